@@ -1,0 +1,61 @@
+"""The contract between an agent and the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+    from langchain_core.tools import BaseTool
+
+
+class Attempt(Protocol):
+    """An agent's only handle on the world. All that passes through it is recorded and budgeted."""
+
+    @property
+    def prompt(self) -> str:
+        """The task, with the answer format that the case asks for."""
+
+    @property
+    def history(self) -> Sequence[BaseMessage]:
+        """The earlier turns of this case."""
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The agent's options, with the contender's changes."""
+
+    @property
+    def model(self) -> BaseChatModel: ...
+
+    @property
+    def tools(self) -> Sequence[BaseTool]: ...
+
+    async def use_tools(self, message: AIMessage) -> list[ToolMessage]:
+        """Run the calls in a reply. Unknown tools and bad arguments come back as error messages."""
+
+    async def delegate(self, name: str, task: str, work: Work) -> str:
+        """Run `work` as the sub-agent `name`, with that role's model, and return its report."""
+
+    def propose(self, answer: str) -> None:
+        """Record a draft answer, so that reports can tell who fixed or broke it later."""
+
+    def note(self, text: str, topic: Literal["info", "violation"] = "info") -> None: ...
+
+
+Work = Callable[[Attempt], Awaitable[str]]
+"""Works on `attempt.prompt` and returns the answer, or raises GaveUp."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    work: Work
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Prompts and limits that a contender may change, with their defaults. JSON values."""
+    roles: tuple[str, ...] = ()
+    """Sub-agents that may be given a model of their own."""
+    own_model: bool = False
+    """It brings its model, so it runs once however many models are compared."""
+    source_hash: str | None = None

@@ -1,0 +1,42 @@
+"""Tools, and the environment that offers them for the length of one trial."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from pydantic import JsonValue
+
+from bakeoff.core.model import Message, ToolSpec
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    call: Callable[[dict[str, JsonValue]], Awaitable[str]]
+    """Raises ToolError for whatever the agent should read as a failure."""
+
+
+class Stage(Protocol):
+    """An environment's handle on its trial."""
+
+    def say(self, actor: str, recipient: str, text: str) -> None:
+        """Record a message, such as a simulated person's."""
+
+    async def ask(self, role: str, messages: Sequence[Message]) -> str:
+        """Call the model of that role. It is recorded, but is no part of the agent's cost or budget."""
+
+
+class Environment:
+    """The world of one trial. Subclass it to hand over evidence."""
+
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self.tools = tools
+
+    async def evidence(self) -> dict[str, JsonValue]:
+        """What scorers will need once the environment has closed."""
+        return {}
+
+
+OpenEnvironment = Callable[[Mapping[str, JsonValue], Stage], AbstractAsyncContextManager[Environment]]
+"""Takes the settings that the case gives it. Everything it opens is fresh."""

@@ -1,0 +1,112 @@
+"""An experiment is what the user asks for; a run is one launch of it."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from bakeoff.core.model import Endpoint, Sampling
+from bakeoff.core.record import Record
+from bakeoff.core.trial import Contender, Limits
+
+
+class Price(Record):
+    """US dollars per million tokens."""
+
+    input: float = Field(ge=0, allow_inf_nan=False)
+    output: float = Field(ge=0, allow_inf_nan=False)
+    cached_input: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+
+class Variant(Record):
+    """A contender spelled out: an agent with options, models or limits of its own."""
+
+    agent: str
+    label: str | None = None
+    model: str | None = None
+    """Without one, it runs on each of the experiment's models."""
+    roles: dict[str, str] = Field(default_factory=dict)
+    """A model for each of these sub-agents."""
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    sampling: Sampling | None = None
+    limits: Limits | None = None
+
+
+class Selection(Record):
+    """Which cases to take, and how to read them."""
+
+    datasets: tuple[str, ...] = ("math30",)
+    """Registered names or paths."""
+    question: str | None = None
+    """A single question, asked instead of any dataset."""
+    expected: str | None = None
+    """That question's answer, if it is known."""
+    prompt_field: str | None = None
+    answer_field: str | None = None
+    labels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Keep the cases that have one of these values for each of these labels."""
+    max_cases: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Decides generated cases, the shuffled order and each model call's seed."""
+    shuffle: bool = False
+
+
+class Experiment(Selection):
+    agents: tuple[str, ...] = ()
+    """Each runs on each model. With no agents and no contenders, the default agents run."""
+    models: tuple[str, ...] = ()
+    """With none, one is chosen from what this machine offers."""
+    contenders: tuple[Variant, ...] = ()
+    repeats: int = Field(1, ge=1, le=10_000)
+    sampling: Sampling = Field(default_factory=Sampling)
+    limits: Limits = Field(default_factory=Limits)
+    tools: tuple[str, ...] = ()
+    """Offered in every case, beside the case's own."""
+    scorers: tuple[str, ...] = ()
+    """Applied beside the dataset's own."""
+    primary: str | None = None
+    endpoints: dict[str, Endpoint] = Field(default_factory=dict)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    """By `provider:name`, in place of the price table."""
+    concurrency: int | None = Field(None, ge=1, le=1024)
+    timeout: float = Field(300, gt=0, allow_inf_nan=False)
+    """Seconds that a server may stay silent in a call."""
+    retries: int = Field(3, ge=0, le=100)
+    until_decided: bool = False
+    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_tokens_total: int | None = Field(None, ge=1)
+    tag: str | None = None
+    dry_run: bool = False
+
+
+RunState = Literal["running", "paused", "done", "stopped"]
+
+
+class Run(Record):
+    id: str = ""
+    """Given by the store."""
+    created: str
+    origin: Literal["run", "import", "sample"] = "run"
+    dataset: str
+    primary: str = "correct"
+    scorers: tuple[str, ...] = ()
+    contenders: tuple[Contender, ...]
+    experiment: Experiment
+    """As launched, with the latest extension's cases, repeats and caps."""
+    extensions: tuple[dict[str, JsonValue], ...] = ()
+    """Each later change of the experiment: when, and the values before and after."""
+    sequential: bool = False
+    """Its length depended on its results, so verdicts need the test that allows repeated looks."""
+    version: str = ""
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    # The store keeps the rest up to date.
+    tag: str | None = None
+    note: str = ""
+    state: RunState = "stopped"
+    reason: str = ""
+    """Why it stopped early."""
+    cases: int = 0
+
+    @property
+    def planned(self) -> int:
+        return self.cases * len(self.contenders) * self.experiment.repeats

@@ -1,0 +1,153 @@
+"""The one interface to every model: a request goes in, pieces stream out, a reply is returned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import Field, JsonValue
+
+from bakeoff.core.record import Record
+
+
+class Sampling(Record):
+    """None leaves a setting to the provider."""
+
+    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
+    top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = Field(None, ge=1)
+    max_tokens: int | None = Field(None, ge=1)
+    context: int | None = Field(None, ge=1)
+
+
+class Endpoint(Record):
+    """A server that an experiment names. Only the name of the variable that holds its key is kept."""
+
+    protocol: Literal["openai", "ollama"] = "openai"
+    url: str
+    key_env: str | None = None
+    concurrency: int | None = Field(None, ge=1)
+
+
+class ModelSpec(Record):
+    provider: str
+    name: str
+    sampling: Sampling = Field(default_factory=Sampling)
+    digest: str | None = None
+    """Identifies the weights, where the provider tells."""
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+
+class ToolSpec(Record):
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+    """A JSON Schema of type object."""
+
+
+class ToolCall(Record):
+    id: str
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    recovered: bool = False
+    """The model wrote the call as text instead of using the provider's tool calling."""
+    malformed: str | None = None
+    """The raw arguments, when they were not a JSON object. Such a call is answered with an error."""
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None
+    """For a tool message: the call that it answers."""
+
+
+class Usage(Record):
+    """Unknown is None, never 0."""
+
+    tokens_in: int | None = None
+    """Includes the cached ones."""
+    tokens_out: int | None = None
+    tokens_cached: int | None = None
+    cost_usd: float | None = None
+
+
+class Request(Record):
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    require_tool: bool = False
+    """Ask the server to force a tool call. Some ignore it."""
+    json_schema: dict[str, JsonValue] | None = None
+    """Hold the reply to this schema, where the server can."""
+    stop: tuple[str, ...] = ()
+    seed: int | None = None
+
+
+class Reply(Record):
+    text: str = ""
+    """Without thinking, and without the text of recovered calls."""
+    thinking: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    """Always empty when the reply was cut."""
+    finish: Literal["stop", "length", "repetition"] = "stop"
+    usage: Usage = Field(default_factory=Usage)
+    seconds: float | None = None
+    """Working time of the try that succeeded."""
+    first_token: float | None = None
+    """Seconds of that working time until the first fragment."""
+    server_wait: float = 0.0
+    """Time that the server says it spent loading the model or queueing; in neither figure above."""
+
+    @property
+    def cut(self) -> bool:
+        return self.finish != "stop"
+
+
+Channel = Literal["thinking", "text", "tool"]
+
+
+@dataclass(slots=True)
+class Fragment:
+    """A piece of the reply. On the tool channel, `text` is a piece of call number `index`'s arguments."""
+
+    channel: Channel
+    text: str
+    index: int = 0
+    name: str = ""
+
+
+@dataclass(slots=True)
+class Notice:
+    """Something about the call that is not its reply.
+
+    waiting: held up until a slot is free. retry: the fragments so far are void and `lost` seconds of
+    work with them; the call waits. resumed: either wait is over. text_tools: tools are offered through
+    the text protocol, and `text` is what was added to the prompt.
+    """
+
+    kind: Literal["waiting", "retry", "resumed", "text_tools"]
+    text: str = ""
+    lost: float = 0.0
+
+
+Emit = Callable[[Fragment | Notice], None]
+
+
+class Model(Protocol):
+    @property
+    def spec(self) -> ModelSpec:
+        """With the digest, and with the settings that are really sent."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many calls its server is sent at once."""
+
+    @property
+    def evicts(self) -> bool:
+        """Whether using it may unload another model of the same provider."""
+
+    async def stream(self, request: Request, emit: Emit) -> Reply:
+        """Raises ContextOverflow, or ProviderError once retries are used up."""

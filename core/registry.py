@@ -1,0 +1,67 @@
+"""Finding agents, datasets, scorers and tools by name. Built-in ones register like anyone else's.
+
+An entry point in the group `bakeoff.agents` (or `.datasets`, `.scorers`, `.tools`) names either the
+thing itself or a list of `Entry`, which can be listed without importing what they point to.
+"""
+
+import functools
+import pkgutil
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from bakeoff.core.errors import UserError, suggest
+
+Kind = Literal["agent", "dataset", "scorer", "tool"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    summary: str
+    target: str
+    """`module:attribute`"""
+    traits: frozenset[str] = frozenset()
+    """For agents: `default` (runs when none is named) and `no_tools`."""
+
+    def load(self) -> Any:
+        try:
+            return pkgutil.resolve_name(self.target)
+        except Exception as error:  # importing runs another package's code
+            raise UserError(
+                f"'{self.name}' could not be loaded from {self.target}: {type(error).__name__}: {error}. "
+                "Repair or uninstall the package that provides it."
+            ) from error
+
+
+@functools.cache
+def entries(kind: Kind) -> dict[str, Entry]:
+    """By name, built-in ones first. A package cannot take a name that is already in use."""
+    from importlib.metadata import entry_points
+
+    found: dict[str, Entry] = {}
+    points = entry_points(group=f"bakeoff.{kind}s")
+    for point in sorted(points, key=lambda point: (not point.value.startswith("bakeoff."), point.name)):
+        for entry in _declared(Entry(point.name, "", point.value)):
+            found.setdefault(entry.name, entry)
+    return found
+
+
+def _declared(point: Entry) -> list[Entry]:
+    try:
+        target = point.load()
+    except UserError as error:
+        # One broken package must not hide the others. Using it raises the same error.
+        return [Entry(point.name, str(error), point.target)]
+    if isinstance(target, list | tuple) and all(isinstance(entry, Entry) for entry in target):
+        return list(target)
+    summary = (target.__doc__ or "").strip().partition("\n")[0]
+    return [Entry(point.name, summary, point.target)]
+
+
+def find(kind: Kind, name: str) -> Entry:
+    known = entries(kind)
+    if name not in known:
+        raise UserError(
+            f"There is no {kind} named '{name}'.{suggest(name, known)} Known: {', '.join(known)}."
+        )
+    return known[name]

@@ -1,0 +1,68 @@
+"""Scores, and the contract for whatever gives them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue
+
+from bakeoff.core.case import Case
+from bakeoff.core.record import Record
+from bakeoff.core.trial import Trial
+
+
+class Measure(Record):
+    """What a named score means."""
+
+    name: str
+    unit: Literal["share", "count", "tokens", "seconds", "usd", "number", "category"] = "share"
+    """A share runs from 0 to 1. A category has a label instead of a value."""
+    better: Literal["higher", "lower"] | None = "higher"
+    """None for plain counts, which have no winner."""
+    summary: str = ""
+
+
+class Score(Record):
+    name: str
+    state: Literal["scored", "not_applicable", "unscored"] = "scored"
+    value: float | None = Field(None, allow_inf_nan=False)
+    label: str | None = None
+    reason: str = ""
+    events: tuple[int, ...] = ()
+    """The `seq` of each event that the reason is about."""
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+    # The engine fills in the rest.
+    scorer: str = ""
+    version: str = ""
+    settings: dict[str, JsonValue] = Field(default_factory=dict)
+    judge: str | None = None
+
+    @classmethod
+    def not_applicable(cls, name: str, reason: str) -> Self:
+        return cls(name=name, state="not_applicable", reason=reason)
+
+    @classmethod
+    def unscored(cls, name: str, reason: str) -> Self:
+        return cls(name=name, state="unscored", reason=reason)
+
+
+class Scorer(ABC):
+    """Reads a case and a finished trial. It never sees a live environment.
+
+    It is given every trial that counts, also those without an answer (`truncated`, `limit`, `failed`),
+    and returns one score for each of its measures.
+    """
+
+    version: str = "1"
+    measures: Sequence[Measure] = ()
+
+    def settings(self) -> dict[str, JsonValue]:
+        """Whatever else decides its scores; stored with each."""
+        return {}
+
+    async def prepare(self, case: Case) -> JsonValue:
+        """Runs once per case before any trial. The result is frozen in `case.prepared`, by scorer name."""
+        return None
+
+    @abstractmethod
+    async def score(self, case: Case, trial: Trial) -> list[Score]: ...

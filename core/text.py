@@ -1,0 +1,74 @@
+"""Making text from users, models and files safe to show, and writing numbers one way everywhere."""
+
+import re
+
+# Terminal control codes, lone surrogates, and the marks that reorder a line.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+UNKNOWN = "–"
+
+
+def literal(text: str) -> str:
+    """The text with each control character replaced by a visible sign. Keeps newlines and tabs."""
+    return _CONTROL.sub(_sign, text.replace("\r\n", "\n"))
+
+
+def _sign(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+
+def one_line(text: str, width: int = 80) -> str:
+    line = literal(" ".join(text[: width * 8].split()))
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    # 0% and 100% are claims that rounding must not make.
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def count(number: float | None) -> str:
+    if number is None:
+        return UNKNOWN
+    if abs(number) >= 999_950:
+        return f"{number / 1e6:.1f}M"
+    if abs(number) >= 999.5:
+        return f"{number / 1e3:.1f}k"
+    return f"{number:.0f}" if abs(number) >= 100 or number == int(number) else f"{number:.1f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f}ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return UNKNOWN
+    if amount == 0:
+        return "$0"
+    if amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def quantity(value: float | None, unit: str) -> str:
+    """A score, written as its measure's unit asks."""
+    writers = {"share": percent, "count": count, "tokens": count, "seconds": duration, "usd": dollars}
+    if unit in writers:
+        return writers[unit](value)
+    return UNKNOWN if value is None else f"{value:.4g}"

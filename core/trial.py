@@ -1,0 +1,95 @@
+"""Contenders and their trials."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from bakeoff.core.events import Event
+from bakeoff.core.model import ModelSpec
+from bakeoff.core.record import Record, fingerprint
+
+Status = Literal["running", "ok", "truncated", "limit", "failed", "error", "cancelled"]
+
+COUNTED: tuple[Status, ...] = ("ok", "truncated", "limit", "failed")
+"""The agent had its chance. Other trials are left out of every figure, and `resume` runs them again."""
+
+MAIN = "main"
+"""The role whose model serves every role that has none of its own."""
+
+
+class Limits(Record):
+    """One budget for a trial, shared by all its sub-agents."""
+
+    steps: int = Field(20, ge=1)
+    """Model calls per turn."""
+    tokens: int | None = Field(None, ge=1)
+    seconds: float = Field(600, gt=0, allow_inf_nan=False)
+    """Working time, without waits for a slot, a retry or a model to load."""
+
+
+class Contender(Record):
+    label: str
+    """Short, and unique within a run."""
+    agent: str
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+    """The agent's whole configuration, prompts included."""
+    models: dict[str, ModelSpec] = Field(default_factory=dict)
+    """By role. Empty for an agent that brings its own model, or an imported one."""
+    limits: Limits = Field(default_factory=Limits)
+    source_hash: str | None = None
+    """Of the file that defines a user's agent."""
+
+    @property
+    def id(self) -> str:
+        # Defaults are left out, so that a setting added in a later release changes no identity.
+        return fingerprint(self.model_dump(mode="json", exclude={"label"}, exclude_defaults=True))
+
+    @property
+    def model(self) -> str | None:
+        return self.models[MAIN].ref if MAIN in self.models else None
+
+
+class Spend(Record):
+    calls: int = 0
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+
+
+class Trial(Record):
+    """One contender's attempt at one case. Unknown is None, never 0."""
+
+    id: int = 0
+    """Given by the store."""
+    run: str = ""
+    case: str
+    contender: str
+    """The contender's label in this run."""
+    repeat: int = 0
+    seed: int | None = None
+    status: Status = "running"
+    answer: str | None = None
+    """The agent's whole reply to the last turn."""
+    problem: str | None = None
+    """Why the status is not `ok`, and what to change."""
+    started: str | None = None
+    """ISO 8601, UTC."""
+    seconds: float | None = None
+    """Working time."""
+    waited: float | None = None
+    """Time spent on slots, model loading and retries."""
+    first_token: float | None = None
+    retries: int | None = None
+    retry_seconds: float | None = None
+    model_calls: int | None = None
+    tool_calls: int | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+    actors: dict[str, Spend] = Field(default_factory=dict)
+    evidence: dict[str, JsonValue] = Field(default_factory=dict)
+    """What the environment handed over before it closed."""
+    source: str | None = None
+    """The name of the file that it was imported from."""
+    events: list[Event] = Field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Plans, runs, stores, compares and exports trials. No terminal code."""

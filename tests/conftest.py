@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the developer's keys, servers, settings, `.env` or database."""
+    for name in list(os.environ):
+        if name.startswith(("BAKEOFF_", "OPENAI_", "OLLAMA_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("BAKEOFF_DB", str(tmp_path / "bakeoff.db"))
+    monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "home"))
+    # Nothing can listen on port 0, so a test that forgets to start a server reaches none.
+    monkeypatch.setenv("OLLAMA_HOST", "http://127.0.0.1:0")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:0/v1")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A folder of public datasets and agent logs that are not ours to commit."""
+    folder = os.environ.get("PUBLIC_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("PUBLIC_TEST_DATA does not name a folder of public datasets")
+    return Path(folder)

@@ -1,0 +1,1 @@
+"""Tools, and the environments that offer them."""
