@@ -14,7 +14,7 @@ class Price(Record):
 
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
-    cached_input: float | None = Field(None, ge=0, allow_inf_nan=False)
+    cached_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
 class Variant(Record):
@@ -44,8 +44,8 @@ class Selection(Record):
     answer_field: str | None = None
     labels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Keep the cases that have one of these values for each of these labels."""
-    max_cases: int | None = Field(None, ge=1)
-    seed: int = Field(0, ge=0, lt=2**31)
+    max_cases: int | None = Field(default=None, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Decides generated cases, the shuffled order and each model call's seed."""
     shuffle: bool = False
 
@@ -56,7 +56,7 @@ class Experiment(Selection):
     models: tuple[str, ...] = ()
     """With none, one is chosen from what this machine offers."""
     contenders: tuple[Variant, ...] = ()
-    repeats: int = Field(1, ge=1, le=10_000)
+    repeats: int = Field(default=1, ge=1, le=10_000)
     sampling: Sampling = Field(default_factory=Sampling)
     limits: Limits = Field(default_factory=Limits)
     tools: tuple[str, ...] = ()
@@ -67,13 +67,13 @@ class Experiment(Selection):
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     """By `provider:name`, in place of the price table."""
-    concurrency: int | None = Field(None, ge=1, le=1024)
-    timeout: float = Field(300, gt=0, allow_inf_nan=False)
+    concurrency: int | None = Field(default=None, ge=1, le=1024)
+    timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
     """Seconds that a server may stay silent in a call."""
-    retries: int = Field(3, ge=0, le=100)
+    retries: int = Field(default=3, ge=0, le=100)
     until_decided: bool = False
-    max_cost: float | None = Field(None, gt=0, allow_inf_nan=False)
-    max_tokens_total: int | None = Field(None, ge=1)
+    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    max_tokens_total: int | None = Field(default=None, ge=1)
     tag: str | None = None
     dry_run: bool = False
 

@@ -12,11 +12,11 @@ from bakeoff.core.record import Record
 class Sampling(Record):
     """None leaves a setting to the provider."""
 
-    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
-    top_p: float | None = Field(None, gt=0, le=1)
-    top_k: int | None = Field(None, ge=1)
-    max_tokens: int | None = Field(None, ge=1)
-    context: int | None = Field(None, ge=1)
+    temperature: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+    context: int | None = Field(default=None, ge=1)
 
 
 class Endpoint(Record):
@@ -25,7 +25,7 @@ class Endpoint(Record):
     protocol: Literal["openai", "ollama"] = "openai"
     url: str
     key_env: str | None = None
-    concurrency: int | None = Field(None, ge=1)
+    concurrency: int | None = Field(default=None, ge=1)
 
 
 class ModelSpec(Record):

@@ -25,7 +25,7 @@ class Measure(Record):
 class Score(Record):
     name: str
     state: Literal["scored", "not_applicable", "unscored"] = "scored"
-    value: float | None = Field(None, allow_inf_nan=False)
+    value: float | None = Field(default=None, allow_inf_nan=False)
     label: str | None = None
     reason: str = ""
     events: tuple[int, ...] = ()

@@ -20,10 +20,10 @@ MAIN = "main"
 class Limits(Record):
     """One budget for a trial, shared by all its sub-agents."""
 
-    steps: int = Field(20, ge=1)
+    steps: int = Field(default=20, ge=1)
     """Model calls per turn."""
-    tokens: int | None = Field(None, ge=1)
-    seconds: float = Field(600, gt=0, allow_inf_nan=False)
+    tokens: int | None = Field(default=None, ge=1)
+    seconds: float = Field(default=600, gt=0, allow_inf_nan=False)
     """Working time, without waits for a slot, a retry or a model to load."""
 
 
