@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.scripted.server import ScriptedServer
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -38,3 +40,12 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("PUBLIC_TEST_DATA does not name a folder of public datasets")
     return Path(folder)
+
+
+@pytest.fixture
+def server(isolated, monkeypatch):
+    """A scripted model server that both `ollama:` and `openai:` models reach."""
+    with ScriptedServer() as scripted:
+        monkeypatch.setenv("OLLAMA_HOST", scripted.url)
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{scripted.url}/v1")
+        yield scripted

@@ -1,0 +1,121 @@
+"""A scripted reply as the frames of each wire protocol."""
+
+import json
+import re
+from typing import Any
+
+from tests.scripted.replies import ChatRequest, Say
+
+
+def tokens(text: str) -> list[str]:
+    """A word at a time, but at most about 2,000 pieces."""
+    if len(text) > 10_000:
+        size = len(text) // 2000
+        return [text[start : start + size] for start in range(0, len(text), size)]
+    return re.findall(r"\s*\S+|\s+", text)
+
+
+class OllamaFrames:
+    content_type = "application/x-ndjson"
+    garbled = b'{"message": {"content": \xff\n'
+    overflow = "the input length exceeds the context length"
+
+    def __init__(self, request: ChatRequest, say: Say) -> None:
+        self.model, self.say = request.model, say
+
+    def text(self, text: str) -> bytes:
+        return self._frame({"content": text})
+
+    def thinking(self, text: str) -> bytes:
+        return self._frame({"thinking": text})
+
+    def call(self, index: int, name: str, arguments: Any) -> list[bytes]:
+        function = {"name": name, "arguments": arguments}
+        if self.say.fault != "no_index":
+            function["index"] = 0 if self.say.fault == "same_index" else index
+        return [self._frame({"tool_calls": [{"function": function}]})]
+
+    def error(self, message: str) -> bytes:
+        return json.dumps({"error": message}).encode() + b"\n"
+
+    def ending(self) -> list[bytes]:
+        counts = dict(zip(("prompt_eval_count", "eval_count"), self.say.usage or (), strict=False))
+        load = int(self.say.load_seconds * 1e9)
+        return [self._frame({}, done=True, done_reason=self.say.finish, load_duration=load, **counts)]
+
+    def _frame(self, message: dict[str, Any], **rest: Any) -> bytes:
+        frame = {
+            "model": self.model,
+            "created_at": "2026-01-01T00:00:00Z",
+            "message": {"role": "assistant", "content": "", **message},
+            "done": False,
+        }
+        return json.dumps(frame | rest).encode() + b"\n"
+
+
+class OpenAIFrames:
+    content_type = "text/event-stream"
+    garbled = b'data: {"choices": [{"delta": \xff\n\n'
+    overflow = "The messages are longer than this model's maximum context length."
+
+    def __init__(self, request: ChatRequest, say: Say) -> None:
+        self.request, self.say = request, say
+
+    def text(self, text: str) -> bytes:
+        return self._delta({"role": "assistant", "content": text})
+
+    def thinking(self, text: str) -> bytes:
+        return self._delta({"role": "assistant", "reasoning_content": text})
+
+    def call(self, index: int, name: str, arguments: Any) -> list[bytes]:
+        raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        place = {"index": 0 if self.say.fault == "same_index" else index}
+        identity = {"id": f"call_{index}"}
+        if self.say.fault == "no_index":
+            place = identity = {}
+        half = len(raw) // 2
+        deltas = [
+            {**place, **identity, "type": "function", "function": {"name": name, "arguments": ""}},
+            {**place, "function": {"arguments": raw[:half]}},
+            {**place, "function": {"arguments": raw[half:]}},
+        ]
+        return [self._delta({"tool_calls": [delta]}) for delta in deltas]
+
+    def error(self, message: str) -> bytes:
+        return b"data: " + json.dumps({"error": {"message": message}}).encode() + b"\n\n"
+
+    def ending(self) -> list[bytes]:
+        called = self.say.calls and self.request.tools and self.say.finish == "stop"
+        frames = [self._delta({}, "tool_calls" if called else self.say.finish)]
+        if self.say.usage and self.request.body.get("stream_options", {}).get("include_usage"):
+            frames.append(self._frame(choices=[], usage=self._usage()))
+        return [*frames, b"data: [DONE]\n\n"]
+
+    def _usage(self) -> dict[str, Any]:
+        tokens_in, tokens_out, *cached = self.say.usage
+        details = {"prompt_tokens_details": {"cached_tokens": cached[0]}} if cached else {}
+        total = tokens_in + tokens_out
+        return {"prompt_tokens": tokens_in, "completion_tokens": tokens_out, "total_tokens": total, **details}
+
+    def _delta(self, delta: dict[str, Any], finish: str | None = None) -> bytes:
+        usage = {"usage": self._usage()} if self.say.fault == "running_usage" else {}
+        return self._frame(choices=[{"index": 0, "delta": delta, "finish_reason": finish}], **usage)
+
+    def _frame(self, **rest: Any) -> bytes:
+        frame = {"id": "chat-1", "object": "chat.completion.chunk", "created": 1, "model": self.request.model}
+        return b"data: " + json.dumps(frame | rest).encode() + b"\n\n"
+
+
+Frames = OllamaFrames | OpenAIFrames
+
+
+def body_frames(frames: Frames, request: ChatRequest, say: Say) -> list[bytes]:
+    """Everything before the frames that end the stream."""
+    body = [frames.thinking(token) for token in tokens(say.thinking)]
+    body += [frames.text(token) for token in tokens(say.text)]
+    for index, (name, arguments) in enumerate(say.calls):
+        if request.tools:
+            body += frames.call(index, name, arguments)
+        else:
+            body += map(frames.text, tokens("\n" + json.dumps({"name": name, "arguments": arguments})))
+    return body

@@ -1,0 +1,150 @@
+"""The routes of the scripted server."""
+
+import hashlib
+import itertools
+import json
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from tests.scripted.frames import Frames, OllamaFrames, OpenAIFrames, body_frames
+from tests.scripted.replies import ChatRequest, Say
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    @property
+    def owner(self):
+        return self.server.owner
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+    def do_GET(self) -> None:
+        models = self.owner.models
+        if self.path == "/v1/models" and self.owner.model_list == "missing":
+            self._fail(404, "no such route")
+        elif not (self.path == "/v1/models" and self.owner.model_list == "open") and not self._admit():
+            return
+        elif self.path == "/v1/models":
+            self._json({"object": "list", "data": [{"id": name, "object": "model"} for name in models]})
+        elif self.path == "/api/version":
+            self._json({"version": "0.24.0"})
+        elif self.path == "/api/tags":
+            self._json({"models": [_listing(name) for name in models]})
+        elif self.path == "/api/ps":
+            self._json({"models": [_listing(name) for name in self.owner.loaded]})
+        else:
+            self._fail(404, "no such route")
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if not self._admit():
+            return
+        name = body.get("model")
+        if self.path == "/api/pull":
+            self._pull(name)
+        elif self.path not in ("/api/show", "/api/chat", "/v1/chat/completions"):
+            self._fail(404, "no such route")
+        elif name not in self.owner.models:
+            self._fail(404, f"model '{name}' not found")
+        elif self.path == "/api/show":
+            info = {"general.architecture": "llama", "llama.context_length": self.owner.context}
+            self._json({"capabilities": self.owner.models[name], "model_info": info})
+        elif not body.get("messages"):
+            self._fail(400, "messages must not be empty")
+        else:
+            headers = {key.lower(): value for key, value in self.headers.items()}
+            self._chat(ChatRequest("ollama" if self.path == "/api/chat" else "openai", body, headers))
+
+    def _admit(self) -> bool:
+        sent = self.headers.get("authorization", "")
+        if self.owner.key is None or sent == f"Bearer {self.owner.key}":
+            return True
+        self._fail(401, f"Wrong key: {sent.removeprefix('Bearer ')}")
+        return False
+
+    def _pull(self, name: str) -> None:
+        frames: list[dict[str, Any]] = [{"error": "pull model manifest: file does not exist"}]
+        if name in self.owner.pullable:
+            self.owner.models[name] = ["completion", "tools"]
+            layer = {"status": "pulling abc", "digest": "sha256:abc", "total": 100}
+            frames = [layer | {"completed": 40}, layer | {"completed": 100}, {"status": "success"}]
+        self._start(OllamaFrames.content_type)
+        self._send([json.dumps(frame).encode() + b"\n" for frame in frames], end=True)
+
+    def _chat(self, request: ChatRequest) -> None:
+        abilities = self.owner.models[request.model]
+        if request.tools and "tools" not in abilities:
+            return self._fail(400, f"{request.model} does not support tools")
+        if request.body.get("think") and "thinking" not in abilities:
+            return self._fail(400, f"{request.model} does not support thinking")
+        say = self.owner.reply_to(request)
+        frames = (OllamaFrames if request.protocol == "ollama" else OpenAIFrames)(request, say)
+        if self.owner.delay:
+            self.server.stopping.wait(self.owner.delay)
+        if say.status != 200:
+            self._fail(say.status, say.error, say.retry_after)
+        elif say.fault == "overflow":
+            self._fail(400, frames.overflow)
+        elif say.fault == "silent":
+            self.server.stopping.wait()
+        else:
+            self._stream(frames, body_frames(frames, request, say), say)
+
+    def _stream(self, frames: Frames, body: list[bytes], say: Say) -> None:
+        self._start(frames.content_type)
+        if say.gate or say.fault in ("drop", "stall"):
+            half = (len(body) + 1) // 2
+            self._send(body[:half])
+            body = body[half:]
+        while say.gate and not say.gate.wait(0.02):
+            if self.server.stopping.is_set():
+                return
+        match say.fault:
+            case "drop":
+                self.close_connection = True
+            case "stall":
+                self.server.stopping.wait()
+            case "endless":
+                for start in itertools.count(step=500):
+                    self._send([frames.text(f" word{start + step}") for step in range(500)])
+            case "short":
+                self._send(body, end=True)
+            case "repeat":
+                self._send(body + [frames.text(" again")] * 31, end=True)
+            case "garbled":
+                self._send([*body, frames.garbled, *frames.ending()], end=True)
+            case "error":
+                self._send([*body, frames.error(say.error)], end=True)
+            case _:
+                self._send(body + frames.ending(), end=True)
+
+    def _start(self, content_type: str) -> None:
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n\r\n"
+        self.wfile.write(head.encode())
+
+    def _send(self, frames: list[bytes], end: bool = False) -> None:
+        chunks = [b"%x\r\n%s\r\n" % (len(frame), frame) for frame in frames] + [b"0\r\n\r\n"] * end
+        if not self.owner.tokens_per_second:
+            self.wfile.write(b"".join(chunks))
+            return
+        for chunk in chunks:
+            self.server.stopping.wait(1 / self.owner.tokens_per_second)
+            self.wfile.write(chunk)
+
+    def _fail(self, status: int, message: str, retry_after: str | None = None) -> None:
+        error = {"message": message} if self.path.startswith("/v1") else message
+        self._json({"error": error}, status, retry_after)
+
+    def _json(self, value: Any, status: int = 200, retry_after: str | None = None) -> None:
+        body = json.dumps(value).encode()
+        head = f"HTTP/1.1 {status} -\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+        if retry_after is not None:
+            head += f"Retry-After: {retry_after}\r\n"
+        self.wfile.write(head.encode() + b"\r\n" + body)
+
+
+def _listing(name: str) -> dict[str, Any]:
+    return {"name": name, "model": name, "size": 10**9, "digest": hashlib.sha256(name.encode()).hexdigest()}

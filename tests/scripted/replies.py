@@ -1,0 +1,101 @@
+"""What a test tells the scripted server to say, and what it learns about each request."""
+
+import json
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Fault = Literal[
+    "short",  # closes cleanly before the last chunk
+    "repeat",  # the same, after a run of one token: how Ollama cuts off a looping model
+    "drop",  # breaks the connection half-way
+    "stall",  # goes quiet half-way
+    "silent",  # never starts to answer
+    "garbled",  # sends a frame that is not JSON
+    "endless",  # never stops
+    "error",  # reports `error` inside the stream
+    "overflow",  # refuses the prompt as too long
+    "same_index",  # gives every tool call index 0
+    "no_index",  # gives tool calls neither an index nor an id
+    "running_usage",  # repeats the usage so far in every frame
+]
+
+
+@dataclass
+class Say:
+    text: str = ""
+    thinking: str = ""
+    calls: Sequence[tuple[str, Any]] = ()
+    """Names and arguments; a str is sent as it is. Written as text if the request offers no tools."""
+    finish: str = "stop"
+    usage: tuple[int, ...] | None = (10, 5)
+    """Tokens in, out and, optionally, cached."""
+    gate: threading.Event | None = None
+    """Holds the stream half-way until it is set."""
+    fault: Fault | None = None
+    status: int = 200
+    """Any other status is sent with `error` and `retry_after` instead of a stream."""
+    error: str = "scripted failure"
+    retry_after: str | None = "0"
+    load_seconds: float = 0.0
+    """The load time that Ollama reports."""
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    protocol: Literal["ollama", "openai"]
+    body: dict[str, Any]
+    headers: dict[str, str]
+    """With lower-case names."""
+
+    @property
+    def model(self) -> str:
+        return self.body["model"]
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """Each has `role`, `content` (a str) and `calls` (names and arguments)."""
+        return [
+            {
+                "role": message["role"],
+                "content": message.get("content") or "",
+                "calls": [_call(call["function"]) for call in message.get("tool_calls") or ()],
+            }
+            for message in self.body["messages"]
+        ]
+
+    @property
+    def tools(self) -> list[str]:
+        """The names of the tools that are offered natively."""
+        return [tool["function"]["name"] for tool in self.body.get("tools") or ()]
+
+    @property
+    def system(self) -> str:
+        return "\n".join(message["content"] for message in self.messages if message["role"] == "system")
+
+    @property
+    def last(self) -> str:
+        """The text of the last message."""
+        return self.body["messages"][-1].get("content") or ""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Where this protocol keeps temperature, seed and the like."""
+        return self.body.get("options", {}) if self.protocol == "ollama" else self.body
+
+    @property
+    def seed(self) -> int | None:
+        return self.settings.get("seed")
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        """The JSON Schema that the reply is held to."""
+        if self.protocol == "ollama":
+            return self.body.get("format")
+        return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+
+
+def _call(function: dict[str, Any]) -> tuple[str, Any]:
+    arguments = function["arguments"]
+    return function["name"], json.loads(arguments) if isinstance(arguments, str) else arguments
