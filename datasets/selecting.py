@@ -1,0 +1,79 @@
+"""Joining datasets, and taking from them the cases that a selection asks for."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from bakeoff.core.case import Case, Dataset
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Selection
+from bakeoff.core.record import fingerprint
+
+
+def join(datasets: Sequence[Dataset]) -> Dataset:
+    """The datasets take turns, so that a run of the first few cases meets them all."""
+    if len(datasets) == 1:
+        return datasets[0]
+    names = _distinct([dataset.name for dataset in datasets])
+    placed = [
+        (
+            place,
+            case.model_copy(update={"id": f"{name}/{case.id}", "labels": case.labels | {"dataset": name}}),
+        )
+        for name, dataset in zip(names, datasets, strict=True)
+        for place, case in enumerate(dataset.cases)
+    ]
+    remarks = [
+        f"{name}: {remark}" for name, one in zip(names, datasets, strict=True) for remark in one.remarks
+    ]
+    primary = datasets[0].primary
+    if any(dataset.primary != primary for dataset in datasets):
+        remarks.append(f"The datasets have different primary scores. That of the first, {primary}, is used.")
+    return Dataset(
+        name="+".join(names),
+        cases=[case for _, case in sorted(placed, key=lambda pair: pair[0])],
+        scorers=tuple(dict.fromkeys(scorer for dataset in datasets for scorer in dataset.scorers)),
+        primary=primary,
+        remarks=tuple(remarks),
+    )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return distinct
+
+
+def select(dataset: Dataset, selection: Selection) -> Dataset:
+    """The cut comes last, so that asking for more cases only ever appends."""
+    cases = _filtered(dataset, selection.labels) if selection.labels else dataset.cases
+    if selection.shuffle:
+        # Unlike random.shuffle, this order survives a new Python and rows added to the file.
+        cases = sorted(cases, key=lambda case: fingerprint(selection.seed, case.id))
+    return dataset.model_copy(update={"cases": cases[: selection.max_cases]})
+
+
+def _filtered(dataset: Dataset, wanted: Mapping[str, Sequence[str]]) -> list[Case]:
+    cases = dataset.cases
+    labels = sorted({label for case in cases for label in case.labels})
+    for asked, values in wanted.items():
+        label = _known(asked, labels, f"{dataset.name} has no label '{asked}'.")
+        present = sorted({case.labels[label] for case in dataset.cases if label in case.labels})
+        keep = {_known(value, present, f"No case of {dataset.name} has {label}={value}.") for value in values}
+        cases = [case for case in cases if case.labels.get(label) in keep]
+    if not cases:
+        asked = " and ".join(f"{label}={','.join(values)}" for label, values in wanted.items())
+        raise UserError(f"No case of {dataset.name} has {asked}. Loosen the filter.")
+    return cases
+
+
+def _known(word: str, known: list[str], complaint: str) -> str:
+    if word in known:
+        return word
+    same = [other for other in known if other.casefold() == word.casefold()]
+    if len(same) == 1:
+        return same[0]
+    listed = ", ".join(known[:12]) + (", …" if len(known) > 12 else "")
+    raise UserError(f"{complaint}{suggest(word, known)} Known: {listed or 'none'}.")
