@@ -1,5 +1,6 @@
 """Reading a trial's events: what a model was sent, which tools ran, what it all added up to."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from bakeoff.core.events import (
     Event,
     ModelCalled,
     ModelReplied,
+    Noted,
     Prompted,
     Said,
     SpanStarted,
@@ -14,7 +16,7 @@ from bakeoff.core.events import (
     ToolReturned,
 )
 from bakeoff.core.model import Message, ToolSpec
-from bakeoff.core.trial import Spend
+from bakeoff.core.trial import Spend, Trial
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,23 @@ def message_of(event: Event, by_seq: Mapping[int, Event]) -> Message:
         case ToolReturned() if isinstance(called := by_seq[event.call], ToolCalled):
             return Message(role="tool", text=event.text, call_id=called.call.id)
     raise ValueError(f"event {event.seq} ({event.kind}) is not a message")
+
+
+def searchable_text(trial: Trial) -> str:
+    """What was said and done in a trial, each passage once. System prompts would match every trial."""
+    passages = [trial.answer or "", trial.problem or ""]
+    for event in trial.events:
+        match event:
+            case Said() | SpanStarted() | ToolReturned():
+                passages.append(event.text)
+            case Noted(topic="violation" | "traceback" | "info"):
+                passages.append(event.text)
+            case ModelReplied():
+                passages += [event.reply.thinking, event.reply.text]
+            case ToolCalled():
+                values = event.call.arguments.values()
+                passages += [event.call.name, *(v if isinstance(v, str) else json.dumps(v) for v in values)]
+    return "\n".join(filter(None, dict.fromkeys(passages)))
 
 
 def spend_of(events: Sequence[ModelReplied]) -> Spend:

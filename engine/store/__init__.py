@@ -1,0 +1,30 @@
+"""The SQLite store. docs/database.md describes the tables."""
+
+from pathlib import Path
+from typing import Self
+
+from bakeoff.engine.store.connection import Connection
+from bakeoff.engine.store.runs import Runs
+from bakeoff.engine.store.scores import Scores
+from bakeoff.engine.store.trials import Trials
+
+
+class Store:
+    """One connection, for the thread that opened it. Any number may be open on one file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.connection = Connection(path)
+        self.runs = Runs(self.connection)
+        self.trials = Trials(self.connection)
+        self.scores = Scores(self.connection)
+        self.runs.reap()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

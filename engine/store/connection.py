@@ -1,0 +1,158 @@
+"""Opening the file safely, transactions, and SQLite's failures as messages that name a fix."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+from filelock import FileLock
+from sqlite_utils import Database
+
+from bakeoff.core.errors import UserError
+from bakeoff.engine.store.schema import APPLICATION_ID, migrations
+
+BUSY_SECONDS = 30
+_ELSEWHERE = "Name another file with --db."
+_EXPLANATIONS = {
+    "SQLITE_FULL": "is on a full disk. Free some space; what was stored is intact, and a run can be resumed.",
+    "SQLITE_IOERR": "could not be read or written. Check the disk and its free space; a run can be resumed.",
+    "SQLITE_READONLY": f"is read-only. Make it and its folder writable. Or: {_ELSEWHERE}",
+    "SQLITE_CANTOPEN": f"cannot be opened. Check that it is a file, in a folder you can write to. {_ELSEWHERE}",
+    "SQLITE_NOTADB": f"is not a SQLite file, and was left untouched. {_ELSEWHERE}",
+    "SQLITE_CORRUPT": f"is damaged. Restore a backup, or try sqlite3's .recover on a copy. {_ELSEWHERE}",
+    "SQLITE_BUSY": f"has been locked by another program for {BUSY_SECONDS} s. Close that program and try again.",
+}
+
+
+class StoreError(UserError):
+    """The database cannot be used. Whatever was committed before is intact."""
+
+
+class Connection:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(
+                f"The folder {path.parent} cannot be made: {error.strerror}. {_ELSEWHERE}"
+            ) from error
+        with self._explained():
+            self._sqlite = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+        try:
+            with self._explained():
+                self._prepare(Database(self._sqlite, execute_plugins=False))
+        except StoreError:
+            self.close()
+            raise
+
+    def _prepare(self, db: Database) -> None:
+        self._refuse_strangers(db)
+        if migrations.pending(db):
+            # SQLite does not wait for a busy file when it switches to WAL, so first users take turns.
+            with FileLock(self.lock_path("migration")):
+                db.enable_wal()
+                with self.transaction():
+                    migrations.apply(db)
+        db.execute("PRAGMA foreign_keys = ON")
+        # A commit survives the death of the process. A power cut can undo the last few, never damage.
+        db.execute("PRAGMA synchronous = NORMAL")
+
+    def _refuse_strangers(self, db: Database) -> None:
+        owner, tables = db.execute(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        ).fetchone()
+        if owner != APPLICATION_ID and (owner or tables):
+            raise StoreError(
+                f"{self.path} is another program's database, and was left untouched. {_ELSEWHERE}"
+            )
+        with Database(memory=True, execute_plugins=False) as blank:
+            known = {migration.name for migration in migrations.pending(blank)}
+        if unknown := [done.name for done in migrations.applied(db) if done.name not in known]:
+            raise StoreError(
+                f"{self.path} was written by a newer bakeoff (it has the migration {unknown[-1]}), and was "
+                f"left untouched. Upgrade bakeoff. Or: {_ELSEWHERE}"
+            )
+
+    def lock_path(self, name: str) -> Path:
+        real = self.path.resolve()
+        folder = real.with_name(f"{real.name}-locks")
+        try:
+            folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"The folder {folder} cannot be made: {error.strerror}. {_ELSEWHERE}") from error
+        return folder / name
+
+    def close(self) -> None:
+        self._sqlite.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            if code not in _EXPLANATIONS:
+                raise
+            raise StoreError(f"The database {self.path} {_EXPLANATIONS[code]}") from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Takes the write lock at once: a deferred BEGIN fails without waiting after another writer."""
+        if self._sqlite.in_transaction:
+            yield
+            return
+        with self._explained():
+            self._sqlite.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._sqlite.execute("COMMIT")
+            finally:
+                self._sqlite.rollback()
+
+    def write(self, sql: str, values: Sequence[object] = ()) -> int:
+        """Returns the id of the row that an INSERT made."""
+        with self._explained():
+            return self._sqlite.execute(sql, _storable(values)).lastrowid or 0
+
+    def write_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._sqlite.executemany(sql, map(_storable, rows))
+
+    def read(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        with self._explained():
+            return self._sqlite.execute(sql, _storable(values)).fetchall()
+
+    def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Any]:
+        """Rows one at a time. This connection sees no newer commit until the last one is taken."""
+        with self._explained():
+            yield from self._sqlite.execute(sql, _storable(values))
+
+
+def _storable(values: Sequence[object]) -> list[object]:
+    # SQLite holds UTF-8, which has no lone surrogates; JSON escapes from a model can produce them.
+    return [_whole(value) if isinstance(value, str) and not value.isascii() else value for value in values]
+
+
+def _whole(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def to_json(value: object) -> str:
+    """Records and plain values alike. Every field is written, so a later default changes no stored one."""
+    try:
+        return pydantic_core.to_json(value, inf_nan_mode="null").decode()
+    except pydantic_core.PydanticSerializationError:  # a lone surrogate, which `_storable` replaces
+        return json.dumps(value, default=lambda record: record.model_dump(), ensure_ascii=False)
+
+
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

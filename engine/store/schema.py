@@ -1,0 +1,120 @@
+"""The tables, as named migrations. A released migration is never edited: add another."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = 0x42414B45  # "BAKE": tells our files from other programs'
+
+migrations = Migrations("bakeoff")
+
+_FIRST_TABLES = """
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT UNIQUE,
+    created TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    dataset TEXT NOT NULL,
+    primary_score TEXT NOT NULL,
+    tag TEXT,
+    note TEXT NOT NULL DEFAULT '',
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL DEFAULT '',
+    cases INTEGER NOT NULL DEFAULT 0,
+    plan TEXT NOT NULL
+);
+CREATE TABLE contenders (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    label TEXT NOT NULL,
+    id TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    model TEXT,
+    PRIMARY KEY (run, label)
+);
+CREATE TABLE cases (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    labels TEXT NOT NULL,
+    expected TEXT,
+    prompt TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (run, id)
+);
+CREATE UNIQUE INDEX cases_in_order ON cases (run, position);
+CREATE TABLE trials (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    case_id TEXT NOT NULL,
+    contender TEXT NOT NULL,
+    repeat INTEGER NOT NULL,
+    superseded INTEGER NOT NULL DEFAULT 0,
+    status TEXT NOT NULL,
+    score REAL,
+    scores TEXT NOT NULL DEFAULT '{}',
+    seconds REAL,
+    waited REAL,
+    first_token REAL,
+    retries INTEGER,
+    retry_seconds REAL,
+    model_calls INTEGER,
+    tool_calls INTEGER,
+    tokens_in INTEGER,
+    tokens_out INTEGER,
+    cost_usd REAL,
+    seed INTEGER,
+    started TEXT,
+    source TEXT,
+    problem TEXT,
+    actors TEXT NOT NULL DEFAULT '{}',
+    answer TEXT,
+    evidence TEXT NOT NULL DEFAULT '{}'
+);
+CREATE UNIQUE INDEX trials_latest ON trials (run, case_id, contender, repeat) WHERE NOT superseded;
+CREATE INDEX trials_by_run ON trials (run, superseded, contender, status, score, tokens_in, tokens_out, cost_usd);
+CREATE TABLE events (
+    trial INTEGER NOT NULL REFERENCES trials (id) ON DELETE CASCADE,
+    seq INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (trial, seq)
+);
+CREATE TABLE scores (
+    id INTEGER PRIMARY KEY,
+    trial INTEGER NOT NULL REFERENCES trials (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    superseded INTEGER NOT NULL DEFAULT 0,
+    state TEXT NOT NULL,
+    value REAL,
+    label TEXT,
+    scorer TEXT NOT NULL,
+    version TEXT NOT NULL,
+    judge TEXT,
+    created TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX scores_by_trial ON scores (trial, name);
+CREATE INDEX scores_by_category ON scores (name, trial, label) WHERE label IS NOT NULL AND NOT superseded;
+CREATE TABLE measures (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    better TEXT,
+    summary TEXT NOT NULL,
+    PRIMARY KEY (run, name)
+);
+CREATE TABLE commands (
+    id INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    action TEXT NOT NULL,
+    trial INTEGER
+);
+CREATE VIRTUAL TABLE transcripts USING fts5 (text)
+"""
+
+
+@migrations()
+def m001_first_tables(db: Database) -> None:
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    for statement in _FIRST_TABLES.split(";"):
+        db.execute(statement)
