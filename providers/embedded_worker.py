@@ -1,0 +1,48 @@
+"""The child process of an embedded model: a job comes in as a line of JSON, frames go out the same way.
+
+It is a process of its own because mistralrs blocks and logs to the terminal. It ends when its parent
+does, by finding its input or output closed.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+
+def frames(runner: Any, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    from mistralrs import ChatCompletionRequest
+
+    for chunk in runner.send_chat_completion_request(
+        ChatCompletionRequest(model="default", stream=True, **job)
+    ):
+        choice, usage = chunk.choices[0], chunk.usage
+        yield {
+            "text": choice.delta.content,
+            "thinking": choice.delta.reasoning_content,
+            "finish": choice.finish_reason,
+            "tokens_in": usage and usage.prompt_tokens,
+            "tokens_out": usage and usage.completion_tokens,
+        }
+
+
+def main(folder: str, seed: str) -> None:
+    # The engine's log goes where errors go, which leaves the real output to the frames.
+    output = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    try:
+        from mistralrs import Runner, Which
+
+        which: Any = Which.Plain(model_id=folder)
+        runner = Runner(which=which, max_seqs=1, seed=int(seed), token_source="none")
+        print("{}", file=output)
+        for line in sys.stdin:
+            for frame in frames(runner, json.loads(line)):
+                print(json.dumps(frame), file=output)
+    except (ImportError, ValueError, RuntimeError) as error:
+        print(json.dumps({"error": str(error)[:2000] or type(error).__name__}), file=output)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,71 @@
+"""Telling a server's errors apart: try again, ask differently, or give up."""
+
+import re
+import time
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+from bakeoff.core.errors import ContextOverflow, ProviderError
+
+Feature = Literal["tools", "schema", "require_tool"]
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size)|maximum model length|(prompt|input) is too long|reduce the length", re.I
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota", re.I)
+_FEATURES: dict[Feature, re.Pattern[str]] = {
+    "tools": re.compile(
+        r"not support (tool|function)|tools? .{0,30}not supported|auto-tool-choice|--jinja", re.I
+    ),
+    "require_tool": re.compile(r"tool.choice", re.I),
+    "schema": re.compile(r"response.format|json.schema|grammar", re.I),
+}
+
+
+class Transient(Exception):
+    """Worth another try."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unsupported(Exception):
+    """The server refuses one feature of the request, and may answer without it."""
+
+    def __init__(self, message: str, feature: Feature) -> None:
+        super().__init__(message)
+        self.feature = feature
+
+
+class Cut(Exception):
+    """The model would not stop. That is its own failure, so the reply counts and is not tried again."""
+
+    def __init__(self, finish: Literal["length", "repetition"]) -> None:
+        self.finish = finish
+
+
+def classify(message: str, status: int | None = None, retry_after: str | None = None) -> Exception:
+    """The exception for an error that a server reported; without a status, from inside a stream."""
+    if status != 429 and _OVERFLOW.search(message):
+        return ContextOverflow(message)
+    if "token repeat limit" in message:
+        return Cut("repetition")
+    for feature, pattern in _FEATURES.items():
+        if status in (400, 404, 422, 500) and pattern.search(message):
+            return Unsupported(message, feature)
+    if (status is None or status in (408, 409, 425, 429) or status >= 500) and not _NO_CREDIT.search(message):
+        return Transient(message, _seconds(retry_after))
+    return ProviderError(message)
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """Retry-After is a number of seconds or a date."""
+    if retry_after is None:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after.strip()):
+        return float(retry_after)
+    try:
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return None

@@ -1,0 +1,149 @@
+"""The way in to every model: name one, and get it checked and connected."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping
+from types import Callable, MappingProxyType
+from typing import Self
+
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Price
+from bakeoff.core.model import Endpoint, Model, Sampling
+from bakeoff.providers.cost import pricer
+from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded
+from bakeoff.providers.model import ConnectedModel, Patience, Sleep
+from bakeoff.providers.ollama import EMBEDDING, Ollama
+from bakeoff.providers.openai import OpenAICompatible
+from bakeoff.providers.provider import ModelInfo, Progress, Provider, ProviderReport
+
+__all__ = ["ModelInfo", "Progress", "ProviderReport", "Providers"]
+
+_PROTOCOLS: dict[str, Callable[[str, Endpoint | None, int | None], Provider]] = {
+    "ollama": Ollama,
+    "openai": OpenAICompatible,
+}
+_OPENAI_DEFAULT = "gpt-4o-mini"
+
+
+class Providers:
+    """Use it on one event loop. Closing it ends its connections and child processes."""
+
+    def __init__(
+        self,
+        *,
+        endpoints: Mapping[str, Endpoint] = MappingProxyType({}),
+        prices: Mapping[str, Price] = MappingProxyType({}),
+        concurrency: int | None = None,
+        timeout: float = 300,
+        retries: int = 3,
+        progress: Progress | None = None,
+        sleep: Sleep = asyncio.sleep,
+    ) -> None:
+        self.remarks: list[str] = []
+        """What the user should be told about the models connected so far."""
+        self._endpoints, self._prices, self._concurrency = endpoints, prices, concurrency
+        self._patience = Patience(timeout, retries, sleep)
+        self._progress: Progress = progress or (lambda what, done, total: None)
+        self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
+        self._providers: dict[str, Provider] = {}
+        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._models: dict[tuple[str, Sampling], Model] = {}
+        self._connecting = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(provider.close() for provider in self._providers.values()))
+
+    async def connect(self, ref: str, sampling: Sampling) -> Model:
+        """The pre-flight check: raises UserError, with the fix, if the model cannot be used."""
+        async with self._connecting:
+            if (ref, sampling) not in self._models:
+                model = await self._connect(ref, sampling)
+                self._models[ref, sampling] = self._models.setdefault(
+                    (model.spec.ref, model.spec.sampling), model
+                )
+            return self._models[ref, sampling]
+
+    async def default(self) -> tuple[str, str]:
+        """The model to use when none is named, and a sentence on why."""
+        if os.environ.get("OPENAI_API_KEY", "").strip():
+            ref = await self._openai_default()
+            return ref, f"Using {ref} because OPENAI_API_KEY is set."
+        report = await self._report("ollama")
+        if models := [model for model in report.models if model.note != EMBEDDING]:
+            # Ollama lists the newest first, which is the one that its user most likely wants.
+            best = next((model for model in models if model.tools), models[0])
+            kind = "newest model with tool calling" if best.tools else "newest model"
+            return best.ref, f"Using {best.ref} because Ollama is running, and this is its {kind}."
+        ollama = "Ollama has no chat model" if report.healthy else "Ollama is not running"
+        ref = f"embedded:{DEFAULT_MODEL}"
+        return ref, f"Using {ref} because OPENAI_API_KEY is not set and {ollama}."
+
+    async def survey(self) -> list[ProviderReport]:
+        """Every provider's health and models. Downloads nothing."""
+        return list(await asyncio.gather(*map(self._report, self._names)))
+
+    async def pull(self, ref: str) -> None:
+        provider, name = self._split(ref)
+        await self._provider(provider).pull(name, self._progress)
+
+    async def _connect(self, ref: str, sampling: Sampling) -> Model:
+        provider_name, name = self._split(ref)
+        provider = self._provider(provider_name)
+        offer = await provider.offer(name, sampling)
+        remarks = list(offer.remarks)
+        if not offer.tools:
+            remarks.append(
+                f"{offer.spec.ref} has no tool calling, so tools reach it through a text protocol."
+            )
+        self.remarks += [remark for remark in remarks if remark not in self.remarks]
+        slots = self._slots.setdefault(provider_name, asyncio.Semaphore(provider.concurrency))
+        price = self._prices.get(offer.spec.ref) or self._prices.get(offer.spec.ref.removesuffix(":latest"))
+        return ConnectedModel(offer, provider, slots, self._patience, pricer(name, offer.billed_at, price))
+
+    def _split(self, ref: str) -> tuple[str, str]:
+        provider, _, name = ref.strip().partition(":")
+        if provider not in self._names:
+            hint = suggest(provider, self._names) or f" For a model in Ollama, write ollama:{ref or 'NAME'}."
+            known = ", ".join(self._names)
+            raise UserError(f"'{ref}' names no provider. Write PROVIDER:NAME with one of {known}.{hint}")
+        usual = {"embedded": DEFAULT_MODEL, "openai": os.environ.get("OPENAI_MODEL", "")}
+        if not (name := name.strip() or usual.get(provider, "")) or not name.isprintable():
+            raise UserError(f"'{ref}' names no model. Write {provider}:NAME; for names, run: bakeoff models")
+        return provider, name
+
+    def _provider(self, name: str) -> Provider:
+        if name not in self._providers:
+            endpoint = self._endpoints.get(name)
+            if endpoint or name in _PROTOCOLS:
+                concurrency = (endpoint and endpoint.concurrency) or self._concurrency
+                self._providers[name] = _PROTOCOLS[endpoint.protocol if endpoint else name](
+                    name, endpoint, concurrency
+                )
+            else:
+                self._providers[name] = Embedded(self._progress)
+        return self._providers[name]
+
+    async def _report(self, name: str) -> ProviderReport:
+        address = ""
+        try:
+            provider = self._provider(name)
+            address = provider.address
+            return ProviderReport(
+                provider=name, address=address, healthy=True, models=await provider.models()
+            )
+        except UserError as error:
+            return ProviderReport(
+                provider=name, address=address, healthy=False, problem=str(error), models=[]
+            )
+
+    async def _openai_default(self) -> str:
+        if name := os.environ.get("OPENAI_MODEL", "").strip():
+            return f"openai:{name}"
+        usual = f"openai:{_OPENAI_DEFAULT}"
+        if not os.environ.get("OPENAI_BASE_URL"):
+            return usual
+        served = [model.ref for model in (await self._report("openai")).models]
+        return served[0] if served and usual not in served else usual

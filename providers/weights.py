@@ -1,0 +1,115 @@
+"""Finding an embedded model's files: in a folder, in the Hugging Face cache, or by downloading them."""
+
+import asyncio
+import hashlib
+import io
+import json
+import re
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.errors import UserError
+from bakeoff.providers.provider import Progress
+
+# Repositories often hold the same weights in several formats, and training logs.
+_WANTED = ["*.json", "*.safetensors", "*.jinja", "merges.txt"]
+_UNWANTED = ["*/*", "consolidated*"]
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+async def locate(name: str, progress: Progress) -> tuple[str, Path]:
+    """The name that finds the model again from any working folder, and its files."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        if not _complete(path):
+            raise UserError(
+                f"{path} holds no model. It needs config.json, tokenizer.json and .safetensors files."
+            )
+        return str(path.resolve()), path.resolve()
+    if not _HUB_ID.fullmatch(name):
+        raise UserError(f"'{name}' is neither a folder nor a Hugging Face id. Write embedded:OWNER/MODEL.")
+    return name, await asyncio.to_thread(cached, name) or await _download(name, progress)
+
+
+def cached(hub_id: str) -> Path | None:
+    """Makes no request."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(hub_id, "config.json")
+    return Path(config).parent if isinstance(config, str) and _complete(Path(config).parent) else None
+
+
+def size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.glob("*.safetensors"))
+
+
+def digest(folder: Path) -> str:
+    """Of samples from all through the weights, because hashing gigabytes would delay every start."""
+    total = hashlib.sha256()
+    for file in sorted(folder.glob("*.safetensors")):
+        length = file.stat().st_size
+        with file.open("rb") as stream:
+            for offset in range(0, length, length // 64 + 1):
+                stream.seek(offset)
+                total.update(stream.read(4096))
+    return total.hexdigest()
+
+
+def _complete(folder: Path) -> bool:
+    """A download that was interrupted leaves some of the files."""
+    needed = {"config.json", "tokenizer.json", "tokenizer_config.json"}
+    index = folder / "model.safetensors.index.json"
+    try:
+        needed |= set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else set()
+    except (ValueError, KeyError):
+        return False
+    return any(folder.glob("*.safetensors")) and all((folder / name).is_file() for name in needed)
+
+
+async def _download(hub_id: str, progress: Progress) -> Path:
+    loop, abandoned = asyncio.get_running_loop(), threading.Event()
+
+    def report(done: int, total: int | None) -> None:
+        if abandoned.is_set():
+            # A thread cannot be cancelled from outside, and the program would wait for it.
+            raise asyncio.CancelledError
+        loop.call_soon_threadsafe(progress, f"embedded:{hub_id}", done, total)
+
+    try:
+        folder = await asyncio.to_thread(_snapshot, hub_id, report)
+    finally:
+        abandoned.set()
+    if not _complete(folder):
+        raise UserError(
+            f"{hub_id} has no safetensors weights with a tokenizer.json. Choose a model that has."
+        )
+    return folder
+
+
+def _snapshot(hub_id: str, report: Callable[[int, int | None], None]) -> Path:
+    import httpx2
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            if self.unit == "B":
+                report(int(self.n), int(self.total or 0) or None)
+
+    try:
+        return Path(
+            snapshot_download(hub_id, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=Bar)
+        )
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404):
+            fix = "Check the id; for a gated model, run: hf auth login"
+        else:
+            fix = "Check the network and the free disk space, or name a folder: embedded:PATH"
+        raise UserError(f"Could not download {hub_id} ({status or type(error).__name__}). {fix}") from None
