@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
-from types import Callable, MappingProxyType
+from types import MappingProxyType
 from typing import Self
 
 from bakeoff.core.errors import UserError, suggest
