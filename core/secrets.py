@@ -1,0 +1,18 @@
+"""Keeping keys out of whatever is stored or shown."""
+
+import os
+import re
+
+_SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|_LIMIT)|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+# Shorter values, such as the dummy key "x" of a local server, would blot out ordinary words.
+_SHORTEST = 8
+
+
+def redact(text: str, *known: str | None) -> str:
+    """Hides these secrets, those in the environment, and passwords in addresses."""
+    secrets = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    for secret in sorted(secrets | set(filter(None, known)), key=len, reverse=True):
+        if len(secret := secret.strip()) >= _SHORTEST:
+            text = text.replace(secret, "[hidden]")
+    return _IN_URL.sub("[hidden]", text)
