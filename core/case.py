@@ -63,7 +63,7 @@ class Case(Turn):
 class Dataset(Record):
     name: str
     cases: list[Case]
-    scorers: tuple[str, ...] = ("answer", "process")
+    scorers: tuple[str, ...] = ("answer", "process", "diagnosis")
     primary: str = "correct"
     """The score that verdicts are about unless another is asked for."""
     remarks: tuple[str, ...] = ()

@@ -2,4 +2,6 @@
 
 from bakeoff.core.registry import Entry
 
-ENTRIES: list[Entry] = []
+ENTRIES: list[Entry] = [
+    Entry("calculator", "Exact arithmetic on one expression.", "bakeoff.tools.calculator:open_calculator"),
+]

@@ -1,0 +1,115 @@
+"""The places where a reply says "this is my answer". Each search is linear in the reply's length."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+Rule = Literal["answer line", "boxed", "####", "answer phrase", "correction", "last number", "whole reply"]
+
+REACH = 2000
+"""How many characters from a mark are read."""
+_LATEST = 20
+"""How many marks of one kind are tried, from the last one back."""
+
+_THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_WORD = re.compile(
+    r"answer(?:[*_\"'} ]{0,6}(?P<sign>[:：=>]|is\b:?|(?:would|should|must) be\b|[-–—] |\r?\n))", re.IGNORECASE
+)
+_OPENS_LINE = re.compile(
+    r"(?:^|\n|[{,] ?\"|\\text\w*\{)[^\w\n]*_*(?:(?:the|my|correct|corrected) )*$|final[ _]$", re.IGNORECASE
+)
+_BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
+_HASHES = re.compile(r"####(?!#) *(?=[-−$€£]*\.?\d)(?!\d+[.):] +\S)")
+_PLACEHOLDER = re.compile(
+    r"[<\[{(](?:(?:your|the|final|a) )*(?:number|answer|value|result|letter|expression|text)(?: here)?[>\]})]",
+    re.IGNORECASE,
+)
+_BLANK = re.compile(r"(?:[\s*_`$\".…:]|\\[\[\]]|(?<=```)[a-z]+\n)*")
+
+
+@dataclass(frozen=True)
+class Mark:
+    rule: Rule
+    text: str
+    end: int
+    """Where the rest of the reply begins."""
+    heading: bool = False
+    """It may only introduce the working, as `Answer:` often does."""
+
+
+def without_thinking(reply: str) -> str:
+    kept: list[str] = []
+    position, thinking = 0, False
+    for tag in _THINKING.finditer(reply):
+        if tag[1] and not thinking:
+            # Some chat templates open the block themselves, so only its end is in the reply.
+            kept.clear()
+        elif not thinking:
+            kept.append(reply[position : tag.start()])
+        position, thinking = tag.end(), not tag[1]
+    return "\n".join(kept if thinking else [*kept, reply[position:]])
+
+
+def marks_in(text: str) -> Iterator[Mark]:
+    """Strongest kind first, and within a kind the last first."""
+    words = list(reversed(deque(_WORD.finditer(text), _LATEST)))
+    yield from _lines(text, [word for word in words if _is_label(word)], "answer line")
+    boxes = deque(_BOX.finditer(text), _LATEST)
+    hashes = deque(_HASHES.finditer(text), _LATEST)
+    for match in sorted([*boxes, *hashes], key=lambda match: -match.start()):
+        if match.re is _HASHES:
+            yield from _lines(text, [match], "####")
+        elif inside := _braced(text, match.end()):
+            yield _box(text, match, inside)
+    phrases = [word for word in words if not _is_label(word) and word["sign"].strip() not in ("", ">")]
+    yield from _lines(text, phrases, "answer phrase")
+
+
+def unboxed(line: str) -> str:
+    """What the only box in a line holds, or else the line."""
+    boxes = list(_BOX.finditer(line))
+    return _braced(line, boxes[0].end()) or line if len(boxes) == 1 else line
+
+
+def _is_label(word: re.Match[str]) -> bool:
+    before = word.string[max(0, word.start() - 40) : word.start()]
+    if word["sign"][0].isalpha() or before.endswith("</"):
+        return False
+    if word["sign"] == ">":
+        return before.endswith("<") and "</answer>" in word.string[word.end() : word.end() + REACH].lower()
+    return (word[0].startswith("ANSWER") and word["sign"] in ":：") or bool(_OPENS_LINE.search(before))
+
+
+def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark]:
+    for match in matches:
+        after = _PLACEHOLDER.sub(lambda found: " " * len(found[0]), text[match.end() : match.end() + REACH])
+        blank = _BLANK.match(after)
+        start = blank.end() if blank else 0
+        if start == len(after):
+            continue
+        start = after.rfind("\n", 0, start) + 1
+        line = after[start:].partition("\n")[0]
+        end = match.end() + start + len(line)
+        below = start > 0 or match[0].endswith("\n")
+        # Below the mark, a dash and a space is a bullet. Beside it, it is a sign.
+        line = re.sub(r"^[\s*]*[-−] +", "" if below else "-", line.partition("</")[0])
+        yield Mark(rule, line.strip(), end, heading=below or not match[0].startswith(("ANSWER", "####")))
+
+
+def _box(text: str, match: re.Match[str], inside: str) -> Mark:
+    end = match.end() + len(inside) + 1
+    earlier = re.search(
+        r"\\boxed\{([^{}]*)\}[ $\\()]*or[ $\\()]*$", text[max(0, match.start() - 80) : match.start()]
+    )
+    return Mark("boxed", f"{earlier[1]} or {inside}" if earlier else inside, end)
+
+
+def _braced(text: str, start: int) -> str:
+    depth = 1
+    for brace in re.finditer("[{}]", text[start : start + REACH]):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return text[start : start + brace.start()]
+    return ""

@@ -1,0 +1,96 @@
+"""The `answer` scorer: is the answer right, and was it marked as asked?"""
+
+from pydantic import JsonValue
+
+from bakeoff.core.case import Case
+from bakeoff.core.extraction import extract
+from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.text import one_line
+from bakeoff.core.trial import Trial
+from bakeoff.scoring.answers.check import Check, check
+from bakeoff.scoring.turns import PlayedTurn, played_turns
+
+NO_REFERENCE = "The case has no reference answer."
+
+
+class AnswerScorer(Scorer):
+    measures = (
+        Measure(name="correct", summary="The answer is the reference, in every turn that has one."),
+        Measure(name="answer_clarity", summary="1 if marked as asked, 0.5 if found by a fallback, else 0."),
+    )
+
+    async def score(self, case: Case, trial: Trial) -> list[Score]:
+        checked = await checked_turns(case, trial)
+        if not checked:
+            return [Score.not_applicable(measure.name, NO_REFERENCE) for measure in self.measures]
+        return [_correct(checked, case), _clarity([played for played, _ in checked], case, trial)]
+
+
+async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:
+    """Each turn that has a reference, with how its answer fared."""
+    checked = []
+    for played in played_turns(case, trial):
+        if played.turn.expected is None:
+            continue
+        wanted = f"expected {one_line(played.turn.expected)}"
+        if played.answer is not None:
+            result = await check(played.answer, played.turn, case)
+        elif trial.status == "ok":
+            result = Check(None, f"The trial records no answer to compare; {wanted}.")
+        else:
+            result = Check(False, f"No answer: the trial ended as {trial.status}; {wanted}.")
+        checked.append((played, result))
+    return checked
+
+
+def deciding(checked: list[tuple[PlayedTurn, Check]]) -> tuple[PlayedTurn, Check]:
+    """The first wrong turn, else the first that cannot be told, else the last."""
+    wrong = [pair for pair in checked if pair[1].right is False]
+    unknown = [pair for pair in checked if pair[1].right is None]
+    return (wrong or unknown or checked[-1:])[0]
+
+
+def _correct(checked: list[tuple[PlayedTurn, Check]], case: Case) -> Score:
+    played, result = deciding(checked)
+    forms = [each.canonical for _, each in checked if each.canonical is not None]
+    details: dict[str, JsonValue] = {
+        "extracted": result.extracted.text[:500] if result.extracted else None,
+        "rule": result.extracted.rule if result.extracted else None,
+        "expected": played.turn.expected,
+        "canonical": " | ".join(forms) if len(forms) == len(checked) else None,
+    }
+    number = next(number for number, turn in enumerate(case.turns, 1) if turn is played.turn)
+    return Score(
+        name="correct",
+        state="unscored" if result.right is None else "scored",
+        value=None if result.right is None else float(result.right),
+        reason=f"Turn {number} of {len(case.turns)}: {result.reason}" if case.followups else result.reason,
+        events=tuple(event.seq for event in played.events if event.kind == "answered" and event.final),
+        details=details,
+    )
+
+
+def _clarity(turns: list[PlayedTurn], case: Case, trial: Trial) -> Score:
+    if trial.status == "ok":
+        turns = [played for played in turns if played.answer is not None]
+    if not turns:
+        return Score.unscored("answer_clarity", "The trial records no answer.")
+    marks = [_marked(played, case) for played in turns]
+    return Score(
+        name="answer_clarity", value=sum(value for value, _ in marks) / len(marks), reason=min(marks)[1]
+    )
+
+
+def _marked(played: PlayedTurn, case: Case) -> tuple[float, str]:
+    found = extract(played.answer or "", played.turn.answer_type)
+    if found is None or found.hedged or (played.turn.answer_type == "number" and found.number is None):
+        return 0.0, "No single answer was given."
+    task = case.text(played.turn)
+    asked = [
+        rule
+        for rule, sign in (("answer line", "ANSWER:"), ("boxed", "\\boxed"), ("####", "####"))
+        if sign in task
+    ]
+    if found.rule in (asked or ["answer line"]):
+        return 1.0, f"Marked as asked ({found.rule})."
+    return 0.5, f"Found by a fallback ({found.rule})."

@@ -1,0 +1,1 @@
+"""Checking an answer against a reference."""

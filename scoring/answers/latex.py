@@ -1,0 +1,79 @@
+"""Rewriting a formula, in LaTeX or plain text, in Python's notation. It is only ever parsed, not run."""
+
+import re
+
+FUNCTIONS = ("sqrt", "arcsin", "arccos", "arctan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
+FUNCTIONS += ("sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln", "abs", "factorial", "binom")
+_NAMES = ("alpha", "beta", "gamma", "delta", "theta", "lambda", "sigma", "omega", "phi", "mu", "pi", "oo")
+_TOKEN = re.compile(rf"\d+\.?\d*|\.\d+|{'|'.join(FUNCTIONS + _NAMES)}|[A-Za-z](?:_\w)?|\*\*|\S")
+_ARGUMENT = r"\s*(?:\{([^{}]*)\}|(\w|\\[a-z]+))"
+_REWRITES = [
+    (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),
+    (r"(?<=[\d}])\s*\\(?:text|mbox)\{(?! *(?:or|and) *\})[a-z ]+\}(?:\^\d)?\s*$", ""),
+    (r"\\(?:text\w*|math\w+|operatorname)\{([^{}]*)\}", r" \1 "),
+    (r"^\s*(\d{1,3})(?:,|\{,\}) ?(0\d\d)\s*$|(\d)\{,\}(\d)", r"\1\2\3\4"),
+    (r",?\s+(?:or|and)\s+", ","),
+    (r"\\(?:cdot|times)|[×·⋅]", "*"),
+    (r"\\div|÷", "/"),
+    (r"\\infty|∞|\binf(?:inity)?\b", " oo "),
+    (r"\\pm", "±"),
+    (r"\\\{(.*)\\\}", r"\1"),
+    (r"\|([^|]+)\|", r" abs(\1)"),
+    (r"(\d+|[a-z])!", r" factorial(\1)"),
+    (r"(?<![\w^.])(\d+)\s*\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"(\1+\2/\3)"),
+    (r"(?<![\w^.])(\d+) (\d+)/(\d+)", r"(\1+\2/\3)"),
+    (r"(sin|cos|tan|cot|sec|csc)\^\{?(\d)\}?\s*(?:\(([^()]*)\)|(\\[a-z]+|\d*[a-z]))", r"\1(\3\4)^\2"),
+    (r"\\?log_\{?(\d+)\}?\s*(?:\(([^()]*)\)|\{([^{}]*)\}|(\w+))", r" (log(\2\3\4)/log(\1))"),
+    (r"_\{(\w)\}", r"_\1"),
+]
+_BRACED = [
+    (rf"\\[dt]?frac{_ARGUMENT}{_ARGUMENT}", r"((\1\2)/(\3\4))"),
+    (rf"\\[dt]?binom{_ARGUMENT}{_ARGUMENT}", r" binom(\1\2,\3\4)"),
+    (rf"\\sqrt\[([^\]]*)\]{_ARGUMENT}", r"((\2\3)^(1/(\1)))"),
+    (r"\\sqrt\s*\{([^{}]*)\}", r" sqrt(\1)"),
+    (r"\^\s*\{([^{}]*)\}", r"^(\1)"),
+]
+_SIGNS = str.maketrans(
+    {
+        "{": "(",
+        "}": ")",
+        "\\": " ",
+        "^": "**",
+        "−": "-",
+        "π": " pi ",
+        "θ": " theta ",
+        "√": " sqrt ",
+        "²": "**2",
+        "³": "**3",
+    }
+)
+
+
+def to_python(formula: str) -> str:
+    text = formula.strip().removesuffix(".")
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    # Innermost braces first, until none is left to rewrite.
+    before = None
+    while before != text:
+        before = text
+        for pattern, replacement in _BRACED:
+            text = re.sub(pattern, replacement, text)
+    text = _with_products(_TOKEN.findall(text.translate(_SIGNS))).replace("lambda", "lamda")
+    return f"{text.replace('±', '+')},{text.replace('±', '-')}" if "±" in text else text
+
+
+def _with_products(tokens: list[str]) -> str:
+    """Adds the * of `2x` and the brackets of `sin 2x`."""
+    text, previous, open_call = "", "", False
+    for token in tokens:
+        operand = token[0].isalnum() or token[0] == "."
+        if open_call and (not operand or token in FUNCTIONS or text.endswith(f"sqrt({previous}")):
+            text, open_call = text + ")", False
+        if previous in FUNCTIONS:
+            if token != "(":
+                text, open_call = text + "(", True
+        elif (previous[-1:].isalnum() or previous == ")") and (operand or token == "("):
+            text += "*"
+        text, previous = text + token, token
+    return text + ")" * open_call

@@ -1,0 +1,173 @@
+"""Why a turn went wrong, as far as its events show."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from bakeoff.core.answer_marks import REACH, without_thinking
+from bakeoff.core.case import Case
+from bakeoff.core.numbers import Number, agree, numbers_in
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.transcript import replies, tool_uses
+from bakeoff.core.trial import Trial
+from bakeoff.scoring.answers.check import Check, reference_number
+from bakeoff.scoring.equations import slips_in
+from bakeoff.scoring.loops import find_loops
+from bakeoff.scoring.turns import PlayedTurn
+
+Label = Literal[
+    "wrong reasoning",
+    "arithmetic slip",
+    "tool result ignored",
+    "tool misuse",
+    "format miss",
+    "loop",
+    "truncation",
+    "limit",
+    "gave up",
+    "unexplained",
+]
+
+
+@dataclass(frozen=True)
+class Cause:
+    label: Label
+    reason: str
+    events: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class WrongTurn:
+    case: Case
+    trial: Trial
+    played: PlayedTurn
+    check: Check
+
+    @property
+    def given(self) -> Number | None:
+        return self.check.extracted.number if self.check.extracted else None
+
+    def is_right(self, number: Number) -> bool:
+        reference = reference_number(self.played.turn)
+        return reference is not None and agree(number, reference, self.case.tolerance)
+
+    def texts(self) -> list[tuple[tuple[int, ...], str]]:
+        """What the agent wrote, with the event that holds it."""
+        written = [((event.seq,), event.reply.text) for event in replies(self.played.events)]
+        return [*written] or [((), without_thinking(self.played.answer or ""))]
+
+
+def cause_of(wrong: WrongTurn) -> Cause:
+    """The first explanation that fits, from the most to the least certain."""
+    finders: list[Callable[[WrongTurn], Cause | None]]
+    if wrong.played.answer is None:
+        finders = [_loop, _ending]
+    else:
+        finders = [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
+    found = (cause for finder in finders if (cause := finder(wrong)))
+    return next(found, Cause("unexplained", "The trial shows no working that explains its answer."))
+
+
+def _loop(wrong: WrongTurn) -> Cause | None:
+    for event in replies(wrong.played.events)[-1:]:
+        if event.reply.finish == "repetition":
+            return Cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
+    if loops := find_loops(wrong.played.events):
+        loop = max(loops, key=lambda loop: len(loop.events))
+        return Cause(
+            "loop", f"The same {plural(loop.length, 'action')} came {loop.repeats} times.", loop.events
+        )
+    return None
+
+
+def _ending(wrong: WrongTurn) -> Cause:
+    last = tuple(event.seq for event in replies(wrong.played.events)[-1:])
+    problem = one_line(wrong.trial.problem or "", 200)
+    if wrong.trial.status == "truncated":
+        return Cause("truncation", problem or "Output or context ran out before an answer.", last)
+    if wrong.trial.status == "limit":
+        return Cause("limit", problem or "The budget was spent before an answer.", last)
+    if any(event.kind == "noted" and event.topic == "traceback" for event in wrong.played.events):
+        return Cause("gave up", f"The agent's code raised an error. {problem}".strip(), last)
+    return _misuse(wrong) or Cause("gave up", problem or "The agent stopped without an answer.", last)
+
+
+def _ignored_result(wrong: WrongTurn) -> Cause | None:
+    results = [
+        (use.returned, numbers)
+        for use in tool_uses(wrong.played.events)
+        if use.returned and not use.returned.failed and len(use.returned.text) < 200
+        if (numbers := numbers_in(use.returned.text))
+    ]
+    given = wrong.given
+    if not results or given is None:
+        return None
+    last, numbers = results[-1]
+    if any(map(wrong.is_right, numbers)):
+        reason = f"The last tool result was {one_line(last.text)}, which is right, but the answer was {given.text}."
+        return Cause("tool result ignored", reason, (last.seq,))
+    # Going on to another result and giving that one is a fault of reasoning.
+    if any(agree(given, number) for _, numbers in results for number in numbers):
+        return None
+    for returned, numbers in results:
+        if any(map(wrong.is_right, numbers)):
+            reason = f"A tool returned {one_line(returned.text)}, which is right; none returned {given.text}."
+            return Cause("tool result ignored", reason, (returned.seq,))
+    return None
+
+
+def _format_miss(wrong: WrongTurn) -> Cause | None:
+    found = wrong.check.extracted
+    events = wrong.texts()[-1][0]
+    if found is None or wrong.check.canonical is None:
+        return _misuse(wrong) or Cause("format miss", wrong.check.reason, events)
+    last_line = without_thinking(wrong.played.answer or "").strip()[-REACH:].rpartition("\n")[2]
+    if (
+        found.rule == "last number"
+        and "=" not in last_line
+        and any(map(wrong.is_right, numbers_in(last_line)))
+    ):
+        reason = f"No answer was marked. The last line has the right number, but ends on {found.text}."
+        return Cause("format miss", reason, events)
+    return None
+
+
+def _slip(wrong: WrongTurn) -> Cause | None:
+    texts = wrong.texts()
+    for position, (events, text) in enumerate(texts):
+        for slip in slips_in(text):
+            # A slip in an earlier reply that nothing later repeats was dropped or put right.
+            later = texts[-1][1][-REACH:] + "\n" + (wrong.played.answer or "")[-REACH:]
+            if position == len(texts) - 1 or any(
+                number.value == slip.stated.value for number in numbers_in(later)
+            ):
+                return Cause(
+                    "arithmetic slip",
+                    f"It says {one_line(slip.equation)}, but that is {one_line(slip.actual)}.",
+                    events,
+                )
+    return None
+
+
+def _misuse(wrong: WrongTurn) -> Cause | None:
+    """A failed call that no later call to any tool made up for."""
+    uses = tool_uses(wrong.played.events)
+    if not uses or not (returned := uses[-1].returned) or not returned.failed:
+        return None
+    reason = (
+        f"The last call, to {one_line(uses[-1].called.call.name)}, failed: {one_line(returned.text, 160)}"
+    )
+    return Cause("tool misuse", reason, (uses[-1].called.seq, returned.seq))
+
+
+def _reasoning(wrong: WrongTurn) -> Cause | None:
+    texts = wrong.texts()
+    thought = any(event.reply.thinking for event in replies(wrong.played.events))
+    if (
+        thought
+        or tool_uses(wrong.played.events)
+        or any("=" in text or len(text[:REACH].split()) > 12 for _, text in texts)
+    ):
+        reason = "Its working leads to another answer, and no false equation or tool fault was found in it."
+        return Cause("wrong reasoning", reason, texts[-1][0])
+    return None

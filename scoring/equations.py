@@ -1,0 +1,125 @@
+"""Finding stated equations that are false. An equation with any reasonable true reading is let pass."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+from bakeoff.core.errors import ToolError
+from bakeoff.core.numbers import Number, numbers_in, parse_number
+
+_MAX_EQUATIONS = 200
+_MAX_LINE = 1000
+_REWRITES = [
+    (r"<<[^<>]*>>|\\(?:left|right|boxed)\b|\\[()\[\],!]|\\?\$|[€£`]|(?<!\d)\*\*|\*\*(?!\d)", ""),
+    (r"\\text\w*\{([^{}]*)\}", r" \1 "),
+    (r"(?<!\d)(?<!\d )\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
+    (r"\\times|\\cdot|[×·]|(?<=[\d)%]) [xX] (?=[\d(.])|(?<=\d)[xX](?=\d)", " * "),
+    (r"\\div|÷", " / "),
+    (r"[−–]", "-"),
+    (r"\\%", "%"),
+    (r"(?<== )\{([\d.,]+)\}", r"\1"),
+    (r"^\s*(?:[-*•] |\d+[.)] )", ""),
+]
+_ARITHMETIC = r"(?:[\d ()+\-*/^%]|\.(?=\d)|(?<=\d),(?=\d))"
+_HEAD = re.compile(rf"{_ARITHMETIC}+")
+_TAIL = re.compile(r"(?:[\d ()+\-*/^%]|(?<=\d)\.|(?<=\d),(?=\d))+")
+"""Matched against the reversed text."""
+_OPERATION = re.compile(r"[\d)%] *[-+*/^] *[-\d(.]")
+# What comes before shows that the arithmetic is only the end of a longer expression.
+_CONTINUED = re.compile(
+    r"(?:[-+*/^√_{}\\]|\d:|\b(?:of|plus|minus|times|by|than|twice|half|mod|x|sqrt|log|ln|sin|cos|tan)) *$"
+    r"|\d[^\s\d]* *(?:[A-Za-z]+ *)?$(?<! is )(?<! so )(?<!, )(?<!\. )(?<!: )",
+)
+_UNFINISHED = re.compile(
+    r"[A-Za-z!²³:\\{¼-¾]|[A-Za-z/ ]*[-+*/] *[\d(]|(?:R|r|remainder|with|and|of|x|mod)\b| *\(?mod"
+)
+_CONVERSIONS = (1, 100, 1000, 10**6, 60, 12)
+"""Percent and cents, metric prefixes, minutes, and dozens or inches."""
+
+
+@dataclass(frozen=True)
+class Slip:
+    equation: str
+    actual: str
+    stated: Number
+
+
+def slips_in(text: str) -> Iterator[Slip]:
+    lines = [line for line in text.splitlines() if "=" in line and len(line) <= _MAX_LINE]
+    for line in lines[:_MAX_EQUATIONS]:
+        for pattern, replacement in _REWRITES:
+            line = re.sub(pattern, replacement, line)
+        for before, after in pairwise(line.split("=")):
+            left, right = _left_side(before), _right_side(after)
+            if left and right and (slip := _slip(left, right, after)):
+                yield slip
+
+
+def _left_side(before: str) -> str | None:
+    tail = _TAIL.match(before[::-1])
+    left = tail[0][::-1] if tail else ""
+    rest = before[: len(before) - len(left)]
+    attached = rest[-1:].isalpha() and not left.startswith(" ")
+    left = left.strip()
+    if left.count("(") == left.count(")") + 1:
+        left = left.removeprefix("(")
+    if attached or left.startswith(("+", "-", "*", "/")) or _CONTINUED.search(f"{rest[-40:].rstrip()} "):
+        return None
+    return left if _OPERATION.search(left) and not re.search(r"\d +\d", left) else None
+
+
+def _right_side(after: str) -> Number | None:
+    """Only a lone number. In `2 + 3 = 5 * 2 = 10`, the first sign means "and then"."""
+    head = _HEAD.match(after)
+    if head is None:
+        return None
+    rest = after[head.end() :]
+    unfinished = _UNFINISHED.match(rest)
+    # A word after a space is a unit; a letter that touches the number is algebra.
+    if unfinished and not (
+        head[0].endswith(" ") and not re.match(_UNFINISHED.pattern.partition("|")[2], rest)
+    ):
+        return None
+    return parse_number(head[0].strip(" ()"))
+
+
+def _slip(left: str, stated: Number, after: str) -> Slip | None:
+    from bakeoff.tools.arithmetic import evaluate, written  # sympy takes half a second to import
+    from bakeoff.tools.operations import as_fraction
+
+    # People write "6 / 1/2" and mean the fraction to hold together.
+    readings = dict.fromkeys(
+        [left, re.sub(r"(?<![\d.,])(\d+/\d+)(?![\d.,])", r"(\1)", left), re.sub(r"(\d+/\d+)$", r"(\1)", left)]
+    )
+    try:
+        values = [evaluate(reading) for reading in readings]
+    except ToolError:
+        return None
+    has_unit = (
+        "%" in left
+        or stated.percent
+        or bool(re.match(r" *[A-Za-z]", after[after.find(stated.text) + len(stated.text) :]))
+    )
+    if any(_passes(as_fraction(value), stated, left, after if has_unit else "") for value in values):
+        return None
+    return Slip(f"{' '.join(left.split())} = {stated.text}", written(values[0]), stated)
+
+
+def _passes(actual: Fraction, stated: Number, left: str, unit: str) -> bool:
+    # Rounded or cut off, in either direction, at the last digit written.
+    step = Fraction(1, 10**stated.decimals) if stated.decimals is not None else Fraction(0)
+    # An operand such as 0.33 or 3.14 may itself be rounded.
+    if any(
+        (number.decimals or 0) >= 2 and number.text[-1] in "3467"
+        for number in numbers_in(re.sub("[/^]", " ", left))
+    ):
+        step = max(step, abs(actual) / 90 if stated.value.denominator == 1 else step)
+    if actual == stated.value or abs(actual - stated.value) < step:
+        return True
+    converts = re.search(
+        r"%|cent|dozen|inch|f[eo]+t|min|hour|sec|thousand|illion|\bk?[gm]\b|kilo|gram|met|lit", unit + left
+    )
+    factors = [factor for size in _CONVERSIONS[1:] for factor in (Fraction(size), Fraction(1, size))]
+    return bool(converts) and any(abs(actual * factor - stated.value) <= step / 2 for factor in factors)

@@ -1,0 +1,76 @@
+"""The `process` scorer: how much work a trial took, and how much of it was wasted."""
+
+import re
+
+from bakeoff.core.case import Case
+from bakeoff.core.numbers import numbers_in
+from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.text import plural
+from bakeoff.core.transcript import ToolUse, replies, tool_uses
+from bakeoff.core.trial import Trial
+from bakeoff.scoring.loops import call_key
+
+_SENTENCE_END = re.compile(r"\n|[.!?;] ")
+_RESULT = re.compile(
+    r"(?:[=≈]|\\approx|\b(?:equals|gives|makes|leaves|is)\b)[ *$\\({]{0,6}(?=[-−]?\.?\d|[dt]?frac)"
+)
+_WORKED = re.compile(r"[=≈+*×÷/]|\\approx| [-−x] |\b(?:plus|minus|times|divided|half|twice|sum|total|of)\b")
+_NO_EVENTS = "The trial records no steps."
+
+
+class ProcessScorer(Scorer):
+    measures = (
+        Measure(name="tool_call_count", unit="count", better=None, summary="Tool calls, with sub-agents'."),
+        Measure(name="reasoning_steps", unit="count", better=None, summary="Stated results plus tool calls."),
+        Measure(name="efficiency", summary="No more steps than the reference, and no wasted tool calls."),
+    )
+
+    async def score(self, case: Case, trial: Trial) -> list[Score]:
+        uses = tool_uses(trial.events)
+        texts = [text for event in replies(trial.events) for text in (event.reply.thinking, event.reply.text)]
+        # An agent that only hands back an answer may have done anything: that is unknown, not zero.
+        calls = len(uses) if texts or uses else trial.tool_calls
+        count = Score(name="tool_call_count", value=calls)
+        if not texts and not uses:
+            unknown = [Score.not_applicable(measure.name, _NO_EVENTS) for measure in self.measures]
+            return unknown if calls is None else [count, *unknown[1:]]
+        stated = _stated_results(texts, uses)
+        reason = f"{plural(stated, 'stated result')} and {plural(len(uses), 'tool call')}."
+        steps = Score(name="reasoning_steps", value=stated + len(uses), reason=reason)
+        return [count, steps, _efficiency(case.steps, stated + len(uses), uses)]
+
+
+def _stated_results(texts: list[str], uses: list[ToolUse]) -> int:
+    """A result counts once: saying it again, or reporting what a tool returned, is not a step."""
+    returned = [use.returned.text for use in uses if use.returned and not use.returned.failed]
+    from_tools = {number.value for text in returned if len(text) < 200 for number in numbers_in(text)}
+    steps = set()
+    for sentence in {sentence[:500] for text in texts for sentence in _SENTENCE_END.split(text)}:
+        results = list(_RESULT.finditer(sentence))
+        if not results or not _WORKED.search(sentence.replace("**", "")):
+            continue
+        values = [number.value for number in numbers_in(sentence)]
+        result = numbers_in(sentence[results[-1].start() :])
+        if result and result[0].value not in from_tools and (len(values) > 1 or "=" in sentence):
+            steps.add(frozenset(values))
+    return len(steps)
+
+
+def _efficiency(reference: int | None, steps: int, uses: list[ToolUse]) -> Score:
+    factors, reasons = [], []
+    if reference is not None and steps:
+        factors.append(min(1.0, reference / steps))
+        reasons.append(f"{plural(steps, 'step')} where the reference takes {reference}")
+    seen, wasted = set(), []
+    for use in uses:
+        key = call_key(use.called.call)
+        if key in seen or (use.returned and use.returned.failed):
+            wasted.append(use.called.seq)
+        seen.add(key)
+    if uses:
+        factors.append(1 - len(wasted) / len(uses))
+        reasons.append(f"{len(wasted)} of {plural(len(uses), 'tool call')} failed or repeated another")
+    if not factors:
+        return Score.not_applicable("efficiency", "There are no tool calls, and no step counts to compare.")
+    value = factors[0] * factors[1] if len(factors) == 2 else factors[0]
+    return Score(name="efficiency", value=value, reason="; ".join(reasons) + ".", events=tuple(wasted))

@@ -1,0 +1,120 @@
+"""Evaluating an expression by walking its syntax tree. No text ever reaches eval or sympify."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from decimal import Context
+from fractions import Fraction
+
+import sympy
+
+from bakeoff.core.errors import ToolError, suggest
+from bakeoff.core.numbers import MAX_DIGITS
+from bakeoff.tools import operations
+from bakeoff.tools.notation import to_python
+from bakeoff.tools.operations import CONSTANTS, FUNCTIONS, Value, as_fraction, settled
+
+MAX_LENGTH = 1000
+_MAX_DEPTH = 200
+_HOW = "Send one expression of numbers and + - * / ** % ( ), such as (12 + 3) * 4."
+_LITERAL = re.compile(r"(?:\d[\d_]*\.?\d*|\.\d+)(?:e([-+]?\d+))?", re.ASCII)
+_OPERATORS: dict[type[ast.operator], Callable[[Value, Value], Value]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operations.divide,
+    ast.FloorDiv: operations.floor_divide,
+    ast.Mod: operations.modulo,
+    ast.Pow: operations.power,
+}
+
+
+def evaluate(expression: str) -> Value:
+    """The value of what a model typed. Raises ToolError."""
+    if len(expression) > MAX_LENGTH:
+        raise ToolError(f"The expression is longer than {MAX_LENGTH} characters. Work it out in parts.")
+    source = to_python(expression).lower()
+    _check_words(source)
+    try:
+        tree = ast.parse(source, mode="eval")
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        brackets = "The brackets do not match. " if source.count("(") != source.count(")") else ""
+        raise ToolError(f"That cannot be read. {brackets}{_HOW}") from error
+    return _value(tree.body, source, 0)
+
+
+def written(value: Value) -> str:
+    """A whole number or a short decimal in full; anything else to ten digits, after its fraction if short."""
+    fraction = as_fraction(value)
+    whole_digits = len(str(abs(int(fraction))))
+    if fraction.denominator == 1 and (value.is_Rational or whole_digits <= 40):
+        return str(fraction)
+    if 10**12 % fraction.denominator == 0 and whole_digits <= 40:
+        return _decimal(fraction, whole_digits + 12)
+    approximate = _decimal(fraction, max(10, whole_digits + 4) if whole_digits <= 40 else 10)
+    return (
+        f"{fraction} ≈ {approximate}"
+        if fraction.denominator <= 10**6 and whole_digits <= 40
+        else f"≈ {approximate}"
+    )
+
+
+def _decimal(fraction: Fraction, digits: int) -> str:
+    context = Context(prec=digits)
+    number = context.divide(fraction.numerator, fraction.denominator).normalize(context)
+    return f"{number:f}" if -12 <= number.adjusted() < 40 else f"{number:e}"
+
+
+def _check_words(source: str) -> None:
+    for word in re.findall(
+        r"[a-z_][a-z_0-9]*", _LITERAL.sub(lambda match: match[0] if _in_name(match) else " ", source)
+    ):
+        if word not in FUNCTIONS and word not in CONSTANTS:
+            hint = suggest(word, FUNCTIONS) if f"{word}(" in source else ""
+            raise ToolError(f"'{word[:30]}' is not a number or a known function.{hint} {_HOW}")
+    if stray := re.search(r"[^a-z0-9_ .,+\-*/%()]", source):
+        raise ToolError(f"{stray[0]!r} is not allowed. {_HOW}")
+
+
+def _in_name(match: re.Match[str]) -> bool:
+    return match.string[match.start() - 1 : match.start()].isalpha()
+
+
+def _value(node: ast.expr, source: str, depth: int) -> Value:
+    if depth > _MAX_DEPTH:
+        raise ToolError("The expression has too many steps. Work it out in parts.")
+    match node:
+        case ast.Constant():
+            return _literal(source[node.col_offset : node.end_col_offset])
+        case ast.Name(id=name) if name in CONSTANTS:
+            return CONSTANTS[name]
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+            operand = _value(node.operand, source, depth + 1)
+            return -operand if isinstance(node.op, ast.USub) else operand
+        case ast.BinOp() if type(node.op) in _OPERATORS:
+            left, right = _value(node.left, source, depth + 1), _value(node.right, source, depth + 1)
+            return settled(_OPERATORS[type(node.op)](left, right))
+        case ast.Call(func=ast.Name(id=name), keywords=[]) if name in FUNCTIONS:
+            return _call(name, [_value(argument, source, depth + 1) for argument in node.args])
+        case ast.Tuple():
+            raise ToolError(f"Use a point for decimals, and commas only inside a function. {_HOW}")
+    raise ToolError(f"That is not arithmetic. {_HOW}")
+
+
+def _literal(text: str) -> Value:
+    """From the digits as typed, because the parser's float has already lost 0.1."""
+    match = _LITERAL.fullmatch(text)
+    if match is None:
+        raise ToolError(f"'{text[:30]}' is not a number. {_HOW}")
+    if abs(int(match[1] or 0)) > MAX_DIGITS:
+        raise ToolError(operations.OUT_OF_RANGE)
+    return settled(sympy.Rational(Fraction(text)))
+
+
+def _call(name: str, arguments: list[Value]) -> Value:
+    try:
+        result = FUNCTIONS[name](*arguments)
+    except TypeError as error:
+        raise ToolError(f"{name}() cannot take {len(arguments)} arguments. Check its commas.") from error
+    return settled(result)

@@ -1,0 +1,42 @@
+"""The calculator tool."""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from pydantic import JsonValue
+
+from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.errors import ToolError
+from bakeoff.core.model import ToolSpec
+
+SPEC = ToolSpec(
+    name="calculator",
+    description="Exact arithmetic: + - * / ** %, brackets, sqrt, round, floor, ceil, min, max.",
+    parameters={
+        "type": "object",
+        "properties": {"expression": {"type": "string", "description": "Numbers only, no words or units."}},
+        "required": ["expression"],
+    },
+)
+
+
+def calculate(expression: str) -> str:
+    """The result as the agent reads it. Raises ToolError."""
+    from bakeoff.tools.arithmetic import evaluate, written  # sympy takes half a second to import
+
+    result = written(evaluate(expression))
+    # Programmers and pocket calculators mean different things by log.
+    return f"{result} (log is the natural logarithm)" if re.search(r"\blog\([^,]*$", expression) else result
+
+
+async def _call(arguments: dict[str, JsonValue]) -> str:
+    expression = arguments.get("expression")
+    if isinstance(expression, bool) or not isinstance(expression, str | int | float):
+        raise ToolError('Give the expression as text, as in {"expression": "12 * 4"}.')
+    return calculate(str(expression))
+
+
+@asynccontextmanager
+async def open_calculator(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+    yield Environment([Tool(SPEC, _call)])
