@@ -20,6 +20,10 @@ _WORD = re.compile(
 _OPENS_LINE = re.compile(
     r"(?:^|\n|[{,] ?\"|\\text\w*\{)[^\w\n]*_*(?:(?:the|my|correct|corrected) )*$|final[ _]$", re.IGNORECASE
 )
+_MENTIONED = re.compile(r"\b(?:with|word|format|or)[\s:*`\"']+$", re.IGNORECASE)
+_SOMEONE_ELSES = re.compile(
+    r"(?:\b(?:this|that|your|its|their|wrong|incorrect|previous|earlier|common)|['’]s) $", re.IGNORECASE
+)
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _HASHES = re.compile(r"####(?!#) *(?=[-−$€£]*\.?\d)(?!\d+[.):] +\S)")
 _PLACEHOLDER = re.compile(
@@ -27,6 +31,13 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _BLANK = re.compile(r"(?:[\s*_`$\".…:]|\\[\[\]]|(?<=```)[a-z]+\n)*")
+_DECORATION = re.compile(
+    r"\\(?:text\w*|math\w+|mbox|boxed|left|right|displaystyle|q?quad)\b|\\[()\[\]]|\\[,;: ](?!\d{3})"
+    r"|<<[^<>]*>>|</?[a-z_ ]+>|~~[^~]*~~|[`\"]|__|(?<!\d)\*\*|\*\*(?!\d)|\^\{?\\circ\}?|(?<=\d):00\b"
+    r"|\banswer:",
+    re.IGNORECASE,
+)
+_WORD_IN_BRACES = re.compile(r"\{ *([A-Za-z][A-Za-z ]*)\}")
 
 
 @dataclass(frozen=True)
@@ -63,8 +74,7 @@ def marks_in(text: str) -> Iterator[Mark]:
             yield from _lines(text, [match], "####")
         elif inside := _braced(text, match.end()):
             yield _box(text, match, inside)
-    phrases = [word for word in words if not _is_label(word) and word["sign"].strip() not in ("", ">")]
-    yield from _lines(text, phrases, "answer phrase")
+    yield from _lines(text, [word for word in words if _is_phrase(word)], "answer phrase")
 
 
 def unboxed(line: str) -> str:
@@ -73,13 +83,28 @@ def unboxed(line: str) -> str:
     return _braced(line, boxes[0].end()) or line if len(boxes) == 1 else line
 
 
+def undecorated(text: str) -> str:
+    """Without Markdown, LaTeX wrappers, tags and what is struck out."""
+    return " ".join(_WORD_IN_BRACES.sub(r" \1", _DECORATION.sub(" ", text)).split())
+
+
+def _before(match: re.Match[str], reach: int = 40) -> str:
+    return match.string[max(0, match.start() - reach) : match.start()]
+
+
+def _is_phrase(word: re.Match[str]) -> bool:
+    return not (_is_label(word) or word["sign"].strip() in ("", ">") or _SOMEONE_ELSES.search(_before(word)))
+
+
 def _is_label(word: re.Match[str]) -> bool:
-    before = word.string[max(0, word.start() - 40) : word.start()]
+    before = _before(word)
     if word["sign"][0].isalpha() or before.endswith("</"):
         return False
     if word["sign"] == ">":
         return before.endswith("<") and "</answer>" in word.string[word.end() : word.end() + REACH].lower()
-    return (word[0].startswith("ANSWER") and word["sign"] in ":：") or bool(_OPENS_LINE.search(before))
+    if _OPENS_LINE.search(before):
+        return not re.search(r"\bor\s+$", before, re.IGNORECASE)
+    return word[0].startswith("ANSWER") and word["sign"] in ":：" and not _MENTIONED.search(before)
 
 
 def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark]:
@@ -93,16 +118,16 @@ def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark
         line = after[start:].partition("\n")[0]
         end = match.end() + start + len(line)
         below = start > 0 or match[0].endswith("\n")
-        # Below the mark, a dash and a space is a bullet. Beside it, it is a sign.
-        line = re.sub(r"^[\s*]*[-−] +", "" if below else "-", line.partition("</")[0])
+        line = line.partition("</")[0]
+        if below:
+            # There, a dash and a space is a bullet. Beside the mark, it is a sign.
+            line = re.sub(r"^[\s*]*- +", "", line)
         yield Mark(rule, line.strip(), end, heading=below or not match[0].startswith(("ANSWER", "####")))
 
 
 def _box(text: str, match: re.Match[str], inside: str) -> Mark:
     end = match.end() + len(inside) + 1
-    earlier = re.search(
-        r"\\boxed\{([^{}]*)\}[ $\\()]*or[ $\\()]*$", text[max(0, match.start() - 80) : match.start()]
-    )
+    earlier = re.search(r"\\boxed\{([^{}]*)\}[ $\\()]*(?:,|,? ?or|,? ?and)[ $\\()]*$", _before(match, 80))
     return Mark("boxed", f"{earlier[1]} or {inside}" if earlier else inside, end)
 
 

@@ -3,21 +3,26 @@
 import re
 from dataclasses import dataclass
 
-from bakeoff.core.answer_marks import REACH, Mark, Rule, marks_in, unboxed, without_thinking
+from bakeoff.core.answer_marks import REACH, Mark, Rule, marks_in, unboxed, undecorated, without_thinking
 from bakeoff.core.case import AnswerType
 from bakeoff.core.numbers import Number, number_words_in
-from bakeoff.core.stated_number import first_stated, last_stated, undecorated
+from bakeoff.core.stated_number import first_stated, last_stated
 
 _I = re.IGNORECASE
-# A second thought counts only when a value follows at once: "wait, let me check 18 / 2" changes nothing.
-_CORRECTION = re.compile(
-    r"\b(?:wait|actually|sorry|oops|correction|i meant?|or rather|no(?=[,!])|mistake|wrong|make that|scratch that)\b"
-    r"(?:[\s,.:;!…—*]|\b(?:no|it|it['’]s|that|that['’]s|is|the|correct|right|final|answer|total|result"
-    r"|should|must|be|i|meant?|wrong)\b){1,30}+(?=[-−$\\(]*\d)",
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:wait(?=[,.!…—:])|actually|sorry|oops|correction|i meant?|or rather|no(?=[,!])|(?:make|scratch) that"
+    r"|(?:i made|that was|that is|that['’]s|my) (?:an? )?(?:mistake|error|wrong|incorrect))\b",
     _I,
 )
-_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|sorry|oops|correction|mistake|wrong|incorrect)\b", _I)
-_GOES_ON = re.compile(r"[\s$]*(?:or|alternatively)\b.*", _I)
+# Only a lone value overrules a marked answer: "wait, 18 / 2 = 9" is a check, and changes nothing.
+_CORRECTION = re.compile(
+    _SECOND_THOUGHT.pattern + r"(?:[\s,.:;!…—*]|\b(?:(?:it|that)(?:['’]s)?|no|is|the|correct|right|final"
+    r"|answer|total|result|should|must|be)\b){1,30}+"
+    r"(?=[-−$\\(]*\d[\d,./]*+[%$*\\)]*(?: [a-z]+)?(?:, not .*|[.!*]*(?:\n|$)|[.!] )|[-−$]*\d+\. )",
+    _I,
+)
+_GOES_ON = re.compile(r"[\s$]*(?:or|alternatively)\b\s*[^=\n]{,40}(?:\n|$)", _I)
+_TOOL_CALL = re.compile(r'"(?:arguments|parameters|expression)" ?:')
 _WORKING = re.compile(r"=|\\boxed|####|answer is")
 _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
 _LETTER = re.compile(
@@ -62,7 +67,9 @@ def _number(text: str) -> Extracted | None:
         more = _GOES_ON.match(rest)
         line = f"{mark.text} {more[0]}" if more else mark.text
         stated = first_stated(line if more else unboxed(line))
-        if mark.heading and _introduces(line, stated, rest):
+        if (mark.heading and _introduces(line, stated, rest)) or (
+            mark.rule == "answer phrase" and not stated
+        ):
             continue
         return _corrected(f"{line}\n{rest}") or _taken(stated, line, mark.rule)
     return _last_number(text)
@@ -82,9 +89,10 @@ def _introduces(line: str, stated: list[Number], rest: str) -> bool:
 
 
 def _corrected(text: str) -> Extracted | None:
-    doubt = _SECOND_THOUGHT.search(text)
-    later = next(marks_in(text[doubt.end() :]), None) if doubt else None
-    lines = [text[cue.end() :].partition("\n")[0] for cue in _CORRECTION.finditer(text)]
+    if not (doubt := _SECOND_THOUGHT.search(text)):
+        return None
+    later = next(marks_in(text[doubt.end() :]), None)
+    lines = [text[cue.end() :].partition("\n")[0] for cue in _CORRECTION.finditer(text)][-3:]
     for line in reversed([*lines, unboxed(later.text)] if later else lines):
         if stated := first_stated(line):
             return _taken(stated, line, "correction")
@@ -102,7 +110,7 @@ def _last_number(text: str) -> Extracted | None:
     else:
         before = text[max(0, digit.end() - REACH) : digit.end()].rpartition("\n")[2]
         line = before + text[digit.end() : digit.end() + 80].partition("\n")[0]
-    stated = last_stated(line)
+    stated = [] if _TOOL_CALL.search(line) else last_stated(line)
     return _taken(stated, line, "last number") if stated else None
 
 

@@ -13,7 +13,8 @@ _PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
 _SMALL = {word: value for value, word in enumerate(_UNITS.split())}
 _SMALL |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
 _DENOMINATORS = {word: value for value, word in enumerate(_PARTS.split(), 2)} | {"fourth": 4}
-SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6}
+SCALES |= {"billion": 10**9, "trillion": 10**12}
 
 _DIGIT = "(?:" + "|".join(_UNITS.split()[:10]) + r")\b"
 _TO_99 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -]{_DIGIT})?|{_UNITS.replace(' ', '|')})\b"

@@ -46,7 +46,8 @@ _DECIMAL = r"[-−]?\d[\d,]*+(?:\.\d+)?"
 _NUMBER = re.compile(
     rf"""(?=[-−–－\d.$€£¥₹\\¼-¾⅐-⅞nm])
     # After an operand, a dash is a subtraction or a range.
-    (?P<sign>(?<![A-Za-z\d)%-])(?<![\d)%][ ])[-−–－]|\bnegative[ ]|^minus[ ])?
+    (?P<sign>(?<![A-Za-z\d)%-])(?<![\d)%][ ])[-−–－]|(?:(?<==)|(?<==[ ]))[-−][ ]
+            |\bnegative[ ]|(?:^|(?<=\bis[ ]))minus[ ])?
     (?:(?P<currency>{_CURRENCY})[ ]?(?P<inner_sign>[-−])?)?
     # Not the digits of a name or a unit, as in H2O and m^2.
     (?:(?<![A-Za-z\d^])(?<![A-Za-z]_)(?<![\^_]\{{)|(?<=\dx)|(?<=Rs)|(?<=USD)|(?<=EUR)|(?<=\\times)|(?<=\\approx))
@@ -65,7 +66,7 @@ _NUMBER = re.compile(
           | [ ]?[/⁄][ ]?(?P<divisor>(?:\d{{1,3}}(?:,\d{{3}})++|\d++)(?:\.\d+)?) )?
     )
     (?: (?P<percent>[ \u00a0]?(?:\\?%|％|per[ ]?cent\b))
-      | [ ]?(?P<scale>(?i:hundred|thousand|[mb]illion|trillion|lakh|crore)\b|[千万億亿](?![米克]))
+      | [ ]?(?P<scale>(?i:dozen|hundred|thousand|[mb]illion|trillion|lakh|crore)s?\b|[千万億亿](?![米克]))
       | (?P<letter>(?(currency)(?:[kKmMB]|bn)|k))\b )?
     """,
     re.VERBOSE,
@@ -114,12 +115,14 @@ def _continues(first: Number, second: Number, text: str) -> bool:
 def _read(match: re.Match[str]) -> Number | None:
     if len(match[0]) > MAX_DIGITS:
         return None
+    if match[0].isdecimal():
+        return Number(Fraction(int(match[0])), 0, match[0], match.start(), match.end())
     parts = {name: part for name, part in match.groupdict().items() if part}
     try:
         value, decimals = _in_digits(parts) or (_fraction(parts), None)
     except (ZeroDivisionError, OverflowError):
         return None
-    scale = _SCALES.get(parts.get("scale", parts.get("letter", "")).lower(), 1)
+    scale = _SCALES.get(parts.get("scale", parts.get("letter", "")).lower().removesuffix("s"), 1)
     if scale > 1:
         value, decimals = value * scale, decimals and max(0, decimals - len(str(scale)) + 1)
     if "sign" in parts or "inner_sign" in parts:
@@ -187,7 +190,7 @@ def _share(number: Number, factor: int | Fraction = Fraction(1, 100)) -> Number:
 def _same(given: Number, reference: Number, tolerance: float | None) -> bool:
     gap = abs(given.value - reference.value)
     if tolerance is not None:
-        return gap <= Fraction(str(tolerance))
+        return gap <= (Fraction(str(tolerance)) if math.isfinite(tolerance) else tolerance)
     if reference.value.denominator == 1:
         # Float noise grows with the number, but never amounts to a cent.
         return gap <= min(max(abs(reference.value) / 10**9, Fraction(1, 10**12)), Fraction(1, 1000))
