@@ -35,7 +35,11 @@ def main(folder: str, seed: str) -> None:
         from mistralrs import Runner, Which
 
         which: Any = Which.Plain(model_id=folder)
-        runner = Runner(which=which, max_seqs=1, seed=int(seed), token_source="none")
+        runner = Runner(which=which, max_seqs=1, token_source="none")
+        # On a CPU the engine takes no seed, and every process draws the same random numbers. Skipping
+        # some keeps the repeats that a resumed run adds from being copies of the first.
+        skipped = {"max_tokens": 1 + int(seed) % 31, "temperature": 1.0, "ignore_eos": True}
+        list(frames(runner, {"messages": [{"role": "user", "content": "Hi"}], **skipped}))
         print("{}", file=output)
         for line in sys.stdin:
             for frame in frames(runner, json.loads(line)):

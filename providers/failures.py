@@ -10,7 +10,9 @@ from bakeoff.core.errors import ContextOverflow, ProviderError
 Feature = Literal["tools", "schema", "require_tool"]
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size)|maximum model length|(prompt|input) is too long|reduce the length", re.I
+    r"context[ _](length|window|size|limit)|maximum model length|(prompt|input) is too long|reduce the length"
+    r"|prompt sequence length is greater",
+    re.I,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota", re.I)
 _FEATURES: dict[Feature, re.Pattern[str]] = {

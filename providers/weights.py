@@ -70,12 +70,17 @@ def _complete(folder: Path) -> bool:
 
 async def _download(hub_id: str, progress: Progress) -> Path:
     loop, abandoned = asyncio.get_running_loop(), threading.Event()
+    furthest = 0
 
     def report(done: int, total: int | None) -> None:
+        nonlocal furthest
         if abandoned.is_set():
             # A thread cannot be cancelled from outside, and the program would wait for it.
             raise asyncio.CancelledError
-        loop.call_soon_threadsafe(progress, f"embedded:{hub_id}", done, total)
+        # The hub keeps two counts, of bytes received and of bytes written.
+        if done > furthest:
+            furthest = done
+            loop.call_soon_threadsafe(progress, f"embedded:{hub_id}", done, total)
 
     try:
         folder = await asyncio.to_thread(_snapshot, hub_id, report)
