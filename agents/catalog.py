@@ -1,5 +1,16 @@
-"""The built-in entries."""
+"""The built-in agents."""
 
 from bakeoff.core.registry import Entry
 
-ENTRIES: list[Entry] = []
+
+def _agent(name: str, summary: str, *traits: str) -> Entry:
+    return Entry(name, summary, f"bakeoff.agents.{name}:AGENT", frozenset(traits))
+
+
+ENTRIES: list[Entry] = [
+    _agent("cot", "Reasons step by step in one pass, without tools", "default", "no_tools"),
+    _agent("react", "Reasons, and calls tools when it chooses to", "default"),
+    _agent("constrained", "Must get its results from tools, or is sent back", "default"),
+    _agent("multi_agent", "A planner, an executor with tools, and a verifier", "default"),
+    _agent("vote", "Reasons five times over and gives the commonest answer", "no_tools"),
+]

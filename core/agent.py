@@ -58,4 +58,6 @@ class Agent:
     """Sub-agents that may be given a model of their own."""
     own_model: bool = False
     """It brings its model, so it runs once however many models are compared."""
+    concurrency: int = 1
+    """How many of its trials run at once if it brings its model. That is often a local server."""
     source_hash: str | None = None

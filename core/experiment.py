@@ -63,6 +63,8 @@ class Experiment(Selection):
     """Offered in every case, beside the case's own."""
     scorers: tuple[str, ...] = ()
     """Applied beside the dataset's own."""
+    scorer_settings: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """By the scorer's name."""
     primary: str | None = None
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
@@ -99,6 +101,8 @@ class Run(Record):
     version: str = ""
     git_commit: str | None = None
     git_dirty: bool | None = None
+    folder: str | None = None
+    """Where it was launched, and so where its relative paths start."""
     # The store keeps the rest up to date.
     tag: str | None = None
     note: str = ""

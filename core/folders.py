@@ -20,3 +20,8 @@ def cache_folder() -> Path:
         if home
         else platformdirs.user_cache_path("bakeoff", appauthor=False)
     )
+
+
+def default_database() -> Path:
+    named = os.environ.get("BAKEOFF_DB", "").strip()
+    return Path(named).expanduser() if named else data_folder() / "bakeoff.db"

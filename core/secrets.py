@@ -16,3 +16,8 @@ def redact(text: str, *known: str | None) -> str:
         if len(secret := secret.strip()) >= _SHORTEST:
             text = text.replace(secret, "[hidden]")
     return _IN_URL.sub("[hidden]", text)
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether a setting must stay out of a stored run."""
+    return (bool(_SECRET_NAME.search(name)) and len(value) >= _SHORTEST) or redact(value) != value

@@ -31,16 +31,18 @@ class Scores:
     def add(self, trial: int, scores: Sequence[Score]) -> None:
         """Declare their measures first. The trial's `score` and `scores` columns follow."""
         created, names = now(), [score.name for score in scores]
+        outdated = [name in names[position + 1 :] for position, name in enumerate(names)]
         with self._db.transaction():
             self._db.write(
                 f"UPDATE scores SET superseded = 1 WHERE trial = ? AND name IN ({marks(names)})",
                 (trial, *names),
             )
             self._db.write_many(
-                f"INSERT INTO scores (trial, created, body, {', '.join(_COLUMNS)}) VALUES (?, ?, ?, {marks(_COLUMNS)})",
+                f"INSERT INTO scores (trial, created, superseded, body, {', '.join(_COLUMNS)}) "
+                f"VALUES (?, ?, ?, ?, {marks(_COLUMNS)})",
                 (
-                    (trial, created, _body(score), *(getattr(score, name) for name in _COLUMNS))
-                    for score in scores
+                    (trial, created, superseded, _body(score), *(getattr(score, name) for name in _COLUMNS))
+                    for score, superseded in zip(scores, outdated, strict=True)
                 ),
             )
             [(run, primary, earlier)] = self._db.read(

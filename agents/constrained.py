@@ -1,0 +1,107 @@
+"""An agent that must get its results from tools. An answer that none supports is sent back."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Conversation, Graph, opening, run, use_tools, wants_tools, was_cut
+from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.errors import GaveUp
+from bakeoff.core.extraction import extract
+from bakeoff.core.numbers import agree, numbers_in, parse_number
+
+PROMPT = (
+    "Get every result from a tool; work nothing out yourself. Call a tool, read its result, and go on "
+    "until a tool has given you the final result. Then give that as your answer."
+)
+SENT_BACK = "Have a tool work it out from the facts in the task, then answer with the tool's result."
+
+_OPERAND = re.compile(r"\d{1,3}(?:,\d{3}){1,30}(?:\.\d{1,99})?|\d{0,99}\.?\d{1,99}(?:[eE][-+]?\d{1,2})?")
+
+
+class _State(Conversation):
+    sent_back: int
+
+
+def _results(messages: Sequence[BaseMessage]) -> Iterator[str]:
+    """What tools returned, without their errors and without numbers that they only handed back."""
+    arguments: dict[str | None, str] = {}
+    for message in messages:
+        if isinstance(message, AIMessage):
+            arguments |= {call["id"]: str(list(call["args"].values())) for call in message.tool_calls}
+        elif isinstance(message, ToolMessage) and message.status == "success":
+            result = str(message.text)
+            if not _is_echo(arguments.get(message.tool_call_id, ""), result):
+                yield result
+
+
+def _is_echo(arguments: str, result: str) -> bool:
+    """`18`, `(18)`, `18 * 1` and `18 + 0` work nothing out."""
+    number = parse_number(result)
+    if number is None:
+        return False
+    operands = [Fraction(written.replace(",", "")) for written in _OPERAND.findall(arguments)]
+    return operands == [abs(number.value)] or set(operands) - {0, 1} == {abs(number.value)}
+
+
+def _objection(answer: str, results: Sequence[str]) -> str | None:
+    if not results:
+        return "No tool has worked anything out for this answer."
+    found = extract(answer)
+    if found is None or found.number is None:
+        return None
+    # In prose about results that are prose, the last number need not be the answer.
+    if found.rule == "last number" and not any(map(parse_number, results)):
+        return None
+    if any(agree(found.number, number) for result in results for number in numbers_in(result)):
+        return None
+    return f"No tool result gives {found.text}."
+
+
+async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt, messages = runtime.context, state["messages"]
+    choice = "auto" if any(_results(messages)) or not attempt.tools else "required"
+    reply = await attempt.model.bind_tools(attempt.tools, tool_choice=choice).ainvoke(messages)
+    if wants_tools(reply):
+        return Command(update={"messages": [reply]}, goto="act")
+    # With no tools there is nothing to demand, and a reply that was cut off is no answer to check.
+    return Command(
+        update={"messages": [reply]}, goto="validate" if attempt.tools and not was_cut(reply) else ()
+    )
+
+
+async def _validate(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt, messages = runtime.context, state["messages"]
+    objection = _objection(str(messages[-1].text), list(_results(messages)))
+    if objection is None:
+        return Command()
+    attempt.note(objection, "violation")
+    if state["sent_back"] >= attempt.options["max_retries"]:
+        raise GaveUp(f"{objection} It was asked {state['sent_back'] + 1} times.")
+    again = HumanMessage(f"{objection} {attempt.options['retry_prompt']}")
+    return Command(update={"messages": [again], "sent_back": state["sent_back"] + 1}, goto="reason")
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("reason", _reason)
+    graph.add_node("act", use_tools)
+    graph.add_node("validate", _validate)
+    graph.add_edge(START, "reason")
+    graph.add_edge("act", "reason")
+    return graph.compile()
+
+
+async def _work(attempt: Attempt) -> str:
+    state = await run(_graph(), attempt, messages=opening(attempt, attempt.options["prompt"]), sent_back=0)
+    return str(state["messages"][-1].text)
+
+
+AGENT = Agent(_work, {"prompt": PROMPT, "retry_prompt": SENT_BACK, "max_retries": 2})

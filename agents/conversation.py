@@ -1,0 +1,50 @@
+"""What the agents' graphs share. Each is compiled once, and gets its attempt as the run's context."""
+
+import operator
+import sys
+from typing import Annotated, Any, TypedDict
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+
+from bakeoff.core.agent import Attempt
+
+Graph = CompiledStateGraph[Any, Attempt, Any, Any]
+
+# The trial's budget ends a loop, with a message that names the setting to raise.
+_UNBOUNDED: RunnableConfig = {"recursion_limit": sys.maxsize}
+
+
+class Conversation(TypedDict):
+    messages: Annotated[list[BaseMessage], operator.add]
+
+
+async def run(graph: Graph, attempt: Attempt, **state: Any) -> dict[str, Any]:
+    return await graph.ainvoke(state, _UNBOUNDED, context=attempt)
+
+
+def opening(attempt: Attempt, system: str) -> list[BaseMessage]:
+    """An empty `system` sends no system message, which leaves the model its own."""
+    return [*([SystemMessage(system)] if system else []), *attempt.history, HumanMessage(attempt.prompt)]
+
+
+async def ask(attempt: Attempt, system: str) -> AIMessage:
+    """One reply, without tools."""
+    return await attempt.model.ainvoke(opening(attempt, system))
+
+
+def wants_tools(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) and bool(message.tool_calls or message.invalid_tool_calls)
+
+
+def was_cut(message: BaseMessage) -> bool:
+    return bool(message.response_metadata.get("finish_reason") == "length")
+
+
+async def use_tools(state: Conversation, runtime: Runtime[Attempt]) -> Conversation:
+    """A node that runs the calls in the last reply."""
+    reply = state["messages"][-1]
+    assert isinstance(reply, AIMessage)
+    return {"messages": list(await runtime.context.use_tools(reply))}

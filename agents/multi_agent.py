@@ -1,0 +1,99 @@
+"""A team: a planner, an executor with tools, and a verifier who may send the work back."""
+
+import functools
+import re
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Graph, ask, run
+from bakeoff.agents.react import react
+from bakeoff.core.agent import Agent, Attempt
+
+PLANNER = (
+    "You plan; a colleague does the work. List the few steps that the task takes. Do not carry them out."
+)
+EXECUTOR = (
+    "Do the task, following the plan where it is sound. Call a tool whenever it is more reliable than "
+    "you are. When you are done, give your answer."
+)
+VERIFIER = (
+    "Check a colleague's work against the task. If it is right, reply VERDICT: ACCEPT. "
+    "If not, say briefly what is wrong, and end with VERDICT: REDO."
+)
+
+_VERDICT = re.compile(
+    r"(?i:verdict\W{0,9}(accept|redo|reject))|\b(ACCEPT|REDO|REJECT)|^\W*(?i:(redo))\W*$", re.M
+)
+
+
+class _State(TypedDict, total=False):
+    plan: str
+    draft: str
+    objection: str
+    revisions: int
+
+
+async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
+    async def plan(planner: Attempt) -> str:
+        return str((await ask(planner, planner.options["planner_prompt"])).text)
+
+    attempt = runtime.context
+    task = f"The task:\n{attempt.prompt}\n\nWrite only the plan."
+    return {"plan": await attempt.delegate("planner", task, plan)}
+
+
+async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    async def execute(executor: Attempt) -> str:
+        draft = await react(executor, executor.options["executor_prompt"])
+        executor.propose(draft)
+        return draft
+
+    attempt = runtime.context
+    parts = [f"The plan:\n{state['plan']}"]
+    if state["revisions"]:
+        parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
+    # The task comes last, because it ends with the form that the answer must take.
+    draft = await attempt.delegate("executor", "\n\n".join([*parts, f"The task:\n{attempt.prompt}"]), execute)
+    # A verdict that could no longer send the work back would only cost tokens.
+    last = state["revisions"] >= attempt.options["max_revisions"]
+    return Command(update={"draft": draft}, goto=() if last else "verify")
+
+
+async def _verify(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    async def verify(verifier: Attempt) -> str:
+        return str((await ask(verifier, verifier.options["verifier_prompt"])).text)
+
+    attempt = runtime.context
+    task = f"The task:\n{attempt.prompt}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
+    review = await attempt.delegate("verifier", task, verify)
+    verdicts = ["".join(groups).lower() for groups in _VERDICT.findall(review)]
+    if not verdicts:
+        attempt.note("The verifier gave no verdict, so the work stands.")
+    if not verdicts or verdicts[-1] == "accept":
+        return Command()
+    return Command(update={"objection": review, "revisions": state["revisions"] + 1}, goto="execute")
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("plan", _plan)
+    graph.add_node("execute", _execute)
+    graph.add_node("verify", _verify)
+    graph.add_edge(START, "plan")
+    graph.add_edge("plan", "execute")
+    return graph.compile()
+
+
+async def _work(attempt: Attempt) -> str:
+    return str((await run(_graph(), attempt, revisions=0))["draft"])
+
+
+AGENT = Agent(
+    _work,
+    {"planner_prompt": PLANNER, "executor_prompt": EXECUTOR, "verifier_prompt": VERIFIER, "max_revisions": 2},
+    roles=("planner", "executor", "verifier"),
+)

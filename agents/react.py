@@ -1,0 +1,44 @@
+"""Reason and act: the model calls tools for as long as it wants to, and then answers."""
+
+import functools
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Conversation, Graph, opening, run, use_tools, wants_tools
+from bakeoff.core.agent import Agent, Attempt
+
+PROMPT = (
+    "Work step by step. Call a tool whenever it is more reliable than you are, and read its result "
+    "before you go on. When you are done, give your answer."
+)
+
+
+async def _reason(state: Conversation, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt = runtime.context
+    reply = await attempt.model.bind_tools(attempt.tools).ainvoke(state["messages"])
+    return Command(update={"messages": [reply]}, goto="act" if wants_tools(reply) else ())
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(Conversation, context_schema=Attempt)
+    graph.add_node("reason", _reason)
+    graph.add_node("act", use_tools)
+    graph.add_edge(START, "reason")
+    graph.add_edge("act", "reason")
+    return graph.compile()
+
+
+async def react(attempt: Attempt, system: str) -> str:
+    """Also how the members of teams use tools."""
+    state = await run(_graph(), attempt, messages=opening(attempt, system))
+    return str(state["messages"][-1].text)
+
+
+async def _work(attempt: Attempt) -> str:
+    return await react(attempt, attempt.options["prompt"])
+
+
+AGENT = Agent(_work, {"prompt": PROMPT})

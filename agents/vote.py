@@ -1,0 +1,72 @@
+"""Self-consistency: several independent tries, and the answer that most of them give."""
+
+import functools
+import operator
+import re
+from collections import Counter
+from typing import Annotated, TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from bakeoff.agents.conversation import Graph, ask, run, was_cut
+from bakeoff.agents.cot import PROMPT
+from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.errors import GaveUp
+from bakeoff.core.extraction import extract
+
+_FORMULA = re.compile(r"sqrt|\bpi\b|[√π^]|\d[a-z]\b")
+
+
+class _State(TypedDict):
+    replies: Annotated[list[str], operator.add]
+
+
+class _Voter(TypedDict):
+    name: str
+
+
+async def _call_voters(state: _State, runtime: Runtime[Attempt]) -> list[Send]:
+    voters = runtime.context.options["voters"]
+    return [Send("vote", _Voter(name=f"voter {number}")) for number in range(1, voters + 1)]
+
+
+async def _vote(state: _Voter, runtime: Runtime[Attempt]) -> _State:
+    async def answer(voter: Attempt) -> str:
+        reply = await ask(voter, voter.options["prompt"])
+        return "" if was_cut(reply) else str(reply.text)
+
+    attempt = runtime.context
+    return {"replies": [await attempt.delegate(state["name"], attempt.prompt, answer)]}
+
+
+def _ballot(reply: str) -> str | None:
+    """The same for replies that give the same answer, however they write it."""
+    text, number = extract(reply, "text"), extract(reply, "number")
+    if text is None or (number and number.hedged):
+        return None
+    if number and number.number and (text.rule == "whole reply" or not _FORMULA.search(text.text)):
+        return number.number.plain
+    return " ".join(text.text.casefold().split()).strip(".()")
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("vote", _vote, input_schema=_Voter)
+    graph.add_conditional_edges(START, _call_voters)
+    return graph.compile()
+
+
+async def _work(attempt: Attempt) -> str:
+    replies: list[str] = (await run(_graph(), attempt, replies=[]))["replies"]
+    ballots = [_ballot(reply) for reply in replies]
+    if not (tally := Counter(filter(None, ballots))):
+        raise GaveUp("No voter gave an answer.")
+    [(winner, votes)] = tally.most_common(1)  # a tie goes to the earliest voter
+    attempt.note(f"{votes} of {len(replies)} voters gave this answer.")
+    return replies[ballots.index(winner)]
+
+
+AGENT = Agent(_work, {"prompt": PROMPT, "voters": 5}, roles=("voter",))

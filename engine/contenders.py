@@ -1,0 +1,141 @@
+"""From an experiment's agents, models and variants to contenders that are ready to run."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bakeoff.core import registry
+from bakeoff.core.agent import Agent
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Experiment, Run, Variant
+from bakeoff.core.model import Model, ModelSpec
+from bakeoff.core.secrets import is_secret
+from bakeoff.core.trial import MAIN, Contender
+from bakeoff.engine.guests.agents import resolve_agent
+from bakeoff.engine.labels import labelled
+from bakeoff.engine.trial import Entrant
+from bakeoff.providers.pool import Providers
+
+
+class Lineup:
+    """Loads every agent's code at once, so that a mistake shows before any model is fetched."""
+
+    def __init__(self, experiment: Experiment, folder: Path) -> None:
+        self.experiment = _spelled_out(experiment)
+        self._variants = [
+            *(Variant(agent=ref) for ref in self.experiment.agents),
+            *self.experiment.contenders,
+        ]
+        refs = dict.fromkeys(variant.agent for variant in self._variants)
+        self._agents = {ref: resolve_agent(ref, folder, experiment.prices) for ref in refs}
+        for variant in self._variants:
+            _check(variant, self._agents[variant.agent])
+
+    @property
+    def lacks_model(self) -> bool:
+        needy = (each for each in self._variants if not each.model and not self._agents[each.agent].own_model)
+        return not self.experiment.models and any(needy)
+
+    async def connect(self, providers: Providers, models: Sequence[str]) -> list[Entrant]:
+        entrants: dict[tuple[str, str], Entrant] = {}
+        for variant in self._variants:
+            agent, sampling = self._agents[variant.agent], variant.sampling or self.experiment.sampling
+            for refs in _casts(variant, agent, models):
+                connected = {role: await providers.connect(ref, sampling) for role, ref in refs.items()}
+                contender = Contender(
+                    label=variant.label or "",
+                    agent=variant.agent,
+                    options={**agent.options, **variant.options},
+                    models={role: model.spec for role, model in connected.items()},
+                    limits=variant.limits or self.experiment.limits,
+                    source_hash=agent.source_hash,
+                )
+                entrants.setdefault((contender.id, contender.label), Entrant(contender, agent, connected))
+        named = labelled([entrant.contender for entrant in entrants.values()])
+        return [
+            Entrant(new, old.agent, old.models) for new, old in zip(named, entrants.values(), strict=True)
+        ]
+
+
+def _spelled_out(experiment: Experiment) -> Experiment:
+    """With the defaults that may change written in, so that the stored experiment means the same later."""
+    known = registry.entries("agent").values()
+    defaults = () if experiment.contenders else tuple(each.name for each in known if "default" in each.traits)
+    variants = []
+    for variant in experiment.contenders:
+        sampling, limits = variant.sampling, variant.limits
+        if sampling:
+            sampling = experiment.sampling.model_copy(update=sampling.model_dump(exclude_none=True))
+        if limits:
+            limits = experiment.limits.model_copy(update=limits.model_dump(exclude_unset=True))
+        variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits}))
+    if twice := [label for label, n in Counter(each.label for each in variants).items() if label and n > 1]:
+        raise UserError(f"Two contenders have the label '{twice[0]}'. Give each its own.")
+    return experiment.model_copy(
+        update={"agents": experiment.agents or defaults, "contenders": tuple(variants)}
+    )
+
+
+def _casts(variant: Variant, agent: Agent, models: Sequence[str]) -> Iterator[dict[str, str]]:
+    if agent.own_model:
+        yield {}
+        return
+    for model in [variant.model] if variant.model else models:
+        yield {MAIN: model, **variant.roles}
+
+
+def _check(variant: Variant, agent: Agent) -> None:
+    if agent.own_model and (variant.model or variant.roles or variant.sampling):
+        raise UserError(f"{variant.agent} brings its own model, so it takes no model, roles or sampling.")
+    for role in variant.roles:
+        # The roles of a user's graph are its sub-graphs, which show only when it runs.
+        if role not in agent.roles and agent.source_hash is None:
+            known = ", ".join(agent.roles) or "none"
+            raise UserError(
+                f"{variant.agent} has no role '{role}'.{suggest(role, agent.roles)} Roles: {known}."
+            )
+    for name, value in variant.options.items():
+        _check_option(variant.agent, name, value, agent.options)
+
+
+def _check_option(agent: str, name: str, value: JsonValue, defaults: Mapping[str, JsonValue]) -> None:
+    if is_secret(name, json.dumps(value)):
+        raise UserError(
+            f"The option '{name}' would store a secret. Have {agent} read it from the environment."
+        )
+    if name not in defaults:
+        known = ", ".join(defaults) or "none"
+        raise UserError(f"{agent} has no option '{name}'.{suggest(name, defaults)} Options: {known}.")
+    kinds = {float: (int, float), type(None): (type(value),)}.get(
+        type(defaults[name]), (type(defaults[name]),)
+    )
+    if type(value) not in kinds:
+        like = json.dumps(defaults[name]) if not isinstance(defaults[name], str) else "text in quotes"
+        raise UserError(
+            f"The option '{name}' of {agent} cannot be {json.dumps(value):.40}. Give it like: {like}."
+        )
+
+
+async def reconnect(run: Run, providers: Providers, folder: Path) -> list[Entrant]:
+    """The run's contenders as they were frozen. A changed one would be another contender under the same label."""
+    entrants = []
+    for contender in run.contenders:
+        agent = resolve_agent(contender.agent, folder, run.experiment.prices)
+        if agent.source_hash != contender.source_hash:
+            raise UserError(
+                f"{contender.agent} has changed since run {run.id} began. Restore that file, or start a new run."
+            )
+        models = {role: await _same_model(spec, providers) for role, spec in contender.models.items()}
+        options = {**agent.options, **contender.options}
+        entrants.append(Entrant(contender.model_copy(update={"options": options}), agent, models))
+    return entrants
+
+
+async def _same_model(spec: ModelSpec, providers: Providers) -> Model:
+    model = await providers.connect(spec.ref, spec.sampling)
+    if spec.digest and model.spec.digest != spec.digest:
+        raise UserError(f"{spec.ref} has other weights than when this run began. Start a new run.")
+    return model

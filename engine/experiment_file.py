@@ -1,0 +1,84 @@
+"""Reading an experiment file: TOML whose keys are the fields of an Experiment."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from bakeoff.core.decoding import read_text
+from bakeoff.core.errors import UserError
+
+SIZE_LIMIT = 10_000_000
+_LISTS = ("agents", "models", "datasets", "tools", "scorers")
+# Within these the keys are the user's own names, and stay as they are.
+_NAMED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles")
+
+
+def read_experiment_file(path: Path) -> dict[str, Any]:
+    """Paths in it start at its folder, and come back starting at the current one."""
+    text = read_text(path, SIZE_LIMIT)
+    try:
+        settings: dict[str, Any] = _with_underscores(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}.{_advice(text, str(error))}") from None
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply to be an experiment file.") from None
+    for name in _LISTS:
+        if isinstance(settings.get(name), str):
+            settings[name] = [settings[name]]
+        if name != "models" and isinstance(settings.get(name), list):
+            settings[name] = [_moved(ref, path.parent) for ref in settings[name]]
+    for variant in settings["contenders"] if isinstance(settings.get("contenders"), list) else ():
+        if isinstance(variant, dict) and "agent" in variant:
+            variant["agent"] = _moved(variant["agent"], path.parent)
+    if isinstance(labels := settings.get("labels"), dict):
+        settings["labels"] = {name: _texts(values) for name, values in labels.items()}
+    if isinstance(settings.get("expected"), int | float):
+        settings["expected"] = str(settings["expected"])
+    if "db" in settings:
+        settings["db"] = path.parent / Path(str(settings["db"])).expanduser()
+    return settings
+
+
+def _with_underscores(value: Any, named: bool = False) -> Any:
+    """`max-cases`, as the flag spells it, is `max_cases`."""
+    if isinstance(value, list):
+        return [_with_underscores(each) for each in value]
+    if not isinstance(value, dict) or named:
+        return value
+    table: dict[str, Any] = {}
+    for key, each in value.items():
+        if (name := key.replace("-", "_")) in table:
+            raise tomllib.TOMLDecodeError(f"{name} is set twice")
+        table[name] = _with_underscores(each, name in _NAMED)
+    return table
+
+
+def _texts(values: Any) -> list[str]:
+    listed = values if isinstance(values, list) else [values]
+    return [str(each).lower() if isinstance(each, bool) else str(each) for each in listed]
+
+
+def _moved(ref: Any, folder: Path) -> Any:
+    if not isinstance(ref, str) or Path(ref).is_absolute():
+        return ref
+    file = ref.rpartition(":")[0] if ".py:" in ref else ref
+    is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
+    return os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
+
+
+def _advice(text: str, error: str) -> str:
+    found = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(found[1]) - 1] if found else ""
+    if re.search("[“”‘’]", line):
+        return ' Use straight quotes, as in "text".'
+    if "\xa0" in line:
+        return " That line holds a non-breaking space: type its spaces again."
+    if "\\" in line:
+        return " Put a path with backslashes in single quotes."
+    if re.search(r"=\s*(True|False|TRUE|FALSE)\b", line):
+        return " Write true or false in lower case."
+    if re.search(r"=\s*\d+,\d", line):
+        return " Write numbers with a decimal point and no commas."
+    return " Text goes in quotes." if "Invalid value" in error else ""

@@ -1,0 +1,106 @@
+"""Running users' code away from the engine's event loop, so that it can block or hang and stop nothing.
+
+Every thread here is a daemon: Python cannot end a thread, and one that hangs must not keep the process.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class _Daemons(ThreadPoolExecutor):
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def work() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **kwargs))
+                except BaseException as error:  # noqa: BLE001 - handed to whoever waits
+                    future.set_exception(_ordinary(error))
+
+        threading.Thread(target=work, daemon=True).start()
+        return future
+
+
+def _ordinary(error: BaseException) -> BaseException:
+    """`sys.exit()` in a user's code ends its trial, not the run."""
+    if isinstance(error, SystemExit | KeyboardInterrupt | StopIteration):
+        return RuntimeError(f"The code raised {error!r}").with_traceback(error.__traceback__)
+    return error
+
+
+async def call(function: Callable[..., Any], /, **arguments: Any) -> Any:
+    """Calls a sync or async function without blocking this loop."""
+    if inspect.iscoroutinefunction(function):
+        return await function(**arguments)
+    running = _Daemons().submit(contextvars.copy_context().run, function, **arguments)
+    result = await asyncio.wrap_future(running)
+    return await result if inspect.isawaitable(result) else result
+
+
+class _Loop:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(_Daemons())
+        self.working: set[object] = set()
+        self.abandoned: set[object] = set()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                self.loop.run_forever()
+
+
+class Loops:
+    """Event loops in threads of their own. They last as long as the process, as a user's clients may."""
+
+    def __init__(self, *, shared: bool) -> None:
+        self._shared = shared
+        self._loops: list[_Loop] = []
+
+    async def run(self, work: Callable[[], Awaitable[T]]) -> T:
+        free = (each for each in self._loops if not (each.abandoned if self._shared else each.working))
+        home = next(free, None)
+        if home is None:
+            self._loops.append(home := _Loop())
+        job = object()
+
+        async def guarded() -> T:
+            try:
+                return await work()
+            except (SystemExit, KeyboardInterrupt) as error:
+                raise _ordinary(error) from None
+            finally:
+                home.working.discard(job)
+                home.abandoned.discard(job)
+
+        home.working.add(job)
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), home.loop))
+        except asyncio.CancelledError:
+            await _unwound(home, job)
+            raise
+
+
+async def _unwound(home: _Loop, job: object) -> None:
+    """Cancelled work gets a moment to end before its loop is given up."""
+    for _ in range(50):
+        if job not in home.working:
+            return
+        await asyncio.sleep(0.01)
+    home.abandoned.add(job)
+
+
+SHARED = Loops(shared=True)
+"""One loop until some work hangs there, for code with clients of its own, which are bound to a loop."""
+PRIVATE = Loops(shared=False)
+"""A loop to each piece of work, so that one trial's blocking adds nothing to another's time."""

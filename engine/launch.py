@@ -1,0 +1,159 @@
+"""Starting and resuming runs. Whatever can be found wrong is found here, before any trial."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from types import MappingProxyType
+
+from pydantic import JsonValue
+
+import bakeoff
+from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.secrets import redact
+from bakeoff.datasets.load import load
+from bakeoff.engine.contenders import Lineup, reconnect
+from bakeoff.engine.environments import Environments
+from bakeoff.engine.extension import extended
+from bakeoff.engine.provenance import git_state
+from bakeoff.engine.runner import Runner
+from bakeoff.engine.scoring import Scoring
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.connection import now
+from bakeoff.engine.store.runs import check_tag
+from bakeoff.engine.trial import Entrant
+from bakeoff.providers.pool import Progress, Providers
+
+DRY_RUN_CASES = 3
+
+Approve = Callable[[str, str], None]
+"""Given the model that was chosen for the user, and why. Raises to refuse it."""
+
+
+@asynccontextmanager
+async def start(
+    store: Store, experiment: Experiment, progress: Progress | None = None, approve: Approve | None = None
+) -> AsyncIterator[Runner]:
+    experiment, folder = _as_run(experiment), Path.cwd()
+    dataset = load(experiment, progress)
+    refs, primary = (
+        tuple(dict.fromkeys([*dataset.scorers, *experiment.scorers])),
+        experiment.primary or dataset.primary,
+    )
+    scoring = Scoring(refs, experiment.scorer_settings, folder)
+    scoring.check(experiment.scorer_settings, primary)
+    lineup = Lineup(experiment, folder)
+    experiment, remarks = lineup.experiment, list(dataset.remarks)
+    async with providers_for(experiment, progress) as providers:
+        if lineup.lacks_model:
+            model, why = await providers.default()
+            if approve:
+                approve(model, why)
+            else:
+                remarks.append(why)
+            experiment = experiment.model_copy(update={"models": (model,)})
+        entrants = await lineup.connect(providers, experiment.models)
+        _check_decidable(experiment, entrants, scoring, primary)
+        environments = await _environments(experiment, dataset.cases, entrants, folder)
+        commit, dirty = git_state(folder)
+        run = Run(
+            created=now(),
+            dataset=dataset.name,
+            primary=primary,
+            scorers=refs,
+            contenders=tuple(entrant.contender for entrant in entrants),
+            experiment=experiment,
+            sequential=experiment.until_decided,
+            version=bakeoff.__version__,
+            git_commit=commit,
+            git_dirty=dirty,
+            folder=str(folder),
+            tag=experiment.tag,
+        )
+        run = store.runs.add(run, await scoring.prepare(dataset.cases))
+        with store.runs.lease(run.id):
+            yield Runner(store, run, entrants, environments, scoring, [*remarks, *providers.remarks])
+
+
+@asynccontextmanager
+async def resume(
+    store: Store,
+    run_id: str,
+    changes: Mapping[str, JsonValue] = MappingProxyType({}),
+    progress: Progress | None = None,
+) -> AsyncIterator[Runner]:
+    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `extension.CHANGEABLE`."""
+    run = store.runs.get(run_id)
+    if run.origin != "run":
+        raise UserError(
+            f"Run {run.id} is a recording, so there is nothing to resume. Start one with: bakeoff run"
+        )
+    with store.runs.lease(run.id):
+        folder = folder_of(run)
+        run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
+        scoring = Scoring(run.scorers, run.experiment.scorer_settings, folder)
+        async with providers_for(run.experiment, progress) as providers:
+            entrants = await reconnect(run, providers, folder)
+            _check_decidable(run.experiment, entrants, scoring, run.primary)
+            cases = [*store.runs.cases(run.id, count=100), *more]
+            environments = await _environments(run.experiment, cases, entrants, folder)
+            run = store.runs.extend(run, await scoring.prepare(more))
+            yield Runner(store, run, entrants, environments, scoring, providers.remarks)
+
+
+def folder_of(run: Run) -> Path:
+    """Where its relative paths start. A database that was moved to another machine uses the current folder."""
+    return Path(run.folder) if run.folder and Path(run.folder).is_dir() else Path.cwd()
+
+
+def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
+    return Providers(
+        endpoints=experiment.endpoints,
+        prices=experiment.prices,
+        concurrency=experiment.concurrency,
+        timeout=experiment.timeout,
+        retries=experiment.retries,
+        progress=progress,
+    )
+
+
+def _as_run(experiment: Experiment) -> Experiment:
+    check_tag(experiment.tag)
+    for name, endpoint in experiment.endpoints.items():
+        if redact(str(endpoint.url)) != str(endpoint.url):
+            raise UserError(
+                f"The address of the endpoint '{name}' holds a secret, which would be stored. "
+                "Put it in an environment variable, and name that in key_env."
+            )
+    if experiment.expected is not None and experiment.question is None:
+        raise UserError("--expected is the answer to --question. Give that too, or leave this out.")
+    if experiment.dry_run:
+        experiment = experiment.model_copy(
+            update={"max_cases": min(experiment.max_cases or DRY_RUN_CASES, DRY_RUN_CASES)}
+        )
+    # Stopping early is only valid if the cases so far are a random sample.
+    return experiment.model_copy(update={"shuffle": experiment.shuffle or experiment.until_decided})
+
+
+def _check_decidable(
+    experiment: Experiment, entrants: Sequence[Entrant], scoring: Scoring, primary: str
+) -> None:
+    if not experiment.until_decided:
+        return
+    if len(entrants) < 2:
+        raise UserError("--until-decided needs two contenders or more. Add an --agent or a --model.")
+    measure = scoring.measures.get(primary)
+    if measure is None or (measure.unit, measure.better) != ("share", "higher"):
+        raise UserError(
+            f"--until-decided needs a primary score from 0 to 1, with higher better; {primary} is not."
+        )
+
+
+async def _environments(
+    experiment: Experiment, cases: Sequence[Case], entrants: Sequence[Entrant], folder: Path
+) -> Environments:
+    environments = Environments(experiment.tools, folder)
+    # A user's agent may bring the tools that the references name.
+    await environments.check(cases, references=any(each.contender.source_hash is None for each in entrants))
+    return environments

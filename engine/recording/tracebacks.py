@@ -1,0 +1,25 @@
+"""An exception from a user's code as text that is safe to store."""
+
+import traceback
+
+from bakeoff.core.secrets import redact
+
+
+def describe(error: BaseException) -> str:
+    return redact(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+
+def trace(error: BaseException) -> str:
+    """Starts at the first frame that is neither ours nor a library's, where there is one."""
+    report = traceback.TracebackException.from_exception(error)
+    for position, frame in enumerate(report.stack):
+        if not _is_plumbing(frame.filename):
+            del report.stack[:position]
+            break
+    return redact("".join(report.format()))
+
+
+def _is_plumbing(filename: str) -> bool:
+    path = filename.replace("\\", "/")
+    places = ("/site-packages/", "/bakeoff/engine/", "/bakeoff/agents/", "/asyncio/", "/concurrent/futures/")
+    return path.startswith("<frozen") or any(place in path for place in places)

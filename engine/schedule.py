@@ -1,0 +1,75 @@
+"""The order of a run's trials."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
+from bakeoff.core.trial import COUNTED, MAIN
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.trial import Entrant
+
+BLOCK = 10
+"""Cases that one model gets in a row where models would evict each other."""
+_REPEAT_STRIDE = 1_000_003
+
+
+class Job(NamedTuple):
+    case: Case
+    entrant: Entrant
+    repeat: int
+    seed: int
+
+
+def lane(entrant: Entrant, concurrency: int | None) -> tuple[str, int]:
+    """What its trials queue for, and how many of them that takes at once."""
+    if model := entrant.models.get(MAIN):
+        return model.spec.provider, model.concurrency
+    return entrant.contender.agent, concurrency or entrant.agent.concurrency
+
+
+def batches(store: Store, run: Run, entrants: Sequence[Entrant]) -> Iterator[Iterator[Job]]:
+    """What is left to do, case by case, so that a partial run is already a paired comparison.
+
+    A batch must end before the next begins, because the next needs other models in a server's memory.
+    """
+    finished = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED))
+    done = {(row.case, row.contender, row.repeat) for row in finished}
+    groups = _groups(entrants)
+
+    def jobs(starts: Sequence[int], group: Sequence[Entrant]) -> Iterator[Job]:
+        for case in (case for start in starts for case in store.runs.cases(run.id, start, BLOCK)):
+            for repeat in range(run.experiment.repeats):
+                seed = (run.experiment.seed + repeat * _REPEAT_STRIDE) % 2**31
+                left = (each for each in group if (case.id, each.contender.label, repeat) not in done)
+                yield from (Job(case, entrant, repeat, seed) for entrant in left)
+
+    blocks = range(0, run.cases, BLOCK)
+    if len(groups) == 1:
+        yield jobs(blocks, entrants)
+        return
+    for start in blocks:
+        yield from (jobs([start], group) for group in groups)
+        groups.reverse()  # the model that is loaded now goes first in the next block
+
+
+def _groups(entrants: Sequence[Entrant]) -> list[list[Entrant]]:
+    """Entrants that can run together without a model being reloaded. Another context size reloads one too."""
+    groups: list[tuple[dict[str, object], list[Entrant]]] = []
+    for entrant in entrants:
+        specs = [model.spec for model in entrant.models.values() if model.evicts]
+        needs: dict[str, object] = {
+            spec.provider: {
+                (each.name, each.sampling.context) for each in specs if each.provider == spec.provider
+            }
+            for spec in specs
+        }
+        fitting = (
+            group for group in groups if all(group[0].get(key, need) == need for key, need in needs.items())
+        )
+        if (group := next(fitting, None)) is None:
+            groups.append(group := ({}, []))
+        group[0].update(needs)
+        group[1].append(entrant)
+    return [members for _, members in groups]
