@@ -9,6 +9,11 @@ from bakeoff.core.record import Record, fingerprint
 AnswerType = Literal["number", "symbolic", "choice", "text"]
 
 
+def is_free_text(reference: str) -> bool:
+    """Whether a right answer could hardly be expected to use the same words."""
+    return len(reference) > 60 or len(reference.split()) > 5
+
+
 class ReferenceCall(Record):
     name: str
     arguments: dict[str, JsonValue] | None = None
