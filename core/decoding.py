@@ -6,6 +6,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ def read_bytes(path: Path, limit: int = SIZE_LIMIT) -> bytes:
         with path.open("rb") as file:
             data = _read_up_to(limit, file.read, str(path))
     except FileNotFoundError:
-        beside = [other.name for other in path.parent.glob("*")]
+        beside = [other.name for other in islice(path.parent.glob("*"), 2000)]
         raise UserError(f"There is no file {path}.{suggest(path.name, beside)}") from None
     except IsADirectoryError:
         raise UserError(f"{path} is a folder. Name a file in it.") from None
@@ -78,7 +79,7 @@ def decode(data: bytes, name: str) -> Decoded:
     try:
         text = data.decode(codec)
     except UnicodeDecodeError as error:
-        if codec != "utf-8" or _is_partly_utf8(data):
+        if codec != "utf-8" or (b"\x00" not in data and _is_partly_utf8(data)):
             line = data[: error.start].decode(codec, "replace").count("\n") + 1
             raise UserError(
                 f"{name}, line {line}: the file is {encoding}, but this line is damaged or in another "
@@ -87,9 +88,11 @@ def decode(data: bytes, name: str) -> Decoded:
         text, encoding = _from_code_page(data, name)
         guessed = True
     if "\x00" in text:
-        raise UserError(f"{name} is not a text file: it holds zero bytes.")
+        line = text.count("\n", 0, text.index("\x00")) + 1
+        raise UserError(f"{name}, line {line}: there is a zero byte, which no text file holds. Remove it.")
     if "\r" in text:
-        text = re.sub(r"\r+\n|\r", "\n", text)
+        # The doubled return is what Python's csv module writes on Windows without newline="".
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # Files that were joined keep a mark at the start of each part, and old DOS tools end with Ctrl-Z.
     return Decoded(text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a"), encoding, guessed)
 
@@ -114,7 +117,7 @@ def _is_partly_utf8(data: bytes) -> bool:
 
 def _from_code_page(data: bytes, name: str) -> tuple[str, str]:
     if b"\x00" in data:
-        raise UserError(f"{name} is not a text file: it holds zero bytes.")
+        raise UserError(f"{name} is not a text file. Name a file of text, or save this one as text.")
     # Detectors misjudge text with a few accents, so the Western pages go first when they read well.
     western = [
         (data.decode(codec, "replace"), encoding)

@@ -1,50 +1,80 @@
 """From what the user names to the cases of a run."""
 
-import json
-from collections.abc import Callable
+import os
+import re
 from pathlib import Path
 
 from bakeoff.core import registry
-from bakeoff.core.case import Case, Dataset
-from bakeoff.core.decoding import read_text
+from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
+from bakeoff.datasets.download import Download, Progress
 from bakeoff.datasets.selecting import join, select
-from bakeoff.datasets.wording import INSTRUCTIONS, dataset_of
 
-Progress = Callable[[str, int, int | None], None]
-"""Told what is being fetched, the bytes so far, and the total if it is known."""
+__all__ = ["Progress", "load"]
+
+_ENDINGS = re.compile(
+    r"(?<=.)(?:\.(?:gz|jsonl?|ndjson|[ct]sv|txt|ya?ml|xls[xm]|test|evalset))+$", re.IGNORECASE
+)
 
 
 def load(selection: Selection, progress: Progress | None = None) -> Dataset:
     """The selected cases. Those for a smaller `max_cases` are a prefix of those for a larger one."""
     if selection.question is not None:
-        return dataset_of("question", [_case("1", selection.question, selection.expected)])
-    return select(join([_named(name, selection) for name in selection.datasets]), selection)
+        from bakeoff.datasets.question import question
+
+        return question(selection.question, selection.expected)
+    if not selection.datasets:
+        raise UserError("No dataset is named. Give one with --dataset.")
+    return select(join([_named(name, selection, progress) for name in selection.datasets]), selection)
 
 
-def _named(name: str, selection: Selection) -> Dataset:
-    if name in registry.entries("dataset") or not Path(name).suffix:
-        dataset: Dataset = registry.find("dataset", name).load()(selection)
-        return dataset
-    cases = []
-    for number, line in enumerate(read_text(Path(name)).split("\n"), 1):
-        if line.strip():
-            try:
-                row = json.loads(line)
-                cases.append(_case(str(number), row["question"], str(row["answer"])))
-            except (ValueError, KeyError, TypeError):
-                raise UserError(f"{name}, line {number}: not JSON with a question and an answer.") from None
-    return dataset_of(Path(name).stem, cases)
+def _named(name: str, selection: Selection, progress: Progress | None) -> Dataset:
+    if name in registry.entries("dataset"):
+        return _registered(name, selection, progress)
+    if name.startswith("hf:"):
+        from bakeoff.datasets.huggingface import from_hub
+
+        return from_hub(name.removeprefix("hf:"), selection)
+    if re.match(r"https?://", name):
+        raise UserError(f"{name} is an address. Download the file, and name that.")
+    path, sheet = os.path.expanduser(name), None
+    if "#" in path and not os.path.exists(path) and os.path.exists(path.rpartition("#")[0]):
+        path, _, sheet = path.rpartition("#")
+    if not os.path.exists(path) and not re.search(r"[./\\]", path):
+        return _registered(name, selection, progress)
+    if os.path.isdir(path):
+        return join([_from_file(file, None, selection) for file in _eval_sets(Path(path))])
+    return _from_file(Path(path), sheet, selection)
 
 
-def _case(id: str, prompt: str, answer: str | None) -> Case:
-    working, _, result = (answer or "").rpartition("####")
-    return Case(
-        id=id,
-        prompt=prompt,
-        expected=result.strip() or None,
-        steps=len(working.splitlines()) or None,
-        instructions=INSTRUCTIONS["number"],
-        environment={"calculator": {}},
-    )
+def _registered(name: str, selection: Selection, progress: Progress | None) -> Dataset:
+    source = registry.find("dataset", name).load()
+    if isinstance(source, Download):
+        return _from_file(source.fetch(progress), None, Selection()).model_copy(
+            update={"name": name, "remarks": (source.credit,)}
+        )
+    dataset = source(selection) if callable(source) else source
+    if not isinstance(dataset, Dataset) or not dataset.cases:
+        raise UserError(
+            f"The dataset '{name}' gave no Dataset with cases. Repair the package that provides it."
+        )
+    return dataset
+
+
+def _eval_sets(folder: Path) -> list[Path]:
+    files = sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")])
+    if not files:
+        raise UserError(f"{folder} is a folder without ADK eval sets (*.test.json). Name a file in it.")
+    return files
+
+
+def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
+    # The readers compile many patterns, which a run of a bundled dataset need not wait for.
+    from bakeoff.datasets.fields import by_position, known_names
+    from bakeoff.datasets.files.read import as_table, read_file
+    from bakeoff.datasets.tabular import to_dataset
+
+    known = known_names(selection)
+    table = as_table(read_file(path, known, sheet), known, by_position(selection))
+    return to_dataset(_ENDINGS.sub("", path.name) + (f"#{sheet}" if sheet else ""), table, selection)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from bakeoff.core.case import AnswerType, Case, Dataset, Turn
+from bakeoff.core.case import AnswerType, Case, Dataset, Turn, is_free_text
 
 # Small models copy a sample such as "ANSWER: <number>" word for word, so these hold none.
 _LAST_LINE = "End your reply with a line that starts with ANSWER: and then gives {}."
@@ -14,22 +14,26 @@ INSTRUCTIONS: dict[AnswerType, str] = {
     "choice": _LAST_LINE.format("the letter of the right option"),
     "text": _LAST_LINE.format("your answer in as few words as possible"),
 }
-LONGEST_EXACT_TEXT = 6
-"""In words. Nobody words a longer reference the same way, so exact matching cannot check it."""
+OPEN_INSTRUCTIONS = _LAST_LINE.format("your final answer")
+# "Yes" is no match for the reference "true", so the agent is told which pair of words to use.
+_EITHER_OR = {
+    word: _LAST_LINE.format(pair) for pair in ("yes or no", "true or false") for word in pair.split()[::2]
+}
 
 
-def is_free_text(turn: Turn) -> bool:
-    return turn.answer_type == "text" and len((turn.expected or "").split()) > LONGEST_EXACT_TEXT
+def _is_free(turn: Turn) -> bool:
+    return turn.answer_type == "text" and is_free_text(turn.expected or "")
 
 
 def instructions_for(turns: Sequence[Turn]) -> str:
     """Nothing for a conversation or an essay, which a demand for a short last line would spoil."""
-    if any(map(is_free_text, turns)):
-        return ""
-    if all(turn.expected is None and turn.calls is not None for turn in turns):
-        return ""
-    kinds = {turn.answer_type for turn in turns}
-    return INSTRUCTIONS[kinds.pop() if len(kinds) == 1 else "text"]
+    wanted = set()
+    for turn in turns:
+        if _is_free(turn):
+            return ""
+        if turn.expected is not None:
+            wanted.add(_EITHER_OR.get(turn.expected.lower(), INSTRUCTIONS[turn.answer_type]))
+    return OPEN_INSTRUCTIONS if len(wanted) > 1 else "".join(wanted)
 
 
 def environment_for(turns: Sequence[Turn]) -> dict[str, dict[str, JsonValue]]:
@@ -37,7 +41,7 @@ def environment_for(turns: Sequence[Turn]) -> dict[str, dict[str, JsonValue]]:
         # A tool that the reference does not know would count against an agent that uses it.
         wanted = any(call.name == "calculator" for turn in turns for call in turn.calls or ())
     else:
-        wanted = any(turn.answer_type in ("number", "symbolic") for turn in turns)
+        wanted = any(turn.answer_type != "text" or turn.expected is None for turn in turns)
     return {"calculator": {}} if wanted else {}
 
 
@@ -53,23 +57,24 @@ def word_problem(id: str, prompt: str, expected: str, difficulty: str, steps: in
     )
 
 
-def dataset_of(name: str, cases: list[Case], remarks: Sequence[str] = ()) -> Dataset:
-    """A dataset with the scorers that fit its references."""
-    dataset = Dataset(name=name, cases=cases, remarks=tuple(remarks))
+def dataset_of(
+    name: str, cases: list[Case], remarks: Sequence[str] = (), strict_calls: bool = False
+) -> Dataset:
+    """A dataset with the scorers that fit its references. `strict_calls` is ADK's rule: no further calls."""
+    dataset = Dataset(name=name, cases=cases)
+    scorers, primary = dataset.scorers, dataset.primary
     turns = [turn for case in cases for turn in case.turns]
-    free = sum(map(is_free_text, turns))
-    changes: dict[str, object] = {}
+    answers = sum(turn.expected is not None for turn in turns)
+    free = sum(map(_is_free, turns))
     if any(turn.calls is not None for turn in turns):
-        changes["scorers"] = (*dataset.scorers, "trajectory")
-        checkable = sum(turn.expected is not None for turn in turns) - free
-        if checkable * 2 <= len(turns):
-            changes["primary"] = "trajectory_in_order_match"
+        scorers = (*scorers, "trajectory")
+        if strict_calls or (answers - free) * 2 <= len(turns):
+            primary = "trajectory_exact_match" if strict_calls else "trajectory_in_order_match"
+            remarks = [*remarks, f"The verdict rests on the tool calls: {primary}."]
     if free:
-        advice = (
-            "the verdict rests on the tool calls"
-            if "primary" in changes
-            else "`correct` will count a reworded answer as wrong; let a judge score `response_match`"
-        )
-        remark = f"{free:,} of {len(turns):,} references are too long to match exactly: {advice}."
-        changes["remarks"] = (*remarks, remark)
-    return dataset.model_copy(update=changes)
+        remarks = [
+            *remarks,
+            f"{free:,} of {answers:,} answers are free text. `correct` leaves a reworded one unscored; "
+            "a judge can score it as `response_match`.",
+        ]
+    return dataset.model_copy(update={"scorers": scorers, "primary": primary, "remarks": tuple(remarks)})

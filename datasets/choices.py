@@ -1,0 +1,159 @@
+"""Multiple choice: the options of each row, and the letter of the right one."""
+
+import re
+from collections.abc import Callable, Sequence
+from string import ascii_uppercase as LETTERS
+from typing import Any, NamedTuple
+
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import one_line
+from bakeoff.datasets.calls import unpacked
+from bakeoff.datasets.fields import with_role
+from bakeoff.datasets.files.table import Row, Table, cell_text
+from bakeoff.datasets.names import plain
+
+_ONE_OPTION = re.compile(r"(?:(?:option|choice|answer)s?(?=.)|op(?=[a-z])|(?=[a-z]))([a-z]|[0-9]{1,2})")
+_MARKER = r"\(?([A-Z])[).:]"
+
+
+class Options(NamedTuple):
+    texts: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    """What the file calls each, if it does."""
+
+
+def choice_columns(table: Table, free: Sequence[str]) -> list[str]:
+    """One column with a list (and one with its labels), or a column for each option."""
+    if listed := with_role(table, "choices", free)[:1]:
+        label = listed[0].rpartition(".")[0] + ".label"
+        return [*listed, label] if label in free else listed
+    keys = {match[1]: column for column in free if (match := _ONE_OPTION.fullmatch(plain(column)))}
+    for order in (LETTERS.lower(), [*map(str, range(26))], [*map(str, range(1, 27))]):
+        run = next((place for place, key in enumerate(order) if key not in keys), len(order))
+        if run > 1:
+            return [keys[key] for key in order[:run]]
+    return []
+
+
+def options_of(table: Table, columns: Sequence[str]) -> list[Options]:
+    """A row without options is an ordinary case."""
+    if len(columns) == 1 or columns[-1].endswith(".label"):
+        found = [_listed([unpacked(row.cells.get(name)) for name in columns]) for row in table.rows]
+    else:
+        names = [match[1] if (match := _ONE_OPTION.fullmatch(plain(name))) else "" for name in columns]
+        found = [_spread([cell_text(row.cells.get(name)) for name in columns], names) for row in table.rows]
+    for row, options in zip(table.rows, found, strict=True):
+        if options.texts and (not all(options.texts) or not 1 < len(options.texts) <= len(LETTERS)):
+            raise table.fault(
+                row,
+                f"'{one_line(' | '.join(options.texts), 60)}' is not 2 to 26 options without gaps. "
+                "Write a JSON list, or put | between them.",
+            )
+    return [_without_markers(options) for options in found]
+
+
+def _listed(cells: list[Any]) -> Options:
+    value, keys = cells[0], cells[-1] if len(cells) > 1 and isinstance(cells[-1], list) else []
+    if isinstance(value, dict):
+        keys, value = list(value), list(value.values())
+    elif not isinstance(value, list):
+        text = cell_text(value)
+        mark = next((mark for mark in "\n|;" if mark in text), "\n")
+        value = text.split(mark) if text else []
+    elif all(isinstance(item, dict) and "text" in item for item in value):
+        keys, value = [item.get("label") for item in value], [item["text"] for item in value]
+    return Options(tuple(map(cell_text, value)), tuple(map(cell_text, keys[: len(value)])))
+
+
+def _spread(texts: list[str], keys: list[str]) -> Options:
+    while texts and not texts[-1]:
+        texts.pop()
+    return Options(tuple(texts), tuple(keys[: len(texts)]))
+
+
+def _without_markers(options: Options) -> Options:
+    marked = [re.fullmatch(rf"{_MARKER}\s*(.+)", text, re.DOTALL | re.IGNORECASE) for text in options.texts]
+    if all(match and match[1].upper() == letter for match, letter in zip(marked, LETTERS, strict=False)):
+        return options._replace(texts=tuple(match[2] for match in marked if match))
+    return options
+
+
+def listed_in(prompt: str) -> tuple[str, ...]:
+    """The options that a prompt already lists, as A, B, and so on."""
+    for pattern in (rf"^[ \t]*{_MARKER} *(.+)", rf"(?<!\S){_MARKER} +(.+?)(?=,? +{_MARKER} |$)"):
+        found = [match.group(1, 2) for match in re.finditer(pattern, prompt, re.MULTILINE)]
+        letters = "".join(letter for letter, _ in found)
+        start = letters.rfind("AB")
+        if start >= 0:
+            pairs = zip(found[start:], LETTERS, strict=False)
+            return tuple(text.strip() for (letter, text), wanted in pairs if letter == wanted)
+    return ()
+
+
+def with_options(prompt: str, texts: Sequence[str]) -> str:
+    if not texts or listed_in(prompt) == tuple(texts):
+        return prompt
+    return prompt + "\n\n" + "\n".join(f"{LETTERS[place]}. {text}" for place, text in enumerate(texts))
+
+
+def _by_letter(answer: str, options: Options) -> int | None:
+    match = re.fullmatch(r"(?:option )?\(?([a-z])[).:]?(?:(?<=[).:]) *(.+))?", answer, re.I | re.DOTALL)
+    place = LETTERS.find(match[1].upper()) if match else -1
+    named = options.texts[place] if 0 <= place < len(options.texts) else None
+    return place if match and named and match[2] in (None, named) else None
+
+
+def _among(answer: str, texts: Sequence[str]) -> int | None:
+    same = [place for place, text in enumerate(texts) if text == answer]
+    same = same or [place for place, text in enumerate(texts) if text.casefold() == answer.casefold()]
+    return same[0] if len(same) == 1 else None
+
+
+def _counted_from(first: int) -> Callable[[str, Options], int | None]:
+    return lambda answer, options: _among(answer, [str(first + n) for n in range(len(options.texts))])
+
+
+def letters_of(table: Table, cases: Sequence[tuple[Row, str, Options]]) -> list[str]:
+    """All answers are read one way, because `2` alone may be an option's text, the second or the third."""
+    readings: dict[str, Callable[[str, Options], int | None]] = {
+        "letters": _by_letter,
+        "the options' own labels": lambda answer, options: _among(answer, options.keys),
+        "the text of an option": lambda answer, options: _among(answer, options.texts),
+    }
+    if not any(options.keys for _, _, options in cases) or table.headerless:
+        readings |= {"places counted from 0": _counted_from(0), "places counted from 1": _counted_from(1)}
+    read = {way: [how(answer, options) for _, answer, options in cases] for way, how in readings.items()}
+    fitting = {way: places for way, places in read.items() if None not in places}
+    if not fitting:
+        # A list typed by hand has letters in some rows and texts in others. Bare places stay out.
+        fitting = {"letters or texts": [_agreed(places[:3]) for places in zip(*read.values(), strict=True)]}
+    letters = []
+    for index, places in enumerate(zip(*fitting.values(), strict=True)):
+        place = _agreed(places)
+        if place is None:
+            raise _unclear(table, cases, index, read, list(fitting))
+        letters.append(LETTERS[place])
+    table.remarks.append(f"Multiple choice, with answers given as {next(iter(fitting))}.")
+    return letters
+
+
+def _agreed(places: Sequence[int | None]) -> int | None:
+    found = set(places) - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def _unclear(
+    table: Table,
+    cases: Sequence[tuple[Row, str, Options]],
+    index: int,
+    read: dict[str, list[int | None]],
+    fitting: list[str],
+) -> UserError:
+    if len(fitting) > 1:
+        cause = f"could be read in several ways: the answers fit as {' and as '.join(fitting)}"
+    else:
+        # The row to blame is the one that spoils the reading that fits best.
+        index = min(read.values(), key=lambda places: places.count(None)).index(None)
+        cause = "does not name exactly one of the options"
+    row, answer, _ = cases[index]
+    return table.fault(row, f"the answer '{one_line(answer, 40)}' {cause}. Give the option's letter.")

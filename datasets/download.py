@@ -1,0 +1,75 @@
+"""Datasets that are fetched on first use, checked against a checksum, and kept in the cache folder."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bakeoff.core.errors import UserError
+from bakeoff.core.folders import cache_folder
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being fetched, the bytes so far, and the total if it is known."""
+
+
+@dataclass(frozen=True)
+class Download:
+    """Register one as a dataset. Its file is read like a user's own."""
+
+    name: str
+    url: str
+    size: int
+    sha256: str
+    credit: str
+
+    @property
+    def variable(self) -> str:
+        """The environment variable that names a mirror."""
+        return f"BAKEOFF_{self.name.upper()}_URL"
+
+    def fetch(self, progress: Progress | None = None) -> Path:
+        path = cache_folder() / "datasets" / f"{self.name}-{self.sha256[:12]}"
+        try:
+            if not (path.is_file() and self._is_right(path.read_bytes())):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                # Another process may be fetching it too, and must never read half a file.
+                partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}.part")
+                partial.write_bytes(self._download(path, progress))
+                partial.replace(path)
+        except OSError as error:
+            raise UserError(
+                f"{self.name} cannot be kept in {path.parent}: {error.strerror}. "
+                "Set BAKEOFF_HOME to a folder that you can write to."
+            ) from None
+        return path
+
+    def _is_right(self, content: bytes | bytearray) -> bool:
+        return hashlib.sha256(content).hexdigest() == self.sha256
+
+    def _download(self, path: Path, progress: Progress | None) -> bytearray:
+        import httpx
+
+        mirror = os.environ.get(self.variable)
+        # A mirror's address may hold a token, so messages name the variable instead.
+        place = f"the address in {self.variable}" if mirror else self.url
+        fix = f"Try again, set {self.variable} to a mirror, or save the file as {path}."
+        content = bytearray()
+        try:
+            with httpx.stream("GET", mirror or self.url, follow_redirects=True, timeout=30) as response:
+                if not response.is_success:
+                    raise UserError(
+                        f"{self.name} could not be downloaded: {place} answered {response.status_code}. {fix}"
+                    )
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > self.size:
+                        break
+                    if progress:
+                        progress(self.name, len(content), self.size)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise UserError(f"{self.name} could not be downloaded from {place}: {cause}. {fix}") from None
+        if not self._is_right(content):
+            raise UserError(f"The file at {place} is not {self.name}: its SHA-256 checksum differs. {fix}")
+        return content

@@ -1,0 +1,64 @@
+"""The usual names of a dataset's columns, and what each column is for."""
+
+import functools
+import re
+import unicodedata
+from typing import Literal
+
+Role = Literal["prompt", "context", "answer", "id", "choices", "calls", "turns"]
+
+# Within a role, a name of an earlier group wins. Two names of one group are ambiguous.
+_NAMES: dict[Role, tuple[str, ...]] = {
+    "prompt": (
+        "question prompt input problem query questions prompts inputs problems queries userinput "
+        "questiontext questionstem problemstatement frage pregunta",
+        "task goal sentence messages q",
+        "text",
+    ),
+    "context": ("systemprompt system instruction instructions context body passage story background",),
+    "answer": (
+        "answer expected target reference answers targets references groundtruth expectedanswer "
+        "expectedoutput expectedresponse expectedresult correctanswer finalanswer referenceanswer "
+        "goldanswer goldenanswer gold ideal answerkey answernumber antwort respuesta reponse",
+        "solution answerindex answeridx correctoption",
+        "output outputs response completion result",
+        "label correct",
+    ),
+    "id": ("id caseid evalid", "uid uuid uniqueid qid questionid problemid taskid testid"),
+    "choices": ("choices options answerchoices endings",),
+    "calls": ("referencetrajectory expectedtrajectory expectedtooluse expectedtoolcalls referencetoolcalls",),
+    "turns": ("turns conversation",),
+}
+_WRAPPERS = ("input", "inputs", "output", "outputs", "vars", "row", "data", "question", "expectedoutput")
+_CONTENTS = ("text", "stem", "value")
+_NESTED = 10
+"""Added to the rank of a name inside an object, such as `inputs.question`."""
+
+
+def plain(name: str) -> str:
+    """`Ground Truth`, `ground_truth` and `groundTruth` are one name."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
+
+
+@functools.cache
+def _roles() -> dict[str, tuple[Role, int]]:
+    return {
+        name: (role, rank)
+        for role, groups in _NAMES.items()
+        for rank, group in enumerate(groups)
+        for name in group.split()
+    }
+
+
+def role_of(column: str) -> tuple[Role, int] | None:
+    """What a column of this name is for, and its rank: the lowest wins."""
+    if len(column) > 80 or column.endswith("?"):
+        return None
+    if found := _roles().get(plain(column)):
+        return found
+    outer, _, inner = (plain(part) for part in column.rpartition("."))
+    if inner in _CONTENTS:
+        found = _roles().get(outer)
+    if found is None and outer in _WRAPPERS:
+        found = _roles().get(inner)
+    return found and (found[0], found[1] + _NESTED)
