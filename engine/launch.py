@@ -16,6 +16,7 @@ from bakeoff.datasets.load import load
 from bakeoff.engine.contenders import Lineup, reconnect
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.extension import extended
+from bakeoff.engine.guests.loading import folder_of
 from bakeoff.engine.provenance import git_state
 from bakeoff.engine.runner import Runner
 from bakeoff.engine.scoring import Scoring
@@ -100,11 +101,6 @@ async def resume(
             environments = await _environments(run.experiment, cases, entrants, folder)
             run = store.runs.extend(run, await scoring.prepare(more))
             yield Runner(store, run, entrants, environments, scoring, providers.remarks)
-
-
-def folder_of(run: Run) -> Path:
-    """Where its relative paths start. A database that was moved to another machine uses the current folder."""
-    return Path(run.folder) if run.folder and Path(run.folder).is_dir() else Path.cwd()
 
 
 def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:

@@ -1,6 +1,6 @@
 """Applying scorers to stored trials."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -14,10 +14,6 @@ from bakeoff.engine.guests.loading import short_name
 from bakeoff.engine.guests.scorers import FunctionScorer, resolve_scorer
 from bakeoff.engine.recording.tracebacks import describe, trace
 from bakeoff.engine.store import Store
-from bakeoff.engine.store.filters import Filter
-
-Progress = Callable[[int, int], None]
-"""Trials done, and trials in all."""
 
 
 class Scoring:
@@ -82,22 +78,8 @@ class Scoring:
     async def catch_up(self, store: Store, run: Run) -> None:
         """Scores the trials that ended just before their process did."""
         lacking = {trial for ref in self.scorers for trial in store.scores.lacking(run.id, ref)}
-        await self._apply_to(store, run, sorted(lacking), None)
-
-    async def again(self, store: Store, run: Run, progress: Progress | None = None) -> int:
-        """Scores every trial that counts, and returns how many there are."""
-        trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
-        await self._apply_to(store, run, trials, progress)
-        return len(trials)
-
-    async def _apply_to(
-        self, store: Store, run: Run, trials: Sequence[int], progress: Progress | None
-    ) -> None:
-        for done, trial_id in enumerate(trials, 1):
-            trial = store.trials.get(trial_id)
+        for trial in map(store.trials.get, sorted(lacking)):
             await self.apply(store, store.runs.case(run.id, trial.case), trial)
-            if progress:
-                progress(done, len(trials))
 
 
 async def _prepared(case: Case, name: str, scorer: Scorer) -> Case:

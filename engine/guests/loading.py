@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from bakeoff.core import registry
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
 from bakeoff.engine.recording.tracebacks import describe
 
@@ -35,6 +36,17 @@ def split(ref: str) -> tuple[str, str]:
 def short_name(ref: str) -> str:
     place, name = split(ref)
     return name or Path(place).stem
+
+
+def folder_of(run: Run) -> Path:
+    """Where its relative paths start. A database that was moved to another machine uses the current folder."""
+    return Path(run.folder) if run.folder and Path(run.folder).is_dir() else Path.cwd()
+
+
+def anchored(ref: str, folder: Path) -> str:
+    """A reference that was typed in the current folder, in a form that means the same from `folder`."""
+    is_relative = split(ref)[0].endswith(".py") and not ref.startswith("~")
+    return str(Path(ref).absolute()) if is_relative and folder != Path.cwd() else ref
 
 
 def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
@@ -60,7 +72,7 @@ def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
         raise UserError(
             f"{place} has no '{name}'.{suggest(name, known)} It has: {', '.join(known) or 'nothing'}."
         )
-    return Loaded(getattr(module, name), _hash(module))
+    return Loaded(getattr(module, name), _hash(module) or _hash_of(getattr(module, name)))
 
 
 def offered_by(module: ModuleType) -> dict[str, Any]:
@@ -91,7 +103,7 @@ def _from_file(path: Path) -> ModuleType:
         raise UserError(f"There is no file {path}.{near}")
     path = path.resolve()
     source = path.read_bytes()
-    digest = hashlib.sha256(source).hexdigest()[:16]
+    digest = _digest(source)
     # The content is part of the name, so that a console that stays open runs the file as it is now.
     name = "_".join(["bakeoff_user", re.sub(r"\W", "_", str(path)), digest])
     if name not in sys.modules:
@@ -123,8 +135,20 @@ def _hash(module: ModuleType) -> str | None:
     """Taken once, because the file may change while the code that was loaded does not."""
     known = vars(module)
     if "__source_hash__" not in known and (file := known.get("__file__")) and Path(file).is_file():
-        known["__source_hash__"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
+        known["__source_hash__"] = _digest(Path(file).read_bytes())
     return known.get("__source_hash__")
+
+
+def _hash_of(target: Any) -> str:
+    """For code in a notebook, which has no file."""
+    try:
+        return _digest(inspect.getsource(target).encode())
+    except (OSError, TypeError):
+        return "unknown"
+
+
+def _digest(source: bytes) -> str:
+    return hashlib.sha256(source).hexdigest()[:16]
 
 
 def _where(error: BaseException) -> str:

@@ -87,6 +87,12 @@ class Connection:
             raise StoreError(f"The folder {folder} cannot be made: {error.strerror}. {_ELSEWHERE}") from error
         return folder / name
 
+    def check(self) -> None:
+        """Reads the whole file, and raises StoreError if it is damaged or cannot be written."""
+        if self.read("PRAGMA quick_check(1)") != [("ok",)]:
+            raise StoreError(f"The database {self.path} {_EXPLANATIONS['SQLITE_CORRUPT']}")
+        self.write("DELETE FROM commands WHERE 0")
+
     def close(self) -> None:
         self._sqlite.close()
 

@@ -1,9 +1,24 @@
 """Find out which LLM agent design is better on your task, by how much, at what cost and why."""
 
+import importlib
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bakeoff.core.errors import UserError
+    from bakeoff.engine.api import compare, open_store, run
+
+__all__ = ["UserError", "compare", "open_store", "run"]
 
 __version__ = "0.1.0"
 
 # A checkout without symlinks has plain files where the links to the top-level folders should be.
 if not os.path.isdir(os.path.join(__path__[0], "console")):
     __path__.append(os.path.dirname(os.path.dirname(__path__[0])))
+
+
+def __getattr__(name: str) -> object:
+    # Every module of the package is imported through this one, so it loads the API only when asked.
+    if name not in __all__:
+        raise AttributeError(f"module 'bakeoff' has no attribute '{name}'")
+    return getattr(importlib.import_module("bakeoff.engine.api"), name)

@@ -1,0 +1,107 @@
+"""Seeing a run through from the command line: progress, Ctrl-C, the summary and the exit code."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
+from bakeoff.console.cli.output import check_writable, print_json, remark, say, terminal, writing
+from bakeoff.console.cli.progress import Display
+from bakeoff.console.cli.verdict import print_comparison
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Run
+from bakeoff.core.text import plural
+from bakeoff.engine.comparison import compare
+from bakeoff.engine.runner import STOPPED, Runner
+from bakeoff.engine.store import Store
+from bakeoff.engine.summary import Standing, standing
+
+
+class Attended:
+    def __init__(self, store: Store, output: Path | None, *, quiet: bool, json: bool, yes: bool) -> None:
+        if output:
+            check_writable(output, store.path)
+        self._store, self._output, self._json, self._yes = store, output, json, yes
+        self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
+        self.download = self._display.download
+
+    def approve(self, model: str, why: str) -> None:
+        """Nobody should pay, or wait for a download, for a model that they did not name."""
+        remark(why)
+        if self._yes or not (sys.stdin.isatty() and sys.stderr.isatty()) or not (catch := _catch(model)):
+            return
+        print(f"{catch} Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            answer = sys.stdin.readline()
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        if not answer or answer.strip().lower() not in ("", "y", "yes"):
+            raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
+
+    def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:
+        # What a user's code prints must not end up among results.
+        with contextlib.redirect_stdout(sys.stderr), self._display:
+            run = asyncio.run(self._go(launch))
+        left = standing(self._store, run)
+        self._report(run, left)
+        if run.reason == STOPPED:
+            return INTERRUPTED
+        return INCOMPLETE if left.errors else 0
+
+    async def _go(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
+        async with launch as runner:
+            for text in runner.remarks:
+                self._display.remark(text)
+            self._display.begin(runner.run, standing(self._store, runner.run).finished)
+            with _stopped_by_signals(runner):
+                return await runner.go(self._display.trial)
+
+    def _report(self, run: Run, left: Standing) -> None:
+        comparison = compare(self._store, [run.id])
+        summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
+        if self._json:
+            print_json(summary)
+        else:
+            say("")
+            print_comparison(terminal(), comparison, brief=True)
+            say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
+        if run.reason:
+            remark(run.reason)
+        if left.errors and not run.reason:
+            remark(f"{plural(left.errors, 'trial')} ended in error. {left.problem}")
+        if left.errors or (left.finished < left.planned and not (run.state == "done" and run.reason)):
+            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: bakeoff resume {run.id}")
+        if self._output:
+            with writing(self._output, self._store.path) as stream:
+                print_json(summary, stream)
+
+
+def _catch(model: str) -> str | None:
+    from bakeoff.providers.weights import cached
+
+    provider, _, name = model.partition(":")
+    if provider == "embedded":
+        return None if cached(name) else "It will be downloaded first, about 730 MB."
+    return None if provider == "ollama" else "Its calls may cost money."
+
+
+@contextlib.contextmanager
+def _stopped_by_signals(runner: Runner) -> Iterator[None]:
+    """The first signal stops the run cleanly. A second ends the process, which loses no finished trial."""
+    loop = asyncio.get_running_loop()
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(runner.stop)
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,125 @@
+"""`agents`, `models`, `scorers` and `datasets`: what there is to choose from."""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.console.cli.options import Config, Db, Json, with_flags
+from bakeoff.console.cli.output import print_json, print_table, remark, say
+from bakeoff.core import registry
+from bakeoff.core.text import UNKNOWN, one_line, plural
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from bakeoff.providers.pool import ProviderReport
+
+PREVIEW = 10
+datasets_app = typer.Typer(rich_markup_mode=None)
+
+
+def _listing(kind: registry.Kind, json: bool, own: str) -> None:
+    entries = registry.entries(kind).values()
+    if json:
+        print_json([{"name": each.name, "description": each.summary} for each in entries])
+    else:
+        print_table([kind, "description~"], ([each.name, each.summary] for each in entries))
+        say(f"\nYour own: {own}")
+
+
+def agents(json: Json = False, db: Db = None) -> None:
+    """List the agents."""
+    _listing("agent", json, "--agent FILE.py:NAME")
+
+
+def scorers(json: Json = False, db: Db = None) -> None:
+    """List the scorers."""
+    _listing("scorer", json, "--scorer FILE.py:NAME")
+
+
+@datasets_app.callback(invoke_without_command=True)
+def datasets(context: typer.Context, json: Json = False, db: Db = None) -> None:
+    """List the datasets, or show one."""
+    if context.invoked_subcommand is None:
+        _listing("dataset", json, "--dataset PATH. To check how it is read: bakeoff datasets show PATH")
+
+
+@datasets_app.command("show")
+@with_flags("prompt-field", "answer-field", "label", "max-cases", "shuffle", "seed")
+def show_dataset(
+    flags: dict[str, Any],
+    dataset: Annotated[str, typer.Argument(metavar="NAME|PATH")],
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Show how a dataset is understood, before any token is spent."""
+    from bakeoff.console.cli.progress import Display
+    from bakeoff.datasets.load import load
+    from bakeoff.engine.settings import experiment_from
+
+    with Display(sys.stderr, quiet=False) as display:
+        loaded = load(experiment_from(flags | {"dataset": [dataset]}), display.download)
+    for text in loaded.remarks:
+        (remark if json else say)(text)
+    if json:
+        print_json([case.model_dump(mode="json", exclude={"prepared"}) for case in loaded.cases])
+        return
+    kinds = Counter(case.answer_type if case.expected is not None else "none" for case in loaded.cases)
+    references = ", ".join(f"{kind} {number:,}" for kind, number in kinds.most_common())
+    say(
+        f"{loaded.name}: {plural(len(loaded.cases), 'case')}. References: {references}. Score: {loaded.primary}.\n"
+    )
+    rows = (
+        [
+            one_line(case.id, 24),
+            one_line(case.prompt, 300)
+            + (f" (+{plural(len(case.followups), 'turn')})" if case.followups else ""),
+            UNKNOWN if case.expected is None else one_line(case.expected, 24),
+            one_line(", ".join(f"{name}={value}" for name, value in case.labels.items()), 80),
+        ]
+        for case in loaded.cases[: flags["max-cases"] or PREVIEW]
+    )
+    print_table(["id", "prompt~", "expected", "labels~"], rows)
+    if len(loaded.cases) > (flags["max-cases"] or PREVIEW):
+        say(f"… and {len(loaded.cases) - PREVIEW:,} more. --json prints them all.")
+
+
+def survey(config: "Path | None") -> tuple[list["ProviderReport"], str]:
+    """Every provider's report, and a sentence on which model a run takes when none is named."""
+    import asyncio
+
+    from bakeoff.engine.settings import experiment_from
+    from bakeoff.providers.pool import Providers
+
+    async def look() -> tuple[list["ProviderReport"], str]:
+        async with Providers(endpoints=experiment_from({}, config).endpoints) as providers:
+            reports, (_, why) = await asyncio.gather(providers.survey(), providers.default())
+            return reports, why
+
+    return asyncio.run(look())
+
+
+def models(config: Config = None, json: Json = False, db: Db = None) -> None:
+    """List the models that each provider offers."""
+    reports, why = survey(config)
+    found = [model for report in reports for model in report.models]
+    if json:
+        print_json([model.model_dump() | {"name": model.ref} for model in found])
+    else:
+        words = {True: "yes", False: "no", None: UNKNOWN}
+        rows = (
+            [
+                *(model.ref, words[model.tools], words[model.thinking]),
+                f"{model.context:,}" if model.context else UNKNOWN,
+                f"{model.size / 1e9:.1f} GB" if model.size else UNKNOWN,
+                model.note,
+            ]
+            for model in found
+        )
+        print_table(["model~", "tools", "thinking", "context>", "size>", "note~"], rows)
+        say(f"\nWithout --model: {why}")
+    for report in reports:
+        if not report.healthy:
+            remark(f"{report.provider}: {report.problem}")

@@ -1,0 +1,74 @@
+"""`doctor`: what works on this machine, and how to mend what does not."""
+
+import os
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import typer
+
+import bakeoff
+from bakeoff.console.cli.catalogs import survey
+from bakeoff.console.cli.options import BAD_INPUT, Config, Db, Json, open_store
+from bakeoff.console.cli.output import print_json, say
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.text import plural
+from bakeoff.engine.flags import FLAGS
+
+_OTHER_VARIABLES = ("DB", "HOME", "CONFIG", "JSON", "YES", "QUIET", "OUTPUT", "GSM8K_URL")
+_MARKS = {"ok": "✓", "note": "·", "problem": "✗"}
+
+
+class Finding(NamedTuple):
+    check: str
+    state: Literal["ok", "note", "problem"]
+    """A provider that is not set up is only a note: one is enough."""
+    detail: str
+
+
+def doctor(config: Config = None, json: Json = False, db: Db = None) -> None:
+    """Check the database, the settings and the providers."""
+    findings = [
+        Finding("bakeoff", "ok", f"{bakeoff.__version__} on Python {platform.python_version()}"),
+        _database(db, config),
+        *_variables(),
+        *_providers(config),
+    ]
+    if json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        for check, state, detail in findings:
+            say(f"{_MARKS[state]} {check:<10} {detail}")
+    raise typer.Exit(BAD_INPUT if any(finding.state == "problem" for finding in findings) else 0)
+
+
+def _database(db: Path | None, config: Path | None) -> Finding:
+    try:
+        with open_store(db, config) as store:
+            store.connection.check()
+            return Finding("database", "ok", f"{store.path}, {plural(len(store.runs.all()), 'run')}")
+    except UserError as error:
+        return Finding("database", "problem", str(error))
+
+
+def _variables() -> Iterator[Finding]:
+    known = [*(flag.variable.removeprefix("BAKEOFF_") for flag in FLAGS), *_OTHER_VARIABLES]
+    for variable in sorted(os.environ):
+        name = variable.removeprefix("BAKEOFF_")
+        if name != variable and name not in known:
+            near = suggest(name, [each.lower() for each in known]).partition("'")[2].partition("'")[0]
+            hint = f" Did you mean BAKEOFF_{near.upper()}?" if near else ""
+            yield Finding("settings", "note", f"{variable} is set, and means nothing to bakeoff.{hint}")
+
+
+def _providers(config: Path | None) -> Iterator[Finding]:
+    try:
+        reports, why = survey(config)
+    except UserError as error:
+        yield Finding("settings", "problem", str(error))
+        return
+    for report in reports:
+        found = f"{report.address}, {plural(len(report.models), 'model')}".removeprefix(", ")
+        yield Finding(report.provider, "ok" if report.healthy else "note", report.problem or found)
+    yield Finding("default", "ok", why)

@@ -1,0 +1,108 @@
+"""The options and exit codes that commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.core.folders import default_database
+from bakeoff.engine.flags import FLAGS, Flag
+
+if TYPE_CHECKING:
+    from bakeoff.engine.store import Store
+
+BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
+
+
+def _runs(context: typer.Context, incomplete: str) -> list[str]:
+    from bakeoff.core.errors import UserError
+
+    try:
+        if not (path := database(context.params.get("db") and Path(context.params["db"]))).exists():
+            return []
+        with open_store(path) as store:
+            names = ["last", *(name for run in store.runs.all() for name in (run.id, run.tag) if name)]
+    except UserError:
+        return []
+    return [name for name in dict.fromkeys(names) if name.startswith(incomplete)]
+
+
+def option(name: str, help: str, metavar: str | None = None, **more: Any) -> Any:
+    """One that `BAKEOFF_<NAME>` can set as well."""
+    variable = "BAKEOFF_" + name.upper().replace("-", "_")
+    return typer.Option(f"--{name}", help=help, metavar=metavar, envvar=variable, show_envvar=False, **more)
+
+
+_RUN_HELP = "A run's id, its tag, or last."
+RunName = Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP, autocompletion=_runs)]
+RunNames = Annotated[list[str], typer.Argument(metavar="RUN...", help=_RUN_HELP, autocompletion=_runs)]
+Db = Annotated[Path | None, option("db", "The database. Default: in your data folder.", "PATH")]
+Config = Annotated[Path | None, option("config", "An experiment file, in TOML.", "FILE")]
+Json = Annotated[bool, option("json", "Print only JSON.")]
+Yes = Annotated[bool, option("yes", "Ask no questions.")]
+Quiet = Annotated[bool, option("quiet", "Print only the result.")]
+
+
+def database(db: Path | None, config: Path | None = None) -> Path:
+    if db is None and config:
+        from bakeoff.engine.experiment_file import read_experiment_file
+
+        db = read_experiment_file(config).get("db")
+    return db.expanduser() if db else default_database()
+
+
+def open_store(db: Path | None, config: Path | None = None) -> "Store":
+    from bakeoff.engine.store import Store
+
+    return Store(database(db, config))
+
+
+Command = Callable[..., None]
+
+
+def with_flags(*names: str) -> Callable[[Command], Command]:
+    """Gives a command these experiment flags, or all of them. It receives them as `flags`, by name."""
+    chosen = {flag.name.replace("-", "_"): flag for flag in FLAGS if flag.name in names or not names}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathering(**given: Any) -> None:
+            values = {flag.name: given.pop(name) for name, flag in chosen.items()}
+            command(flags={name: None if value == [] else value for name, value in values.items()}, **given)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
+        parameters = [
+            *(_parameter(name, flag) for name, flag in chosen.items()),
+            *(each.replace(kind=each.KEYWORD_ONLY) for each in own),
+        ]
+        gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathering
+
+    return decorate
+
+
+def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+    kind: Any = list[str] if flag.kind in (list, dict) else flag.kind
+    declared = typer.Option(
+        f"--{flag.name}/--no-{flag.name}" if kind is bool else f"--{flag.name}",
+        help=flag.help,
+        metavar=flag.metavar or None,
+        show_default=False,
+        autocompletion=_completer(flag.name) if flag.name in ("agent", "dataset", "scorer", "tool") else None,
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, declared]
+    )
+
+
+def _completer(kind: Any) -> Callable[[str], list[str]]:
+    def complete(incomplete: str) -> list[str]:
+        from bakeoff.core.registry import entries
+
+        return [name for name in entries(kind) if name.startswith(incomplete)]
+
+    return complete

@@ -1,0 +1,89 @@
+"""Printing. Text is always literal: no markup, no emoji codes, no control characters."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import literal
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_PIPED_WIDTH = 160
+
+
+def terminal(stream: TextIO | None = None) -> "Console":
+    from rich.console import Console
+
+    stream = stream or sys.stdout
+    width = None if stream.isatty() or "COLUMNS" in os.environ else _PIPED_WIDTH
+    return Console(file=stream, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str) -> None:
+    print(literal(text))
+
+
+def remark(text: str) -> None:
+    """On standard error, which leaves standard output to results."""
+    print(literal(text), file=sys.stderr)
+
+
+def print_json(value: object, stream: TextIO | None = None) -> None:
+    print(json.dumps(value, indent=2), file=stream)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A heading that ends in `>` is aligned right, and one that ends in `~` gives way on a narrow screen."""
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        justify = "right" if heading.endswith(">") else "left"
+        table.add_column(
+            heading.rstrip(">~"), justify=justify, no_wrap=not heading.endswith("~"), overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(literal(cell)) for cell in row))
+    console = terminal()
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def check_writable(path: Path, database: Path) -> None:
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        raise UserError(f"{path} cannot be written. Give --output a file in a folder that you can write to.")
+    if str(path.resolve()).removesuffix("-wal") == str(database.resolve()):
+        raise UserError(f"{path} is the database itself. Give --output another file.")
+
+
+@contextmanager
+def writing(path: Path | None, database: Path) -> Iterator[TextIO]:
+    """Standard output, or a file that replaces an existing one only once it is whole."""
+    if path is None or str(path) == "-":
+        yield sys.stdout
+        return
+    check_writable(path, database)
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+            yield stream
+        if draft != path:
+            draft.replace(path)
+    except OSError as error:
+        raise UserError(
+            f"{path} could not be written: {error.strerror}. Give --output another place."
+        ) from error
+    finally:
+        if draft != path:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,87 @@
+"""What a run shows as it goes: a bar on a terminal, and a line per trial anywhere."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Self, TextIO
+
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+
+from bakeoff.console.cli.lines import TrialLines
+from bakeoff.console.cli.output import remark, terminal
+from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
+from bakeoff.core.score import Score
+from bakeoff.core.text import literal, one_line, plural
+from bakeoff.core.trial import Trial
+
+
+class Display:
+    def __init__(self, stream: TextIO, *, quiet: bool) -> None:
+        self._stream, self._quiet = stream, quiet
+        self._console = terminal(stream)
+        self._bars = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.fields[amount]}", markup=False),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            speed_estimate_period=3600,
+            disable=quiet or not stream.isatty(),
+        )
+        self._tasks: dict[str, TaskID] = {}
+        self._lines: TrialLines | None = None
+        self._done = self._planned = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bars.disable:
+            self._bars.stop()
+
+    def remark(self, text: str) -> None:
+        if self._bars.live.is_started:
+            self._console.print(literal(text))
+        elif not self._quiet:
+            remark(text)
+
+    def download(self, what: str, done: int, total: int | None) -> None:
+        if what not in self._tasks and self._bars.disable:
+            self.remark(f"Downloading {what}.")
+        self.bar(what, done, total, f"{done / 1e6:,.0f} MB")
+
+    def bar(self, what: str, done: int, total: int | None, amount: str = "") -> None:
+        if what not in self._tasks:
+            self._bars.start()
+            self._tasks[what] = self._bars.add_task(one_line(what, 40), completed=done, amount="")
+        amount = amount or f"{done}/{total}"
+        self._bars.update(
+            self._tasks[what], completed=done, total=total, amount=amount, visible=done != total
+        )
+
+    def begin(self, run: Run, finished: int) -> None:
+        self._done, self._planned = finished, run.planned
+        if self._quiet:
+            return
+        self._lines = TrialLines(run)
+        repeats = f" × {run.experiment.repeats} repeats" if run.experiment.repeats > 1 else ""
+        models = ", ".join(dict.fromkeys(each.model for each in run.contenders if each.model))
+        plan = f"{plural(len(run.contenders), 'contender')} × {plural(run.cases, 'case')}{repeats}"
+        self._print(f"Run {run.id}: {plan} of {run.dataset}" + (f" on {models}" if models else ""))
+        self._print(self._lines.heading if finished < run.planned else "Every trial has been run.", "bold")
+        self.bar(run.id, finished, run.planned)
+
+    def trial(self, case: Case, trial: Trial, scores: Mapping[str, Score]) -> None:
+        self._done += 1
+        if self._lines:
+            self._print(*self._lines.line(case, trial, scores))
+            self.bar(trial.run, self._done, self._planned)
+
+    def _print(self, text: str, style: str = "") -> None:
+        if self._stream.isatty():
+            self._console.print(literal(text), style=style, no_wrap=True, overflow="ellipsis")
+            return
+        # A reader that has gone, such as `head`, must not end the run.
+        with contextlib.suppress(BrokenPipeError):
+            print(literal(text), file=self._stream, flush=True)

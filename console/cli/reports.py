@@ -1,0 +1,111 @@
+"""`compare`, `score` and `export`."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bakeoff.console.cli.options import Config, Db, Json, Quiet, RunName, RunNames, open_store
+from bakeoff.console.cli.output import print_json, remark, terminal, writing
+from bakeoff.core.errors import UserError, suggest
+
+
+def compare(
+    runs: RunNames,
+    score: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the primary score.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Break down by one label or two.")
+    ] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only these cases.")] = None,
+    contender: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL", help="Only these contenders.")
+    ] = None,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Say who wins, how surely, at what cost and why."""
+    from bakeoff.engine import comparison
+    from bakeoff.engine.settings import labels_of
+
+    with open_store(db) as store:
+        found = [store.runs.get(run) for run in runs]
+        known = [(run.id, each.label) for run in found for each in run.contenders]
+        labels = list(dict.fromkeys(name for _, name in known))
+        if unknown := next((name for name in contender or () if name not in labels), None):
+            raise UserError(
+                f"There is no contender '{unknown}'.{suggest(unknown, labels)} Known: {', '.join(labels)}."
+            )
+        result = comparison.compare(
+            store,
+            [run.id for run in found],
+            score=score,
+            contenders=[pair for pair in known if pair[1] in (contender or ())],
+            by=by or (),
+            labels=labels_of(label or ()),
+        )
+    if json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        from bakeoff.console.cli.verdict import print_comparison
+
+        print_comparison(terminal(), result)
+
+
+def score(
+    run: RunName,
+    scorer: Annotated[
+        list[str] | None,
+        typer.Option("--scorer", metavar="SCORER", help="A name or FILE.py:NAME. Default: the run's own."),
+    ] = None,
+    config: Config = None,
+    quiet: Quiet = False,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Score a run's stored trials, without calling any agent."""
+    import asyncio
+
+    from bakeoff.console.cli.progress import Display
+    from bakeoff.console.cli.scores import print_scores
+    from bakeoff.engine.rescoring import rescore
+    from bakeoff.engine.settings import experiment_from
+
+    given = experiment_from({"scorer": scorer or None}, config)
+    with open_store(db, config) as store:
+        with contextlib.redirect_stdout(sys.stderr), Display(sys.stderr, quiet=quiet) as display:
+            scored = asyncio.run(
+                rescore(store, run, given, lambda done, total: display.bar("Scoring", done, total))
+            )
+        print_scores(scored, json=json)
+
+
+def export(
+    run: RunName,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="jsonl, json, csv, md or html. Default: by --output, else jsonl.",
+        ),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="PATH", help="Default: standard output.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+    db: Db = None,
+) -> None:
+    """Write a run out as data, or as a report."""
+    from bakeoff.engine import export as exporting
+
+    suffix = output.suffix[1:].lower() if output else ""
+    format = (format or ("json" if json else suffix if suffix in exporting.FORMATS else "jsonl")).lower()
+    if format not in exporting.FORMATS:
+        known = ", ".join(exporting.FORMATS)
+        raise UserError(f"There is no format '{format}'.{suggest(format, exporting.FORMATS)} Known: {known}.")
+    with open_store(db) as store:
+        found = store.runs.get(run)
+        with writing(output, store.path) as stream:
+            exporting.export(store, found, format, stream)
+    if output:
+        remark(f"Wrote {output}.")

@@ -1,0 +1,85 @@
+"""`list`, `show` and `delete`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bakeoff.console.cli.options import Db, Json, RunName, Yes, open_store
+from bakeoff.console.cli.output import print_json, print_table, say
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import one_line, plural
+
+
+def list_runs(json: Json = False, db: Db = None) -> None:
+    """List the stored runs, newest first."""
+    from datetime import datetime
+
+    from bakeoff.engine.summary import standing
+
+    with open_store(db) as store:
+        tallies = store.trials.tallies()
+        runs = [(run, standing(store, run, tallies)) for run in store.runs.all()]
+    if json:
+        print_json(
+            [
+                left.model_dump() | {"contenders": [each.label for each in run.contenders]}
+                for run, left in runs
+            ]
+        )
+    elif not runs:
+        say("There are no runs yet. Start one with: bakeoff run")
+    else:
+        rows = (
+            [
+                run.id,
+                one_line(run.tag or "", 20),
+                f"{datetime.fromisoformat(run.created).astimezone():%Y-%m-%d %H:%M}",
+                one_line(run.dataset, 24),
+                f"{left.finished}/{left.planned}",
+                run.state + (f", {plural(left.errors, 'error')}" if left.errors else ""),
+                ", ".join(each.label for each in run.contenders),
+            ]
+            for run, left in runs
+        )
+        print_table(["run", "tag", "started", "dataset", "trials>", "state", "contenders~"], rows)
+
+
+def show(
+    run: RunName,
+    case: Annotated[str | None, typer.Option(metavar="ID", help="Print this case's transcripts.")] = None,
+    contender: Annotated[str | None, typer.Option(metavar="LABEL", help="Only this contender.")] = None,
+    wrong: Annotated[bool, typer.Option("--wrong", help="Only trials that scored below 1.")] = False,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Show a run's settings and trials, or one case's transcripts."""
+    from bakeoff.console.cli import showing
+    from bakeoff.core.errors import suggest
+    from bakeoff.engine.store.filters import Filter
+
+    with open_store(db) as store:
+        found = store.runs.get(run)
+        labels = [each.label for each in found.contenders]
+        if contender is not None and contender not in labels:
+            hint = f"{suggest(contender, labels)} It has: {', '.join(labels)}."
+            raise UserError(f"Run {found.id} has no contender '{contender}'.{hint}")
+        if case is not None:
+            store.runs.case(found.id, case)
+        chosen = Filter(runs=(found.id,), case=case, contender=contender, wrong=wrong)
+        (showing.as_json if json else showing.as_text)(store, found, chosen)
+
+
+def delete(run: RunName, yes: Yes = False, db: Db = None) -> None:
+    """Delete a run, with its trials and scores."""
+    from bakeoff.engine.store.filters import Filter
+
+    with open_store(db) as store:
+        found = store.runs.get(run)
+        trials = plural(store.trials.count(Filter(runs=(found.id,))), "trial")
+        what = f"run {found.id} ({one_line(found.dataset)}, {trials})"
+        if not yes and not sys.stdin.isatty():
+            raise UserError(f"Deleting {what} cannot be undone. To do it, add --yes.")
+        if yes or typer.confirm(f"Delete {what}? This cannot be undone."):
+            store.runs.delete(found.id)
+            say(f"Deleted {what}.")

@@ -1,0 +1,104 @@
+"""What `show` prints."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+
+from bakeoff.console.cli.lines import TrialLines
+from bakeoff.console.cli.output import print_json, say
+from bakeoff.core.events import Event
+from bakeoff.core.experiment import Run
+from bakeoff.core.score import Score
+from bakeoff.core.text import count, dollars, duration
+from bakeoff.core.trial import Trial
+from bakeoff.engine.command import command_for, experiment_toml, needs_file
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.summary import standing
+
+
+def as_json(store: Store, run: Run, chosen: Filter) -> None:
+    """Events are included only for a single case."""
+    trials = []
+    for trial_id in store.trials.ids(chosen, "case"):
+        trial = store.trials.get(trial_id, events=chosen.case is not None)
+        scores = {name: score.model_dump(mode="json") for name, score in store.scores.of(trial_id).items()}
+        left_out = {"events", "evidence"} if chosen.case is None else None
+        trials.append(trial.model_dump(mode="json", exclude=left_out) | {"scores": scores})
+    print_json(run.model_dump(mode="json") | standing(store, run).model_dump() | {"trials": trials})
+
+
+def as_text(store: Store, run: Run, chosen: Filter) -> None:
+    if chosen.case is not None:
+        for trial_id in store.trials.ids(chosen):
+            _transcript(store.trials.get(trial_id), store.scores.of(trial_id))
+        return
+    _settings(store, run)
+    lines = TrialLines(run)
+    say(f"\n{lines.heading}")
+    for trial_id in store.trials.ids(chosen, "case"):
+        trial = store.trials.get(trial_id, events=False)
+        say(lines.line(store.runs.case(run.id, trial.case), trial, store.scores.of(trial_id))[0])
+    say(f"\nThe verdict: bakeoff compare {run.id}    A transcript: bakeoff show {run.id} --case ID")
+
+
+def _settings(store: Store, run: Run) -> None:
+    left = standing(store, run)
+    say(f"Run {run.id}{f' ({run.tag})' if run.tag else ''}: {run.dataset}, {run.created[:19]} UTC")
+    say(f"{left.finished} of {left.planned} trials finished; {run.state}. {run.reason}".strip())
+    if run.note:
+        say(run.note)
+    if run.git_commit:
+        say(f"Commit {run.git_commit[:12]}{', with uncommitted changes' if run.git_dirty else ''}")
+    for contender in run.contenders:
+        models = (
+            " ".join(
+                [spec.ref, *(f"{k}={v}" for k, v in spec.sampling.model_dump(exclude_none=True).items())]
+            )
+            for spec in contender.models.values()
+        )
+        say(f"  {contender.label}: {'; '.join([contender.agent, *models])}")
+    if run.origin == "run":
+        say(f"Again: {command_for(run.experiment)}")
+        if needs_file(run.experiment):
+            say(textwrap.indent(experiment_toml(run.experiment).strip(), "    "))
+
+
+def _transcript(trial: Trial, scores: dict[str, Score]) -> None:
+    spent = f"{count(trial.tokens_in)} tokens in, {count(trial.tokens_out)} out, {dollars(trial.cost_usd)}"
+    say(
+        f"== {trial.contender}, repeat {trial.repeat + 1}: {trial.status}, {duration(trial.seconds)}, {spent}"
+    )
+    for event in trial.events:
+        for heading, text in _passages(event):
+            say(
+                f"[{event.seq}] {heading}"
+                + (f"\n{textwrap.indent(text.strip(), '    ')}" if text.strip() else "")
+            )
+    if trial.problem:
+        say(trial.problem)
+    for score in scores.values():
+        if score.state != "not_applicable":
+            value = score.label or (score.state if score.value is None else f"{score.value:.4g}")
+            say(f"{score.name}: {value}. {score.reason}".strip())
+    say("")
+
+
+def _passages(event: Event) -> Iterator[tuple[str, str]]:
+    match event.kind:
+        case "said" | "span_started":
+            yield f"{event.actor} to {event.recipient}", event.text
+        case "prompted":
+            yield f"{event.message.role} message for {event.actor}", event.message.text
+        case "model_replied":
+            if event.reply.thinking:
+                yield f"{event.actor} thinks", event.reply.thinking
+            if event.reply.text:
+                yield event.actor + (" (cut off)" if event.reply.cut else ""), event.reply.text
+        case "tool_called":
+            arguments = event.call.malformed or json.dumps(event.call.arguments, ensure_ascii=False)
+            yield f"{event.actor} calls {event.call.name}", arguments
+        case "tool_returned":
+            yield "the call failed" if event.failed else "result", event.text
+        case "noted" if event.topic not in ("waiting", "resumed"):
+            yield f"note: {event.topic.replace('_', ' ')}", event.text
