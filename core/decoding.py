@@ -76,6 +76,8 @@ def decode(data: bytes, name: str) -> Decoded:
     """Reads UTF-8, -16 and -32 and the common code pages. `name` is for messages."""
     codec, encoding = _unicode_form(data)
     guessed = False
+    if encoding == "UTF-8":
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")  # several times quicker than on text
     try:
         text = data.decode(codec)
     except UnicodeDecodeError as error:

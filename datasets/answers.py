@@ -11,7 +11,7 @@ from bakeoff.core.case import AnswerType
 from bakeoff.core.text import one_line
 from bakeoff.datasets.choices import Options, letters_of, listed_in
 from bakeoff.datasets.fields import columns_in, filled_in
-from bakeoff.datasets.files.table import Row, Table, cell_text
+from bakeoff.datasets.files.table import Row, Table, cell_text, cell_texts
 from bakeoff.datasets.layout import Layout
 from bakeoff.datasets.prompts import SPREADSHEET_ERRORS
 from bakeoff.datasets.references import from_working, kind_of, tidied
@@ -19,6 +19,7 @@ from bakeoff.datasets.separators import with_points
 
 _GAP = re.compile(r"nan|n/?a|<na>|null|tbd|todo|\\n|[-–—?]+|#+|-?inf(?:inity)?", re.IGNORECASE)
 _BOOKKEEPING = re.compile(r"\([$€£]?[\d.,]+\)|[\d.,]+-")
+_CLOCK = (datetime.date, datetime.time, datetime.timedelta)
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
 
 
@@ -35,17 +36,27 @@ class Answers:
 
 def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Sequence[Options]) -> Answers:
     values = filled_in(layout.answer, table) if layout.answer else [None] * len(prompts)
-    answers = Answers([], [], [], [each.texts for each in options] or [()] * len(prompts))
+    if list in set(map(type, values)):
+        values = [_single(value, table, row, layout) for value, row in zip(values, table.rows, strict=True)]
+    texts = cell_texts(values)
+    if errors := SPREADSHEET_ERRORS.intersection(texts):
+        index = min(map(texts.index, errors))
+        raise table.fault(
+            table.rows[index], f"the answer is the spreadsheet error {texts[index]}. Mend the formula."
+        )
     column = layout.settings.get("answertype")
-    stated = [text.lower() for text in table.texts(column)] if column else [""] * len(prompts)
+    stated = [text.lower() for text in table.texts(column)] if column else [""] * len(texts)
+    steps: list[int | None] = [None] * len(texts)
     worked = 0
-    for row, value, prompt, kind in zip(table.rows, values, prompts, stated, strict=True):
-        whole = _single(value, table, row, layout)
-        text, steps = (whole, None) if kind == "text" else from_working(whole)
-        worked += text != whole
-        answers.texts.append(text)
-        answers.steps.append(steps)
-        answers.kinds.append(cast(AnswerType, kind) or (kind_of(text, prompt) if text else "text"))
+    for index, text in enumerate(texts):
+        if len(text) > 6 and stated[index] != "text":
+            texts[index], steps[index] = from_working(text)
+            worked += texts[index] != text
+    kinds = [
+        cast(AnswerType, kind) or kind_of(text, prompt)
+        for kind, text, prompt in zip(stated, texts, prompts, strict=True)
+    ]
+    answers = Answers(texts, kinds, steps, [each.texts for each in options] or [()] * len(texts))
     if worked:
         table.remarks.append(f"{worked:,} of the answers are worked solutions. The result at the end counts.")
     _settle_choices(table, answers, prompts, options, stated)
@@ -55,20 +66,17 @@ def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Se
     return answers
 
 
-def _single(value: Any, table: Table, row: Row, layout: Layout) -> str:
-    if isinstance(value, list):
-        distinct = {text.casefold(): text for text in map(cell_text, reversed(value)) if text}
-        if len(distinct) > 1:
-            raise table.fault(
-                row,
-                f"the answer is a list, {one_line(cell_text(value), 60)}, and a case has one answer. Write it "
-                f"as one text, or take each first item: --answer-field '{columns_in(layout.answer)[0]}.0'.",
-            )
-        value = next(iter(distinct.values()), "")
-    text = cell_text(value)
-    if text in SPREADSHEET_ERRORS:
-        raise table.fault(row, f"the answer is the spreadsheet error {text}. Mend the formula.")
-    return text
+def _single(value: Any, table: Table, row: Row, layout: Layout) -> Any:
+    if not isinstance(value, list):
+        return value
+    distinct = {cell_text(item).casefold(): item for item in reversed(value) if cell_text(item)}
+    if len(distinct) > 1:
+        raise table.fault(
+            row,
+            f"the answer is a list, {one_line(cell_text(value), 60)}, and a case has one answer. Write it "
+            f"as one text, or take each first item: --answer-field '{columns_in(layout.answer)[0]}.0'.",
+        )
+    return next(iter(distinct.values()), None)
 
 
 def _settle_choices(
@@ -115,7 +123,7 @@ def _settle_numbers(
             )
         if formulas and not stated[index] and kind == "number" and re.fullmatch(r"-?[1-9]\d*,\d\d?", text):
             kinds[index] = "symbolic"  # among formulas, 1,2 is a list of solutions
-        elif kind == "number" and isinstance(values[index], str | list):
+        elif kind == "number" and isinstance(values[index], str):
             written[index] = text
     for index, text in with_points(table, written, prompts).items():
         texts[index] = text
@@ -123,7 +131,7 @@ def _settle_numbers(
 
 def _suspicion(text: str, value: Any) -> str:
     """Why a cell among numbers is unlikely to be the answer that was meant."""
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+    if isinstance(value, _CLOCK):
         return (
             f"the answer {text} is a date or time, as a spreadsheet makes of 3/4 or 1:2. Retype it after a '"
         )

@@ -4,5 +4,10 @@ from bakeoff.core.registry import Entry
 
 ENTRIES: list[Entry] = [
     Entry("math30", "30 word problems: easy, medium and hard", "bakeoff.datasets.math30:math30"),
+    Entry(
+        "wordproblems",
+        "900 word problems in three difficulties, generated from the seed",
+        "bakeoff.datasets.wordproblems.generate:wordproblems",
+    ),
     Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.gsm8k:GSM8K"),
 ]

@@ -101,6 +101,6 @@ def with_role(table: Table, role: Role, free: Sequence[str]) -> list[str]:
     """Those of the free columns that have the best name for the role. Of two equal columns, the first."""
     ranks = {column: found[1] for column in free if (found := role_of(column)) and found[0] == role}
     # An empty column is chosen only if there is no other, so that the complaint names a row.
-    ranked = {name: (not any(map(cell_text, table.values(name))), rank) for name, rank in ranks.items()}
+    ranked = {name: (table.is_empty(name), rank) for name, rank in ranks.items()}
     best = [column for column, rank in ranked.items() if rank == min(ranked.values())]
     return best[:1] + [other for other in best[1:] if table.texts(other) != table.texts(best[0])]

@@ -46,7 +46,7 @@ def _splits(name: str, config: str | None, source: str) -> Any:
         cause = one_line(str(error.__cause__ or error), 300).rstrip(".")
         raise UserError(
             f"{source} could not be loaded: {cause}. Check the name, which is hf:NAME#CONFIG/SPLIT in full."
-        ) from None
+        ) from error
     return saved if isinstance(saved, dict) else {str(saved.split or "train"): saved}
 
 

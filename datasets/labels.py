@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bakeoff.core.text import one_line
-from bakeoff.datasets.files.table import Table, quoted
+from bakeoff.datasets.files.table import Table, cell_text, quoted
 
 _FEW = 50
 """A column with no more values than this is a set of categories."""
@@ -66,7 +66,7 @@ def running_text(table: Table, columns: Sequence[str], prompt: Sequence[str]) ->
     """A remark on labels that read like a part of the task, which the agent would then never see."""
     prose = []
     for column in itertools.filterfalse(_COMMENTARY.search, columns):
-        texts = [text for text in table.texts(column)[:200] if text]
+        texts = [text for row in table.rows[:200] if (text := cell_text(row.cells.get(column)))]
         sentences = sum(len(re.findall(r"[^\W\d]{2,}", text[:200])) > 4 or "。" in text for text in texts)
         if sentences * 2 > len(texts):
             prose.append(column)

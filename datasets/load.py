@@ -1,7 +1,10 @@
 """From what the user names to the cases of a run."""
 
+import gc
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from bakeoff.core import registry
@@ -76,5 +79,20 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     from bakeoff.datasets.tabular import to_dataset
 
     known = known_names(selection)
-    table = as_table(read_file(path, known, sheet), known, by_position(selection))
-    return to_dataset(_ENDINGS.sub("", path.name) + (f"#{sheet}" if sheet else ""), table, selection)
+    name = _ENDINGS.sub("", path.name) + (f"#{sheet}" if sheet else "")
+    with _collector_paused():
+        return to_dataset(
+            name, as_table(read_file(path, known, sheet), known, by_position(selection)), selection
+        )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes no cycles, and searching a million new objects for them takes a quarter of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bakeoff.datasets.fields import Template, columns_in, filled_in
-from bakeoff.datasets.files.table import Row, Table, cell_text, quoted
+from bakeoff.datasets.files.table import Row, Table, cell_texts, quoted
 
 SPREADSHEET_ERRORS = frozenset(
     ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
@@ -13,10 +13,7 @@ SPREADSHEET_ERRORS = frozenset(
 
 
 def prompts_of(table: Table, parts: Sequence[Template]) -> list[str]:
-    columns = [
-        [_text(value, table, row) for value, row in zip(filled_in(part, table), table.rows, strict=True)]
-        for part in parts
-    ]
+    columns = [_texts(table, filled_in(part, table)) for part in parts]
     names = [column for part in parts for column in columns_in(part)]
     # An instruction is a task by itself, but a passage without its question is half of one.
     needed = columns[-1:] if not any("instruction" in name.lower() for name in names[:-1]) else columns
@@ -39,16 +36,18 @@ def _joined(texts: Sequence[str]) -> str:
     return prompt
 
 
-def _text(value: Any, table: Table, row: Row) -> str:
-    if isinstance(value, list):
-        value = _from_messages(value, table, row)
-    text = cell_text(value)
-    if text in SPREADSHEET_ERRORS:
-        raise table.fault(
-            row,
-            f"the prompt is the spreadsheet error {text}. Mend the formula, or put ' before text with = or -.",
-        )
-    return unicodedata.normalize("NFC", text)
+def _texts(table: Table, values: list[Any]) -> list[str]:
+    if list in set(map(type, values)):
+        pairs = zip(values, table.rows, strict=True)
+        values = [_from_messages(one, table, row) if isinstance(one, list) else one for one, row in pairs]
+    texts = cell_texts(values)
+    for text, row in zip(texts, table.rows, strict=True):
+        if text[:1] == "#" and text in SPREADSHEET_ERRORS:
+            raise table.fault(
+                row,
+                f"the prompt is the spreadsheet error {text}. Mend the formula, or type ' before the text.",
+            )
+    return [unicodedata.normalize("NFC", text) for text in texts]
 
 
 def _from_messages(messages: list[Any], table: Table, row: Row) -> str:

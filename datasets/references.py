@@ -1,19 +1,23 @@
 """One reference answer: taking it from a worked solution, and telling what kind of answer it is."""
 
+import functools
 import re
 import unicodedata
 from decimal import Decimal
 
 from bakeoff.core.answer_marks import unboxed
 from bakeoff.core.case import AnswerType
-from bakeoff.core.numbers import numbers_in, parse_number
+from bakeoff.core.numbers import number_words_in, numbers_in, parse_number
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
+_WORD = re.compile(r"[A-Za-z]{3,}")
 _HASHES = re.compile(r"(?:^|\s)#### *([^\n#]{1,60})\Z")
 _LAST_LINE = re.compile(
     r"(?:\n(?:A|(?i:(?:final )?answer)):|\s[Tt]he (?:final )?answer is:?) *([^\n]{1,60}?)\.?\Z"
 )
-_QUALIFIER = re.compile(r"(?:about|around|approx\.?|approximately|roughly|ca\.|~|≈) *", re.IGNORECASE)
+_QUALIFIER = re.compile(
+    r"(?:about|around|approx\.?|approximately|roughly|ca\.|USD|EUR|GBP|~|≈) *", re.IGNORECASE
+)
 _UNITS = re.compile(
     r"(?:[kcm]?m|[km]?g|m?[lL]|s|h|min|lbs?|oz|ft|mph|km/h|m/s|°[CF]?|[€$£]|USD|EUR|GBP|inch(?:es)?|feet|"
     r"(?:dollar|cent|euro|pound|second|minute|hour|day|week|month|year|mile|degree|"
@@ -41,7 +45,11 @@ def from_working(text: str) -> tuple[str, int | None]:
         last = text[text.rindex("\\boxed") :]
         if (inside := unboxed(last)) != last:
             return inside.strip(), None
-    if len(text) > 15 and (match := _LAST_LINE.search(tail)) and kind_of(match[1], "") != "text":
+    if (
+        ("\n" in tail or "answer" in tail)
+        and (match := _LAST_LINE.search(tail))
+        and kind_of(match[1], "") != "text"
+    ):
         return match[1], text.count("\n") or None
     return text, None
 
@@ -49,7 +57,10 @@ def from_working(text: str) -> tuple[str, int | None]:
 def kind_of(text: str, prompt: str) -> AnswerType:
     if _PLAIN.fullmatch(text):
         return "number"
-    if len(text) > 300:
+    if not text:
+        return "text"
+    word = None if "\\" in text else _WORD.match(text)
+    if len(text) > 300 or (word and _starts_prose(word[0])):
         return "text"
     if len(text) < 60 and (parse_number(text) or _is_quantity(text, prompt)):
         return "number"
@@ -59,6 +70,14 @@ def kind_of(text: str, prompt: str) -> AnswerType:
     if _FORMULA.fullmatch(bare) and (_FORMULA_SIGN.search(bare) or (functions and re.search(r"[\d(]", bare))):
         return "symbolic"
     return "text"
+
+
+@functools.lru_cache(maxsize=4096)
+def _starts_prose(word: str) -> bool:
+    """Settles most text answers without the slow search for a number."""
+    return not (
+        _QUALIFIER.match(word) or re.search(_FUNCTIONS, word) or number_words_in(f"{word} one")[0].start == 0
+    )
 
 
 def _is_quantity(text: str, prompt: str) -> bool:
@@ -77,9 +96,9 @@ def _is_quantity(text: str, prompt: str) -> bool:
 def tidied(text: str, kind: AnswerType) -> str:
     """One spelling for what a spreadsheet writes in several ways: 1234 for `1.234E+03` and `1 234.0`."""
     if kind != "number":
-        wrapped = re.fullmatch(r"\\text\w*\{([^{}]*)\}", text) if kind == "text" else None
+        wrapped = re.fullmatch(r"\\text\w*\{([^{}]*)\}", text) if text.startswith("\\text") else None
         return unicodedata.normalize("NFC", wrapped[1].strip() if wrapped else text)
-    if text.isascii() and text.isdigit():
+    if _PLAIN.fullmatch(text) and not ("." in text and text.endswith("0")):
         return text
     bare = re.sub(r"^\+|(?<=\d)[ '’](?=\d{3}(?![\d/]))", "", unicodedata.normalize("NFKC", text)).replace(
         "−", "-"

@@ -15,7 +15,8 @@ _TELLING = {
 
 def with_points(table: Table, numbers: Mapping[int, str], prompts: Sequence[str]) -> dict[int, str]:
     """By row index, those numbers that have separators, with a decimal point and no others."""
-    digits = {index: match[1] for index, text in numbers.items() if (match := _DIGITS.fullmatch(text))}
+    marked = ((index, text) for index, text in numbers.items() if "." in text or "," in text)
+    digits = {index: match[1] for index, text in marked if (match := _DIGITS.fullmatch(text))}
     undecided = [index for index, text in digits.items() if _OPEN.fullmatch(text)]
     shown: dict[str, int] = {}
     for index in sorted(digits.keys() - set(undecided)):
@@ -38,7 +39,11 @@ def with_points(table: Table, numbers: Mapping[int, str], prompts: Sequence[str]
         else _guessed(table, {at: digits[at] for at in undecided}, numbers, prompts)
     )
     marks = {ord(mark): ".", ord("," if mark == "." else "."): None}
-    changed = {at: numbers[at].replace(text, text.translate(marks)) for at, text in digits.items()}
+    changed = {
+        at: numbers[at].replace(text, text.translate(marks))
+        for at, text in digits.items()
+        if mark == "," or "," in text
+    }
     examples = [*undecided, *shown.values()] if mark == "," else [at for at in undecided if "," in digits[at]]
     if examples:
         at = examples[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from bakeoff.core.case import Case, Dataset, ReferenceCall, Turn
@@ -17,9 +18,28 @@ from bakeoff.datasets.files.table import Table, quoted
 from bakeoff.datasets.labels import ids_of, labels_of, running_text
 from bakeoff.datasets.layout import Layout, layout_of
 from bakeoff.datasets.prompts import prompts_of
-from bakeoff.datasets.wording import dataset_of, environment_for, instructions_for
+from bakeoff.datasets.wording import dataset_of, instructions_for, instructions_for_all, wants_calculator
 
 Calls = tuple[ReferenceCall, ...] | None
+
+
+@dataclass
+class _Columns:
+    """What was read from a table, with a value for each row."""
+
+    prompts: list[str]
+    answers: Answers
+    calls: list[Calls]
+    labels: dict[str, list[str]]
+    settings: dict[str, Sequence[Any]]
+
+    def turn(self, index: int) -> dict[str, Any]:
+        return {
+            "prompt": self.prompts[index],
+            "expected": self.answers.texts[index] or None,
+            "answer_type": self.answers.kinds[index],
+            "calls": self.calls[index],
+        }
 
 
 def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
@@ -41,10 +61,11 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
     _check_references(table, layout, starts, answers.texts, calls)
     _note_repeats(table, starts, prompts)
     ids = ids_of(table, layout.id, starts)
-    labels = labels_of(table, layout.labels)
-    settings = _settings(table, layout, answers)
+    columns = _Columns(
+        prompts, answers, calls, labels_of(table, layout.labels), _settings(table, layout, answers)
+    )
     rows.clear()
-    cases = list(_cases(starts, ids, prompts, answers, calls, labels, settings, adk))
+    cases = list(_cases(columns, ids, starts, verbatim=adk))
     return dataset_of(name, cases, table.remarks, strict_calls=adk)
 
 
@@ -68,7 +89,7 @@ def _described(table: Table, layout: Layout) -> list[str]:
 def _check_references(
     table: Table, layout: Layout, starts: list[int], answers: list[str], calls: list[Calls]
 ) -> None:
-    if not layout.answer and not layout.calls:
+    if all(answers) or (not layout.answer and not layout.calls):
         return
     missing = [
         start
@@ -102,7 +123,7 @@ def _settings(table: Table, layout: Layout, answers: Answers) -> dict[str, Seque
         settings["steps"] = [int(text) if text else counted for text, counted in pairs]
     if column := layout.settings.get("tolerance"):
         settings["tolerance"] = [_tolerance(table, at, text) for at, text in enumerate(table.texts(column))]
-    return {name: values for name, values in settings.items() if any(v not in (None, ()) for v in values)}
+    return {name: values for name, values in settings.items() if any(values) or 0 in values}
 
 
 def _tolerance(table: Table, index: int, text: str) -> float | None:
@@ -117,33 +138,35 @@ def _tolerance(table: Table, index: int, text: str) -> float | None:
     return tolerance
 
 
-def _cases(
-    starts: list[int],
-    ids: list[str],
-    prompts: list[str],
-    answers: Answers,
-    calls: list[Calls],
-    labels: dict[str, list[str]],
-    settings: dict[str, Sequence[Any]],
-    verbatim: bool,
-) -> Iterator[Case]:
+def _case(columns: _Columns, id: str, start: int, end: int, verbatim: bool) -> Case:
     """`verbatim` prompts were recorded with a deployed agent, so nothing is added to them."""
-    for id, start, end in zip(ids, starts, [*starts[1:], len(prompts)], strict=True):
-        turns = [
-            Turn(
-                prompt=prompts[at],
-                expected=answers.texts[at] or None,
-                answer_type=answers.kinds[at],
-                calls=calls[at],
-            )
-            for at in range(start, end)
-        ]
-        yield Case(
-            **vars(turns[0]),
-            id=id,
-            followups=tuple(turns[1:]),
-            instructions="" if verbatim else instructions_for(turns),
-            environment=environment_for(turns),
-            labels={name: values[start] for name, values in labels.items() if values[start]},
-            **{name: values[start] for name, values in settings.items()},
+    answers, calls = columns.answers, columns.calls
+    expected, kind = answers.texts[start], answers.kinds[start]
+    fields = columns.turn(start)
+    if end - start == 1:
+        instructions = instructions_for(expected, kind)
+        calculator = wants_calculator(expected, kind, calls[start])
+    else:
+        turns = [Turn(**columns.turn(index)) for index in range(start, end)]
+        fields["followups"] = turns[1:]
+        instructions = instructions_for_all(turns)
+        judged = [turn for turn in turns if turn.calls is not None] or turns
+        calculator = any(
+            wants_calculator(turn.expected or "", turn.answer_type, turn.calls) for turn in judged
         )
+    fields["id"] = id
+    fields["instructions"] = "" if verbatim else instructions
+    fields["environment"] = {"calculator": {}} if calculator else {}
+    fields["labels"] = {name: values[start] for name, values in columns.labels.items() if values[start]}
+    for name, values in columns.settings.items():
+        fields[name] = values[start]
+    return Case.model_validate(fields)
+
+
+def _cases(columns: _Columns, ids: list[str], starts: list[int], verbatim: bool) -> Iterator[Case]:
+    every_field = set(Case.model_fields)
+    for id, start, end in zip(ids, starts, [*starts[1:], len(columns.prompts)], strict=True):
+        case = _case(columns, id, start, end, verbatim)
+        # Its own set of field names is a third of a case's memory, and a frozen record never changes it.
+        object.__setattr__(case, "__pydantic_fields_set__", every_field)
+        yield case

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import JsonValue
-
-from bakeoff.core.case import AnswerType, Case, Dataset, Turn, is_free_text
+from bakeoff.core.case import AnswerType, Case, Dataset, ReferenceCall, Turn, is_free_text
 
 # Small models copy a sample such as "ANSWER: <number>" word for word, so these hold none.
 _LAST_LINE = "End your reply with a line that starts with ANSWER: and then gives {}."
@@ -21,28 +19,26 @@ _EITHER_OR = {
 }
 
 
-def _is_free(turn: Turn) -> bool:
-    return turn.answer_type == "text" and is_free_text(turn.expected or "")
+def instructions_for(expected: str, kind: AnswerType) -> str:
+    """Nothing for an essay, which a demand for a short last line would spoil."""
+    if not expected or (kind == "text" and is_free_text(expected)):
+        return ""
+    return _EITHER_OR.get(expected.lower(), INSTRUCTIONS[kind])
 
 
-def instructions_for(turns: Sequence[Turn]) -> str:
-    """Nothing for a conversation or an essay, which a demand for a short last line would spoil."""
-    wanted = set()
-    for turn in turns:
-        if _is_free(turn):
-            return ""
-        if turn.expected is not None:
-            wanted.add(_EITHER_OR.get(turn.expected.lower(), INSTRUCTIONS[turn.answer_type]))
+def instructions_for_all(turns: Sequence[Turn]) -> str:
+    """A case has one set of instructions, which every turn repeats."""
+    wanted = {instructions_for(turn.expected, turn.answer_type) for turn in turns if turn.expected}
+    if "" in wanted:
+        return ""
     return OPEN_INSTRUCTIONS if len(wanted) > 1 else "".join(wanted)
 
 
-def environment_for(turns: Sequence[Turn]) -> dict[str, dict[str, JsonValue]]:
-    if any(turn.calls is not None for turn in turns):
+def wants_calculator(expected: str, kind: AnswerType, calls: Sequence[ReferenceCall] | None) -> bool:
+    if calls is not None:
         # A tool that the reference does not know would count against an agent that uses it.
-        wanted = any(call.name == "calculator" for turn in turns for call in turn.calls or ())
-    else:
-        wanted = any(turn.answer_type != "text" or turn.expected is None for turn in turns)
-    return {"calculator": {}} if wanted else {}
+        return any(call.name == "calculator" for call in calls)
+    return kind != "text" or not expected
 
 
 def word_problem(id: str, prompt: str, expected: str, difficulty: str, steps: int, **labels: str) -> Case:
@@ -63,9 +59,9 @@ def dataset_of(
     """A dataset with the scorers that fit its references. `strict_calls` is ADK's rule: no further calls."""
     dataset = Dataset(name=name, cases=cases)
     scorers, primary = dataset.scorers, dataset.primary
-    turns = [turn for case in cases for turn in case.turns]
+    turns = [*cases, *(turn for case in cases for turn in case.followups)]
     answers = sum(turn.expected is not None for turn in turns)
-    free = sum(map(_is_free, turns))
+    free = sum(turn.answer_type == "text" and is_free_text(turn.expected or "") for turn in turns)
     if any(turn.calls is not None for turn in turns):
         scorers = (*scorers, "trajectory")
         if strict_calls or (answers - free) * 2 <= len(turns):
@@ -74,7 +70,7 @@ def dataset_of(
     if free:
         remarks = [
             *remarks,
-            f"{free:,} of {answers:,} answers are free text. `correct` leaves a reworded one unscored; "
-            "a judge can score it as `response_match`.",
+            f"{free:,} of {answers:,} answers are free text, which `correct` cannot check. "
+            "A judge can score them as `response_match`.",
         ]
     return dataset.model_copy(update={"scorers": scorers, "primary": primary, "remarks": tuple(remarks)})

@@ -54,7 +54,9 @@ def to_table(grid: Grid, known: Known, headerless: bool = False) -> Table:
     table.columns = _named_once(header, f"{grid.source}, row {rows[top][0]}")
     _fill(table, _without_trimmings(table, rows[top if table.headerless else top + 1 :], header), header)
     table.columns = [
-        column for column, name in zip(table.columns, header, strict=True) if name or any(table.texts(column))
+        column
+        for column, name in zip(table.columns, header, strict=True)
+        if name or not table.is_empty(column)
     ]
     return table
 

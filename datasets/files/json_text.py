@@ -14,6 +14,7 @@ DEPTH_LIMIT = 200
 
 _START = re.compile(r"""(?:\s*+(?:#|//).*\n)*+\s*+(?:\{\s*+["'}/]|\[\s*+(?:[\[{"/]|\]\s*+$))""")
 _RECORD_LINES = re.compile(r"\s*+\{.+\n\{.+\}$", re.MULTILINE)
+_COMMENT = ("#", "//")
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 
 
@@ -53,7 +54,12 @@ def read_json(text: str, source: str) -> Document:
 
 def lines_of(text: str) -> Iterator[str]:
     """With their ends, one at a time. `str.splitlines` would also split at U+2028 inside a value."""
-    return (match[0] for match in re.finditer(r".*\n|.+", text))
+    start = 0
+    while end := text.find("\n", start) + 1:
+        yield text[start:end]
+        start = end
+    if start < len(text):
+        yield text[start:]
 
 
 def _read_lines(text: str, source: str) -> Document:
@@ -61,7 +67,7 @@ def _read_lines(text: str, source: str) -> Document:
     values, lines, comments = [], [], []
     for number, line in enumerate(lines_of(text), 1):
         line = line.strip()
-        if _is_comment(line):
+        if line.startswith(_COMMENT):
             comments.append(number)
         elif line:
             values.append(parse_json(line.removesuffix(","), source, number))
@@ -73,7 +79,7 @@ def _read_lines(text: str, source: str) -> Document:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//"))
+    return line.lstrip().startswith(_COMMENT)
 
 
 def _is_whole(line: str) -> bool:

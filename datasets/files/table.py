@@ -41,10 +41,13 @@ class Table:
         return UserError(f"{self.source}, {self.unit} {row.number}{row.part}: {cause}")
 
     def texts(self, column: str) -> list[str]:
-        return list(map(cell_text, self.values(column)))
+        return cell_texts(self.values(column))
 
     def values(self, column: str) -> list[Any]:
         return [row.cells.get(column) for row in self.rows]
+
+    def is_empty(self, column: str) -> bool:
+        return not any(cell_text(row.cells.get(column)) for row in self.rows)
 
     def places(self, indexes: Sequence[int]) -> str:
         """Where the rows at these indexes are in the file."""
@@ -98,6 +101,10 @@ def cell_text(value: object) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str) if value else ""
     return str(value)
+
+
+def cell_texts(values: Sequence[Any]) -> list[str]:
+    return [value.strip(_PADDING) if type(value) is str else cell_text(value) for value in values]
 
 
 def places(unit: str, numbers: Sequence[int]) -> str:
