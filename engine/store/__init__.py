@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Self
 
 from bakeoff.engine.store.connection import Connection
+from bakeoff.engine.store.figures import Figures
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
 from bakeoff.engine.store.trials import Trials
@@ -18,6 +19,7 @@ class Store:
         self.runs = Runs(self.connection)
         self.trials = Trials(self.connection)
         self.scores = Scores(self.connection)
+        self.figures = Figures(self.connection)
         self.runs.reap()
 
     def close(self) -> None:

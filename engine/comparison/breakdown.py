@@ -1,0 +1,102 @@
+"""Scores by the cases' labels, and the difference that a label's value makes."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import combinations, product
+
+import numpy as np
+
+from bakeoff.core.errors import UserError
+from bakeoff.engine.comparison.cases import UNLABELLED, check_label
+from bakeoff.engine.comparison.records import Breakdown, Contrast, Group
+from bakeoff.engine.comparison.sheet import Sheet, known
+from bakeoff.engine.comparison.standings import summarise
+from bakeoff.engine.store.figures import CaseKey
+from bakeoff.scoring.stats.intervals import unpaired_difference
+from bakeoff.scoring.stats.paired import Difference, differences
+
+_ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", "long")
+FEW = 12
+"""A label with more values has too many couples of them to contrast."""
+
+Test = Callable[[np.ndarray], Difference]
+
+
+def break_down(sheet: Sheet, by: Sequence[str], test: Test) -> Breakdown:
+    if len(by) > 2 or len(set(by)) < len(by):
+        raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
+    for label in by:
+        check_label(label, sheet.cases.labels)
+    values = {label: tuple(sorted({key for (key,) in _grouped(sheet, [label])}, key=_order)) for label in by}
+    members = _grouped(sheet, by)
+    groups = tuple(
+        Group(
+            values=key,
+            cases=len(members[key]),
+            contenders={each.name: summarise(sheet, each.means[members[key]]) for each in sheet.entrants},
+        )
+        for key in sorted(members, key=lambda key: [_order(value) for value in key])
+    )
+    contrasts = tuple(each for label in by for each in _contrasts(sheet, label, values[label], test))
+    return Breakdown(by=tuple(by), values=values, groups=groups, contrasts=contrasts)
+
+
+def _grouped(sheet: Sheet, by: Sequence[str]) -> dict[tuple[str, ...], list[int]]:
+    members: dict[tuple[str, ...], list[int]] = {}
+    for place, case in enumerate(sheet.cases.rows):
+        members.setdefault(tuple(case.labels.get(label, UNLABELLED) for label in by), []).append(place)
+    return members
+
+
+def _order(value: str) -> tuple[bool, int, str, str]:
+    """Easy before hard, 2 before 10, the unlabelled last."""
+    rank = _ORDINAL.index(value.lower()) if value.lower() in _ORDINAL else len(_ORDINAL)
+    padded = re.sub(r"(?<![.\d])\d+", lambda digits: digits[0].zfill(20), value.casefold())
+    return value == UNLABELLED, rank, padded, value
+
+
+def _contrasts(sheet: Sheet, label: str, values: Sequence[str], test: Test) -> Iterator[Contrast]:
+    if len(values) > FEW:
+        return
+    members = _grouped(sheet, [label])
+    couples = list(combinations([value for value in values if value != UNLABELLED], 2))
+    twins = {(a, b): _twins(sheet.cases.rows, label, members[a,], members[b,]) for a, b in couples}
+    for entrant, (a, b) in product(sheet.entrants, couples):
+        matched = twins[a, b]
+        ours, theirs = (entrant.means[places] for places in matched or (members[a,], members[b,]))
+        if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
+            sizes = len(gaps), len(gaps)
+            value, low, high = test(gaps)[:3]
+        else:
+            ours, theirs = known(ours), known(theirs)
+            sizes = len(ours), len(theirs)
+            value, low, high = unpaired_difference(ours, theirs, bounded=sheet.bounded)
+        yield Contrast(
+            contender=entrant.name,
+            label=label,
+            a=a,
+            b=b,
+            paired=paired,
+            n_a=sizes[0],
+            n_b=sizes[1],
+            difference=value,
+            low=low,
+            high=high,
+        )
+
+
+def _twins(
+    rows: Sequence[CaseKey], label: str, ours: list[int], theirs: list[int]
+) -> tuple[list[int], list[int]] | None:
+    """The two groups in matching order, if most of their cases are variants of the same tasks."""
+    identities: list[Callable[[CaseKey], Hashable]] = [
+        lambda case: case.key,
+        lambda case: frozenset(item for item in case.labels.items() if item[0] != label),
+    ]
+    for identity in identities:
+        left, right = ({identity(rows[place]): place for place in side} for side in (ours, theirs))
+        both = [name for name in left if name in right]
+        one_each = len(left) == len(ours) and len(right) == len(theirs)
+        if one_each and len(both) > max(1, len(ours) / 2, len(theirs) / 2):
+            return [left[name] for name in both], [right[name] for name in both]
+    return None

@@ -1,0 +1,122 @@
+"""What a reader should know before trusting a verdict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from bakeoff.core.text import plural
+from bakeoff.engine.comparison.pairs import unfinished
+from bakeoff.engine.comparison.records import Standing
+from bakeoff.engine.comparison.sentences import listed
+from bakeoff.engine.comparison.sheet import Entrant, Sheet
+from bakeoff.engine.store import Store
+
+
+def caveats(store: Store, sheet: Sheet, standings: Sequence[Standing]) -> tuple[str, ...]:
+    found = [*_left_out(sheet, standings), *_scoring(store, sheet)]
+    if len(sheet.cases.places) > 1:
+        found += [*_cases(store, sheet), *_settings(sheet)]
+    if sheet.cases.copies:
+        found.append(
+            f"{plural(sheet.cases.copies, 'case')} with the text and labels of another counted as separate "
+            "evidence, so the intervals may be too narrow."
+        )
+    return tuple(dict.fromkeys(found))
+
+
+def _left_out(sheet: Sheet, standings: Sequence[Standing]) -> Iterator[str]:
+    for run in sheet.runs:
+        if run.experiment.dry_run:
+            yield f"Run {run.id} is a dry run: its replies come from no model."
+        if unfinished(sheet, run) and run.state == "stopped" and not run.sequential:
+            yield f"Run {run.id} is unfinished, so it is judged by the stricter test for repeated looks."
+    if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:
+        yield f"Trials that ended in an error are left out: {listed(errors)}. Resuming runs them again."
+    unscored = [f"{each.unscored:,} of {each.contender}" for each in standings if each.unscored]
+    if unscored and any(each.n for each in standings):
+        yield f"Trials without a {sheet.measure.name} score are left out: {listed(unscored)}."
+    for name, noun in (("tokens", "Tokens are"), ("cost_usd", "Cost is")):
+        partial = [
+            each.name
+            for each in sheet.entrants
+            if 0 < (~np.isnan(each.spend[name])).sum() < each.counted.sum()
+        ]
+        if partial:
+            yield f"{noun} unknown for some trials of {listed(partial)}; the figures cover the rest."
+
+
+def _scoring(store: Store, sheet: Sheet) -> Iterator[str]:
+    name = sheet.measure.name
+    ways = {
+        f"{scorer} version {version}" + (f" with {judge}" if judge else "")
+        for each in sheet.entrants
+        for scorer, version, judge in store.figures.scored_by(each.run.id, each.contender.label, name)
+    }
+    if len(ways) > 1:
+        yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."
+    if len(primaries := {run.primary for run in sheet.runs}) > 1 and name in primaries:
+        yield f"The runs have different primary scores ({listed(sorted(primaries))}); {name} is compared."
+
+
+def _cases(store: Store, sheet: Sheet) -> Iterator[str]:
+    own = {run: set(places.values()) for run, places in sheet.cases.places.items()}
+    common = set.intersection(*own.values())
+    if len(common) < len(sheet.cases.rows):
+        sizes = listed([f"{run} has {len(places):,}" for run, places in own.items()])
+        yield (
+            f"The runs' cases differ: {sizes}, with {len(common):,} in common. "
+            "Each pair is judged on the cases it shares; each accuracy covers all the contender's own."
+        )
+    setups = [store.figures.case_setups(run.id) for run in sheet.runs if run.origin != "import"]
+    changed = {
+        case.key
+        for ours, theirs in combinations(setups, 2)
+        for case in sheet.cases.rows
+        if case.key in ours and case.key in theirs and ours[case.key] != theirs[case.key]
+    }
+    if changed:
+        yield f"Instructions, tools or references differ between the runs in {plural(len(changed), 'shared case')}."
+
+
+def _settings(sheet: Sheet) -> Iterator[str]:
+    """Within a run, contenders differ on purpose. Between runs, a setting may have changed unnoticed."""
+    ran = [each for each in sheet.entrants if each.run.origin != "import"]
+    for setting, read in _readers().items():
+        if found := _differing(ran, read):
+            yield f"The runs differ in {setting}: {found}."
+    for model in sorted({spec.ref for each in ran for spec in each.contender.models.values()}):
+        digests = {
+            spec.digest for each in ran for spec in each.contender.models.values() if spec.ref == model
+        }
+        if len(digests - {None}) > 1:
+            yield f"The weights of {model} changed between the runs."
+    for label in dict.fromkeys(each.contender.label for each in ran):
+        namesakes = [each for each in ran if each.contender.label == label]
+        if found := _differing(namesakes, lambda each: each.contender.model):
+            yield f"{label} ran on different models: {found}."
+        if _differing(namesakes, lambda each: (each.contender.options, each.contender.source_hash)):
+            yield f"The options, prompts or code of {label} changed between the runs."
+
+
+def _readers() -> dict[str, Callable[[Entrant], object]]:
+    def sampling(name: str) -> Callable[[Entrant], object]:
+        return lambda each: getattr(each.run.experiment.sampling, name)
+
+    def limit(name: str) -> Callable[[Entrant], object]:
+        return lambda each: getattr(each.run.experiment.limits, name)
+
+    return {
+        **{name: sampling(name) for name in ("temperature", "top_p", "top_k", "max_tokens", "context")},
+        **{f"their limit on {name}": limit(name) for name in ("steps", "tokens", "seconds")},
+        "repeats": lambda each: each.run.experiment.repeats,
+        "added tools": lambda each: ", ".join(sorted(each.run.experiment.tools)) or "none",
+        "bakeoff's version": lambda each: each.run.version or None,
+    }
+
+
+def _differing(entrants: Sequence[Entrant], read: Callable[[Entrant], object]) -> str:
+    by_run = {each.run.id: "unset" if (value := read(each)) is None else str(value) for each in entrants}
+    if len(set(by_run.values())) < 2:
+        return ""
+    return listed([f"{value} in {run}" for run, value in by_run.items()])

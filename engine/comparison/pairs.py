@@ -1,0 +1,136 @@
+"""Judging every two contenders on the cases that both finished."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.core.experiment import Run
+from bakeoff.engine.comparison.records import Pair, Verdict
+from bakeoff.engine.comparison.sheet import Entrant, Sheet, known
+from bakeoff.scoring.stats.distributions import ALPHA
+from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.paired import Difference, differences, holm, paired_test
+from bakeoff.scoring.stats.sequential import bonferroni, cases_needed, sequential_test
+
+CostBasis = Literal["cost_usd", "tokens"]
+
+
+class Rules(NamedTuple):
+    bounded: bool
+    sequential: bool
+    refereed: bool
+    """A referee may have stopped the run, and what it established then must stand."""
+
+    def test(self, gaps: Values) -> Difference:
+        if self.sequential:
+            return sequential_test(gaps, bounded=self.bounded, at_peak=self.refereed)
+        return paired_test(gaps, bounded=self.bounded)
+
+
+def rules_for(sheet: Sheet) -> Rules:
+    """An unfinished run is being watched, or was stopped by someone who could see its results."""
+    sequential = any(run.sequential or unfinished(sheet, run) for run in sheet.runs)
+    refereed = any(run.experiment.until_decided for run in sheet.runs)
+    return Rules(sheet.bounded, sequential or refereed, refereed)
+
+
+def unfinished(sheet: Sheet, run: Run) -> bool:
+    if run.origin == "import" or run.state == "done":
+        return False
+    tried = [
+        len(statuses := entrant.columns.statuses) - statuses.count("running") - statuses.count("cancelled")
+        for entrant in sheet.entrants
+        if entrant.run.id == run.id
+    ]
+    return any(trials < run.cases * run.experiment.repeats for trials in tried)
+
+
+def shared(a: Entrant, b: Entrant) -> NDArray[np.bool_]:
+    both: NDArray[np.bool_] = ~np.isnan(a.means + b.means)
+    return both
+
+
+def judge(sheet: Sheet, rules: Rules) -> list[Pair]:
+    """Without sentences and causes."""
+    couples = list(combinations(sheet.entrants, 2))
+    gaps = [known(differences(a.means, b.means)) for a, b in couples]
+    results = {place: rules.test(own) for place, own in enumerate(gaps) if len(own)}
+    ps = [result.p for result in results.values()]
+    # The referee cannot know which pairs will have cases, so the sequential test allows for all.
+    raised = [bonferroni(p, len(couples)) for p in ps] if rules.sequential else holm(ps)
+    adjusted = dict(zip(results, raised, strict=True))
+    pairs = []
+    for place, ((a, b), own) in enumerate(zip(couples, gaps, strict=True)):
+        if (result := results.get(place)) is None:
+            pairs.append(Pair(a=a.name, b=b.name, n=0))
+            continue
+        verdict = _verdict(result.value, adjusted[place], sheet.measure.better)
+        undecided = verdict == "too close to call"
+        pairs.append(
+            Pair(
+                a=a.name,
+                b=b.name,
+                n=len(own),
+                difference=result.value,
+                low=result.low,
+                high=result.high,
+                p=result.p,
+                p_adjusted=adjusted[place],
+                verdict=verdict,
+                a_higher=int((own > 0).sum()),
+                b_higher=int((own < 0).sum()),
+                cases_needed=cases_needed(own, len(couples), bounded=rules.bounded) if undecided else None,
+                token_ratio=_ratio(a, b, "tokens"),
+                cost_ratio=_ratio(a, b, "cost_usd"),
+            )
+        )
+    return pairs
+
+
+def _verdict(difference: float, p: float, better: str | None) -> Verdict:
+    if better is None:
+        return "no winner"
+    if p >= ALPHA:
+        return "too close to call"
+    return "better" if (difference > 0) == (better == "higher") else "worse"
+
+
+def _spent(a: Entrant, b: Entrant, name: str) -> tuple[float, float]:
+    """What each spent on the shared cases where both amounts are known."""
+    ours, theirs = a.spend_by_case[name], b.spend_by_case[name]
+    both = shared(a, b) & ~np.isnan(ours + theirs)
+    return float(ours[both].sum()), float(theirs[both].sum())
+
+
+def _ratio(a: Entrant, b: Entrant, name: str) -> float | None:
+    ours, theirs = _spent(a, b, name)
+    return ours / theirs if ours and theirs else None
+
+
+def cost_basis(sheet: Sheet) -> CostBasis | None:
+    scored = [entrant for entrant in sheet.entrants if len(known(entrant.means))]
+    bases: tuple[CostBasis, ...] = ("cost_usd", "tokens")
+    for basis in bases:
+        spent = [known(entrant.spend[basis]) for entrant in scored]
+        if all(map(len, spent)) and any(amounts.any() for amounts in spent):
+            return basis
+    return None
+
+
+def unbeaten(sheet: Sheet, pairs: Sequence[Pair], basis: CostBasis | None) -> dict[str, bool]:
+    """For each contender that can be held against another on both quality and cost."""
+    marks: dict[str, bool] = {}
+    if basis is None or sheet.measure.better is None:
+        return marks
+    for (a, b), pair in zip(combinations(sheet.entrants, 2), pairs, strict=True):
+        ours, theirs = _spent(a, b, basis)
+        if pair.difference is None or (basis == "tokens" and not ours + theirs):
+            continue
+        quality = pair.difference if sheet.measure.better == "higher" else -pair.difference
+        edges = (quality, theirs - ours)
+        marks[a.name] = marks.get(a.name, True) and not (max(edges) <= 0 and min(edges) < 0)
+        marks[b.name] = marks.get(b.name, True) and not (min(edges) >= 0 and max(edges) > 0)
+    return marks

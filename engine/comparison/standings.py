@@ -1,0 +1,75 @@
+"""Each contender's own figures."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import compress
+
+import numpy as np
+
+from bakeoff.engine.comparison.records import Mean, Role, Standing
+from bakeoff.engine.comparison.sheet import Entrant, Sheet, known, mean
+from bakeoff.scoring.stats.intervals import Values, mean_of
+from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
+
+
+def summarise(sheet: Sheet, by_case: Values) -> Mean:
+    values = known(by_case)
+    value, low, high = mean_of(values, bounded=sheet.bounded)
+    if low is not None and sheet.measure.unit != "number" and values.min() >= 0:
+        low = max(low, 0.0)
+    return Mean(n=len(values), accuracy=value, low=low, high=high)
+
+
+def standing(
+    sheet: Sheet, entrant: Entrant, unbeaten: bool | None, causes: Mapping[str, int], roles: tuple[Role, ...]
+) -> Standing:
+    scored, spend = known(entrant.values), entrant.spend
+    statuses = Counter(compress(entrant.columns.statuses, (entrant.case >= 0).tolist()))
+    tokens, cost = known(spend["tokens"]), known(spend["cost_usd"])
+    return Standing(
+        contender=entrant.name,
+        run=entrant.run.id,
+        label=entrant.contender.label,
+        agent=entrant.contender.agent,
+        model=entrant.contender.model,
+        **summarise(sheet, entrant.means).model_dump(),
+        trials=len(scored),
+        correct=int(scored.sum()) if sheet.binary else None,
+        errors=statuses["error"],
+        unscored=int(entrant.counted.sum()) - len(scored),
+        statuses={str(status): trials for status, trials in statuses.items()},
+        tokens=mean(tokens),
+        tokens_in=mean(spend["tokens_in"]),
+        tokens_out=mean(spend["tokens_out"]),
+        cost_usd=mean(cost),
+        total_tokens=int(tokens.sum()) if len(tokens) else None,
+        total_cost_usd=float(cost.sum()) if len(cost) else None,
+        seconds=mean(spend["seconds"]),
+        seconds_median=_quantile(spend["seconds"], 0.5),
+        seconds_p95=_quantile(spend["seconds"], 0.95),
+        first_token=_quantile(entrant.column(entrant.columns.first_token), 0.5),
+        scores={name: mean(entrant.by_case(entrant.score(name))) for name in sheet.measures},
+        pass_at_k=_by_k(sheet, entrant, pass_at_k),
+        pass_all_k=_by_k(sheet, entrant, pass_all_k),
+        unbeaten=unbeaten,
+        causes=dict(causes),
+        roles=roles,
+    )
+
+
+def _quantile(values: Values, share: float) -> float | None:
+    return float(np.quantile(present, share)) if len(present := known(values)) else None
+
+
+def _by_k(sheet: Sheet, entrant: Entrant, chance: Callable[[int, int, int], float]) -> dict[int, float]:
+    """Each k is averaged over the cases that have at least k scored attempts."""
+    most = int(entrant.repeats.max(initial=0))
+    if not sheet.binary or sheet.measure.better != "higher" or most < 2:
+        return {}
+    attempts, right = entrant.repeats.astype(int).tolist(), entrant.sums(entrant.values).astype(int).tolist()
+    cases = Counter(zip(attempts, right, strict=True))
+    result = {}
+    for k in sorted({k for k in (*range(1, 11), 20, 50, 100, most) if k <= most}):
+        able = {counts: alike for counts, alike in cases.items() if counts[0] >= k}
+        result[k] = sum(chance(*counts, k) * alike for counts, alike in able.items()) / sum(able.values())
+    return result

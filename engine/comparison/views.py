@@ -1,0 +1,132 @@
+"""What charts and grids draw. Each takes the same choices as `compare`, and names contenders as it does."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bakeoff.core.trial import Status
+from bakeoff.engine.comparison.breakdown import FEW, break_down
+from bakeoff.engine.comparison.pairs import rules_for
+from bakeoff.engine.comparison.records import Breakdown
+from bakeoff.engine.comparison.sheet import SPEND, Entrant, known, load
+from bakeoff.engine.comparison.standings import summarise
+from bakeoff.engine.store import Store
+
+
+class Cell(NamedTuple):
+    """One contender on one case."""
+
+    value: float | None
+    """The score's mean over repeats."""
+    trials: tuple[int, ...]
+    """The id of each repeat, also those that are left out. Empty if none has begun."""
+    statuses: tuple[Status, ...]
+    values: tuple[float | None, ...]
+    """Each repeat's score."""
+
+
+class GridRow(NamedTuple):
+    run: str
+    case: str
+    """With `run`: the case, in the first run that has it."""
+    prompt: str
+    expected: str | None
+    labels: dict[str, str]
+    cells: tuple[Cell, ...]
+    """In the order of `CaseGrid.contenders`."""
+    disagree: bool
+    """The contenders that have a score here do not all have the same."""
+
+
+class CaseGrid(NamedTuple):
+    contenders: tuple[str, ...]
+    rows: list[GridRow]
+
+
+class TrendPoint(NamedTuple):
+    run: str
+    created: str
+    dataset: str
+    contender: str
+    """Its label in that run."""
+    contender_id: str
+    """The same in two runs only if agent, configuration and models are."""
+    n: int
+    value: float
+    low: float | None
+    high: float | None
+
+
+def case_grid(
+    store: Store,
+    runs: Sequence[str],
+    *,
+    score: str | None = None,
+    contenders: Sequence[tuple[str, str]] = (),
+    labels: Mapping[str, Sequence[str]] = {},
+) -> CaseGrid:
+    """Every case against every contender."""
+    sheet = load(store, runs, score, contenders, labels)
+    columns = [_cells(entrant) for entrant in sheet.entrants]
+    rows: dict[int, GridRow] = {}
+    for run, places in sheet.cases.places.items():
+        for case in store.runs.case_rows(run):
+            if (place := places.get(case.id)) is None or place in rows:
+                continue
+            cells = tuple(column[place] for column in columns)
+            disagree = len({round(cell.value, 9) for cell in cells if cell.value is not None}) > 1
+            rows[place] = GridRow(run, case.id, case.prompt, case.expected, case.labels, cells, disagree)
+    return CaseGrid(tuple(entrant.name for entrant in sheet.entrants), list(rows.values()))
+
+
+def _cells(entrant: Entrant) -> list[Cell]:
+    trials: dict[int, list[tuple[int, Status, float | None]]] = {}
+    own = zip(entrant.columns.ids, entrant.columns.statuses, _nullable(entrant.values), strict=True)
+    for place, trial in zip(entrant.case.tolist(), own, strict=True):
+        trials.setdefault(place, []).append(trial)
+    return [
+        Cell(value, *zip(*trials[place], strict=True)) if place in trials else Cell(None, (), (), ())
+        for place, value in enumerate(_nullable(entrant.means))
+    ]
+
+
+def _nullable(values: np.ndarray) -> list[float | None]:
+    return [value if value == value else None for value in values.tolist()]
+
+
+def latencies(
+    store: Store,
+    runs: Sequence[str],
+    *,
+    contenders: Sequence[tuple[str, str]] = (),
+    labels: Mapping[str, Sequence[str]] = {},
+) -> dict[str, list[float]]:
+    """By contender: the working time of each trial that counts, in seconds, ascending."""
+    sheet = load(store, runs, None, contenders, labels)
+    return {each.name: np.sort(known(each.spend["seconds"])).tolist() for each in sheet.entrants}
+
+
+def breakdowns(store: Store, runs: Sequence[str]) -> list[Breakdown]:
+    """The primary score by each label that splits the cases into a few groups."""
+    sheet = load(store, runs, None, (), {})
+    rows, test = sheet.cases.rows, rules_for(sheet).test
+    sizes = {name: len({case.labels.get(name) for case in rows}) for name in sheet.cases.labels}
+    return [break_down(sheet, [name], test) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
+
+
+def trend(store: Store, runs: Sequence[str], *, score: str | None = None) -> list[TrendPoint]:
+    """A score (by default the first run's primary one) for each contender of each run that has it, oldest first."""
+    chosen = list({run.id: run for run in map(store.runs.get, runs)}.values())
+    points = []
+    for run in sorted(chosen, key=lambda run: run.created):
+        name = score or chosen[0].primary
+        if name.partition("@")[0] not in (*SPEND, *store.scores.measures(run.id)):
+            continue
+        sheet = load(store, [run.id], name, (), {})
+        for entrant in sheet.entrants:
+            if (found := summarise(sheet, entrant.means)).accuracy is not None:
+                who = entrant.contender.label, entrant.contender.id
+                figures = found.n, found.accuracy, found.low, found.high
+                points.append(TrendPoint(run.id, run.created, run.dataset, *who, *figures))
+    return points
