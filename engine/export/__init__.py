@@ -1,0 +1,29 @@
+"""Writing a run out. A format is one file with a `write(store, run, out)`, and one line here."""
+
+from typing import TextIO
+
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Run
+from bakeoff.core.registry import Entry
+from bakeoff.engine.store import Store
+
+FORMATS: dict[str, Entry] = {
+    name: Entry(name, summary, f"{__name__}.{module}:write")
+    for name, module, summary in (
+        ("jsonl", "jsonl", "A line per trial."),
+        ("json", "archive", "Everything: plan, cases, trials, events and scores."),
+        ("csv", "spreadsheet", "A row per trial, safe to open in a spreadsheet."),
+        ("md", "markdown", "The verdict and its tables, in Markdown."),
+        ("html", "page", "One page with the verdict, charts and transcripts."),
+    )
+}
+"""By name. A writer is imported only when it is used."""
+
+
+def export(store: Store, run: Run, format: str, out: TextIO) -> None:
+    """`out` should encode UTF-8."""
+    if format not in FORMATS:
+        raise UserError(
+            f"There is no format '{format}'.{suggest(format, FORMATS)} Known: {', '.join(FORMATS)}."
+        )
+    FORMATS[format].load()(store, run, out)

@@ -1,0 +1,40 @@
+"""A line of JSON per trial. Its fields are a promise: add to them, never change one."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from bakeoff.core.experiment import Run
+from bakeoff.engine.store import Store
+
+FIELDS = (
+    *("run", "case", "prompt", "contender", "agent", "model", "repeat", "status", "answer", "extracted"),
+    *("expected", "correct", "cause", "problem", "model_calls", "tool_calls", "tokens_in", "tokens_out"),
+    *("cost_usd", "seconds", "first_token", "waited", "retries", "seed", "started", "source", "trial"),
+    *("labels", "scores"),
+)
+
+
+def score_names(store: Store, run: Run) -> list[str]:
+    return [name for name, measure in store.scores.measures(run.id).items() if measure.unit != "category"]
+
+
+def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
+    """Each trial's FIELDS, one at a time, in the order of the cases."""
+    contenders = {each.label: {"agent": each.agent, "model": each.model} for each in run.contenders}
+    unscored = dict.fromkeys(score_names(store, run))
+    for line in store.figures.lines(run.id):
+        correct = line.scores.get("correct")
+        fields = {
+            **line._asdict(),
+            **contenders.get(line.contender, {}),
+            "run": run.id,
+            "correct": None if correct is None else correct == 1,
+            "scores": unscored | line.scores,
+        }
+        yield {name: fields.get(name) for name in FIELDS}
+
+
+def write(store: Store, run: Run, out: TextIO) -> None:
+    # Only ASCII, so that no character of a reply can end a line for some reader or drive a terminal.
+    out.writelines(json.dumps(record) + "\n" for record in records(store, run))

@@ -1,0 +1,59 @@
+"""The verdict and its tables in Markdown, for a pull request or a notebook."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from bakeoff.core.experiment import Run
+from bakeoff.core.text import literal
+from bakeoff.engine.comparison.tables import Table
+from bakeoff.engine.export.report import report
+from bakeoff.engine.store import Store
+
+# Inline markup, an underscore that is not inside a word, what becomes a link, and what opens a list.
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?![\d.])|(?<=\d)[.)](?=\s|$)",
+    re.IGNORECASE,
+)
+
+
+def write(store: Store, run: Run, out: TextIO) -> None:
+    found = report(store, run)
+    blocks = [f"# {_text(found.title)}", _text(found.about), f"**{_text(found.comparison.verdict)}**"]
+    blocks += _table(found.summary)
+    blocks += [f"> Note: {_text(warning)}" for warning in found.comparison.warnings]
+    for table in found.details:
+        blocks += [f"## {_text(table.title)}", *_table(table)]
+    blocks += ["## Reproduce it", _code(found.recipe.command, "sh")]
+    for name, content in found.recipe.files.items():
+        blocks += [f"{_text(name)}:", _code(content, "toml")]
+    blocks += map(_text, found.recipe.notes)
+    out.write("\n\n".join(blocks) + "\n")
+
+
+def _text(text: str) -> str:
+    line = literal(" ".join(text.split()))
+
+    def escaped(match: re.Match[str]) -> str:
+        harmless = (
+            match[0] in ".)" and line[match.start() - 1].isdigit() and not line[: match.start()].isdigit()
+        )
+        return match[0] if harmless else f"\\{match[0]}"
+
+    return _MARKUP.sub(escaped, line)
+
+
+def _table(table: Table) -> Iterator[str]:
+    def row(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    if table.rows:
+        rule = ["---" if column < table.words else "--:" for column in range(len(table.header))]
+        header, *rows = (row([_text(cell) for cell in cells]) for cells in (table.header, *table.rows))
+        yield "\n".join([header, row(rule), *rows])
+    yield from map(_text, table.notes)
+
+
+def _code(text: str, language: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{literal(text).rstrip()}\n{fence}"

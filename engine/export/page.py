@@ -1,0 +1,86 @@
+"""The report as one HTML page that runs no script and fetches nothing."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bakeoff.core import text
+from bakeoff.core.experiment import Run
+from bakeoff.core.score import Score
+from bakeoff.core.trial import Trial
+from bakeoff.engine.comparison.views import GridRow, case_grid
+from bakeoff.engine.export import charts
+from bakeoff.engine.export.passages import Passage, clipped, passages
+from bakeoff.engine.export.report import report
+from bakeoff.engine.store import Store
+
+# What a browser still opens at once.
+MOST_CASES = 1_000
+MOST_TRANSCRIPTS = 600
+
+
+class Transcript(NamedTuple):
+    trial: Trial
+    reasons: list[Score]
+    passages: list[Passage]
+
+
+def write(store: Store, run: Run, out: TextIO) -> None:
+    found, grid = report(store, run), case_grid(store, [run.id])
+    by_interest = sorted(range(len(grid.rows)), key=lambda place: not grid.rows[place].disagree)
+    told = set(_transcribed([grid.rows[place] for place in by_interest[:MOST_CASES]]))
+    page = _environment().get_template("report.html")
+    out.writelines(
+        page.generate(
+            **found._asdict(),
+            width=charts.WIDTH,
+            score_chart=charts.score_chart(found.comparison),
+            cost_chart=charts.cost_chart(found.comparison),
+            contenders=grid.contenders,
+            rows=[grid.rows[place] for place in sorted(by_interest[:MOST_CASES])],
+            cases=len(grid.rows),
+            trials=sum(len(cell.trials) for row in grid.rows for cell in row.cells),
+            told=told,
+            transcript=lambda trial: _transcript(store, trial, run.primary),
+        )
+    )
+
+
+def _transcribed(rows: Sequence[GridRow]) -> Iterator[int]:
+    """Whole cases while they fit, so that contenders can be read side by side."""
+    room = MOST_TRANSCRIPTS
+    for row in rows:
+        trials = [trial for cell in row.cells for trial in cell.trials[: max(1, room // len(row.cells))]]
+        if (room := room - len(trials)) < 0:
+            return
+        yield from trials
+
+
+def _transcript(store: Store, trial_id: int, primary: str) -> Transcript:
+    trial, scores = store.trials.get(trial_id), store.scores.of(trial_id)
+    shown = [scores[name] for name in (primary, "cause") if name in scores]
+    reasons = [score for score in shown if score.name == primary or score.label]
+    return Transcript(trial, reasons, passages(trial, scores["cause"].events if "cause" in scores else ()))
+
+
+def _environment() -> Environment:
+    def finalize(value: Any) -> Any:
+        return text.literal(value) if type(value) is str else value
+
+    environment = Environment(
+        loader=PackageLoader("bakeoff.engine.export"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        one_line=text.one_line,
+        quantity=text.quantity,
+        duration=text.duration,
+        amount=text.count,
+        clipped=clipped,
+    )
+    return environment
