@@ -119,6 +119,9 @@ def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark
         end = match.end() + start + len(line)
         below = start > 0 or match[0].endswith("\n")
         line = line.partition("</")[0]
+        if '":' in match[0] and (quoted := re.match(r' *"((?:[^"\\]|\\.)*)"', line)):
+            line = quoted[1]
+        line = re.sub(r"(?i)^\W*the (?:\w+ )?answer is\b:?", "", line)
         if below:
             # There, a dash and a space is a bullet. Beside the mark, it is a sign.
             line = re.sub(r"^[\s*]*- +", "", line)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from bakeoff.core.answer_marks import REACH, Mark, Rule, marks_in, unboxed, undecorated, without_thinking
 from bakeoff.core.case import AnswerType
+from bakeoff.core.clauses import opens_with_value
 from bakeoff.core.numbers import Number, number_words_in
+from bakeoff.core.stated_choice import letters_stated
 from bakeoff.core.stated_number import first_stated, last_stated
 
 _I = re.IGNORECASE
@@ -23,15 +25,10 @@ _CORRECTION = re.compile(
 )
 _GOES_ON = re.compile(r"[\s$]*(?:or|alternatively)\b\s*[^=\n]{,40}(?:\n|$)", _I)
 _TOOL_CALL = re.compile(r'"(?:arguments|parameters|expression)" ?:')
-_WORKING = re.compile(r"=|\\boxed|####|answer is")
+_AFTERWORD = re.compile(r"check|verif|expla|note|confiden|reason|assum|let me know", _I)
 _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
-_LETTER = re.compile(
-    r"(?:^[\W_]*|\b(?i:option|choice|letter|is) +\(?|\()"
-    r"(?!(?:A|I) (?!or\b|and\b|is\b)[a-z]|I['’])([A-Z])(?![\w'’+#]|[-.]\w)"
-    r"|^\W*([a-z])(?:\W*$|\))"
-)
-_OTHER_LETTER = re.compile(r"(?:\b(?:or|and|maybe)|^\W*[,/&]) *(?i:option )?\(?([A-Z])(?!\w| [a-z])")
-_MATH = re.compile(r"\$+([^$]+)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
+_OPTION = re.compile(r"^[^\w\n]*[A-Z][.):]", re.MULTILINE)
+_MATH = re.compile(r"(?<![\\$])\$++((?:\\\$|[^$])++)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -44,48 +41,58 @@ class Extracted:
     hedged: bool = False
 
 
-def extract(reply: str, answer_type: AnswerType = "number") -> Extracted | None:
-    """The answer that a reply gives outside its thinking, or None if nothing in it could be one."""
+def extract(reply: str, answer_type: AnswerType = "number", question: str = "") -> Extracted | None:
+    """The answer that a reply gives outside its thinking, or None if nothing in it could be one.
+
+    The question only helps to pick from a sentence that holds several numbers.
+    """
     text = without_thinking(reply).strip()
     if not text:
         return None
     if answer_type == "number":
-        return _number(text)
-    mark = next(marks_in(text), None)
+        return _number(text, question)
     if answer_type == "choice":
-        return _choice(mark, text)
-    if mark is not None:
-        return Extracted(unboxed(mark.text).strip(" *`"), mark.rule)
+        return _choice(text)
+    if mark := next(marks_in(text), None):
+        line = unboxed(mark.text).strip(" *`")
+        return Extracted(_only_formula(line) if answer_type == "symbolic" else line, mark.rule)
     if answer_type == "symbolic" and (formulas := _MATH.findall(text[-REACH:])):
         return Extracted("".join(formulas[-1]).strip(), "whole reply")
-    return Extracted(text[-REACH:].rpartition("\n")[2] if answer_type == "symbolic" else text, "whole reply")
+    return Extracted(_last_line(text) if answer_type == "symbolic" else text, "whole reply")
 
 
-def _number(text: str) -> Extracted | None:
+def _only_formula(line: str) -> str:
+    """The formula of `The side is $2x$ cm.`, but all of `$2x$ or 3`."""
+    formulas = _MATH.findall(line)
+    alone = len(formulas) == 1 and not re.search(r"\d|\b(?:or|not)\b", _MATH.sub("", line))
+    return "".join(formulas[0]).strip() if alone else line
+
+
+def _number(text: str, question: str) -> Extracted | None:
     for mark in marks_in(text):
         rest = text[mark.end : mark.end + REACH]
         more = _GOES_ON.match(rest)
         line = f"{mark.text} {more[0]}" if more else mark.text
-        stated = first_stated(line if more else unboxed(line))
-        if (mark.heading and _introduces(line, stated, rest)) or (
-            mark.rule == "answer phrase" and not stated
-        ):
+        stated = first_stated(line if more else unboxed(line), question)
+        if _introduces(mark, stated, rest):
             continue
         return _corrected(f"{line}\n{rest}") or _taken(stated, line, mark.rule)
     return _last_number(text)
 
 
-def _introduces(line: str, stated: list[Number], rest: str) -> bool:
-    """Whether the line is only where the working begins."""
+def _introduces(mark: Mark, stated: list[Number], rest: str) -> bool:
+    """Whether the mark is only where the working begins, or only a turn of phrase."""
+    if mark.rule == "answer phrase":
+        lead = re.split(r"\d", undecorated(mark.text), maxsplit=1)[0]
+        if not stated or (len(lead.split()) > 2 and stated[0].text[-1].isdigit()):
+            return True
+    if not mark.heading or not _LAST_DIGIT.match(rest):
+        return False
     if not stated:
-        return bool(_LAST_DIGIT.match(rest))
-    words = undecorated(line).split()
-    working = len(words) > 3 and (
-        "=" in line or not re.match(r"\W*\d[\d,.]*(?<!\.)\b(?![.)] )", words[0] + " ")
-    )
-    return (
-        working and bool(_WORKING.search(rest)) and not re.search(r"(?i)check|verif|explanation", rest[:60])
-    )
+        return True
+    line = undecorated(mark.text)
+    direct = len(line.split()) <= 3 or (opens_with_value(line) and not re.match(r"\d+[.)] ", line))
+    return not direct and not _AFTERWORD.search(rest[:60])
 
 
 def _corrected(text: str) -> Extracted | None:
@@ -102,7 +109,7 @@ def _corrected(text: str) -> Extracted | None:
 def _last_number(text: str) -> Extracted | None:
     digit = _LAST_DIGIT.match(text)
     if digit is None:
-        line = text[-REACH:].rpartition("\n")[2]
+        line = _last_line(text)
         # Among other words, "one" is as likely to be "no one" or "this one".
         spelled = [number for number in number_words_in(line) if number.text.lower() != "one"]
         if not spelled and line.lower().strip(" .*") != "one":
@@ -122,19 +129,26 @@ def _taken(stated: list[Number], line: str, rule: Rule) -> Extracted:
     return Extracted(line.strip(" *`"), rule)
 
 
-def _choice(mark: Mark | None, text: str) -> Extracted:
-    rule: Rule = mark.rule if mark else "whole reply"
-    lines = (
-        [unboxed(mark.text)] if mark else [text[-REACH:].rpartition("\n")[2], text[:REACH].partition("\n")[0]]
-    )
-    # The last of several lines that start with a letter is an option being listed, not the one chosen.
-    if not mark and len(re.findall(r"(?m)^\W*[A-Z][.):]", text[-REACH:])) > 1:
-        lines = [line for line in lines if not re.match(r"\W*[A-Z][.):]", line)]
-    for line in map(undecorated, lines):
-        if chosen := _LETTER.search(line):
-            letter = (chosen[1] or chosen[2]).upper()
-            other = _OTHER_LETTER.search(line[chosen.end() :].partition(". ")[0])
-            if other and other[1] != letter and other.start() < 4 + 40 * other[0].startswith("or"):
-                return Extracted(f"{letter} or {other[1]}", rule, hedged=True)
-            return Extracted(letter, rule)
-    return Extracted(undecorated(lines[0] if lines else text[:REACH]), rule)
+def _choice(text: str) -> Extracted:
+    """Without a letter, the words that were given: they may be those of an option."""
+    marks = list(marks_in(text))
+    lines: list[tuple[str, Rule]] = []
+    for mark in marks:
+        lines.append((unboxed(mark.text), mark.rule))
+        if not mark.heading:
+            break
+    else:
+        # Where several lines start with a letter, those are options being listed, not the one chosen.
+        listing = len(_OPTION.findall(text[-REACH:])) > 1
+        ends = (_last_line(text), text[:REACH].partition("\n")[0])
+        if all(mark.rule == "answer phrase" for mark in marks):
+            lines += [(line, "whole reply") for line in ends if not (listing and _OPTION.match(line))]
+    for line, rule in lines:
+        if letters := letters_stated(line):
+            return Extracted(" or ".join(letters), rule, hedged=len(letters) > 1)
+    line, rule = lines[0] if lines else (text[:REACH], "whole reply")
+    return Extracted(undecorated(line), rule)
+
+
+def _last_line(text: str) -> str:
+    return text[-REACH:].rpartition("\n")[2]

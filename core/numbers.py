@@ -38,7 +38,7 @@ class Number:
 _SCALES = SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
 _SCALES |= {"千": 10**3, "万": 10**4, "億": 10**8, "亿": 10**8}
 _CURRENCY = r"(?:\\?\$|[€£¥₹])"
-_GAP = r"(?:[ \u00a0\u2009\u202f'’٬]|\\[, ])"
+_GAP = r"(?:[ \u00a0\u2009\u202f'’٬_]|\\[, ])"
 _COMMA = r"(?:,(?:\\!)?|\{,\}|，)"
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", "^*{}() ")
 _POWER = r"(?:(?:\^|\*\*)(?:[-−+]?\d+(?!\.?\d)|[{(][-−+]?\d+[})])|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
@@ -91,9 +91,13 @@ def numbers_in(text: str) -> list[Number]:
 def number_words_in(text: str) -> list[Number]:
     """Every number spelled out in English. Kept apart, because `one` and `half` are so often just words."""
     return [
-        Number(value, None, text[start:end], start, end, percent=text.startswith(" percent", end))
+        Number(value, None, text[start:end], start, end, text.startswith(" percent", end), _scale(text, end))
         for value, start, end in spelled_in(text)
     ]
+
+
+def _scale(text: str, end: int) -> int:
+    return next((size for word, size in SCALES.items() if text.endswith(word, 0, end)), 1)
 
 
 def parse_number(text: str) -> Number | None:
@@ -102,7 +106,8 @@ def parse_number(text: str) -> Number | None:
     if len(found) != 1:
         return None
     rest = text[: found[0].start] + text[found[0].end :].rstrip().removesuffix(".")
-    return None if _WRAPPING.sub("", rest) else found[0]
+    point = re.search(r"\(\s*-?\d+,\d+\s*\)", text)
+    return None if point or _WRAPPING.sub("", rest) else found[0]
 
 
 def _continues(first: Number, second: Number, text: str) -> bool:

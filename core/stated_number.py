@@ -4,84 +4,72 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from bakeoff.core.answer_marks import undecorated
+from bakeoff.core.answer_marks import REACH, undecorated
+from bakeoff.core.clauses import CONDITION, DOUBT, clauses, opens_with_value, without_asides
 from bakeoff.core.numbers import Number, agree, number_words_in, numbers_in
 
 _I = re.IGNORECASE
-_DOUBT = r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might|may)(?: also)? be)\b"
-_CONDITION = re.compile(r"(?: [a-z]+)? (?:if|otherwise)\b", _I)
-_ASIDE = re.compile(
-    rf"(?<![\d^*/+×÷√])(?<!sqrt)[(\[](?! *{_DOUBT}|[$\d.,]+{_CONDITION.pattern})[^()\[\]]*[)\]](?! *[-+*/×÷^=])",
-    _I,
-)
 _REJECTED = re.compile(
-    r"(?:(?:not|n['’]t)(?: be)? |\b(?:instead of|(?:rather|more|less|fewer|greater) than|nearest) "
+    r"(?:(?:not|n['’]t)(?: be)? |\b(?:instead of|(?<!no )(?:rather|more|less|fewer|greater) than|nearest) "
     r"|≠|±|\\pm|[≤≥]|\\[lg]eq?|\b[a-z] ?[<>]=?) ?$",
     _I,
 )
 _PRECISION = re.compile(r" ?(?:decimals?\b|d\.?p\b|s\.f\b|sig(?:nificant)?\.? (?:fig|digit))", _I)
 _REFUSAL = re.compile(r"\b(?:can ?not|can['’]t) (?:be )?(?:determine|tell|know|answer|calculate|solve)", _I)
-_REASON = re.compile(
-    r"\b(?:because|since|which(?! rounds)|check|i\.e|that is)\b|, (?:as|from|with|where)\b", _I
-)
-_SENTENCE_END = re.compile(
-    rf"(?:[.!;]\s|。|\s[–—-]\s(?=[a-z]{{2}}|a ))(?! *(?:but )?(?:it )?{_DOUBT}|[$\d.,]+$)|(?<=[a-z]): ", _I
-)
-_CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|finally)\b", _I)
-_EQUALS = re.compile(
-    r"=|≈|→|->|\\approx|\b(?:is|are|was|were|be|equals?|makes?|gives?|costs?|holds?|contains?|totals?|so"
-    r"|round(?:s|ed) (?:up |down )?to)\b",
-    _I,
-)
+_EQUALS = re.compile(r"=|≈|→|->|\\approx|\b(?:so|round(?:s|ed) (?:up |down )?to)\b", _I)
+_YIELDS = r"equals?|makes?|gives?|giving|leaves|leaving|costs?|holds?|contains?|totals?|to get|resulting in"
+_VERB = re.compile(rf"{_EQUALS.pattern}|\b(?:{_YIELDS})\b", _I)
+_ANY_VERB = re.compile(rf"{_VERB.pattern}|\b(?:is|are|was|were|be|becomes|earns?|gets?)\b", _I)
 _OPERATOR = re.compile(
     r"[ a-z$)}]*?(?:[-−–+*/×÷·^:]|\\times|\\cdot|\\div|(?<![a-z])(?:x|times|plus|minus|divided by)\b)[ $({]*",
     _I,
 )
 _FORMULA = re.compile(
-    r"√|π|sqrt|(?<![a-z])pi\b|\\[dt]?frac|0\^|0 (?:squared|cubed)|\b[nxyz] ?[-+*/] ?0|0 ?[-+*/] ?[nxyz]\b"
+    r"√|π|sqrt|(?<![a-z])(?:pi\b|(?:log|ln|sin|cos|tan)[ (_]{1,2}0)|\\(?:[dt]?frac|binom|overline)|0\^"
+    r"|0 (?:squared|cubed)|\b[nxyz] ?[-+*/] ?0|0 ?[-+*/] ?[nxyz]\b"
 )
 """Matched against text in which every number is a 0."""
-_ALTERNATIVE = re.compile(rf"\b{_DOUBT}", _I)
-_LISTED = re.compile(r"[ $]*(?:[a-z]+ *)?(?:[,;&|]|,? ?\b(?:and|to)\b)?[ $]*", _I)
+_ALTERNATIVE = re.compile(rf"\b{DOUBT}", _I)
+_LISTED = re.compile(r"[ $]*(?:[a-z]+ *)?(?:[,;&|]|\?+|,? ?\b(?:and|to)\b)?[ $]*", _I)
 _RANGE = re.compile(r" to |[-–]")
 _CONTEXT = re.compile(
     r"\b(?:in|for|after|before|from|per|over|with|on|at|by|each|every|the|all|when|during|within|among"
-    r"|across|out of|day|week|year|step) +$",
+    r"|across|out of|to (?!get |be )[a-z]+|day|week|year|step) +$",
     _I,
 )
 _ADJECTIVE = re.compile(r"-[a-z]{2}")
 _UNIT = re.compile(
-    rf" ?(?!{_DOUBT}|(?:and|but|to|too|if|in|at|as|for|when|with|without|after|before|instead|[a-z]+ing)\b)"
+    rf" ?(?!{DOUBT}|(?:and|but|to|too|if|in|at|as|for|when|with|without|after|before|instead|[a-z]+ing)\b)"
     r"([a-z]+?)s?\b",
     _I,
 )
 _SUBUNITS = {("dollar", "cent"): 100, ("hour", "minute"): 60, ("minute", "second"): 60, ("feet", "inche"): 12}
 
 
-def first_stated(line: str) -> list[Number]:
+def first_stated(line: str, question: str = "") -> list[Number]:
     """What a line that is marked as the answer puts forward: one number, several if it hedges, or none."""
-    text = _without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
+    text = without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
     for find in (_in_digits, number_words_in):
-        for part in _REASON.split(text):
-            sentences = [(each, _affirmed(find(each), each)) for each in _SENTENCE_END.split(part)]
-            if sentences := [(each, found) for each, found in sentences if found]:
-                sentence, found = _concluding(sentences)
-                if _REFUSAL.search(sentence[: found[0].start]):
+        for clause in clauses(text):
+            if found := _affirmed(find(clause), clause):
+                if _REFUSAL.search(clause[: found[0].start]):
                     return []
-                return _alternatives(found, sentence) or _result(sentence, found)
+                result = _alternatives(found, clause) or _result(clause, found)
+                if len(result) != 1 or len(found) == 1:
+                    return result
+                return _in_bold(line) or _only_new(found, clause, question) or result
     return []
 
 
 def last_stated(line: str) -> list[Number]:
     """The same for a line that is not marked: its last number, or the only one in bold."""
-    bold = [found for part in line.split("**")[1:-1:2] if ":" not in part for found in numbers_in(part)]
-    text = _without_asides(undecorated(line))
+    text = without_asides(undecorated(line))
     found = _affirmed(_in_digits(text) or number_words_in(text), text)
     if not found:
         return []
     if several := _alternatives(found[-2:], text):
         return several
-    if len(bold) == 1 and "=" not in line.rpartition("**")[2]:
+    if bold := _in_bold(line):
         return bold
     if len(found) > 1 and _OPERATOR.fullmatch(gap := _gap(found[-2], found[-1], text)) and ":" not in gap:
         return _result(text, found) if "=" in text else []
@@ -99,9 +87,20 @@ def _in_digits(text: str) -> list[Number]:
     return sorted(found, key=lambda number: number.start)
 
 
-def _without_asides(text: str) -> str:
-    bare = _ASIDE.sub(" ", text)
-    return bare if bare == text or numbers_in(bare) or number_words_in(bare.lstrip()[:12]) else text
+def _in_bold(line: str) -> list[Number]:
+    """The only number in bold, unless working goes on from it."""
+    parts = re.split(r"(?<!\d)\*\*|\*\*(?!\d)", line)
+    bold = [number for part in parts[1:-1:2] if ":" not in part for number in numbers_in(part)]
+    return bold if len(bold) == 1 and "=" not in parts[-1] else []
+
+
+def _only_new(found: list[Number], prose: str, question: str) -> list[Number]:
+    """In a sentence, the numbers that the question itself gave are the setting."""
+    if not question or _EQUALS.search(prose) or opens_with_value(prose):
+        return []
+    asked = {number.value for number in numbers_in(question[-REACH:])}
+    new = [number for number in found if number.value not in asked]
+    return new if len(new) == 1 and not _is_context(new[0], prose) else []
 
 
 def _affirmed(found: list[Number], text: str) -> list[Number]:
@@ -113,22 +112,14 @@ def _affirmed(found: list[Number], text: str) -> list[Number]:
     ]
 
 
-def _concluding(sentences: list[tuple[str, list[Number]]]) -> tuple[str, list[Number]]:
-    """The first, unless it is working that a later one carries on."""
-    first, found = chosen = sentences[0]
-    working = "=" in first and len(found) > 2
-    if working or len(first[: found[0].start].split()) > 1:
-        for later in sentences[1:]:
-            if (working and "=" in later[0]) or _CONCLUSION.match(later[0]):
-                chosen = later
-    return chosen
-
-
 def _alternatives(found: list[Number], text: str) -> list[Number]:
     """Two values offered as equally good. `2 hours or 120 minutes` is one value said twice."""
+    operands = [left for left, right in pairwise(found) if _OPERATOR.fullmatch(_gap(left, right, text))]
     for first, second in pairwise(found):
+        if "=" in text and second in operands:
+            continue
         gap = _gap(first, second, text)
-        conditional = gap.rstrip().endswith((",", ";", "(")) and _CONDITION.match(text, second.end)
+        conditional = gap.rstrip().endswith((",", ";", "(")) and CONDITION.match(text, second.end)
         if len(gap) < 60 and (conditional or _ALTERNATIVE.search(gap)):
             units = _unit(first, text), _unit(second, text)
             restated = agree(first, second) or agree(second, first) or (all(units) and units[0] != units[1])
@@ -141,7 +132,9 @@ def _alternatives(found: list[Number], text: str) -> list[Number]:
 
 def _result(clause: str, found: list[Number]) -> list[Number]:
     """The last side of the statement that is a value. In `18 = 9 × 2` that is the first."""
-    edges = [0, *(match.end() for match in _EQUALS.finditer(clause)), len(clause)]
+    # "37 boxes hold 1776 pens" gives 1776, but "18 pupils are 10 years old" gives 18.
+    divider = _EQUALS if "=" in clause else _VERB if opens_with_value(clause) else _ANY_VERB
+    edges = [0, *(match.end() for match in divider.finditer(clause)), len(clause)]
     context: list[Number] = []
     for start, end in reversed(list(pairwise(edges))):
         side = [number for number in found if start <= number.start < end]

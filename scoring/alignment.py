@@ -10,12 +10,14 @@ from pydantic import JsonValue
 from bakeoff.core.case import ReferenceCall
 from bakeoff.core.model import ToolCall
 
+Kind = Literal["matched", "out_of_order", "other_arguments", "missing", "extra"]
+
 
 @dataclass(frozen=True)
 class Row:
     """One line of a side-by-side view."""
 
-    kind: Literal["matched", "out_of_order", "other_arguments", "missing", "extra"]
+    kind: Kind
     reference: ReferenceCall | None
     made: ToolCall | None
 
@@ -52,26 +54,19 @@ def align(
     for wanted in sorted(set(range(len(reference))) - set(owner.values())):
         _augment(wanted, fits, owner)
     left = sorted(set(range(len(reference))) - set(owner.values()))
-    rows = []
+    rows: list[tuple[int, Row]] = []
     for at, call in enumerate(made):
-        if at not in owner:
-            near = next((wanted for wanted in left if reference[wanted].name == call.name), None)
-            left = [wanted for wanted in left if wanted != near]
-            rows.append(
-                (
-                    near,
-                    Row("extra", None, call)
-                    if near is None
-                    else Row("other_arguments", reference[near], call),
-                )
-            )
-        else:
-            kind: Literal["matched", "out_of_order"] = (
-                "matched" if in_order.get(at) == owner[at] else "out_of_order"
-            )
+        namesakes = [wanted for wanted in left if reference[wanted].name == call.name]
+        if at in owner:
+            kind: Kind = "matched" if in_order.get(at) == owner[at] else "out_of_order"
             rows.append((owner[at], Row(kind, reference[owner[at]], call)))
+        elif namesakes:
+            left.remove(namesakes[0])
+            rows.append((namesakes[0], Row("other_arguments", reference[namesakes[0]], call)))
+        else:
+            rows.append((-1, Row("extra", None, call)))
     for wanted in left:
-        place = next((place for place, (other, _) in enumerate(rows) if (other or 0) > wanted), len(rows))
+        place = next((place for place, (other, _) in enumerate(rows) if other > wanted), len(rows))
         rows.insert(place, (wanted, Row("missing", reference[wanted], None)))
     return [row for _, row in rows]
 

@@ -3,14 +3,11 @@
 from pydantic import JsonValue
 
 from bakeoff.core.case import Case
-from bakeoff.core.extraction import extract
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answers.check import Check, check
+from bakeoff.scoring.answers.check import Check, check, why_uncheckable
 from bakeoff.scoring.turns import PlayedTurn, played_turns
-
-NO_REFERENCE = "The case has no reference answer."
 
 
 class AnswerScorer(Scorer):
@@ -22,17 +19,19 @@ class AnswerScorer(Scorer):
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         checked = await checked_turns(case, trial)
         if not checked:
-            return [Score.not_applicable(measure.name, NO_REFERENCE) for measure in self.measures]
-        return [_correct(checked, case), _clarity([played for played, _ in checked], case, trial)]
+            return [
+                Score.not_applicable(measure.name, why_uncheckable(case) or "") for measure in self.measures
+            ]
+        return [_correct(checked, case), _clarity(checked, case, trial)]
 
 
 async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:
-    """Each turn that has a reference, with how its answer fared."""
+    """Each turn whose reference can be checked, with how its answer fared."""
     checked = []
     for played in played_turns(case, trial):
-        if played.turn.expected is None:
+        if why_uncheckable(played.turn):
             continue
-        wanted = f"expected {one_line(played.turn.expected)}"
+        wanted = f"expected {one_line(played.turn.expected or '')}"
         if played.answer is not None:
             result = await check(played.answer, played.turn, case)
         elif trial.status == "ok":
@@ -70,22 +69,21 @@ def _correct(checked: list[tuple[PlayedTurn, Check]], case: Case) -> Score:
     )
 
 
-def _clarity(turns: list[PlayedTurn], case: Case, trial: Trial) -> Score:
+def _clarity(checked: list[tuple[PlayedTurn, Check]], case: Case, trial: Trial) -> Score:
     if trial.status == "ok":
-        turns = [played for played in turns if played.answer is not None]
-    if not turns:
+        checked = [pair for pair in checked if pair[0].answer is not None]
+    if not checked:
         return Score.unscored("answer_clarity", "The trial records no answer.")
-    marks = [_marked(played, case) for played in turns]
+    marks = [_marked(result, case.text(played.turn)) for played, result in checked]
     return Score(
         name="answer_clarity", value=sum(value for value, _ in marks) / len(marks), reason=min(marks)[1]
     )
 
 
-def _marked(played: PlayedTurn, case: Case) -> tuple[float, str]:
-    found = extract(played.answer or "", played.turn.answer_type)
-    if found is None or found.hedged or (played.turn.answer_type == "number" and found.number is None):
+def _marked(result: Check, task: str) -> tuple[float, str]:
+    found = result.extracted
+    if found is None or (result.right is False and result.canonical is None):
         return 0.0, "No single answer was given."
-    task = case.text(played.turn)
     asked = [
         rule
         for rule, sign in (("answer line", "ANSWER:"), ("boxed", "\\boxed"), ("####", "####"))

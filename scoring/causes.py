@@ -1,5 +1,7 @@
 """Why a turn went wrong, as far as its events show."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -27,6 +29,7 @@ Label = Literal[
     "gave up",
     "unexplained",
 ]
+_SAID_TOO_OFTEN = 5
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ def _loop(wrong: WrongTurn) -> Cause | None:
     for event in replies(wrong.played.events)[-1:]:
         if event.reply.finish == "repetition":
             return Cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
+        lines = Counter(re.findall(r"[^.\n]{20,}", (event.reply.text or event.reply.thinking)[-REACH:]))
+        if event.reply.cut and (repeats := max(lines.values(), default=0)) >= _SAID_TOO_OFTEN:
+            reason = f"The model wrote the same sentence at least {repeats} times, until its output ran out."
+            return Cause("loop", reason, (event.seq,))
     if loops := find_loops(wrong.played.events):
         loop = max(loops, key=lambda loop: len(loop.events))
         return Cause(
@@ -134,18 +141,18 @@ def _format_miss(wrong: WrongTurn) -> Cause | None:
 
 def _slip(wrong: WrongTurn) -> Cause | None:
     texts = wrong.texts()
-    for position, (events, text) in enumerate(texts):
+    ending = f"{texts[-1][1][-REACH:]}\n{(wrong.played.answer or '')[-REACH:]}"
+    results = {use.returned.text: use.returned for use in tool_uses(wrong.played.events) if use.returned}
+    for position, (events, text) in enumerate(texts, 1):
         for slip in slips_in(text):
-            # A slip in an earlier reply that nothing later repeats was dropped or put right.
-            later = texts[-1][1][-REACH:] + "\n" + (wrong.played.answer or "")[-REACH:]
-            if position == len(texts) - 1 or any(
-                number.value == slip.stated.value for number in numbers_in(later)
-            ):
-                return Cause(
-                    "arithmetic slip",
-                    f"It says {one_line(slip.equation)}, but that is {one_line(slip.actual)}.",
-                    events,
-                )
+            # A slip in an earlier reply that the ending does not repeat was dropped or put right.
+            if position < len(texts) and all(each.value != slip.stated.value for each in numbers_in(ending)):
+                continue
+            said, actual = f"It says {one_line(slip.equation)}", one_line(slip.actual)
+            if (returned := results.get(slip.actual)) and (not events or returned.seq < events[0]):
+                reason = f"{said}, though a tool had returned {actual}."
+                return Cause("tool result ignored", reason, (returned.seq, *events))
+            return Cause("arithmetic slip", f"{said}, but that is {actual}.", events)
     return None
 
 

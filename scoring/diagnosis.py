@@ -3,7 +3,8 @@
 from bakeoff.core.case import Case
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answer import NO_REFERENCE, checked_turns, deciding
+from bakeoff.scoring.answer import checked_turns, deciding
+from bakeoff.scoring.answers.check import why_uncheckable
 from bakeoff.scoring.causes import WrongTurn, cause_of
 from bakeoff.scoring.revisions import revisions
 
@@ -21,7 +22,7 @@ class DiagnosisScorer(Scorer):
 async def _cause(case: Case, trial: Trial) -> Score:
     checked = await checked_turns(case, trial)
     if not checked:
-        return Score.not_applicable("cause", NO_REFERENCE)
+        return Score.not_applicable("cause", why_uncheckable(case) or "")
     played, result = deciding(checked)
     if result.right is not False:
         return Score.not_applicable(

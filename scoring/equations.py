@@ -29,13 +29,23 @@ _TAIL = re.compile(r"(?:[\d ()+\-*/^%]|(?<=\d)\.|(?<=\d),(?=\d))+")
 _OPERATION = re.compile(r"[\d)%] *[-+*/^] *[-\d(.]")
 # What comes before shows that the arithmetic is only the end of a longer expression.
 _CONTINUED = re.compile(
-    r"(?:[-+*/^√_{}\\]|\d:|\b(?:of|plus|minus|times|by|than|twice|half|mod|x|sqrt|log|ln|sin|cos|tan)) *$"
-    r"|\d[^\s\d]* *(?:[A-Za-z]+ *)?$(?<! is )(?<! so )(?<!, )(?<!\. )(?<!: )",
+    r"(?:[-+*/^√_{}\\]|[+*] [a-z]+(?: [a-z]+)?|\d:"
+    r"|\b(?:plus|minus|times|by|than|twice|half|mod|x|sqrt|log|ln|sin|cos|tan)"
+    r"|(?<!total )(?<!cost )(?<!sum )(?<!profit )\bof) *$"
+    r"|\d[^\s\d]* *(?:[A-Za-z]+ *)?$(?<! is )(?<! so )(?<! because )(?<!, )(?<!\. )(?<!: )",
 )
 _UNFINISHED = re.compile(
-    r"[A-Za-z!²³:\\{¼-¾]|[A-Za-z/ ]*[-+*/] *[\d(]|(?:R|r|remainder|with|and|of|x|mod)\b| *\(?mod"
+    r"[!²³:\\{¼-¾]|[A-Za-z/ ]*[-+*/] *[\d(]|(?:R|r|remainder|with|and|of|x|mod)\b| *\(?mod"
 )
-_CONVERSIONS = (1, 100, 1000, 10**6, 60, 12)
+_UNIT = re.compile(
+    r"(?<=\d)(?:[ /](?!(?:plus|minus|times|of|and|or|is|so|to|less|more|half|squared|cubed|percent|dozens?|pi"
+    r"|hundred|thousand|\w+illion)\b)[a-z]{2,}){1,4}(?= +[-+*/] | *=)"
+)
+_MEASURE = re.compile(
+    r"\b(cent|dollar|dozen|inch|f[eo]+t|yard|mile|sec|min|hour|day|week|month|year|kilo|gram|met|lit|ounce"
+    r"|pound|pair|[ck]m\b|k?g\b|ml\b)"
+)
+_CONVERSIONS = (100, 1000, 10**6, 60, 12)
 """Percent and cents, metric prefixes, minutes, and dozens or inches."""
 
 
@@ -43,6 +53,7 @@ _CONVERSIONS = (1, 100, 1000, 10**6, 60, 12)
 class Slip:
     equation: str
     actual: str
+    """As the calculator would give it."""
     stated: Number
 
 
@@ -51,6 +62,9 @@ def slips_in(text: str) -> Iterator[Slip]:
     for line in lines[:_MAX_EQUATIONS]:
         for pattern, replacement in _REWRITES:
             line = re.sub(pattern, replacement, line)
+        # With two kinds of unit, a conversion may have gone unwritten.
+        if len(set(_MEASURE.findall(line))) + ("cent" in line) < 2:
+            line = _UNIT.sub("", line)
         for before, after in pairwise(line.split("=")):
             left, right = _left_side(before), _right_side(after)
             if left and right and (slip := _slip(left, right, after)):
@@ -76,13 +90,10 @@ def _right_side(after: str) -> Number | None:
     if head is None:
         return None
     rest = after[head.end() :]
-    unfinished = _UNFINISHED.match(rest)
     # A word after a space is a unit; a letter that touches the number is algebra.
-    if unfinished and not (
-        head[0].endswith(" ") and not re.match(_UNFINISHED.pattern.partition("|")[2], rest)
-    ):
+    if _UNFINISHED.match(rest) or (rest[:1].isalpha() and not head[0].endswith((" ", "/"))):
         return None
-    return parse_number(head[0].strip(" ()"))
+    return parse_number(head[0].strip(" ()").removesuffix("/"))
 
 
 def _slip(left: str, stated: Number, after: str) -> Slip | None:
@@ -118,8 +129,6 @@ def _passes(actual: Fraction, stated: Number, left: str, unit: str) -> bool:
         step = max(step, abs(actual) / 90 if stated.value.denominator == 1 else step)
     if actual == stated.value or abs(actual - stated.value) < step:
         return True
-    converts = re.search(
-        r"%|cent|dozen|inch|f[eo]+t|min|hour|sec|thousand|illion|\bk?[gm]\b|kilo|gram|met|lit", unit + left
-    )
-    factors = [factor for size in _CONVERSIONS[1:] for factor in (Fraction(size), Fraction(1, size))]
+    converts = _MEASURE.search(unit) or re.search(r"%|thousand|illion|\bm\b", unit + left)
+    factors = [factor for size in _CONVERSIONS for factor in (Fraction(size), Fraction(1, size))]
     return bool(converts) and any(abs(actual * factor - stated.value) <= step / 2 for factor in factors)

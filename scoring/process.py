@@ -1,5 +1,6 @@
 """The `process` scorer: how much work a trial took, and how much of it was wasted."""
 
+import math
 import re
 
 from bakeoff.core.case import Case
@@ -29,11 +30,11 @@ class ProcessScorer(Scorer):
         uses = tool_uses(trial.events)
         texts = [text for event in replies(trial.events) for text in (event.reply.thinking, event.reply.text)]
         # An agent that only hands back an answer may have done anything: that is unknown, not zero.
-        calls = len(uses) if texts or uses else trial.tool_calls
-        count = Score(name="tool_call_count", value=calls)
+        count = Score(name="tool_call_count", value=trial.tool_calls)
+        if trial.tool_calls is None:
+            count = Score.not_applicable(count.name, "The trial does not record its tool calls.")
         if not texts and not uses:
-            unknown = [Score.not_applicable(measure.name, _NO_EVENTS) for measure in self.measures]
-            return unknown if calls is None else [count, *unknown[1:]]
+            return [count, *(Score.not_applicable(each.name, _NO_EVENTS) for each in self.measures[1:])]
         stated = _stated_results(texts, uses)
         reason = f"{plural(stated, 'stated result')} and {plural(len(uses), 'tool call')}."
         steps = Score(name="reasoning_steps", value=stated + len(uses), reason=reason)
@@ -49,10 +50,10 @@ def _stated_results(texts: list[str], uses: list[ToolUse]) -> int:
         results = list(_RESULT.finditer(sentence))
         if not results or not _WORKED.search(sentence.replace("**", "")):
             continue
-        values = [number.value for number in numbers_in(sentence)]
-        result = numbers_in(sentence[results[-1].start() :])
-        if result and result[0].value not in from_tools and (len(values) > 1 or "=" in sentence):
-            steps.add(frozenset(values))
+        numbers = numbers_in(sentence)
+        result = next((number for number in numbers if number.end > results[-1].start()), None)
+        if result and result.value not in from_tools and (len(numbers) > 1 or "=" in sentence):
+            steps.add(frozenset(number.value for number in numbers))
     return len(steps)
 
 
@@ -72,5 +73,6 @@ def _efficiency(reference: int | None, steps: int, uses: list[ToolUse]) -> Score
         reasons.append(f"{len(wasted)} of {plural(len(uses), 'tool call')} failed or repeated another")
     if not factors:
         return Score.not_applicable("efficiency", "There are no tool calls, and no step counts to compare.")
-    value = factors[0] * factors[1] if len(factors) == 2 else factors[0]
-    return Score(name="efficiency", value=value, reason="; ".join(reasons) + ".", events=tuple(wasted))
+    return Score(
+        name="efficiency", value=math.prod(factors), reason="; ".join(reasons) + ".", events=tuple(wasted)
+    )

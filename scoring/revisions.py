@@ -9,7 +9,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.events import ROOT, USER, Answered, Event, ModelReplied, Noted, Said
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answers.check import check
+from bakeoff.scoring.answers.check import check, why_uncheckable
 from bakeoff.scoring.turns import played_turns
 
 NAME = "revisions"
@@ -21,7 +21,7 @@ async def revisions(case: Case, trial: Trial) -> Score:
     drafted = False
     for played in played_turns(case, trial):
         answers = [event for event in played.events if isinstance(event, Answered)]
-        if played.turn.expected is None or all(answer.final for answer in answers):
+        if all(answer.final for answer in answers) or why_uncheckable(played.turn):
             continue
         drafted = True
         right = {answer.seq: (await check(answer.text, played.turn, case)).right for answer in answers}

@@ -8,7 +8,8 @@ from pydantic import JsonValue
 from bakeoff.core.case import Case
 from bakeoff.core.events import ToolCalled
 from bakeoff.core.score import Measure, Score, Scorer
-from bakeoff.core.text import plural
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.transcript import tool_uses
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.alignment import Row, align
 from bakeoff.scoring.turns import played_turns
@@ -28,6 +29,8 @@ class TrajectoryScorer(Scorer):
     measures = (*_AGAINST_REFERENCE, _SINGLE)
 
     def __init__(self, names_only: bool = False, tool: str | None = None) -> None:
+        if not isinstance(names_only, bool) or not isinstance(tool, str | None):
+            raise ValueError("names_only is true or false, and tool is the name of one tool.")
         self.names_only = names_only
         self.tool = tool
 
@@ -35,12 +38,13 @@ class TrajectoryScorer(Scorer):
         return {"names_only": self.names_only, "tool": self.tool}
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
-        return [*self._against_reference(case, trial), self._single_tool_use(trial)]
+        return [*self._against_reference(case, trial), self._single_tool_use(case, trial)]
 
     def _against_reference(self, case: Case, trial: Trial) -> list[Score]:
         turns = [rows for rows in aligned_turns(case, trial, self.names_only) if rows is not None]
-        if not turns or not _shows_calls(trial):
-            reason = _UNSEEN if turns else "The case has no reference calls."
+        if not turns:
+            has_reference = any(turn.calls is not None for turn in case.turns)
+            reason = _UNSEEN if has_reference else "The case has no reference calls."
             return [Score.not_applicable(measure.name, reason) for measure in _AGAINST_REFERENCE]
         kinds = Counter(row.kind for rows in turns for row in rows)
         reason = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in kinds.items())
@@ -50,23 +54,24 @@ class TrajectoryScorer(Scorer):
             for measure, column in zip(_AGAINST_REFERENCE, columns, strict=True)
         ]
 
-    def _single_tool_use(self, trial: Trial) -> Score:
-        if self.tool is None or not _shows_calls(trial):
-            return Score.not_applicable(_SINGLE.name, _UNSEEN if self.tool else "No tool was named.")
-        calls = tuple(
-            event.seq
-            for event in trial.events
-            if isinstance(event, ToolCalled) and event.call.name == self.tool
-        )
-        reason = f"{self.tool} was called {plural(len(calls), 'time')}."
+    def _single_tool_use(self, case: Case, trial: Trial) -> Score:
+        named = {self.tool} if self.tool else {call.name for turn in case.turns for call in turn.calls or ()}
+        if len(named) != 1:
+            return Score.not_applicable(_SINGLE.name, "Neither the settings nor the reference name one tool.")
+        if not _shows_calls(trial):
+            return Score.not_applicable(_SINGLE.name, _UNSEEN)
+        (tool,) = named
+        calls = tuple(use.called.seq for use in tool_uses(trial.events) if use.called.call.name == tool)
+        reason = f"{one_line(tool)} was called {plural(len(calls), 'time')}."
         return Score(name=_SINGLE.name, value=float(bool(calls)), reason=reason, events=calls)
 
 
 def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[list[Row] | None]:
-    """For each turn, the reference calls beside those made; None where it has no reference."""
+    """For each turn, the reference calls beside those made; None where either is unknown."""
+    known = _shows_calls(trial)
     return [
         None
-        if played.turn.calls is None
+        if played.turn.calls is None or not known
         else align(
             played.turn.calls,
             [event.call for event in played.events if isinstance(event, ToolCalled)],
@@ -78,9 +83,7 @@ def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[li
 
 def _shows_calls(trial: Trial) -> bool:
     """A remote agent that returns only an answer may well have called tools."""
-    return trial.tool_calls == 0 or any(
-        event.kind in ("tool_called", "model_called", "model_replied") for event in trial.events
-    )
+    return trial.tool_calls is not None and trial.tool_calls <= len(tool_uses(trial.events))
 
 
 def _values(rows: list[Row]) -> tuple[float, ...]:

@@ -24,6 +24,7 @@ def played_turns(case: Case, trial: Trial) -> list[PlayedTurn]:
     for event in trial.events:
         events[position].append(event)
         if isinstance(event, Answered) and event.final:
+            position = min(max(position, event.turn), last)
             answers[position] = event.text
             position = min(position + 1, last)
     if trial.status != "ok":

@@ -11,6 +11,7 @@ import sympy
 
 from bakeoff.core.errors import ToolError, suggest
 from bakeoff.core.numbers import MAX_DIGITS
+from bakeoff.core.text import plural
 from bakeoff.tools import operations
 from bakeoff.tools.notation import to_python
 from bakeoff.tools.operations import CONSTANTS, FUNCTIONS, Value, as_fraction, settled
@@ -20,8 +21,8 @@ _MAX_DEPTH = 200
 _HOW = "Send one expression of numbers and + - * / ** % ( ), such as (12 + 3) * 4."
 _LITERAL = re.compile(r"(?:\d[\d_]*\.?\d*|\.\d+)(?:e([-+]?\d+))?", re.ASCII)
 _OPERATORS: dict[type[ast.operator], Callable[[Value, Value], Value]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
+    ast.Add: operations.add,
+    ast.Sub: lambda left, right: operations.add(left, -right),
     ast.Mult: operator.mul,
     ast.Div: operations.divide,
     ast.FloorDiv: operations.floor_divide,
@@ -116,5 +117,7 @@ def _call(name: str, arguments: list[Value]) -> Value:
     try:
         result = FUNCTIONS[name](*arguments)
     except TypeError as error:
-        raise ToolError(f"{name}() cannot take {len(arguments)} arguments. Check its commas.") from error
+        raise ToolError(
+            f"{name}() cannot take {plural(len(arguments), 'argument')}. Check its commas."
+        ) from error
     return settled(result)

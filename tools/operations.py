@@ -19,6 +19,7 @@ Value = Any
 
 _PRECISION = 60
 _MAX_BITS = math.ceil(MAX_DIGITS * math.log2(10))
+_TOO_LARGE = 10**MAX_DIGITS
 _SMALL_BITS = 64
 _MAX_ROOT = 12
 OUT_OF_RANGE = f"The result is too large or too small: the limit is {MAX_DIGITS} digits."
@@ -26,7 +27,7 @@ OUT_OF_RANGE = f"The result is too large or too small: the limit is {MAX_DIGITS}
 
 def settled(value: Value) -> Value:
     """The value, checked, and in a form that is cheap to go on with."""
-    if value.is_Rational and _bits(value) < _MAX_BITS:
+    if value.is_Rational and max(abs(value.p), value.q) < _TOO_LARGE:
         return value
     try:
         approximate = value.evalf(_PRECISION, strict=True)
@@ -37,7 +38,7 @@ def settled(value: Value) -> Value:
         raise ToolError("The result is undefined or not a real number.")
     if approximate.is_zero:
         return sympy.S.Zero
-    if abs(_magnitude(approximate)) >= MAX_DIGITS:
+    if abs(_magnitude(approximate)) > MAX_DIGITS - 1e-9:
         raise ToolError(OUT_OF_RANGE)
     parts = list(sympy.preorder_traversal(value))
     simple = len(parts) <= 12 and all(_is_simple(part) for part in parts)
@@ -65,6 +66,16 @@ def as_fraction(value: Value) -> Fraction:
     return Fraction(str(value.evalf(_PRECISION).evalf(_PRECISION - 10)))
 
 
+def add(left: Value, right: Value) -> Value:
+    """Refuses a sum in which huge inexact terms cancel, since their lost digits would be the result."""
+    total = left + right
+    if left.is_Float or right.is_Float:
+        size = abs(left.evalf(_PRECISION))
+        if size > 10**30 and abs(total.evalf(_PRECISION)) * 10**30 < size:
+            raise ToolError(f"The result would need more than the {_PRECISION} digits that are kept.")
+    return total
+
+
 def divide(top: Value, bottom: Value) -> Value:
     if bottom.is_zero:
         raise ToolError("Division by zero.")
@@ -80,6 +91,8 @@ def modulo(top: Value, bottom: Value) -> Value:
 
 
 def power(base: Value, exponent: Value) -> Value:
+    if base.is_Rational and exponent.is_Integer and base.p and _bits(base) * abs(exponent.p) <= _MAX_BITS:
+        return base**exponent
     if base.is_zero:
         return divide(sympy.S.One, base) if as_fraction(exponent) < 0 else base**exponent
     if abs(_magnitude(base) * exponent.evalf()) > MAX_DIGITS:
@@ -158,7 +171,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "mod": modulo,
     "min": lambda first, second, *rest: min(first, second, *rest, key=as_fraction),
     "max": lambda first, second, *rest: max(first, second, *rest, key=as_fraction),
-    "sum": lambda *values: functools.reduce(lambda total, value: settled(total + value), values),
+    "sum": lambda *values: functools.reduce(lambda total, value: settled(add(total, value)), values),
     "gcd": _of_whole(math.gcd, -(10**30), 10**30),
     "lcm": _of_whole(math.lcm, -(10**30), 10**30),
     "factorial": _of_whole(math.factorial, 0, 449),

@@ -1,16 +1,17 @@
 """One reply against one turn's reference."""
 
+import functools
 import re
 import string
 from dataclasses import dataclass, replace
 
 from bakeoff.core.answer_marks import REACH, unboxed, without_thinking
-from bakeoff.core.case import Case, Turn
+from bakeoff.core.case import Case, Turn, is_free_text
 from bakeoff.core.extraction import Extracted, extract
 from bakeoff.core.numbers import Number, agree, parse_number
 from bakeoff.core.text import one_line
 from bakeoff.scoring.answers.symbolic import Undecided, same_formula
-from bakeoff.scoring.answers.text import is_free_text, normalised, without_remark
+from bakeoff.scoring.answers.text import normalised, without_remark
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,22 @@ class Check:
     """Equal for equal answers, whatever the reference. None if the reply gives no single answer."""
 
 
+def why_uncheckable(turn: Turn) -> str | None:
+    """Decided by the reference alone. Leaving out only the answers that fail to match would flatter them."""
+    if turn.expected is None:
+        return "The case has no reference answer."
+    if turn.answer_type == "text" and is_free_text(turn.expected):
+        return "The reference is free text, which only a judge can compare with other wording."
+    if turn.answer_type == "number" and reference_number(turn) is None:
+        return f"The reference '{one_line(turn.expected)}' is not a number. Set the case's answer_type."
+    return None
+
+
 async def check(reply: str, turn: Turn, case: Case) -> Check:
+    """For a turn that `why_uncheckable` has nothing against."""
     expected = turn.expected or ""
     wanted = f"expected {one_line(expected)}"
-    found = extract(reply, turn.answer_type)
+    found = extract(reply, turn.answer_type, turn.prompt)
     if found is None:
         return Check(False, f"The reply gives no answer; {wanted}.")
     took = f"Took '{one_line(found.text)}' ({found.rule})"
@@ -42,11 +55,14 @@ async def check(reply: str, turn: Turn, case: Case) -> Check:
 
 def reference_number(turn: Turn) -> Number | None:
     """It may carry a unit, as in `18 dollars`."""
-    if turn.expected is None or turn.answer_type != "number":
-        return None
-    if number := parse_number(turn.expected):
+    return _read_reference(turn.expected) if turn.expected and turn.answer_type == "number" else None
+
+
+@functools.lru_cache(maxsize=256)
+def _read_reference(expected: str) -> Number | None:
+    if number := parse_number(expected):
         return number
-    found = extract(f"ANSWER: {turn.expected}")
+    found = extract(f"ANSWER: {expected}")
     return found.number if found else None
 
 
@@ -61,23 +77,22 @@ async def _compare(found: Extracted, reply: str, turn: Turn, case: Case) -> tupl
             letter = _letter(found.text, case.choices)
             return letter is not None and letter == _letter(expected, case.choices), letter
         case "text":
-            return _text(found.text, reply, expected)
+            return _text(found, reply, expected)
 
 
 def _number(given: Number | None, turn: Turn, case: Case) -> tuple[bool, str | None]:
     reference = reference_number(turn)
-    if reference is None:
-        raise Undecided("the reference is not a number (set the case's answer_type)")
-    if given is None:
+    if given is None or reference is None:
         return False, None
     right = agree(given, reference, case.tolerance)
     if not right and given.scale > 1 and reference.scale == 1:
-        # "How many million?" has the reference 18 and the answer "18 million".
-        word = re.escape(given.text.split()[-1])
-        if re.search(rf"\b(?:in|many) {word}s?\b", turn.prompt, re.IGNORECASE):
-            right = agree(
-                replace(given, value=given.value / given.scale, decimals=None), reference, case.tolerance
-            )
+        # "How many dozen?" has the reference 7 and the answer "7 dozen".
+        word = re.findall(r"\w+", given.text)[-1].lower().removesuffix("s")
+        asking = "" if word.endswith(("dozen", "illion")) else r"\b(?:in|many) "
+        if word.isalpha() and re.search(asking + word, turn.prompt, re.IGNORECASE):
+            count = replace(given, value=given.value / given.scale, decimals=None)
+            if agree(count, reference, case.tolerance):
+                return True, count.plain
     return right, given.plain
 
 
@@ -95,12 +110,13 @@ def _letter(text: str, choices: tuple[str, ...]) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
-def _text(given: str, reply: str, expected: str) -> tuple[bool, str]:
+def _text(found: Extracted, reply: str, expected: str) -> tuple[bool, str]:
     # Nothing much longer than the reference can equal it, so a huge reply need not be normalised.
     reach = REACH + 2 * len(expected)
-    canonical = normalised(without_remark(given[:reach]))
-    forms = (canonical, normalised(given[:reach]), normalised(without_thinking(reply)[:reach]))
-    right = normalised(expected) in forms
-    if not right and is_free_text(expected):
-        raise Undecided("the reference is free text, which only a judge can compare with other wording")
-    return right, canonical
+    given = found.text[:reach]
+    forms = [without_remark(given), given, without_thinking(reply)[:reach]]
+    if found.rule == "whole reply":
+        forms.append(found.text[-reach:].rpartition("\n")[2])
+    wanted = normalised(expected)
+    right = any(normalised(form) == wanted for form in forms)
+    return right, wanted if right else normalised(forms[0])

@@ -1,17 +1,37 @@
 """Rewriting a formula, in LaTeX or plain text, in Python's notation. It is only ever parsed, not run."""
 
 import re
+from collections.abc import Callable
 
-FUNCTIONS = ("sqrt", "arcsin", "arccos", "arctan", "asin", "acos", "atan", "sinh", "cosh", "tanh")
-FUNCTIONS += ("sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln", "abs", "factorial", "binom")
+FUNCTIONS = (
+    *("sqrt", "arcsin", "arccos", "arctan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+    *("sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln", "abs", "factorial", "binom"),
+)
 _NAMES = ("alpha", "beta", "gamma", "delta", "theta", "lambda", "sigma", "omega", "phi", "mu", "pi", "oo")
-_TOKEN = re.compile(rf"\d+\.?\d*|\.\d+|{'|'.join(FUNCTIONS + _NAMES)}|[A-Za-z](?:_\w)?|\*\*|\S")
+_KNOWN = "|".join(FUNCTIONS + _NAMES)
+# Four letters or more are a word. As a product, "east" would equal "seat".
+_TOKEN = re.compile(
+    rf"(?:\d+\.?\d*|\.\d+)(?:e-?\d+(?!\w))?|(?<![A-Za-z])(?![A-Za-z]?(?:{_KNOWN}))[A-Za-z]{{4,}}"
+    rf"|{_KNOWN}|[A-Za-z](?:_\w)?|\*\*|\S"
+)
+_UNIT = (
+    r"(?:square |cubic )?(?:degrees?|radians?|units?|[cmk]m|kg|ft|feet|inch(?:es)?|met(?:er|re)s?|dollars?)"
+)
+_MATRIX = re.compile(r"\\begin\{[pb]matrix\}(.*?)(?:\\\\\s*)?\\end\{[pb]matrix\}", re.DOTALL)
 _ARGUMENT = r"\s*(?:\{([^{}]*)\}|(\w|\\[a-z]+))"
-_REWRITES = [
+_REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r",\\!|\{,\}", ""),
     (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),
-    (r"(?<=[\d}])\s*\\(?:text|mbox)\{(?! *(?:or|and) *\})[a-z ]+\}(?:\^\d)?\s*$", ""),
+    (r"\s\((?!or |maybe |sin|cos|tan|log|sqrt)[a-z]{3,}(?: [a-z]+)+\)\s*$", ""),
+    (r"^(\s*[A-Za-z]?\s*)(?:\\approx|≈)", r"\1="),
+    (r"(?:\\approx|≈)[-\d.\s]*(?=[a-z ]*$)|^\s*(?:=|[a-z]\s*(?:\\in\b|∈))", " "),
+    (r"(?<=[\d}])\s*\\(?:text|mbox)\{(?![^}]*(?:\b(?:or|and|thousand)\b|illion))[a-z ]+\}(?:\^\d)?\s*$", ""),
     (r"\\(?:text\w*|math\w+|operatorname)\{([^{}]*)\}", r" \1 "),
-    (r"^\s*(\d{1,3})(?:,|\{,\}) ?(0\d\d)\s*$|(\d)\{,\}(\d)", r"\1\2\3\4"),
+    (rf"\s{_UNIT}(?:\^\d|[²³])?\s*$", ""),
+    (r"^\s*-?\d{1,3}(?:,\d{3})+\s*$", lambda number: number[0].replace(",", "")),
+    (r"\\leq?(?![a-z])|≤", "<="),
+    (r"\\geq?(?![a-z])|≥", ">="),
+    (r"\\cup|∪|;", ","),
     (r",?\s+(?:or|and)\s+", ","),
     (r"\\(?:cdot|times)|[×·⋅]", "*"),
     (r"\\div|÷", "/"),
@@ -50,7 +70,11 @@ _SIGNS = str.maketrans(
 
 
 def to_python(formula: str) -> str:
+    """A matrix becomes `{a&b;c&d}`, and `a ± b` a list of two."""
     text = formula.strip().removesuffix(".")
+    if matrix := _MATRIX.fullmatch(text.strip("$ ")):
+        rows = ("&".join(map(to_python, row.split("&"))) for row in matrix[1].split("\\\\"))
+        return "{" + ";".join(rows) + "}"
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     # Innermost braces first, until none is left to rewrite.
@@ -73,7 +97,9 @@ def _with_products(tokens: list[str]) -> str:
         if previous in FUNCTIONS:
             if token != "(":
                 text, open_call = text + "(", True
+        elif previous[:1].isdigit() and token[0].isdigit():
+            text += " "
         elif (previous[-1:].isalnum() or previous == ")") and (operand or token == "("):
             text += "*"
-        text, previous = text + token, token
+        text, previous = text + (token.lower() if len(token) > 3 else token), token
     return text + ")" * open_call

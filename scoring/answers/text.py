@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-_MAX_WORDS = 5
-_MAX_CHARACTERS = 60
-# Signs that change a meaning stay: -5, 3.5, C++, C#, 50%.
-_NOISE = re.compile(r"(?!(?<!\w)-\d|(?<=\d)[./:]\d|(?<=[\w+])[+#%])[^\w\s]|_")
+# Signs that change a meaning stay: -5, 3.5, C++, C#, 50%, A-, $5, x < 3.
+_NOISE = re.compile(
+    r"(?!(?<!\w)-\d|(?<=\d)[./:]\d|(?<=[\w+])[+#%]|(?<=\b\w)-(?!\S)|[$€£¥₹]\d|(?<=\w )[<>=≤≥≠]+ )[^\w\s]|_"
+)
 
 
 def normalised(text: str) -> str:
@@ -20,10 +20,9 @@ def normalised(text: str) -> str:
 
 
 def without_remark(text: str) -> str:
-    """`Paris (the capital)` is Paris. `Paris (or Lyon)` is not."""
+    """`Paris (the capital)` is Paris, and `Yes, it is` is yes. `Paris (or Lyon)` is not Paris."""
+    if reply := re.match(
+        r"(?is)\W*(yes|no|true|false)\**[,.:;] (?!.*\b(?:yes|no|true|false|or|but)\b)", text
+    ):
+        return reply[1]
     return re.sub(r"(?<=\S) \((?!or\b|maybe\b)[^()]*\)\W*$", "", text)
-
-
-def is_free_text(reference: str) -> bool:
-    """Whether a right answer could hardly be expected to use the same words."""
-    return len(reference.split()) > _MAX_WORDS or len(reference) > _MAX_CHARACTERS
