@@ -79,6 +79,6 @@ def compare(
         cost_basis=basis,
         measures=tuple(sheet.measures.values()),
         labels=tuple(sheet.cases.labels),
-        breakdown=break_down(sheet, by, rules.test) if by else None,
+        breakdown=break_down(sheet, by, rules) if by else None,
         baseline=fair_baseline(store, sheet, rules),
     )

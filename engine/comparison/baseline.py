@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from bakeoff.engine.comparison.pairs import Rules, shared
+from bakeoff.engine.comparison.pairs import shared
 from bakeoff.engine.comparison.records import Baseline
 from bakeoff.engine.comparison.sentences import baseline_sentence
 from bakeoff.engine.comparison.sheet import Entrant, Sheet, known, mean
 from bakeoff.engine.store import Store
 from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.judging import Rules
 from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.stats.repeats import Ballot, majority_vote
 

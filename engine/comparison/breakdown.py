@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import combinations, product
 
-import numpy as np
-
 from bakeoff.core.errors import UserError
 from bakeoff.engine.comparison.cases import UNLABELLED, check_label
 from bakeoff.engine.comparison.records import Breakdown, Contrast, Group
@@ -13,16 +11,15 @@ from bakeoff.engine.comparison.sheet import Sheet, known
 from bakeoff.engine.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
 from bakeoff.scoring.stats.intervals import unpaired_difference
-from bakeoff.scoring.stats.paired import Difference, differences
+from bakeoff.scoring.stats.judging import Rules
+from bakeoff.scoring.stats.paired import differences
 
 _ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", "long")
 FEW = 12
 """A label with more values has too many couples of them to contrast."""
 
-Test = Callable[[np.ndarray], Difference]
 
-
-def break_down(sheet: Sheet, by: Sequence[str], test: Test) -> Breakdown:
+def break_down(sheet: Sheet, by: Sequence[str], rules: Rules) -> Breakdown:
     if len(by) > 2 or len(set(by)) < len(by):
         raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
     for label in by:
@@ -37,7 +34,7 @@ def break_down(sheet: Sheet, by: Sequence[str], test: Test) -> Breakdown:
         )
         for key in sorted(members, key=lambda key: [_order(value) for value in key])
     )
-    contrasts = tuple(each for label in by for each in _contrasts(sheet, label, values[label], test))
+    contrasts = tuple(each for label in by for each in _contrasts(sheet, label, values[label], rules))
     return Breakdown(by=tuple(by), values=values, groups=groups, contrasts=contrasts)
 
 
@@ -55,7 +52,7 @@ def _order(value: str) -> tuple[bool, int, str, str]:
     return value == UNLABELLED, rank, padded, value
 
 
-def _contrasts(sheet: Sheet, label: str, values: Sequence[str], test: Test) -> Iterator[Contrast]:
+def _contrasts(sheet: Sheet, label: str, values: Sequence[str], rules: Rules) -> Iterator[Contrast]:
     if len(values) > FEW:
         return
     members = _grouped(sheet, [label])
@@ -66,7 +63,7 @@ def _contrasts(sheet: Sheet, label: str, values: Sequence[str], test: Test) -> I
         ours, theirs = (entrant.means[places] for places in matched or (members[a,], members[b,]))
         if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
             sizes = len(gaps), len(gaps)
-            value, low, high = test(gaps)[:3]
+            value, low, high = rules.test(gaps)[:3]
         else:
             ours, theirs = known(ours), known(theirs)
             sizes = len(ours), len(theirs)

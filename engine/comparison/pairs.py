@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +11,11 @@ from bakeoff.core.experiment import Run
 from bakeoff.engine.comparison.records import Pair, Verdict
 from bakeoff.engine.comparison.sheet import Entrant, Sheet, known
 from bakeoff.scoring.stats.distributions import ALPHA
-from bakeoff.scoring.stats.intervals import Values
-from bakeoff.scoring.stats.paired import Difference, differences, holm, paired_test
-from bakeoff.scoring.stats.sequential import bonferroni, cases_needed, sequential_test
+from bakeoff.scoring.stats.judging import Rules
+from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.stats.sequential import cases_needed
 
 CostBasis = Literal["cost_usd", "tokens"]
-
-
-class Rules(NamedTuple):
-    bounded: bool
-    sequential: bool
-    refereed: bool
-    """A referee may have stopped the run, and what it established then must stand."""
-
-    def test(self, gaps: Values) -> Difference:
-        if self.sequential:
-            return sequential_test(gaps, bounded=self.bounded, at_peak=self.refereed)
-        return paired_test(gaps, bounded=self.bounded)
 
 
 def rules_for(sheet: Sheet) -> Rules:
@@ -57,17 +45,13 @@ def judge(sheet: Sheet, rules: Rules) -> list[Pair]:
     """Without sentences and causes."""
     couples = list(combinations(sheet.entrants, 2))
     gaps = [known(differences(a.means, b.means)) for a, b in couples]
-    results = {place: rules.test(own) for place, own in enumerate(gaps) if len(own)}
-    ps = [result.p for result in results.values()]
-    # The referee cannot know which pairs will have cases, so the sequential test allows for all.
-    raised = [bonferroni(p, len(couples)) for p in ps] if rules.sequential else holm(ps)
-    adjusted = dict(zip(results, raised, strict=True))
     pairs = []
-    for place, ((a, b), own) in enumerate(zip(couples, gaps, strict=True)):
-        if (result := results.get(place)) is None:
+    for (a, b), own, judged in zip(couples, gaps, rules.judge(gaps), strict=True):
+        if judged is None:
             pairs.append(Pair(a=a.name, b=b.name, n=0))
             continue
-        verdict = _verdict(result.value, adjusted[place], sheet.measure.better)
+        result, adjusted = judged
+        verdict = _verdict(result.value, adjusted, sheet.measure.better)
         undecided = verdict == "too close to call"
         pairs.append(
             Pair(
@@ -78,7 +62,7 @@ def judge(sheet: Sheet, rules: Rules) -> list[Pair]:
                 low=result.low,
                 high=result.high,
                 p=result.p,
-                p_adjusted=adjusted[place],
+                p_adjusted=adjusted,
                 verdict=verdict,
                 a_higher=int((own > 0).sum()),
                 b_higher=int((own < 0).sum()),

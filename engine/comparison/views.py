@@ -110,9 +110,9 @@ def latencies(
 def breakdowns(store: Store, runs: Sequence[str]) -> list[Breakdown]:
     """The primary score by each label that splits the cases into a few groups."""
     sheet = load(store, runs, None, (), {})
-    rows, test = sheet.cases.rows, rules_for(sheet).test
+    rows, rules = sheet.cases.rows, rules_for(sheet)
     sizes = {name: len({case.labels.get(name) for case in rows}) for name in sheet.cases.labels}
-    return [break_down(sheet, [name], test) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
+    return [break_down(sheet, [name], rules) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
 
 
 def trend(store: Store, runs: Sequence[str], *, score: str | None = None) -> list[TrendPoint]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bakeoff.scoring.stats.betting import growth, plausible_means
 from bakeoff.scoring.stats.distributions import ALPHA, Z, beta_below, edge, t_critical
 from bakeoff.scoring.stats.intervals import Values
 
@@ -56,8 +57,25 @@ def paired_test(gaps: Values, *, bounded: bool) -> Difference:
     widest = float(np.abs(gaps).max())
     spread = float(np.append(gaps, (widest, -widest)).std(ddof=1))
     reach = t_critical(len(gaps) - 1) * spread / math.sqrt(len(gaps))
-    limit = 1.0 if bounded else math.inf
-    return Difference(mean, max(mean - reach, -limit), min(mean + reach, limit), p).reconciled()
+    if not bounded:
+        return Difference(mean, mean - reach, mean + reach, p).reconciled()
+    low, high, guard = bounded_likelihood(gaps)
+    low, high = max(-1.0, min(low, mean - reach)), min(1.0, max(high, mean + reach))
+    return Difference(mean, low, high, max(p, guard)).reconciled()
+
+
+def bounded_likelihood(gaps: Values) -> tuple[float, float, float]:
+    """The interval and p of the empirical likelihood ratio, with room for unseen differences of ±1.
+
+    A permutation test takes differences to be symmetric. They are not when a steady contender meets one
+    that is mostly a little better and now and then fails outright: until such a failure turns up, the
+    permutation test alone would name a winner between equals.
+    """
+    freedom = len(gaps) - 1
+    limit = t_critical(freedom) ** 2 / 2
+    statistic = 2 * max(0.0, float(growth(gaps).max()))
+    p = beta_below(freedom / (freedom + statistic), freedom / 2, 0.5)
+    return *plausible_means(gaps, lambda growths: growths.max() <= limit), p
 
 
 def mcnemar(wins: int, losses: int) -> float:
