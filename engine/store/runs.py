@@ -42,11 +42,12 @@ class Runs:
 
     def add(self, run: Run, cases: Sequence[Case]) -> Run:
         check_tag(run.tag)
+        place = 0 if run.origin == "sample" else None  # the user's first run is r1 all the same
         with self._db.transaction():
             number = self._db.write(
-                "INSERT INTO runs (created, origin, dataset, primary_score, tag, note, state, plan) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, '{}')",
-                (run.created, run.origin, run.dataset, run.primary, run.tag, run.note, run.state),
+                "INSERT INTO runs (number, created, origin, dataset, primary_score, tag, note, state, plan) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, '{}')",
+                (place, run.created, run.origin, run.dataset, run.primary, run.tag, run.note, run.state),
             )
             run_id = "sample" if run.origin == "sample" else f"r{number}"
             self._db.write("UPDATE runs SET id = ? WHERE number = ?", (run_id, number))
@@ -91,6 +92,14 @@ class Runs:
         """Newest first."""
         rows = self._db.read(f"{_RUN} WHERE ? OR origin != 'sample' ORDER BY number DESC", (sample,))
         return [_run(row) for row in rows]
+
+    def going(self) -> list[str]:
+        """The ids of those that are running or paused, oldest first."""
+        sql = "SELECT id FROM runs WHERE state IN ('running', 'paused') ORDER BY number"
+        return [run for (run,) in self._db.read(sql)]
+
+    def is_empty(self) -> bool:
+        return not self._db.read("SELECT 1 FROM runs LIMIT 1")
 
     def cases(self, run: str, start: int = 0, count: int = -1) -> list[Case]:
         sql = f"{_CASE} WHERE run = ? AND position >= ? ORDER BY position LIMIT ?"
@@ -158,7 +167,7 @@ class Runs:
 
     def reap(self) -> None:
         """Mark as stopped the runs whose process died. Whoever watches a run calls this now and then."""
-        for (run,) in self._db.read("SELECT id FROM runs WHERE state IN ('running', 'paused')"):
+        for run in self.going():
             try:
                 with self.lease(run, patience=0):
                     pass

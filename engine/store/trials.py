@@ -168,6 +168,11 @@ class Trials:
         where, values = chosen.sql()
         return int(self._db.read(f"SELECT count(*) FROM trials t WHERE {where}", values)[0][0])
 
+    def counts(self, chosen: Filter) -> dict[str, int]:
+        """By run, for those that have any."""
+        where, values = chosen.sql()
+        return dict(self._db.read(f"SELECT run, count(*) FROM trials t WHERE {where} GROUP BY run", values))
+
     def tallies(self, runs: Sequence[str] = ()) -> list[Tally]:
         """Of these runs, or of all."""
         where, values = Filter(runs=tuple(runs)).sql()
