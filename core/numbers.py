@@ -176,7 +176,7 @@ def _power(base: Fraction, written: str) -> Fraction:
 
 def agree(given: Number, reference: Number, tolerance: float | None = None) -> bool:
     """Whether `given` is the reference, to within `tolerance` or else the rounding that both allow."""
-    if _same(given, reference, tolerance):
+    if given.value == reference.value or _same(given, reference, tolerance):
         return True
     # 25% is also 0.25. Only a share is read that way, or 300% would pass for 3.
     if given.percent and not reference.percent and 0 < abs(reference.value) < 1:

@@ -16,6 +16,8 @@ _RESULT = re.compile(
     r"(?:[=≈]|\\approx|\b(?:equals|gives|makes|leaves|is)\b)[ *$\\({]{0,6}(?=[-−]?\.?\d|[dt]?frac)"
 )
 _WORKED = re.compile(r"[=≈+*×÷/]|\\approx| [-−x] |\b(?:plus|minus|times|divided|half|twice|sum|total|of)\b")
+_MAX_READ = 5000
+"""Sentences of working past this many are counted without reading their numbers, which is the slow part."""
 _NO_EVENTS = "The trial records no steps."
 
 
@@ -45,16 +47,16 @@ def _stated_results(texts: list[str], uses: list[ToolUse]) -> int:
     """A result counts once: saying it again, or reporting what a tool returned, is not a step."""
     returned = [use.returned.text for use in uses if use.returned and not use.returned.failed]
     from_tools = {number.value for text in returned if len(text) < 200 for number in numbers_in(text)}
+    sentences = dict.fromkeys(sentence[:500] for text in texts for sentence in _SENTENCE_END.split(text))
+    worked = [each for each in sentences if _RESULT.search(each) and _WORKED.search(each.replace("**", ""))]
     steps = set()
-    for sentence in {sentence[:500] for text in texts for sentence in _SENTENCE_END.split(text)}:
-        results = list(_RESULT.finditer(sentence))
-        if not results or not _WORKED.search(sentence.replace("**", "")):
-            continue
+    for sentence in worked[:_MAX_READ]:
+        *_, last_sign = _RESULT.finditer(sentence)
         numbers = numbers_in(sentence)
-        result = next((number for number in numbers if number.end > results[-1].start()), None)
+        result = next((number for number in numbers if number.end > last_sign.start()), None)
         if result and result.value not in from_tools and (len(numbers) > 1 or "=" in sentence):
             steps.add(frozenset(number.value for number in numbers))
-    return len(steps)
+    return len(steps) + len(worked[_MAX_READ:])
 
 
 def _efficiency(reference: int | None, steps: int, uses: list[ToolUse]) -> Score:

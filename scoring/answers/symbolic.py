@@ -43,7 +43,7 @@ def _compared(given: str, reference: str, seconds: float) -> tuple[bool | str, s
     """The verdict, or else why there is none."""
     reply = _WORKER.ask(json.dumps([given, reference, seconds]))
     if not reply:
-        return f"sympy could not compare the two within {seconds:g} seconds", given
+        return f"sympy failed or did not finish within {seconds:g} seconds", given
     same, normal = json.loads(reply)
     return "the reference cannot be read as a formula" if same is None else same, normal
 

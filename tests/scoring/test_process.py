@@ -24,6 +24,11 @@ async def test_a_step_is_a_stated_result_counted_once(reply, steps):
     assert (await values(answered(reply)))["reasoning_steps"] == steps
 
 
+async def test_a_very_long_working_is_counted_to_its_end():
+    reply = "".join(f"{n} + 1 = {n + 1}\n" for n in range(5100))
+    assert (await values(answered(reply)))["reasoning_steps"] == 5100
+
+
 async def test_steps_in_thinking_count():
     trial = Script().says("", thinking="16 - 7 = 9").answers("9 * 2 = 18").ends()
     assert (await values(trial))["reasoning_steps"] == 2
