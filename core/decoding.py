@@ -23,7 +23,13 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16", "UTF-16"),
     (codecs.BOM_UTF8, "utf-8-sig", "UTF-8"),
 )
-_OTHER_PAGES = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gbk", "cp949", "cp950"]
+_PAGES = {f"cp{number}": f"Windows-{number}" for number in (1252, 1250, 1251, 1253, 1254, 1255, 1256)} | {
+    "mac_roman": "Mac Roman",
+    "cp932": "Shift JIS",
+    "gbk": "GBK",
+    "cp949": "Korean (949)",
+    "cp950": "Big5",
+}
 _SAVE_AS_UTF8 = "Save it as UTF-8."
 
 
@@ -105,7 +111,7 @@ def _unicode_form(data: bytes) -> tuple[str, str]:
             return codec, encoding
     # Without a mark, UTF-16 shows in the zero byte beside each ASCII character.
     even, odd = data[:4096:2].count(0), data[1:4096:2].count(0)
-    if len(data) % 2 == 0 and max(even, odd) > 8 * min(even, odd) + min(len(data), 4096) // 50:
+    if len(data) % 2 == 0 and max(even, odd) > 8 * min(even, odd) + 2 + min(len(data), 4096) // 50:
         return ("utf-16-le" if odd > even else "utf-16-be"), "UTF-16"
     return "utf-8", "UTF-8"
 
@@ -120,29 +126,41 @@ def _is_partly_utf8(data: bytes) -> bool:
 def _from_code_page(data: bytes, name: str) -> tuple[str, str]:
     if b"\x00" in data:
         raise UserError(f"{name} is not a text file. Name a file of text, or save this one as text.")
-    # Detectors misjudge text with a few accents, so the Western pages go first when they read well.
-    western = [
-        (data.decode(codec, "replace"), encoding)
-        for codec, encoding in (("cp1252", "Windows-1252"), ("mac_roman", "Mac Roman"))
-    ]
-    if _reads_as_western(western[0][0]):
-        return western[0]
+    # A detector is misled by ASCII around the words that matter, and by text with only a few accents.
+    words = b" ".join(match[0] for match in islice(re.finditer(rb"(?<!\S)[!-~]*+[\x80-\xff]\S*", data), 2000))
+    pages = ["cp1252"] if _reads_well(words, "cp1252") else _likely_pages(words)
+    for page in pages:
+        try:
+            return data.decode(page), _PAGES[page]
+        except UnicodeDecodeError:
+            continue
+    raise UserError(f"{name} is not UTF-8, and its encoding cannot be told. {_SAVE_AS_UTF8}")
+
+
+def _likely_pages(words: bytes) -> list[str]:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=["cp1252", "mac_roman", *_OTHER_PAGES]).best()
-    if _reads_as_western(western[1][0]) and (best is None or best.encoding in ("cp1252", "mac_roman")):
-        return western[1]
-    if best is None:
-        raise UserError(f"{name} is not UTF-8, and its encoding cannot be told. {_SAVE_AS_UTF8}")
-    return str(best), best.encoding
+    plausible = [page for page in _PAGES if _reads_well(words, page)]
+    if len(plausible) < 2:
+        return plausible
+    # The detector wants more text than a few words, and is content to see them again.
+    sample = (words + b" ") * (1 + 500 // len(words))
+    return [
+        match.encoding for match in from_bytes(sample, cp_isolation=plausible) if match.encoding in plausible
+    ]
 
 
-def _reads_as_western(text: str) -> bool:
-    """Another script read as Western shows as runs of accented letters, or as signs inside words."""
-    if "\ufffd" in text or re.search(r"[À-ÖØ-öø-ÿ]{4}|[a-z][ŠŽŒŸÀ-ÖØ-Þ][a-z]", text):
+def _reads_well(words: bytes, page: str) -> bool:
+    """The wrong page shows as runs of accents, as signs or capitals inside words, or as mixed scripts."""
+    text = words.decode(page, "replace")
+    if re.search(r"[\ufffd\ue000-\uf8ff]|[À-ÖØ-öø-ɏ]{5}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[а-яα-ω][А-ЯΑ-Ω]", text):
         return False
-    inside_words = set(re.findall(r"(?<=[A-Za-z])[^\x00-\x7f]+(?=[A-Za-z])|[^\x00-\x7f]{4,}", text))
+    if re.search(r"[A-Za-z][Ͱ-ۿ]|[Ͱ-ۿ][A-Za-z]|[a-z][\u3040-\uffef][a-z]", text):
+        return False
+    if page == "cp1252" and re.search("[ðþý]", text) and not re.search("[áíóúæ]", text):
+        return False  # Turkish, whose own letters have the codes of Icelandic's
+    inside = re.findall(r"(?<=[A-Za-z])[^\x00-\x7f]+(?=[A-Za-z])|[^\x00-\x7f]{4,}", text)
     return all(
-        unicodedata.category(sign) in ("Ll", "Lu", "Zs", "Pd", "Pi", "Pf") or sign in "´·…×÷°\xad"
-        for sign in "".join(inside_words)
+        unicodedata.category(sign)[0] in "LMZ" or sign in "–—’‘“”«»´·…×÷°\xad،؟" or sign >= "\u3000"
+        for sign in set("".join(inside))
     )

@@ -35,6 +35,19 @@ def choice_columns(table: Table, free: Sequence[str]) -> list[str]:
     return []
 
 
+def are_options(table: Table, columns: Sequence[str], answers: Sequence[str]) -> bool:
+    """Columns named only `a` and `b` may as well be a sum's operands. The answers tell."""
+    if not re.fullmatch(r"[a-z]|answers?.", plain(columns[0])):
+        return True
+    offered = zip(*map(table.texts, columns), strict=True)
+    pointing = sum(
+        bool(re.match(r"(?i:option )?\(?[A-Za-z](?:[).:]|$)", answer))
+        or (len(columns) > 2 and (answer in texts or answer in map(str, range(len(columns) + 1))))
+        for answer, texts in zip(answers, offered, strict=True)
+    )
+    return pointing * 2 >= len(answers)
+
+
 def options_of(table: Table, columns: Sequence[str]) -> list[Options]:
     """A row without options is an ordinary case."""
     if len(columns) == 1 or columns[-1].endswith(".label"):

@@ -7,7 +7,7 @@ from bakeoff.datasets.calls import unpacked
 from bakeoff.datasets.fields import with_role
 from bakeoff.datasets.files.records import table_of
 from bakeoff.datasets.files.table import Row, Table, cell_text
-from bakeoff.datasets.names import plain, role_of
+from bakeoff.datasets.names import is_for, plain
 
 _BOOKKEEPING = ("creationtimestamp", "sessioninput", "initialsession", "initialstate", "finalsessionstate")
 
@@ -24,33 +24,51 @@ def by_turn(table: Table) -> Table:
             "'expected_tool_use' to 'reference_trajectory'."
         )
         return replace(table, rows=[Row(1, row.cells, f", turn {row.number}") for row in table.rows])
+    _refuse_scenarios(table)
     column = _turns_column(table)
     if column is None:
         return table
     ignored = [name for name in table.columns if plain(name.partition(".")[0]) in _BOOKKEEPING]
-    if any(any(table.texts(name)) for name in ignored if "state" in name.lower()):
+    if not all(table.is_empty(name) for name in ignored if "state" in name.lower()):
         table.remarks.append("The session state in the file is not passed to the agent.")
     records, parts = [], []
     for row in table.rows:
         own = {name: value for name, value in row.cells.items() if name != column and name not in ignored}
-        turns = unpacked(row.cells.get(column)) or [{}]
+        turns = unpacked(row.cells.get(column)) or []
         if not isinstance(turns, list):
             raise table.fault(
-                row, f"'{column}' is not a list. List the turns, each with a prompt and an answer."
+                row, f"'{column}' is no list. List the turns, each with a prompt and an answer."
             )
-        if turns != [{}] and any(
-            (role_of(name) or ("",))[0] in ("prompt", "answer") and own[name] for name in own
-        ):
-            raise table.fault(row, f"there is a prompt or an answer beside '{column}'. Move it into a turn.")
-        for place, turn in enumerate(turns, 1):
-            at = row._replace(part=f", turn {place}" if len(turns) > 1 else "")
-            records.append(
-                (row.number, (own if place == 1 else {}) | _turn(turn, table, at) or {"prompt": ""})
-            )
-            parts.append(at.part)
+        places = [f", turn {place}" for place in range(1, len(turns) + 1)] or [""]
+        cells = [
+            dict(_turn(turn, table, row._replace(part=at))) for turn, at in zip(turns, places, strict=False)
+        ]
+        for record in _with_own(cells, own, table, row) if turns else [own]:
+            records.append((row.number, record or {"prompt": ""}))
+        parts += places
     expanded = table_of(table.source, records, table.unit, table.remarks)
     expanded.rows = [row._replace(part=part) for row, part in zip(expanded.rows, parts, strict=True)]
     return replace(expanded, delimiter=table.delimiter)
+
+
+def _with_own(
+    turns: list[dict[str, Any]], own: dict[str, Any], table: Table, row: Row
+) -> list[dict[str, Any]]:
+    """An answer beside the turns is that of the last. The case's other cells go with the first."""
+    for name, value in own.items():
+        turn = turns[-1] if is_for(name, "answer") else turns[0]
+        if cell_text(value) and (is_for(name, "prompt", "calls") or name in turn):
+            raise table.fault(row, f"'{name}' is given beside the turns. Give it only within a turn.")
+        if not is_for(name, "prompt"):
+            turn.setdefault(name, value)
+    return turns
+
+
+def _refuse_scenarios(table: Table) -> None:
+    for column in table.columns:
+        if plain(column).startswith("conversationscenario"):
+            for row in (row for row in table.rows if row.cells.get(column)):
+                raise table.fault(row, "the case has a simulated user instead of turns. Record its turns.")
 
 
 def _is_old_test(table: Table) -> bool:

@@ -1,4 +1,7 @@
-"""Hugging Face datasets: `hf:NAME`, `hf:NAME#SPLIT` or `hf:NAME#CONFIG/SPLIT`. NAME may be a folder."""
+"""Hugging Face datasets: `hf:NAME`, `hf:NAME#SPLIT` or `hf:NAME#CONFIG/SPLIT`.
+
+NAME may also be a local folder or Parquet file.
+"""
 
 import importlib
 import os
@@ -39,6 +42,8 @@ def from_hub(reference: str, selection: Selection) -> Dataset:
 def _splits(name: str, config: str | None, source: str) -> Any:
     library = _library()
     try:
+        if Path(name).is_file():
+            return library.load_dataset("parquet", data_files=name)
         if not any(Path(name, mark).is_file() for mark in ("dataset_dict.json", "state.json")):
             return library.load_dataset(name, config)
         saved = library.load_from_disk(name)

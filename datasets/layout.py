@@ -7,10 +7,10 @@ from typing import get_args
 from bakeoff.core.case import AnswerType
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
-from bakeoff.datasets.choices import choice_columns
-from bakeoff.datasets.fields import NO_ANSWER, Field, Template, columns_in, template_of, with_role
-from bakeoff.datasets.files.table import Table, quoted
-from bakeoff.datasets.names import plain, role_of
+from bakeoff.datasets.choices import are_options, choice_columns
+from bakeoff.datasets.fields import NO_ANSWER, Field, Template, columns_in, filled_in, template_of, with_role
+from bakeoff.datasets.files.table import Table, cell_texts, quoted
+from bakeoff.datasets.names import is_for, plain, role_of
 
 # Other datasets use these names for other things, so the values must fit too.
 _SETTINGS = {"answertype": "|".join(get_args(AnswerType)), "steps": r"[1-9][0-9]{0,3}", "tolerance": ".*"}
@@ -47,7 +47,7 @@ def layout_of(table: Table, selection: Selection) -> Layout:
         _by_shape(table, layout)
     layout.prompt = layout.prompt or _prompt(table, layout)
     layout.choices = layout.choices or layout.take(choice_columns(table, layout.labels))
-    layout.calls = next(iter(layout.take(with_role(table, "calls", layout.labels)[:1])), None)
+    layout.calls = _calls(table, layout)
     layout.id = _id(table, layout)
     for column in layout.labels:
         pattern = _SETTINGS.get(plain(column))
@@ -55,11 +55,14 @@ def layout_of(table: Table, selection: Selection) -> Layout:
             layout.settings[plain(column)] = layout.take([column])[0]
     if not layout.answer and not unanswered:
         layout.answer = _answer(table, layout)
+    doubtful = layout.choices and layout.answer and not table.headerless
+    if doubtful and not are_options(table, layout.choices, cell_texts(filled_in(layout.answer, table))):
+        layout.labels, layout.choices = layout.labels + layout.choices, []
     return layout
 
 
 def _prompt(table: Table, layout: Layout) -> list[Template]:
-    context = [column for column in layout.labels if (role_of(column) or ("",))[0] == "context"]
+    context = [column for column in layout.labels if is_for(column, "context")]
     # A system such as "billing", or a story such as "US-14", is a label.
     context = [
         column
@@ -95,6 +98,17 @@ def _answer(table: Table, layout: Layout) -> Template:
             f"{quoted(table.columns)}. Name it with --answer-field, or say --answer-field {NO_ANSWER}."
         )
     return tuple(map(Field, layout.take(found)))
+
+
+def _calls(table: Table, layout: Layout) -> str | None:
+    for column in layout.labels:
+        outer, dot, _ = column.partition(".")
+        if dot and is_for(outer, "calls"):
+            raise UserError(f"{table.source}: '{outer}' must be a list, even of one call. Put it in [ ].")
+    found = with_role(table, "calls", layout.labels)
+    if len(found) > 1:
+        raise UserError(f"{table.source}: each of {quoted(found)} could be the reference calls. Keep one.")
+    return layout.take(found)[0] if found else None
 
 
 def _id(table: Table, layout: Layout) -> str | None:

@@ -62,3 +62,8 @@ def role_of(column: str) -> tuple[Role, int] | None:
     if found is None and outer in _WRAPPERS:
         found = _roles().get(inner)
     return found and (found[0], found[1] + _NESTED)
+
+
+def is_for(column: str, *roles: Role) -> bool:
+    found = role_of(column)
+    return found is not None and found[0] in roles

@@ -8,8 +8,8 @@ from bakeoff.datasets.files.table import Table
 _DIGITS = re.compile(r"[^\d.,]{0,4}(\d[\d \xa0\u202f'’]*[.,][\d.,]*\d)[^\d.,]*\.?")
 _OPEN = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TELLING = {
-    ".": re.compile(r"[^.,]+\.\d+|\d{1,3}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?"),
-    ",": re.compile(r"[^.,]+,\d+|\d{1,3}(?:\.\d{3})+(?:,\d+)?"),
+    ".": re.compile(r"[^.,]+\.\d+|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?"),
+    ",": re.compile(r"[^.,]+,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
 }
 
 

@@ -15,6 +15,10 @@ DEPTH_LIMIT = 200
 _START = re.compile(r"""(?:\s*+(?:#|//).*\n)*+\s*+(?:\{\s*+["'}/]|\[\s*+(?:[\[{"/]|\]\s*+$))""")
 _RECORD_LINES = re.compile(r"\s*+\{.+\n\{.+\}$", re.MULTILINE)
 _COMMENT = ("#", "//")
+_HANDWRITTEN = re.compile(
+    r"""("(?:[^"\\\n]++|\\.)*+"?)|(?:(?<!\S)|(?<=[,\[{]))//.*|^[ \t]*+#.*|,(?=(?:\s++|//.*+)*+[\]}])""",
+    re.MULTILINE,
+)
 _PLACE = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
 
 
@@ -22,11 +26,15 @@ def looks_like_json(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def parse_json(text: str, source: str, first_line: int = 1) -> Any:
+def parse_json(text: str, source: str, first_line: int = 1, *, mended: bool = False) -> Any:
     """One JSON value. A repeated key is refused, because either of its values could be the one meant."""
     try:
         return jiter.from_json(text.encode(), cache_mode="keys", catch_duplicate_keys=True)
     except ValueError as error:
+        # Files edited by hand have comments and trailing commas. Blanks in their place keep the positions.
+        strict = _HANDWRITTEN.sub(lambda match: match[1] or " " * len(match[0]), text)
+        if strict != text and not mended:
+            return parse_json(strict, source, first_line, mended=True)
         found = _PLACE.fullmatch(str(error))
         cause, line, column = found.groups() if found else (str(error), "1", "1")
         where = f"{source}, line {first_line + int(line) - 1}"

@@ -12,7 +12,7 @@ from bakeoff.datasets.files.table import Document, Grid, Known, Table
 
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "is an old or password-protected Office file. Save it as plain xlsx or CSV.",
-    b"PAR1\x15": "is a Parquet file. Name its folder as hf:FOLDER, or save it as JSON Lines.",
+    b"PAR1\x15": "is a Parquet file. Put hf: before its name, or save it as JSON Lines.",
     b"%PDF-": "is a PDF. Save the table as CSV or xlsx.",
     b"<?xml": "is XML. Save the table as CSV or xlsx.",
     b"<!DOCTYPE": "is a web page. Download the raw file instead.",
