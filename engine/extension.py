@@ -50,6 +50,12 @@ def extended(
     return run.model_copy(update=update), more
 
 
+def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
+    """With its relative paths starting at `folder`."""
+    datasets = tuple(str(folder / name) if (folder / name).exists() else name for name in experiment.datasets)
+    return load(experiment.model_copy(update={"datasets": datasets}), progress).cases
+
+
 def _further_cases(
     store: Store, run: Run, after: Experiment, folder: Path, progress: Progress | None
 ) -> list[Case]:
@@ -57,8 +63,7 @@ def _further_cases(
         raise UserError(
             f"Run {run.id} already has {plural(run.cases, 'case')}. --max-cases is the new total."
         )
-    datasets = tuple(str(folder / name) if (folder / name).exists() else name for name in after.datasets)
-    cases = load(after.model_copy(update={"datasets": datasets}), progress).cases
+    cases = cases_of(after, folder, progress)
     known = {row.id: row.key for row in store.runs.case_rows(run.id)}
     if moved := next((case for case in cases if known.get(case.id, case.key) != case.key), None):
         raise UserError(
