@@ -50,10 +50,10 @@ def _is_echo(arguments: str, result: str) -> bool:
     return operands == [abs(number.value)] or set(operands) - {0, 1} == {abs(number.value)}
 
 
-def _objection(answer: str, results: Sequence[str]) -> str | None:
+def _objection(answer: str, results: Sequence[str], task: str) -> str | None:
     if not results:
         return "No tool has worked anything out for this answer."
-    found = extract(answer)
+    found = extract(answer, question=task)
     if found is None or found.number is None:
         return None
     # In prose about results that are prose, the last number need not be the answer.
@@ -78,7 +78,7 @@ async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
 
 async def _validate(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     attempt, messages = runtime.context, state["messages"]
-    objection = _objection(str(messages[-1].text), list(_results(messages)))
+    objection = _objection(str(messages[-1].text), list(_results(messages)), attempt.prompt)
     if objection is None:
         return Command()
     attempt.note(objection, "violation")

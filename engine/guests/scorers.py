@@ -18,7 +18,7 @@ from bakeoff.engine.guests.loading import load, named, short_name
 
 
 def _extracted(case: Case, trial: Trial) -> str:
-    found = extract(trial.answer or "", case.turns[-1].answer_type)
+    found = extract(trial.answer or "", case.turns[-1].answer_type, case.turns[-1].prompt)
     return found.text if found else ""
 
 
