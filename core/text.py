@@ -17,6 +17,11 @@ def _sign(match: re.Match[str]) -> str:
     return chr(0x2400 + code) if code < 0x20 else "\ufffd"
 
 
+def encodable(text: str) -> str:
+    """JSON can carry lone surrogates; UTF-8 cannot. Each becomes the replacement character."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def one_line(text: str, width: int = 80) -> str:
     line = literal(" ".join(text[: width * 8].split()))
     return line if len(line) <= width else line[: width - 1] + "…"

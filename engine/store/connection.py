@@ -13,6 +13,7 @@ from filelock import FileLock
 from sqlite_utils import Database
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.text import encodable
 from bakeoff.engine.store.schema import APPLICATION_ID, migrations
 
 BUSY_SECONDS = 30
@@ -141,11 +142,7 @@ class Connection:
 
 def _storable(values: Sequence[object]) -> list[object]:
     # SQLite holds UTF-8, which has no lone surrogates; JSON escapes from a model can produce them.
-    return [_whole(value) if isinstance(value, str) and not value.isascii() else value for value in values]
-
-
-def _whole(text: str) -> str:
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return [encodable(value) if isinstance(value, str) else value for value in values]
 
 
 def to_json(value: object) -> str:
