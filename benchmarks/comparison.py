@@ -1,6 +1,6 @@
 """How long `compare` takes, from reading the database to the JSON.
 
-    python benchmarks/comparison.py [--trials 100000] [--keep FILE]
+    python -P benchmarks/comparison.py [--trials 100000] [--keep FILE]
 
 Exits with 1 if a comparison of up to 100,000 trials takes 2 s of CPU or more.
 """

@@ -1,6 +1,6 @@
 """How often verdicts are false, and how soon true ones come, on simulated runs.
 
-    python benchmarks/verdicts.py [--runs 2000]
+    python -P benchmarks/verdicts.py [--runs 2000]
 
 Seeded, so the figures are the same on any machine. Exits with 1 if a promise is broken.
 """
@@ -18,6 +18,7 @@ from bakeoff.scoring.stats.distributions import ALPHA
 from bakeoff.scoring.stats.judging import Rules
 from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.stats.referee import Referee
+from bakeoff.scoring.stats.sequential import Evidence
 
 World = Callable[[np.random.Generator, int], np.ndarray]
 """Draws scores for that many cases: contenders × cases × repeats."""
@@ -71,9 +72,12 @@ EQUALS: dict[str, World] = {
 }
 
 
+def gaps_of(scores: np.ndarray) -> list[np.ndarray]:
+    return [differences(a, b) for a, b in combinations(scores.mean(axis=2), 2)]
+
+
 def any_verdict(scores: np.ndarray, rules: Rules) -> bool:
-    pairs = [differences(a, b) for a, b in combinations(scores.mean(axis=2), 2)]
-    return any(judged[1] < ALPHA for judged in rules.judge(pairs) if judged)
+    return min(rules.adjusted([rules.p(gaps) for gaps in gaps_of(scores)])) < ALPHA
 
 
 def stop(scores: np.ndarray) -> tuple[int, str | None]:
@@ -88,6 +92,12 @@ def stop(scores: np.ndarray) -> tuple[int, str | None]:
 
 
 def until_decided(scores: np.ndarray) -> bool:
+    # Case by case is slow, and needless where no pair's evidence ever comes near a verdict.
+    evidence = [Evidence() for _ in gaps_of(scores)]
+    for each, gaps in zip(evidence, gaps_of(scores), strict=True):
+        each.add(gaps)
+    if all(max(each.peaks.values()) < math.log(0.75 * len(evidence) / ALPHA) for each in evidence):
+        return False
     return any_verdict(scores[:, : stop(scores)[0]], REFEREED)
 
 

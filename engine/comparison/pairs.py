@@ -45,12 +45,13 @@ def judge(sheet: Sheet, rules: Rules) -> list[Pair]:
     """Without sentences and causes."""
     couples = list(combinations(sheet.entrants, 2))
     gaps = [known(differences(a.means, b.means)) for a, b in couples]
+    results = [rules.test(own) if len(own) else None for own in gaps]
+    raised = rules.adjusted([result.p if result else None for result in results])
     pairs = []
-    for (a, b), own, judged in zip(couples, gaps, rules.judge(gaps), strict=True):
-        if judged is None:
+    for (a, b), own, result, adjusted in zip(couples, gaps, results, raised, strict=True):
+        if result is None:
             pairs.append(Pair(a=a.name, b=b.name, n=0))
             continue
-        result, adjusted = judged
         verdict = _verdict(result.value, adjusted, sheet.measure.better)
         undecided = verdict == "too close to call"
         pairs.append(

@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bakeoff.scoring.stats.distributions import ALPHA
 from bakeoff.scoring.stats.intervals import Values
-from bakeoff.scoring.stats.paired import Difference, holm, paired_test
-from bakeoff.scoring.stats.sequential import bonferroni, sequential_test
+from bakeoff.scoring.stats.paired import holm, mean_gap, paired_interval, paired_p
+from bakeoff.scoring.stats.sequential import bonferroni, sequential_interval, sequential_p
+
+
+class Difference(NamedTuple):
+    value: float
+    low: float | None
+    high: float | None
+    p: float
 
 
 class Rules(NamedTuple):
@@ -16,16 +24,31 @@ class Rules(NamedTuple):
     refereed: bool = False
     """A referee may have stopped the run, and what it established then must stand."""
 
-    def test(self, gaps: Values) -> Difference:
+    def p(self, gaps: Values) -> float:
+        """`gaps` holds each shared case's difference, in the order of the cases: at least one."""
         if self.sequential:
-            return sequential_test(gaps, bounded=self.bounded, at_peak=self.refereed)
-        return paired_test(gaps, bounded=self.bounded)
+            return sequential_p(gaps, bounded=self.bounded, at_peak=self.refereed)
+        return paired_p(gaps, bounded=self.bounded)
 
-    def judge(self, pairs: Sequence[Values]) -> list[tuple[Difference, float] | None]:
-        """From each pair's differences: its result and adjusted p, or None if it has no cases."""
-        results = {place: self.test(gaps) for place, gaps in enumerate(pairs) if len(gaps)}
-        ps = [result.p for result in results.values()]
-        # A referee cannot know which pairs will have cases, so the sequential test allows for all.
-        adjusted = [bonferroni(p, len(pairs)) for p in ps] if self.sequential else holm(ps)
-        judged = dict(zip(results, zip(results.values(), adjusted, strict=True), strict=True))
-        return [judged.get(place) for place in range(len(pairs))]
+    def test(self, gaps: Values) -> Difference:
+        value, p = mean_gap(gaps), self.p(gaps)
+        ends = (sequential_interval if self.sequential else paired_interval)(gaps, bounded=self.bounded)
+        if ends is None:
+            return Difference(value, None, None, p)
+        # The interval comes from another formula than p. On the border, p says whether it holds 0.
+        low, high = ends
+        if p >= ALPHA:
+            return Difference(value, min(low, 0.0), max(high, 0.0), p)
+        return (
+            Difference(value, max(low, 0.0), high, p)
+            if value > 0
+            else Difference(value, low, min(high, 0.0), p)
+        )
+
+    def adjusted(self, ps: Sequence[float | None]) -> list[float]:
+        """Each pair's p, raised for the number of pairs. A pair without cases has None, and gets 1."""
+        if self.sequential:
+            # A referee cannot know which pairs will have cases, so this allows for all.
+            return [1.0 if p is None else bonferroni(p, len(ps)) for p in ps]
+        raised = iter(holm([p for p in ps if p is not None]))
+        return [1.0 if p is None else next(raised) for p in ps]

@@ -2,34 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from bakeoff.scoring.stats.betting import growth, plausible_means
-from bakeoff.scoring.stats.distributions import ALPHA, Z, beta_below, edge, t_critical
+from bakeoff.scoring.stats.distributions import Z, beta_below, edge, t_critical
 from bakeoff.scoring.stats.intervals import Values
 
 _RESAMPLES = 9_999
 _ENUMERATED = 14
 _RESAMPLED = 500
-
-
-class Difference(NamedTuple):
-    value: float
-    low: float | None
-    high: float | None
-    p: float
-
-    def reconciled(self) -> "Difference":
-        """The interval comes from another formula than p. On the border, p says whether it holds 0."""
-        if self.low is None or self.high is None:
-            return self
-        if self.p >= ALPHA:
-            return self._replace(low=min(self.low, 0.0), high=max(self.high, 0.0))
-        if self.value > 0:
-            return self._replace(low=max(self.low, 0.0))
-        return self._replace(high=min(self.high, 0.0))
 
 
 def differences(a: Values, b: Values) -> Values:
@@ -43,39 +25,39 @@ def mean_gap(gaps: Values) -> float:
     return 0.0 if abs(mean) <= 1e-12 * float(np.abs(gaps).mean()) else mean
 
 
-def paired_test(gaps: Values, *, bounded: bool) -> Difference:
+def paired_p(gaps: Values, *, bounded: bool) -> float:
     """`gaps` holds at least one case's difference. `bounded` says that the scores run from 0 to 1."""
-    moved = gaps[gaps != 0]
-    mean = mean_gap(gaps)
-    if bounded and (np.abs(moved) == 1).all():
-        wins, losses = int((moved > 0).sum()), int((moved < 0).sum())
-        return Difference(mean, *score_interval(wins, losses, len(gaps)), mcnemar(wins, losses)).reconciled()
-    p = sign_flips(moved)
+    p = sign_flips(gaps[gaps != 0])
+    return max(p, likelihood_p(gaps)) if bounded and len(gaps) > 1 and not _whole(gaps) else p
+
+
+def paired_interval(gaps: Values, *, bounded: bool) -> tuple[float, float] | None:
+    if bounded and _whole(gaps):
+        return score_interval(int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps))
     if len(gaps) == 1:
-        return Difference(mean, -1.0, 1.0, p) if bounded else Difference(mean, None, None, p)
+        return (-1.0, 1.0) if bounded else None
     # Two made-up cases, one each way, keep a few like differences from passing for certainty.
-    widest = float(np.abs(gaps).max())
-    spread = float(np.append(gaps, (widest, -widest)).std(ddof=1))
-    reach = t_critical(len(gaps) - 1) * spread / math.sqrt(len(gaps))
+    mean, widest, t = mean_gap(gaps), float(np.abs(gaps).max()), t_critical(len(gaps) - 1)
+    reach = t * float(np.append(gaps, (widest, -widest)).std(ddof=1)) / math.sqrt(len(gaps))
     if not bounded:
-        return Difference(mean, mean - reach, mean + reach, p).reconciled()
-    low, high, guard = bounded_likelihood(gaps)
-    low, high = max(-1.0, min(low, mean - reach)), min(1.0, max(high, mean + reach))
-    return Difference(mean, low, high, max(p, guard)).reconciled()
+        return mean - reach, mean + reach
+    low, high = plausible_means(gaps, lambda growths: 2 * growths.max() <= t * t)
+    return max(-1.0, min(low, mean - reach)), min(1.0, max(high, mean + reach))
 
 
-def bounded_likelihood(gaps: Values) -> tuple[float, float, float]:
-    """The interval and p of the empirical likelihood ratio, with room for unseen differences of ±1.
+def _whole(gaps: Values) -> bool:
+    return bool(((gaps == 0) | (np.abs(gaps) == 1)).all())
+
+
+def likelihood_p(gaps: Values) -> float:
+    """From the empirical likelihood ratio, with room for unseen differences of ±1.
 
     A permutation test takes differences to be symmetric. They are not when a steady contender meets one
     that is mostly a little better and now and then fails outright: until such a failure turns up, the
     permutation test alone would name a winner between equals.
     """
-    freedom = len(gaps) - 1
-    limit = t_critical(freedom) ** 2 / 2
-    statistic = 2 * max(0.0, float(growth(gaps).max()))
-    p = beta_below(freedom / (freedom + statistic), freedom / 2, 0.5)
-    return *plausible_means(gaps, lambda growths: growths.max() <= limit), p
+    freedom, statistic = len(gaps) - 1, 2 * max(0.0, float(growth(gaps).max()))
+    return beta_below(freedom / (freedom + statistic), freedom / 2, 0.5)
 
 
 def mcnemar(wins: int, losses: int) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from bakeoff.scoring.stats.betting import bettors, growth, plausible_means, pooled
 from bakeoff.scoring.stats.distributions import ALPHA, edge
 from bakeoff.scoring.stats.intervals import Values
-from bakeoff.scoring.stats.paired import Difference, mean_gap
+from bakeoff.scoring.stats.paired import mean_gap
 
 _BLOCK = 64
 """Cases at a time: few enough that no bettor's wealth leaves the range of a float within them."""
@@ -25,7 +25,8 @@ class Evidence:
         self._wealth = np.log(bettors()[1])
         self._lead = 0.0
         self._now = 0.0
-        self._peaks = {True: 0.0, False: 0.0}
+        self.peaks = {True: 0.0, False: 0.0}
+        """The most that the pooled wealth has been while the first contender was ahead, and while not."""
 
     def add(self, gaps: Values) -> None:
         """The next cases' differences, each from -1 to 1."""
@@ -34,8 +35,8 @@ class Evidence:
             return
         path = np.concatenate([self._bet(moved[at : at + _BLOCK]) for at in range(0, len(moved), _BLOCK)])
         leads = self._lead + np.cumsum(moved)
-        for ahead, peak in self._peaks.items():
-            self._peaks[ahead] = float(path.max(where=(leads > 0) == ahead, initial=peak))
+        for ahead, peak in self.peaks.items():
+            self.peaks[ahead] = float(path.max(where=(leads > 0) == ahead, initial=peak))
         self._lead, self._now = float(leads[-1]), float(path[-1])
 
     def _bet(self, gaps: Values) -> Values:
@@ -55,26 +56,28 @@ class Evidence:
         """One over the wealth now or, `at_peak`, the most it ever was in favour of the one now ahead."""
         if not self.lead:
             return 1.0
-        return math.exp(-max(0.0, self._peaks[self.lead > 0] if at_peak else self._now))
+        return math.exp(-max(0.0, self.peaks[self.lead > 0] if at_peak else self._now))
 
 
 def bonferroni(p: float, pairs: int) -> float:
     return min(1.0, p * pairs)
 
 
-def sequential_test(gaps: Values, *, bounded: bool, at_peak: bool = False) -> Difference:
+def sequential_p(gaps: Values, *, bounded: bool, at_peak: bool = False) -> float:
     """`gaps` holds at least one case's difference, in the order of the cases."""
-    evidence, mean = Evidence(), mean_gap(gaps)
-    widest = np.maximum.accumulate(np.abs(gaps))
+    evidence, widest = Evidence(), np.maximum.accumulate(np.abs(gaps))
     # A score without bounds is bet on in units of its widest difference so far.
     evidence.add(gaps if bounded else gaps / np.where(widest > 0, widest, 1))
-    p = evidence.p(at_peak=at_peak) if mean * evidence.lead > 0 else 1.0
-    # Its interval allows for differences twice as wide as any seen.
-    unit = 1.0 if bounded else 2 * float(widest[-1])
+    return evidence.p(at_peak=at_peak) if mean_gap(gaps) * evidence.lead > 0 else 1.0
+
+
+def sequential_interval(gaps: Values, *, bounded: bool) -> tuple[float, float] | None:
+    """A confidence sequence. Without bounds, it allows for differences twice as wide as any seen."""
+    unit = 1.0 if bounded else 2 * float(np.abs(gaps).max())
     if not bounded and (not unit or len(gaps) == 1):
-        return Difference(mean, None, None, p)
+        return None
     low, high = plausible_means(gaps / unit, lambda growths: pooled(growths) < -math.log(ALPHA))
-    return Difference(mean, unit * low, unit * high, p).reconciled()
+    return unit * low, unit * high
 
 
 def cases_needed(gaps: Values, pairs: int, *, bounded: bool) -> int | None:
