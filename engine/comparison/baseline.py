@@ -53,7 +53,7 @@ def fair_baseline(store: Store, sheet: Sheet, rules: Rules) -> Baseline | None:
 
 def _voted(store: Store, entrant: Entrant, votes: int) -> Values:
     """By case: how often a vote among that many of its repeats is right."""
-    details = store.figures.details(entrant.run.id, entrant.contender.label, "correct")
+    details = store.figures.details(entrant.columns.ids, "correct")
     scored = ~np.isnan(entrant.values)
     ballots: dict[int, list[Ballot]] = {}
     for trial, case, value in zip(

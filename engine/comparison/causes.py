@@ -17,11 +17,12 @@ def causes_of(store: Store, sheet: Sheet, entrant: Entrant) -> Causes | None:
     if sheet.measure.name != "correct" or not sheet.binary:
         return None
     wrong = np.flatnonzero(entrant.values == 0)
-    stored = store.figures.categories(entrant.run.id, entrant.contender.label, "cause")
+    trials = entrant.ids[wrong].tolist()
+    stored = store.figures.categories(trials, "cause")
     if len(wrong) and not stored:
         return None
     places: dict[str, list[int]] = {}
-    for place, trial in zip(wrong.tolist(), entrant.ids[wrong].tolist(), strict=True):
+    for place, trial in zip(wrong.tolist(), trials, strict=True):
         places.setdefault(stored.get(trial, "unexplained"), []).append(place)
     return {cause: np.array(places[cause]) for cause in sorted(places, key=lambda each: -len(places[each]))}
 

@@ -48,10 +48,15 @@ def _left_out(sheet: Sheet, standings: Sequence[Standing]) -> Iterator[str]:
 
 def _scoring(store: Store, sheet: Sheet) -> Iterator[str]:
     name = sheet.measure.name
+    # Scoring goes through a run in order, so a change of scorer shows in an even sample with both ends.
+    sample = [
+        trial
+        for each in sheet.entrants
+        for trial in (*each.columns.ids[:: len(each.columns.ids) // 500 + 1], *each.columns.ids[-1:])
+    ]
     ways = {
         f"{scorer} version {version}" + (f" with {judge}" if judge else "")
-        for each in sheet.entrants
-        for scorer, version, judge in store.figures.scored_by(each.run.id, each.contender.label, name)
+        for scorer, version, judge in store.figures.scored_by(sample, name)
     }
     if len(ways) > 1:
         yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."

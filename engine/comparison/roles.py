@@ -9,7 +9,6 @@ from bakeoff.engine.comparison.records import Role
 from bakeoff.engine.comparison.sentences import role_sentence
 from bakeoff.engine.comparison.sheet import Entrant
 from bakeoff.engine.store import Store
-from bakeoff.engine.store.figures import parsed
 
 Spends = list[dict[str, Any]]
 """One role's `Spend` in each trial where it acted, as stored."""
@@ -19,16 +18,15 @@ def roles_of(store: Store, entrant: Entrant) -> tuple[Role, ...]:
     counted = entrant.counted.tolist()
     spends: dict[str, Spends] = {}
     trials = 0
-    for actors in parsed(list(compress(entrant.columns.actors, counted))):
+    for actors in compress(entrant.columns.actors, counted):
         trials += bool(actors)
         for actor, spend in actors.items():
             spends.setdefault(actor, []).append(spend)
     if not spends.keys() - {ROOT}:
         return ()
     fixed, broke = Counter[str](), Counter[str]()
-    revisions = store.figures.details(entrant.run.id, entrant.contender.label, "revisions")
-    for trial in compress(entrant.columns.ids, counted):
-        for actor, changes in revisions.get(trial, {}).items():
+    for revisions in store.figures.details(entrant.ids[entrant.counted].tolist(), "revisions").values():
+        for actor, changes in revisions.items():
             fixed[actor] += changes["fixed"]
             broke[actor] += changes["broke"]
             spends.setdefault(actor, [])

@@ -180,6 +180,6 @@ def _measure(name: str, primary: str, declared: Mapping[str, Measure]) -> Measur
 def _values(store: Store, entrant: Entrant, name: str, declared: Mapping[str, Measure]) -> Values:
     base, _, judge = name.partition("@")
     if name not in declared and judge:
-        given = store.figures.judged(entrant.run.id, entrant.contender.label, base, judge)
+        given = store.figures.judged(entrant.columns.ids, base, judge)
         return entrant.column([given.get(trial) for trial in entrant.columns.ids])
     return entrant.spend[name] if name in SPEND and name not in declared else entrant.score(name)

@@ -1,14 +1,17 @@
 """Reading a whole run's figures at once, for comparisons and exports."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from bakeoff.core.events import ROOT
 from bakeoff.core.trial import Status
-from bakeoff.engine.store.connection import Connection
+from bakeoff.engine.store.connection import Connection, to_json
 
-_LATEST = "t.run = ? AND t.superseded = 0 AND t.contender = ?"
+_SCORES = "FROM scores WHERE trial IN (SELECT value FROM json_each(?)) AND name = ?"
+_ALONE = re.compile(rf'{{("{ROOT}": ?{{[^{{}}]*}})?}}')
 
 
 class Columns(NamedTuple):
@@ -23,96 +26,14 @@ class Columns(NamedTuple):
     tokens_out: Sequence[int | None] = ()
     cost_usd: Sequence[float | None] = ()
     scores: Sequence[dict[str, float | None]] = ()
-    actors: Sequence[str] = ()
-    """As JSON, which few contenders need parsed: see `parsed`."""
+    actors: Sequence[dict[str, dict[str, Any]]] = ()
+    """Each actor's `Spend`. Empty for a contender that always acted alone."""
 
 
 class CaseKey(NamedTuple):
     id: str
     key: str
     labels: dict[str, str]
-
-
-class Figures:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
-    def columns(self, run: str, contender: str) -> Columns:
-        rows = self._db.read(
-            "SELECT id, case_id, status, seconds, first_token, tokens_in, tokens_out, cost_usd, scores, actors "
-            f"FROM trials t WHERE {_LATEST} ORDER BY id",
-            (run, contender),
-        )
-        found = Columns(*zip(*rows, strict=True))
-        return found._replace(scores=parsed([row[8] for row in rows]))
-
-    def case_keys(self, run: str) -> list[CaseKey]:
-        """In order. Cases with the same labels share one dict."""
-        rows = self._db.read("SELECT id, key, labels FROM cases WHERE run = ? ORDER BY position", (run,))
-        labels = {text: from_json(text) for text in {row[2] for row in rows}}
-        return [CaseKey(case, key, labels[text]) for case, key, text in rows]
-
-    def case_setups(self, run: str) -> dict[str, str]:
-        """By key: whatever else about a case bears on its result, as text that is only good to compare."""
-        sql = (
-            "SELECT key, json_extract(body, '$.instructions', '$.environment', '$.tolerance', '$.calls') "
-            "FROM cases WHERE run = ?"
-        )
-        return dict(self._db.read(sql, (run,)))
-
-    def categories(self, run: str, contender: str, name: str) -> dict[int, str]:
-        """The label of a category score, by trial."""
-        sql = (
-            "SELECT t.id, s.label FROM trials t JOIN scores s INDEXED BY scores_by_category ON s.trial = t.id "
-            f"WHERE {_LATEST} AND s.name = ? AND s.label IS NOT NULL AND NOT s.superseded"
-        )
-        return dict(self._db.read(sql, (run, contender, name)))
-
-    def details(self, run: str, contender: str, name: str) -> dict[int, dict[str, Any]]:
-        """The details of a score, by trial, where it has any."""
-        rows = self._db.read(
-            "SELECT t.id, s.body FROM trials t JOIN scores s ON s.trial = t.id "
-            f"WHERE {_LATEST} AND s.name = ? AND NOT s.superseded AND s.body != '{{}}'",
-            (run, contender, name),
-        )
-        bodies = zip(rows, parsed([body for _, body in rows]), strict=True)
-        return {trial: body["details"] for (trial, _), body in bodies if "details" in body}
-
-    def judged(self, run: str, contender: str, name: str, judge: str) -> dict[int, float | None]:
-        """The latest value that this judge gave, by trial, even if another judge came after it."""
-        sql = (
-            "SELECT t.id, s.value FROM trials t JOIN scores s ON s.trial = t.id "
-            f"WHERE {_LATEST} AND s.name = ? AND s.judge = ? ORDER BY s.id"
-        )
-        return dict(self._db.read(sql, (run, contender, name, judge)))
-
-    def scored_by(self, run: str, contender: str, name: str) -> list[tuple[str, str, str | None]]:
-        """Each scorer, version and judge behind the latest values of a score."""
-        return self._db.read(
-            "SELECT DISTINCT s.scorer, s.version, s.judge FROM trials t JOIN scores s ON s.trial = t.id "
-            f"WHERE {_LATEST} AND s.name = ? AND NOT s.superseded AND s.value IS NOT NULL",
-            (run, contender, name),
-        )
-
-    def lines(self, run: str) -> Iterator["Line"]:
-        """Every trial with its case, in the order of the cases, one at a time."""
-        rows = self._db.stream(
-            "SELECT t.id, c.id, c.prompt, c.expected, t.contender, t.repeat, t.seed, t.status, t.answer, "
-            "t.problem, t.model_calls, t.tool_calls, t.tokens_in, t.tokens_out, t.cost_usd, t.seconds, "
-            "t.first_token, t.waited, t.retries, t.started, t.source, "
-            "(SELECT json_extract(body, '$.details.extracted') FROM scores "
-            " WHERE trial = t.id AND name = 'correct' AND NOT superseded), "
-            "(SELECT label FROM scores WHERE trial = t.id AND name = 'cause' AND NOT superseded), "
-            "c.labels, t.scores "
-            "FROM cases c CROSS JOIN trials t ON t.run = c.run AND t.case_id = c.id AND NOT t.superseded "
-            "WHERE c.run = ? ORDER BY c.position, t.contender, t.repeat",
-            (run,),
-        )
-        return (Line._make((*row[:-2], from_json(row[-2]), from_json(row[-1]))) for row in rows)
-
-    def label_names(self, run: str) -> list[str]:
-        sql = "SELECT DISTINCT l.key FROM cases c, json_each(c.labels) l WHERE c.run = ? ORDER BY 1"
-        return [name for (name,) in self._db.read(sql, (run,))]
 
 
 class Line(NamedTuple):
@@ -143,7 +64,82 @@ class Line(NamedTuple):
     scores: dict[str, float | None]
 
 
-def parsed(texts: Sequence[str]) -> list[Any]:
+class Figures:
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    def columns(self, run: str, contender: str) -> Columns:
+        # Choosing the ids first lets SQLite read the rows in the order in which they lie, and sort none.
+        rows = self._db.read(
+            "SELECT id, case_id, status, seconds, first_token, tokens_in, tokens_out, cost_usd, scores, actors "
+            "FROM trials WHERE id IN (SELECT id FROM trials WHERE run = ? AND superseded = 0 AND contender = ?) "
+            "ORDER BY id",
+            (run, contender),
+        )
+        if not rows:
+            return Columns()
+        *plain, scores, actors = zip(*rows, strict=True)
+        alone = all(map(_ALONE.fullmatch, actors))
+        return Columns._make((*plain, _parsed(scores), () if alone else _parsed(actors)))
+
+    def case_keys(self, run: str) -> list[CaseKey]:
+        """In order. Cases with the same labels share one dict."""
+        rows = self._db.read("SELECT id, key, labels FROM cases WHERE run = ? ORDER BY position", (run,))
+        labels = {text: from_json(text) for text in {row[2] for row in rows}}
+        return [CaseKey(case, key, labels[text]) for case, key, text in rows]
+
+    def case_setups(self, run: str) -> dict[str, str]:
+        """By key: whatever else about a case bears on its result, as text that is only good to compare."""
+        sql = (
+            "SELECT key, json_extract(body, '$.instructions', '$.environment', '$.tolerance', '$.calls') "
+            "FROM cases WHERE run = ?"
+        )
+        return dict(self._db.read(sql, (run,)))
+
+    def categories(self, trials: Sequence[int], name: str) -> dict[int, str]:
+        """The label of a category score, by trial."""
+        sql = f"SELECT trial, label {_SCORES} AND label IS NOT NULL AND NOT superseded"
+        return dict(self._db.read(sql, (to_json(trials), name)))
+
+    def details(self, trials: Sequence[int], name: str) -> dict[int, dict[str, Any]]:
+        """The details of a score, by trial, where it has any."""
+        sql = f"SELECT trial, body {_SCORES} AND NOT superseded AND body != '{{}}'"
+        bodies = dict(self._db.read(sql, (to_json(trials), name)))
+        parsed = zip(bodies, _parsed(bodies.values()), strict=True)
+        return {trial: body["details"] for trial, body in parsed if "details" in body}
+
+    def judged(self, trials: Sequence[int], name: str, judge: str) -> dict[int, float | None]:
+        """The latest value that this judge gave, by trial, even if another judge came after it."""
+        sql = f"SELECT trial, value {_SCORES} AND judge = ? ORDER BY id"
+        return dict(self._db.read(sql, (to_json(trials), name, judge)))
+
+    def scored_by(self, trials: Sequence[int], name: str) -> list[tuple[str, str, str | None]]:
+        """Each scorer, version and judge behind the latest values of a score."""
+        sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
+        return self._db.read(sql, (to_json(trials), name))
+
+    def lines(self, run: str) -> Iterator[Line]:
+        """Every trial with its case, in the order of the cases, one at a time."""
+        rows = self._db.stream(
+            "SELECT t.id, c.id, c.prompt, c.expected, t.contender, t.repeat, t.seed, t.status, t.answer, "
+            "t.problem, t.model_calls, t.tool_calls, t.tokens_in, t.tokens_out, t.cost_usd, t.seconds, "
+            "t.first_token, t.waited, t.retries, t.started, t.source, "
+            "(SELECT json_extract(body, '$.details.extracted') FROM scores "
+            " WHERE trial = t.id AND name = 'correct' AND NOT superseded), "
+            "(SELECT label FROM scores WHERE trial = t.id AND name = 'cause' AND NOT superseded), "
+            "c.labels, t.scores "
+            "FROM cases c CROSS JOIN trials t ON t.run = c.run AND t.case_id = c.id AND NOT t.superseded "
+            "WHERE c.run = ? ORDER BY c.position, t.contender, t.repeat",
+            (run,),
+        )
+        return (Line._make((*row[:-2], from_json(row[-2]), from_json(row[-1]))) for row in rows)
+
+    def label_names(self, run: str) -> list[str]:
+        sql = "SELECT DISTINCT l.key FROM cases c, json_each(c.labels) l WHERE c.run = ? ORDER BY 1"
+        return [name for (name,) in self._db.read(sql, (run,))]
+
+
+def _parsed(texts: Iterable[str]) -> list[Any]:
     """Many JSON texts in one call, which is several times quicker than a call for each."""
     values: list[Any] = from_json(f"[{','.join(texts)}]")
     return values
