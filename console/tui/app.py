@@ -1,0 +1,177 @@
+"""The console: four screens over one store."""
+
+from __future__ import annotations
+
+import asyncio
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual.actions import ActionParseResult
+from textual.app import App, SystemCommand
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from bakeoff.console.tui import look
+from bakeoff.console.tui.background import explain
+from bakeoff.console.tui.desk import Desk
+from bakeoff.console.tui.dialogs import Confirm
+from bakeoff.console.tui.help import help_for
+from bakeoff.console.tui.keys import key, keys, offers
+from bakeoff.console.tui.launcher import Launch, Resumption
+from bakeoff.console.tui.preferences import recall, remember
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.text import literal
+
+
+def open_console(db: Path, defaults: Experiment) -> None:
+    """Returns when the user quits. Raises UserError if the database cannot be used."""
+    console = Console(db, defaults)
+    try:
+        failure = console.run()
+    finally:
+        console.desk.close()
+    if failure:
+        raise failure
+    if console.return_code:
+        raise SystemExit(console.return_code)
+
+
+def _lazily(target: str) -> Callable[[], Screen[Any]]:
+    return lambda: pkgutil.resolve_name(f"bakeoff.console.tui.{target}")()
+
+
+class Console(App[UserError | None], inherit_bindings=False):
+    TITLE = "bakeoff"
+    CSS_PATH = "console.tcss"
+    MODES = {  # noqa: RUF012 - Textual asks for a dict
+        "new": _lazily("new.page:NewPage"),
+        "live": _lazily("race.live:LivePage"),
+        "runs": _lazily("runs.page:RunsPage"),
+        "compare": _lazily("compare.page:ComparePage"),
+    }
+    DEFAULT_MODE = "new"
+    BINDINGS = keys(
+        key("1", "show('new')", help="New: set up a run"),
+        key("2", "show('live')", help="Live: watch the race"),
+        key("3", "show('runs')", help="Runs: find a run or a trial"),
+        key("4", "show('compare')", help="Compare: the verdict and its evidence"),
+        key("T", "toggle_dark", help="Switch between dark and light"),
+        key("ctrl+t", "change_theme", help="Choose a theme"),
+        key("ctrl+p,colon", "command_palette", help="Search all actions", palette=False),
+        key("q,ctrl+c,ctrl+q", "quit", "quit", "Quit"),
+        key("question_mark", "help", "help", "Show the keys"),
+    )
+
+    def __init__(self, db: Path, defaults: Experiment) -> None:
+        super().__init__()
+        self.desk = Desk(db, defaults)
+        self.opened = asyncio.Event()
+        self.animation_level = "none"
+        self.register_theme(look.DARK)
+        self.register_theme(look.LIGHT)
+        theme = recall().theme
+        self.theme = theme if theme in self.available_themes else look.DARK.name
+
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return look.variables(self.current_theme)
+
+    def on_ready(self) -> None:
+        self.watch(self, "theme", lambda theme: remember(theme=theme), init=False)
+        self.run_worker(self._keep_watch(), group="watch")
+
+    async def _keep_watch(self) -> None:
+        """Follow the run on the board, and take up any other that is going, whoever started it."""
+        try:
+            await self.desk.open()
+        except UserError as error:
+            self.exit(error)
+            return
+        self.opened.set()
+        known: set[str] = set()
+        while True:
+            try:
+                going = await self.desk.ask(lambda store: store.runs.going())
+                fresh = [run for run in going if run not in known]
+                if fresh and not (self.desk.board and self.desk.board.run.id in going):
+                    self.desk.board = await self.desk.load_board(fresh[-1])
+                known = set(going)
+                for beat in range(8):
+                    if self.desk.board and (beat == 0 or self.desk.board.going):
+                        self.desk.board.poll(self.desk.store)
+                    await asyncio.sleep(0.15)
+            except UserError:  # the run was deleted, or the database is out of reach for now
+                self.desk.board = None
+                await asyncio.sleep(1)
+
+    async def launch(self, plan: Experiment | Resumption) -> None:
+        """Go to Live once the pre-flight check has passed. Raises UserError if it does not."""
+        if self.desk.starting:
+            raise UserError("Another run is starting. Wait for it, or cancel it with x on the New screen.")
+        self.desk.launches.append(launch := Launch(self.desk.db, plan))
+        run = await asyncio.wrap_future(launch.begun)
+        self.desk.remarks[run] = launch.remarks
+        self.run_worker(self._see_out(launch, run), group="watch")
+        await self.watch_run(run)
+
+    async def _see_out(self, launch: Launch, run: str) -> None:
+        try:
+            await asyncio.wrap_future(launch.ended)
+        except Exception as error:  # noqa: BLE001 - no failure of a run may take the console down
+            self.desk.remarks[run] = [explain(error)]
+            self.tell(f"Run {run} broke off. {explain(error)}", failure=True)
+        else:
+            if self.current_mode != "live":
+                self.tell(f"Run {run} has ended. Press 2 to see it.")
+
+    async def watch_run(self, run: str) -> None:
+        self.desk.board = await self.desk.load_board(run)
+        await self.action_show("live", top=True)
+
+    def tell(self, message: str, *, failure: bool = False) -> None:
+        severity: SeverityLevel = "error" if failure else "information"
+        self.notify(literal(message), severity=severity, timeout=10 if failure else 3, markup=False)
+
+    async def run_action(
+        self,
+        action: str | ActionParseResult,
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        try:
+            return await super().run_action(action, default_namespace, namespaces)
+        except UserError as error:
+            self.tell(explain(error), failure=True)
+            return True
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for offer in offers(screen):
+            if offer.in_palette:
+                act = partial(self.run_action, offer.binding.action, offer.node)
+                yield SystemCommand(offer.binding.tooltip, " or ".join(offer.names), act)
+
+    async def action_show(self, name: str, top: bool = False) -> None:
+        """Each screen keeps what was opened from it, unless `top` is set or it is showing already."""
+        if name != "new":
+            await self.opened.wait()
+        top = top or name == self.current_mode
+        await self.switch_mode(name)
+        while top and len(self.screen_stack) > 1:
+            self.pop_screen()
+
+    def action_toggle_dark(self) -> None:
+        self.theme = (look.LIGHT if self.current_theme.dark else look.DARK).name
+
+    def action_help(self) -> None:
+        self.push_screen(help_for(self.screen))
+
+    async def action_quit(self) -> None:
+        if any(launch.begun.done() for launch in self.desk.active):
+            question = "A run is going. Stop it and quit? Finished trials are kept, and it can be resumed."
+            self.push_screen(Confirm("Quit", question, self.exit))
+        else:
+            self.exit()

@@ -1,0 +1,1 @@
+"""The Compare screen: the verdict and its evidence."""

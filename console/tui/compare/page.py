@@ -1,0 +1,187 @@
+"""The Compare screen: the verdict, over tabs that explain it."""
+
+from dataclasses import replace
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from bakeoff.console.tui.background import in_thread
+from bakeoff.console.tui.compare.settle import settling
+from bakeoff.console.tui.compare.study import Question, Study
+from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.compare.tabs import TABS
+from bakeoff.console.tui.dialogs import Choose, ChooseMany, Confirm
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, say
+from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.topbar import models_of
+from bakeoff.console.tui.widgets.blocks import wrap
+from bakeoff.console.tui.widgets.painted import Painted
+from bakeoff.core.errors import UserError
+from bakeoff.engine.store import Store
+
+
+class ComparePage(Page):
+    BINDINGS = keys(
+        key("left,h,left_square_bracket", "tab(-1)", "tab", "Previous tab"),
+        key("right,l,right_square_bracket", "tab(1)", "tab", "Next tab"),
+        key("s", "settle", "settle", "Settle it: extend the run by the cases that the verdict needs"),
+        key("m", "score", "score", "Choose the score that the verdict is about"),
+        key("o", "contenders", "contenders", "Choose contenders, from any runs"),
+    )
+    AUTO_FOCUS = ""
+    question = Question()
+    study: Study | None = None
+    _message = Content()
+    _index = 0
+
+    def body(self) -> ComposeResult:
+        self.verdict, self.strip = Painted(self._verdict, id="verdict"), Painted(self._strip, id="tabs")
+        self.tabs = [tab(self) for tab in TABS]
+        yield self.verdict
+        yield self.strip
+        yield from self.tabs
+
+    @property
+    def tab(self) -> Tab:
+        return self.tabs[self._index]
+
+    def on_mount(self) -> None:
+        self.every(3, self._keep_up)
+
+    def _keep_up(self) -> None:
+        going = self.study and any(run.state in ("running", "paused") for run in self.study.runs)
+        if going and not any(worker.group in ("study", "tab") for worker in self.workers):
+            self.ask()
+
+    def on_screen_resume(self) -> None:
+        wanted, self.desk.comparing = self.desk.comparing, ()
+        if wanted and wanted != self.question.runs:
+            self.question, self.study, self._message = Question(wanted), None, say(("Comparing…", MUTED))
+            self._index = 0
+            self.action_tab(0)
+        self.ask()
+
+    def ask(self, **changes: Any) -> None:
+        """Compare again, with these changes to the question."""
+        self.question = replace(self.question, **changes)
+        self.attempt(self._compare, "study", self._fail)
+
+    async def _compare(self) -> None:
+        question = self.question
+        study = await self.desk.ask(lambda store: _study(store, question))
+        if study != self.study:
+            self.study, self.question = study, study.question
+            kinds = (
+                f"{run.id} · {'a recording of ' * (run.origin == 'sample')}{models_of(run) or run.dataset}"
+                for run in study.runs
+            )
+            self.about = next(kinds) if len(study.runs) == 1 else " + ".join(study.question.runs)
+            self.action_tab(0)
+
+    def _fail(self, message: str) -> None:
+        self.study, self.about, self._message = None, "", problem(message)
+        self.question = Question(self.question.runs)
+        self.action_tab(0)
+
+    def _verdict(self, width: int) -> list[Content]:
+        if self.study is None:
+            return wrap(self._message, width)
+        return wrap(headline(self.study.comparison.verdict, self.study.colours), width)
+
+    def _strip(self, width: int) -> list[Content]:
+        pad = " " * (1 + (width >= 110))
+        titles = [
+            clickable(
+                say(
+                    (f"{pad}{tab.heading}{pad}", f"{KEY} on $cursor")
+                    if tab is self.tab
+                    else (f"{pad}{tab.heading}{pad}", MUTED)
+                ),
+                f"screen.tab_to({place})",
+            )
+            for place, tab in enumerate(self.tabs)
+        ]
+        first = 0
+        while (
+            first < self._index
+            and sum(title.cell_length for title in titles[first : self._index + 1]) > width
+        ):
+            first += 1
+        return [say(("‹" * bool(first), FAINT), *titles[first:])] if self.study else []
+
+    def action_tab(self, by: int) -> None:
+        self.action_tab_to((self._index + by) % len(self.tabs))
+
+    def action_tab_to(self, index: int) -> None:
+        self._index, study = index, self.study
+        for tab in self.tabs:
+            tab.set_class(tab is self.tab and study is not None, "-chosen")
+        self.verdict.repaint()
+        self.strip.repaint()
+        if study is None:
+            return
+        tab, tab.study = self.tab, study
+        self.set_focus(next((child for child in tab.children if child.can_focus), tab))
+        self.attempt(lambda: tab.fill(study), "tab")
+
+    def _studied(self) -> Study:
+        if self.study is None:
+            raise UserError("There is nothing to compare yet.")
+        return self.study
+
+    def action_score(self) -> None:
+        study = self._studied()
+        options = [(each.name, each.name, each.summary) for each in study.measures]
+        self.app.push_screen(
+            Choose("Score", options, lambda name: self.ask(score=name), study.comparison.score)
+        )
+
+    def action_contenders(self) -> None:
+        def choose(chosen: list[tuple[str, str]]) -> None:
+            if chosen:
+                self.ask(runs=tuple(dict.fromkeys(run for run, _ in chosen)), contenders=tuple(chosen))
+
+        async def offer() -> None:
+            options = [
+                (
+                    (run.id, each.label),
+                    say((f"{run.id} ", MUTED), (each.label, colour)),
+                    f"{run.dataset} · {each.model or each.agent}",
+                )
+                for run in await self.desk.ask(lambda store: store.runs.all(sample=True))
+                for each, colour in zip(run.contenders, colours_of(run).values(), strict=True)
+            ]
+            marked = (
+                [(each.run, each.label) for each in self.study.comparison.contenders] if self.study else []
+            )
+            self.app.push_screen(ChooseMany("Contenders", options, marked, choose))
+
+        self.attempt(offer, "open")
+
+    def action_settle(self) -> None:
+        async def offer() -> None:
+            study = self._studied()
+            question, extension = await in_thread(lambda: settling(study))
+            self.app.push_screen(
+                Confirm("Settle it", question, lambda: self.attempt(lambda: self.app.launch(extension)))
+            )
+
+        self.attempt(offer, "open")
+
+    def subject(self) -> tuple[str, ...]:
+        return self.question.runs if self.study else ()
+
+    def copied(self) -> str:
+        return f"{self._studied().comparison.verdict}\n\n{super().copied()}".strip()
+
+
+def _study(store: Store, question: Question) -> Study:
+    """Of the newest run, if none was chosen or the chosen ones are gone."""
+    known = [run.id for run in store.runs.all(sample=True)]
+    if not known:
+        raise UserError("There is nothing to compare yet. Press 1 to set up a run.")
+    if not question.runs or not set(question.runs) <= set(known):
+        question = Question((known[0],))
+    return Study.make(store, question)

@@ -1,0 +1,28 @@
+"""The tabs of the Compare screen, in order."""
+
+from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.compare.tabs import (
+    cases,
+    causes,
+    cost,
+    details,
+    labels,
+    latency,
+    roles,
+    scores,
+    trend,
+    verdict,
+)
+
+TABS: tuple[type[Tab], ...] = (
+    verdict.Verdict,
+    causes.Causes,
+    cases.Cases,
+    scores.Scores,
+    roles.Roles,
+    labels.Labels,
+    cost.Cost,
+    latency.Latency,
+    trend.Trend,
+    details.Details,
+)

@@ -1,0 +1,110 @@
+"""Every case against every contender. Enter opens the transcripts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import MUTED, PENDING, mark, say
+from bakeoff.console.tui.race.lineup import Lineup, Seat
+from bakeoff.console.tui.race.review import Review
+from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.core.text import one_line, plural, quantity
+from bakeoff.engine.comparison.views import CaseGrid, Cell, GridRow, case_grid
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.store.runs import CaseRow
+
+_MOST_MARKS = 8
+
+
+class Cases(Tab):
+    heading = "Cases"
+    BINDINGS = keys(
+        key("d", "disagree", "they disagree", "Show only the cases on which they disagree, or all again")
+    )
+    only_disagreeing = False
+    _grid = CaseGrid((), [])
+
+    def compose(self) -> ComposeResult:
+        self.table = Table[GridRow]()
+        self.table.when_empty("They agree on every case. d shows them all.")
+        yield self.table
+        yield self.notes
+
+    async def fill(self, study: Study) -> None:
+        asked = study.question
+        self._grid = await self.page.desk.ask(
+            lambda store: case_grid(store, asked.runs, score=asked.score, contenders=asked.contenders)
+        )
+        self._show(None)
+
+    def _show(self, cursor: int | None) -> None:
+        def column(place: int, name: str) -> Column[GridRow]:
+            return Column(self.study.name(name), lambda row: self._cell(row.cells[place]), most=24)
+
+        disputed = [row for row in self._grid.rows if row.disagree]
+        columns = [
+            Column[GridRow]("Case", lambda row: row.case, most=20),
+            *(column(place, name) for place, name in enumerate(self._grid.contenders)),
+            Column("Expected", lambda row: (one_line(row.expected or "", 12), MUTED), right=True, spare=2),
+            Column("Task", lambda row: (one_line(row.prompt, 200), MUTED), grow=True, spare=1),
+        ]
+        self.table.show(disputed if self.only_disagreeing else self._grid.rows, columns, cursor=cursor)
+        shown = ", and only those are shown" * self.only_disagreeing
+        self.note(f"They disagree on {len(disputed):,} of {plural(len(self._grid.rows), 'case')}{shown}.")
+
+    def _cell(self, cell: Cell) -> Content:
+        comparison = self.study.comparison
+        binary = any(each.correct is not None for each in comparison.contenders)
+        if cell.value is not None and not (binary and len(cell.trials) <= _MOST_MARKS):
+            return say(quantity(cell.value, comparison.unit))
+        return (
+            say(*(each.short for each in map(mark, cell.statuses[:_MOST_MARKS], cell.values)))
+            or PENDING.short
+        )
+
+    def action_disagree(self) -> None:
+        self.only_disagreeing = not self.only_disagreeing
+        self._show(0)
+
+    def on_table_chosen(self) -> None:
+        rows = self.table.rows
+        places = [
+            (place, repeat)
+            for place, row in enumerate(rows)
+            for repeat in range(max(1, *(len(c.trials) for c in row.cells)))
+        ]
+        lineups = _GridLineups(self.page.desk.store, self.study, rows, places)
+        self.app.push_screen(Review(lineups, places.index((self.table.cursor, 0)), about=self.page.about))
+
+
+@dataclass(frozen=True)
+class _GridLineups:
+    store: Store
+    study: Study
+    rows: Sequence[GridRow]
+    places: Sequence[tuple[int, int]]
+    """Each repeat of each row."""
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> Lineup:
+        place, repeat = self.places[index]
+        row, seats = self.rows[place], []
+        for (name, colour), cell in zip(self.study.colours.items(), row.cells, strict=True):
+            found = (
+                self.store.trials.rows(Filter(ids=(cell.trials[repeat],)))
+                if repeat < len(cell.trials)
+                else []
+            )
+            seats.append(Seat(name, colour, found[0] if found else None))
+        title = f"Case {row.case} ({place + 1} of {len(self.rows)})" + f", repeat {repeat + 1}" * (
+            len(self.places) > len(self.rows)
+        )
+        return Lineup(title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(seats))

@@ -1,0 +1,78 @@
+"""The score by label: bars for one label, a grid for two."""
+
+from textual.app import ComposeResult
+
+from bakeoff.console.tui.compare.scales import scale
+from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.tab import Tab, figures
+from bakeoff.console.tui.dialogs import ChooseMany
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.widgets.chart import Canvas, Chart
+from bakeoff.console.tui.widgets.document import Document
+from bakeoff.core.errors import UserError
+from bakeoff.engine.comparison import compare
+from bakeoff.engine.comparison.records import Breakdown
+from bakeoff.engine.comparison.tables import breakdown_tables
+
+_NO_LABELS = "These cases have no labels. Further columns of a dataset become labels."
+
+
+class Labels(Tab):
+    heading = "Labels"
+    BINDINGS = keys(
+        key("b", "by", "by label", "Choose one label to break the score down by, or two for a grid")
+    )
+    _breakdown: Breakdown | None = None
+
+    def compose(self) -> ComposeResult:
+        self.chart, self.document = Chart(), Document()
+        self.document.when_empty(_NO_LABELS)
+        yield self.chart
+        yield self.document
+
+    async def fill(self, study: Study) -> None:
+        asked, labels = study.question, study.comparison.labels
+        by = [label for label in asked.by if label in labels] or labels[:1]
+        self._breakdown = found = None
+        if by:
+            found = await self.page.desk.ask(
+                lambda store: compare(
+                    store, asked.runs, score=asked.score, contenders=asked.contenders, by=by
+                )
+            )
+            self._breakdown = found.breakdown
+        tables = breakdown_tables(found, found.breakdown) if found and found.breakdown else []
+        self.document.show(
+            [b for table in tables for b in figures(study, table, first=table is tables[0])], keep_place=True
+        )
+        bars = len(self._breakdown.groups) * (len(study.colours) + 1) if self._breakdown else 0
+        self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
+        self.chart.draw(self._paint)
+
+    def _paint(self, canvas: Canvas) -> None:
+        groups, colours = self._breakdown.groups if self._breakdown else (), self.study.colours
+        step = 1 / (len(colours) + 1.5)
+        canvas.axis(
+            "x", -0.5, len(groups) - 0.5, [(place, group.values[0]) for place, group in enumerate(groups)]
+        )
+        scale(
+            canvas,
+            "y",
+            (mean.accuracy for group in groups for mean in group.contenders.values()),
+            self.study.comparison.unit,
+        )
+        for number, (name, colour) in enumerate(colours.items()):
+            for place, group in enumerate(groups):
+                if (value := group.contenders[name].accuracy) is not None:
+                    canvas.bar(place + (number - (len(colours) - 1) / 2) * step, value, colour, step * 0.6)
+
+    def action_by(self) -> None:
+        if not (labels := self.study.comparison.labels):
+            raise UserError(_NO_LABELS)
+        options = [(label, label, "") for label in labels]
+        marked = self._breakdown.by if self._breakdown else ()
+        self.app.push_screen(
+            ChooseMany(
+                "One label, or two for a grid", options, marked, lambda by: self.page.ask(by=tuple(by[-2:]))
+            )
+        )

@@ -1,0 +1,51 @@
+"""Did each role earn its tokens, and would a vote of the cheapest contender have done as well?"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, Part, bar, say
+from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit
+from bakeoff.console.tui.widgets.document import Document
+from bakeoff.core.text import count, dollars, duration, percent
+from bakeoff.engine.comparison.records import Standing
+
+
+class Roles(Tab):
+    heading = "Roles"
+
+    def compose(self) -> ComposeResult:
+        self.document = Document()
+        yield self.document
+
+    async def fill(self, study: Study) -> None:
+        blocks: list[Block] = []
+        for team in (each for each in study.comparison.contenders if each.roles):
+            blocks.append(Heading(f"Roles of {team.contender}, per trial", gap=bool(blocks)))
+            blocks.append(Drawn(partial(_roles, team, study.colours[team.contender])))
+            blocks += [Text((role.sentence, MUTED)) for role in team.roles if role.fixed or role.broke]
+        blocks = blocks or [Text(("No contender here is a team.", MUTED))]
+        if baseline := study.comparison.baseline:
+            blocks += [Heading("The fair baseline"), Text(study.coloured(baseline.sentence))]
+        self.document.show(blocks, keep_place=True)
+
+
+def _roles(team: Standing, colour: str, width: int) -> Iterator[Content]:
+    meter = max(4, min(40, width - 68))
+
+    def line(name: str, share: Part, *cells: Part) -> Content:
+        return say(fit(name, 13), fit(share, meter + 6), *(fit(cell, 8, right=True) for cell in cells))
+
+    yield line("Role", "Share of tokens", "Calls", "Tokens", "Time", "Cost", "Fixed", "Broke").stylize(MUTED)
+    for role in team.roles:
+        yield line(
+            role.role,
+            say(bar(role.token_share or 0, meter, colour), " ", percent(role.token_share)),
+            *(count(role.calls), count(role.tokens), duration(role.seconds), dollars(role.cost_usd)),
+            (f"{role.fixed:,}", GOOD if role.fixed else FAINT),
+            (f"{role.broke:,}", BAD if role.broke else FAINT),
+        )

@@ -1,0 +1,99 @@
+"""A key is declared once, with `key`. The footer, the help and the palette all read the live bindings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.screen import Screen
+from textual.widget import Widget
+
+from bakeoff.console.tui.look import KEY, MUTED, clickable, say
+
+_NOT_IN_PALETTE = "move:"
+_NAMES = {
+    "enter": "⏎",
+    "escape": "esc",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "pageup": "pgup",
+    "pagedown": "pgdn",
+    "slash": "/",
+    "question_mark": "?",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "full_stop": ".",
+    "comma": ",",
+    "plus": "+",
+    "minus": "-",
+    "equals_sign": "=",
+}
+
+
+def key(names: str, action: str, label: str = "", help: str = "", *, palette: bool = True) -> Binding:
+    """With a `label` it is in the footer; neighbours that have the same label share it there."""
+    identity = None if palette else _NOT_IN_PALETTE + action
+    return Binding(names, action, label, show=bool(label), tooltip=help, id=identity)
+
+
+def keys(*bindings: Binding) -> list[BindingType]:
+    return list(bindings)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An action that can be taken now."""
+
+    node: DOMNode
+    binding: Binding
+    names: list[str]
+
+    @property
+    def in_palette(self) -> bool:
+        return not (self.binding.id or "").startswith(_NOT_IN_PALETTE)
+
+
+def offers(screen: Screen[Any]) -> list[Offer]:
+    """From the focused widget outwards; each one's own keys before those that it inherits."""
+    found: dict[tuple[DOMNode, str], Offer] = {}
+    for name, (node, binding, enabled, _) in screen.active_bindings.items():
+        if enabled and binding.tooltip:
+            offer = found.setdefault((node, binding.action), Offer(node, binding, []))
+            offer.names.append(_NAMES.get(name, name))
+    nodes = list(dict.fromkeys(node for node, _ in found))
+    return sorted(found.values(), key=lambda offer: (nodes.index(offer.node), _rank(offer)))
+
+
+def _rank(offer: Offer) -> int:
+    declared = (each for owner in type(offer.node).__mro__ for each in vars(owner).get("BINDINGS", ()))
+    return next(n for n, each in enumerate(declared) if getattr(each, "action", None) == offer.binding.action)
+
+
+class KeyBar(Widget):
+    """Shows as many keys as fit, and always the last: help."""
+
+    DEFAULT_CSS = "KeyBar { height: 1; dock: bottom; padding: 0 1; text-wrap: nowrap; }"
+    auto_links = False
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
+
+    def render(self) -> Content:
+        hints = list(self._hints())
+        while len(hints) > 1 and sum(hint.cell_length + 2 for hint in hints) - 2 > self.size.width:
+            del hints[-2]
+        roomy = sum(hint.cell_length + 3 for hint in hints) - 3 <= self.size.width
+        return say("   " if roomy else "  ").join(hints)
+
+    def _hints(self) -> Iterator[Content]:
+        by_label: dict[str, list[Offer]] = {}
+        for offer in offers(self.screen):
+            if offer.binding.show:
+                by_label.setdefault(offer.binding.description, []).append(offer)
+        for label, shared in by_label.items():
+            hint = say(("".join(offer.names[0] for offer in shared), KEY), " ", (label, MUTED))
+            yield clickable(hint, f"app.simulate_key('{shared[-1].binding.key}')")

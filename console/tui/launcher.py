@@ -1,0 +1,96 @@
+"""Running the engine beside the console, in a thread with its own event loop and its own store.
+
+Only the pre-flight check reports back through here. All that follows is read from the store.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.text import percent
+
+_FLUSH_SECONDS = 0.08
+
+
+@dataclass(frozen=True)
+class Resumption:
+    run: str
+    changes: Mapping[str, JsonValue] = field(default_factory=dict)
+
+
+def downloading(what: str, done: int, total: int | None) -> str:
+    amount = f"{percent(done / total)} of {total / 1e6:,.0f} MB" if total else f"{done / 1e6:,.0f} MB"
+    return f"Downloading {what}: {amount}"
+
+
+class Launch:
+    def __init__(self, db: Path, plan: Experiment | Resumption) -> None:
+        self.status = "Checking agents, cases and models"
+        self.remarks: list[str] = []
+        self.begun: Future[str] = Future()
+        """The run's id once trials start, or why they cannot."""
+        self.ended: Future[None] = Future()
+        for future in (self.begun, self.ended):
+            future.set_running_or_notify_cancel()
+        self._db, self._plan = db, plan
+        self._stopping = False
+        self._task: asyncio.Task[None] | None = None
+        threading.Thread(target=self._main, name="engine", daemon=True).start()
+
+    def stop(self) -> None:
+        """Trials under way are stored as cancelled, and the run can be resumed."""
+        again, self._stopping = self._stopping, True
+        if (task := self._task) and not again:
+            with contextlib.suppress(RuntimeError):  # its loop has just closed
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+    def _main(self) -> None:
+        failure: Exception | None = None
+        try:
+            asyncio.run(self._run())
+        except asyncio.CancelledError:
+            pass
+        except BaseException as error:  # noqa: BLE001 - shown in the console
+            failure = error if isinstance(error, Exception) else RuntimeError(repr(error))
+        if not self.begun.done():
+            self.begun.set_exception(failure or UserError("It was cancelled before it began."))
+            failure = None
+        if failure:
+            self.ended.set_exception(failure)
+        else:
+            self.ended.set_result(None)
+
+    async def _run(self) -> None:
+        from bakeoff.engine import launch
+        from bakeoff.engine.store import Store
+
+        self._task, plan = asyncio.current_task(), self._plan
+        if self._stopping:
+            return
+        with Store(self._db) as store:
+            opening = (
+                launch.resume(store, plan.run, plan.changes, self._report)
+                if isinstance(plan, Resumption)
+                else launch.start(store, plan, self._report)
+            )
+            async with opening as runner:
+                self.remarks = runner.remarks
+                # At the first pause in `go`, by when the store says that the run is going.
+                asyncio.get_running_loop().call_soon(self.begun.set_result, runner.run.id)
+                await runner.go(flush=_FLUSH_SECONDS)
+
+    def _report(self, what: str, done: int, total: int | None) -> None:
+        self.status = downloading(what, done, total)
+        if self._stopping and not self.begun.done():
+            # A download in a worker thread cannot be cancelled from outside.
+            raise UserError("The download was cancelled.")

@@ -1,0 +1,1 @@
+"""The New screen: setting up a run."""

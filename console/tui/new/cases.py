@@ -1,0 +1,123 @@
+"""Which cases they face, and what was understood of them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from bakeoff.console.tui.background import in_thread
+from bakeoff.console.tui.dialogs import Ask
+from bakeoff.console.tui.look import FAINT, GOOD, MUTED, Part, dotted, say
+from bakeoff.console.tui.new.files import FileDialog
+from bakeoff.console.tui.new.panel import Item, Panel, further
+from bakeoff.console.tui.widgets.blocks import Block, Text, fact
+from bakeoff.core.case import Case, Dataset
+from bakeoff.core.errors import UserError
+from bakeoff.core.registry import Entry, entries
+from bakeoff.core.text import one_line, plural
+
+_CASES_SHOWN = 40
+# What was set for one dataset would misread the next.
+_AFRESH: dict[str, object] = {
+    "question": None,
+    "expected": None,
+    "prompt_field": None,
+    "answer_field": None,
+    "labels": {},
+}
+
+
+class Datasets(Panel):
+    heading = "Dataset"
+    known: Mapping[str, Entry] = {}
+    _files: tuple[tuple[str, ...], ...] = ()
+
+    async def discover(self) -> None:
+        self.known = await in_thread(lambda: entries("dataset"))
+        self.fill()
+
+    def items(self) -> Iterator[Item]:
+        if not self.known:
+            return
+        chosen, question = self.experiment.datasets, self.experiment.question
+        listed: dict[tuple[str, ...], str] = {(name,): entry.summary for name, entry in self.known.items()}
+        self._files = tuple(dict.fromkeys(each for each in (*self._files, chosen) if each not in listed))
+        for names, summary in (listed | {each: ", ".join(each) for each in self._files}).items():
+            name = " + ".join(each.rstrip("/").rpartition("/")[2] for each in names)
+            lit = names == chosen and question is None
+            yield Item(
+                say(_dot(lit), " ", one_line(name, 28)), (summary, MUTED), partial(self._choose, *names)
+            )
+        if question is not None:
+            yield Item(say(_dot(True), " question"), (one_line(question, 200), MUTED), self.ask)
+        yield further("Open a file…", "CSV, JSON, YAML, xlsx", self.open_file)
+        yield further("Ask a question…", "and race the agents on it", self.ask)
+
+    def _choose(self, *names: str) -> None:
+        if names != self.experiment.datasets or self.experiment.question is not None:
+            self.page.change(datasets=names, **_AFRESH)
+
+    def open_file(self) -> None:
+        def choose(name: str) -> None:
+            self._choose(name)
+            self.focus()
+
+        self.app.push_screen(
+            FileDialog("Open a dataset", "Choose a file, or type its path or hf:NAME.", choose)
+        )
+
+    def ask(self) -> None:
+        def read(text: str) -> str:
+            if not text:
+                raise UserError("Type a question, or press Escape.")
+            return text
+
+        def ask_answer(question: str) -> None:
+            hint = "If you know it, answers are scored against it. Enter starts the race."
+            same = self.experiment.expected if question == self.experiment.question else None
+            self.app.push_screen(Ask("Its answer", hint, str, partial(race, question), same or ""))
+
+        def race(question: str, expected: str) -> None:
+            self.page.change(**{**_AFRESH, "question": question, "expected": expected or None})
+            self.page.action_start()
+
+        hint = "The marked agents race on this one question."
+        self.app.push_screen(Ask("Ask a question", hint, read, ask_answer, self.experiment.question or ""))
+
+
+def _dot(lit: bool) -> Part:
+    return ("●", GOOD) if lit else ("○", FAINT)
+
+
+def preview(dataset: Dataset) -> list[Block]:
+    cases = dataset.cases
+    kinds = Counter(case.answer_type for case in cases if case.expected is not None)
+    answers = [f"{number:,} {kind}" for kind, number in kinds.most_common()]
+    tools = dict.fromkeys(name for case in cases for name in case.environment)
+    blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
+    blocks += [Text((remark, MUTED)) for remark in dataset.remarks]
+    blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored as {dataset.primary}", MUTED)))
+    blocks += [fact("tools", ", ".join(tools))] * bool(tools)
+    for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:
+        values = Counter(case.labels[label] for case in cases if label in case.labels)
+        common = (
+            say(one_line(value, 24), (f" {number:,}", MUTED)) for value, number in values.most_common(4)
+        )
+        blocks.append(fact(label, dotted(*common, (f"{len(values) - 4:,} more" * (len(values) > 4), FAINT))))
+    blocks += [block for case in cases[:_CASES_SHOWN] for block in _case(case)]
+    if len(cases) > _CASES_SHOWN:
+        blocks += [Text(), Text((f"and {len(cases) - _CASES_SHOWN:,} more", FAINT))]
+    return blocks
+
+
+def _case(case: Case) -> Iterator[Block]:
+    yield Text()
+    for turn in case.turns:
+        calls = ", ".join(call.name for call in turn.calls or ())
+        expected = say((f"  → {one_line(turn.expected, 80)}", GOOD)) if turn.expected is not None else ""
+        lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
+        yield Text(
+            one_line(turn.prompt, 400),
+            expected,
+            (f"  ⚙ {calls}" * bool(calls), MUTED),
+            lead=(f"{lead}  ", FAINT),
+        )

@@ -1,0 +1,126 @@
+"""Which models they run on: what each provider offers, and whether it is well."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from bakeoff.console.tui.background import in_thread
+from bakeoff.console.tui.dialogs import Ask, Read, tick
+from bakeoff.console.tui.launcher import downloading
+from bakeoff.console.tui.look import FAINT, GOOD, MUTED, TOOL, WARN, dotted, say
+from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
+from bakeoff.console.tui.widgets.blocks import Text
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+
+if TYPE_CHECKING:
+    from bakeoff.providers.pool import ModelInfo, Progress, ProviderReport
+
+
+class Models(Panel):
+    heading = "Models"
+    reports: Sequence[ProviderReport] | None = None
+    _default = ("", "")
+
+    async def discover(self) -> None:
+        self.when_empty("Looking for models…")
+        wanted = not self.experiment.models
+        reports, default = await in_thread(lambda: asyncio.run(_survey(self.experiment, wanted)))
+        self.reports, self._default = sorted(reports, key=lambda report: not report.healthy), default
+        self.page.change(models=self.experiment.models or ([default[0]] if wanted else []))
+
+    def notes(self) -> Iterator[str]:
+        """What the user should know of the chosen models."""
+        if self.experiment.models == self._default[:1]:
+            yield self._default[1]
+        for model in (model for report in self.reports or () for model in report.models):
+            if model.note and model.ref in self.experiment.models:
+                yield f"{model.ref.partition(':')[2].rpartition('/')[2]} is {model.note}."
+
+    def items(self) -> Iterator[Item]:
+        if self.reports is None:
+            return
+        listed = {model.ref for report in self.reports for model in report.models}
+        for ref in (ref for ref in self.experiment.models if ref not in listed):
+            yield Item(
+                say(tick(True), " ", ref),
+                ("not listed; checked at the start", WARN),
+                partial(self._flip, ref),
+            )
+        for report in self.reports:
+            name = say(("● ", GOOD) if report.healthy else ("○ ", FAINT), (report.provider, f"bold {MUTED}"))
+            remark = report.address if report.healthy else report.problem
+            yield Item(name, (remark, FAINT), partial(self._explain, report))
+            for model in report.models:
+                name = say("  ", tick(model.ref in self.experiment.models), " ", _short(model.ref))
+                yield Item(name, _abilities(model), partial(self._flip, model.ref))
+        yield further("Pull a model…", "into Ollama", self.pull)
+        yield further("Name a model…", "PROVIDER:NAME", self.name_one)
+
+    def _flip(self, ref: str) -> None:
+        self.page.change(models=flipped(self.experiment.models, ref))
+
+    def _explain(self, report: ProviderReport) -> None:
+        state = report.problem or f"Answering at {report.address}, with {len(report.models)} to choose from."
+        self.app.push_screen(Read(report.provider, [Text(state)]))
+
+    def name_one(self) -> None:
+        hint = "PROVIDER:NAME, such as ollama:qwen3:8b, openai:gpt-4o-mini or embedded:FOLDER."
+        self.app.push_screen(Ask("Model", hint, _named, self._flip))
+
+    def pull(self) -> None:
+        def start(name: str) -> None:
+            self.page.attempt(lambda: self._pull(f"ollama:{name.removeprefix('ollama:')}"))
+
+        self.app.push_screen(Ask("Pull into Ollama", "The model's name, such as qwen3:8b.", _named, start))
+
+    async def _pull(self, ref: str) -> None:
+        def progress(what: str, done: int, total: int | None) -> None:
+            self.page.activity = downloading(what, done, total), done / total if total else None
+
+        with self.page.working(f"Pulling {ref}"):
+            await in_thread(lambda: asyncio.run(_pull(self.experiment, ref, progress)))
+        await self.discover()
+        listed = {model.ref for report in self.reports or () for model in report.models}
+        ref = ref if ref in listed else f"{ref}:latest"
+        self.page.change(models=dict.fromkeys([*self.experiment.models, ref]).keys())
+        self.page.app.tell(f"Pulled {ref}.")
+
+
+def _named(text: str) -> str:
+    if not text:
+        raise UserError("Type a name, or press Escape.")
+    return text
+
+
+def _short(ref: str) -> str:
+    provider, _, name = ref.partition(":")
+    return name.rpartition("/")[2] if provider == "embedded" else name
+
+
+def _abilities(model: ModelInfo) -> Content:
+    tools = {True: ("tools", TOOL), False: ("text tools", MUTED), None: None}[model.tools]
+    size = f"{model.size / 1e9:.1f} GB" if model.size else ""
+    context = f"{model.context / 1024:.0f}k context" if model.context else ""
+    return dotted(
+        tools, ("thinks" * bool(model.thinking), TOOL), (size, MUTED), (context, MUTED), (model.note, MUTED)
+    )
+
+
+async def _survey(experiment: Experiment, default: bool) -> tuple[list[ProviderReport], tuple[str, str]]:
+    from bakeoff.providers.pool import Providers
+
+    async with Providers(endpoints=experiment.endpoints) as providers:
+        return await providers.survey(), await providers.default() if default else ("", "")
+
+
+async def _pull(experiment: Experiment, ref: str, progress: Progress) -> None:
+    from bakeoff.providers.pool import Providers
+
+    async with Providers(endpoints=experiment.endpoints, progress=progress) as providers:
+        await providers.pull(ref)

@@ -1,0 +1,211 @@
+"""The New screen. It holds one experiment; each panel shows and changes a side of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.containers import Grid, Horizontal
+from textual.content import Content
+from textual.widgets import Button
+
+from bakeoff.console.tui.background import explain, in_thread
+from bakeoff.console.tui.dialogs import Read
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.launcher import downloading
+from bakeoff.console.tui.look import FAINT, MUTED, TOOL, bar, problem, say
+from bakeoff.console.tui.new.agents import Agents
+from bakeoff.console.tui.new.cases import Datasets, preview
+from bakeoff.console.tui.new.choices import keep, starting_point
+from bakeoff.console.tui.new.models import Models
+from bakeoff.console.tui.new.plan import Outlook, as_command, outlook
+from bakeoff.console.tui.new.settings import Settings
+from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.widgets.blocks import Text, fit, wrap
+from bakeoff.console.tui.widgets.document import Document
+from bakeoff.console.tui.widgets.painted import Painted
+from bakeoff.core.case import Dataset
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment, Selection
+from bakeoff.engine.command import command_for
+from bakeoff.engine.settings import validated
+
+
+class NewPage(Page):
+    BINDINGS = keys(
+        key("r", "start", "run", "Start the run"),
+        key("x", "cancel", "cancel", "Cancel the run that is starting"),
+        key("left,h,up,k", "panel(-1)", "panel", "Previous panel", palette=False),
+        key("right,l,down,j", "panel(1)", "panel", "Next panel", palette=False),
+        key("a", "ask", "ask", "Ask one question, and race the agents on it"),
+        key("o", "open", "open file", "Open a dataset from a file"),
+        key("y", "copy", "copy command", "Copy this run as a command"),
+        key("A", "own_agent", help="Add an agent of your own"),
+        key("p", "pull", help="Pull a model into Ollama"),
+        key("m", "survey", help="Look for models again"),
+        key("v", "preview", help="Read the preview of the dataset at full size"),
+    )
+    AUTO_FOCUS = "#start"
+    activity: tuple[str, float | None] | None = None
+    """What is being waited for, and how far it has got. Other threads may set it."""
+    failure = ""
+    dataset: Dataset | None = None
+    _loaded: object = None
+    _outlook = Outlook()
+
+    def body(self) -> ComposeResult:
+        self.experiment = starting_point(self.desk.defaults)
+        self.agents, self.models, self.datasets = Agents(self), Models(self), Datasets(self)
+        self.settings, self.preview = Settings(self), Document("Preview", id="cases")
+        self.plan = Painted(self._plan, id="summary")
+        yield Grid(self.agents, self.datasets, self.models, self.preview, self.settings, id="choices")
+        with Horizontal(id="plan", classes="panel") as box:
+            box.border_title = "Plan"
+            yield self.plan
+            yield Button("▶ Run", id="start", compact=True, action="screen.start")
+
+    def on_mount(self) -> None:
+        self.settings.fill()
+        self.every(0.2, self.plan.repaint)
+        self.call_after_refresh(self._discover)
+
+    def _discover(self) -> None:
+        for panel in (self.agents, self.datasets, self.models):
+            self.attempt(panel.discover, panel.heading)
+
+    def on_screen_resume(self) -> None:
+        if self.dataset:
+            self.attempt(self._look_ahead, "outlook")
+
+    def on_descendant_focus(self) -> None:
+        self.set_class(self.focused in (self.datasets, self.preview), "-previewing")
+
+    def change(self, **changes: Any) -> None:
+        self.adopt(validated(self.experiment.model_dump(exclude_unset=True) | changes))
+
+    def adopt(self, experiment: Experiment) -> None:
+        if experiment != self.experiment:
+            self.experiment, self.failure = experiment, ""
+        for panel in (self.agents, self.models, self.datasets, self.settings):
+            panel.fill()
+        self.plan.repaint()
+        selection = experiment.model_dump(include=set(Selection.model_fields))
+        if selection != self._loaded:
+            self._loaded, self.dataset, self._outlook = selection, None, Outlook()
+            self.attempt(self._load, "dataset")
+        elif self.dataset:
+            self.attempt(self._look_ahead, "outlook")
+
+    async def _load(self) -> None:
+        def progress(what: str, done: int, total: int | None) -> None:
+            self.activity = downloading(what, done, total), done / total if total else None
+
+        def load() -> Dataset:
+            from bakeoff.datasets.load import load
+
+            return load(self.experiment, progress)
+
+        self.workers.cancel_group(self, "outlook")
+        self.preview.show([])
+        try:
+            with self.working("Reading the cases"):
+                dataset = await in_thread(load)
+                self.preview.show(await in_thread(lambda: preview(dataset)))
+        except Exception as error:  # noqa: BLE001 - a dataset may be another package's code
+            self._outlook = Outlook(problem(explain(error)))
+            self.preview.show([Text(self._outlook.size)])
+        else:
+            self.dataset = dataset
+            self.attempt(self._look_ahead, "outlook")
+
+    async def _look_ahead(self) -> None:
+        await self.app.opened.wait()
+        if dataset := self.dataset:
+            self._outlook = await self.desk.ask(lambda store: outlook(store, self.experiment, dataset))
+            self.plan.repaint()
+
+    @contextmanager
+    def working(self, what: str) -> Iterator[None]:
+        self.activity, self.failure = (what, None), ""
+        try:
+            yield
+        finally:
+            self.activity = None
+
+    def report(self, message: str) -> None:
+        self.failure = message
+        self.plan.repaint()
+
+    def _plan(self, width: int) -> list[Content]:
+        activity = (self.desk.starting.status, None) if self.desk.starting else self.activity
+        state = self._outlook.forecast
+        if activity:
+            state = say((f"◌ {activity[0]}… ", TOOL), "" if activity[1] is None else bar(activity[1], 12))
+        notes = (
+            [problem(self.failure)]
+            if self.failure
+            else [*self._outlook.warnings, *(say((note, MUTED)) for note in self.models.notes())]
+        )
+        command = wrap(say((command_for(self.experiment), MUTED)), width, ("$ ", FAINT))
+        most = 3 if self.has_class("-tall") else 1
+        if len(command) > most:
+            command[most - 1 :] = [fit(say(*command[most - 1 :]), width)]
+        lines = [line for text in (self._outlook.size, state, *notes) for line in wrap(text, width)]
+        return [*lines[: self.size.height // 3], *command]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return bool(self.desk.starting) if action == "cancel" else True
+
+    def action_start(self) -> None:
+        async def start() -> None:
+            if self.agents.known and not (self.experiment.agents or self.experiment.contenders):
+                raise UserError("No agent is marked. Mark one with Space.")
+            if self.models.reports and not self.experiment.models and self.experiment.agents:
+                raise UserError("No model is marked. Mark one with Space.")
+            self.failure = ""
+            keep(self.experiment)
+            self.call_after_refresh(self.refresh_bindings)
+            try:
+                await self.app.launch(self.experiment)
+            finally:
+                self.refresh_bindings()
+
+        if not self.desk.starting:
+            self.attempt(start, report=self._not_started)
+
+    def _not_started(self, message: str) -> None:
+        self.report(message)
+        if not self.is_current:
+            super().report(message)
+
+    def action_cancel(self) -> None:
+        if self.desk.starting:
+            self.desk.starting.stop()
+
+    def action_panel(self, by: int) -> None:
+        ring = [self.agents, self.datasets, self.models, self.settings, self.query_one("#start")]
+        here = ring.index(self.focused) if self.focused in ring else 1
+        self.remove_class("-previewing")
+        self.set_focus(ring[(here + by) % len(ring)])
+
+    def action_ask(self) -> None:
+        self.datasets.ask()
+
+    def action_open(self) -> None:
+        self.datasets.open_file()
+
+    def action_own_agent(self) -> None:
+        self.agents.add_own()
+
+    def action_pull(self) -> None:
+        self.models.pull()
+
+    def action_survey(self) -> None:
+        self.attempt(self.models.discover, self.models.heading)
+
+    def action_preview(self) -> None:
+        self.app.push_screen(Read("Preview", list(map(copy, self.preview.blocks))))
+
+    def copied(self) -> str:
+        return as_command(self.experiment)

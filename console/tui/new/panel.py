@@ -1,0 +1,63 @@
+"""A list on the New screen. It shows one side of the experiment, and changes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import FAINT, MUTED, Part, say
+from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.core.experiment import Experiment
+
+if TYPE_CHECKING:
+    from bakeoff.console.tui.new.page import NewPage
+
+
+@dataclass(frozen=True)
+class Item:
+    name: Part
+    remark: Part
+    act: Callable[[], object]
+
+
+def further(name: str, remark: str, act: Callable[[], object]) -> Item:
+    """A row that leads to a dialog."""
+    return Item(say(("+ ", FAINT), (name, MUTED)), (remark, FAINT), act)
+
+
+class Panel(Table[Item]):
+    BINDINGS = keys(key("space,enter", "choose", "choose", "Mark, choose or change this row", palette=False))
+    one_click = True
+    heading = ""
+
+    def __init__(self, page: NewPage) -> None:
+        super().__init__(self.heading, id=self.heading.lower())
+        self.page = page
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.page.experiment
+
+    def items(self) -> Iterable[Item]:
+        raise NotImplementedError
+
+    def fill(self) -> None:
+        names = Column[Item]("", lambda item: item.name, most=48)
+        self.show(list(self.items()), [names, Column("", lambda item: item.remark, grow=True, spare=1)])
+
+    def action_choose(self) -> None:
+        if self.current:
+            self.current.act()
+
+    def action_move(self, by: int) -> None:
+        """Past either end lies the next panel, so that the arrows alone reach everything."""
+        if abs(by) == 1 and not 0 <= self.cursor + by < len(self.rows):
+            self.page.action_panel(by)
+        else:
+            super().action_move(by)
+
+
+def flipped(chosen: tuple[str, ...], name: str) -> tuple[str, ...]:
+    return tuple(each for each in chosen if each != name) if name in chosen else (*chosen, name)

@@ -1,0 +1,82 @@
+"""Cases, repeats, sampling and limits. The command line's table of flags names and explains them."""
+
+from collections.abc import Iterator
+from functools import partial, reduce
+from typing import Any
+
+from bakeoff.console.tui.dialogs import Ask
+from bakeoff.console.tui.look import FAINT, MUTED, say
+from bakeoff.console.tui.new.panel import Item, Panel
+from bakeoff.console.tui.widgets.blocks import fit
+from bakeoff.core.experiment import Experiment
+from bakeoff.engine.flags import FLAGS, Flag
+from bakeoff.engine.settings import labels_of, validated
+
+# Each with what it shows while it has no value.
+_SHOWN = {
+    "max-cases": "all",
+    "repeats": "",
+    "temperature": "the model's",
+    "max-tokens": "default",
+    "max-steps": "",
+    "time-limit": "",
+    "token-limit": "none",
+    "max-cost": "none",
+    "max-tokens-total": "none",
+    "until-decided": "",
+    "top-p": "the model's",
+    "top-k": "the model's",
+    "context": "default",
+    "seed": "",
+    "shuffle": "",
+    "concurrency": "default",
+    "label": "any",
+    "prompt-field": "detected",
+    "answer-field": "detected",
+    "tag": "none",
+}
+
+
+class Settings(Panel):
+    heading = "Settings"
+
+    def items(self) -> Iterator[Item]:
+        flags, usual = {flag.name: flag for flag in FLAGS}, Experiment()
+        for name, unset in _SHOWN.items():
+            value = _written(self.experiment, flags[name])
+            style = MUTED if value == _written(usual, flags[name]) else "bold"
+            shown = say(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
+            yield Item(
+                shown, (flags[name].help.partition("Default:")[0], FAINT), partial(self.edit, flags[name])
+            )
+
+    def edit(self, flag: Flag) -> None:
+        value, read = _written(self.experiment, flag), partial(_with, self.experiment, flag)
+        if flag.kind is bool:
+            self.page.adopt(read("no" if value == "yes" else "yes"))
+        else:
+            hint = (
+                f"{flag.help} {'Write NAME=VALUE, ... ' * (flag.kind is dict)}Leave it empty for the default."
+            )
+            self.app.push_screen(
+                Ask(flag.name.replace("-", " ").capitalize(), hint, read, self.page.adopt, value)
+            )
+
+
+def _written(experiment: Experiment, flag: Flag) -> str:
+    value: Any = reduce(getattr, flag.field.split("."), experiment)
+    if flag.kind is bool:
+        return "yes" if value else "no"
+    if flag.kind is dict:
+        return ", ".join(f"{label}={each}" for label, values in value.items() for each in values)
+    return "" if value is None else str(value).removesuffix(".0") if flag.kind is float else str(value)
+
+
+def _with(experiment: Experiment, flag: Flag, text: str) -> Experiment:
+    settings = experiment.model_dump(exclude_unset=True)
+    section, _, name = flag.field.rpartition(".")
+    place = settings.setdefault(section, {}) if section else settings
+    place.pop(name, None)
+    if text:
+        place[name] = labels_of(text.split(",")) if flag.kind is dict else text
+    return validated(settings, lambda _: flag.name.replace("-", " ").capitalize())

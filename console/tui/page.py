@@ -1,0 +1,115 @@
+"""The frame of every full screen, and what all of them can do."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from bakeoff.console.tui.background import explain
+from bakeoff.console.tui.desk import Desk
+from bakeoff.console.tui.keys import KeyBar, key, keys
+from bakeoff.console.tui.topbar import top_bar
+from bakeoff.console.tui.widgets.painted import Painted
+from bakeoff.core.errors import UserError
+
+if TYPE_CHECKING:
+    from bakeoff.console.tui.app import Console
+
+BACK = key("escape", "app.pop_screen", "back", "Go back")
+COMPARE = key("c", "compare", "compare", "Compare the contenders")
+
+
+class Page(Screen[None], inherit_bindings=False):
+    BINDINGS = keys(
+        key("tab", "app.focus_next", help="Next panel", palette=False),
+        key("shift+tab", "app.focus_previous", help="Previous panel", palette=False),
+        key("y", "copy", help="Copy what is in focus"),
+        key("e", "export", help="Export what is on screen"),
+    )
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012 - Textual asks for lists
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
+    ALLOW_SELECT = False
+    about = ""
+    """For the top bar."""
+    if TYPE_CHECKING:
+        app: Console
+
+    @property
+    def desk(self) -> Desk:
+        return self.app.desk
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        top = Painted(lambda width: top_bar(self.desk, self.app.current_mode, self.about, width), id="top")
+        self.every(0.2, top.repaint)
+        yield top
+        yield from self.body()
+        yield KeyBar()
+
+    def every(self, seconds: float, work: Callable[[], object]) -> None:
+        """While this screen shows. A failure is reported once, not at each tick."""
+        reported = ""
+
+        def tick() -> None:
+            nonlocal reported
+            try:
+                if self.is_current and self.app.is_running:
+                    work()
+            except UserError as error:
+                if reported != (reported := str(error)):
+                    self.report(reported)
+
+        self.set_interval(seconds, tick)
+
+    def attempt(
+        self,
+        work: Callable[[], Awaitable[object]],
+        group: str = "",
+        report: Callable[[str], object] | None = None,
+    ) -> None:
+        """Await it in a worker, in place of any earlier one of that group. A failure becomes a message."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except Exception as error:  # noqa: BLE001 - no worker may take the console down
+                (report or self.report)(explain(error))
+
+        # The function, not its coroutine: a worker that is replaced before it starts would never await that.
+        self.run_worker(cast("Callable[[], None]", guarded), group=group or "default", exclusive=bool(group))
+
+    def report(self, message: str) -> None:
+        self.app.tell(message, failure=True)
+
+    def subject(self) -> tuple[str, ...]:
+        """The runs that are on screen."""
+        return ()
+
+    def copied(self) -> str:
+        return str(getattr(self.focused, "text", ""))
+
+    def action_copy(self) -> None:
+        if not (text := self.copied()):
+            raise UserError("There is nothing to copy here.")
+        self.app.copy_to_clipboard(text)
+        self.app.tell(f"Copied: {text}" if len(text) < 200 else f"Copied {len(text):,} characters.")
+
+    def action_export(self) -> None:
+        from bakeoff.console.tui.exporting import offer_exports
+
+        offer_exports(self)
+
+    async def action_compare(self) -> None:
+        self.desk.comparing = self.subject() or self.desk.comparing
+        await self.app.action_show("compare", top=True)
+
+    def action_zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused:
+            self.maximize(self.focused, container=False)

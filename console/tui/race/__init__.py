@@ -1,0 +1,1 @@
+"""The same case in one pane per contender: live, stored or replayed."""

@@ -1,0 +1,100 @@
+"""As many panes as fit at 40 columns each. The others are a tab away."""
+
+import math
+from collections.abc import Sequence
+
+from textual import events
+from textual.containers import Container
+from textual.content import Content
+
+from bakeoff.console.tui.look import FAINT, MUTED, clickable, say
+from bakeoff.console.tui.race.lineup import Seat
+from bakeoff.console.tui.race.pane import Pane
+from bakeoff.core.text import one_line
+from bakeoff.engine.store import Store
+
+_LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
+
+
+class Panes(Container):
+    DEFAULT_CSS = "Panes { layout: grid; height: 1fr; }"
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+        self._panes: list[Pane] = []
+        self.seats: Sequence[Seat] = ()
+        self.chosen = 0
+        self.zoomed = False
+        self._window = range(0)
+
+    @property
+    def shown(self) -> list[Pane]:
+        return [self._panes[index] for index in self._window]
+
+    @property
+    def current(self) -> Pane | None:
+        return self._panes[self.chosen] if self.seats else None
+
+    def seat(self, seats: Sequence[Seat]) -> None:
+        self.seats = seats
+        if missing := [Pane(self._store) for _ in range(len(seats) - len(self._panes))]:
+            self._panes += missing
+            self.mount_all(missing)
+        for pane, seat in zip(self._panes, seats, strict=False):
+            pane.take(seat)
+        self.choose(min(self.chosen, max(0, len(seats) - 1)))
+
+    def choose(self, index: int) -> None:
+        self.chosen, total = index, len(self.seats)
+        across = max(1, min(total, self.size.width // _LEAST_WIDTH))
+        down = max(1, min(math.ceil(total / across), self.size.height // _LEAST_HEIGHT))
+        fitting = min(total, 1 if self.zoomed else across * down)
+        start = min(max(self._window.start, index - fitting + 1), index, total - fitting)
+        self._window = range(start, start + fitting)
+        columns = max(1, math.ceil(fitting / down))
+        if self.styles.grid_size_columns != columns:
+            self.styles.grid_size_columns = columns
+        for number, pane in enumerate(self._panes):
+            if pane.display != (number in self._window):
+                pane.display = number in self._window
+        if self.current and self.screen.focused is not self.current:
+            self.current.focus(scroll_visible=False)
+
+    def seek_action(self) -> None:
+        """Bring a running trial into view, if none is."""
+        running = [number for number, seat in enumerate(self.seats) if seat.running]
+        if running and not any(number in self._window for number in running):
+            self.choose(running[0])
+
+    def show_thinking(self, opened: bool) -> None:
+        for pane in self._panes:
+            pane.show_thinking(opened)
+
+    def tabs(self, width: int, *, marks: bool) -> Content:
+        """Empty while every pane is in view."""
+        if len(self._window) == len(self.seats):
+            return say()
+        tabs = []
+        for number, seat in enumerate(self.seats):
+            style = f"bold {seat.colour}" if number in self._window else MUTED
+            tab = say(" ", (one_line(seat.label, 24), style), " ", say(seat.mark.short, " ") if marks else "")
+            tabs.append(
+                clickable(
+                    tab.stylize_before("on $cursor" * (number in self._window)), f"screen.pane_to({number})"
+                )
+            )
+        first = 0
+        while (
+            first < self.chosen
+            and sum(tab.cell_length + 1 for tab in tabs[first : self.chosen + 1]) > width - 2
+        ):
+            first += 1
+        return say(("‹" * bool(first), FAINT), say(" ").join(tabs[first:]), ("  tab for more", FAINT))
+
+    def on_resize(self) -> None:
+        self.choose(self.chosen)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(focused := self.screen.focused, Pane):
+            self.chosen = self._panes.index(focused)

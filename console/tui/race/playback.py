@@ -1,0 +1,116 @@
+"""One trial as it unfolds: followed in the store while it runs, or wound to any moment afterwards."""
+
+import math
+import time
+from bisect import bisect_right
+
+from bakeoff.console.tui.transcript.builder import Transcript
+from bakeoff.core.events import Event, ModelReplied, Noted, Streamed
+from bakeoff.core.score import Score
+from bakeoff.core.trial import COUNTED
+from bakeoff.engine.store import Store
+
+_UNTIMED_STEP = 0.5
+"""Seconds between the events of a log that has no times."""
+
+
+class Playback:
+    def __init__(self, store: Store, trial: int, colour: str, thinking_open: bool | None) -> None:
+        self._store, self._colour, self.thinking_open = store, colour, thinking_open
+        self.trial = store.trials.get(trial, events=False)
+        self.scores: dict[str, Score] = {}
+        self._events: list[Event] = []
+        self._times: list[float] = []
+        """Of each event, without waits for the server: a race is run on working time."""
+        self._heard, self._complete = time.monotonic(), False
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self.transcript = Transcript(self._colour, thinking_open=self.thinking_open)
+        self._shown = 0
+        self._counted = 0
+        self.cost = 0.0
+        self._first_piece: dict[int, float] = {}
+
+    @property
+    def finished(self) -> bool:
+        return self._complete and self._shown == len(self._events)
+
+    @property
+    def waiting(self) -> bool:
+        calls = self.transcript.open_calls.values()
+        return bool(calls) and all(call.waiting for call in calls)
+
+    @property
+    def length(self) -> float:
+        return self._times[-1] if self._times else 0.0
+
+    @property
+    def steps(self) -> list[float]:
+        return [at for at, event in zip(self._times, self._events, strict=True) if event.kind != "streamed"]
+
+    @property
+    def elapsed(self) -> float:
+        """Of a trial that is running."""
+        return self.length + (0 if self.waiting else time.monotonic() - self._heard)
+
+    @property
+    def tokens(self) -> int:
+        """Those counted so far, and a guess at those now streaming."""
+        return self._counted + sum(call.streamed for call in self.transcript.open_calls.values()) // 4
+
+    @property
+    def speed(self) -> float | None:
+        """Tokens a second, over the replies now streaming."""
+        now = self._times[self._shown - 1] if self._shown else 0.0
+        spans = (
+            (call, now - self._first_piece.get(seq, now)) for seq, call in self.transcript.open_calls.items()
+        )
+        return sum(call.streamed / 4 / seconds for call, seconds in spans if seconds > 0.3) or None
+
+    def advance(self, until: float = math.inf) -> bool:
+        """Show all that had happened by then. Returns whether anything changed."""
+        changed = self._fetch()
+        wanted = bisect_right(self._times, until)
+        if wanted < self._shown:
+            self._rewind()
+            changed = True
+        for position in range(self._shown, wanted):
+            self._apply(self._events[position], self._times[position])
+            changed = True
+        self._shown = wanted
+        if changed and self.finished:
+            self.transcript.end()
+        return changed
+
+    def _fetch(self) -> bool:
+        changed = False
+        if not self._complete:
+            # The status is read first: once it says that the trial is over, all its events are stored.
+            self.trial = self._store.trials.get(self.trial.id, events=False)
+            for event in self._store.trials.events(
+                self.trial.id, self._events[-1].seq if self._events else 0
+            ):
+                self._times.append(self.length + self._gap(event))
+                self._events.append(event)
+                self._heard = time.monotonic()
+            changed = self._complete = self.trial.status != "running"
+        if self.trial.status in COUNTED and not self.scores:
+            self.scores = self._store.scores.of(self.trial.id)
+            changed = changed or bool(self.scores)
+        return changed
+
+    def _gap(self, event: Event) -> float:
+        if not self._events or (isinstance(event, Noted) and event.topic == "resumed"):
+            return 0.0
+        before = self._events[-1].time
+        return _UNTIMED_STEP if event.time is None or before is None else max(0.0, event.time - before)
+
+    def _apply(self, event: Event, at: float) -> None:
+        self.transcript.add(event)
+        if isinstance(event, Streamed):
+            self._first_piece.setdefault(event.call, at)
+        elif isinstance(event, ModelReplied) and event.billed:
+            usage = event.reply.usage
+            self._counted += (usage.tokens_in or 0) + (usage.tokens_out or 0)
+            self.cost += usage.cost_usd or 0.0

@@ -1,0 +1,115 @@
+"""What Live and the review of a stored case have in common."""
+
+import math
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import MUTED, dotted, say
+from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.race.lineup import Lineup, Lineups
+from bakeoff.console.tui.race.panes import Panes
+from bakeoff.console.tui.trial.aligned import AlignedPage
+from bakeoff.console.tui.trial.page import TrialPage
+from bakeoff.console.tui.widgets.blocks import apart, fit, wrap
+from bakeoff.console.tui.widgets.painted import Painted
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import one_line
+
+_PAINTS_PER_SECOND = 12
+
+
+class Race(Page):
+    BINDINGS = keys(
+        key("left,h", "case(-1)", "case", "Previous case"),
+        key("right,l", "case(1)", "case", "Next case"),
+        key("tab,right_square_bracket", "pane(1)", help="Next pane"),
+        key("shift+tab,left_square_bracket", "pane(-1)", help="Previous pane"),
+        key("enter", "open", "trial", "Open this pane's trial: prompts, events and scores"),
+        key("f", "zoom", "zoom", "Zoom this pane, or show all again"),
+        key("t", "thinking", help="Unfold or fold all thinking"),
+        key("d", "align", help="Align this pane's trial with the next pane's"),
+    )
+    AUTO_FOCUS = ""
+    index = 0
+    lineup: Lineup | None = None
+    until = math.inf
+    """The moment that a replay has reached."""
+    _thinking_open = False
+
+    @property
+    def lineups(self) -> Lineups:
+        raise NotImplementedError
+
+    def body(self) -> ComposeResult:
+        self.panes = Panes(self.desk.store)
+        self.heading = Painted(self._heading, id="case")
+        yield self.heading
+        yield self.panes
+
+    def on_mount(self) -> None:
+        self.every(1 / _PAINTS_PER_SECOND, self.paint)
+
+    def paint(self) -> None:
+        for pane in self.panes.shown:
+            pane.advance(self.until)
+        self.heading.repaint()
+
+    def go_to(self, index: int) -> None:
+        self.index = max(0, min(index, len(self.lineups) - 1))
+        self.lineup = self.lineups[self.index] if len(self.lineups) else None
+        self.panes.seat(self.lineup.seats if self.lineup else ())
+        self.paint()
+
+    def _heading(self, width: int) -> list[Content]:
+        if self.lineup is None:
+            return []
+        case, tall = self.lineup.case, self.size.height >= 30
+        labels = ((one_line(value, 20), MUTED) for value in list(case.labels.values())[:3])
+        expected = say(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
+        rows = 2 + (tall and width < 120)
+        prompt = wrap(say(one_line(case.prompt, width * (rows + 1))), width)
+        if len(prompt) > rows:
+            prompt[rows - 1 :] = [fit(say(prompt[rows - 1], prompt[rows]), width)]
+        # The height is the same for every case, so that the panes stay where they are.
+        lines = [apart(dotted((self.lineup.place, "bold"), *labels), expected, width), *prompt]
+        lines += [say()] * (rows + 1 - len(lines))
+        tabs = self.panes.tabs(width, marks=math.isinf(self.until))
+        return [*lines, tabs] if tabs else lines
+
+    def action_case(self, by: int) -> None:
+        self.go_to(self.index + by)
+
+    def action_pane(self, by: int) -> None:
+        self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.seats)))
+
+    def action_pane_to(self, index: int) -> None:
+        self.panes.choose(index)
+        self.paint()
+
+    def action_zoom(self) -> None:
+        self.panes.zoomed = not self.panes.zoomed
+        self.action_pane(0)
+
+    def action_thinking(self) -> None:
+        self._thinking_open = not self._thinking_open
+        self.panes.show_thinking(self._thinking_open)
+
+    def _trials(self) -> list[int]:
+        """Of this case, starting from the chosen pane."""
+        seats, chosen = self.panes.seats, self.panes.chosen
+        if not seats or seats[chosen].row is None:
+            raise UserError("This pane has no trial yet.")
+        return [seat.row.id for seat in (*seats[chosen:], *seats[:chosen]) if seat.row]
+
+    def action_open(self) -> None:
+        self.app.push_screen(TrialPage(self._trials()))
+
+    def action_align(self) -> None:
+        if len(trials := self._trials()) < 2:
+            raise UserError("No other pane has a trial to align this one with.")
+        self.app.push_screen(AlignedPage(*trials[:2]))
+
+    def subject(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(seat.row.run for seat in self.panes.seats if seat.row))

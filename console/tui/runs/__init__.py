@@ -1,0 +1,1 @@
+"""The Runs screen: finding a stored run or trial."""

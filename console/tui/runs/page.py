@@ -1,0 +1,208 @@
+"""The Runs screen: runs above, the chosen run's trials below, and one filter for both."""
+
+from dataclasses import replace
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from bakeoff.console.tui.dialogs import Choose, Field
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import KEY, MUTED, problem, say
+from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.race.review import review
+from bakeoff.console.tui.runs import query, run_list, trial_list
+from bakeoff.console.tui.runs.run_list import Listed
+from bakeoff.console.tui.runs.run_table import RunTable
+from bakeoff.console.tui.runs.trial_list import Line, TrialLines, TrialTable
+from bakeoff.console.tui.trial.aligned import AlignedPage
+from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.page import TrialPage, findings
+from bakeoff.console.tui.widgets.document import Document
+from bakeoff.console.tui.widgets.table import Marks, Table
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import one_line, plural
+from bakeoff.engine.command import command_for
+from bakeoff.engine.store.filters import Filter
+
+
+class RunsPage(Page):
+    BINDINGS = keys(
+        key("slash", "filter", "filter", "Filter trials, or search their transcripts"),
+        key("w", "wrong", "wrong", "Show only the wrong trials, or all again"),
+        key("space", "mark", "mark", "Mark runs to compare, or two trials to align"),
+        key("c", "compare", "compare", "Compare the marked runs, or this one"),
+        key("r", "replay", "replay", "Replay as a race"),
+        key("s", "sort", "sort", "Sort the table in focus"),
+        key("f", "zoom", help="Zoom the panel in focus, or show all again"),
+        key("escape", "out", help="Go back up, clear the marks, or clear the filter", palette=False),
+    )
+    AUTO_FOCUS = "RunTable"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.runs, self.trials = RunTable(self, self.reload), TrialTable("Trials", id="trials")
+        self.search = Field(placeholder=query.HINT, compact=True, select_on_focus=False, id="filter")
+        self.preview = Document("Findings", id="preview")
+        self.runs.sorted_by, self.trials.sorted_by = ("When", True), ("Case", False)
+        self.marked_runs = Marks[str]()
+        self.marked_trials = Marks[int]()
+        self._filter, self._listing = Filter(), ""
+
+    def body(self) -> ComposeResult:
+        self.search.display, self.search.border_title = False, "Filter"
+        yield self.search
+        yield self.runs
+        yield Horizontal(self.trials, self.preview)
+
+    def on_mount(self) -> None:
+        self.every(2, self._keep_up)
+
+    def _keep_up(self) -> None:
+        shown = [each.run.id for each in self.runs.rows if each.run.state in ("running", "paused")]
+        if (shown or self.desk.store.runs.going()) and not any(w.group == "runs" for w in self.workers):
+            self.reload()
+
+    def on_screen_resume(self) -> None:
+        self.reload()
+
+    def reload(self) -> None:
+        self.attempt(self._list_runs, "runs")
+
+    async def _list_runs(self) -> None:
+        chosen, (order, descending) = self._filter, self.runs.sorted_by
+        listed = await self.desk.ask(lambda store: run_list.list_runs(store, chosen))
+        listed.sort(key=run_list.ORDERS[order], reverse=descending)
+        ids = [each.run.id for each in listed]
+        here = self.runs.current and self.runs.current.run.id
+        cursor = ids.index(here) if here in ids else 0
+        self.runs.show(
+            listed,
+            run_list.run_columns(self.marked_runs),
+            cursor=None if cursor == self.runs.cursor else cursor,
+        )
+        if chosen == Filter():
+            self.runs.when_empty("No runs yet. Press ", ("1", KEY), " to set one up.")
+        else:
+            self.runs.when_empty("Nothing matches. ", ("esc", KEY), " clears the filter.")
+        self.attempt(self._list_trials, "trials")
+
+    async def _list_trials(self) -> None:
+        listed, (title, descending) = self.runs.current, self.trials.sorted_by
+        if listed is None:
+            self.trials.show(())
+            self.preview.show(())
+            self.trials.border_title, self.trials.border_subtitle = "Trials", ""
+            return
+        run, order = listed.run, trial_list.ORDERS[title]
+        chosen = replace(Filter() if listed.by_note else self._filter, runs=(run.id,))
+        ids = await self.desk.ask(
+            lambda store: [row.id for row in store.trials.rows(chosen, order, descending=descending)]
+        )
+        same, self._listing = self._listing == (listing := f"{chosen}{order}{descending}"), listing
+        lines = TrialLines(self.desk.store, run.id, ids)
+        self.trials.show(lines, trial_list.trial_columns(run, self.marked_trials), cursor=None if same else 0)
+        self.trials.when_empty("This run has no trials yet.")
+        self.trials.border_title = say(f"Trials of {run.id}")
+        self.trials.border_subtitle = say(
+            (plural(len(ids), "trial" if chosen == Filter(runs=(run.id,)) else "matching trial"), MUTED)
+        )
+        self.runs.border_subtitle = say(
+            (one_line(run.note or listed.headway.problem or run.reason, 140), MUTED)
+        )
+        self.attempt(self._preview, "preview")
+
+    async def _preview(self) -> None:
+        if self.has_class("-wide") and (line := self.trials.current):
+            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id))
+            self.preview.show(findings(dossier), keep_place=self.preview.has_focus)
+
+    def on_table_moved(self, event: Table.Moved) -> None:
+        self.attempt(
+            *((self._list_trials, "trials") if event.table is self.runs else (self._preview, "preview"))
+        )
+
+    def on_table_chosen(self, event: Table.Chosen) -> None:
+        if event.table is self.runs:
+            self.trials.focus()
+        elif isinstance(lines := self.trials.rows, TrialLines):
+            self.app.push_screen(TrialPage(lines.ids, self.trials.cursor))
+
+    def on_table_head_clicked(self, event: Table.HeadClicked) -> None:
+        if event.title in (run_list.ORDERS if event.table is self.runs else trial_list.ORDERS):
+            self._sort(event.table, event.title)
+
+    def _sort(self, table: Table[Listed] | Table[Line], title: str) -> None:
+        before, descending = table.sorted_by
+        table.sorted_by = (
+            title,
+            not descending
+            if title == before
+            else title in ("When", "Trials", "Scores", "Time", "Tokens", "Cost"),
+        )
+        self.reload()
+
+    def action_sort(self) -> None:
+        table = self.trials if self.trials.has_focus else self.runs
+        titles = run_list.ORDERS if table is self.runs else trial_list.ORDERS
+        options = [(title, title, "again to reverse" * (title == table.sorted_by[0])) for title in titles]
+        self.app.push_screen(
+            Choose("Sort by", options, lambda title: self._sort(table, title), table.sorted_by[0])
+        )
+
+    def action_filter(self) -> None:
+        self.search.display = True
+        self.search.focus()
+
+    def action_wrong(self) -> None:
+        self.search.value = query.toggled(self.search.value, query.WRONG)
+
+    def on_input_changed(self) -> None:
+        self.search.display = bool(self.search.value) or self.search.has_focus
+        try:
+            self._filter, self.search.border_subtitle = query.parse(self.search.value), ""
+        except UserError as error:
+            self.search.border_subtitle = problem(error)
+        self.reload()
+
+    def on_input_submitted(self) -> None:
+        self.search.display = bool(self.search.value)
+        (self.trials if len(self.runs.rows) == 1 else self.runs).focus()
+
+    def action_out(self) -> None:
+        if self.trials.has_focus or self.preview.has_focus:
+            self.runs.focus()
+        elif (self.marked_runs or self.marked_trials) and not self.search.has_focus:
+            self.marked_runs.clear()
+            self.marked_trials.clear()
+            self.reload()
+        else:
+            self.search.value, self.search.display = "", False
+            self.runs.focus()
+
+    def action_mark(self) -> None:
+        if self.trials.has_focus and (line := self.trials.current):
+            self.marked_trials.toggle(line.row.id)
+            if len(self.marked_trials) == 2:
+                self.app.push_screen(AlignedPage(*self.marked_trials))
+                self.marked_trials.clear()
+            elif self.marked_trials:
+                self.app.tell("Mark a second trial, in any run, to see the two aligned.")
+        elif listed := self.runs.current:
+            self.marked_runs.toggle(listed.run.id)
+        self.runs.refresh()
+        self.trials.refresh()
+
+    def action_replay(self) -> None:
+        line = self.trials.current if self.trials.has_focus else None
+        run = self.runs.chosen
+        self.attempt(lambda: review(self.app, run.id, line.row if line else None, replay=True), "replay")
+
+    def subject(self) -> tuple[str, ...]:
+        listed = {each.run.id for each in self.runs.rows}
+        marked = tuple(run for run in self.marked_runs if run in listed or self.search.value)
+        return marked or ((self.runs.current.run.id,) if self.runs.current else ())
+
+    def copied(self) -> str:
+        if self.trials.has_focus and self.trials.current:
+            return self.desk.store.trials.get(self.trials.current.row.id, events=False).answer or ""
+        return self.preview.text if self.preview.has_focus else command_for(self.runs.chosen.experiment)

@@ -1,0 +1,103 @@
+"""The table of a run's trials. Only those in view are read from the store."""
+
+import functools
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import BAD, MUTED, TOOL, Part, colours_of, mark, say
+from bakeoff.console.tui.trial.findings import cause, extracted
+from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Run
+from bakeoff.core.text import count, dollars, duration, one_line
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter, Order
+from bakeoff.engine.store.trials import TrialRow
+
+ORDERS: dict[str, Order] = {
+    "Case": "case",
+    "Contender": "contender",
+    "Outcome": "score",
+    "Time": "seconds",
+    "Tokens": "tokens",
+    "Cost": "cost",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    row: TrialRow
+    prompt: str = ""
+    expected: str = ""
+    answer: str = ""
+    cause: str = ""
+
+
+class TrialLines(Sequence[Line]):
+    def __init__(self, store: Store, run: str, ids: Sequence[int]) -> None:
+        self._store, self._run, self.ids = store, run, ids
+        self._read = functools.lru_cache(maxsize=500)(self._line)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, index: int) -> Line: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Line]: ...
+
+    def __getitem__(self, index: int | slice) -> Line | list[Line]:
+        return (
+            list(map(self._read, self.ids[index]))
+            if isinstance(index, slice)
+            else self._read(self.ids[index])
+        )
+
+    def _line(self, trial: int) -> Line:
+        try:
+            [row] = self._store.trials.rows(Filter(ids=(trial,)))
+            case, scores = self._store.runs.case(row.run, row.case), self._store.scores.of(trial)
+        except (ValueError, UserError):  # run again or deleted since it was listed
+            return Line(TrialRow._make((trial, self._run, "", "", 0, "cancelled", *[None] * 9, {})))
+        found = cause(scores)
+        texts = (case.prompt, case.expected, extracted(scores), found and found.label)
+        return Line(row, *(one_line(text or "", 200) for text in texts))
+
+
+class TrialTable(Table[Line]):
+    BINDINGS = keys(key("enter", "choose", "open", "Open this trial", palette=False))
+
+
+def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:
+    hues = colours_of(run)
+
+    def case(line: Line) -> Part:
+        repeat = f" #{line.row.repeat + 1}" if run.experiment.repeats > 1 else ""
+        if line.row.id in marked:
+            return say(("◆ ", TOOL), (line.row.case, "reverse"), (repeat, MUTED))
+        return say("  ", line.row.case, (repeat, MUTED))
+
+    return [
+        Column("Case", case, most=22),
+        Column("Contender", lambda line: (line.row.contender, hues.get(line.row.contender, ""))),
+        Column("Outcome", _outcome, most=24),
+        Column("Answer", lambda line: line.answer, most=12, right=True, spare=1),
+        Column("Expected", lambda line: (line.expected, MUTED), most=12, right=True, spare=2),
+        Column("Time", lambda line: (duration(line.row.seconds), MUTED), right=True, spare=3),
+        Column("Tokens", lambda line: (count(line.row.tokens), MUTED), right=True, spare=4),
+        Column(
+            "Cost",
+            lambda line: (dollars(cost) if (cost := line.row.cost_usd) else "", MUTED),
+            right=True,
+            spare=5,
+        ),
+        Column("Task", lambda line: (line.prompt, MUTED), grow=True, spare=6),
+    ]
+
+
+def _outcome(line: Line) -> Part:
+    outcome = mark(line.row.status, line.row.score)
+    return say(outcome.short, " ", (line.cause, BAD)) if line.cause else outcome.long

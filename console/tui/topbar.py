@@ -1,0 +1,62 @@
+"""The line at the top of every screen: where you are, and how the run is getting on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+
+from bakeoff.console.tui.look import FAINT, GOOD, KEY, MUTED, TOOL, WARN, bar, clickable, dotted, say
+from bakeoff.console.tui.widgets.blocks import apart, fit
+from bakeoff.core.text import duration, one_line
+
+if TYPE_CHECKING:
+    from bakeoff.console.tui.desk import Desk
+    from bakeoff.console.tui.race.board import Board
+    from bakeoff.core.experiment import Run
+
+SCREENS = ("new", "live", "runs", "compare")
+
+
+def top_bar(desk: Desk, current: str, about: str, width: int) -> list[Content]:
+    tabs = say(
+        (" bakeoff ", KEY), *(_tab(number, name, name == current) for number, name in enumerate(SCREENS, 1))
+    )
+    room = width - tabs.cell_length - 2
+    if desk.starting:
+        status = say((f"◌ {desk.starting.status}…", TOOL))
+    elif desk.board and not about and (desk.board.going or current == "live"):
+        status = _progress(desk.board, room)
+    else:
+        status = say((about, MUTED))
+    return [apart(tabs, say(fit(status, max(0, min(room, status.cell_length))), " "), width)]
+
+
+def _tab(number: int, name: str, lit: bool) -> Content:
+    tab = say(" ", (str(number), KEY if lit else FAINT), " ", (name.title(), "bold" if lit else MUTED), " ")
+    return clickable(tab.stylize_before("on $background" * lit), f"app.show('{name}')")
+
+
+def models_of(run: Run) -> str:
+    names = dict.fromkeys(each.model.partition(":")[2] for each in run.contenders if each.model)
+    return ", ".join(names)
+
+
+def _progress(board: Board, room: int) -> Content:
+    run, left = board.run, board.seconds_left
+    states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}
+    state = states.get(run.state) or (("▸ running", TOOL) if left is None else (f"{roughly(left)} left", ""))
+    if run.origin == "sample":
+        state = "recording", WARN
+    track = bar(board.done / max(1, run.planned), 16 if room > 70 else 8)
+    progress = say(f"{board.done:,}/{run.planned:,} ", track, " ", state)
+    names = [(name, MUTED) for name in (run.id, one_line(run.dataset, 30), one_line(models_of(run), 40))]
+    options = (dotted(*names[:kept], progress) for kept in (3, 2, 1, 0))
+    return next((option for option in options if option.cell_length <= room), progress)
+
+
+def roughly(seconds: float) -> str:
+    """For a forecast, which should not look exact."""
+    if seconds < 90:
+        return f"{max(1, round(seconds))}s"
+    return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)

@@ -1,0 +1,195 @@
+"""What a transcript is made of. Entries change in place as their events arrive."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from textual.content import Content
+
+from bakeoff.console.tui.look import BAD, FAINT, MUTED, TOOL, WARN, Part, say
+from bakeoff.console.tui.widgets.blocks import Block, fit, wrap
+from bakeoff.core.events import Streamed, ToolReturned
+from bakeoff.core.model import Reply, ToolCall
+from bakeoff.core.text import count, duration, one_line, plural
+
+_STREAM_WINDOW = 8000
+"""Characters of an unfinished reply that are drawn, at least."""
+_FOLDED_LINES = 6
+_MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:.*$", re.MULTILINE | re.IGNORECASE)
+_CUT = {"length": "cut off: out of tokens", "repetition": "cut off: it repeated itself"}
+
+
+def tokens_in(text: str) -> int:
+    """A guess, for text that the server has not counted."""
+    return (len(text) + 3) // 4
+
+
+def arguments(given: Mapping[str, object]) -> str:
+    values = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in given.items()
+    }
+    return next(iter(values.values())) if len(values) == 1 else ", ".join(map("=".join, values.items()))
+
+
+def call_text(call: ToolCall) -> Content:
+    written = arguments(call.arguments) if call.malformed is None else call.malformed
+    return say((call.name, f"bold {TOOL}"), " ", written, (" (written as text)" * call.recovered, FAINT))
+
+
+class Entry(Block):
+    gutter = Content()
+    """A bar for each sub-agent that it is inside."""
+    remark = ""
+    """Why a score points at it."""
+    opened: bool | None = None
+    """None until the user folds or unfolds it."""
+
+    def body(self, width: int) -> Iterator[Content]:
+        raise NotImplementedError
+
+    def draw(self, width: int) -> list[Content]:
+        room = max(8, width - self.gutter.cell_length)
+        lines = list(self.body(room))
+        if self.remark:
+            lines += wrap(say((self.remark, BAD)), room, ("▲ ", BAD))
+        return [self.gutter + line for line in lines] if self.gutter else lines
+
+    def toggle(self) -> None:
+        self.opened = not self.opened
+        self.touch()
+
+    def clipped(self, text: Content, width: int, lead: Part) -> Iterator[Content]:
+        """Only its first lines, until it is unfolded."""
+        shown = text if self.opened else text[: width * (_FOLDED_LINES + 2)]
+        lines = wrap(shown, width, lead)
+        if self.opened or (len(lines) <= _FOLDED_LINES + 1 and len(shown) == len(text)):
+            yield from lines
+        else:
+            yield from lines[:_FOLDED_LINES]
+            yield say(" " * say(lead).cell_length, (f"▸ {plural(len(text), 'character')} in all", FAINT))
+
+
+@dataclass(eq=False)
+class Passage(Entry):
+    lead: Part
+    text: str
+    style: str = ""
+    long: bool = False
+    """It is shown whole, however long."""
+
+    def body(self, width: int) -> Iterator[Content]:
+        text = say((self.text.strip(), self.style))
+        yield from wrap(text, width, self.lead) if self.long else self.clipped(text, width, self.lead)
+
+
+@dataclass(eq=False)
+class Letter(Entry):
+    """A message from one party to another."""
+
+    parties: str
+    text: str
+
+    def body(self, width: int) -> Iterator[Content]:
+        text = say((self.parties, f"bold {MUTED}"), "  ", (self.text.strip(), MUTED))
+        yield from self.clipped(text, width, ("» ", MUTED))
+
+
+@dataclass(eq=False)
+class Aside(Entry):
+    """A title, with text that is folded away."""
+
+    title: Part
+    text: str
+    style: str = MUTED
+
+    def body(self, width: int) -> Iterator[Content]:
+        sign = ("▾ " if self.opened else "▸ ", FAINT)
+        if self.opened:
+            yield say(sign, self.title)
+            yield from wrap(say((self.text.strip(), self.style)), width, "  ")
+        else:
+            yield fit(say(sign, self.title, "  ", (one_line(self.text, width), FAINT)), width)
+
+
+@dataclass(eq=False)
+class ToolEntry(Entry):
+    call: ToolCall
+    returned: ToolReturned | None = None
+
+    def body(self, width: int) -> Iterator[Content]:
+        yield from self.clipped(call_text(self.call), width, ("⚙ ", TOOL))
+        if result := self.returned:
+            took = f"  {duration(result.seconds)}" if result.seconds is not None else ""
+            sign, style = ("  ✗ ", BAD) if result.failed else ("  → ", "")
+            text = say((result.text.strip() or "(nothing)", style), (took, FAINT))
+            yield from self.clipped(text, width, (sign, style or TOOL))
+
+
+class ReplyEntry(Entry):
+    """One model call: the wait, the stream, then the reply."""
+
+    def __init__(self, *, thinking_open: bool | None) -> None:
+        self.opened = thinking_open
+        self.reply: Reply | None = None
+        self.over = False
+        self.waiting = ""
+        self.void()
+
+    def void(self) -> None:
+        self.thinking = self.text = ""
+        self.drafts: dict[object, Content] = {}
+        """Tool calls that have not been run: as they stream, or as the model finished them."""
+        self.streamed = 0
+
+    def add(self, piece: Streamed) -> None:
+        self.waiting = ""
+        self.streamed += len(piece.text)
+        if piece.channel == "thinking":
+            self.thinking += piece.text
+        elif piece.channel == "text":
+            self.text += piece.text
+        else:
+            earlier = self.drafts.get(piece.index) or say((piece.name, f"bold {TOOL}"), " ")
+            self.drafts[piece.index] = say(earlier, piece.text)
+
+    def finish(self, reply: Reply) -> None:
+        self.reply, self.over, self.thinking, self.text = reply, True, reply.thinking, reply.text
+        if not reply.cut:
+            self.drafts = {call.id: call_text(call) for call in reply.calls}
+
+    @property
+    def _thinking_shown(self) -> bool:
+        return not (self.text.strip() or self.drafts or self.reply) if self.opened is None else self.opened
+
+    def toggle(self) -> None:
+        self.opened = not self._thinking_shown
+        self.touch()
+
+    def body(self, width: int) -> Iterator[Content]:
+        lines = list(self._said(width))
+        if not self.over and self.waiting:
+            lines += wrap(say((self.waiting, f"italic {MUTED}")), width, ("◌ ", MUTED))
+        elif not self.over and not lines:
+            lines = [say(("▌ ", TOOL), ("waiting for the first token", f"italic {FAINT}"))]
+        elif not self.over:
+            lines[-1] = say(lines[-1], ("▌", TOOL))
+        if self.reply and self.reply.cut:
+            lines += wrap(say((_CUT[self.reply.finish], WARN)), width, ("⊣ ", WARN))
+        yield from lines
+
+    def _said(self, width: int) -> Iterator[Content]:
+        if self.thinking.strip():
+            sign = "▾" if self._thinking_shown else "▸"
+            yield say((f"{sign} thinking (~{count(tokens_in(self.thinking))} tokens)", FAINT))
+            if self._thinking_shown:
+                yield from wrap(say((self._window(self.thinking), f"italic {FAINT}")), width, "  ")
+        if self.text.strip():
+            yield from wrap(say(self._window(self.text)).highlight_regex(_MARKED, style="bold"), width)
+        for draft in self.drafts.values():
+            yield from self.clipped(draft, width, ("⚙ ", FAINT))
+
+    def _window(self, text: str) -> str:
+        hidden = 0 if self.over else max(0, len(text) // _STREAM_WINDOW - 1) * _STREAM_WINDOW
+        return f"…{text[hidden:].rstrip()}" if hidden else text.strip()

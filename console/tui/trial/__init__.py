@@ -1,0 +1,1 @@
+"""Reading one trial, or two side by side."""

@@ -1,0 +1,101 @@
+"""One trial: the findings, beside its transcript, its exact prompts or its raw events."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.look import FAINT, MUTED, clickable, dotted, say
+from bakeoff.console.tui.page import BACK, COMPARE, Page
+from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.sections import SECTIONS
+from bakeoff.console.tui.trial.views import VIEWS
+from bakeoff.console.tui.widgets.blocks import Block, Heading
+from bakeoff.console.tui.widgets.document import Document, Outline
+from bakeoff.engine import sample
+
+
+def findings(dossier: Dossier) -> list[Block]:
+    blocks: list[Block] = []
+    for title, section in SECTIONS.items():
+        if own := list(section(dossier)):
+            blocks += [Heading(title), *own] if title else own
+    return blocks
+
+
+class TrialPage(Page):
+    BINDINGS = keys(
+        key("left,h", "trial(-1)", "trial", "Previous trial"),
+        key("right,l", "trial(1)", "trial", "Next trial"),
+        key("v", "view", "view", "Switch between the transcript, the exact prompts and every event"),
+        key("f", "zoom", "zoom", "Zoom the panel in focus, or show both again"),
+        BACK,
+        key("r", "replay", "replay", "Replay this case as a race"),
+        COMPARE,
+    )
+    AUTO_FOCUS = "Outline"
+    dossier: Dossier | None = None
+
+    def __init__(self, trials: Sequence[int], index: int = 0, about: str = "") -> None:
+        super().__init__()
+        self._trials, self._index, self._about = trials, index, about
+        self._view = next(iter(VIEWS))
+        self.summary, self.reader = Document("Findings", id="findings"), Outline("Transcript", id="reader")
+
+    def body(self) -> ComposeResult:
+        self.reader.when_empty("The trial records none.")
+        yield Container(self.summary, self.reader, id="trial")
+
+    def on_mount(self) -> None:
+        self.action_trial(0)
+        self.every(1, self._keep_up)
+
+    def _keep_up(self) -> None:
+        if self.dossier and self.dossier.trial.status == "running":
+            self.attempt(lambda: self._read(keep_place=True), "read")
+
+    def action_trial(self, by: int) -> None:
+        index = max(0, min(self._index + by, len(self._trials) - 1))
+        if index != self._index or self.dossier is None:
+            self._index = index
+            self.attempt(self._read, "read")
+
+    async def _read(self, keep_place: bool = False) -> None:
+        wanted = self._trials[self._index]
+        self.dossier = dossier = await self.desk.ask(lambda store: Dossier.read(store, wanted))
+        trial, run = dossier.trial, dossier.run
+        place = f"{self._index + 1:,} of {len(self._trials):,}"
+        self.about = " · ".join(filter(None, (self._about or f"{run.id} · {run.dataset}", place)))
+        repeat = f"repeat {trial.repeat + 1}" if run.experiment.repeats > 1 else ""
+        self.summary.border_title = dotted(
+            (trial.contender, f"bold {dossier.colour}"), f"case {trial.case}", repeat
+        )
+        self.summary.border_subtitle = say(*((remark, MUTED) for remark in sample.remarks(run)))
+        self.summary.show(findings(dossier), keep_place=keep_place)
+        self.action_view(self._view, keep_place)
+
+    def action_view(self, name: str = "", keep_place: bool = False) -> None:
+        names = list(VIEWS)
+        self._view = name or names[(names.index(self._view) + 1) % len(names)]
+        tabs = (
+            clickable(
+                say((each, "bold" if each == self._view else f"not bold {FAINT}")), f"screen.view('{each}')"
+            )
+            for each in names
+        )
+        self.reader.border_title = dotted(*tabs)
+        if self.dossier:
+            blocks = VIEWS[self._view](self.dossier)
+            self.reader.show(blocks, keep_place=keep_place)
+            if not keep_place and (blamed := next((b for b in blocks if getattr(b, "remark", "")), None)):
+                self.reader.reveal(blamed)
+
+    def action_replay(self) -> None:
+        from bakeoff.console.tui.race.review import review
+
+        if dossier := self.dossier:
+            self.attempt(lambda: review(self.app, dossier.run.id, dossier.trial, replay=True), "replay")
+
+    def subject(self) -> tuple[str, ...]:
+        return (self.dossier.run.id,) if self.dossier else ()

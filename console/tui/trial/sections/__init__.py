@@ -1,0 +1,16 @@
+"""The findings on a trial, in order. A section is a function that yields nothing where it has nothing to say."""
+
+from collections.abc import Callable, Iterable
+
+from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.sections import outcome, reference_calls, scores, setup, spending
+from bakeoff.console.tui.widgets.blocks import Block
+
+SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
+    "": outcome.outcome,
+    "Task": outcome.task,
+    "Tool calls against the reference": reference_calls.reference_calls,
+    "Scores": scores.scores,
+    "Spent": spending.spending,
+    "Set-up": setup.setup,
+}

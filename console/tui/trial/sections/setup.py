@@ -1,0 +1,20 @@
+"""What it would take to run the trial again."""
+
+from collections.abc import Iterator
+
+from bakeoff.console.tui.look import MUTED, dotted
+from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.widgets.blocks import Block, fact
+from bakeoff.core.trial import MAIN
+
+
+def setup(dossier: Dossier) -> Iterator[Block]:
+    trial, contender = dossier.trial, dossier.contender
+    yield fact("agent", contender.agent)
+    for role, model in contender.models.items():
+        settings = ((f"{name} {value:g}", MUTED) for name, value in model.sampling if value is not None)
+        yield fact("model" if role == MAIN else role, dotted(model.ref, *settings))
+    if trial.seed is not None:
+        yield fact("seed", str(trial.seed))
+    if trial.source:
+        yield fact("source", trial.source)

@@ -1,0 +1,140 @@
+"""The pieces of a Document. A block is wrapped only once it comes into view."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+
+from rich._wrap import divide_line
+from textual.content import Content
+
+from bakeoff.console.tui.look import FAINT, MUTED, Part, say
+
+_CHUNK = 1000
+
+
+def wrap(body: Content, width: int, lead: Part = "", hang: Part | None = None) -> list[Content]:
+    """`lead` goes before the first line and `hang`, as wide, before the others."""
+    first = say(lead)
+    later = say(" " * first.cell_length if hang is None else hang)
+    room = max(4, width - first.cell_length)
+    lines: list[Content] = []
+    for paragraph in body.split("\n", allow_blank=True):
+        cuts = _cuts(paragraph.plain, room)
+        lines += paragraph.divide(cuts) if cuts else [paragraph]
+    return [(later if number else first) + line for number, line in enumerate(lines)] if first else lines
+
+
+def _cuts(text: str, width: int) -> list[int]:
+    """Chunk by chunk, so that a paragraph which grows is wrapped only at its end."""
+    cuts: list[int] = []
+    start, chunk = 0, max(_CHUNK, width * 4)
+    while True:
+        found = _divide(text[start : start + chunk], width)
+        if len(text) - start <= chunk:
+            return cuts + [start + cut for cut in found]
+        # The last cut may come before a word that the chunk's end has shortened.
+        cuts += [start + cut for cut in found[:-1] or found or [chunk]]
+        start = cuts[-1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _divide(text: str, width: int) -> list[int]:
+    return divide_line(text, width)
+
+
+def fit(text: Part, width: int, *, right: bool = False) -> Content:
+    """One line of exactly this width."""
+    line = say(text)
+    if "\n" in line.plain:
+        line = Content(line.plain.replace("\n", " "), list(line.spans))
+    if right and line.cell_length < width:
+        return line.pad_left(width - line.cell_length)
+    return line.truncate(max(0, width), ellipsis=True, pad=True)
+
+
+def apart(left: Part, right: Part, width: int) -> Content:
+    """One line with `right` at its end; `left` gives way."""
+    end = say(right)
+    return say(fit(left, width - end.cell_length - 1), " ", end) if end else fit(left, width)
+
+
+def beside(columns: Sequence[Sequence[Content]], widths: Sequence[int], gap: Part = "  ") -> list[Content]:
+    return [
+        say(gap).join(
+            fit(column[row] if row < len(column) else "", width)
+            for column, width in zip(columns, widths, strict=True)
+        )
+        for row in range(max(map(len, columns), default=0))
+    ]
+
+
+class Block:
+    height = 1
+    """As last drawn; a guess until then."""
+    _drawn: tuple[int, list[Content]] | None = None
+
+    def draw(self, width: int) -> list[Content]:
+        raise NotImplementedError
+
+    def lines(self, width: int) -> list[Content]:
+        if self._drawn is None or self._drawn[0] != width:
+            self._drawn = width, self.draw(width)
+            self.height = len(self._drawn[1])
+        return self._drawn[1]
+
+    def touch(self) -> None:
+        """Have it drawn again."""
+        self._drawn = None
+
+    def toggle(self) -> None:
+        """Enter was pressed on it, or it was clicked."""
+
+
+class Drawn(Block):
+    def __init__(self, draw: Callable[[int], Iterable[Content]]) -> None:
+        self._draw = draw
+
+    def draw(self, width: int) -> list[Content]:
+        return list(self._draw(width))
+
+
+class Text(Block):
+    def __init__(self, *parts: Part, lead: Part = "") -> None:
+        self._parts, self._lead = parts, lead
+
+    def draw(self, width: int) -> list[Content]:
+        return wrap(say(*self._parts), width, self._lead)
+
+
+class Heading(Block):
+    def __init__(self, title: str, *, gap: bool = True) -> None:
+        self._title, self._gap = title, gap
+
+    def draw(self, width: int) -> list[Content]:
+        line = say((self._title, f"bold {MUTED}"), " ", ("─" * width, "$line")).truncate(width)
+        return [say(), line] if self._gap else [line]
+
+
+class Fold(Block):
+    """One line that opens to show more."""
+
+    def __init__(
+        self, summary: Callable[[], Part], body: Callable[[], Iterable[Block]], *, opened: bool = False
+    ) -> None:
+        self._summary, self._body, self.opened = summary, body, opened
+
+    def draw(self, width: int) -> list[Content]:
+        head = say(("▾ " if self.opened else "▸ ", FAINT), fit(self._summary(), width - 2))
+        inner = (line for block in self._body() for line in block.lines(width - 2)) if self.opened else ()
+        return [head, *(line.pad_left(2) for line in inner)]
+
+    def toggle(self) -> None:
+        self.opened = not self.opened
+        self.touch()
+
+
+def fact(name: str, *parts: Part) -> Text:
+    return Text(*parts, lead=(f"{name:<10} ", MUTED))
+
+
+def plain_text(blocks: Iterable[Block], width: int = 100) -> str:
+    return "\n".join(line.plain.rstrip() for block in blocks for line in block.draw(width)).strip()

@@ -1,0 +1,90 @@
+"""A plotext figure in the theme's colours."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import plotext
+from rich.text import Text
+from textual.color import Color
+from textual.content import Content
+from textual.widget import Widget
+
+from bakeoff.console.tui.look import FAINT, MUTED, say
+from bakeoff.core.text import one_line
+
+_LEAST = (24, 5)
+
+
+class Canvas:
+    """What a chart draws with. Colours are theme variables, as everywhere else."""
+
+    def __init__(self, variables: dict[str, str], width: int, height: int) -> None:
+        self._variables, self.width, self.height = variables, width, height
+        self.figure: Any = plotext.figure  # one for the whole process, so only the console's thread draws
+        self.figure.clear()
+        plotext.terminal.limit(False, False)
+        self.figure.plot_size(width, height)
+        self.figure.theme("colorless")
+        self.figure.axes(pixel=self._pixel("$line"))
+        for axis in "xy":
+            self.figure.ruler(axis).pixel(self._pixel(MUTED))
+
+    def _pixel(self, colour: str) -> Any:
+        found = Color.parse(self._variables[colour.removeprefix("$")])
+        return plotext.pixel() if found.ansi is not None else plotext.pixel(foreground=found.rgb)
+
+    def _marker(self, symbol: str, colour: str) -> Any:
+        return plotext.marker(symbol, self._pixel(colour))
+
+    def axis(self, name: str, low: float, high: float, ticks: Sequence[tuple[float, str]]) -> None:
+        ruler = self.figure.ruler(name)
+        ruler.lim(low, high if high > low else low + 1)
+        ruler.ticks([place for place, _ in ticks], [_plain(label, self.width // 3) for _, label in ticks])
+
+    def points(
+        self, x: Sequence[float], y: Sequence[float], symbol: str, colour: str, *, joined: bool = False
+    ) -> None:
+        signal = self.figure.signal(list(x), list(y), marker=self._marker(symbol, colour))
+        self.figure.draw(signal.lines() if joined else signal)
+
+    def bar(self, x: float, height: float, colour: str, width: float) -> None:
+        marker = self._marker("█" if height else "▁", colour)
+        self.figure.draw(self.figure.rectangle((x - width / 2, x + width / 2), (0, height), marker=marker))
+
+    def label(self, x: float, y: float, text: str, colour: str = FAINT, side: str = "left") -> None:
+        label = plotext.colorize(_plain(text, 40), self._pixel(colour))
+        self.figure.draw(self.figure.text(x, y, label, alignment=side))
+
+
+def _plain(text: str, width: int) -> str:
+    """plotext gives every character one cell."""
+    return "".join(each if Content(each).cell_length == 1 else "?" for each in one_line(text, max(4, width)))
+
+
+class Chart(Widget):
+    _drawn: Content | None = None
+    _paint: Callable[[Canvas], None] | None = None
+    _instead = ""
+
+    def draw(self, paint: Callable[[Canvas], None] | None, instead: str = "") -> None:
+        """Without `paint`, it shows the sentence `instead`."""
+        self._paint, self._instead = paint, instead
+        self.on_resize()
+
+    def on_resize(self) -> None:
+        self._drawn = None
+        self.refresh()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn = None
+
+    def render(self) -> Content:
+        width, height = self.size
+        if self._paint is None or width < _LEAST[0] or height < _LEAST[1]:
+            return say("\n " if self._instead else "", (self._instead, MUTED))
+        if self._drawn is None:
+            canvas = Canvas(self.app.theme_variables, width, height)
+            self._paint(canvas)
+            self._drawn = Content.from_rich_text(Text.from_ansi(canvas.figure.build().string().rstrip("\n")))
+        return self._drawn
