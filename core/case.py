@@ -1,5 +1,6 @@
 """Cases and datasets: what is to be done, and what counts as right."""
 
+import re
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -11,7 +12,12 @@ AnswerType = Literal["number", "symbolic", "choice", "text"]
 
 def is_free_text(reference: str) -> bool:
     """Whether a right answer could hardly be expected to use the same words."""
-    return len(reference) > 60 or len(reference.split()) > 5
+    words = reference.split()
+    # The full stop of `Jr.` or `D.C.` ends no sentence.
+    sentence = (
+        len(words) > 3 and reference.endswith((".", "!")) and not re.search(r"\b[A-Z]\w?\w?\.$", reference)
+    )
+    return len(reference) > 60 or len(words) > 5 or sentence
 
 
 class ReferenceCall(Record):
