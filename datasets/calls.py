@@ -34,8 +34,8 @@ def unpacked(value: Any) -> Any:
         return value
     try:
         with warnings.catch_warnings(action="error"):
-            return json.loads(json.dumps(ast.literal_eval(text)))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse_json(json.dumps(ast.literal_eval(text)), "")
+    except (UserError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return value
 
 

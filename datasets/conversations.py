@@ -13,7 +13,9 @@ _BOOKKEEPING = ("creationtimestamp", "sessioninput", "initialsession", "initials
 
 
 def is_adk(table: Table) -> bool:
-    return table.unit == "item" and (_is_old_test(table) or _turns_column(table, adk_only=True) is not None)
+    column = _turns_column(table)
+    named = column is not None and (column == "data" or "evalid" in map(plain, table.columns))
+    return named or _is_old_test(table)
 
 
 def by_turn(table: Table) -> Table:
@@ -76,16 +78,13 @@ def _is_old_test(table: Table) -> bool:
     return table.unit == "item" and {"query", "expected_tool_use"} <= names and "id" not in map(plain, names)
 
 
-def _turns_column(table: Table, adk_only: bool = False) -> str | None:
-    names = set(map(plain, table.columns))
-    if {"name", "data"} <= names and not with_role(table, "prompt", table.columns):
-        return next(name for name in table.columns if plain(name) == "data")
-    if adk_only and "evalid" not in names:
-        return None
-    found = with_role(table, "turns", table.columns)[:1]
+def _turns_column(table: Table) -> str | None:
+    found = with_role(table, "turns", table.columns)
+    if {"name", "data"} <= set(table.columns) and not with_role(table, "prompt", table.columns):
+        found.append("data")  # ADK's older eval sets
     # A count of turns, or the name of a conversation, is a label.
-    lists = found and any(isinstance(unpacked(value), list) for value in table.values(found[0]))
-    return found[0] if lists else None
+    lists = (name for name in found if any(isinstance(unpacked(one), list) for one in table.values(name)))
+    return next(lists, None)
 
 
 def _turn(turn: Any, table: Table, row: Row) -> dict[str, Any]:

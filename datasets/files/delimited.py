@@ -82,5 +82,5 @@ def _fit(text: str, delimiter: str, known: Known) -> tuple[int, bool, float]:
     header = find_header(rows, known)
     widths = Counter(map(len, rows[header:]))
     width = widths.most_common(1)[0][0] if header is None else len(rows[header])
-    names = 0 if header is None else sum(map(known, rows[header]))
+    names = 0 if header is None else sum(map(known, rows[header][:1000]))
     return names, width > 1, widths[width] / widths.total()

@@ -19,7 +19,7 @@ Numbered = Sequence[tuple[int, Sequence[Any]]]
 
 def find_header(rows: Sequence[Sequence[Any]], known: Known) -> int | None:
     """The index of the row with the most known column names."""
-    filled = [_filled(cells) for cells in rows[:_SEARCHED]]
+    filled = [_filled(cells[:1000]) for cells in rows[:_SEARCHED]]
     names = [len(set(filter(known, texts))) for texts in filled]
     if max(names, default=0) > 1:
         return names.index(max(names))
@@ -36,6 +36,7 @@ def to_table(grid: Grid, known: Known, headerless: bool = False) -> Table:
     if not rows:
         raise UserError(f"{grid.source} is empty.")
     head = [cells for _, cells in rows[:_SEARCHED]]
+    check_size(grid.source, len(rows), columns=max(map(len, head)))
     top = find_header(head, known)
     table = Table(grid.source, [], [], remarks=list(grid.remarks), delimiter=grid.delimiter)
     if top is None:

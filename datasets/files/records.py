@@ -52,7 +52,7 @@ def table_of(source: str, records: Iterable[tuple[int, Any]], unit: str, remarks
         table.rows.append(Row(number, record))
     if empty:
         remarks.append(f"Passed over as empty: {places(unit, empty)}.")
-    check_size(source, len(table.rows), len(table.rows) * len(columns))
+    check_size(source, len(table.rows), len(table.rows) * len(columns), len(columns))
     table.columns = list(columns)
     _merge_spellings(table)
     return table

@@ -12,6 +12,7 @@ Known = Callable[[str], bool]
 """Whether a cell is a column name that the caller expects. It finds the header below any titles."""
 
 ROW_LIMIT = 1_000_000
+COLUMN_LIMIT = 20_000
 CELL_LIMIT = 20_000_000
 
 _PADDING = " \t\n\r\xa0\u2007\u202f\u3000\u200b\ufeff"
@@ -75,10 +76,12 @@ class Document:
     """For a file with several values, the line on which each starts."""
 
 
-def check_size(source: str, rows: int, cells: int = 0) -> None:
+def check_size(source: str, rows: int, cells: int = 0, columns: int = 0) -> None:
     """A file well within the size limit can still hold more rows than the memory."""
     if rows > ROW_LIMIT:
         raise UserError(f"{source} has more than {ROW_LIMIT:,} rows. Split it.")
+    if columns > COLUMN_LIMIT:
+        raise UserError(f"{source} has more than {COLUMN_LIMIT:,} columns. Write each record as a row.")
     if cells > CELL_LIMIT:
         raise UserError(f"{source} has more than {CELL_LIMIT:,} cells. Split it, or remove unused columns.")
 

@@ -81,6 +81,11 @@ def test_instructions_and_tools_fit_the_answer(answer, asked, calculator):
     assert ("calculator" in case.environment) == calculator
 
 
+@pytest.mark.parametrize(("answer", "free"), [("The lamp is off.", True), ("Martin Luther King Jr.", False)])
+def test_a_short_sentence_is_free_text_and_a_name_is_not(answer, free):
+    assert (loaded([{"question": "Well?", "answer": answer}]).cases[0].instructions == "") == free
+
+
 def test_an_essay_gets_no_demand_for_a_last_line_and_keeps_its_headings():
     essay = "Tides follow the moon.\n\n#### Spring tides\nThey come twice in each lunar month."
     dataset = loaded([{"question": "Explain tides.", "answer": essay}])

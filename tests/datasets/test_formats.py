@@ -259,7 +259,9 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused_unopened():
 
 
 @pytest.mark.parametrize("form", ["csv", "json lines", "json", "yaml", "xlsx"])
-@pytest.mark.parametrize(("limit", "said"), [("ROW_LIMIT", "2 rows"), ("CELL_LIMIT", "2 cells")])
+@pytest.mark.parametrize(
+    ("limit", "said"), [("ROW_LIMIT", "2 rows"), ("COLUMN_LIMIT", "2 columns"), ("CELL_LIMIT", "2 cells")]
+)
 def test_rows_and_cells_are_limited(monkeypatch, form, limit, said):
     monkeypatch.setattr(table, limit, 2)
     assert f"more than {said}" in refusal(SAME[form])

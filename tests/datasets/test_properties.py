@@ -5,7 +5,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core.case import Case
@@ -38,6 +38,8 @@ WRITERS = {
 @settings(max_examples=20)
 @given(cases=CASES)
 def test_any_cases_come_back_as_written(form, cases):
+    # Such a cell can look exactly like two rows of TSV that has no quoting.
+    assume(form != "tsv" or not any("\t" in prompt and "\n" in prompt for prompt, _ in cases))
     assert pairs(WRITERS[form](cases)) == [(prompt, str(answer)) for prompt, answer in cases]
 
 
