@@ -46,7 +46,11 @@ def _words(flag: Flag, value: Any) -> list[str]:
 def experiment_toml(experiment: Experiment) -> str:
     import tomli_w
 
-    return tomli_w.dumps(_without_nulls(_settings(experiment)))
+    settings = _settings(experiment)
+    for variant, written in zip(experiment.contenders, settings.get("contenders", ()), strict=True):
+        if variant.limits:  # one that is left out would be the experiment's, not the default
+            written["limits"] = variant.limits.model_dump()
+    return tomli_w.dumps(_without_nulls(settings))
 
 
 def _without_nulls(value: Any) -> Any:

@@ -76,6 +76,11 @@ def labels_of(pairs: Sequence[str]) -> dict[str, list[str]]:
 
 def validated(settings: Mapping[str, Any], origin: typing.Callable[[str], str] = str) -> Experiment:
     """`origin` turns the place of a setting into where the user wrote it."""
+    for flag in FLAGS:
+        section, _, name = flag.field.rpartition(".")
+        table = settings.get(section) if section else settings
+        if flag.kind in (int, float) and isinstance(table, Mapping) and isinstance(table.get(name), bool):
+            raise UserError(f"{origin(flag.field)} cannot be {table[name]}. It should be a number.")
     try:
         return Experiment.model_validate(settings)
     except ValidationError as error:

@@ -31,7 +31,7 @@ class StopRules:
     def add(self, trial: Trial, score: float | None) -> None:
         self._tokens += (trial.tokens_in or 0) + (trial.tokens_out or 0)
         self._cost += trial.cost_usd or 0
-        if self._race and trial.status != "cancelled":
+        if self._race:
             self._race.add(trial.case, trial.contender, score)
         self.ending = (
             self.ending or self._down(trial) or self._uncounted(trial) or self._capped() or self._decided()
@@ -82,10 +82,10 @@ class StopRules:
 
 
 class _Race:
-    """Hands the referee whole cases in the planned order. The order of finishing would favour quick cases."""
+    """Hands the referee whole cases in the planned order: the order of finishing would favour quick ones."""
 
     def __init__(self, store: Store, run: Run) -> None:
-        from bakeoff.scoring.stats.referee import Referee
+        from bakeoff.scoring.stats.referee import Referee  # NumPy
 
         self.referee = Referee([contender.label for contender in run.contenders])
         self.judged = 0
@@ -102,9 +102,7 @@ class _Race:
         ):
             values = defaultdict(list)
             for label, value in self._waiting.pop(self._order[self.judged]):
-                if value is not None:
+                if value is not None and 0 <= value <= 1:
                     values[label].append(value)
-            if self.referee.leader:
-                return
             self.referee.add({label: fmean(own) for label, own in values.items()})
             self.judged += 1

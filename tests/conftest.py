@@ -35,8 +35,9 @@ def isolated(monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def public_data():
-    """A folder of public datasets and agent logs that are not ours to commit."""
-    folder = os.environ.get("PUBLIC_TEST_DATA")
+    """A folder of public datasets and agent logs that are not ours to commit: see CONTRIBUTING.md."""
+    beside = (path.parent.parent for path in ROOT.parent.glob("*/data/math/gsm8k_test.jsonl"))
+    folder = os.environ.get("PUBLIC_TEST_DATA") or next(beside, None)
     if not folder or not Path(folder).is_dir():
         pytest.skip("PUBLIC_TEST_DATA does not name a folder of public datasets")
     return Path(folder)
@@ -49,3 +50,23 @@ def server(isolated, monkeypatch):
         monkeypatch.setenv("OLLAMA_HOST", scripted.url)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{scripted.url}/v1")
         yield scripted
+
+
+@pytest.fixture
+def bench(server, tmp_path):
+    """Runs experiments against the scripted server, into a store of its own."""
+    from tests.bench import Bench
+
+    with Bench(server, tmp_path) as ready:
+        yield ready
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a `bakeoff` command in this process."""
+    from tests.bench import run_command
+
+    environment = dict(os.environ)
+    yield lambda *arguments: run_command(arguments, capsys)
+    for name in os.environ.keys() - environment.keys() - {"OLLAMA_HOST", "OPENAI_BASE_URL"}:
+        del os.environ[name]  # set by a `.env` file

@@ -18,7 +18,7 @@ from bakeoff.core.text import plural
 from bakeoff.engine.comparison import compare
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.store import Store
-from bakeoff.engine.summary import Standing, standing
+from bakeoff.engine.headway import Headway, headway
 
 
 class Attended:
@@ -47,7 +47,7 @@ class Attended:
         # What a user's code prints must not end up among results.
         with contextlib.redirect_stdout(sys.stderr), self._display:
             run = asyncio.run(self._go(launch))
-        left = standing(self._store, run)
+        left = headway(self._store, run)
         self._report(run, left)
         if run.reason == STOPPED:
             return INTERRUPTED
@@ -57,11 +57,11 @@ class Attended:
         async with launch as runner:
             for text in runner.remarks:
                 self._display.remark(text)
-            self._display.begin(runner.run, standing(self._store, runner.run).finished)
+            self._display.begin(runner.run, headway(self._store, runner.run).finished)
             with _stopped_by_signals(runner):
                 return await runner.go(self._display.trial)
 
-    def _report(self, run: Run, left: Standing) -> None:
+    def _report(self, run: Run, left: Headway) -> None:
         comparison = compare(self._store, [run.id])
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
         if self._json:

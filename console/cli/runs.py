@@ -15,11 +15,11 @@ def list_runs(json: Json = False, db: Db = None) -> None:
     """List the stored runs, newest first."""
     from datetime import datetime
 
-    from bakeoff.engine.summary import standing
+    from bakeoff.engine.headway import headway
 
     with open_store(db) as store:
         tallies = store.trials.tallies()
-        runs = [(run, standing(store, run, tallies)) for run in store.runs.all()]
+        runs = [(run, headway(store, run, tallies)) for run in store.runs.all()]
     if json:
         print_json(
             [

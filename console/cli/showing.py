@@ -14,7 +14,7 @@ from bakeoff.core.trial import Trial
 from bakeoff.engine.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.summary import standing
+from bakeoff.engine.headway import headway
 
 
 def as_json(store: Store, run: Run, chosen: Filter) -> None:
@@ -25,7 +25,7 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
         scores = {name: score.model_dump(mode="json") for name, score in store.scores.of(trial_id).items()}
         left_out = {"events", "evidence"} if chosen.case is None else None
         trials.append(trial.model_dump(mode="json", exclude=left_out) | {"scores": scores})
-    print_json(run.model_dump(mode="json") | standing(store, run).model_dump() | {"trials": trials})
+    print_json(run.model_dump(mode="json") | headway(store, run).model_dump() | {"trials": trials})
 
 
 def as_text(store: Store, run: Run, chosen: Filter) -> None:
@@ -43,7 +43,7 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
 
 
 def _settings(store: Store, run: Run) -> None:
-    left = standing(store, run)
+    left = headway(store, run)
     say(f"Run {run.id}{f' ({run.tag})' if run.tag else ''}: {run.dataset}, {run.created[:19]} UTC")
     say(f"{left.finished} of {left.planned} trials finished; {run.state}. {run.reason}".strip())
     if run.note:

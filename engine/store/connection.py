@@ -10,11 +10,10 @@ from typing import Any
 
 import pydantic_core
 from filelock import FileLock
-from sqlite_utils import Database
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import encodable
-from bakeoff.engine.store.schema import APPLICATION_ID, migrations
+from bakeoff.engine.store.schema import APPLICATION_ID, MIGRATIONS
 
 BUSY_SECONDS = 30
 _ELSEWHERE = "Name another file with --db."
@@ -46,38 +45,50 @@ class Connection:
             self._sqlite = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
         try:
             with self._explained():
-                self._prepare(Database(self._sqlite, execute_plugins=False))
+                self._prepare()
         except StoreError:
             self.close()
             raise
 
-    def _prepare(self, db: Database) -> None:
-        self._refuse_strangers(db)
-        if migrations.pending(db):
-            # SQLite does not wait for a busy file when it switches to WAL, so first users take turns.
-            with FileLock(self.lock_path("migration")):
-                db.enable_wal()
-                with self.transaction():
-                    migrations.apply(db)
-        db.execute("PRAGMA foreign_keys = ON")
-        # A commit survives the death of the process. A power cut can undo the last few, never damage.
-        db.execute("PRAGMA synchronous = NORMAL")
-
-    def _refuse_strangers(self, db: Database) -> None:
-        owner, tables = db.execute(
-            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
-        ).fetchone()
-        if owner != APPLICATION_ID and (owner or tables):
-            raise StoreError(
-                f"{self.path} is another program's database, and was left untouched. {_ELSEWHERE}"
-            )
-        with Database(memory=True, execute_plugins=False) as blank:
-            known = {migration.name for migration in migrations.pending(blank)}
-        if unknown := [done.name for done in migrations.applied(db) if done.name not in known]:
+    def _prepare(self) -> None:
+        known, applied = [migration.__name__ for migration in MIGRATIONS], self._applied()
+        if unknown := [name for name in applied if name not in known]:
             raise StoreError(
                 f"{self.path} was written by a newer bakeoff (it has the migration {unknown[-1]}), and was "
                 f"left untouched. Upgrade bakeoff. Or: {_ELSEWHERE}"
             )
+        if len(applied) < len(known):
+            self._migrate()
+        self._sqlite.execute("PRAGMA foreign_keys = ON")
+        # A commit survives the death of the process. A power cut can undo the last few, never damage.
+        self._sqlite.execute("PRAGMA synchronous = NORMAL")
+
+    def _applied(self) -> list[str]:
+        [(owner, tables)] = self.read(
+            "SELECT application_id, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id"
+        )
+        if owner == APPLICATION_ID:
+            return [name for (name,) in self.read("SELECT name FROM _sqlite_migrations")]
+        if owner or tables:
+            raise StoreError(
+                f"{self.path} is another program's database, and was left untouched. {_ELSEWHERE}"
+            )
+        return []
+
+    def _migrate(self) -> None:
+        from sqlite_utils import (
+            Database,
+            Migrations,
+        )  # brings NumPy and pandas along, where they are installed
+
+        db, migrations = Database(self._sqlite, execute_plugins=False), Migrations("bakeoff")
+        for migration in MIGRATIONS:
+            migrations()(migration)
+        # SQLite does not wait for a busy file when it switches to WAL, so first users take turns.
+        with FileLock(self.lock_path("migration")):
+            db.enable_wal()
+            with self.transaction():
+                migrations.apply(db)
 
     def lock_path(self, name: str) -> Path:
         real = self.path.resolve()

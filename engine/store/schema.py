@@ -1,10 +1,12 @@
 """The tables, as named migrations. A released migration is never edited: add another."""
 
-from sqlite_utils import Database, Migrations
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 APPLICATION_ID = 0x42414B45  # "BAKE": tells our files from other programs'
-
-migrations = Migrations("bakeoff")
 
 _FIRST_TABLES = """
 CREATE TABLE runs (
@@ -113,8 +115,11 @@ CREATE VIRTUAL TABLE transcripts USING fts5 (text)
 """
 
 
-@migrations()
-def m001_first_tables(db: Database) -> None:
+def m001_first_tables(db: "Database") -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     for statement in _FIRST_TABLES.split(";"):
         db.execute(statement)
+
+
+MIGRATIONS: list[Callable[["Database"], None]] = [m001_first_tables]
+"""In order. Each is recorded under its function's name."""

@@ -10,7 +10,7 @@ from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import Tally
 
 
-class Standing(Record):
+class Headway(Record):
     run: str
     tag: str | None
     created: str
@@ -26,7 +26,7 @@ class Standing(Record):
     """That of the latest trial in error."""
 
 
-def standing(store: Store, run: Run, tallies: Sequence[Tally] | None = None) -> Standing:
+def headway(store: Store, run: Run, tallies: Sequence[Tally] | None = None) -> Headway:
     """Pass `tallies` to read those of many runs in one query."""
     own = [
         each
@@ -39,7 +39,7 @@ def standing(store: Store, run: Run, tallies: Sequence[Tally] | None = None) -> 
         if errors
         else []
     )
-    return Standing(
+    return Headway(
         run=run.id,
         **{name: getattr(run, name) for name in ("tag", "created", "dataset", "state", "reason", "cases")},
         planned=run.planned if run.origin == "run" else sum(each.trials for each in own),

@@ -1,0 +1,27 @@
+# Sourced by .ci/run: starts an Ollama of its own on a free loopback port, with a 135M model made from its
+# makers' weights.
+port=$(.venv/bin/python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+export LIVE_OLLAMA_HOST=127.0.0.1:$port LIVE_OLLAMA_MODEL=smollm2:135m
+own_ollama() { OLLAMA_HOST=$LIVE_OLLAMA_HOST "$work/programs/bin/ollama" "$@"; }
+
+HOME=$work OLLAMA_HOST=$LIVE_OLLAMA_HOST OLLAMA_NO_CLOUD=1 "$work/programs/bin/ollama" serve >"$work/ollama.log" 2>&1 &
+ollama_pid=$!
+
+.venv/bin/python - "$work/weights" <<'PYTHON'
+import sys
+
+from huggingface_hub import snapshot_download
+
+files = ["config.json", "*_config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
+snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_dir=sys.argv[1], allow_patterns=files)
+PYTHON
+
+for _ in $(seq 120); do
+  own_ollama list >/dev/null 2>&1 && break
+  sleep 0.5
+done
+echo "FROM $work/weights" >"$work/Modelfile"
+own_ollama create "$LIVE_OLLAMA_MODEL" --file "$work/Modelfile" >"$work/create.log" 2>&1 || {
+  tail "$work/create.log" "$work/ollama.log"
+  exit 1
+}
