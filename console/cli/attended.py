@@ -16,9 +16,9 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.comparison import compare
+from bakeoff.engine.headway import Headway, headway
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.store import Store
-from bakeoff.engine.headway import Headway, headway
 
 
 class Attended:

@@ -12,9 +12,9 @@ from bakeoff.core.score import Score
 from bakeoff.core.text import count, dollars, duration
 from bakeoff.core.trial import Trial
 from bakeoff.engine.command import command_for, experiment_toml, needs_file
+from bakeoff.engine.headway import headway
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.headway import headway
 
 
 def as_json(store: Store, run: Run, chosen: Filter) -> None:
