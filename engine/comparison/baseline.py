@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from bakeoff.engine.comparison.entrant import Entrant, known, mean
 from bakeoff.engine.comparison.pairs import shared
 from bakeoff.engine.comparison.records import Baseline
 from bakeoff.engine.comparison.sentences import baseline_sentence
-from bakeoff.engine.comparison.sheet import Entrant, Sheet, known, mean
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.engine.store import Store
 from bakeoff.scoring.stats.intervals import Values
 from bakeoff.scoring.stats.judging import Rules
@@ -53,7 +54,7 @@ def fair_baseline(store: Store, sheet: Sheet, rules: Rules) -> Baseline | None:
 
 def _voted(store: Store, entrant: Entrant, votes: int) -> Values:
     """By case: how often a vote among that many of its repeats is right."""
-    details = store.figures.details(entrant.columns.ids, "correct")
+    details = store.figures.details(entrant.ids.tolist(), "correct")
     scored = ~np.isnan(entrant.values)
     ballots: dict[int, list[Ballot]] = {}
     for trial, case, value in zip(
@@ -63,11 +64,11 @@ def _voted(store: Store, entrant: Entrant, votes: int) -> Values:
         strict=True,
     ):
         ballots.setdefault(case, []).append((details.get(trial, {}).get("canonical"), value))
-    voted = np.full(entrant.size, np.nan)
+    voted = np.full(entrant.cases, np.nan)
     for case, own in ballots.items():
         # A right answer without a canonical form comes from a scorer that gives none to vote on.
         if any(answer is None and value for answer, value in own):
-            return np.full(entrant.size, np.nan)
+            return np.full(entrant.cases, np.nan)
         if len(own) >= votes:
             voted[case] = majority_vote(own, votes)
     return voted

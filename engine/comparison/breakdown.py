@@ -6,8 +6,9 @@ from itertools import combinations, product
 
 from bakeoff.core.errors import UserError
 from bakeoff.engine.comparison.cases import UNLABELLED, check_label
+from bakeoff.engine.comparison.entrant import known
 from bakeoff.engine.comparison.records import Breakdown, Contrast, Group
-from bakeoff.engine.comparison.sheet import Sheet, known
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.engine.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
 from bakeoff.scoring.stats.intervals import unpaired_difference
@@ -18,14 +19,16 @@ _ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", 
 FEW = 12
 """A label with more values has too many couples of them to contrast."""
 
+Identity = Callable[[CaseKey], Hashable]
+
 
 def break_down(sheet: Sheet, by: Sequence[str], rules: Rules) -> Breakdown:
     if len(by) > 2 or len(set(by)) < len(by):
         raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
     for label in by:
         check_label(label, sheet.cases.labels)
-    values = {label: tuple(sorted({key for (key,) in _grouped(sheet, [label])}, key=_order)) for label in by}
     members = _grouped(sheet, by)
+    values = {label: tuple(sorted({key[at] for key in members}, key=_order)) for at, label in enumerate(by)}
     groups = tuple(
         Group(
             values=key,
@@ -40,8 +43,9 @@ def break_down(sheet: Sheet, by: Sequence[str], rules: Rules) -> Breakdown:
 
 def _grouped(sheet: Sheet, by: Sequence[str]) -> dict[tuple[str, ...], list[int]]:
     members: dict[tuple[str, ...], list[int]] = {}
-    for place, case in enumerate(sheet.cases.rows):
-        members.setdefault(tuple(case.labels.get(label, UNLABELLED) for label in by), []).append(place)
+    columns = [[case.labels.get(label, UNLABELLED) for case in sheet.cases.rows] for label in by]
+    for place, key in enumerate(zip(*columns, strict=True)):
+        members.setdefault(key, []).append(place)
     return members
 
 
@@ -86,14 +90,21 @@ def _twins(
     rows: Sequence[CaseKey], label: str, ours: list[int], theirs: list[int]
 ) -> tuple[list[int], list[int]] | None:
     """The two groups in matching order, if most of their cases are variants of the same tasks."""
-    identities: list[Callable[[CaseKey], Hashable]] = [
+    identities: list[Identity] = [
         lambda case: case.key,
         lambda case: frozenset(item for item in case.labels.items() if item[0] != label),
     ]
     for identity in identities:
-        left, right = ({identity(rows[place]): place for place in side} for side in (ours, theirs))
-        both = [name for name in left if name in right]
-        one_each = len(left) == len(ours) and len(right) == len(theirs)
-        if one_each and len(both) > max(1, len(ours) / 2, len(theirs) / 2):
+        left, right = _unique(rows, ours, identity), _unique(rows, theirs, identity)
+        if len(both := [name for name in left if name in right]) > max(1, len(ours) / 2, len(theirs) / 2):
             return [left[name] for name in both], [right[name] for name in both]
     return None
+
+
+def _unique(rows: Sequence[CaseKey], places: list[int], identity: Identity) -> dict[Hashable, int]:
+    """The places by their identity; empty if two have the same."""
+    found: dict[Hashable, int] = {}
+    for place in places:
+        if found.setdefault(identity(rows[place]), place) != place:
+            return {}
+    return found

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.pairs import shared
 from bakeoff.engine.comparison.records import CauseGap
-from bakeoff.engine.comparison.sheet import Entrant, Sheet
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.engine.store import Store
 
 Causes = dict[str, NDArray[np.intp]]

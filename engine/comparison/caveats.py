@@ -6,10 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from bakeoff.core.text import plural
+from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.pairs import unfinished
 from bakeoff.engine.comparison.records import Standing
 from bakeoff.engine.comparison.sentences import listed
-from bakeoff.engine.comparison.sheet import Entrant, Sheet
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.engine.store import Store
 
 
@@ -52,7 +53,7 @@ def _scoring(store: Store, sheet: Sheet) -> Iterator[str]:
     sample = [
         trial
         for each in sheet.entrants
-        for trial in (*each.columns.ids[:: len(each.columns.ids) // 500 + 1], *each.columns.ids[-1:])
+        for trial in np.append(each.ids[:: len(each.ids) // 500 + 1], each.ids[-1:]).tolist()
     ]
     ways = {
         f"{scorer} version {version}" + (f" with {judge}" if judge else "")

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.experiment import Run
+from bakeoff.engine.comparison.entrant import Entrant, known
 from bakeoff.engine.comparison.records import Pair, Verdict
-from bakeoff.engine.comparison.sheet import Entrant, Sheet, known
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.scoring.stats.distributions import ALPHA
 from bakeoff.scoring.stats.judging import Rules
 from bakeoff.scoring.stats.paired import differences
@@ -29,7 +30,7 @@ def unfinished(sheet: Sheet, run: Run) -> bool:
     if run.origin == "import" or run.state == "done":
         return False
     tried = [
-        len(statuses := entrant.columns.statuses) - statuses.count("running") - statuses.count("cancelled")
+        len(statuses := entrant.statuses) - statuses.count("running") - statuses.count("cancelled")
         for entrant in sheet.entrants
         if entrant.run.id == run.id
     ]

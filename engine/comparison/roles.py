@@ -5,9 +5,9 @@ from itertools import compress
 from typing import Any
 
 from bakeoff.core.events import ROOT
+from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.records import Role
 from bakeoff.engine.comparison.sentences import role_sentence
-from bakeoff.engine.comparison.sheet import Entrant
 from bakeoff.engine.store import Store
 
 Spends = list[dict[str, Any]]
@@ -18,7 +18,7 @@ def roles_of(store: Store, entrant: Entrant) -> tuple[Role, ...]:
     counted = entrant.counted.tolist()
     spends: dict[str, Spends] = {}
     trials = 0
-    for actors in compress(entrant.columns.actors, counted):
+    for actors in compress(entrant.actors, counted):
         trials += bool(actors)
         for actor, spend in actors.items():
             spends.setdefault(actor, []).append(spend)

@@ -6,8 +6,9 @@ from itertools import compress
 
 import numpy as np
 
+from bakeoff.engine.comparison.entrant import Entrant, known, mean
 from bakeoff.engine.comparison.records import Mean, Role, Standing
-from bakeoff.engine.comparison.sheet import Entrant, Sheet, known, mean
+from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.scoring.stats.intervals import Values, mean_of
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 
@@ -24,7 +25,7 @@ def standing(
     sheet: Sheet, entrant: Entrant, unbeaten: bool | None, causes: Mapping[str, int], roles: tuple[Role, ...]
 ) -> Standing:
     scored, spend = known(entrant.values), entrant.spend
-    statuses = Counter(compress(entrant.columns.statuses, (entrant.case >= 0).tolist()))
+    statuses = Counter(compress(entrant.statuses, (entrant.case >= 0).tolist()))
     tokens, cost = known(spend["tokens"]), known(spend["cost_usd"])
     return Standing(
         contender=entrant.name,
@@ -47,8 +48,8 @@ def standing(
         seconds=mean(spend["seconds"]),
         seconds_median=_quantile(spend["seconds"], 0.5),
         seconds_p95=_quantile(spend["seconds"], 0.95),
-        first_token=_quantile(entrant.column(entrant.columns.first_token), 0.5),
-        scores={name: mean(entrant.by_case(entrant.score(name))) for name in sheet.measures},
+        first_token=_quantile(spend["first_token"], 0.5),
+        scores={name: mean(entrant.by_case(values)) for name, values in entrant.scores.items()},
         pass_at_k=_by_k(sheet, entrant, pass_at_k),
         pass_all_k=_by_k(sheet, entrant, pass_all_k),
         unbeaten=unbeaten,

@@ -7,9 +7,10 @@ import numpy as np
 
 from bakeoff.core.trial import Status
 from bakeoff.engine.comparison.breakdown import FEW, break_down
+from bakeoff.engine.comparison.entrant import Entrant, known
 from bakeoff.engine.comparison.pairs import rules_for
 from bakeoff.engine.comparison.records import Breakdown
-from bakeoff.engine.comparison.sheet import SPEND, Entrant, known, load
+from bakeoff.engine.comparison.sheet import SPEND, load
 from bakeoff.engine.comparison.standings import summarise
 from bakeoff.engine.store import Store
 
@@ -82,7 +83,7 @@ def case_grid(
 
 def _cells(entrant: Entrant) -> list[Cell]:
     trials: dict[int, list[tuple[int, Status, float | None]]] = {}
-    own = zip(entrant.columns.ids, entrant.columns.statuses, _nullable(entrant.values), strict=True)
+    own = zip(entrant.ids.tolist(), entrant.statuses, _nullable(entrant.values), strict=True)
     for place, trial in zip(entrant.case.tolist(), own, strict=True):
         trials.setdefault(place, []).append(trial)
     return [

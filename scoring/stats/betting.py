@@ -19,9 +19,10 @@ _LEVELS = 65
 
 @functools.cache
 def bettors() -> tuple[Values, Values]:
-    """Stakes from -1 to 1, and starting wealth. Gauss's nodes make the mixture the uniform one."""
-    stakes, weights = np.polynomial.legendre.leggauss(_BETTORS)
-    return stakes, weights / 2
+    """Stakes from -1 to 1, and starting wealth: Fejér's quadrature of the uniform mixture."""
+    angles, terms = (np.arange(_BETTORS) + 0.5) * math.pi / _BETTORS, np.arange(1, _BETTORS // 2 + 1)
+    series = (np.cos(2 * np.outer(angles, terms)) / (4 * terms**2 - 1)).sum(axis=1)
+    return np.cos(angles), (1 - 2 * series) / _BETTORS
 
 
 def growth(gaps: Values) -> Values:
@@ -57,7 +58,7 @@ def _levels(gaps: Values) -> tuple[Values, Values]:
     if len(values) <= _LEVELS:
         return values, counts.astype(float)
     levels = np.linspace(values[0], values[-1], _LEVELS)
-    place = np.interp(gaps, levels, np.arange(_LEVELS))
+    place = (gaps - values[0]) / (values[-1] - values[0]) * (_LEVELS - 1)
     below = np.minimum(place.astype(int), _LEVELS - 2)
     upper = place - below
     spread = np.bincount(below, 1 - upper, _LEVELS) + np.bincount(below + 1, upper, _LEVELS)

@@ -25,14 +25,14 @@ def beta_below(x: float, a: float, b: float) -> float:
         return float(x >= 1)
     if x > (a + 1) / (a + b + 2):
         return 1 - beta_below(1 - x, b, a)
-    # Its hypergeometric series, whose terms only shrink on this side of the mean.
-    total, term, step = 0.0, 1.0, 0
-    while term > total * 1e-17:
-        total += term
-        term *= x * (a + b + step) / (a + 1 + step)
-        step += 1
+    # Its continued fraction, from the bottom up. On this side of the mean it settles within √(a + b) levels.
+    fraction = 1.0
+    for m in range(30 + 2 * math.isqrt(int(a + b)), -1, -1):
+        even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        fraction = 1 + odd / (1 + even / fraction)
     log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    return total * math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / a
+    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) / (a * fraction)
 
 
 @functools.lru_cache(maxsize=4096)

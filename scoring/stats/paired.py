@@ -91,9 +91,10 @@ def sign_flips(moved: Values) -> float:
     if sizes[0] > 1 - 1e-9:
         return mcnemar(int((moved > 0).sum()), int((moved < 0).sum()))
     seen = abs(float(moved.sum() / np.abs(moved).max()))
-    z = seen / math.sqrt(float(sizes @ sizes))
+    variance = float(np.square(sizes).sum())
+    z = seen / math.sqrt(variance)
     # One dominant difference would spoil the normal approximation.
-    if n > _RESAMPLED and sizes @ sizes > 10:
+    if n > _RESAMPLED and variance > 10:
         return math.erfc(z / math.sqrt(2))
     totals = np.zeros(1 if n <= _ENUMERATED else _RESAMPLES)
     random = np.random.default_rng(0)
