@@ -15,6 +15,7 @@ class Price(Record):
     input: float = Field(ge=0, allow_inf_nan=False)
     output: float = Field(ge=0, allow_inf_nan=False)
     cached_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    stored_input: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
 
 class Variant(Record):

@@ -17,15 +17,19 @@ class Sampling(Record):
     top_k: int | None = Field(default=None, ge=1)
     max_tokens: int | None = Field(default=None, ge=1)
     context: int | None = Field(default=None, ge=1)
+    """Where the server cannot be told, it only says how much the model holds."""
+    thinking: bool | None = None
 
 
 class Endpoint(Record):
     """A server that an experiment names. Only the name of the variable that holds its key is kept."""
 
-    protocol: Literal["openai", "ollama"] = "openai"
-    url: str
+    protocol: Literal["openai", "ollama", "anthropic"] = "openai"
+    url: str | tuple[str, ...] = Field(min_length=1)
+    """Several are replicas: calls are spread over them."""
     key_env: str | None = None
     concurrency: int | None = Field(default=None, ge=1)
+    """Calls at once, for each URL."""
 
 
 class ModelSpec(Record):
@@ -69,9 +73,11 @@ class Usage(Record):
     """Unknown is None, never 0."""
 
     tokens_in: int | None = None
-    """Includes the cached ones."""
+    """Includes the cached and the stored ones."""
     tokens_out: int | None = None
     tokens_cached: int | None = None
+    tokens_stored: int | None = None
+    """Written to the provider's prompt cache, which can cost extra."""
     cost_usd: float | None = None
 
 
@@ -142,8 +148,12 @@ class Model(Protocol):
         """With the digest, and with the settings that are really sent."""
 
     @property
+    def context(self) -> int | None:
+        """The tokens that it holds: by the setting, or else the provider, or else a table."""
+
+    @property
     def concurrency(self) -> int:
-        """How many calls its server is sent at once."""
+        """How many calls its servers are sent at once."""
 
     @property
     def evicts(self) -> bool:

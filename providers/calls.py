@@ -1,48 +1,39 @@
-"""Making tool calls out of streamed pieces, and finding those that a model wrote as text."""
+"""Making tool calls out of streamed pieces."""
 
-import itertools
 import json
-import re
 import secrets
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from pydantic_core import from_json
 
 from bakeoff.core.model import ToolCall
+from bakeoff.core.text import encodable
 
-_DECODER = json.JSONDecoder(strict=False)
-_OBJECT = re.compile(r'\{\s*"')
-_NAMED = re.compile(r'\{\s*"(?:name|tool)"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters|args)"\s*:')
-_CALL_END = re.compile(r"</tool_call>|```|\Z")
-_MARK = "\ufdd0"  # a non-character, which stands in for each call while its wrapping is removed
-_CALLS = rf"{_MARK}(?:[\s,]*{_MARK})*"
-_WRAPPINGS = [
-    re.compile(rf"\[\s*{_CALLS}\s*\]"),
-    re.compile(rf"```\w*\s*{_CALLS}\s*(?:```|\Z)"),
-    re.compile(rf"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*{_CALLS}(?:\s*</tool_call>)?"),
-]
-# Each failed parse may read to the end of the text, so their number is bounded.
-_MOST_FAILURES = 100
+DECODER = json.JSONDecoder(strict=False)
 
 
-def tool_call(name: str, arguments: object, recovered: bool = False) -> ToolCall:
+def tool_call(name: str, arguments: object, recovered: bool = False, call_id: str = "") -> ToolCall:
     """`arguments` is a JSON value or its text."""
-    # Servers repeat their ids or send none. Nine letters and digits is the form that the strictest accept.
-    call_id = secrets.token_hex(5)[:9]
+    call_id = call_id or _new_id()
+    # Servers refuse a history with a call that has no name.
+    name = name or "unnamed"
     raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
     try:
-        value = _DECODER.decode(raw.strip() or "{}")
+        value = DECODER.decode(raw.strip() or "{}")
         if isinstance(value, str):
-            value = _DECODER.decode(value)
+            value = DECODER.decode(value)
         # The second parser refuses what cannot be stored: NaN, lone surrogates, bottomless nesting.
         value = from_json(json.dumps({} if value is None else value), allow_inf_nan=False)
     except (ValueError, RecursionError):
         value = None
     if isinstance(value, dict):
         return ToolCall(id=call_id, name=name, arguments=value, recovered=recovered)
-    return ToolCall(id=call_id, name=name, malformed=raw, recovered=recovered)
+    return ToolCall(id=call_id, name=name, malformed=encodable(raw), recovered=recovered)
+
+
+def _new_id() -> str:
+    # Servers repeat their ids or send none. Nine letters and digits is the form that the strictest accept.
+    return secrets.token_hex(5)[:9]
 
 
 @dataclass
@@ -51,6 +42,7 @@ class _Partial:
     id: str | None
     name: str
     pieces: list[str] = field(default_factory=list)
+    own_id: str = field(default_factory=_new_id)
 
     def complete(self) -> bool:
         raw = "".join(self.pieces)
@@ -66,6 +58,11 @@ class CallAssembler:
     def __len__(self) -> int:
         return len(self._calls)
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """Those that the finished calls will have."""
+        return tuple(call.own_id for call in self._calls)
+
     def add(self, index: int | None, call_id: str | None, name: str, arguments: str) -> tuple[int, str]:
         """Returns the number and the name of the call that this piece belongs to."""
         number = self._continued(index, call_id, name, arguments)
@@ -78,7 +75,7 @@ class CallAssembler:
         return number, call.name
 
     def calls(self) -> list[ToolCall]:
-        return [tool_call(call.name, "".join(call.pieces)) for call in self._calls]
+        return [tool_call(call.name, "".join(call.pieces), call_id=call.own_id) for call in self._calls]
 
     def _continued(self, index: int | None, call_id: str | None, name: str, arguments: str) -> int | None:
         for number in reversed(range(len(self._calls))):
@@ -94,54 +91,3 @@ class CallAssembler:
             echo = bool(call_id) and call_id == call.id and not arguments
             return None if call.complete() and not echo else number
         return None
-
-
-def recover(text: str, tools: Collection[str]) -> tuple[str, list[ToolCall]]:
-    """The calls written in `text`, bare, fenced or tagged, and the text without them."""
-    calls: list[ToolCall] = []
-    kept: list[str] = []
-    position = copied = 0
-    failures = itertools.count()
-    while found := _OBJECT.search(text, position):
-        start = found.start()
-        try:
-            value, position = _DECODER.raw_decode(text, start)
-            call = as_call(value, tools)
-        except (ValueError, RecursionError):
-            if next(failures) > _MOST_FAILURES:
-                break
-            call, position = _broken_call(text, start, tools)
-        if call:
-            calls.append(call)
-            kept.append(text[copied:start])
-            copied = position
-    if not calls:
-        return text, []
-    rest = _MARK.join([*kept, text[copied:]])
-    for wrapping in _WRAPPINGS:
-        rest = wrapping.sub(_MARK, rest)
-    return re.sub(_CALLS, "", rest).strip(), calls
-
-
-def as_call(value: Any, tools: Collection[str]) -> ToolCall | None:
-    if not isinstance(value, dict):
-        return None
-    if isinstance(value.get("function"), dict):
-        value = value["function"]
-    name = value.get("name", value.get("tool"))
-    if not isinstance(name, str) or not name.isprintable():
-        return None
-    # An unknown name counts only in the plainest form, so that an answer in JSON stays an answer.
-    for key in ("arguments", "parameters", "args") if name in tools else ("arguments",):
-        if key in value and (name in tools or isinstance(value[key], dict)):
-            return tool_call(name, value[key], recovered=True)
-    return None
-
-
-def _broken_call(text: str, start: int, tools: Collection[str]) -> tuple[ToolCall | None, int]:
-    """A call that is not valid JSON is still no answer: it goes back to the model as an error."""
-    named = _NAMED.match(text, start)
-    end = named and _CALL_END.search(text, named.end())
-    if not named or not end or named[1] not in tools:
-        return None, start + 1
-    return tool_call(named[1], text[named.end() : end.start()].strip() or "{", recovered=True), end.start()

@@ -1,46 +1,89 @@
-"""What a call cost, in US dollars."""
+"""What a call cost, in US dollars, and what else the table of genai-prices knows about a model."""
 
+import re
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Usage
+from bakeoff.providers.network import is_loopback
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 Pricer = Callable[[Usage], float | None]
 
+# Nobody else has these weights, so any other server that offers them is a gateway to a paid service.
+_CLOSED = re.compile(r"(?:[\w-]+/)?((?P<openai>gpt-[3-9]|o\d\b)|(?P<anthropic>claude-)|(?P<google>gemini-))")
 
-def pricer(model: str, billed_at: str | None, own: Price | None) -> Pricer:
+
+def pricer(model: str, url: str | None, own: Price | None) -> Pricer:
+    """`url` is the server's, or None for a model that is known to run on the user's own hardware."""
     if own:
         return partial(_at_price, own)
-    if billed_at is None:
+    if url is None or _is_local(model, url):
         return lambda _: 0.0
     # Looking the model up now loads the table before the run, not during its first call.
-    if _from_table(model, billed_at, Usage(tokens_in=1, tokens_out=1)) is None:
-        return lambda _: None
-    return partial(_from_table, model, billed_at)
+    entry = _entry(model, url)
+    return partial(_from_table, entry) if entry else lambda _: None
+
+
+def listed_context(model: str, url: str | None) -> int | None:
+    """None for a local model, whose context is whatever its server was started with."""
+    entry = None if url is None or _is_local(model, url) else _entry(model, url)
+    return entry.model.context_window if entry else None
+
+
+def _is_local(model: str, url: str) -> bool:
+    return is_loopback(url) and not _CLOSED.match(model)
+
+
+def _entry(model: str, url: str) -> "PriceCalculation | None":
+    from genai_prices import Usage, calc_price
+
+    try:
+        # By URL: by name alone, a self-hosted model would be priced as its maker's cloud.
+        return calc_price(Usage(), model, provider_api_url=url)
+    except LookupError:
+        closed = _CLOSED.match(model)
+    if not closed:
+        return None
+    maker = next(name for name, matched in closed.groupdict().items() if matched)
+    try:
+        return calc_price(Usage(), model.rpartition("/")[2], provider_id=maker)
+    except LookupError:
+        return None
+
+
+def _from_table(entry: "PriceCalculation", usage: Usage) -> float | None:
+    from genai_prices import Usage
+
+    if usage.tokens_in is None or usage.tokens_out is None:
+        return None
+    cached, stored = _cache_shares(usage, usage.tokens_in)
+    tokens = Usage(
+        input_tokens=usage.tokens_in,
+        output_tokens=usage.tokens_out,
+        cache_read_tokens=cached,
+        cache_write_tokens=stored,
+    )
+    return float(entry.model.calc_price(tokens, entry.provider).total_price)
 
 
 def _at_price(price: Price, usage: Usage) -> float | None:
     if usage.tokens_in is None or usage.tokens_out is None:
         return None
-    cached = min(usage.tokens_cached or 0, usage.tokens_in)
-    cached_price = price.input if price.cached_input is None else price.cached_input
-    fresh = usage.tokens_in - cached
-    return (fresh * price.input + cached * cached_price + usage.tokens_out * price.output) / 1e6
+    cached, stored = _cache_shares(usage, usage.tokens_in)
+    parts = [
+        (usage.tokens_in - cached - stored, price.input),
+        (cached, price.cached_input),
+        (stored, price.stored_input),
+        (usage.tokens_out, price.output),
+    ]
+    return sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
 
 
-def _from_table(model: str, url: str, usage: Usage) -> float | None:
-    import genai_prices
-
-    if usage.tokens_in is None or usage.tokens_out is None:
-        return None
-    tokens = genai_prices.Usage(
-        input_tokens=usage.tokens_in,
-        output_tokens=usage.tokens_out,
-        cache_read_tokens=min(usage.tokens_cached or 0, usage.tokens_in),
-    )
-    try:
-        # By URL: by name alone, a self-hosted model would be priced as its maker's cloud.
-        return float(genai_prices.calc_price(tokens, model, provider_api_url=url).total_price)
-    except LookupError:
-        return None
+def _cache_shares(usage: Usage, total: int) -> tuple[int, int]:
+    cached = min(usage.tokens_cached or 0, total)
+    return cached, min(usage.tokens_stored or 0, total - cached)

@@ -5,22 +5,25 @@ import importlib.util
 import json
 from pathlib import Path
 
-from bakeoff.core.errors import UserError
+from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers import weights
 from bakeoff.providers.embedded_wire import EmbeddedWire, Worker
+from bakeoff.providers.failures import Transient
+from bakeoff.providers.listings import whole_number
 from bakeoff.providers.provider import ModelInfo, Offer, Progress
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # On a CPU this is about a minute of output, and small models that get this far are looping.
 _MAX_TOKENS = 512
+# The engine's own is 1, at which small models ramble.
+_TEMPERATURE = 0.3
 _WEAK_BELOW_BYTES = 4 * 10**9
 
 
 class Embedded:
     address = "this machine"
     concurrency = 1
-    evicts = True
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
@@ -42,24 +45,39 @@ class Embedded:
         name, folder = await weights.locate(name, self._progress)
         ref = f"embedded:{name}"
         _require_chat_template(ref, folder)
-        context = _context(folder)
-        settled = sampling.model_copy(
-            update={"context": None, "max_tokens": sampling.max_tokens or _MAX_TOKENS}
+        await self._check_loads(ref, folder)
+        most = _context(folder)
+        changes = {
+            "context": sampling.context and min(sampling.context, most or sampling.context),
+            "max_tokens": sampling.max_tokens or _MAX_TOKENS,
+            "temperature": _TEMPERATURE if sampling.temperature is None else sampling.temperature,
+            "thinking": None,
+        }
+        settled = sampling.model_copy(update=changes)
+        weak = f"{ref} is a weak model for trying things out: expect wrong answers."
+        return Offer(
+            ModelSpec(provider="embedded", name=name, sampling=settled, digest=weights.digest(folder)),
+            EmbeddedWire(self._worker, folder, settled),
+            settled.context or most,
+            tools=False,
+            evicts=True,
+            more_context="Choose a model with a longer one.",
+            remarks=(weak,) if weights.size(folder) < _WEAK_BELOW_BYTES else (),
         )
-        remarks = []
-        if weights.size(folder) < _WEAK_BELOW_BYTES:
-            remarks.append(f"{ref} is a weak model for trying things out: expect wrong answers.")
-        if sampling.context:
-            fixed = f" of {context:,} tokens" if context else ""
-            remarks.append(f"{ref} cannot be sent a context setting, so it keeps its own{fixed}.")
-        spec = ModelSpec(provider="embedded", name=name, sampling=settled, digest=weights.digest(folder))
-        return Offer(spec, EmbeddedWire(self._worker, folder, settled), tools=False, remarks=tuple(remarks))
 
     async def pull(self, name: str, progress: Progress) -> None:
         await weights.locate(name, progress)
 
     async def close(self) -> None:
         await self._worker.stop()
+
+    async def _check_loads(self, ref: str, folder: Path) -> None:
+        """It stays loaded, so the check costs a run on one model nothing."""
+        try:
+            async with self._worker.busy:
+                await self._worker.load(folder)
+        except (ProviderError, Transient) as error:
+            raise UserError(f"{ref}: {error} Choose another, such as embedded:{DEFAULT_MODEL}.") from None
 
 
 def _require_engine() -> None:
@@ -76,8 +94,7 @@ def _settings(file: Path) -> dict[str, object]:
 
 
 def _context(folder: Path) -> int | None:
-    size = _settings(folder / "config.json").get("max_position_embeddings")
-    return size if isinstance(size, int) else None
+    return whole_number(_settings(folder / "config.json"), "max_position_embeddings")
 
 
 def _require_chat_template(ref: str, folder: Path) -> None:

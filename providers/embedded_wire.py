@@ -9,26 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.core.errors import ProviderError
-from bakeoff.core.model import Request, Sampling, Usage
-from bakeoff.core.text import one_line
+from bakeoff.core.model import Request, Sampling
+from bakeoff.core.text import encodable, one_line
 from bakeoff.providers.draft import Draft
 from bakeoff.providers.failures import Transient, classify
 
 
 class Worker:
-    """One process at a time, so that only one model is in memory. The provider's single slot guards it."""
+    """One process at a time, so that only one model is in memory."""
 
     def __init__(self) -> None:
+        self.busy = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
         self._folder: Path | None = None
 
-    async def load(self, folder: Path, seed: int | None) -> None:
+    async def load(self, folder: Path) -> None:
         if self._process and self._process.returncode is None and self._folder == folder:
             return
         await self.stop()
         self._process = await asyncio.create_subprocess_exec(
             # -P keeps files in the working folder from standing in for modules.
-            *(sys.executable, "-P", "-m", "bakeoff.providers.embedded_worker", str(folder), str(seed or 0)),
+            *(sys.executable, "-P", "-m", "bakeoff.providers.embedded_worker", str(folder)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
@@ -36,7 +37,8 @@ class Worker:
             start_new_session=True,
         )
         if error := (await self.receive()).get("error"):
-            raise ProviderError(f"The model in {folder} cannot be loaded: {one_line(error, 300)}")
+            await self.stop()
+            raise ProviderError(f"The model cannot be loaded: {_brief(error)}.")
         self._folder = folder
 
     def submit(self, job: dict[str, Any]) -> None:
@@ -64,20 +66,22 @@ class EmbeddedWire:
         self._worker, self._folder, self._sampling = worker, folder, sampling
 
     async def send(self, request: Request, draft: Draft) -> None:
-        try:
-            await self._worker.load(self._folder, request.seed)
-            draft.server_wait = time.monotonic() - draft.started
-            self._worker.submit(self._job(request))
-            while draft.finish is None:
-                _read(draft, await self._worker.receive())
-        finally:
-            # The engine cannot be interrupted, and loading again is quicker than waiting for it.
-            if draft.finish is None:
-                await self._worker.stop()
+        async with self._worker.busy:
+            frame: dict[str, Any] = {}
+            try:
+                await self._worker.load(self._folder)
+                self._worker.submit(self._job(request))
+                while draft.finish is None:
+                    _read(draft, frame := await self._worker.receive())
+            finally:
+                # The engine cannot be interrupted, and loading again is quicker than waiting for it.
+                if draft.finish is None and "error" not in frame:
+                    await self._worker.stop()
 
     def _job(self, request: Request) -> dict[str, Any]:
-        job = self._sampling.model_dump(exclude_none=True)
-        job["messages"] = [{"role": message.role, "content": message.text} for message in request.messages]
+        job = self._sampling.model_dump(exclude_none=True, exclude={"context"})
+        job["seed"] = request.seed or 0
+        job["messages"] = [{"role": each.role, "content": encodable(each.text)} for each in request.messages]
         if request.stop:
             job["stop_seqs"] = request.stop
         if request.json_schema:
@@ -86,13 +90,23 @@ class EmbeddedWire:
 
 
 def _read(draft: Draft, frame: dict[str, Any]) -> None:
-    draft.frame()
     if error := frame.get("error"):
-        raise classify(f"The embedded model reported: {one_line(error, 300)}", status=400)
+        raise classify(f"The embedded model reported: {_brief(error)}.", status=400)
+    if frame.get("ready"):
+        draft.server_wait = time.monotonic() - draft.started
+        return
     if frame["thinking"]:
-        draft.thinking(frame["thinking"])
+        draft.write("thinking", frame["thinking"])
     if frame["text"]:
-        draft.text(frame["text"])
+        draft.write("text", frame["text"])
+    draft.flush()
+    if frame["finish"] in ("error", "canceled"):
+        raise Transient("The embedded model broke off its reply.")
     if frame["finish"]:
         draft.finish = "length" if frame["finish"] == "length" else "stop"
-        draft.usage = Usage(tokens_in=frame["tokens_in"], tokens_out=frame["tokens_out"])
+        draft.count(frame["tokens_in"], frame["tokens_out"])
+
+
+def _brief(error: str) -> str:
+    """The engine follows its message with a Rust backtrace."""
+    return one_line(error.strip().partition("\n")[0], 300).rstrip(".?")

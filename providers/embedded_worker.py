@@ -27,25 +27,42 @@ def frames(runner: Any, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         }
 
 
-def main(folder: str, seed: str) -> None:
+def skip_draws(runner: Any, seed: int) -> None:
+    """On a CPU the engine takes no seed, and every process draws the same random numbers.
+
+    Skipping some keeps the repeats that a resumed run adds from being copies of the first.
+    """
+    job = {"max_tokens": 1 + seed % 31, "temperature": 1.0, "ignore_eos": True}
+    list(frames(runner, {"messages": [{"role": "user", "content": "Hi"}], **job}))
+
+
+def main(folder: str) -> None:
     # The engine's log goes where errors go, which leaves the real output to the frames.
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
+
+    def send(frame: dict[str, Any]) -> None:
+        print(json.dumps(frame), file=output)
+
     try:
         from mistralrs import Runner, Which
 
         which: Any = Which.Plain(model_id=folder)
         runner = Runner(which=which, max_seqs=1, token_source="none")
-        # On a CPU the engine takes no seed, and every process draws the same random numbers. Skipping
-        # some keeps the repeats that a resumed run adds from being copies of the first.
-        skipped = {"max_tokens": 1 + int(seed) % 31, "temperature": 1.0, "ignore_eos": True}
-        list(frames(runner, {"messages": [{"role": "user", "content": "Hi"}], **skipped}))
-        print("{}", file=output)
-        for line in sys.stdin:
-            for frame in frames(runner, json.loads(line)):
-                print(json.dumps(frame), file=output)
     except (ImportError, ValueError, RuntimeError) as error:
-        print(json.dumps({"error": str(error)[:2000] or type(error).__name__}), file=output)
+        return send({"error": str(error)[:2000] or repr(error)})
+    send({})
+    for number, line in enumerate(sys.stdin):
+        job = json.loads(line)
+        seed = job.pop("seed")
+        try:
+            if number == 0:
+                skip_draws(runner, seed)
+            send({"ready": True})
+            for frame in frames(runner, job):
+                send(frame)
+        except (ValueError, RuntimeError) as error:
+            send({"error": str(error)[:2000] or repr(error)})
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bakeoff.core.errors import ContextOverflow, ProviderError
 
-Feature = Literal["tools", "schema", "require_tool"]
+Feature = Literal["tools", "schema", "require_tool", "seed"]
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|maximum model length|(prompt|input) is too long|reduce the length"
@@ -15,12 +15,16 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota", re.I)
+_BOTCHED = re.compile(r"error parsing tool call|failed to (call a function|parse tool call)", re.I)
+# The smaller loss comes first, because one complaint can fit two.
 _FEATURES: dict[Feature, re.Pattern[str]] = {
-    "tools": re.compile(
-        r"not support (tool|function)|tools? .{0,30}not supported|auto-tool-choice|--jinja", re.I
-    ),
     "require_tool": re.compile(r"tool.choice", re.I),
-    "schema": re.compile(r"response.format|json.schema|grammar", re.I),
+    "tools": re.compile(
+        r"not support (tool|function)|tools? .{0,30}not supported|auto-tool-choice|--jinja|support tool use",
+        re.I,
+    ),
+    "schema": re.compile(r"response.format|output.(config|format)|json.schema|grammar", re.I),
+    "seed": re.compile(r"\bseed\b", re.I),
 }
 
 
@@ -33,11 +37,14 @@ class Transient(Exception):
 
 
 class Unsupported(Exception):
-    """The server refuses one feature of the request, and may answer without it."""
+    """The server refuses a feature, and may answer without it. If the request used none, `otherwise` holds."""
 
-    def __init__(self, message: str, feature: Feature) -> None:
-        super().__init__(message)
-        self.feature = feature
+    def __init__(self, suspects: list[Feature], otherwise: Exception) -> None:
+        self.suspects, self.otherwise = suspects, otherwise
+
+
+class Botched(Exception):
+    """The model wrote a tool call that the server cannot read. That is the model's failure too."""
 
 
 class Cut(Exception):
@@ -53,12 +60,14 @@ def classify(message: str, status: int | None = None, retry_after: str | None = 
         return ContextOverflow(message)
     if "token repeat limit" in message:
         return Cut("repetition")
-    for feature, pattern in _FEATURES.items():
-        if status in (400, 404, 422, 500) and pattern.search(message):
-            return Unsupported(message, feature)
-    if (status is None or status in (408, 409, 425, 429) or status >= 500) and not _NO_CREDIT.search(message):
-        return Transient(message, _seconds(retry_after))
-    return ProviderError(message)
+    if _BOTCHED.search(message):
+        return Botched(message)
+    passing = status is None or status in (408, 409, 425, 429) or status >= 500
+    failure: Exception = ProviderError(message)
+    if passing and not _NO_CREDIT.search(message):
+        failure = Transient(message, _seconds(retry_after))
+    suspects = [feature for feature, pattern in _FEATURES.items() if pattern.search(message)]
+    return Unsupported(suspects, failure) if suspects and status in (400, 404, 422, 500) else failure
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -5,6 +5,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from bakeoff.core.model import Message, Request
+from bakeoff.core.text import encodable
 
 
 def messages_of(request: Request) -> list[BaseMessage]:
@@ -16,13 +17,14 @@ def tools_of(request: Request) -> list[dict[str, Any]]:
 
 
 def _message(message: Message) -> BaseMessage:
+    text = encodable(message.text)
     match message.role:
         case "system":
-            return SystemMessage(message.text)
+            return SystemMessage(text)
         case "user":
-            return HumanMessage(message.text)
+            return HumanMessage(text)
         case "tool":
-            return ToolMessage(message.text, tool_call_id=message.call_id or "")
+            return ToolMessage(text, tool_call_id=message.call_id or "")
     # A malformed call goes back with no arguments: servers refuse a history that holds broken JSON.
     calls = [{"id": call.id, "name": call.name, "args": call.arguments} for call in message.calls]
-    return AIMessage(message.text, tool_calls=calls)
+    return AIMessage(text, tool_calls=calls)

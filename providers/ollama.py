@@ -1,21 +1,24 @@
 """Models on an Ollama server, through its native API."""
 
 import asyncio
+import contextlib
 import json
 import os
 import re
 import shlex
 from typing import Any
 
-import httpx2
-
-from bakeoff.core.errors import UserError
-from bakeoff.core.model import Endpoint, ModelSpec, Sampling
-from bakeoff.providers.names import alternatives
-from bakeoff.providers.provider import ModelInfo, Offer, Progress
-from bakeoff.providers.server import Server, json_object
+from bakeoff.core.errors import ProviderError, UserError
+from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.providers.failures import Transient
+from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
+from bakeoff.providers.provider import ModelInfo, Offer, Progress, Wire
+from bakeoff.providers.server import Server
+from bakeoff.providers.sites import Site
+from bakeoff.providers.streams import read_frames
 
 EMBEDDING = "embeddings only"
+CLOUD = "https://ollama.com"
 _START = "Start Ollama with `ollama serve`"
 # Context and output limit. Ollama's own are 4,096 and ten contexts' worth, which suit no agent.
 _DEFAULTS = (8192, 2048)
@@ -23,18 +26,13 @@ _THINKING_DEFAULTS = (16384, 8192)
 
 
 class Ollama:
-    evicts = True
-
-    def __init__(self, name: str, endpoint: Endpoint | None, concurrency: int | None) -> None:
-        self._name = name
-        self._server = (
-            Server(full_url(endpoint.url), f"the url of endpoint '{name}'", endpoint.key_env, _START)
-            if endpoint
-            else Server(full_url(os.environ.get("OLLAMA_HOST", "")), "OLLAMA_HOST", "OLLAMA_API_KEY", _START)
-        )
+    def __init__(self, site: Site) -> None:
+        self._name = site.provider
+        self._server = Server(site, full_url(site.url), _START)
         self.address = self._server.address
-        self.concurrency = concurrency or _number("OLLAMA_NUM_PARALLEL") or 1
-        self._command = f"OLLAMA_HOST={self.address} ollama" if endpoint else "ollama"
+        self.concurrency = site.concurrency or _number("OLLAMA_NUM_PARALLEL") or 1
+        usual = site.url == os.environ.get("OLLAMA_HOST", "")
+        self._command = "ollama" if usual else f"OLLAMA_HOST={self.address} ollama"
 
     async def models(self) -> list[ModelInfo]:
         installed = await self._installed()
@@ -55,63 +53,77 @@ class Ollama:
             remarks.append(
                 f"{info.ref} holds {settled.context:,} tokens at most, so that is its context size."
             )
-        spec = ModelSpec(
-            provider=self._name, name=listing["name"], sampling=settled, digest=listing.get("digest")
+        digest = str(listing.get("digest") or "") or None
+        spec = ModelSpec(provider=self._name, name=listing["name"], sampling=settled, digest=digest)
+        hosted = listing.get("remote_host") or self._server.host == "ollama.com"
+        at_most = settled.context == info.context
+        return Offer(
+            spec,
+            await asyncio.to_thread(self._wire, spec),
+            settled.context,
+            tools=info.tools is not False,
+            billed_at=CLOUD if hosted else None,
+            evicts=not hosted,
+            more_context="No --context can be larger: choose another model."
+            if at_most
+            else "Raise --context.",
+            remarks=tuple(remarks),
         )
-
-        from bakeoff.providers.ollama_wire import OllamaWire
-
-        wire = OllamaWire(self._server, spec, thinks=bool(info.thinking))
-        return Offer(spec, wire, tools=info.tools is not False, remarks=tuple(remarks))
 
     async def pull(self, name: str, progress: Progress) -> None:
         await self._installed()
         layers: dict[str, tuple[int, int]] = {}
-        frame: dict[str, Any] = {}
+        last: dict[str, Any] = {}
+
+        def read(frame: dict[str, Any]) -> bool:
+            last.update(frame)
+            if "total" in frame:
+                layers[frame.get("digest", "")] = frame.get("completed", 0), frame["total"]
+                done, total = map(sum, zip(*layers.values(), strict=True))
+                progress(f"{self._name}:{name}", done, total)
+            return False
+
         try:
-            async with self._server.http.stream(
-                "POST", f"{self.address}/api/pull", json={"model": name}
-            ) as reply:
-                async for line in reply.aiter_lines():
-                    frame = json.loads(line)
-                    if "total" in frame:
-                        layers[frame.get("digest", "")] = frame.get("completed", 0), frame["total"]
-                        done, total = map(sum, zip(*layers.values(), strict=True))
-                        progress(f"{self._name}:{name}", done, total)
-        except (httpx2.HTTPError, ValueError) as error:
-            frame = {"error": str(error)}
-        if frame.get("status") != "success":
-            cause = self._server.quote(frame.get("error") or "the download broke off")
+            response = await self._server.open(
+                f"{self.address}/api/pull", json.dumps({"model": name}).encode(), {}
+            )
+            with contextlib.closing(response):
+                await read_frames(self._server.chunks(response), read, lambda: None)
+        except (Transient, ProviderError) as error:
+            last = {"error": error}
+        if last.get("status") != "success":
+            cause = self._server.quote(last.get("error") or "the download broke off")
             raise UserError(
                 f"Ollama could not pull {name}: {cause}. Check the name and the network, then try again."
             )
 
     async def close(self) -> None:
-        await self._server.http.aclose()
+        await self._server.close()
 
-    async def _installed(self) -> dict[str, dict[str, Any]]:
-        response = await self._server.ask("/api/tags")
-        if response.status_code == 403:
+    def _wire(self, spec: ModelSpec) -> Wire:
+        from bakeoff.providers.ollama_wire import OllamaWire
+
+        return OllamaWire(self._server, spec)
+
+    async def _installed(self) -> Listings:
+        answer = await self._server.ask("/api/tags")
+        if answer.status == 403:
             raise UserError(self._server.key_problem())
-        listings = json_object(response).get("models")
-        if not isinstance(listings, list):
-            raise self._server.down(
-                f"what answers there, with status {response.status_code}, is not Ollama's API"
-            )
-        return {each["name"]: each for each in listings if isinstance(each, dict) and "name" in each}
+        installed = listings(answer.fields.get("models"), "name")
+        if installed is None:
+            raise self._server.down(f"what answers there, with status {answer.status}, is not Ollama's API")
+        return installed
 
     async def _find(self, name: str) -> dict[str, Any]:
         installed = await self._installed()
         for candidate, listing in installed.items():
             if candidate.lower() in (name.lower(), f"{name.lower()}:latest"):
                 return listing
-        raise UserError(
-            f"Ollama at {self.address} has no model '{name}'.{alternatives(self._name, name, installed)} "
-            f"To download it, run: {self._command} pull {shlex.quote(name)}"
-        )
+        fix = f"To download it, run: {self._command} pull {shlex.quote(name)}"
+        raise no_such_model(f"Ollama at {self.address}", self._name, name, installed, fix)
 
     async def _show(self, name: str) -> dict[str, Any]:
-        return json_object(await self._server.ask("/api/show", {"model": name}))
+        return (await self._server.ask("/api/show", {"model": name})).fields
 
     def _describe(self, listing: dict[str, Any], shown: dict[str, Any]) -> ModelInfo:
         abilities, facts = shown.get("capabilities"), shown.get("model_info") or {}
@@ -119,8 +131,8 @@ class Ollama:
             ref=f"{self._name}:{listing['name']}",
             tools="tools" in abilities if abilities else None,
             thinking="thinking" in abilities if abilities else None,
-            context=facts.get(f"{facts.get('general.architecture')}.context_length"),
-            size=listing.get("size"),
+            context=whole_number(facts, f"{facts.get('general.architecture')}.context_length"),
+            size=whole_number(listing, "size"),
             note=EMBEDDING
             if abilities and "embedding" in abilities and "completion" not in abilities
             else "",
@@ -129,7 +141,6 @@ class Ollama:
 
 def full_url(host: str) -> str:
     """Reads OLLAMA_HOST as Ollama does: without a scheme the port is 11434, with one it is the scheme's."""
-    host = host.strip().strip("\"'")
     if "://" in host:
         return host
     place, slash, path = host.partition("/")
@@ -140,12 +151,15 @@ def full_url(host: str) -> str:
 
 
 def _settle(sampling: Sampling, info: ModelInfo, shown: dict[str, Any]) -> Sampling:
-    context, max_tokens = _THINKING_DEFAULTS if info.thinking else _DEFAULTS
+    # Ollama refuses the setting for a model that cannot think.
+    thinking = sampling.thinking is not False if info.thinking else None
+    context, max_tokens = _THINKING_DEFAULTS if thinking else _DEFAULTS
     own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
     roomy = max(context, (sampling.max_tokens or 0) + 4096)
     context = sampling.context or (own and int(own[1])) or _number("OLLAMA_CONTEXT_LENGTH") or roomy
     context = min(context, info.context or context)
-    return sampling.model_copy(update={"context": context, "max_tokens": sampling.max_tokens or max_tokens})
+    max_tokens = sampling.max_tokens or max_tokens
+    return sampling.model_copy(update={"context": context, "max_tokens": max_tokens, "thinking": thinking})
 
 
 def _number(variable: str) -> int | None:

@@ -1,14 +1,16 @@
 """Models on OpenAI, or on any server that speaks its chat completions API."""
 
-import os
+import asyncio
 import re
 from typing import Any
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.model import Endpoint, ModelSpec, Sampling
-from bakeoff.providers.names import alternatives
+from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
+from bakeoff.providers.ollama import CLOUD
 from bakeoff.providers.provider import ModelInfo, Offer, Progress
-from bakeoff.providers.server import Server, json_object
+from bakeoff.providers.server import Server
+from bakeoff.providers.sites import Site
 
 _OFFICIAL = "https://api.openai.com/v1"
 _START = "Start the server or check the network"
@@ -16,23 +18,16 @@ _NOT_CHAT = re.compile(
     r"(^|[-/:_])(embed(dings?)?|whisper|tts|dall-e|moderation|rerank(er)?)($|[-/:_])", re.I
 )
 _LOCAL_MAX_TOKENS = 4096
-Listings = dict[str, dict[str, Any]]
 
 
 class OpenAICompatible:
-    evicts = False
-
-    def __init__(self, name: str, endpoint: Endpoint | None, concurrency: int | None) -> None:
-        self._name = name
-        if endpoint:
-            self._server = Server(endpoint.url, f"the url of endpoint '{name}'", endpoint.key_env, _START)
-        else:
-            url = os.environ.get("OPENAI_BASE_URL") or _OFFICIAL
-            self._server = Server(url, "OPENAI_BASE_URL", "OPENAI_API_KEY", _START, ambient_headers=True)
+    def __init__(self, site: Site) -> None:
+        self._name = site.provider
+        self._server = Server(site, site.url or _OFFICIAL, _START)
         self.address = self._server.address
-        self.concurrency = concurrency or (4 if self._server.loopback else 8)
+        self.concurrency = site.concurrency or (4 if self._server.loopback else 8)
         self._official = self._server.host.endswith(("api.openai.com", ".openai.azure.com"))
-        self._key_required = self._official or bool(endpoint and endpoint.key_env)
+        self._key_required = self._official or bool(site.named and site.key_env)
 
     async def models(self) -> list[ModelInfo]:
         listed = await self._listed()
@@ -50,32 +45,37 @@ class OpenAICompatible:
         listing = await self._find(name, listed) if listed else {}
         if _NOT_CHAT.search(name):
             raise UserError(f"{ref} is not a chat model. Choose another from: bakeoff models")
-        on_ollama = listing.get("owned_by") == "library"
-
-        from bakeoff.providers.openai_wire import OpenAIWire
-
-        wire = OpenAIWire(self._server, name, self._settle(sampling, listing, on_ollama), self._official)
-        remarks = [
-            f"{ref} cannot be sent a {setting} setting, so it runs without one."
-            for setting, value in sampling
-            if value is not None and getattr(wire.sampling, setting) is None
-        ]
-        if on_ollama:
-            remarks.append(
-                f"Through /v1, Ollama cuts a long prompt without saying so; ollama:{name} does not."
-            )
-        spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
-        billed_at = None if self._server.loopback else self.address
-        return Offer(spec, wire, billed_at=billed_at, remarks=tuple(remarks))
+        return await asyncio.to_thread(self._offer, name, sampling, listing)
 
     async def pull(self, name: str, progress: Progress) -> None:
         raise UserError(f"{self._name}:{name} cannot be downloaded from here. Install it on {self.address}.")
 
     async def close(self) -> None:
-        await self._server.http.aclose()
+        await self._server.close()
+
+    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> Offer:
+        from bakeoff.providers.openai_wire import OpenAIWire
+
+        on_ollama = listing.get("owned_by") == "library"
+        wire = OpenAIWire(self._server, name, self._settle(sampling, listing, on_ollama), self._official)
+        spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
+        remarks = []
+        if sampling.context:
+            remarks.append(
+                f"{spec.ref} cannot be sent a context size: the setting only tells agents its size."
+            )
+        if on_ollama:
+            remarks.append(
+                f"Through /v1, Ollama cuts a long prompt without saying so; ollama:{name} does not."
+            )
+            # It answers one call at a time, and here its queue could not be told from latency.
+            self.concurrency = self._server.site.concurrency or 1
+        billed_at = (CLOUD if name.endswith("cloud") else None) if on_ollama else self.address
+        context = sampling.context or _context(listing)
+        return Offer(spec, wire, context, billed_at=billed_at, evicts=on_ollama, remarks=tuple(remarks))
 
     def _settle(self, sampling: Sampling, listing: dict[str, Any], on_ollama: bool) -> Sampling:
-        changes: dict[str, int | None] = {"context": None}
+        changes: dict[str, int | None] = {"thinking": None}
         if self._official or on_ollama:
             changes["top_k"] = None
         # A server that states its context stops there, and refuses a limit that might not fit.
@@ -86,27 +86,24 @@ class OpenAICompatible:
     async def _listed(self) -> Listings | None:
         """None if the server does not list its models."""
         if self._key_required and not self._server.key:
-            variable = self._server.key_env or "the endpoint's key_env"
-            raise UserError(f"{variable} is not set. {self._server.key_problem()}")
-        listings = json_object(await self._server.ask("/models")).get("data")
-        if not isinstance(listings, list):
-            return None
-        return {str(each["id"]): each for each in listings if isinstance(each, dict) and "id" in each}
+            raise UserError(self._server.key_problem())
+        return listings((await self._server.ask("/models")).fields.get("data"), "id")
 
     async def _check_key(self, name: str, listed: Listings | None) -> None:
         """A list that anyone may read says nothing about the key. An empty chat does, and costs nothing."""
         if listed is not None and self._server.key:
-            guarded = self._official or (await self._server.ask("/models", anonymous=True)).is_client_error
+            guarded = self._official or (await self._server.ask("/models", anonymous=True)).status in (
+                401,
+                403,
+            )
             if guarded:
                 return
-        response = await self._server.ask(
-            "/chat/completions", {"model": name, "messages": [], "max_tokens": 1}
-        )
-        if response.status_code == 403:
+        answer = await self._server.ask("/chat/completions", {"model": name, "messages": [], "max_tokens": 1})
+        if answer.status == 403:
             raise UserError(self._server.key_problem())
-        if listed is None and (response.status_code in (404, 405, 501, 502, 503) or response.is_redirect):
+        if listed is None and (answer.status in (404, 405, 501, 502, 503) or answer.status // 100 == 3):
             raise UserError(
-                f"{self._server.complaint(response)} Check the model's name, and that the URL is the API's "
+                f"{self._server.complaint(answer)} Check the model's name, and that the URL is the API's "
                 "base, which usually ends in /v1."
             )
 
@@ -119,14 +116,10 @@ class OpenAICompatible:
         if not self._server.loopback and self.address != _OFFICIAL:
             limit = "max_completion_tokens" if self._official else "max_tokens"
             hello = {"model": name, "messages": [{"role": "user", "content": "Hi"}], limit: 16}
-            if (await self._server.ask("/chat/completions", hello)).is_success:
+            if (await self._server.ask("/chat/completions", hello)).status == 200:
                 return {}
-        raise UserError(
-            f"{self.address} has no model '{name}'.{alternatives(self._name, name, listed)} "
-            "To list its models, run: bakeoff models"
-        )
+        raise no_such_model(self.address, self._name, name, listed)
 
 
 def _context(listing: dict[str, Any]) -> int | None:
-    sizes = (listing.get(key) for key in ("max_model_len", "context_length", "context_window"))
-    return next((size for size in sizes if isinstance(size, int)), None)
+    return whole_number(listing, "max_model_len", "context_length", "context_window")

@@ -2,25 +2,32 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Self
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Endpoint, Model, Sampling
-from bakeoff.providers.cost import pricer
+from bakeoff.providers.anthropic import Anthropic
+from bakeoff.providers.cost import listed_context, pricer
 from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded
 from bakeoff.providers.model import ConnectedModel, Patience, Sleep
 from bakeoff.providers.ollama import EMBEDDING, Ollama
 from bakeoff.providers.openai import OpenAICompatible
-from bakeoff.providers.provider import ModelInfo, Progress, Provider, ProviderReport
+from bakeoff.providers.provider import ModelInfo, Offer, Progress, Provider, ProviderReport
+from bakeoff.providers.replicas import Absent, offer_on_all, on_each
+from bakeoff.providers.routes import DEAD_AFTER, Route, Routes, Slots
+from bakeoff.providers.sites import Site, sites
 
 __all__ = ["ModelInfo", "Progress", "ProviderReport", "Providers"]
 
-_PROTOCOLS: dict[str, Callable[[str, Endpoint | None, int | None], Provider]] = {
+_PROTOCOLS: dict[str, Callable[[Site], Provider]] = {
     "ollama": Ollama,
     "openai": OpenAICompatible,
+    "anthropic": Anthropic,
 }
 _OPENAI_DEFAULT = "gpt-4o-mini"
 
@@ -38,15 +45,16 @@ class Providers:
         retries: int = 3,
         progress: Progress | None = None,
         sleep: Sleep = asyncio.sleep,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.remarks: list[str] = []
         """What the user should be told about the models connected so far."""
         self._endpoints, self._prices, self._concurrency = endpoints, prices, concurrency
-        self._patience = Patience(timeout, retries, sleep)
+        self._patience, self._clock = Patience(timeout, retries, sleep), clock
         self._progress: Progress = progress or (lambda what, done, total: None)
         self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
-        self._providers: dict[str, Provider] = {}
-        self._slots: dict[str, asyncio.Semaphore] = {}
+        self._hosts: dict[str, list[Provider]] = {}
+        self._slots: dict[Provider, Slots] = {}
         self._models: dict[tuple[str, Sampling], Model] = {}
         self._connecting = asyncio.Lock()
 
@@ -54,7 +62,7 @@ class Providers:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(*(provider.close() for provider in self._providers.values()))
+        await asyncio.gather(*(host.close() for hosts in self._hosts.values() for host in hosts))
 
     async def connect(self, ref: str, sampling: Sampling) -> Model:
         """The pre-flight check: raises UserError, with the fix, if the model cannot be used."""
@@ -87,21 +95,29 @@ class Providers:
 
     async def pull(self, ref: str) -> None:
         provider, name = self._split(ref)
-        await self._provider(provider).pull(name, self._progress)
+        for host in self._hosts_of(provider):
+            await host.pull(name, self._progress)
 
     async def _connect(self, ref: str, sampling: Sampling) -> Model:
-        provider_name, name = self._split(ref)
-        provider = self._provider(provider_name)
-        offer = await provider.offer(name, sampling)
-        remarks = list(offer.remarks)
-        if not offer.tools:
-            remarks.append(
-                f"{offer.spec.ref} has no tool calling, so tools reach it through a text protocol."
+        provider, name = self._split(ref)
+        hosts = self._hosts_of(provider)
+        offer, wires = await offer_on_all(hosts, name, sampling)
+        self.remarks += [remark for remark in _remarks(offer, sampling) if remark not in self.remarks]
+        routes = [
+            Route(
+                wire,
+                self._slots.setdefault(host, Slots(host.concurrency)),
+                failures=DEAD_AFTER if isinstance(wire, Absent) else 0,
             )
-        self.remarks += [remark for remark in remarks if remark not in self.remarks]
-        slots = self._slots.setdefault(provider_name, asyncio.Semaphore(provider.concurrency))
+            for host, wire in zip(hosts, wires, strict=True)
+        ]
         price = self._prices.get(offer.spec.ref) or self._prices.get(offer.spec.ref.removesuffix(":latest"))
-        return ConnectedModel(offer, provider, slots, self._patience, pricer(name, offer.billed_at, price))
+        return ConnectedModel(
+            replace(offer, context=offer.context or listed_context(name, offer.billed_at)),
+            Routes(routes, provider, self._clock),
+            self._patience,
+            pricer(name, offer.billed_at, price),
+        )
 
     def _split(self, ref: str) -> tuple[str, str]:
         provider, _, name = ref.strip().partition(":")
@@ -114,30 +130,30 @@ class Providers:
             raise UserError(f"'{ref}' names no model. Write {provider}:NAME; for names, run: bakeoff models")
         return provider, name
 
-    def _provider(self, name: str) -> Provider:
-        if name not in self._providers:
-            endpoint = self._endpoints.get(name)
-            if endpoint or name in _PROTOCOLS:
-                concurrency = (endpoint and endpoint.concurrency) or self._concurrency
-                self._providers[name] = _PROTOCOLS[endpoint.protocol if endpoint else name](
-                    name, endpoint, concurrency
-                )
+    def _hosts_of(self, provider: str) -> list[Provider]:
+        if provider not in self._hosts:
+            endpoint = self._endpoints.get(provider)
+            if endpoint or provider in _PROTOCOLS:
+                protocol = _PROTOCOLS[endpoint.protocol if endpoint else provider]
+                self._hosts[provider] = list(map(protocol, sites(provider, endpoint, self._concurrency)))
             else:
-                self._providers[name] = Embedded(self._progress)
-        return self._providers[name]
+                self._hosts[provider] = [Embedded(self._progress)]
+        return self._hosts[provider]
 
-    async def _report(self, name: str) -> ProviderReport:
-        address = ""
+    async def _report(self, provider: str) -> ProviderReport:
         try:
-            provider = self._provider(name)
-            address = provider.address
-            return ProviderReport(
-                provider=name, address=address, healthy=True, models=await provider.models()
-            )
+            hosts = self._hosts_of(provider)
         except UserError as error:
-            return ProviderReport(
-                provider=name, address=address, healthy=False, problem=str(error), models=[]
-            )
+            return ProviderReport(provider=provider, address="", healthy=False, problem=str(error), models=[])
+        found = await on_each(host.models() for host in hosts)
+        lists = [models for models in found if isinstance(models, list)]
+        return ProviderReport(
+            provider=provider,
+            address=", ".join(host.address for host in hosts),
+            healthy=bool(lists),
+            problem="\n".join(str(error) for error in found if isinstance(error, UserError)),
+            models=list({model.ref: model for models in lists for model in models}.values()),
+        )
 
     async def _openai_default(self) -> str:
         if name := os.environ.get("OPENAI_MODEL", "").strip():
@@ -147,3 +163,13 @@ class Providers:
             return usual
         served = [model.ref for model in (await self._report("openai")).models]
         return served[0] if served and usual not in served else usual
+
+
+def _remarks(offer: Offer, asked: Sampling) -> list[str]:
+    remarks = list(offer.remarks)
+    for setting, value in asked:
+        if value is not None and getattr(offer.spec.sampling, setting) is None:
+            remarks.append(f"{offer.spec.ref} cannot be sent a {setting} setting, so it runs without one.")
+    if not offer.tools:
+        remarks.append(f"{offer.spec.ref} has no tool calling, so tools reach it through a text protocol.")
+    return remarks

@@ -29,7 +29,7 @@ class ProviderReport(Record):
     address: str
     healthy: bool
     problem: str = ""
-    """The cause, and the command that fixes it."""
+    """The cause, and the command that fixes it. A healthy provider has one if some of its servers are down."""
     models: list[ModelInfo]
 
 
@@ -44,14 +44,20 @@ class Offer:
 
     spec: ModelSpec
     wire: Wire
+    context: int | None
     tools: bool = True
     """False if it is known to have no tool calling of its own."""
     billed_at: str | None = None
-    """The URL whose price list applies. None for a model that costs nothing."""
+    """The URL whose price list applies. None for a model on the user's own hardware."""
+    evicts: bool = False
+    more_context: str = "Raise the context size on its server, or choose a model with a longer one."
+    """What to do about a prompt that does not fit."""
     remarks: tuple[str, ...] = ()
 
 
 class Provider(Protocol):
+    """One server, or this machine."""
+
     @property
     def address(self) -> str:
         """Without credentials."""
@@ -59,13 +65,11 @@ class Provider(Protocol):
     @property
     def concurrency(self) -> int: ...
 
-    @property
-    def evicts(self) -> bool: ...
-
     async def models(self) -> list[ModelInfo]:
         """Raises UserError if the provider cannot be used, as do `offer` and `pull`."""
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer: ...
+    async def offer(self, name: str, sampling: Sampling) -> Offer:
+        """Importing a client takes a second, so it is done here, in a thread."""
 
     async def pull(self, name: str, progress: Progress) -> None: ...
 

@@ -3,170 +3,188 @@
 import asyncio
 import base64
 import contextlib
-import ipaddress
 import json
 import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import aiohttp
 import httpx2
+from yarl import URL
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.secrets import redact
 from bakeoff.core.text import one_line
 from bakeoff.providers.failures import Transient, classify
+from bakeoff.providers.network import is_loopback, parse_url, proxy_for
+from bakeoff.providers.sites import Site
 
 CHECK_SECONDS = 5.0
-_LONGEST_LINE = 64_000_000
-_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_LONGEST_ANSWER = 32_000_000
+_PLAIN_HEADERS = {"accept", "user-agent"}
+_NEVER_PASSED = {"authorization", "x-api-key", "host", "content-length", "accept-encoding", "connection"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    text: str
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Empty unless the body is a JSON object."""
+        try:
+            value = json.loads(self.text)
+        except (ValueError, RecursionError):
+            return {}
+        return value if isinstance(value, dict) else {}
 
 
 class Server:
-    """Holds the key itself. LangChain's clients never get it, and what they add of their own is removed."""
+    """Holds the key itself. LangChain's clients never get it, and any that they find is removed."""
 
     def __init__(
-        self, url: str, setting: str, key_env: str | None, down_fix: str, ambient_headers: bool = False
+        self,
+        site: Site,
+        url: str,
+        down_fix: str,
+        key_header: str = "authorization",
+        headers: Mapping[str, str] | None = None,
     ) -> None:
-        """`setting` says where the URL came from. `ambient_headers` lets OPENAI_ORG_ID and the like pass."""
-        parsed = _parse(url, setting)
-        self.address = str(parsed.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
-        self.host = parsed.host
-        self.loopback = _is_loopback(parsed.host)
-        self.key_env = key_env
-        self.key = os.environ.get(key_env, "").strip() if key_env else ""
+        parsed = parse_url(url, site.setting)
+        self.site, self.host = site, parsed.host or ""
+        self.address = str(parsed.with_user(None).with_query(None).with_fragment(None)).rstrip("/")
+        self.loopback = is_loopback(self.address)
+        self.key = os.environ.get(site.key_env, "").strip() if site.key_env else ""
         if not (self.key.isascii() and self.key.isprintable()):
-            raise UserError(f"{key_env} holds characters that no key has. Copy the key into it again.")
-        login = base64.b64encode(f"{parsed.username}:{parsed.password}".encode()).decode()
-        self._authorization = f"Basic {login}" if parsed.userinfo else self.key and f"Bearer {self.key}"
-        self._query = parsed.params
-        secrets = {self.key, login, parsed.password or parsed.username, *parsed.params.values()}
-        self._secrets = sorted((secret for secret in secrets if len(secret) > 3), key=len, reverse=True)
-        self._setting, self._down_fix, self._ambient_headers = setting, down_fix, ambient_headers
-        self.http = httpx2.AsyncClient(
-            timeout=httpx2.Timeout(None, connect=10),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            event_hooks={"request": [self._sign]},
-            # A proxy named in the environment cannot reach this machine's loopback.
-            trust_env=not self.loopback,
-        )
+            raise UserError(f"{site.key_env} holds characters that no key has. Copy the key into it again.")
+        self._headers = {"content-type": "application/json", **(headers or {})}
+        self._credentials: dict[str, str] = {}
+        if self.key:
+            self._credentials[key_header] = (
+                f"Bearer {self.key}" if key_header == "authorization" else self.key
+            )
+        login = base64.b64encode(f"{parsed.user or ''}:{parsed.password or ''}".encode()).decode()
+        if parsed.user or parsed.password:
+            self._credentials["authorization"] = f"Basic {login}"
+        self._secrets = (self.key, login, parsed.password or parsed.user, *parsed.query.values())
+        self._query, self._down_fix, self._proxy = parsed.query, down_fix, proxy_for(parsed)
+        self._session: aiohttp.ClientSession | None = None
 
-    async def _sign(self, request: httpx2.Request) -> None:
-        for name in list(request.headers):
-            if name == "authorization" or not (self._ambient_headers or name in _PLAIN_HEADERS):
-                del request.headers[name]
-        if self._authorization and not request.extensions.get("anonymous"):
-            request.headers["authorization"] = self._authorization
-        if self._query:
-            request.url = request.url.copy_merge_params(self._query)
-
-    async def ask(self, path: str, body: object = None, anonymous: bool = False) -> httpx2.Response:
+    async def ask(self, path: str, body: object = None, anonymous: bool = False) -> Answer:
         """A quick question before a run. Raises UserError if the server is down or refuses the key."""
-        method = "GET" if body is None else "POST"
+        content = None if body is None else json.dumps(body).encode()
         try:
             async with asyncio.timeout(CHECK_SECONDS):
-                response = await self.http.request(
-                    method, self.address + path, json=body, extensions={"anonymous": anonymous}
-                )
+                answer = await self._read(await self._send(self.address + path, content, {}, anonymous))
         except TimeoutError:
             raise self.down(f"no answer in {CHECK_SECONDS:g}s") from None
-        except httpx2.HTTPError as error:
-            raise self.down(self.quote(str(error) or type(error).__name__)) from None
-        if response.status_code == 401 and not anonymous:
+        except Transient as failure:
+            raise self.down(self._cause(failure.__cause__)) from None
+        if answer.status == 401 and not anonymous:
             raise UserError(self.key_problem())
-        return response
+        return answer
+
+    async def open(self, url: str, content: bytes, headers: Mapping[str, str]) -> aiohttp.ClientResponse:
+        """Starts a stream, with a client's `headers`. Raises what `classify` makes of a refusal."""
+        passed = {
+            name: value
+            for name, value in headers.items()
+            if (name in _PLAIN_HEADERS if self.site.named else name not in _NEVER_PASSED)
+        }
+        response = await self._send(url, content, passed, anonymous=False)
+        if response.status == 200:
+            return response
+        complaint = self.complaint(await self._read(response))
+        raise classify(complaint, response.status, response.headers.get("retry-after"))
+
+    async def chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+        """Each is everything that has arrived since the last."""
+        try:
+            while chunk := await response.content.readany():
+                yield chunk
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise self._broken(error) from error
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
 
     def down(self, cause: str) -> UserError:
         return UserError(
-            f"Cannot reach {self.address} ({cause}). {self._down_fix}, or correct {self._setting}."
+            f"Cannot reach {self.address} ({cause}). {self._down_fix}, or correct {self.site.setting}."
         )
 
     def key_problem(self) -> str:
         # The server's own words are left out: they often hold part of the key.
-        if not self.key_env:
+        if not (variable := self.site.key_env):
             return f"{self.address} wants a key. Name the variable that holds it in the endpoint's key_env."
-        cause = f"refused the key in {self.key_env}" if self.key else "wants a key"
-        return f"{self.address} {cause}. Run: export {self.key_env}=YOUR_KEY"
+        cause = f"refused the key in {variable}" if self.key else f"wants a key, and {variable} is not set"
+        return f"{self.address} {cause}. Run: export {variable}=YOUR_KEY"
 
     def quote(self, words: object) -> str:
         """A server's error, fit to show."""
         while isinstance(words, dict) and (inner := words.keys() & {"error", "message", "detail"}):
             words = words[max(inner)]
-        text = str(words)
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return one_line(text, 300)
+        return one_line(redact(str(words), *self._secrets), 400).rstrip(".")
 
-    def complaint(self, response: httpx2.Response) -> str:
-        if response.status_code == 401:
+    def complaint(self, answer: Answer) -> str:
+        if answer.status == 401:
             return self.key_problem()
-        words = self.quote(json_object(response) or response.text).rstrip(".")
-        return f"{self.address} answered {response.status_code}: {words}."
-
-    def refusal(self, response: httpx2.Response) -> Exception:
-        return classify(self.complaint(response), response.status_code, response.headers.get("retry-after"))
+        words = self.quote(answer.fields or answer.text)
+        return f"{self.address} answered {answer.status}{': ' * bool(words)}{words}."
 
     def stream_error(self, error: object) -> Exception:
-        return classify(f"{self.address} reported: {self.quote(error).rstrip('.')}.")
+        return classify(f"{self.address} reported: {self.quote(error)}.")
 
-    @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
+    async def _send(
+        self, url: str, content: bytes | None, headers: dict[str, str], anonymous: bool
+    ) -> aiohttp.ClientResponse:
+        self._session = self._session or _session(tls=self.address.startswith("https"))
         try:
-            yield
-        except httpx2.HTTPError as error:
-            raise self.broken(error) from None
+            return await self._session.request(
+                "GET" if content is None else "POST",
+                URL(url).extend_query(self._query),
+                data=content,
+                headers=headers | self._headers | ({} if anonymous else self._credentials),
+                proxy=self._proxy,
+                # Following one would take the prompt to a server that the user did not name.
+                allow_redirects=False,
+            )
+        except (aiohttp.ClientError, OSError, UnicodeError) as error:
+            raise self._broken(error) from error
 
-    def broken(self, error: BaseException) -> Transient:
-        cause = self.quote(str(error) or type(error).__name__).rstrip(".")
-        return Transient(f"The connection to {self.address} failed: {cause}.")
+    async def _read(self, response: aiohttp.ClientResponse) -> Answer:
+        body = bytearray()
+        with contextlib.closing(response):
+            async for chunk in self.chunks(response):
+                body += chunk
+                if len(body) > _LONGEST_ANSWER:
+                    break
+        return Answer(response.status, body.decode(errors="replace"))
 
+    def _broken(self, error: Exception) -> Transient:
+        return Transient(f"The connection to {self.address} failed: {self._cause(error)}.")
 
-async def read_lines(chunks: AsyncIterator[bytes], read: Callable[[bytes], None]) -> None:
-    """Splits at newlines only, unlike `aiter_lines`, which also splits at separators inside JSON strings."""
-    held = bytearray()
-    async for chunk in chunks:
-        *lines, rest = chunk.split(b"\n")
-        if held and lines:
-            lines[0] = bytes(held) + lines[0]
-            held.clear()
-        held += rest
-        if len(held) > _LONGEST_LINE:
-            raise Transient("The server sent a frame that never ends.")
-        for line in lines:
-            if line:
-                read(line)
-    if held:
-        read(bytes(held))
-
-
-def garbled() -> Transient:
-    return Transient("The server sent a frame that cannot be read.")
-
-
-# What reading a frame of the wrong shape can raise.
-MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
-
-
-def json_object(response: httpx2.Response) -> dict[str, Any]:
-    """Empty if the body is anything else."""
-    try:
-        value = json.loads(response.content)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
+    def _cause(self, error: BaseException | None) -> str:
+        match error:
+            case aiohttp.ClientProxyConnectionError():
+                return "the proxy does not answer"
+            case aiohttp.ClientConnectorCertificateError():
+                return "its certificate is not trusted; SSL_CERT_FILE can name one that is"
+            case aiohttp.ClientConnectorError() if isinstance(error.os_error, ConnectionRefusedError):
+                return "connection refused"
+            case aiohttp.ClientPayloadError():
+                return "the reply broke off"
+            case aiohttp.ClientResponseError():
+                # Written whole, it holds the URL with its query.
+                return self.quote(error.message)
+        return self.quote(str(error) or type(error).__name__)
 
 
-def _parse(url: str, setting: str) -> httpx2.URL:
-    with contextlib.suppress(httpx2.InvalidURL, ValueError):
-        parsed = httpx2.URL(url.strip())
-        if parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) < 2**16:
-            return parsed
-    raise UserError(
-        f"{setting} is not a URL. Write it as http://HOST:PORT, with the API's path if it has one."
-    )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
+def _session(tls: bool) -> aiohttp.ClientSession:
+    # httpx2's context trusts the system's certificates, as the providers' own clients do.
+    connector = aiohttp.TCPConnector(limit=0, ssl=httpx2.create_ssl_context() if tls else True)
+    timeout = aiohttp.ClientTimeout(total=None, sock_connect=10)
+    return aiohttp.ClientSession(connector=connector, timeout=timeout, cookie_jar=aiohttp.DummyCookieJar())

@@ -1,4 +1,9 @@
-"""Tools for models that have no tool calling: each reply is one JSON step, a call or the answer."""
+"""Tools for models that have no tool calling: a call is a JSON object in the reply.
+
+Left free, a very small model narrates instead of calling; held to JSON after a result, it answers with
+nothing. So a schema holds its first step, and what follows a result is free. The instructions give no
+sample values, because such models copy them.
+"""
 
 import json
 from collections.abc import Collection
@@ -7,21 +12,28 @@ from typing import Any
 from pydantic_core import from_json
 
 from bakeoff.core.model import Message, Request, ToolCall, ToolSpec
-from bakeoff.providers.calls import as_call, recover
+from bakeoff.core.text import encodable
+from bakeoff.providers.recovery import recover
 
 INSTRUCTIONS = """You can use these tools:
 {tools}
 
-Reply with one JSON object and nothing else. To use a tool:
-{{"thought": "what you need next", "name": "the tool's name", "arguments": {{...}}}}
+If the task needs no tool at all, reply with {{"answer": ...}}
+To use a tool, reply with only a JSON object:
+{forms}
 Its result comes in the next message. Use a tool rather than guess what it would return.
-When you have all that you need:
-{{"thought": "what you found", "answer": "your final reply, in the form that the task asks for"}}"""
+Once the results settle the task, give your final reply in plain words."""
 
 
 def instructions(tools: tuple[ToolSpec, ...]) -> str:
     lines = [f"- {tool.name}: {tool.description} Arguments: {json.dumps(tool.parameters)}" for tool in tools]
-    return INSTRUCTIONS.format(tools="\n".join(lines))
+    return INSTRUCTIONS.format(tools="\n".join(lines), forms="\n".join(map(_form, tools)))
+
+
+def _form(tool: ToolSpec) -> str:
+    required = tool.parameters.get("required")
+    blanks = ", ".join(f"{json.dumps(name)}: ..." for name in required) if isinstance(required, list) else ""
+    return f'{{"name": {json.dumps(tool.name)}, "arguments": {{{blanks}}}}}'
 
 
 def rewrite(request: Request) -> Request:
@@ -32,9 +44,10 @@ def rewrite(request: Request) -> Request:
     system = instructions(request.tools)
     if messages and messages[0].role == "system":
         system = f"{messages.pop(0).text}\n\n{system}"
+    free = not request.require_tool and any(last.role == "tool" for last in request.messages[-1:])
     return Request(
         messages=(Message(role="system", text=system), *messages),
-        json_schema=_step_schema(request),
+        json_schema=None if free else _step_schema(request),
         stop=request.stop,
         seed=request.seed,
     )
@@ -46,11 +59,10 @@ def _history(messages: tuple[Message, ...]) -> list[Message]:
     for message in messages:
         if message.calls:
             steps = [
-                {"thought": message.text, "name": call.name, "arguments": call.malformed or call.arguments}
-                for call in message.calls
+                {"name": call.name, "arguments": call.malformed or call.arguments} for call in message.calls
             ]
-            text = "\n".join(json.dumps(step, ensure_ascii=False) for step in steps)
-            message = Message(role="assistant", text=text)
+            lines = [message.text, *(json.dumps(step, ensure_ascii=False) for step in steps)]
+            message = Message(role="assistant", text="\n".join(filter(None, lines)))
         elif message.role == "tool":
             name = names.get(message.call_id or "", "the tool")
             message = Message(role="user", text=f"Result of {name}: {message.text}")
@@ -63,7 +75,6 @@ def _history(messages: tuple[Message, ...]) -> list[Message]:
 
 def _step_schema(request: Request) -> dict[str, Any]:
     def step(**fields: Any) -> dict[str, Any]:
-        fields = {"thought": {"type": "string"}, **fields}
         return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
     steps = [step(name={"const": tool.name}, arguments=_embeddable(tool)) for tool in request.tools]
@@ -76,7 +87,7 @@ def _embeddable(tool: ToolSpec) -> dict[str, Any]:
 
 
 class StepReader:
-    """Shows a streaming step as prose. A reply that is not a step passes through as it is."""
+    """Shows a streaming answer without the JSON around it. Prose passes through as it is."""
 
     def __init__(self) -> None:
         self._raw = ""
@@ -96,7 +107,7 @@ class StepReader:
         if len(self._raw) < self._parsed * 1.005:
             return ""
         self._parsed = len(self._raw)
-        return self.rest(_readable(_partial(self._raw)))
+        return self.rest(_answer_so_far(self._raw) or "")
 
     def rest(self, text: str) -> str:
         """The part of `text` that has not been shown yet."""
@@ -106,29 +117,24 @@ class StepReader:
         return new
 
 
-def read_step(raw: str, tools: Collection[str]) -> tuple[str, list[ToolCall]]:
-    """The prose and the calls of a whole reply, which need not have kept to the protocol."""
-    body = raw.strip().removeprefix("```json").strip("`")
+def read_step(raw: str, tools: Collection[str], whole: bool) -> tuple[str, list[ToolCall]]:
+    """The prose and the calls of a reply, which need not have kept to the protocol."""
+    if not whole:
+        return _answer_so_far(raw) or raw, []
     try:
-        step = json.loads(body, strict=False)
+        step = json.loads(raw.strip().removeprefix("```json").strip("`"), strict=False)
     except (ValueError, RecursionError):
-        text, calls = recover(raw, tools)
-        return (text, calls) if calls else (_readable(_partial(body)) or raw, [])
-    if call := as_call(step, tools):
-        return _readable(step), [call]
-    if isinstance(step, dict) and "answer" in step and step.keys() <= {"thought", "answer"}:
-        answer = step["answer"]
-        return _readable(step | {"answer": answer if isinstance(answer, str) else json.dumps(answer)}), []
-    return recover(raw, tools)
+        step = None
+    if not isinstance(step, dict) or step.keys() != {"answer"}:
+        return recover(raw, tools)
+    answer = step["answer"]
+    return encodable(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)), []
 
 
-def _partial(raw: str) -> object:
+def _answer_so_far(raw: str) -> str | None:
     try:
-        return from_json(raw.encode(errors="replace"), allow_partial="trailing-strings")
+        step = from_json(raw.encode(errors="replace"), allow_partial="trailing-strings")
     except ValueError:
         return None
-
-
-def _readable(step: object) -> str:
-    parts = [step.get("thought"), step.get("answer")] if isinstance(step, dict) else []
-    return "\n".join(part for part in parts if isinstance(part, str) and part)
+    answer = step.get("answer") if isinstance(step, dict) and len(step) == 1 else None
+    return answer if isinstance(answer, str) else None

@@ -30,6 +30,7 @@ def isolated(monkeypatch, tmp_path):
     # Nothing can listen on port 0, so a test that forgets to start a server reaches none.
     monkeypatch.setenv("OLLAMA_HOST", "http://127.0.0.1:0")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:0/v1")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:0")
     monkeypatch.chdir(tmp_path)
 
 

@@ -106,13 +106,78 @@ class OpenAIFrames:
         return b"data: " + json.dumps(frame | rest).encode() + b"\n\n"
 
 
-Frames = OllamaFrames | OpenAIFrames
+class AnthropicFrames:
+    content_type = "text/event-stream"
+    garbled = b'event: content_block_delta\ndata: {"delta": \xff\n\n'
+    overflow = "prompt is too long: 300000 tokens > 200000 maximum"
+
+    def __init__(self, request: ChatRequest, say: Say) -> None:
+        self.request, self.say = request, say
+        self._index, self._kind = -1, ""
+
+    def text(self, text: str) -> bytes:
+        return self._open({"type": "text", "text": ""}) + self._delta("text_delta", text=text)
+
+    def thinking(self, text: str) -> bytes:
+        opening = self._open({"type": "thinking", "thinking": "", "signature": ""})
+        return opening + self._delta("thinking_delta", thinking=text)
+
+    def call(self, index: int, name: str, arguments: Any) -> list[bytes]:
+        raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        opening = self._open({"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": {}})
+        halves = raw[: len(raw) // 2], raw[len(raw) // 2 :]
+        return [opening, *(self._delta("input_json_delta", partial_json=half) for half in halves)]
+
+    def error(self, message: str) -> bytes:
+        return self._event("error", error={"type": "overloaded_error", "message": message})
+
+    def ending(self) -> list[bytes]:
+        called = self.say.calls and self.request.tools
+        usual = {"stop": "tool_use" if called else "end_turn", "length": "max_tokens"}
+        delta = {"stop_reason": usual.get(self.say.finish, self.say.finish)}
+        usage = {"output_tokens": self.say.usage[1]} if self.say.usage else {}
+        return [
+            self._close(),
+            self._event("message_delta", delta=delta, usage=usage),
+            self._event("message_stop"),
+        ]
+
+    def _open(self, block: dict[str, Any]) -> bytes:
+        if block["type"] == self._kind != "tool_use":
+            return b""
+        closing = self._close()
+        self._index, self._kind = self._index + 1, block["type"]
+        return closing + self._event("content_block_start", index=self._index, content_block=block)
+
+    def _close(self) -> bytes:
+        """What comes before a block, or after the last."""
+        if not self._kind:
+            return self._event("message_start", message={"usage": self._usage()}) + self._event("ping")
+        signature = self._delta("signature_delta", signature="signed") if self._kind == "thinking" else b""
+        return signature + self._event("content_block_stop", index=self._index)
+
+    def _usage(self) -> dict[str, int]:
+        if not self.say.usage:
+            return {}
+        tokens_in, _, cached, stored = (*self.say.usage, 0, 0)[:4]
+        cache = {"cache_read_input_tokens": cached, "cache_creation_input_tokens": stored}
+        return {"input_tokens": tokens_in - cached - stored, "output_tokens": 1, **cache}
+
+    def _delta(self, kind: str, **fields: str) -> bytes:
+        return self._event("content_block_delta", index=self._index, delta={"type": kind, **fields})
+
+    def _event(self, kind: str, **fields: Any) -> bytes:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+
+
+Frames = OllamaFrames | OpenAIFrames | AnthropicFrames
+FRAMES = {"ollama": OllamaFrames, "openai": OpenAIFrames, "anthropic": AnthropicFrames}
 
 
 def body_frames(frames: Frames, request: ChatRequest, say: Say) -> list[bytes]:
     """Everything before the frames that end the stream."""
     body = [frames.thinking(token) for token in tokens(say.thinking)]
-    body += [frames.text(token) for token in tokens(say.text)]
+    body += [frames.text(token) for token in say.chunks or tokens(say.text)]
     for index, (name, arguments) in enumerate(say.calls):
         if request.tools:
             body += frames.call(index, name, arguments)

@@ -6,8 +6,10 @@ import json
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-from tests.scripted.frames import Frames, OllamaFrames, OpenAIFrames, body_frames
+from tests.scripted.frames import FRAMES, Frames, OllamaFrames, body_frames
 from tests.scripted.replies import ChatRequest, Say
+
+_CHATS = {"/api/chat": "ollama", "/v1/chat/completions": "openai", "/v1/messages": "anthropic"}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -21,6 +23,15 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any) -> None:
         pass
 
+    def parse_request(self) -> bool:
+        sound = super().parse_request()
+        if sound:
+            self.sent = {key.lower(): value for key, value in self.headers.items()}
+            if self.owner.keep_requests:
+                self.owner.visits.append((self.path, self.sent))
+            self.path = self.path.partition("?")[0]
+        return sound
+
     def do_GET(self) -> None:
         models = self.owner.models
         if self.path == "/v1/models" and self.owner.model_list == "missing":
@@ -28,11 +39,14 @@ class Handler(BaseHTTPRequestHandler):
         elif not (self.path == "/v1/models" and self.owner.model_list == "open") and not self._admit():
             return
         elif self.path == "/v1/models":
-            self._json({"object": "list", "data": [{"id": name, "object": "model"} for name in models]})
+            data = [{"id": name, "object": "model", **self.owner.listed} for name in models]
+            self._json({"object": "list", "data": data})
+        elif (alias := self.path.removeprefix("/v1/models/")) in self.owner.aliases:
+            self._json({"id": self.owner.aliases[alias], **self.owner.listed})
         elif self.path == "/api/version":
             self._json({"version": "0.24.0"})
         elif self.path == "/api/tags":
-            self._json({"models": [_listing(name) for name in models]})
+            self._json({"models": [_listing(name) | self.owner.listed for name in models]})
         elif self.path == "/api/ps":
             self._json({"models": [_listing(name) for name in self.owner.loaded]})
         else:
@@ -45,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
         name = body.get("model")
         if self.path == "/api/pull":
             self._pull(name)
-        elif self.path not in ("/api/show", "/api/chat", "/v1/chat/completions"):
+        elif self.path not in ("/api/show", *_CHATS):
             self._fail(404, "no such route")
         elif name not in self.owner.models:
             self._fail(404, f"model '{name}' not found")
@@ -55,12 +69,18 @@ class Handler(BaseHTTPRequestHandler):
         elif not body.get("messages"):
             self._fail(400, "messages must not be empty")
         else:
-            headers = {key.lower(): value for key, value in self.headers.items()}
-            self._chat(ChatRequest("ollama" if self.path == "/api/chat" else "openai", body, headers))
+            self._chat(ChatRequest(_CHATS[self.path], body, self.sent))
 
     def _admit(self) -> bool:
-        sent = self.headers.get("authorization", "")
-        if self.owner.key is None or sent == f"Bearer {self.owner.key}":
+        if self.owner.moved_to:
+            head = (
+                f"HTTP/1.1 307 -\r\nLocation: {self.owner.moved_to}{self.path}\r\nContent-Length: 0\r\n\r\n"
+            )
+            self.wfile.write(head.encode())
+            return False
+        anthropic = "anthropic-version" in self.sent
+        sent = self.sent.get("x-api-key" if anthropic else "authorization", "")
+        if self.owner.key is None or sent == ("" if anthropic else "Bearer ") + self.owner.key:
             return True
         self._fail(401, f"Wrong key: {sent.removeprefix('Bearer ')}")
         return False
@@ -81,7 +101,7 @@ class Handler(BaseHTTPRequestHandler):
         if request.body.get("think") and "thinking" not in abilities:
             return self._fail(400, f"{request.model} does not support thinking")
         say = self.owner.reply_to(request)
-        frames = (OllamaFrames if request.protocol == "ollama" else OpenAIFrames)(request, say)
+        frames = FRAMES[request.protocol](request, say)
         if self.owner.delay:
             self.server.stopping.wait(self.owner.delay)
         if say.status != 200:
@@ -90,6 +110,9 @@ class Handler(BaseHTTPRequestHandler):
             self._fail(400, frames.overflow)
         elif say.fault == "silent":
             self.server.stopping.wait()
+        elif say.raw:
+            self._start(frames.content_type)
+            self._send(list(say.raw), end=True)
         else:
             self._stream(frames, body_frames(frames, request, say), say)
 
@@ -110,6 +133,13 @@ class Handler(BaseHTTPRequestHandler):
             case "endless":
                 for start in itertools.count(step=500):
                     self._send([frames.text(f" word{start + step}") for step in range(500)])
+            case "idle":
+                self._send(body)
+                while not self.server.stopping.wait(0.01):
+                    self._send([frames.text("")])
+            case "unclosed":
+                self._send(body + frames.ending())
+                self.server.stopping.wait()
             case "short":
                 self._send(body, end=True)
             case "repeat":

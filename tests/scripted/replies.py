@@ -18,6 +18,8 @@ Fault = Literal[
     "overflow",  # refuses the prompt as too long
     "same_index",  # gives every tool call index 0
     "no_index",  # gives tool calls neither an index nor an id
+    "idle",  # keeps sending frames that hold nothing
+    "unclosed",  # sends the whole reply, then never ends the response
     "running_usage",  # repeats the usage so far in every frame
 ]
 
@@ -30,7 +32,7 @@ class Say:
     """Names and arguments; a str is sent as it is. Written as text if the request offers no tools."""
     finish: str = "stop"
     usage: tuple[int, ...] | None = (10, 5)
-    """Tokens in, out and, optionally, cached."""
+    """Tokens in, out and, optionally, cached and stored."""
     gate: threading.Event | None = None
     """Holds the stream half-way until it is set."""
     fault: Fault | None = None
@@ -40,11 +42,15 @@ class Say:
     retry_after: str | None = "0"
     load_seconds: float = 0.0
     """The load time that Ollama reports."""
+    chunks: Sequence[Any] = ()
+    """In place of `text`: exactly these, one a frame."""
+    raw: Sequence[bytes] = ()
+    """In place of everything else: exactly this body, in these pieces."""
 
 
 @dataclass(frozen=True)
 class ChatRequest:
-    protocol: Literal["ollama", "openai"]
+    protocol: Literal["ollama", "openai", "anthropic"]
     body: dict[str, Any]
     headers: dict[str, str]
     """With lower-case names."""
@@ -56,6 +62,9 @@ class ChatRequest:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """Each has `role`, `content` (a str) and `calls` (names and arguments)."""
+        if self.protocol == "anthropic":
+            system = [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
+            return [part for message in system + self.body["messages"] for part in _from_blocks(message)]
         return [
             {
                 "role": message["role"],
@@ -68,7 +77,7 @@ class ChatRequest:
     @property
     def tools(self) -> list[str]:
         """The names of the tools that are offered natively."""
-        return [tool["function"]["name"] for tool in self.body.get("tools") or ()]
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools") or ()]
 
     @property
     def system(self) -> str:
@@ -77,7 +86,7 @@ class ChatRequest:
     @property
     def last(self) -> str:
         """The text of the last message."""
-        return self.body["messages"][-1].get("content") or ""
+        return self.messages[-1]["content"]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -93,9 +102,22 @@ class ChatRequest:
         """The JSON Schema that the reply is held to."""
         if self.protocol == "ollama":
             return self.body.get("format")
+        if self.protocol == "anthropic":
+            return self.body.get("output_config", {}).get("format", {}).get("schema")
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
 
 def _call(function: dict[str, Any]) -> tuple[str, Any]:
     arguments = function["arguments"]
     return function["name"], json.loads(arguments) if isinstance(arguments, str) else arguments
+
+
+def _from_blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """One of Anthropic's messages as the other protocols would have it."""
+    content = message["content"]
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    results = [block["content"] for block in blocks if block["type"] == "tool_result"]
+    text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+    calls = [(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+    own = [{"role": message["role"], "content": text, "calls": calls}] if text or not results else []
+    return [{"role": "tool", "content": result, "calls": []} for result in results] + own

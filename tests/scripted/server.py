@@ -1,4 +1,4 @@
-"""A model server on loopback that says what a test tells it to, in Ollama's protocol and OpenAI's.
+"""A model server on loopback that says what a test tells it to, as Ollama, OpenAI or Anthropic would.
 
     server.script(Say(calls=[("calculator", {"expression": "6*7"})]), "ANSWER: 42")
     server.respond = lambda request: "ANSWER: 5" if request.tools else Say(status=500)
@@ -32,7 +32,14 @@ class ScriptedServer:
         """When set, other keys are refused, and echoed in the error as real servers do."""
         self.model_list = "guarded"
         """Whether /v1/models is "guarded" by the key, "open" or "missing"."""
+        self.listed: dict[str, object] = {}
+        """More fields for each entry in a list of models."""
+        self.aliases: dict[str, str] = {}
+        self.moved_to: str | None = None
+        """When set, every request is redirected there."""
         self.requests: list[ChatRequest] = []
+        self.visits: list[tuple[str, dict[str, str]]] = []
+        """The path and headers of every request, chat or not."""
         self.keep_requests = True
         self.respond: Callable[[ChatRequest], str | Say] = lambda _: Say(status=400, error="nothing scripted")
         self._queue: deque[str | Say] = deque()
@@ -109,7 +116,7 @@ class _Listener(ThreadingHTTPServer):
 def calculate_then_answer(request: ChatRequest) -> Say:
     """Two calls of about 50 chunks each: the benchmarks' trial."""
     working = " ".join(f"step{number}" for number in range(47))
-    if "calculator" in request.tools and request.body["messages"][-1]["role"] != "tool":
+    if "calculator" in request.tools and request.messages[-1]["role"] != "tool":
         return Say(working, calls=[("calculator", {"expression": "6*7"})], usage=(120, 50))
     return Say(f"{working}\nANSWER: 42", usage=(180, 50))
 

@@ -1,0 +1,117 @@
+"""Models on Anthropic, or on any server that speaks its messages API."""
+
+import asyncio
+import importlib.util
+from typing import Any
+from urllib.parse import quote
+
+from bakeoff.core.errors import UserError, missing_extra
+from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
+from bakeoff.providers.provider import ModelInfo, Offer, Progress
+from bakeoff.providers.server import Server
+from bakeoff.providers.sites import Site
+
+_OFFICIAL = "https://api.anthropic.com"
+_START = "Start the server or check the network"
+# The API insists on a limit, and LangChain's default is the model's largest, which a loop would spend.
+_MAX_TOKENS = 16_384
+_LEAST_THINKING = 1024
+
+
+class Anthropic:
+    def __init__(self, site: Site) -> None:
+        self._name = site.provider
+        url = (site.url or _OFFICIAL).rstrip("/").removesuffix("/v1")
+        self._server = Server(site, url, _START, "x-api-key", {"anthropic-version": "2023-06-01"})
+        self.address = self._server.address
+        self.concurrency = site.concurrency or 4
+
+    async def models(self) -> list[ModelInfo]:
+        return [
+            ModelInfo(
+                ref=f"{self._name}:{name}",
+                tools=True,
+                thinking=_supports(listing, "thinking"),
+                context=whole_number(listing, "max_input_tokens"),
+            )
+            for name, listing in (await self._listed()).items()
+        ]
+
+    async def offer(self, name: str, sampling: Sampling) -> Offer:
+        listing = await self._find(name)
+        return await asyncio.to_thread(self._offer, name, sampling, listing)
+
+    async def pull(self, name: str, progress: Progress) -> None:
+        raise UserError(f"{self._name}:{name} is a hosted model, so there is nothing to download.")
+
+    async def close(self) -> None:
+        await self._server.close()
+
+    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> Offer:
+        from bakeoff.providers.anthropic_wire import AnthropicWire
+
+        ref, most = f"{self._name}:{name}", whole_number(listing, "max_tokens")
+        max_tokens = sampling.max_tokens or min(_MAX_TOKENS, most or _MAX_TOKENS)
+        if most and max_tokens > most:
+            raise UserError(f"{ref} writes {most:,} tokens at most. Lower --max-tokens.")
+        if (sampling.temperature or 0) > 1:
+            raise UserError(f"{ref} takes a temperature from 0 to 1. Lower --temperature.")
+        thinking = None if _supports(listing, "thinking") is False else sampling.thinking
+        settled = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
+        wire = AnthropicWire(self._server, name, settled, _thinking(ref, thinking, max_tokens, listing))
+        try:
+            wire.check()
+        except ValueError:
+            raise UserError(f"{ref} does not take this thinking setting. Leave it out.") from None
+        spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
+        context = sampling.context or whole_number(listing, "max_input_tokens")
+        return Offer(spec, wire, context, billed_at=self.address)
+
+    async def _listed(self) -> Listings:
+        site = self._server.site
+        if not self._server.key and (self.address == _OFFICIAL or (site.named and site.key_env)):
+            raise UserError(self._server.key_problem())
+        answer = await self._server.ask("/v1/models?limit=1000")
+        if answer.status == 403:
+            raise UserError(self._server.key_problem())
+        if importlib.util.find_spec("langchain_anthropic") is None:
+            raise missing_extra("Anthropic", "anthropic")
+        return listings(answer.fields.get("data"), "id") or {}
+
+    async def _find(self, name: str) -> dict[str, Any]:
+        listed = await self._listed()
+        listing = listed.get(name)
+        if listing is None:
+            # An alias is not in the list, but can be asked for.
+            answer = await self._server.ask(f"/v1/models/{quote(name, safe='')}")
+            listing = answer.fields if answer.status == 200 else None
+        if listed and listing is None:
+            raise no_such_model(self.address, self._name, name, listed)
+        if self.address != _OFFICIAL:
+            # A gateway's list may be open to all, or missing. An empty chat tries the key, and costs nothing.
+            answer = await self._server.ask("/v1/messages", {"model": name, "messages": [], "max_tokens": 1})
+            if answer.status in (403, 404, 405) or answer.status // 100 == 3:
+                raise UserError(
+                    f"{self._server.complaint(answer)} Check the model's name, the URL and the key."
+                )
+        return listing or {}
+
+
+def _thinking(
+    ref: str, wanted: bool | None, max_tokens: int, listing: dict[str, Any]
+) -> dict[str, Any] | None:
+    if not wanted:
+        return None if wanted is None else {"type": "disabled"}
+    if _supports(listing, "thinking", "types", "adaptive"):
+        return {"type": "adaptive", "display": "summarized"}
+    if max_tokens <= _LEAST_THINKING:
+        raise UserError(f"To think, {ref} needs more than {_LEAST_THINKING:,} tokens. Raise --max-tokens.")
+    return {"type": "enabled", "budget_tokens": max(_LEAST_THINKING, max_tokens // 2)}
+
+
+def _supports(listing: dict[str, Any], *path: str) -> bool | None:
+    value: object = listing
+    for key in ("capabilities", *path, "supported"):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, bool) else None

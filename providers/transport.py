@@ -1,0 +1,54 @@
+"""Puts the clients inside LangChain's chat models on a `Server`'s connections.
+
+Their own parse each frame's HTTP in Python, which is half the CPU of a call. Ollama's client is built on
+httpx and the others on httpx2, so these classes serve both.
+"""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+import aiohttp
+import httpx
+import httpx2
+
+from bakeoff.providers.server import Server
+
+
+class Transport(httpx.AsyncBaseTransport, httpx2.AsyncBaseTransport):
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    async def handle_async_request(self, request: Any) -> Any:
+        headers = {name.decode().lower(): value.decode() for name, value in request.headers.raw}
+        response = await self._server.open(str(request.url), request.content, headers)
+        kind = httpx.Response if isinstance(request, httpx.Request) else httpx2.Response
+        return kind(200, stream=_Body(self._server, response))
+
+
+class _Body(httpx.AsyncByteStream, httpx2.AsyncByteStream):
+    def __init__(self, server: Server, response: aiohttp.ClientResponse) -> None:
+        self._server, self._response = server, response
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._server.chunks(self._response)
+
+    async def aclose(self) -> None:
+        # A reply that was read to its end has already given its connection back.
+        self._response.close()
+
+
+def http_client(server: Server) -> httpx2.AsyncClient:
+    """For the clients of OpenAI and Anthropic."""
+    return httpx2.AsyncClient(transport=Transport(server), timeout=None, trust_env=False)
+
+
+async def post(client: Any, url: str, content: bytes, wrapper: type[Exception]) -> httpx2.Response:
+    """Starts a stream through the client of OpenAI or Anthropic, without its parsing of each frame."""
+    try:
+        response: httpx2.Response = await client.post(
+            url, content=content, cast_to=httpx2.Response, stream=True
+        )
+    except wrapper as error:
+        # Whatever a transport raises, these clients wrap in an error of their own.
+        raise error.__cause__ or error from None
+    return response
