@@ -1,0 +1,105 @@
+"""Real models. They are too small to be right, so these check everything but the answer.
+
+LIVE_OLLAMA_MODEL names a model with tool calling at LIVE_OLLAMA_HOST; LIVE_OLLAMA_PLAIN_MODEL one without.
+"""
+
+import os
+
+import pytest
+
+from bakeoff.core.errors import ContextOverflow, UserError
+from bakeoff.core.model import Message, Reply, Sampling, ToolCall
+from bakeoff.providers.ollama import full_url
+from tests.providers.asking import TOOLS, answered
+
+pytestmark = pytest.mark.live
+
+EMBEDDED = "embedded:HuggingFaceTB/SmolLM2-135M-Instruct"
+BRIEF = Sampling(temperature=0, max_tokens=80)
+TASK = Message(role="user", text="What is 437 * 48?")
+
+
+@pytest.fixture
+def models(isolated, monkeypatch):
+    if not (host := os.environ.get("LIVE_OLLAMA_HOST")):
+        pytest.skip("LIVE_OLLAMA_HOST is not set")
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{full_url(host)}/v1")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", full_url(host))
+    native = os.environ.get("LIVE_OLLAMA_MODEL", "smollm2-tools:135m")
+    return {
+        "native": native,
+        "plain": os.environ.get("LIVE_OLLAMA_PLAIN_MODEL", native.replace("-tools", "")),
+    }
+
+
+async def check_streaming(caller):
+    reply = await caller.ask(Message(role="user", text="Tell a long story."), seed=1)
+    assert reply.text == caller.shown("text") != ""
+    assert (reply.finish, reply.usage.tokens_out, reply.usage.cost_usd) == ("length", 8, 0)
+    assert reply.usage.tokens_in > 5
+
+
+async def check_text_protocol(caller):
+    reply = await caller.ask(TASK, tools=TOOLS, require_tool=True, seed=1)
+    assert "text_tools" in caller.notices
+    assert [(call.name, list(call.arguments)) for call in reply.calls] == [("calculator", ["expression"])]
+    after = await caller.ask(*answered(reply, "20976", TASK), tools=TOOLS, seed=1)
+    assert after.usage.tokens_in > reply.usage.tokens_in
+
+
+async def test_ollama_streams_and_stops_at_the_limit(models, connect, protocol):
+    await check_streaming(
+        await connect(f"{protocol}:{models['native']}", Sampling(temperature=0, max_tokens=8))
+    )
+
+
+async def test_native_tools_and_their_results_reach_the_prompt(models, connect, protocol):
+    caller = await connect(f"{protocol}:{models['native']}", Sampling(temperature=0, max_tokens=2))
+    call = ToolCall(id="call00001", name="calculator", arguments={"expression": "437 * 48"})
+    history = answered(Reply(calls=(call,)), "20976", TASK)
+    replies = [
+        await caller.ask(TASK),
+        await caller.ask(TASK, tools=TOOLS),
+        await caller.ask(*history, tools=TOOLS),
+    ]
+    bare, offered, used = (reply.usage.tokens_in for reply in replies)
+    assert bare < offered < used
+    assert "text_tools" not in caller.notices
+
+
+@pytest.mark.parametrize("protocol", ["ollama", "openai"])
+async def test_a_model_without_tools_calls_one_through_the_text_protocol(models, connect, protocol):
+    await check_text_protocol(await connect(f"{protocol}:{models['plain']}", BRIEF))
+
+
+async def test_the_seed_decides_the_reply(models, connect):
+    caller = await connect(f"ollama:{models['native']}", Sampling(temperature=1.5, max_tokens=8))
+    story = Message(role="user", text="Name a boat.")
+    # The first call fills the prompt cache, which can change the arithmetic of those after it.
+    _, one, same, other = [(await caller.ask(story, seed=seed)).text for seed in (1, 1, 1, 2)]
+    assert one == same != other
+
+
+async def test_a_long_prompt_is_refused_and_not_cut(models, connect):
+    caller = await connect(f"ollama:{models['native']}", Sampling(context=256, max_tokens=4))
+    with pytest.raises(ContextOverflow, match="--context"):
+        await caller.ask(Message(role="user", text="word " * 600))
+
+
+async def test_a_name_without_its_tag_is_refused_with_the_near_match(models, connect, protocol):
+    with pytest.raises(UserError, match=f"Did you mean.*{models['plain']}"):
+        await connect(f"{protocol}:{models['plain'].partition(':')[0]}")
+
+
+async def test_the_embedded_model_is_downloaded_once_streams_and_calls_a_tool(connect, monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    steps = []
+    options = {"progress": lambda *step: steps.append(step)}
+    await check_streaming(await connect(EMBEDDED, Sampling(temperature=0, max_tokens=8), **options))
+    done = [step[1] for step in steps]
+    assert done == sorted(done)
+    assert steps[-1] == (EMBEDDED, done[-1], done[-1])
+    assert done[-1] > 200_000_000
+    await check_text_protocol(await connect(EMBEDDED, BRIEF, **options))
+    assert len(steps) == len(done)
