@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 class Attempt(Protocol):
     """An agent's only handle on the world. All that passes through it is recorded and budgeted."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]  # LangGraph takes only dataclasses as a graph's context
 
     @property
     def prompt(self) -> str:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
@@ -45,7 +45,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
-        justify = "right" if heading.endswith(">") else "left"
+        justify: Literal["left", "right"] = "right" if heading.endswith(">") else "left"
         table.add_column(
             heading.rstrip(">~"), justify=justify, no_wrap=not heading.endswith("~"), overflow="fold"
         )
