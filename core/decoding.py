@@ -82,7 +82,7 @@ def decode(data: bytes, name: str) -> Decoded:
     """Reads UTF-8, -16 and -32 and the common code pages. `name` is for messages."""
     codec, encoding = _unicode_form(data)
     guessed = False
-    if encoding == "UTF-8":
+    if encoding == "UTF-8" and b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")  # several times quicker than on text
     try:
         text = data.decode(codec)
@@ -101,8 +101,9 @@ def decode(data: bytes, name: str) -> Decoded:
     if "\r" in text:
         # The doubled return is what Python's csv module writes on Windows without newline="".
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    # Files that were joined keep a mark at the start of each part, and old DOS tools end with Ctrl-Z.
-    return Decoded(text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a"), encoding, guessed)
+    if "\ufeff" in text:  # files that were joined keep a mark at the start of each part
+        text = text.lstrip("\ufeff").replace("\n\ufeff", "\n")
+    return Decoded(text.rstrip("\x1a"), encoding, guessed)  # old DOS tools end with Ctrl-Z
 
 
 def _unicode_form(data: bytes) -> tuple[str, str]:

@@ -94,5 +94,9 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # This files them as old, or the very next collection would search them all the same.
+            gc.freeze()
+            gc.unfreeze()
         if was_on:
             gc.enable()

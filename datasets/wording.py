@@ -61,7 +61,7 @@ def dataset_of(
     scorers, primary = dataset.scorers, dataset.primary
     turns = [*cases, *(turn for case in cases for turn in case.followups)]
     answers = sum(turn.expected is not None for turn in turns)
-    free = sum(turn.answer_type == "text" and is_free_text(turn.expected or "") for turn in turns)
+    free = sum(is_free_text(turn.expected or "") for turn in turns if turn.answer_type == "text")
     if any(turn.calls is not None for turn in turns):
         scorers = (*scorers, "trajectory")
         if strict_calls or (answers - free) * 2 <= len(turns):
