@@ -1,0 +1,170 @@
+"""Asking a web service once, and keeping its answers in the cache folder.
+
+    async with WebCache("wikipedia", "Wikipedia") as web:
+        page = await web.fetch(url, params={"q": "tides"})
+
+Contenders then see the same world, and a second run costs nothing. A service that is down is not the
+agent's fault, so that raises ProviderError: the trial ends as `error`, and `resume` runs it again.
+"""
+
+import asyncio
+import contextlib
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+from bakeoff.core.errors import ProviderError, UserError
+from bakeoff.core.folders import cache_folder
+from bakeoff.core.record import fingerprint
+from bakeoff.core.secrets import redact
+from bakeoff.core.text import encodable, one_line
+
+if TYPE_CHECKING:
+    import httpx
+
+SIZE_LIMIT = 16_000_000
+TRIES = 3
+_SECONDS = 30
+_LONGEST_WAIT = 60
+_NONE: Mapping[str, str] = MappingProxyType({})
+
+_fetching: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+
+
+def base_url(variable: str, default: str = "") -> str:
+    """The address that this environment variable gives a service, without a final slash."""
+    url = os.environ.get(variable, "").strip() or default
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        _ = parts.port
+        if not url or (parts.scheme in ("http", "https") and parts.hostname and not parts.query):
+            return url.rstrip("/")
+    # The value is left out, because it may hold a password.
+    raise UserError(f"{variable} is not a base address. Write it as http://HOST:PORT, without a query.")
+
+
+@dataclass(frozen=True)
+class Page:
+    status: int
+    text: str
+
+    def json(self) -> Any:
+        """None if it is not JSON."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
+
+
+class WebCache:
+    def __init__(self, folder: str, service: str, days: float | None = None) -> None:
+        """`service` is its name in messages. Answers are kept for `days`, or for ever."""
+        self._folder, self._service, self._days = cache_folder() / "web" / folder, service, days
+        self._client: httpx.AsyncClient | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        params: Mapping[str, str] = _NONE,
+        body: object = None,
+        headers: Mapping[str, str] = _NONE,
+        keep: Callable[[Page], bool] = lambda page: True,
+    ) -> Page:
+        """`request`, from the cache if it can be. Headers are no part of the key, so secrets go there.
+
+        Only an answer with status 200 that `keep` accepts is kept.
+        """
+
+        async def ask() -> list[object]:
+            page = await self.request(url, params=params, body=body, headers=headers)
+            return [page.status, page.text]
+
+        key = [redact(url), dict(params), body]
+        return Page(*await self.remembered(key, ask, lambda got: got[0] == 200 and keep(Page(*got))))
+
+    async def remembered(
+        self, key: object, make: Callable[[], Awaitable[Any]], keep: Callable[[Any], bool] = lambda made: True
+    ) -> Any:
+        """The JSON value that `make` returns, which may take several requests, as for a list in pages."""
+        path = self._folder / f"{fingerprint(key)}{fingerprint(key, 2)}.json"
+        # Trials that ask the same thing at once share one answer.
+        async with _fetching.setdefault((id(asyncio.get_running_loop()), str(path)), asyncio.Lock()):
+            with contextlib.suppress(OSError, ValueError):
+                if self._days is None or time.time() - path.stat().st_mtime < self._days * 86_400:
+                    return json.loads(path.read_bytes())
+            made = await make()
+            # A cache that cannot be written is no reason to lose a trial.
+            with contextlib.suppress(OSError):
+                if keep(made):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    partial = path.with_suffix(f".{os.urandom(4).hex()}.part")
+                    partial.write_text(json.dumps(made))
+                    partial.replace(path)
+            return made
+
+    async def request(
+        self,
+        url: str,
+        *,
+        params: Mapping[str, str] = _NONE,
+        body: object = None,
+        headers: Mapping[str, str] = _NONE,
+    ) -> Page:
+        """A GET, or with a `body` a POST of JSON, past the cache. Status 429 and 5xx are tried again."""
+        import httpx
+
+        for tried in range(1, TRIES + 1):
+            try:
+                async with asyncio.timeout(_SECONDS):
+                    page, wait = await self._send(url, params, body, headers)
+            except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+                cause = redact(str(error)).rstrip(".") or type(error).__name__
+                raise ProviderError(f"{self._service} could not be reached: {cause}.") from None
+            if page.status != 429 and page.status < 500:
+                return page
+            seconds = int(wait) if wait.isdecimal() and len(wait) < 9 else 2**tried
+            if tried == TRIES or seconds > _LONGEST_WAIT:
+                break
+            await asyncio.sleep(seconds)
+        state = "is over its quota or rate limit" if page.status == 429 else "is failing"
+        raise ProviderError(f"{self._service} {state} (status {page.status}): {one_line(page.text, 240)}")
+
+    async def _send(
+        self, url: str, params: Mapping[str, str], body: object, headers: Mapping[str, str]
+    ) -> tuple[Page, str]:
+        import httpx
+
+        if self._client is None:
+            # A proxy cannot reach loopback. Redirects are not followed, or a key in a header would follow too.
+            direct = dict.fromkeys(["all://127.0.0.1", "all://localhost", "all://[::1]"])
+            self._client = httpx.AsyncClient(mounts=direct, timeout=None, headers={"user-agent": "bakeoff"})
+        content = bytearray()
+        async with self._client.stream(
+            "GET" if body is None else "POST",
+            url,
+            params={name: encodable(value) for name, value in params.items()} or None,
+            content=None if body is None else json.dumps(body),
+            headers={**({} if body is None else {"content-type": "application/json"}), **headers},
+        ) as response:
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > SIZE_LIMIT:
+                    raise ProviderError(f"{self._service} sent more than {SIZE_LIMIT // 10**6} MB.")
+        text = content.decode(response.encoding or "utf-8", "replace")
+        # Servers echo a key that they refuse.
+        page = Page(response.status_code, text if response.status_code == 200 else redact(text))
+        return page, response.headers.get("retry-after", "")
