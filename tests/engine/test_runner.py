@@ -33,7 +33,14 @@ async def test_two_ollama_models_are_not_reloaded_case_by_case(bench, server):
 
 async def test_settings_reach_the_server_and_are_stored(bench, server):
     server.respond = lambda _: "ANSWER: 42"
-    sampling = {"temperature": 0.3, "top_p": 0.8, "top_k": 7, "max_tokens": 99, "context": 2048}
+    sampling = {
+        "temperature": 0.3,
+        "top_p": 0.8,
+        "top_k": 7,
+        "max_tokens": 99,
+        "context": 2048,
+        "thinking": True,
+    }
     run = await bench.run("cot", sampling=sampling, seed=5)
     sent = {"temperature": 0.3, "top_p": 0.8, "top_k": 7, "num_predict": 99, "num_ctx": 2048, "seed": 5}
     assert sent.items() <= server.requests[0].settings.items()
