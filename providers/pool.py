@@ -93,6 +93,9 @@ class Providers:
         """Every provider's health and models. Downloads nothing."""
         return list(await asyncio.gather(*map(self._report, self._names)))
 
+    def addresses(self, provider: str) -> list[str]:
+        return [host.address for host in self._hosts_of(provider)]
+
     async def pull(self, ref: str) -> None:
         provider, name = self._split(ref)
         for host in self._hosts_of(provider):

@@ -83,7 +83,10 @@ def _step_schema(request: Request) -> dict[str, Any]:
 
 def _embeddable(tool: ToolSpec) -> dict[str, Any]:
     # References are relative to a schema's root, and would dangle inside ours.
-    return {"type": "object"} if '"$ref"' in json.dumps(tool.parameters) else tool.parameters
+    if '"$ref"' in json.dumps(tool.parameters):
+        return {"type": "object"}
+    # Where further arguments are allowed, a small model invents them.
+    return {"additionalProperties": not tool.parameters.get("properties"), **tool.parameters}
 
 
 class StepReader:

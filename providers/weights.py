@@ -112,7 +112,8 @@ def _snapshot(hub_id: str, report: Callable[[int, int | None], None]) -> Path:
             snapshot_download(hub_id, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=Bar)
         )
     except (OSError, ValueError, httpx2.HTTPError) as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        status = getattr(response, "status_code", None)
         if status in (401, 403, 404):
             fix = "Check the id; for a gated model, run: hf auth login"
         else:

@@ -98,6 +98,7 @@ async def test_a_model_without_tools_gets_them_as_text(server, plain):
     assert first.system.startswith("Be brief.")
     assert '{"name": "calculator", "arguments": {"expression": ...}}' in first.system
     assert [step["required"] for step in first.schema["anyOf"]] == [["name", "arguments"], ["answer"]]
+    assert first.schema["anyOf"][0]["properties"]["arguments"]["additionalProperties"] is False
     assert second.schema is None
     assert [message["content"] for message in second.messages[2:]] == [AS_TEXT, "Result of calculator: 42"]
 
