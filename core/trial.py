@@ -38,6 +38,8 @@ class Contender(Record):
     limits: Limits = Field(default_factory=Limits)
     source_hash: str | None = None
     """Of the file that defines a user's agent."""
+    logged_model: str | None = None
+    """What an imported agent's logs call its model."""
 
     @property
     def id(self) -> str:
@@ -46,7 +48,7 @@ class Contender(Record):
 
     @property
     def model(self) -> str | None:
-        return self.models[MAIN].ref if MAIN in self.models else None
+        return self.models[MAIN].ref if MAIN in self.models else self.logged_model
 
 
 class Spend(Record):

@@ -7,6 +7,7 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, check, why_uncheckable
+from bakeoff.scoring.outcome import recorded_outcome
 from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 
@@ -18,11 +19,12 @@ class AnswerScorer(Scorer):
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         checked = await checked_turns(case, trial)
-        if not checked:
-            return [
-                Score.not_applicable(measure.name, why_uncheckable(case) or "") for measure in self.measures
-            ]
-        return [_correct(checked, case), _clarity(checked, case, trial)]
+        if checked:
+            correct, clarity = _correct(checked, case), _clarity(checked, case, trial)
+        else:
+            reason = why_uncheckable(case) or ""
+            correct, clarity = (Score.not_applicable(measure.name, reason) for measure in self.measures)
+        return [recorded_outcome(trial) or correct, clarity]
 
 
 async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:

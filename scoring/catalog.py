@@ -9,6 +9,11 @@ ENTRIES: list[Entry] = [
         "bakeoff.scoring.answer:AnswerScorer",
     ),
     Entry(
+        "outcome",
+        "Whether the task was solved, as an imported log or a benchmark's report says.",
+        "bakeoff.scoring.outcome:OutcomeScorer",
+    ),
+    Entry(
         "process",
         "How many steps and tool calls it took, and how many were wasted.",
         "bakeoff.scoring.process:ProcessScorer",

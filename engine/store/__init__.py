@@ -5,6 +5,7 @@ from typing import Self
 
 from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
+from bakeoff.engine.store.judge_calls import JudgeCalls
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
 from bakeoff.engine.store.trials import Trials
@@ -20,6 +21,7 @@ class Store:
         self.trials = Trials(self.connection)
         self.scores = Scores(self.connection)
         self.figures = Figures(self.connection)
+        self.judge_calls = JudgeCalls(self.connection)
         self.runs.reap()
 
     def close(self) -> None:

@@ -121,5 +121,39 @@ def m001_first_tables(db: "Database") -> None:
         db.execute(statement)
 
 
-MIGRATIONS: list[Callable[["Database"], None]] = [m001_first_tables]
+_JUDGING_TABLES = """
+CREATE TABLE judge_calls (
+    id INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    judge TEXT NOT NULL,
+    usable INTEGER NOT NULL,
+    created TEXT NOT NULL,
+    tokens_in INTEGER,
+    tokens_out INTEGER,
+    cost_usd REAL,
+    seconds REAL,
+    reply TEXT NOT NULL
+);
+CREATE INDEX judge_calls_by_key ON judge_calls (key);
+CREATE INDEX judge_calls_by_run ON judge_calls (run);
+CREATE TABLE ratings (
+    id INTEGER PRIMARY KEY,
+    trial INTEGER NOT NULL REFERENCES trials (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    rater TEXT NOT NULL,
+    rating INTEGER CHECK (rating BETWEEN 1 AND 5),
+    comment TEXT NOT NULL,
+    created TEXT NOT NULL
+);
+CREATE INDEX ratings_by_trial ON ratings (trial)
+"""
+
+
+def m002_judge_calls_and_ratings(db: "Database") -> None:
+    for statement in _JUDGING_TABLES.split(";"):
+        db.execute(statement)
+
+
+MIGRATIONS: list[Callable[["Database"], None]] = [m001_first_tables, m002_judge_calls_and_ratings]
 """In order. Each is recorded under its function's name."""

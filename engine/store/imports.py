@@ -1,0 +1,47 @@
+"""Which log each imported trial came from, so that none is imported twice."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from bakeoff.core.trial import Trial
+from bakeoff.engine.store.connection import Connection, to_json
+
+
+class Imported(NamedTuple):
+    trial: int
+    run: str
+    contender: str
+    task: str | None
+    """The task's id, if the log had a dependable one."""
+
+
+class Imports:
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Waits for any other import to end. Two at once would both find the same log new."""
+        with FileLock(self._db.lock_path("import")):
+            yield
+
+    def add(self, trial: int, fingerprint: str, task: str | None) -> None:
+        self._db.write("INSERT INTO imports VALUES (?, ?, ?)", (trial, fingerprint, task))
+
+    def of(self, fingerprint: str) -> list[Imported]:
+        rows = self._db.read(
+            "SELECT t.id, t.run, t.contender, i.task FROM imports i JOIN trials t ON t.id = i.trial "
+            "WHERE i.fingerprint = ? ORDER BY t.id",
+            (fingerprint,),
+        )
+        return [Imported._make(row) for row in rows]
+
+    def amend(self, trial: Trial) -> None:
+        """Store the evidence and status of a trial whose outcome came after its log."""
+        self._db.write(
+            "UPDATE trials SET status = ?, evidence = ? WHERE id = ?",
+            (trial.status, to_json(trial.evidence), trial.id),
+        )
