@@ -1,8 +1,8 @@
 """An experiment is what the user asks for; a run is one launch of it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
 
 from bakeoff.core.model import Endpoint, Sampling
 from bakeoff.core.record import Record
@@ -30,6 +30,20 @@ class Variant(Record):
     options: dict[str, JsonValue] = Field(default_factory=dict)
     sampling: Sampling | None = None
     limits: Limits | None = None
+
+
+class Criterion(Record):
+    """A judged score, in the user's words."""
+
+    text: str = Field(pattern=r"\S")
+    sees: tuple[Literal["answer", "reference", "steps"], ...] = Field(default=("answer",), min_length=1)
+    """What the judge is shown beside the task."""
+
+
+_ScoreName = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
+_Criterion = Annotated[
+    Criterion, BeforeValidator(lambda given: {"text": given} if isinstance(given, str) else given)
+]
 
 
 class Selection(Record):
@@ -67,6 +81,16 @@ class Experiment(Selection):
     scorer_settings: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """By the scorer's name."""
     primary: str | None = None
+    criteria: dict[_ScoreName, _Criterion] = Field(default_factory=dict)
+    """Judged scores, by name. A text alone is judged on the answer."""
+    judge: str | None = None
+    """The model for judged scores. It takes none of the contenders' sampling."""
+    judge_context: int | None = Field(default=None, ge=1)
+    judge_temperature: float = Field(default=0, ge=0, allow_inf_nan=False)
+    judge_max_tokens: int | None = Field(default=None, ge=1)
+    sample_rate: int | None = Field(default=None, ge=1)
+    """Metrics of single tool calls take every Nth, from the first."""
+    embedder: str | None = None
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     """By `provider:name`, in place of the price table."""
@@ -109,7 +133,7 @@ class Run(Record):
     note: str = ""
     state: RunState = "stopped"
     reason: str = ""
-    """Why it stopped early."""
+    """Why it stopped early or, while it is being judged, how far that has got."""
     cases: int = 0
 
     @property

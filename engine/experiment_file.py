@@ -12,7 +12,7 @@ from bakeoff.core.errors import UserError
 SIZE_LIMIT = 10_000_000
 _LISTS = ("agents", "models", "datasets", "tools", "scorers")
 # Within these the keys are the user's own names, and stay as they are.
-_NAMED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles")
+_NAMED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles", "criteria")
 
 
 def read_experiment_file(path: Path) -> dict[str, Any]:

@@ -33,6 +33,12 @@ FLAGS = (
     Flag("repeats", "repeats", int, "K", "Trials per contender and case. Default: 1."),
     Flag("scorer", "scorers", list, "SCORER", "A name or FILE.py:NAME, beside the dataset's own."),
     Flag("primary", "primary", str, "SCORE", "The score that the verdict is about."),
+    Flag("judge", "judge", str, "MODEL", "The model for judged scores, as PROVIDER:NAME."),
+    Flag("judge-context", "judge_context", int, "N", "Its context size. Longer traces are condensed."),
+    Flag("judge-temperature", "judge_temperature", float, "X", "Default: 0."),
+    Flag("judge-max-tokens", "judge_max_tokens", int, "N", "Its longest reply."),
+    Flag("sample-rate", "sample_rate", int, "N", "Judge every Nth tool call. Default: 1."),
+    Flag("embedder", "embedder", str, "MODEL", "For embeddings: PROVIDER:NAME. Default: local."),
     Flag("until-decided", "until_decided", bool, "", "Stop as soon as a leader is established."),
     Flag("concurrency", "concurrency", int, "N", "Trials at once on each provider."),
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),
@@ -51,8 +57,14 @@ FLAGS = (
     Flag("max-tokens-total", "max_tokens_total", int, "N", "The same, in tokens."),
 )
 
+JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "sample_rate", "embedder")
+
 CHANGEABLE = (
     *("max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
     *("concurrency", "timeout", "retries"),
+    *JUDGING,
 )
 """The fields that `resume` may change. None of them makes a contender another one."""
+
+RESCORING = (*JUDGING, "concurrency", "timeout", "retries", "max_cost")
+"""The fields that `score` may change."""

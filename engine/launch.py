@@ -11,12 +11,14 @@ import bakeoff
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.datasets.load import load
 from bakeoff.engine.contenders import Lineup, reconnect
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.extension import extended
 from bakeoff.engine.guests.loading import folder_of
+from bakeoff.engine.judging.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.provenance import git_state
 from bakeoff.engine.runner import Runner
 from bakeoff.engine.scoring import Scoring
@@ -38,14 +40,13 @@ async def start(
 ) -> AsyncIterator[Runner]:
     experiment, folder = _as_run(experiment), Path.cwd()
     dataset = load(experiment, progress)
-    refs, primary = (
-        tuple(dict.fromkeys([*dataset.scorers, *experiment.scorers])),
-        experiment.primary or dataset.primary,
+    primary = experiment.primary or dataset.primary
+    scoring, notes = scoring_for(
+        experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
     )
-    scoring = Scoring(refs, experiment.scorer_settings, folder)
     scoring.check(experiment.scorer_settings, primary)
     lineup = Lineup(experiment, folder)
-    experiment, remarks = lineup.experiment, list(dataset.remarks)
+    experiment, remarks = lineup.experiment, [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
     async with providers_for(experiment, progress) as providers:
         if lineup.lacks_model:
             model, why = await providers.default()
@@ -56,13 +57,14 @@ async def start(
             experiment = experiment.model_copy(update={"models": (model,)})
         entrants = await lineup.connect(providers, experiment.models)
         _check_decidable(experiment, entrants, scoring, primary)
+        judge = await JudgeSetup.connect(scoring, experiment, providers)
         environments = await _environments(experiment, dataset.cases, entrants, folder)
         commit, dirty = git_state(folder)
         run = Run(
             created=now(),
             dataset=dataset.name,
             primary=primary,
-            scorers=refs,
+            scorers=tuple(scoring.scorers),
             contenders=tuple(entrant.contender for entrant in entrants),
             experiment=experiment,
             sequential=experiment.until_decided,
@@ -74,6 +76,7 @@ async def start(
         )
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
+            judge.seat(store, run, _models(entrants))
             yield Runner(store, run, entrants, environments, scoring, [*remarks, *providers.remarks])
 
 
@@ -93,14 +96,17 @@ async def resume(
     with store.runs.lease(run.id):
         folder = folder_of(run)
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
-        scoring = Scoring(run.scorers, run.experiment.scorer_settings, folder)
+        scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
+        run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
         async with providers_for(run.experiment, progress) as providers:
             entrants = await reconnect(run, providers, folder)
             _check_decidable(run.experiment, entrants, scoring, run.primary)
+            judge = await JudgeSetup.connect(scoring, run.experiment, providers)
             cases = [*store.runs.cases(run.id, count=100), *more]
             environments = await _environments(run.experiment, cases, entrants, folder)
             run = store.runs.extend(run, await scoring.prepare(more))
-            yield Runner(store, run, entrants, environments, scoring, providers.remarks)
+            judge.seat(store, run, _models(entrants))
+            yield Runner(store, run, entrants, environments, scoring, [*notes, *providers.remarks])
 
 
 def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
@@ -114,14 +120,22 @@ def providers_for(experiment: Experiment, progress: Progress | None = None) -> P
     )
 
 
-def _as_run(experiment: Experiment) -> Experiment:
-    check_tag(experiment.tag)
+def check_endpoints(experiment: Experiment) -> None:
     for name, endpoint in experiment.endpoints.items():
         if redact(str(endpoint.url)) != str(endpoint.url):
             raise UserError(
                 f"The address of the endpoint '{name}' holds a secret, which would be stored. "
                 "Put it in an environment variable, and name that in key_env."
             )
+
+
+def _models(entrants: Sequence[Entrant]) -> list[Model]:
+    return [model for entrant in entrants for model in entrant.models.values()]
+
+
+def _as_run(experiment: Experiment) -> Experiment:
+    check_tag(experiment.tag)
+    check_endpoints(experiment)
     if experiment.expected is not None and experiment.question is None:
         raise UserError("--expected is the answer to --question. Give that too, or leave this out.")
     if experiment.dry_run:

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
 from bakeoff.engine.environments import Environments
+from bakeoff.engine.judging.backlog import Backlog, Progress
+from bakeoff.engine.judging.judged import UNFINISHED
 from bakeoff.engine.schedule import Job, batches, lane
 from bakeoff.engine.scoring import Scoring
 from bakeoff.engine.stopping import Ending, StopRules
@@ -47,21 +49,43 @@ class Runner:
         self._busy = Counter[str]()
         self._unpaused, self._changed = asyncio.Event(), asyncio.Event()
         self._unpaused.set()
+        self._court = scoring.judging.court
+        if self._court:
+            self._court.unpaused = self._unpaused
+        self._hearings: set[asyncio.Task[None]] = set()
+        self._tell: Callable[[Progress], None] | None = None
+        # The race can then be followed only between blocks of cases, once they are judged.
+        self._blockwise = bool(
+            self._court and run.experiment.until_decided and run.primary in scoring.judged_names
+        )
         self._stopped: str | None = None
         self._failure: BaseException | None = None
 
-    async def go(self, watch: Watch | None = None, flush: float = 0.25) -> Run:
+    async def go(
+        self,
+        watch: Watch | None = None,
+        flush: float = 0.25,
+        judging: Callable[[Progress], None] | None = None,
+    ) -> Run:
         """Events are stored, and commands read, every `flush` seconds. Cancelling it stops the run cleanly."""
         self._store.runs.set_state(self.run.id, "running")
+        self._tell = judging
         heartbeat = asyncio.ensure_future(self._beat(flush))
         heartbeat.add_done_callback(self._on_done)
         ending = Ending("stopped", STOPPED)
         try:
             await self._scoring.catch_up(self._store, self.run)
+            if self._blockwise:
+                await self._judge_backlog()
+                self._rules = StopRules(self._store, self.run)
             whole = True
-            for batch in batches(self._store, self.run, self._entrants):
+            for batch in batches(self._store, self.run, self._entrants, self._blockwise):
                 if not (whole := await self._dispatch(batch, watch)):
                     break
+                if self._blockwise:
+                    await self._judge_backlog()
+                    self._rules.ending = self._rules.ending or StopRules(self._store, self.run).ending
+            await self._judge_backlog()
             ending = self._ending(whole)
         finally:
             self.stop()
@@ -79,6 +103,8 @@ class Runner:
         self._stopped = self._stopped or reason
         for trial in self._active.values():
             trial.cancel(self._stopped)
+        for hearing in self._hearings:
+            hearing.cancel()
         self._changed.set()
 
     def _ending(self, whole: bool) -> Ending:
@@ -128,12 +154,49 @@ class Runner:
             # Stored before it is scored: a scorer can be slow, and `catch_up` mends a crash between the two.
             self._store.trials.finish(trial)
             scores = await self._scoring.apply(self._store, case, trial)
-            primary = scores.get(self.run.primary)
+            primary = None if self._blockwise else scores.get(self.run.primary)
             self._rules.add(trial, primary.value if primary else None)
         finally:
             self._busy[lane_name] -= 1
+        if not self._scoring.judging.waits and any(each.details.get(UNFINISHED) for each in scores.values()):
+            self._changed.set()  # the agents do not wait for the judge
+
+            async def judge() -> None:
+                scores.update(await self._scoring.judge(self._store, case, trial))
+
+            await self._hear(judge)
         if watch:
             watch(case, trial, scores)
+
+    async def _judge_backlog(self) -> None:
+        def tell(progress: Progress) -> None:
+            self._store.runs.set_reason(
+                self.run.id, progress.sentence if progress.done < progress.calls else ""
+            )
+            if self._tell:
+                self._tell(progress)
+
+        async def judge() -> None:
+            backlog = Backlog(self._store, self._scoring, self._scoring.awaiting(self._store, self.run))
+            await backlog.estimate()
+            await backlog.work(tell)
+
+        if self._scoring.judged:
+            await self._hear(judge)
+
+    async def _hear(self, judge: Callable[[], Coroutine[None, None, None]]) -> None:
+        """In a task of its own, which `stop` cancels."""
+        if self._stopped:
+            return
+        task = asyncio.ensure_future(judge())
+        for tasks in (self._tasks, self._hearings):
+            tasks.add(task)
+        task.add_done_callback(self._on_done)
+        await asyncio.wait([task])
+        self._hearings.discard(task)
+        # A cap is reached for good, and a race cannot be followed without its judge.
+        if self._court and self._court.adjourned and (self._court.capped or self._blockwise):
+            self._rules.ending = self._rules.ending or Ending("stopped", self._court.adjourned)
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

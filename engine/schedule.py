@@ -29,10 +29,13 @@ def lane(entrant: Entrant, concurrency: int | None) -> tuple[str, int]:
     return entrant.contender.agent, concurrency or entrant.agent.concurrency
 
 
-def batches(store: Store, run: Run, entrants: Sequence[Entrant]) -> Iterator[Iterator[Job]]:
+def batches(
+    store: Store, run: Run, entrants: Sequence[Entrant], blockwise: bool = False
+) -> Iterator[Iterator[Job]]:
     """What is left to do, case by case, so that a partial run is already a paired comparison.
 
     A batch must end before the next begins, because the next needs other models in a server's memory.
+    `blockwise` asks for such breaks even where no model needs them.
     """
     finished = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED))
     done = {(row.case, row.contender, row.repeat) for row in finished}
@@ -46,7 +49,7 @@ def batches(store: Store, run: Run, entrants: Sequence[Entrant]) -> Iterator[Ite
                 yield from (Job(case, entrant, repeat, seed) for entrant in left)
 
     blocks = range(0, run.cases, BLOCK)
-    if len(groups) == 1:
+    if len(groups) == 1 and not blockwise:
         yield jobs(blocks, entrants)
         return
     for start in blocks:

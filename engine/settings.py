@@ -124,8 +124,9 @@ def _record_at(place: Sequence[int | str]) -> type[BaseModel]:
 
 
 def _record_in(annotation: Any) -> type[BaseModel] | None:
-    kinds = (annotation, *typing.get_args(annotation))
-    return next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), None)
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_record_in, typing.get_args(annotation))), None)
 
 
 def _keys(record: type[BaseModel]) -> Iterator[str]:

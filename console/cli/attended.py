@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
-from bakeoff.console.cli.output import check_writable, print_json, remark, say, terminal, writing
+from bakeoff.console.cli.output import agreed, check_writable, print_json, remark, say, terminal, writing
 from bakeoff.console.cli.progress import Display
 from bakeoff.console.cli.verdict import print_comparison
 from bakeoff.core.errors import UserError
@@ -17,6 +17,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.comparison import compare
 from bakeoff.engine.headway import Headway, headway
+from bakeoff.engine.judging.report import bills, left_undone
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.store import Store
 
@@ -32,15 +33,7 @@ class Attended:
     def approve(self, model: str, why: str) -> None:
         """Nobody should pay, or wait for a download, for a model that they did not name."""
         remark(why)
-        if self._yes or not (sys.stdin.isatty() and sys.stderr.isatty()) or not (catch := _catch(model)):
-            return
-        print(f"{catch} Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
-        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
-            answer = sys.stdin.readline()
-        finally:
-            signal.signal(signal.SIGINT, handler)
-        if not answer or answer.strip().lower() not in ("", "y", "yes"):
+        if not self._yes and (catch := _catch(model)) and not agreed(catch):
             raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
 
     def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:
@@ -48,10 +41,13 @@ class Attended:
         with contextlib.redirect_stdout(sys.stderr), self._display:
             run = asyncio.run(self._go(launch))
         left = headway(self._store, run)
+        unjudged = left_undone(self._store, run) if run.experiment.judge or run.experiment.embedder else None
         self._report(run, left)
+        if unjudged:
+            remark(unjudged)
         if run.reason == STOPPED:
             return INTERRUPTED
-        return INCOMPLETE if left.errors else 0
+        return INCOMPLETE if left.errors or unjudged else 0
 
     async def _go(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
         async with launch as runner:
@@ -59,16 +55,20 @@ class Attended:
                 self._display.remark(text)
             self._display.begin(runner.run, headway(self._store, runner.run).finished)
             with _stopped_by_signals(runner):
-                return await runner.go(self._display.trial)
+                return await runner.go(self._display.trial, judging=self._display.judging)
 
     def _report(self, run: Run, left: Headway) -> None:
         comparison = compare(self._store, [run.id])
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
+        judges = bills(self._store, run.id)
+        summary["judges"] = [bill.model_dump() for bill in judges]
         if self._json:
             print_json(summary)
         else:
             say("")
             print_comparison(terminal(), comparison, brief=True)
+            for bill in judges:
+                say(bill.line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
         if run.reason:
             remark(run.reason)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,19 @@ def say(text: str) -> None:
 def remark(text: str) -> None:
     """On standard error, which leaves standard output to results."""
     print(literal(text), file=sys.stderr)
+
+
+def agreed(catch: str) -> bool:
+    """Asks whether to go on. Where nobody is there to answer, the answer is yes."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
+    print(f"{literal(catch)} Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        answer = sys.stdin.readline()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return bool(answer) and answer.strip().lower() in ("", "y", "yes")
 
 
 def print_json(value: object, stream: TextIO | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Self, TextIO
+from typing import TYPE_CHECKING, Self, TextIO
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
@@ -13,6 +13,9 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.text import literal, one_line, plural
 from bakeoff.core.trial import Trial
+
+if TYPE_CHECKING:
+    from bakeoff.engine.judging.backlog import Progress as Judged
 
 
 class Display:
@@ -32,6 +35,7 @@ class Display:
         self._tasks: dict[str, TaskID] = {}
         self._lines: TrialLines | None = None
         self._done = self._planned = 0
+        self._judged: Judged | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +81,12 @@ class Display:
         if self._lines:
             self._print(*self._lines.line(case, trial, scores))
             self.bar(trial.run, self._done, self._planned)
+
+    def judging(self, progress: "Judged") -> None:
+        if not progress.done and progress != self._judged:
+            self.remark(progress.sentence)
+        self._judged = progress
+        self.bar("Judging", progress.done, progress.calls)
 
     def _print(self, text: str, style: str = "") -> None:
         if self._stream.isatty():

@@ -1,13 +1,11 @@
-"""`compare`, `score` and `export`."""
+"""`compare` and `export`."""
 
-import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bakeoff.console.cli.options import Config, Db, Json, Quiet, RunName, RunNames, open_store
+from bakeoff.console.cli.options import Db, Json, RunName, RunNames, open_store
 from bakeoff.console.cli.output import print_json, remark, terminal, writing
 from bakeoff.core.errors import UserError, suggest
 
@@ -51,34 +49,6 @@ def compare(
         from bakeoff.console.cli.verdict import print_comparison
 
         print_comparison(terminal(), result)
-
-
-def score(
-    run: RunName,
-    scorer: Annotated[
-        list[str] | None,
-        typer.Option("--scorer", metavar="SCORER", help="A name or FILE.py:NAME. Default: the run's own."),
-    ] = None,
-    config: Config = None,
-    quiet: Quiet = False,
-    json: Json = False,
-    db: Db = None,
-) -> None:
-    """Score a run's stored trials, without calling any agent."""
-    import asyncio
-
-    from bakeoff.console.cli.progress import Display
-    from bakeoff.console.cli.scores import print_scores
-    from bakeoff.engine.rescoring import rescore
-    from bakeoff.engine.settings import experiment_from
-
-    given = experiment_from({"scorer": scorer or None}, config)
-    with open_store(db, config) as store:
-        with contextlib.redirect_stdout(sys.stderr), Display(sys.stderr, quiet=quiet) as display:
-            scored = asyncio.run(
-                rescore(store, run, given, lambda done, total: display.bar("Scoring", done, total))
-            )
-        print_scores(scored, json=json)
 
 
 def export(

@@ -1,23 +1,98 @@
-"""What `score` prints."""
+"""`score`."""
 
-from bakeoff.console.cli.output import print_json, print_table, remark, say
+import contextlib
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bakeoff.console.cli.options import (
+    INCOMPLETE,
+    Config,
+    Db,
+    Json,
+    Quiet,
+    RunName,
+    Yes,
+    open_store,
+    with_flags,
+)
+from bakeoff.console.cli.output import agreed, print_json, print_table, remark, say
+from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural, quantity
-from bakeoff.engine.rescoring import Rescored
+from bakeoff.engine.flags import FLAGS, RESCORING
+
+if TYPE_CHECKING:
+    from bakeoff.engine.judging.backlog import Progress
+    from bakeoff.engine.rescoring import Rescored
+
+_CALLS_WITHOUT_ASKING = 100
 
 
-def print_scores(result: Rescored, *, json: bool) -> None:
+@with_flags(*(flag.name for flag in FLAGS if flag.field in RESCORING))
+def score(
+    flags: dict[str, Any],
+    run: RunName,
+    scorer: Annotated[
+        list[str] | None,
+        typer.Option("--scorer", metavar="SCORER", help="A name or FILE.py:NAME. Default: the run's own."),
+    ] = None,
+    config: Config = None,
+    yes: Yes = False,
+    quiet: Quiet = False,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Score a run's stored trials, without calling any agent.
+
+    The judge's verdicts are cached, so a scoring that was stopped goes on where it was.
+    """
+    import asyncio
+
+    from bakeoff.console.cli.progress import Display
+    from bakeoff.engine.rescoring import Onlooker, rescore
+    from bakeoff.engine.settings import experiment_from
+
+    given = experiment_from(flags | {"scorer": scorer or None}, config)
+    with open_store(db, config) as store:
+        with contextlib.redirect_stdout(sys.stderr), Display(sys.stderr, quiet=quiet) as display:
+            onlooker = Onlooker(
+                scoring=lambda done, total: display.bar("Scoring", done, total),
+                estimate=lambda estimate: None if yes else _confirm(estimate),
+                judging=display.judging,
+                download=display.download,
+                remark=display.remark,
+            )
+            result = asyncio.run(rescore(store, run, given, onlooker))
+        _print(result, json=json)
+    if result.unfinished:
+        remark(result.unfinished)
+        raise typer.Exit(INCOMPLETE)
+
+
+def _confirm(estimate: "Progress") -> None:
+    if estimate.calls > _CALLS_WITHOUT_ASKING and not agreed(estimate.sentence):
+        raise UserError("Nothing was scored. --sample-rate and --scorer make for fewer calls.")
+
+
+def _print(result: "Rescored", *, json: bool) -> None:
     if json:
         print_json(result.model_dump(mode="json"))
         return
     say(f"Scored {plural(result.trials, 'trial')} of run {result.run}.")
+    shown = [each for each in result.scores if each.measure.unit != "category"]
     rows = [
         [each.measure.name, each.contender, quantity(each.mean, each.measure.unit)]
         + [str(number) for number in (each.scored, each.not_applicable, each.unscored)]
-        for each in result.scores
-        if each.measure.unit != "category"
+        for each in shown
     ]
     if rows:
         print_table(["score", "contender~", "mean>", "scored>", "n/a>", "unscored>"], rows)
-        say(f"A verdict on one of them: bakeoff compare {result.run} --score {rows[0][0]}")
-    for name, problem in {each.measure.name: each.problem for each in result.scores if each.problem}.items():
-        remark(f"{name} is unscored for some trials. {one_line(problem, 300)}")
+    for bill in result.judges:
+        say(bill.line)
+    if example := next((each.measure.name for each in shown if each.scored), None):
+        say(f"A verdict on one of them: bakeoff compare {result.run} --score {example}")
+    problems = {each.measure.name: one_line(each.problem, 300) for each in result.scores if each.problem}
+    for problem in dict.fromkeys(problems.values()):
+        names = [name for name in problems if problems[name] == problem]
+        remark(f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} unscored for some trials. {problem}")

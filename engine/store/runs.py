@@ -116,6 +116,15 @@ class Runs:
         sql = "SELECT id, key, prompt, expected, labels FROM cases WHERE run = ? ORDER BY position"
         return [CaseRow._make((*row[:4], json.loads(row[4]))) for row in self._db.read(sql, (run,))]
 
+    def set_prepared(self, run: str, case_id: str, scorer: str, made: object) -> None:
+        with self._db.transaction():
+            case = self.case(run, case_id)
+            body = _columns(case.model_copy(update={"prepared": {**case.prepared, scorer: made}}))[-1]
+            self._db.write("UPDATE cases SET body = ? WHERE run = ? AND id = ?", (body, run, case_id))
+
+    def set_reason(self, run: str, reason: str) -> None:
+        self._db.write("UPDATE runs SET reason = ? WHERE id = ?", (reason, run))
+
     def set_tag(self, run: str, tag: str | None) -> None:
         check_tag(tag)
         self._db.write("UPDATE runs SET tag = ? WHERE id = ?", (tag, run))

@@ -1,13 +1,15 @@
 """Scores, and what each one measures. Scoring again adds rows and supersedes the earlier ones."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store.connection import Connection, marks, now, to_json
 
 _COLUMNS = ("name", "state", "value", "label", "scorer", "version", "judge", "reason")
+_LATEST_IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) AND NOT superseded"
 
 
 class Scores:
@@ -63,9 +65,21 @@ class Scores:
     def of(self, trial: int) -> dict[str, Score]:
         """The latest score of each name."""
         sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND NOT superseded ORDER BY id"
-        rows = self._db.read(sql, (trial,))
-        scores = (Score(**json.loads(body), **dict(zip(_COLUMNS, rest, strict=True))) for body, *rest in rows)
-        return {score.name: score for score in scores}
+        return {score.name: score for score in map(_score, self._db.read(sql, (trial,)))}
+
+    def given_by(self, run: str, scorer: str) -> Iterator[tuple[int, Score]]:
+        """Its latest scores in a run, each after its trial's id."""
+        sql = f"SELECT trial, body, {', '.join(_COLUMNS)} FROM scores WHERE {_LATEST_IN_RUN} AND scorer = ?"
+        return ((row[0], _score(row[1:])) for row in self._db.stream(sql, (run, scorer)))
+
+    def unfinished(self, run: str) -> dict[int, str]:
+        """The trials that the judge was not heard on in full, each with a reason if it has an unscored score."""
+        rows = self._db.read(
+            f"SELECT trial, max(iif(state = 'unscored', reason, '')) FROM scores WHERE {_LATEST_IN_RUN} "
+            "AND json_extract(body, '$.details.unfinished') GROUP BY trial",
+            (run,),
+        )
+        return dict(rows)
 
     def lacking(self, run: str, scorer: str) -> list[int]:
         """The trials that count but that this scorer has not seen, as after a crash between the two."""
@@ -75,6 +89,10 @@ class Scores:
             (run, *COUNTED, scorer),
         )
         return [trial for (trial,) in rows]
+
+
+def _score(row: Sequence[Any]) -> Score:
+    return Score(**json.loads(row[0]), **dict(zip(_COLUMNS, row[1:], strict=True)))
 
 
 def _body(score: Score) -> str:

@@ -1,0 +1,84 @@
+"""A trial as numbered steps, which is how the judge sees it and how reasons refer to it."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from bakeoff.core.case import Case
+from bakeoff.core.events import USER, Event, ModelReplied, Said, SpanEnded, SpanStarted, ToolCalled
+from bakeoff.core.transcript import ToolUse, tool_uses
+from bakeoff.core.trial import Trial
+
+
+@dataclass
+class Step:
+    """A model's turn with the tool calls that it made, or a message."""
+
+    number: int
+    seq: int
+    """Of its first event."""
+    actor: str
+    text: str = ""
+    recipient: str | None = None
+    """Set for a message."""
+    uses: list[ToolUse] = field(default_factory=list)
+
+    @property
+    def heading(self) -> str:
+        return f"Step {self.number}, {self.actor}" + (f" to {self.recipient}" if self.recipient else "")
+
+    def written(self) -> str:
+        return "\n".join([f"{self.heading}: {self.text}".rstrip(), *map(written_use, self.uses)])
+
+
+def steps_of(events: Sequence[Event]) -> list[Step]:
+    """Without the user's opening message, which is the task."""
+    uses = {use.called.seq: use for use in tool_uses(events)}
+    steps: list[Step] = []
+    turns: dict[str, Step] = {}
+    for event in events:
+        number = len(steps) + 1
+        if isinstance(event, ModelReplied) and event.billed:
+            text = "\n".join(filter(None, (event.reply.thinking.strip(), event.reply.text.strip())))
+            steps.append(turn := Step(number, event.seq, event.actor, text))
+            turns[event.actor] = turn
+        elif isinstance(event, ToolCalled):
+            if event.actor in turns:
+                turns[event.actor].uses.append(uses[event.seq])
+            else:
+                steps.append(Step(number, event.seq, event.actor, uses=[uses[event.seq]]))
+        elif isinstance(event, Said | SpanStarted | SpanEnded) and (steps or event.actor != USER):
+            steps.append(Step(number, event.seq, event.actor, event.text.strip(), event.recipient or "all"))
+    return steps
+
+
+def written_call(use: ToolUse) -> str:
+    call = use.called.call
+    return f"{call.name} {call.malformed or json.dumps(call.arguments, ensure_ascii=False)}"
+
+
+def written_result(use: ToolUse) -> str:
+    return "(none recorded)" if use.returned is None else use.returned.text.strip() or "(empty)"
+
+
+def written_use(use: ToolUse) -> str:
+    outcome = "Error" if use.returned and use.returned.failed else "Result"
+    return f"Call: {written_call(use)}\n{outcome}: {written_result(use)}"
+
+
+def trace_of(trial: Trial) -> list[str]:
+    """Material for the judge: all that the agent said and did."""
+    return [step.written() for step in steps_of(trial.events)]
+
+
+def task_of(case: Case) -> str:
+    """Material for the judge: what the agent was asked, in every turn."""
+    if not case.followups:
+        return case.text(case)
+    return "\n\n".join(f"Turn {number}: {case.text(turn)}" for number, turn in enumerate(case.turns, 1))
+
+
+def cited(steps: Sequence[Step], numbers: Iterable[int]) -> tuple[int, ...]:
+    """The events of these steps, for `Score.events`. A judge may name a step that does not exist."""
+    known = {step.number: step.seq for step in steps}
+    return tuple(known[number] for number in dict.fromkeys(numbers) if number in known)
