@@ -5,6 +5,7 @@ import re
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|_LIMIT)|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
+_IN_QUERY = re.compile(r"([?&](?:[\w-]{0,20}[_-]|api)?(?:key|token|secret|password)=)[\w.%~+/=-]{8,}", re.I)
 # Shorter values, such as the dummy key "x" of a local server, would blot out ordinary words.
 _SHORTEST = 8
 
@@ -15,7 +16,7 @@ def redact(text: str, *known: str | None) -> str:
     for secret in sorted(secrets | set(filter(None, known)), key=len, reverse=True):
         if len(secret := secret.strip()) >= _SHORTEST:
             text = text.replace(secret, "[hidden]")
-    return _IN_URL.sub("[hidden]", text)
+    return _IN_QUERY.sub(r"\1[hidden]", _IN_URL.sub("[hidden]", text))
 
 
 def is_secret(name: str, value: str) -> bool:

@@ -7,6 +7,7 @@ from yarl import URL
 
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import Endpoint
+from bakeoff.core.secrets import redact
 from bakeoff.providers.network import proxy_for
 from tests.scripted.server import Say, ScriptedServer
 
@@ -75,6 +76,11 @@ async def test_credentials_in_a_url_are_sent_but_not_shown(server, connect, monk
     assert path == "/v1/chat/completions?code=query-secret"
     assert base64.b64decode(headers["authorization"].removeprefix("Basic ")) == b"ada:pass@word1"
     assert str(caught.value).endswith(f" {server.url}/v1 answered 400: no [hidden] or [hidden] here.")
+
+
+def test_a_key_in_a_urls_query_is_a_secret_and_other_parameters_are_not():
+    url = "https://box.invalid/v1?api-version=2025-01-01&api-key="
+    assert redact(f"{url}abcd1234efgh") == f"{url}[hidden]"
 
 
 async def test_a_key_that_cannot_be_a_header_is_refused_unshown(server, connect, monkeypatch):

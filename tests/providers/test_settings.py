@@ -44,6 +44,20 @@ async def test_a_setting_that_cannot_be_sent_is_not_stored_and_the_user_is_told(
     assert "cannot be sent a temperature setting" in caller.pool.remarks[0]
 
 
+async def test_openai_itself_is_sent_the_newer_name_of_the_output_limit(server):
+    from bakeoff.providers.openai_wire import OpenAIWire
+
+    url = f"{server.url}/v1"
+    server.script("42")
+    host = Server(Site("openai", url, "OPENAI_BASE_URL", None, None), url, "")
+    wire = OpenAIWire(host, "scripted:1b", Sampling(max_tokens=9), official=True)
+    await wire.send(Request(messages=(QUESTION,)), Draft(lambda _: None, (), False, None))
+    await host.close()
+    assert {key: value for key, value in server.requests[0].body.items() if "max" in key} == {
+        "max_completion_tokens": 9
+    }
+
+
 async def test_a_codex_name_is_still_sent_to_chat_completions(server, connect):
     server.models["my-codex"] = ["completion"]
     server.script("42")
