@@ -5,6 +5,7 @@ from typing import Self
 
 from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
+from bakeoff.engine.store.imports import Imports
 from bakeoff.engine.store.judge_calls import JudgeCalls
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
@@ -22,6 +23,7 @@ class Store:
         self.scores = Scores(self.connection)
         self.figures = Figures(self.connection)
         self.judge_calls = JudgeCalls(self.connection)
+        self.imports = Imports(self.connection)
         self.runs.reap()
 
     def close(self) -> None:

@@ -155,5 +155,17 @@ def m002_judge_calls_and_ratings(db: "Database") -> None:
         db.execute(statement)
 
 
-MIGRATIONS: list[Callable[["Database"], None]] = [m001_first_tables, m002_judge_calls_and_ratings]
+def m003_imports(db: "Database") -> None:
+    db.execute(
+        "CREATE TABLE imports (trial INTEGER PRIMARY KEY REFERENCES trials (id) ON DELETE CASCADE, "
+        "fingerprint TEXT NOT NULL, task TEXT)"
+    )
+    db.execute("CREATE INDEX imports_by_fingerprint ON imports (fingerprint)")
+
+
+MIGRATIONS: list[Callable[["Database"], None]] = [
+    m001_first_tables,
+    m002_judge_calls_and_ratings,
+    m003_imports,
+]
 """In order. Each is recorded under its function's name."""
