@@ -5,8 +5,12 @@ import sys
 
 import pytest
 
-from bakeoff.core.model import Sampling
+from bakeoff.core.model import Request, Sampling
+from bakeoff.providers.draft import Draft
 from bakeoff.providers.ollama import full_url
+from bakeoff.providers.server import Server
+from bakeoff.providers.sites import Site
+from tests.providers.asking import QUESTION
 from tests.scripted.server import Say
 
 EVERYTHING = Sampling(temperature=0, top_p=0.5, top_k=7, max_tokens=99, context=2048)
