@@ -49,6 +49,9 @@ def fair_baseline(store: Store, sheet: Sheet, rules: Rules) -> Baseline | None:
             "high": result.high,
         }
         found = found.model_copy(update=figures)
+    elif cheap.run.origin == "import" or cheap.means[both].sum() >= dear.means[both].sum():
+        # More repeats cannot be had, or are not needed to catch up.
+        return None
     return found.model_copy(update={"sentence": baseline_sentence(found)})
 
 

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from bakeoff.core.text import plural
+from bakeoff.core.trial import MAIN
 from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.pairs import unfinished
 from bakeoff.engine.comparison.records import Standing
@@ -28,8 +29,6 @@ def caveats(store: Store, sheet: Sheet, standings: Sequence[Standing]) -> tuple[
 
 def _left_out(sheet: Sheet, standings: Sequence[Standing]) -> Iterator[str]:
     for run in sheet.runs:
-        if run.experiment.dry_run:
-            yield f"Run {run.id} is a dry run: its replies come from no model."
         if unfinished(sheet, run) and run.state == "stopped" and not run.sequential:
             yield f"Run {run.id} is unfinished, so it is judged by the stricter test for repeated looks."
     if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:
@@ -88,9 +87,8 @@ def _cases(store: Store, sheet: Sheet) -> Iterator[str]:
 def _settings(sheet: Sheet) -> Iterator[str]:
     """Within a run, contenders differ on purpose. Between runs, a setting may have changed unnoticed."""
     ran = [each for each in sheet.entrants if each.run.origin != "import"]
-    for setting, read in _readers().items():
-        if found := _differing(ran, read):
-            yield f"The runs differ in {setting}: {found}."
+    differing = {setting: found for setting, read in _readers().items() if (found := _differing(ran, read))}
+    yield from (f"The runs differ in {setting}: {found}." for setting, found in differing.items())
     for model in sorted({spec.ref for each in ran for spec in each.contender.models.values()}):
         digests = {
             spec.digest for each in ran for spec in each.contender.models.values() if spec.ref == model
@@ -103,6 +101,15 @@ def _settings(sheet: Sheet) -> Iterator[str]:
             yield f"{label} ran on different models: {found}."
         if _differing(namesakes, lambda each: (each.contender.options, each.contender.source_hash)):
             yield f"The options, prompts or code of {label} changed between the runs."
+        if not differing and _differing(namesakes, _own_settings):
+            yield f"The sampling, limits or roles' models of {label} changed between the runs."
+
+
+def _own_settings(entrant: Entrant) -> object:
+    models = sorted(entrant.contender.models.items())
+    return entrant.contender.limits, [
+        (role, role == MAIN or spec.ref, spec.sampling) for role, spec in models
+    ]
 
 
 def _readers() -> dict[str, Callable[[Entrant], object]]:

@@ -84,15 +84,15 @@ def _verdict(difference: float, p: float, better: str | None) -> Verdict:
     return "better" if (difference > 0) == (better == "higher") else "worse"
 
 
-def _spent(a: Entrant, b: Entrant, name: str) -> tuple[float, float]:
-    """What each spent on the shared cases where both amounts are known."""
+def _spent(a: Entrant, b: Entrant, name: str) -> tuple[float, float] | None:
+    """What each spent on the shared cases where both amounts are known, if there are any."""
     ours, theirs = a.spend_by_case[name], b.spend_by_case[name]
     both = shared(a, b) & ~np.isnan(ours + theirs)
-    return float(ours[both].sum()), float(theirs[both].sum())
+    return (float(ours[both].sum()), float(theirs[both].sum())) if both.any() else None
 
 
 def _ratio(a: Entrant, b: Entrant, name: str) -> float | None:
-    ours, theirs = _spent(a, b, name)
+    ours, theirs = _spent(a, b, name) or (0, 0)
     return ours / theirs if ours and theirs else None
 
 
@@ -112,11 +112,10 @@ def unbeaten(sheet: Sheet, pairs: Sequence[Pair], basis: CostBasis | None) -> di
     if basis is None or sheet.measure.better is None:
         return marks
     for (a, b), pair in zip(combinations(sheet.entrants, 2), pairs, strict=True):
-        ours, theirs = _spent(a, b, basis)
-        if pair.difference is None or (basis == "tokens" and not ours + theirs):
+        if pair.difference is None or (spent := _spent(a, b, basis)) is None:
             continue
         quality = pair.difference if sheet.measure.better == "higher" else -pair.difference
-        edges = (quality, theirs - ours)
+        edges = (quality, spent[1] - spent[0])
         marks[a.name] = marks.get(a.name, True) and not (max(edges) <= 0 and min(edges) < 0)
         marks[b.name] = marks.get(b.name, True) and not (min(edges) >= 0 and max(edges) > 0)
     return marks

@@ -33,26 +33,38 @@ def majority_vote(ballots: Sequence[Ballot], k: int) -> float:
 
 @functools.lru_cache(maxsize=4096)
 def _vote(camps: tuple[tuple[int, float], ...], abstaining: int, k: int) -> float:
-    """Exact, by counting the draws in which a camp has `votes` and no other has more."""
+    """Exact, by counting the draws in which a camp has some number of votes and no other has more."""
     everyone = abstaining + sum(size for size, _ in camps)
-    # Each camp draws a lot from 0 to 1, and loses a tie to any higher one; Gauss's nodes integrate over it.
-    lots, weights = np.polynomial.legendre.leggauss(min(len(camps), k) // 2 + 1)
     # Counting with each attempt drawn by chance keeps the numbers small; the last line conditions on k.
     chance = min(k / everyone, 1 - 1e-9)
     expected = 0.0
     for index, (size, score) in enumerate(camps):
-        if not score:
-            continue
-        rivals = [_binomial(other, chance) for place, (other, _) in enumerate(camps) if place != index]
-        for votes in range(1, min(size, k) + 1):
-            for lot, weight in zip((lots + 1) / 2, weights / 2, strict=True):
-                rest = _binomial(abstaining, chance)
-                for rival in rivals:
-                    beaten = np.append(rival[:votes], rival[votes : votes + 1] * lot)
-                    rest = np.convolve(rest, beaten)[: k - votes + 1]
-                if k - votes < len(rest):
-                    expected += score * weight * _binomial(size, chance)[votes] * rest[k - votes]
+        for votes in range(1, min(size, k) + 1) if score else ():
+            rivals = [other for place, (other, _) in enumerate(camps) if place != index and other >= votes]
+            harmless = everyone - size - sum(rivals)
+            expected += (
+                score * _binomial(size, chance)[votes] * _holds(votes, k - votes, rivals, harmless, chance)
+            )
     return round(float(expected / _binomial(everyone, chance)[k]), 12)
+
+
+def _holds(votes: int, others: int, rivals: Sequence[int], harmless: int, chance: float) -> float:
+    """The chance that `others` attempts are drawn from outside a camp, and its `votes` still win."""
+    # Each camp draws a lot from 0 to 1, and loses a tie to any higher one; Gauss's nodes integrate over it.
+    total = 0.0
+    for lot, weight in _lots(min(len(rivals), others // votes) // 2 + 1):
+        drawn = _binomial(harmless, chance)
+        for rival in rivals:
+            own = _binomial(rival, chance)
+            drawn = np.convolve(drawn, np.append(own[:votes], own[votes] * lot))[: others + 1]
+        total += weight * drawn[others : others + 1].sum()
+    return total
+
+
+@functools.cache
+def _lots(nodes: int) -> list[tuple[float, float]]:
+    lots, weights = np.polynomial.legendre.leggauss(nodes)
+    return list(zip(((lots + 1) / 2).tolist(), (weights / 2).tolist(), strict=True))
 
 
 @functools.lru_cache(maxsize=1024)
