@@ -1,16 +1,10 @@
 """What a template is given, and what it returns."""
 
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-T = TypeVar("T")
-
-_NAMES = (
-    "Amara Bilal Carmen Dmitri Elif Farid Greta Hiro Ines Jomo Kavya Lars Mei Nadia Omar Priya Quentin Rosa "
-    "Sefa Tomas Uma Viktor Wanjiru Ximena Yusuf Zofia Anders Bea Chidi Dalia Emeka Freya Goran Hana Idris Juno"
-)
+from bakeoff.core import dice
 
 
 class Problem(NamedTuple):
@@ -20,28 +14,7 @@ class Problem(NamedTuple):
     steps: int
 
 
-class Dice:
-    """Draws only on `random()`, the one method whose results Python promises to keep from version to version."""
-
-    def __init__(self, seed: str) -> None:
-        self._random = random.Random(seed).random
-
-    def number(self, low: int, high: int, step: int = 1) -> int:
-        return low + step * int(self._random() * ((high - low) // step + 1))
-
-    def pick(self, *options: T) -> T:
-        return options[self.number(0, len(options) - 1)]
-
-    def several(self, options: Sequence[T], count: int) -> list[T]:
-        left = list(options)
-        return [left.pop(self.number(0, len(left) - 1)) for _ in range(count)]
-
-    def names(self, count: int) -> list[str]:
-        return self.several(_NAMES.split(), count)
-
-    def name(self) -> str:
-        return self.names(1)[0]
-
+class Dice(dice.Dice):
     def price(self, low: int, high: int) -> Fraction:
         """Between two amounts of cents, in steps of five."""
         return Fraction(self.number(low, high, 5), 100)
