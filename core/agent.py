@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
     from langchain_core.tools import BaseTool
 
+    from bakeoff.core.plan import SubTask
+
 
 class Attempt(Protocol):
     """An agent's only handle on the world. All that passes through it is recorded and budgeted."""
@@ -33,6 +35,10 @@ class Attempt(Protocol):
     def model(self) -> BaseChatModel: ...
 
     @property
+    def context(self) -> int | None:
+        """How many tokens that model holds, if it is known."""
+
+    @property
     def tools(self) -> Sequence[BaseTool]: ...
 
     async def use_tools(self, message: AIMessage) -> list[ToolMessage]:
@@ -40,6 +46,9 @@ class Attempt(Protocol):
 
     async def delegate(self, name: str, task: str, work: Work) -> str:
         """Run `work` as the sub-agent `name`, with that role's model, and return its report."""
+
+    def announce(self, plan: Sequence[SubTask]) -> None:
+        """Record the sub-tasks that are about to be delegated, so that their progress can be shown."""
 
     def propose(self, answer: str) -> None:
         """Record a draft answer, so that reports can tell who fixed or broke it later."""

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -29,6 +30,9 @@ class Stage(Protocol):
 
 class Environment:
     """The world of one trial. Subclass it to hand over evidence."""
+
+    folder: Path | None = None
+    """Where it keeps the trial's files, if it has any."""
 
     def __init__(self, tools: Sequence[Tool]) -> None:
         self.tools = tools

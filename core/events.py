@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bakeoff.core.model import Channel, Message, Reply, ToolCall, ToolSpec
+from bakeoff.core.plan import SubTask
 from bakeoff.core.record import Record
 
 ROOT = "agent"
@@ -98,7 +99,7 @@ class ToolReturned(BaseEvent):
     seconds: float | None = None
 
 
-NoteTopic = Literal["waiting", "retry", "resumed", "text_tools", "violation", "traceback", "info"]
+NoteTopic = Literal["waiting", "retry", "resumed", "text_tools", "cached", "violation", "traceback", "info"]
 
 
 class Noted(BaseEvent):
@@ -108,6 +109,8 @@ class Noted(BaseEvent):
     topic: NoteTopic
     text: str = ""
     call: int | None = None
+    plan: tuple[SubTask, ...] = ()
+    """The plan that `actor` announces with it."""
 
 
 class Answered(BaseEvent):

@@ -15,6 +15,7 @@ from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
 from bakeoff.core.events import ROOT, USER, Answered, Noted
 from bakeoff.core.model import Model
 from bakeoff.core.text import duration
+from bakeoff.core.transcript import replies
 from bakeoff.core.trial import Contender, Status, Trial
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.outcome import check_whole, figures, status_for
@@ -56,7 +57,8 @@ class TrialInProgress:
                 self.calls.tools = {tool.spec.name: tool for each in opened for tool in each.tools}
                 status, answer, problem = await self._attempt()
                 worked, waited = self.calls.clock.read()
-                for environment in opened:
+                # Evidence can take minutes of checks, and a cancelled trial is never scored.
+                for environment in opened if status != "cancelled" else ():
                     evidence |= await environment.evidence()
         except Exception as error:  # noqa: BLE001 - an environment that breaks is not the agent's fault
             self.calls.recorder.add(Noted, Scope(), topic="traceback", text=trace(error))
@@ -64,6 +66,8 @@ class TrialInProgress:
         self.calls.recorder.take()
         events = list(self.calls.recorder.events)
         outcome = {"status": status, "answer": answer, "problem": problem, "evidence": evidence}
+        if any(event.reply.cached for event in replies(events)):
+            worked = None  # it says nothing about how long the work takes
         times = {"seconds": worked, "waited": waited, "retry_seconds": self.calls.retry_seconds}
         return self._trial.model_copy(update=outcome | times | figures(events) | {"events": events})
 

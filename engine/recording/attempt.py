@@ -9,6 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from bakeoff.core.agent import Work
 from bakeoff.core.events import Answered, Noted, SpanEnded, SpanStarted
+from bakeoff.core.plan import SubTask
+from bakeoff.core.trial import MAIN
 from bakeoff.engine.recording.adapters import RecordingChat, RecordingTool
 from bakeoff.engine.recording.calls import Calls
 from bakeoff.engine.recording.messages import calls_in, tool_message
@@ -28,6 +30,11 @@ class RecordingAttempt:
     @cached_property
     def model(self) -> RecordingChat:
         return RecordingChat(calls=self.calls, scope=self.scope)
+
+    @property
+    def context(self) -> int | None:
+        model = self.calls.models.get(self.scope().role) or self.calls.models.get(MAIN)
+        return model.context if model else None
 
     @cached_property
     def tools(self) -> list[RecordingTool]:
@@ -65,6 +72,10 @@ class RecordingAttempt:
             (role for role in (name, name.rstrip("0123456789 ")) if role in self.calls.models), parent.role
         )
         return Scope(started.seq, name, role)
+
+    def announce(self, plan: Sequence[SubTask]) -> None:
+        text = "\n".join(["The plan:", *(step.line for step in plan)])
+        self.calls.recorder.add(Noted, self.scope(), topic="info", text=text, plan=tuple(plan))
 
     def propose(self, answer: str) -> None:
         self.calls.recorder.add(Answered, self.scope(), text=answer, turn=self.turn, final=False)
