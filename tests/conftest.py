@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bakeoff.engine.store import Store
 from tests.scripted.server import ScriptedServer
 
 settings.register_profile(
@@ -71,3 +72,9 @@ def cli(capsys):
     yield lambda *arguments: run_command(arguments, capsys)
     for name in os.environ.keys() - environment.keys() - {"OLLAMA_HOST", "OPENAI_BASE_URL"}:
         del os.environ[name]  # set by a `.env` file
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "runs.db") as opened:
+        yield opened
