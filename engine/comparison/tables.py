@@ -52,7 +52,13 @@ def summary(comparison: Comparison) -> Table:
 
 def details(comparison: Comparison) -> list[Table]:
     """All that there is to say beyond the summary."""
-    tables = [_pairs(comparison), _causes(comparison), _repeats(comparison), _scores(comparison)]
+    tables = [
+        _pairs(comparison),
+        _gap(comparison),
+        _causes(comparison),
+        _repeats(comparison),
+        _scores(comparison),
+    ]
     tables = [table for table in (*tables, *_roles(comparison)) if table.rows]
     if comparison.baseline:
         tables.append(Table("The fair baseline", (), (), [comparison.baseline.sentence]))
@@ -98,15 +104,19 @@ def _gap_name(comparison: Comparison) -> str:
 
 
 def _causes(comparison: Comparison) -> Table:
-    names = list(dict.fromkeys(cause for each in comparison.contenders for cause in each.causes))
-    pair = comparison.pair(*comparison.closest) if comparison.closest else None
-    if pair is None or not pair.causes:
-        rows = [
-            [name, *(f"{each.causes.get(name, 0):,}" for each in comparison.contenders)] for name in names
-        ]
-        return Table(
-            "Wrong trials by cause", ["Cause", *(each.contender for each in comparison.contenders)], rows
-        )
+    """Left out where the gap by cause already has everyone."""
+    diagnosed = [each for each in comparison.contenders if each.causes]
+    if len(comparison.contenders) == 2 and comparison.pairs[0].causes:
+        diagnosed = []
+    names = dict.fromkeys(cause for each in diagnosed for cause in each.causes)
+    rows = [[name, *(f"{each.causes.get(name, 0):,}" for each in diagnosed)] for name in names]
+    return _upright(Table("Wrong trials by cause", ["Cause", *(each.contender for each in diagnosed)], rows))
+
+
+def _gap(comparison: Comparison) -> Table:
+    if comparison.closest is None:
+        return Table("", (), ())
+    pair = comparison.pair(*comparison.closest)
     turn = -1 if (pair.difference or 0) < 0 else 1
     front, behind = (pair.a, pair.b)[::turn]
     rows = [

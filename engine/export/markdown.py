@@ -10,11 +10,9 @@ from bakeoff.engine.comparison.tables import Table
 from bakeoff.engine.export.report import report
 from bakeoff.engine.store import Store
 
-# Inline markup, an underscore that is not inside a word, what becomes a link, and what opens a list.
-_MARKUP = re.compile(
-    r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+](?![\d.])|(?<=\d)[.)](?=\s|$)",
-    re.IGNORECASE,
-)
+# Inline markup, an underscore that is not inside a word, and what turns an address into a link.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_LIST_ITEM = re.compile(r"^(?=[-+] )|^\d+(?=[.)] )")
 
 
 def write(store: Store, run: Run, out: TextIO) -> None:
@@ -32,15 +30,7 @@ def write(store: Store, run: Run, out: TextIO) -> None:
 
 
 def _text(text: str) -> str:
-    line = literal(" ".join(text.split()))
-
-    def escaped(match: re.Match[str]) -> str:
-        harmless = (
-            match[0] in ".)" and line[match.start() - 1].isdigit() and not line[: match.start()].isdigit()
-        )
-        return match[0] if harmless else f"\\{match[0]}"
-
-    return _MARKUP.sub(escaped, line)
+    return _LIST_ITEM.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", literal(" ".join(text.split()))))
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -9,7 +9,8 @@ from bakeoff.core import text
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.comparison.views import GridRow, case_grid
+from bakeoff.engine.comparison import Comparison
+from bakeoff.engine.comparison.views import CaseGrid, GridRow, case_grid
 from bakeoff.engine.export import charts
 from bakeoff.engine.export.passages import Passage, clipped, passages
 from bakeoff.engine.export.report import report
@@ -18,6 +19,7 @@ from bakeoff.engine.store import Store
 # What a browser still opens at once.
 MOST_CASES = 1_000
 MOST_TRANSCRIPTS = 600
+MOST_PASSAGES = 12_000
 
 
 class Transcript(NamedTuple):
@@ -42,7 +44,8 @@ def write(store: Store, run: Run, out: TextIO) -> None:
             cases=len(grid.rows),
             trials=sum(len(cell.trials) for row in grid.rows for cell in row.cells),
             told=told,
-            transcript=lambda trial: _transcript(store, trial, run.primary),
+            wrong=_wrong_by_cause(store, found.comparison, grid),
+            transcript=lambda trial: _transcript(store, trial, run.primary, MOST_PASSAGES // len(told)),
         )
     )
 
@@ -57,11 +60,23 @@ def _transcribed(rows: Sequence[GridRow]) -> Iterator[int]:
         yield from trials
 
 
-def _transcript(store: Store, trial_id: int, primary: str) -> Transcript:
+def _wrong_by_cause(store: Store, comparison: Comparison, grid: CaseGrid) -> dict[str, dict[str, list[int]]]:
+    """Trials, by cause and contender."""
+    wrong: dict[str, dict[str, list[int]]] = {}
+    for column, each in enumerate(comparison.contenders):
+        trials = [trial for row in grid.rows for trial in row.cells[column].trials] if each.causes else []
+        for trial, cause in store.figures.categories(trials, "cause").items():
+            wrong.setdefault(cause, {}).setdefault(each.contender, []).append(trial)
+    return wrong
+
+
+def _transcript(store: Store, trial_id: int, primary: str, room: int) -> Transcript:
     trial, scores = store.trials.get(trial_id), store.scores.of(trial_id)
     shown = [scores[name] for name in (primary, "cause") if name in scores]
     reasons = [score for score in shown if score.name == primary or score.label]
-    return Transcript(trial, reasons, passages(trial, scores["cause"].events if "cause" in scores else ()))
+    return Transcript(
+        trial, reasons, passages(trial, scores["cause"].events if "cause" in scores else (), room)
+    )
 
 
 def _environment() -> Environment:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bakeoff.core.events import (
+    USER,
     Answered,
     Event,
     ModelReplied,
@@ -18,7 +19,6 @@ from bakeoff.core.events import (
 from bakeoff.core.trial import Trial
 
 _LONGEST_TEXT = 3_000
-_MOST_PASSAGES = 80
 
 
 class Passage(NamedTuple):
@@ -29,7 +29,7 @@ class Passage(NamedTuple):
     """The cause of a wrong answer points here."""
 
 
-def passages(trial: Trial, blamed: Sequence[int] = ()) -> list[Passage]:
+def passages(trial: Trial, blamed: Sequence[int], most: int) -> list[Passage]:
     """A long text or a long trial keeps its start and its end."""
     found = [
         Passage(kind, heading, clipped(text), event.seq in blamed)
@@ -40,8 +40,8 @@ def passages(trial: Trial, blamed: Sequence[int] = ()) -> list[Passage]:
     replies = {passage.text.strip() for passage in found if passage.kind == "reply"}
     if trial.answer and clipped(trial.answer).strip() not in replies:
         found.append(Passage("reply", "answer", clipped(trial.answer)))
-    if (extra := len(found) - _MOST_PASSAGES) > 1:
-        half = _MOST_PASSAGES // 2
+    if (extra := len(found) - most) > 1:
+        half = most // 2
         found[half:-half] = [Passage("note", "", f"… {extra:,} passages left out …")]
     return found
 
@@ -56,11 +56,9 @@ def clipped(text: str) -> str:
 def _told(event: Event) -> Iterator[tuple[str, str, str]]:
     match event:
         case Said() | SpanStarted():
-            yield (
-                "aside" if event.actor == "user" else "said",
-                f"{event.actor} → {event.recipient}",
-                event.text,
-            )
+            # Tasks are folded away: they mostly repeat the case.
+            kind = "aside" if event.actor == USER or isinstance(event, SpanStarted) else "said"
+            yield kind, " → ".join(filter(None, (event.actor, event.recipient))), event.text
         case Prompted():
             yield "aside", f"{event.message.role} prompt of {event.actor}", event.message.text
         case ModelReplied():

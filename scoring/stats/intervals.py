@@ -45,7 +45,7 @@ def unpaired_difference(a: Values, b: Values, *, bounded: bool) -> Estimate:
     if not len(a) or not len(b):
         return Estimate()
     mean_a, mean_b = float(a.mean()), float(b.mean())
-    gap = mean_a - mean_b
+    gap = 0.0 if math.isclose(mean_a, mean_b, rel_tol=1e-12) else mean_a - mean_b
     if bounded:
         (low_a, high_a), (low_b, high_b) = wilson(mean_a, len(a)), wilson(mean_b, len(b))
         return Estimate(
