@@ -103,6 +103,9 @@ class Experiment(Selection):
     max_tokens_total: int | None = Field(default=None, ge=1)
     tag: str | None = None
     dry_run: bool = False
+    cache: bool = False
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then run the trials."""
 
 
 RunState = Literal["running", "paused", "done", "stopped"]

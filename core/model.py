@@ -106,6 +106,8 @@ class Reply(Record):
     """Seconds of that working time until the first fragment."""
     server_wait: float = 0.0
     """Time that the server says it spent loading the model or queueing; in neither figure above."""
+    cached: bool = False
+    """It came from the cache. Its usage is that of the first call, and it has no times."""
 
     @property
     def cut(self) -> bool:
@@ -134,7 +136,7 @@ class Notice:
     the text protocol, and `text` is what was added to the prompt.
     """
 
-    kind: Literal["waiting", "retry", "resumed", "text_tools"]
+    kind: Literal["waiting", "retry", "resumed", "text_tools", "cached"]
     text: str = ""
     lost: float = 0.0
 

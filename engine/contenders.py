@@ -17,7 +17,18 @@ from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.guests.agents import resolve_agent
 from bakeoff.engine.labels import labelled
 from bakeoff.engine.trial import Entrant
-from bakeoff.providers.pool import Providers
+from bakeoff.providers.pool import Progress, Providers
+
+
+def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
+    return Providers(
+        endpoints=experiment.endpoints,
+        prices=experiment.prices,
+        concurrency=experiment.concurrency,
+        timeout=experiment.timeout,
+        retries=experiment.retries,
+        progress=progress,
+    )
 
 
 class Lineup:

@@ -43,6 +43,8 @@ FLAGS = (
     Flag("concurrency", "concurrency", int, "N", "Trials at once on each provider."),
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),
     Flag("retries", "retries", int, "N", "Further tries of a call that fails. Default: 3."),
+    Flag("cache", "cache", bool, "", "Answer a call that was made before from the database."),
+    Flag("scheduler", "scheduler", str, "ADDRESS", "Run the trials on this Dask cluster; '' for none."),
     Flag("tag", "tag", str, "TAG", "A name by which to refer to the run."),
     Flag("dry-run", "dry_run", bool, "", "Three cases, to try a set-up. Stored, never traced."),
     Flag("temperature", "sampling.temperature", float, "X", "Default: the model's."),
@@ -61,7 +63,7 @@ JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "s
 
 CHANGEABLE = (
     *("max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
-    *("concurrency", "timeout", "retries"),
+    *("concurrency", "timeout", "retries", "cache", "scheduler"),
     *JUDGING,
 )
 """The fields that `resume` may change. None of them makes a contender another one."""

@@ -1,7 +1,7 @@
 """Starting and resuming runs. Whatever can be found wrong is found here, before any trial."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from types import MappingProxyType
 
@@ -14,19 +14,21 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.datasets.load import load
-from bakeoff.engine.contenders import Lineup, reconnect
+from bakeoff.engine.contenders import Lineup, providers_for, reconnect
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.extension import extended
 from bakeoff.engine.guests.loading import folder_of
 from bakeoff.engine.judging.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.provenance import git_state
+from bakeoff.engine.reply_cache import with_cache
 from bakeoff.engine.runner import Runner
 from bakeoff.engine.scoring import Scoring
+from bakeoff.engine.sites import site_for
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.trial import Entrant
-from bakeoff.providers.pool import Progress, Providers
+from bakeoff.providers.pool import Progress
 
 DRY_RUN_CASES = 3
 
@@ -47,7 +49,7 @@ async def start(
     scoring.check(experiment.scorer_settings, primary)
     lineup = Lineup(experiment, folder)
     experiment, remarks = lineup.experiment, [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
-    async with providers_for(experiment, progress) as providers:
+    async with providers_for(experiment, progress) as providers, AsyncExitStack() as stack:
         if lineup.lacks_model:
             model, why = await providers.default()
             if approve:
@@ -59,6 +61,7 @@ async def start(
         _check_decidable(experiment, entrants, scoring, primary)
         judge = await JudgeSetup.connect(scoring, experiment, providers)
         environments = await _environments(experiment, dataset.cases, entrants, folder)
+        site = await stack.enter_async_context(site_for(experiment, environments, store))
         commit, dirty = git_state(folder)
         run = Run(
             created=now(),
@@ -77,7 +80,8 @@ async def start(
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
             judge.seat(store, run, _models(entrants))
-            yield Runner(store, run, entrants, environments, scoring, [*remarks, *providers.remarks])
+            entrants = with_cache(entrants, store, run, providers)
+            yield Runner(store, run, entrants, site, scoring, [*remarks, *providers.remarks])
 
 
 @asynccontextmanager
@@ -98,26 +102,17 @@ async def resume(
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
         scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
         run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
-        async with providers_for(run.experiment, progress) as providers:
+        async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
             entrants = await reconnect(run, providers, folder)
             _check_decidable(run.experiment, entrants, scoring, run.primary)
             judge = await JudgeSetup.connect(scoring, run.experiment, providers)
             cases = [*store.runs.cases(run.id, count=100), *more]
             environments = await _environments(run.experiment, cases, entrants, folder)
+            site = await stack.enter_async_context(site_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
             judge.seat(store, run, _models(entrants))
-            yield Runner(store, run, entrants, environments, scoring, [*notes, *providers.remarks])
-
-
-def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
-    return Providers(
-        endpoints=experiment.endpoints,
-        prices=experiment.prices,
-        concurrency=experiment.concurrency,
-        timeout=experiment.timeout,
-        retries=experiment.retries,
-        progress=progress,
-    )
+            entrants = with_cache(entrants, store, run, providers)
+            yield Runner(store, run, entrants, site, scoring, [*notes, *providers.remarks])
 
 
 def check_endpoints(experiment: Experiment) -> None:

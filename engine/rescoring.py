@@ -10,12 +10,13 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.record import Record
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
+from bakeoff.engine.contenders import providers_for
 from bakeoff.engine.flags import RESCORING
 from bakeoff.engine.guests.loading import anchored, folder_of
 from bakeoff.engine.judging.backlog import Backlog, Progress
 from bakeoff.engine.judging.report import JudgeBill, bills, left_undone
 from bakeoff.engine.judging.setup import JudgeSetup, expanded, scoring_for
-from bakeoff.engine.launch import check_endpoints, providers_for
+from bakeoff.engine.launch import check_endpoints
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 

@@ -8,15 +8,15 @@ from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.environments import Environments
 from bakeoff.engine.judging.backlog import Backlog, Progress
 from bakeoff.engine.judging.judged import UNFINISHED
-from bakeoff.engine.schedule import Job, batches, lane
+from bakeoff.engine.schedule import Job, batches
 from bakeoff.engine.scoring import Scoring
+from bakeoff.engine.sites import Site, Underway
 from bakeoff.engine.stopping import Ending, StopRules
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
-from bakeoff.engine.trial import Entrant, TrialInProgress
+from bakeoff.engine.trial import Entrant
 
 Watch = Callable[[Case, Trial, Mapping[str, Score]], None]
 """Told of each trial once it is stored and scored."""
@@ -32,19 +32,14 @@ class Runner:
         store: Store,
         run: Run,
         entrants: Sequence[Entrant],
-        environments: Environments,
+        site: Site,
         scoring: Scoring,
         remarks: Sequence[str],
     ) -> None:
         self.run, self.remarks = run, list(remarks)
-        self._store, self._entrants, self._environments, self._scoring = (
-            store,
-            entrants,
-            environments,
-            scoring,
-        )
+        self._store, self._entrants, self._site, self._scoring = store, entrants, site, scoring
         self._rules = StopRules(store, run)
-        self._active: dict[int, TrialInProgress] = {}
+        self._active: dict[int, Underway] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = Counter[str]()
         self._unpaused, self._changed = asyncio.Event(), asyncio.Event()
@@ -117,7 +112,7 @@ class Runner:
     async def _dispatch(self, jobs: Iterable[Job], watch: Watch | None) -> bool:
         """Starts the jobs in order, and returns once they have ended: whether all were started."""
         for job in jobs:
-            name, width = lane(job.entrant, self.run.experiment.concurrency)
+            name, width = self._site.lane(job, self.run.experiment.concurrency)
             while not self._stopped and (self._busy[name] >= width or not self._unpaused.is_set()):
                 self._changed.clear()
                 await self._changed.wait()
@@ -139,7 +134,7 @@ class Runner:
             started=now(),
         )
         trial = trial.model_copy(update={"id": self._store.trials.begin(trial)})
-        self._active[trial.id] = TrialInProgress(trial, job.case, job.entrant, self._unpaused)
+        self._active[trial.id] = self._site.begin(self.run, trial, job, self._unpaused)
         self._busy[lane_name] += 1
         task = asyncio.ensure_future(self._see_through(trial.id, job.case, lane_name, watch))
         self._tasks.add(task)
@@ -148,7 +143,7 @@ class Runner:
     async def _see_through(self, trial_id: int, case: Case, lane_name: str, watch: Watch | None) -> None:
         try:
             try:
-                trial = await self._active[trial_id].run(self._environments)
+                trial = await self._active[trial_id].run()
             finally:
                 del self._active[trial_id]
             # Stored before it is scored: a scorer can be slow, and `catch_up` mends a crash between the two.
@@ -212,9 +207,7 @@ class Runner:
     async def _beat(self, seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
-            fresh = {
-                id: events for id, trial in self._active.items() if (events := trial.calls.recorder.take())
-            }
+            fresh = {id: events for id, trial in self._active.items() if (events := trial.take())}
             if fresh:
                 with self._store.connection.transaction():
                     for trial, events in fresh.items():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
-from bakeoff.core.trial import COUNTED, MAIN
+from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.trial import Entrant
@@ -20,13 +20,6 @@ class Job(NamedTuple):
     entrant: Entrant
     repeat: int
     seed: int
-
-
-def lane(entrant: Entrant, concurrency: int | None) -> tuple[str, int]:
-    """What its trials queue for, and how many of them that takes at once."""
-    if model := entrant.models.get(MAIN):
-        return model.spec.provider, model.concurrency
-    return entrant.contender.agent, concurrency or entrant.agent.concurrency
 
 
 def batches(

@@ -7,6 +7,7 @@ from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
 from bakeoff.engine.store.imports import Imports
 from bakeoff.engine.store.judge_calls import JudgeCalls
+from bakeoff.engine.store.replies import Replies
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
 from bakeoff.engine.store.trials import Trials
@@ -24,6 +25,7 @@ class Store:
         self.figures = Figures(self.connection)
         self.judge_calls = JudgeCalls(self.connection)
         self.imports = Imports(self.connection)
+        self.replies = Replies(self.connection)
         self.runs.reap()
 
     def close(self) -> None:

@@ -140,6 +140,7 @@ class Runs:
             self._db.write(
                 "DELETE FROM transcripts WHERE rowid IN (SELECT id FROM trials WHERE run = ?)", (run,)
             )
+            self._db.write("DELETE FROM replies WHERE run = ?", (run,))
             self._db.write("DELETE FROM runs WHERE id = ?", (run,))
 
     @contextmanager

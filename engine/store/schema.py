@@ -163,9 +163,17 @@ def m003_imports(db: "Database") -> None:
     db.execute("CREATE INDEX imports_by_fingerprint ON imports (fingerprint)")
 
 
+def m004_replies(db: "Database") -> None:
+    replies = db.table("replies").create(
+        {"key": str, "run": str, "reply": str}, pk="key", not_null={"run", "reply"}
+    )
+    replies.create_index(["run"])
+
+
 MIGRATIONS: list[Callable[["Database"], None]] = [
     m001_first_tables,
     m002_judge_calls_and_ratings,
     m003_imports,
+    m004_replies,
 ]
 """In order. Each is recorded under its function's name."""

@@ -94,6 +94,10 @@ class Trials:
             ((trial, event.seq, event.kind, to_json(event)) for event in events),
         )
 
+    def forget_events(self, trial: int) -> None:
+        """Of a running trial that starts over."""
+        self._db.write("DELETE FROM events WHERE trial = ?", (trial,))
+
     def finish(self, trial: Trial) -> None:
         """Store its result, with those of its events that are not stored yet."""
         with self._db.transaction():

@@ -1,0 +1,57 @@
+"""What the benchmarks share: a scripted server in its own process, and whole commands timed."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+BAKEOFF = str(Path(sys.executable).with_name("bakeoff"))
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.cpu:.2f} s of CPU, {self.megabytes:.0f} MB"
+
+
+@contextmanager
+def workplace(*server_flags: str) -> Iterator[Path]:
+    """A fresh folder for the database, with both providers pointed at a scripted server."""
+    command = [sys.executable, "-m", "tests.scripted.server", *server_flags]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server,
+    ):
+        try:
+            url = server.stdout.readline().strip()
+            os.environ.pop("BAKEOFF_DB", None)
+            os.environ |= {"OLLAMA_HOST": url, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none"}
+            os.environ["BAKEOFF_HOME"] = folder
+            yield Path(folder)
+        finally:
+            server.terminate()
+
+
+def measure(command: Sequence[object], folder: Path) -> Cost:
+    began = time.monotonic()
+    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    if status:
+        raise SystemExit(f"{' '.join(map(str, command))} failed.")
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, peak)
+
+
+def report(what: str, found: object, target: str = "", reached: bool | None = None) -> None:
+    mark = {True: "reached", False: "MISSED", None: ""}[reached]
+    print(f"{mark:<8}{what}: {found}" + (f"  [{target}]" if target else ""), flush=True)

@@ -1,0 +1,137 @@
+"""The launching side: submits trials, and gathers their events as they come."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydantic import TypeAdapter
+
+import bakeoff
+from bakeoff.core.errors import UserError, missing_extra
+from bakeoff.core.events import Event
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.trial import Trial
+from bakeoff.engine.cluster import worker
+from bakeoff.engine.outcome import figures
+from bakeoff.engine.recording.tracebacks import describe
+from bakeoff.engine.schedule import Job
+from bakeoff.engine.sites import Underway
+from bakeoff.engine.store import Store
+
+_PATIENCE = 5
+
+
+@contextlib.asynccontextmanager
+async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluster"]:
+    address = experiment.scheduler
+    if experiment.cache:
+        raise UserError(
+            "Workers cannot reach the database that holds the cache. Leave out --cache or --scheduler."
+        )
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("--scheduler", "dask") from None
+    try:
+        client = await Client(address, asynchronous=True, set_as_default=False, timeout=_PATIENCE)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {address} ({error}). Start one: dask scheduler"
+        ) from None
+    try:
+        if not (threads := sum((await client.nthreads()).values())):
+            raise UserError(f"The scheduler at {address} has no workers. Start one: dask worker {address}")
+        cluster = Cluster(client, store, threads)
+        try:
+            yield cluster
+        finally:
+            await cluster.tell_workers(worker.close)
+    finally:
+        await client.close(timeout=_PATIENCE)
+
+
+class Cluster:
+    def __init__(self, client: Any, store: Store, threads: int) -> None:
+        self.client, self.store, self.threads = client, store, threads
+        self.launch = f"bakeoff-{uuid.uuid4().hex}"
+        self.underway: dict[int, ClusterTrial] = {}
+        self._reader = TypeAdapter(list[Event])
+        client.subscribe_topic(self.launch, self._receive)
+
+    def lane(self, job: Job, concurrency: int | None) -> tuple[str, int]:
+        return "cluster", concurrency or self.threads
+
+    def begin(self, run: Run, trial: Trial, job: Job, unpaused: asyncio.Event) -> Underway:
+        arguments = (
+            self.launch,
+            run.model_copy(update={"version": bakeoff.__version__}).model_dump_json(),
+            job.case,
+            trial,
+        )
+        future = self.client.submit(worker.run_trial, *arguments, key=f"{self.launch}-{trial.id}")
+        started = self.underway[trial.id] = ClusterTrial(self, trial, future)
+        return Underway(started.run, started.cancel, started.take)
+
+    def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
+        message = event[1]
+        if underway := self.underway.get(message["trial"]):
+            underway.receive(message["try"], self._reader.validate_python(message["events"]))
+
+    async def tell_workers(self, function: Any, *arguments: object) -> None:
+        with contextlib.suppress(OSError, TimeoutError, RuntimeError):  # the cluster may be gone
+            async with asyncio.timeout(_PATIENCE):
+                await self.client.run(function, self.launch, *arguments, on_error="ignore")
+
+
+class ClusterTrial:
+    def __init__(self, cluster: Cluster, trial: Trial, future: Any) -> None:
+        self._cluster, self._trial, self._future = cluster, trial, future
+        self._cancelled: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._tries: list[str] = []
+        self._events: list[Event] = []
+        self._taken = 0
+
+    def receive(self, token: str, events: list[Event]) -> None:
+        if token not in self._tries:
+            if self._taken:  # Dask lost a worker, and runs its trial again from the start
+                self._cluster.store.trials.forget_events(self._trial.id)
+            self._tries.append(token)
+            self._events, self._taken = [], 0
+        if token == self._tries[-1] and events and events[0].seq == len(self._events) + 1:
+            self._events += events
+
+    def take(self) -> list[Event]:
+        fresh, self._taken = self._events[self._taken :], len(self._events)
+        return fresh
+
+    def cancel(self, reason: str) -> None:
+        if not self._cancelled.done():
+            self._cancelled.set_result(reason)
+
+    async def run(self) -> Trial:
+        result = asyncio.ensure_future(self._result())
+        try:
+            await asyncio.wait([result, self._cancelled], return_when="FIRST_COMPLETED")
+            if result.done():
+                return result.result()
+            await self._cluster.tell_workers(worker.cancel, self._trial.id, self._cancelled.result())
+            return self._cut_short("cancelled", self._cancelled.result())
+        finally:
+            result.cancel()
+            self._future.release()
+            del self._cluster.underway[self._trial.id]
+
+    async def _result(self) -> Trial:
+        try:
+            token, trial = await self._future.result()
+        except Exception as error:  # noqa: BLE001 - Dask raises whatever a worker or the network did
+            return self._cut_short("error", f"The cluster failed: {describe(error)}")
+        self.receive(token, [])
+        assert isinstance(trial, Trial)
+        return trial
+
+    def _cut_short(self, status: str, problem: str) -> Trial:
+        outcome = {"status": status, "problem": problem, "events": self._events}
+        return self._trial.model_copy(update=outcome | figures(self._events))
