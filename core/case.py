@@ -74,7 +74,7 @@ class Case(Turn):
 class Dataset(Record):
     name: str
     cases: list[Case]
-    scorers: tuple[str, ...] = ("answer", "process", "diagnosis")
+    scorers: tuple[str, ...] = ("answer", "process", "diagnosis", "conduct")
     primary: str = "correct"
     """The score that verdicts are about unless another is asked for."""
     remarks: tuple[str, ...] = ()

@@ -28,4 +28,9 @@ ENTRIES: list[Entry] = [
         "The tool calls made, against the reference calls.",
         "bakeoff.scoring.trajectory:TrajectoryScorer",
     ),
+    Entry(
+        "conduct",
+        "The trajectory metrics that need no model: success, loops, context carried, teamwork.",
+        "bakeoff.scoring.metrics.conduct:ConductScorer",
+    ),
 ]

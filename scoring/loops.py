@@ -33,6 +33,8 @@ def find_loops(events: Sequence[Event]) -> list[Loop]:
     since different calls often begin alike.
     """
     seqs, items = _actions(events)
+    if len(items) - len(set(items)) < _REPEATS - 1:
+        return []
     candidates = [
         (length, starts)
         for length in range(1, _LONGEST_RUN + 1)

@@ -82,3 +82,10 @@ def cited(steps: Sequence[Step], numbers: Iterable[int]) -> tuple[int, ...]:
     """The events of these steps, for `Score.events`. A judge may name a step that does not exist."""
     known = {step.number: step.seq for step in steps}
     return tuple(known[number] for number in dict.fromkeys(numbers) if number in known)
+
+
+def listed(numbers: Iterable[int], most: int = 12) -> str:
+    """Step numbers as a reason names them."""
+    found = list(dict.fromkeys(numbers))
+    more = f" and {len(found) - most:,} more" if len(found) > most else ""
+    return f"step{'s' * (len(found) > 1)} {', '.join(map(str, found[:most]))}{more}"
