@@ -10,6 +10,9 @@ from pydantic import JsonValue
 
 from bakeoff.core.model import Message, ToolSpec
 
+SIMULATOR = "simulator"
+"""The role of the model that plays people, where the run has one."""
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -23,6 +26,9 @@ class Stage(Protocol):
 
     def say(self, actor: str, recipient: str, text: str) -> None:
         """Record a message, such as a simulated person's."""
+
+    def has_model(self, role: str) -> bool:
+        """Whether the run has a model for that role, which `ask` needs."""
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
         """Call the model of that role. It is recorded, but is no part of the agent's cost or budget."""

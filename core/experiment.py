@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
 
-from bakeoff.core.model import Endpoint, Sampling
+from bakeoff.core.model import Endpoint, ModelSpec, Sampling
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Contender, Limits
 
@@ -91,6 +91,8 @@ class Experiment(Selection):
     sample_rate: int | None = Field(default=None, ge=1)
     """Metrics of single tool calls take every Nth, from the first."""
     embedder: str | None = None
+    simulator: str | None = None
+    """The model that plays simulated people, for all contenders alike. Without one, rules do."""
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
     """By `provider:name`, in place of the price table."""
@@ -120,6 +122,8 @@ class Run(Record):
     primary: str = "correct"
     scorers: tuple[str, ...] = ()
     contenders: tuple[Contender, ...]
+    stage_models: dict[str, ModelSpec] = Field(default_factory=dict)
+    """The models that play the environment, by role."""
     experiment: Experiment
     """As launched, with the latest extension's cases, repeats and caps."""
     extensions: tuple[dict[str, JsonValue], ...] = ()

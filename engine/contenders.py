@@ -139,13 +139,13 @@ async def reconnect(run: Run, providers: Providers, folder: Path) -> list[Entran
             raise UserError(
                 f"{contender.agent} has changed since run {run.id} began. Restore that file, or start a new run."
             )
-        models = {role: await _same_model(spec, providers) for role, spec in contender.models.items()}
+        models = {role: await same_model(spec, providers) for role, spec in contender.models.items()}
         options = {**agent.options, **contender.options}
         entrants.append(Entrant(contender.model_copy(update={"options": options}), agent, models))
     return entrants
 
 
-async def _same_model(spec: ModelSpec, providers: Providers) -> Model:
+async def same_model(spec: ModelSpec, providers: Providers) -> Model:
     model = await providers.connect(spec.ref, spec.sampling)
     if spec.digest and model.spec.digest != spec.digest:
         raise UserError(f"{spec.ref} has other weights than when this run began. Start a new run.")

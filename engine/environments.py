@@ -2,20 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
+from types import MappingProxyType
 
 from bakeoff.core.case import Case
 from bakeoff.core.environment import Environment, OpenEnvironment, Stage
 from bakeoff.core.errors import UserError
+from bakeoff.core.model import Model
 from bakeoff.core.trial import Limits
 from bakeoff.engine.guests.tools import resolve_tools
 from bakeoff.engine.recording.calls import Calls
 
 
 class Environments:
-    def __init__(self, extra: Sequence[str], folder: Path) -> None:
+    def __init__(
+        self, extra: Sequence[str], folder: Path, models: Mapping[str, Model] = MappingProxyType({})
+    ) -> None:
+        self.models = models
+        """Those that play the environments, by role."""
         self._extra, self._folder = extra, folder
         self._openers: dict[str, OpenEnvironment] = {}
 

@@ -39,6 +39,7 @@ FLAGS = (
     Flag("judge-max-tokens", "judge_max_tokens", int, "N", "Its longest reply."),
     Flag("sample-rate", "sample_rate", int, "N", "Judge every Nth tool call. Default: 1."),
     Flag("embedder", "embedder", str, "MODEL", "For embeddings: PROVIDER:NAME. Default: local."),
+    Flag("simulator", "simulator", str, "MODEL", "A model to play simulated people. Default: rules."),
     Flag("until-decided", "until_decided", bool, "", "Stop as soon as a leader is established."),
     Flag("concurrency", "concurrency", int, "N", "Trials at once on each provider."),
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),

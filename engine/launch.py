@@ -24,6 +24,7 @@ from bakeoff.engine.reply_cache import with_cache
 from bakeoff.engine.runner import Runner
 from bakeoff.engine.scoring import Scoring
 from bakeoff.engine.sites import site_for
+from bakeoff.engine.stage_models import connect_stage, reconnect_stage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
@@ -60,7 +61,8 @@ async def start(
         entrants = await lineup.connect(providers, experiment.models)
         _check_decidable(experiment, entrants, scoring, primary)
         judge = await JudgeSetup.connect(scoring, experiment, providers)
-        environments = await _environments(experiment, dataset.cases, entrants, folder)
+        stage = await connect_stage(experiment, providers)
+        environments = await _environments(experiment, dataset.cases, entrants, folder, stage)
         site = await stack.enter_async_context(site_for(experiment, environments, store))
         commit, dirty = git_state(folder)
         run = Run(
@@ -69,6 +71,7 @@ async def start(
             primary=primary,
             scorers=tuple(scoring.scorers),
             contenders=tuple(entrant.contender for entrant in entrants),
+            stage_models={role: model.spec for role, model in stage.items()},
             experiment=experiment,
             sequential=experiment.until_decided,
             version=bakeoff.__version__,
@@ -107,7 +110,8 @@ async def resume(
             _check_decidable(run.experiment, entrants, scoring, run.primary)
             judge = await JudgeSetup.connect(scoring, run.experiment, providers)
             cases = [*store.runs.cases(run.id, count=100), *more]
-            environments = await _environments(run.experiment, cases, entrants, folder)
+            stage = await reconnect_stage(run, providers)
+            environments = await _environments(run.experiment, cases, entrants, folder, stage)
             site = await stack.enter_async_context(site_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
             judge.seat(store, run, _models(entrants))
@@ -156,9 +160,13 @@ def _check_decidable(
 
 
 async def _environments(
-    experiment: Experiment, cases: Sequence[Case], entrants: Sequence[Entrant], folder: Path
+    experiment: Experiment,
+    cases: Sequence[Case],
+    entrants: Sequence[Entrant],
+    folder: Path,
+    stage: Mapping[str, Model],
 ) -> Environments:
-    environments = Environments(experiment.tools, folder)
+    environments = Environments(experiment.tools, folder, stage)
     # A user's agent may bring the tools that the references name.
     await environments.check(cases, references=any(each.contender.source_hash is None for each in entrants))
     return environments

@@ -1,9 +1,11 @@
 """The reasons for which a run ends before its plan does."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
+from bakeoff.core.events import ModelReplied
 from bakeoff.core.experiment import Run, RunState
 from bakeoff.core.text import dollars, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
@@ -24,6 +26,8 @@ class StopRules:
     def __init__(self, store: Store, run: Run) -> None:
         self._run, self._experiment = run, run.experiment
         self._tokens, self._cost = store.trials.spent(run.id)
+        self._unpriced: str | None = None
+        self._add_unbilled(store.trials.unbilled(run.id) if run.stage_models else ())
         self._errors = Counter[str]()
         self._race = _Race(store, run) if run.experiment.until_decided else None
         self.ending = self._capped() or self._decided()
@@ -31,11 +35,21 @@ class StopRules:
     def add(self, trial: Trial, score: float | None) -> None:
         self._tokens += (trial.tokens_in or 0) + (trial.tokens_out or 0)
         self._cost += trial.cost_usd or 0
+        self._add_unbilled(
+            each for each in trial.events if isinstance(each, ModelReplied) and not each.billed
+        )
         if self._race:
             self._race.add(trial.case, trial.contender, score)
         self.ending = (
             self.ending or self._down(trial) or self._uncounted(trial) or self._capped() or self._decided()
         )
+
+    def _add_unbilled(self, replies: Iterable[ModelReplied]) -> None:
+        """They are no contender's cost, but the user pays for them."""
+        for event in replies:
+            self._cost += event.reply.usage.cost_usd or 0
+            if event.reply.usage.cost_usd is None:
+                self._unpriced = f"the {event.actor}"
 
     def _down(self, trial: Trial) -> Ending | None:
         if trial.status in COUNTED:
@@ -52,11 +66,10 @@ class StopRules:
         """A cap that cannot be kept must not look as if it were."""
         if trial.status != "ok":
             return None
-        if self._experiment.max_cost and trial.cost_usd is None:
+        unpriced = trial.contender if trial.cost_usd is None else self._unpriced
+        if self._experiment.max_cost and unpriced:
             fix = "Give its price under [prices] in an experiment file, or use --max-tokens-total."
-            return Ending(
-                "stopped", f"--max-cost cannot be kept: what {trial.contender} costs is unknown. {fix}"
-            )
+            return Ending("stopped", f"--max-cost cannot be kept: what {unpriced} costs is unknown. {fix}")
         if self._experiment.max_tokens_total and trial.tokens_out is None:
             return Ending(
                 "stopped", f"--max-tokens-total cannot be kept: {trial.contender} reports no tokens."

@@ -51,6 +51,7 @@ class TrialInProgress:
         evidence: dict[str, JsonValue] = {}
         answer: str | None = None
         worked = waited = None
+        self.calls.stage_models = environments.models
         try:
             async with AsyncExitStack() as stack:
                 opened = await environments.open(self._case, self.calls, stack)

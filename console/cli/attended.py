@@ -19,6 +19,7 @@ from bakeoff.engine.comparison import compare
 from bakeoff.engine.headway import Headway, headway
 from bakeoff.engine.judging.report import bills, left_undone
 from bakeoff.engine.runner import STOPPED, Runner
+from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
 
 
@@ -62,13 +63,15 @@ class Attended:
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
         judges = bills(self._store, run.id)
         summary["judges"] = [bill.model_dump() for bill in judges]
+        stage = stage_bills(self._store, run)
+        summary["stage_costs"] = [bill.model_dump() for bill in stage]
         if self._json:
             print_json(summary)
         else:
             say("")
             print_comparison(terminal(), comparison, brief=True)
-            for bill in judges:
-                say(bill.line)
+            for line in (*(bill.line for bill in judges), *(bill.line for bill in stage)):
+                say(line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
         if run.reason:
             remark(run.reason)

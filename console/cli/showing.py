@@ -13,6 +13,7 @@ from bakeoff.core.text import count, dollars, duration
 from bakeoff.core.trial import Trial
 from bakeoff.engine.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.headway import headway
+from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
@@ -25,7 +26,8 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
         scores = {name: score.model_dump(mode="json") for name, score in store.scores.of(trial_id).items()}
         left_out = {"events", "evidence"} if chosen.case is None else None
         trials.append(trial.model_dump(mode="json", exclude=left_out) | {"scores": scores})
-    print_json(run.model_dump(mode="json") | headway(store, run).model_dump() | {"trials": trials})
+    more = {"stage_costs": [bill.model_dump() for bill in stage_bills(store, run)], "trials": trials}
+    print_json(run.model_dump(mode="json") | headway(store, run).model_dump() | more)
 
 
 def as_text(store: Store, run: Run, chosen: Filter) -> None:
@@ -58,6 +60,8 @@ def _settings(store: Store, run: Run) -> None:
             for spec in contender.models.values()
         )
         say(f"  {contender.label}: {'; '.join([contender.agent, *models])}")
+    for bill in stage_bills(store, run):
+        say(f"  {bill.line}")
     if run.origin == "run":
         say(f"Again: {command_for(run.experiment)}")
         if needs_file(run.experiment):

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from langchain_core.runnables.config import var_child_runnable_config
@@ -20,6 +21,9 @@ from bakeoff.engine.recording.tracebacks import describe, trace
 
 T = TypeVar("T")
 
+_TOOL_SPAN: ContextVar[int] = ContextVar("tool_span", default=0)
+"""Where the tool that is running was called, and so where what its environment says belongs."""
+
 
 class Calls:
     """Also the `Stage` that the trial's environments are given."""
@@ -31,6 +35,7 @@ class Calls:
         self.budget = Budget(limits)
         self.clock = Clock()
         self.models = models
+        self.stage_models: Mapping[str, Model] = {}
         self.tools: dict[str, Tool] = {}
         self.fatal: Exception | None = None
         """What ends the trial, kept here because an agent's code may swallow it."""
@@ -56,10 +61,9 @@ class Calls:
             self.fatal = self.fatal or error
             raise
 
-    async def model(self, scope: Scope, request: Request, *, billed: bool = True) -> Reply:
+    async def model(self, scope: Scope, request: Request) -> Reply:
         with self.guard(), self.clock.call():
-            if billed:
-                self.budget.step()
+            self.budget.step()
             model = self.models.get(scope.role) or self.models[MAIN]
             called = self.recorder.model_called(
                 scope, model.spec.ref, request.model_copy(update={"seed": self._seed})
@@ -76,14 +80,14 @@ class Calls:
                 stream.end_wait()
                 self._streams.discard(stream)
             self.clock.refund(reply.server_wait)
-            self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply, billed=billed)
-            if billed:
-                self.budget.spend(reply.usage)
+            self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply)
+            self.budget.spend(reply.usage)
             return reply
 
     async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
         with self.guard():
             called, began, failed = self.recorder.tool_called(scope, call), time.monotonic(), True
+            outer = _TOOL_SPAN.set(scope.span)
             try:
                 tool = self._find(call.name)
                 text, failed = await tool.call(fit(call, tool.spec)), False
@@ -94,6 +98,8 @@ class Calls:
             except Exception as error:  # noqa: BLE001 - a tool may be a user's code
                 self.recorder.add(Noted, scope, topic="traceback", text=trace(error))
                 text = f"Error: {describe(error)}"
+            finally:
+                _TOOL_SPAN.reset(outer)
             seconds = time.monotonic() - began
             return self.recorder.add(
                 ToolReturned, scope, call=called.seq, text=text, failed=failed, seconds=seconds
@@ -106,10 +112,26 @@ class Calls:
         return self.tools[name]
 
     def say(self, actor: str, recipient: str, text: str) -> None:
-        self.recorder.add(Said, Scope(actor=actor), recipient=recipient, text=text)
+        self.recorder.add(Said, Scope(_TOOL_SPAN.get(), actor), recipient=recipient, text=text)
+
+    def has_model(self, role: str) -> bool:
+        return role in self.stage_models
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
-        return (await self.model(Scope(0, role, role), Request(messages=tuple(messages)), billed=False)).text
+        """The agent waits meanwhile, and whatever goes wrong is the trial's `error`, not the agent's failure."""
+        with self.guard(), self.clock.call():
+            model, scope = self.stage_models[role], Scope(_TOOL_SPAN.get(), role, role)
+            request = Request(messages=tuple(messages), seed=self._seed)
+            called = self.recorder.model_called(scope, model.spec.ref, request)
+            self.clock.wait()
+            try:
+                reply = await model.stream(request.model_copy(update={"seed": called.seed}), lambda _: None)
+            except (ProviderError, ContextOverflow) as error:
+                raise ProviderError(f"The {role} failed. {error}") from None
+            finally:
+                self.clock.resume()
+            self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply, billed=False)
+            return reply.text
 
     async def from_any_loop(self, call: Coroutine[Any, Any, T]) -> T:
         """Clients and environments belong to the engine's event loop; users' agents run on another."""

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.events import Event
+from bakeoff.core.events import Event, ModelReplied
 from bakeoff.core.transcript import searchable_text
 from bakeoff.core.trial import Status, Trial
 from bakeoff.engine.store.connection import Connection, marks, to_json
@@ -186,6 +186,15 @@ class Trials:
             values,
         )
         return [Tally._make(row) for row in rows]
+
+    def unbilled(self, run: str) -> list[ModelReplied]:
+        """The replies of models that played the environment, also in superseded trials."""
+        rows = self._db.read(
+            "SELECT e.body FROM trials t JOIN events e ON e.trial = t.id "
+            "WHERE t.run = ? AND e.kind = 'model_replied' AND NOT json_extract(e.body, '$.billed')",
+            (run,),
+        )
+        return [ModelReplied.model_validate(json.loads(body)) for (body,) in rows]
 
     def spent(self, run: str) -> tuple[int, float]:
         """Known tokens and dollars, superseded trials included: they were paid for."""
