@@ -17,6 +17,7 @@ from bakeoff.core.trial import Trial
 from bakeoff.engine.contenders import providers_for, reconnect
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.guests.loading import folder_of
+from bakeoff.engine.stage_models import reconnect_stage
 from bakeoff.engine.trial import Entrant, TrialInProgress
 
 FLUSH = 0.25
@@ -93,7 +94,8 @@ async def _prepare(run: Run) -> Ready:
     async with AsyncExitStack() as stack:
         providers = await stack.enter_async_context(providers_for(run.experiment))
         entrants = {each.contender.label: each for each in await reconnect(run, providers, folder)}
-        return Ready(entrants, Environments(run.experiment.tools, folder), stack.pop_all())
+        stage = await reconnect_stage(run, providers)
+        return Ready(entrants, Environments(run.experiment.tools, folder, stage), stack.pop_all())
 
 
 def cancel(launch: str, trial: int, reason: str) -> None:
