@@ -12,7 +12,7 @@ from bakeoff.providers.provider import ModelInfo, Offer, Progress
 from bakeoff.providers.server import Server
 from bakeoff.providers.sites import Site
 
-_OFFICIAL = "https://api.openai.com/v1"
+OFFICIAL = "https://api.openai.com/v1"
 _START = "Start the server or check the network"
 _NOT_CHAT = re.compile(
     r"(^|[-/:_])(embed(dings?)?|whisper|tts|dall-e|moderation|rerank(er)?)($|[-/:_])", re.I
@@ -23,7 +23,7 @@ _LOCAL_MAX_TOKENS = 4096
 class OpenAICompatible:
     def __init__(self, site: Site) -> None:
         self._name = site.provider
-        self._server = Server(site, site.url or _OFFICIAL, _START)
+        self._server = Server(site, site.url or OFFICIAL, _START)
         self.address = self._server.address
         self.concurrency = site.concurrency or (4 if self._server.loopback else 8)
         self._official = self._server.host.endswith(("api.openai.com", ".openai.azure.com"))
@@ -113,7 +113,7 @@ class OpenAICompatible:
                 return listed[alias]
         # Hosted gateways serve names that they do not list. Local servers answer to any name with
         # whichever model is loaded, which would mislabel a comparison.
-        if not self._server.loopback and self.address != _OFFICIAL:
+        if not self._server.loopback and self.address != OFFICIAL:
             limit = "max_completion_tokens" if self._official else "max_tokens"
             hello = {"model": name, "messages": [{"role": "user", "content": "Hi"}], limit: 16}
             if (await self._server.ask("/chat/completions", hello)).status == 200:

@@ -2,7 +2,7 @@
 
 Left free, a very small model narrates instead of calling; held to JSON after a result, it answers with
 nothing. So a schema holds its first step, and what follows a result is free. The instructions give no
-sample values, because such models copy them.
+sample values, because such models copy them, and name the direct answer last, or they all take it.
 """
 
 import json
@@ -18,11 +18,11 @@ from bakeoff.providers.recovery import recover
 INSTRUCTIONS = """You can use these tools:
 {tools}
 
-If the task needs no tool at all, reply with {{"answer": ...}}
 To use a tool, reply with only a JSON object:
 {forms}
 Its result comes in the next message. Use a tool rather than guess what it would return.
-Once the results settle the task, give your final reply in plain words."""
+Once the results settle the task, give your final reply in plain words.
+Only if none of the tools fits the task, reply {{"answer": ...}} at once."""
 
 
 def instructions(tools: tuple[ToolSpec, ...]) -> str:
