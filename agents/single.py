@@ -1,0 +1,136 @@
+"""One agent with all the tools. When its context fills up, it goes on from a summary of its work so far."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import TypedDict
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.tools import BaseTool
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Graph, opening, run, wants_tools
+from bakeoff.core.agent import Agent, Attempt
+
+PROMPT = "Do the whole task yourself, with your tools. Read each result before you go on. Then answer."
+SUMMARISER = (
+    "Summarise this work so that it can go on without the log: what is done, what was found, what failed, "
+    "and what is left. Keep names and figures exact. Be brief."
+)
+MEMORY = {"summary_prompt": SUMMARISER, "summarise_at": 0.8, "context": 0}
+"""Options of every agent that uses `work_through`. A context of 0 is the model's own."""
+
+# Few, so that an estimate errs towards summarising early: code and JSON take about three.
+_CHARACTERS_PER_TOKEN = 3
+
+
+class _State(TypedDict, total=False):
+    system: str
+    tools: Sequence[BaseTool]
+    summary: str
+    work: list[BaseMessage]
+    """Replies and tool results since the summary."""
+
+
+def _messages(state: _State, attempt: Attempt) -> list[BaseMessage]:
+    messages = opening(attempt, state["system"])
+    if state["summary"]:
+        messages[-1] = HumanMessage(
+            f"{attempt.prompt}\n\nYour work so far:\n{state['summary']}\n\nGo on from there."
+        )
+    return [*messages, *state["work"]]
+
+
+async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt = runtime.context
+    reply = await attempt.model.bind_tools(state["tools"]).ainvoke(_messages(state, attempt))
+    return Command(update={"work": [*state["work"], reply]}, goto="act" if wants_tools(reply) else ())
+
+
+async def _act(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt, reply = runtime.context, state["work"][-1]
+    assert isinstance(reply, AIMessage)
+    results = await _use(attempt, reply, [tool.name for tool in state["tools"]])
+    work, context = [*state["work"], *results], attempt.options["context"] or attempt.context
+    usage = reply.usage_metadata
+    held = usage["total_tokens"] if usage else _tokens(_log(_messages(state, attempt)))
+    held += _tokens(_log(results))
+    # Where the task alone nearly fills the context, a summary of next to nothing would only add to it.
+    full = (
+        context and held >= context * attempt.options["summarise_at"] and _tokens(_log(work)) > context / 20
+    )
+    if full:
+        attempt.note(f"About {held:,} of {context:,} tokens are in use, so the history is summarised.")
+    return Command(update={"work": work}, goto="summarise" if full else "reason")
+
+
+async def _use(attempt: Attempt, reply: AIMessage, own: Sequence[str]) -> list[ToolMessage]:
+    """A tool that exists but is not among `own` is refused."""
+    others = {tool.name for tool in attempt.tools} - set(own)
+    refusals = [
+        ToolMessage(f"Error: {call['name']} is not yours. Use: {', '.join(own)}.", tool_call_id=call["id"])
+        for call in reply.tool_calls
+        if call["name"] in others
+    ]
+    allowed = [call for call in reply.tool_calls if call["name"] not in others]
+    return [*await attempt.use_tools(reply.model_copy(update={"tool_calls": allowed})), *refusals]
+
+
+async def _summarise(state: _State, runtime: Runtime[Attempt]) -> _State:
+    async def summarise(summariser: Attempt) -> str:
+        context = attempt.options["context"] or summariser.context or attempt.context or 0
+        log = _shortened(summariser.prompt, context * _CHARACTERS_PER_TOKEN * 2 // 3)
+        asked = [SystemMessage(attempt.options["summary_prompt"]), HumanMessage(log)]
+        # With no summary at all, the agent would start again.
+        return (await summariser.model.ainvoke(asked)).text.strip() or _shortened(log, len(log) // 5)
+
+    attempt = runtime.context
+    earlier = f"Earlier work:\n{state['summary']}\n\n" if state["summary"] else ""
+    task = f"The task:\n{attempt.prompt}\n\n{earlier}The log:\n{_log(state['work'])}"
+    return {"summary": await attempt.delegate("summariser", task, summarise), "work": []}
+
+
+def _log(messages: Sequence[BaseMessage]) -> str:
+    lines = []
+    for message in messages:
+        lines.append(f"Result: {message.text}" if isinstance(message, ToolMessage) else message.text)
+        for call in message.tool_calls if isinstance(message, AIMessage) else ():
+            lines.append(f"Called {call['name']} {json.dumps(call['args'], ensure_ascii=False)}")
+    return "\n".join(filter(None, lines))
+
+
+def _tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // _CHARACTERS_PER_TOKEN
+
+
+def _shortened(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[…]\n{text[len(text) - room // 2 :]}"
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("reason", _reason)
+    graph.add_node("act", _act)
+    graph.add_node("summarise", _summarise)
+    graph.add_edge(START, "reason")
+    graph.add_edge("summarise", "reason")
+    return graph.compile()
+
+
+async def work_through(attempt: Attempt, system: str, tools: Sequence[BaseTool]) -> AIMessage:
+    """The reply with which the model stops calling tools."""
+    state = await run(_graph(), attempt, system=system, tools=tools, summary="", work=[])
+    reply: AIMessage = state["work"][-1]
+    return reply
+
+
+async def _work(attempt: Attempt) -> str:
+    return str((await work_through(attempt, attempt.options["prompt"], attempt.tools)).text)
+
+
+AGENT = Agent(_work, {"prompt": PROMPT, **MEMORY}, roles=("summariser",))
