@@ -4,4 +4,10 @@ from bakeoff.core.registry import Entry
 
 ENTRIES: list[Entry] = [
     Entry("calculator", "Exact arithmetic on one expression.", "bakeoff.tools.calculator:open_calculator"),
+    Entry(
+        "workspace",
+        "A fresh folder, with file tools and a sandboxed shell.",
+        "bakeoff.tools.workspace.environment:open_workspace",
+        frozenset({"unsafe_shell"}),
+    ),
 ]

@@ -1,0 +1,1 @@
+"""Running an agent's commands where they can harm nothing."""
