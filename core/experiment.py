@@ -76,6 +76,11 @@ class Experiment(Selection):
     limits: Limits = Field(default_factory=Limits)
     tools: tuple[str, ...] = ()
     """Offered in every case, beside the case's own."""
+    mcp_config: str | None = None
+    """The path of an `mcpServers` file, whose tools are offered too. It may hold secrets, so it is not stored."""
+    unsafe_shell: bool = False
+    """Where there is no sandbox, a workspace runs commands without one."""
+    skip_validation: bool = False
     scorers: tuple[str, ...] = ()
     """Applied beside the dataset's own."""
     scorer_settings: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)

@@ -9,5 +9,10 @@ ENTRIES: list[Entry] = [
         "900 word problems in three difficulties, generated from the seed",
         "bakeoff.datasets.wordproblems.generate:wordproblems",
     ),
+    Entry(
+        "goals",
+        "Five things to build in a workspace, with hidden checks",
+        "bakeoff.datasets.goals.read:bundled",
+    ),
     Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.gsm8k:GSM8K"),
 ]

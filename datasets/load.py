@@ -47,7 +47,11 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
     if not os.path.exists(path) and not re.search(r"[./\\]", path):
         return _registered(name, selection, progress)
     if os.path.isdir(path):
-        return join([_from_file(file, None, selection) for file in _eval_sets(Path(path))])
+        return _from_folder(Path(path), selection)
+    if path.lower().endswith((".md", ".markdown")):
+        from bakeoff.datasets.goals.read import read_goals
+
+        return read_goals(Path(path).stem, [Path(path)])
     return _from_file(Path(path), sheet, selection)
 
 
@@ -65,11 +69,16 @@ def _registered(name: str, selection: Selection, progress: Progress | None) -> D
     return dataset
 
 
-def _eval_sets(folder: Path) -> list[Path]:
-    files = sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")])
-    if not files:
-        raise UserError(f"{folder} is a folder without ADK eval sets (*.test.json). Name a file in it.")
-    return files
+def _from_folder(folder: Path, selection: Selection) -> Dataset:
+    from bakeoff.datasets.goals.read import goal_files, read_goals
+
+    if files := sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")]):
+        return join([_from_file(file, None, selection) for file in files])
+    if files := goal_files(folder):
+        return read_goals(folder.resolve().name, files)
+    raise UserError(
+        f"{folder} is a folder without ADK eval sets (*.test.json) or goals (*.md). Name a file in it."
+    )
 
 
 def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:

@@ -7,22 +7,31 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from types import MappingProxyType
 
+from pydantic import JsonValue
+
+from bakeoff.core import registry
 from bakeoff.core.case import Case
 from bakeoff.core.environment import Environment, OpenEnvironment, Stage
 from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
 from bakeoff.core.model import Model
 from bakeoff.core.trial import Limits
 from bakeoff.engine.guests.tools import resolve_tools
 from bakeoff.engine.recording.calls import Calls
+from bakeoff.tools.mcp.config import read_servers
+from bakeoff.tools.mcp.environment import open_servers
 
 
 class Environments:
     def __init__(
-        self, extra: Sequence[str], folder: Path, models: Mapping[str, Model] = MappingProxyType({})
+        self, experiment: Experiment, folder: Path, models: Mapping[str, Model] = MappingProxyType({})
     ) -> None:
         self.models = models
         """Those that play the environments, by role."""
-        self._extra, self._folder = extra, folder
+        self._extra, self._folder = experiment.tools, folder
+        self._flags = {"unsafe_shell": experiment.unsafe_shell}
+        config = experiment.mcp_config
+        self._servers = read_servers(folder / Path(config).expanduser()) if config else {}
         self._openers: dict[str, OpenEnvironment] = {}
 
     async def open(self, case: Case, stage: Stage, stack: AsyncExitStack) -> list[Environment]:
@@ -30,9 +39,17 @@ class Environments:
         for name in dict.fromkeys([*case.environment, *self._extra]):
             if name not in self._openers:
                 self._openers[name] = resolve_tools(name, self._folder)
-            opener = self._openers[name](case.environment.get(name, {}), stage)
+            opener = self._openers[name](self._settings(case, name), stage)
             opened.append(await stack.enter_async_context(opener))
+        if self._servers:
+            opened.append(await stack.enter_async_context(open_servers(self._servers, opened)))
         return opened
+
+    def _settings(self, case: Case, name: str) -> dict[str, JsonValue]:
+        """A flag reaches each environment that has it as a trait, and overrules the case."""
+        traits = entry.traits if (entry := registry.entries("tool").get(name)) else ()
+        flags = {flag: value for flag, value in self._flags.items() if flag in traits}
+        return {**case.environment.get(name, {}), **flags}
 
     async def check(self, cases: Sequence[Case], *, references: bool) -> None:
         """Open each combination once before the run. With `references`, reference calls need their tools."""

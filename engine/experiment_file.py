@@ -36,6 +36,8 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
         settings["labels"] = {name: _texts(values) for name, values in labels.items()}
     if isinstance(settings.get("expected"), int | float):
         settings["expected"] = str(settings["expected"])
+    if isinstance(servers := settings.get("mcp_config"), str) and not servers.startswith("~"):
+        settings["mcp_config"] = os.path.normpath(path.parent / servers)
     if "db" in settings:
         settings["db"] = path.parent / Path(str(settings["db"])).expanduser()
     return settings
@@ -65,7 +67,9 @@ def _moved(ref: Any, folder: Path) -> Any:
         return ref
     file = ref.rpartition(":")[0] if ".py:" in ref else ref
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
-    return os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
+    moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
+    # Without its dot, the folder ./goals would be the bundled dataset of that name.
+    return f"./{moved}" if "/" in ref and not re.search(r"[./\\]", moved) else moved
 
 
 def _advice(text: str, error: str) -> str:

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.registry import entries
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
 from bakeoff.datasets.load import Progress, load
@@ -52,7 +53,10 @@ def extended(
 
 def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
     """With its relative paths starting at `folder`."""
-    datasets = tuple(str(folder / name) if (folder / name).exists() else name for name in experiment.datasets)
+    paths = {
+        name for name in experiment.datasets if name not in entries("dataset") and (folder / name).exists()
+    }
+    datasets = tuple(str(folder / name) if name in paths else name for name in experiment.datasets)
     return load(experiment.model_copy(update={"datasets": datasets}), progress).cases
 
 

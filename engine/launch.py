@@ -29,6 +29,7 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.trial import Entrant
+from bakeoff.engine.vetting import Reviewer, noting, vet
 from bakeoff.providers.pool import Progress
 
 DRY_RUN_CASES = 3
@@ -39,7 +40,11 @@ Approve = Callable[[str, str], None]
 
 @asynccontextmanager
 async def start(
-    store: Store, experiment: Experiment, progress: Progress | None = None, approve: Approve | None = None
+    store: Store,
+    experiment: Experiment,
+    progress: Progress | None = None,
+    approve: Approve | None = None,
+    reviewer: Reviewer | None = None,
 ) -> AsyncIterator[Runner]:
     experiment, folder = _as_run(experiment), Path.cwd()
     dataset = load(experiment, progress)
@@ -83,8 +88,13 @@ async def start(
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
             judge.seat(store, run, _models(entrants))
-            entrants = with_cache(entrants, store, run, providers)
-            yield Runner(store, run, entrants, site, scoring, [*remarks, *providers.remarks])
+            # Only now, because the judge's calls are cached and billed under a stored run.
+            if await vet(store, run, dataset.cases, scoring, reviewer or noting(remarks)):
+                entrants = with_cache(entrants, store, run, providers)
+                yield Runner(store, run, entrants, site, scoring, [*remarks, *providers.remarks])
+                return
+        store.runs.delete(run.id)
+        raise UserError("Nothing was run. Mend the goal, or pass --skip-validation.")
 
 
 @asynccontextmanager
@@ -115,6 +125,7 @@ async def resume(
             site = await stack.enter_async_context(site_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
             judge.seat(store, run, _models(entrants))
+            await vet(store, run, more, scoring, noting(notes))
             entrants = with_cache(entrants, store, run, providers)
             yield Runner(store, run, entrants, site, scoring, [*notes, *providers.remarks])
 
@@ -166,7 +177,7 @@ async def _environments(
     folder: Path,
     stage: Mapping[str, Model],
 ) -> Environments:
-    environments = Environments(experiment.tools, folder, stage)
+    environments = Environments(experiment, folder, stage)
     # A user's agent may bring the tools that the references name.
     await environments.check(cases, references=any(each.contender.source_hash is None for each in entrants))
     return environments

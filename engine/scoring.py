@@ -155,6 +155,9 @@ class Scoring:
         scores = [score for own in given for score in own]
         measures = {score.name: Measure(name=score.name, unit="number") for score in scores} | self.measures
         fresh = {(trial.run, measures[score.name]): None for score in scores}.keys() - self._declared
+        # In a run of mixed cases, a scorer that does not apply must not overrule one that does.
+        applied = {score.name for score in scores if score.state != "not_applicable"}
+        scores = [each for each in scores if each.state != "not_applicable" or each.name not in applied]
         with store.connection.transaction():
             if fresh:
                 store.scores.declare(

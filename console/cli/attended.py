@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from bakeoff.engine.judging.report import bills, left_undone
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
+from bakeoff.engine.vetting import Reviewer
 
 
 class Attended:
@@ -30,12 +31,18 @@ class Attended:
         self._store, self._output, self._json, self._yes = store, output, json, yes
         self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
         self.download = self._display.download
+        self.reviewer = Reviewer(self._display.remark, self._accept)
 
     def approve(self, model: str, why: str) -> None:
         """Nobody should pay, or wait for a download, for a model that they did not name."""
         remark(why)
         if not self._yes and (catch := _catch(model)) and not agreed(catch):
             raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
+
+    def _accept(self, doubts: Sequence[str]) -> bool:
+        for doubt in doubts:
+            remark(f"Doubt about {doubt}")
+        return self._yes or agreed("The scores may say little.")
 
     def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:
         # What a user's code prints must not end up among results.

@@ -33,7 +33,8 @@ def run(
         from bakeoff.engine.launch import start
 
         attended = Attended(store, output, quiet=quiet, json=json, yes=yes)
-        raise typer.Exit(attended.see_through(start(store, experiment, attended.download, attended.approve)))
+        launch = start(store, experiment, attended.download, attended.approve, attended.reviewer)
+        raise typer.Exit(attended.see_through(launch))
 
 
 @with_flags(*(flag.name for flag in FLAGS if flag.field in CHANGEABLE))

@@ -95,7 +95,7 @@ async def _prepare(run: Run) -> Ready:
         providers = await stack.enter_async_context(providers_for(run.experiment))
         entrants = {each.contender.label: each for each in await reconnect(run, providers, folder)}
         stage = await reconnect_stage(run, providers)
-        return Ready(entrants, Environments(run.experiment.tools, folder, stage), stack.pop_all())
+        return Ready(entrants, Environments(run.experiment, folder, stage), stack.pop_all())
 
 
 def cancel(launch: str, trial: int, reason: str) -> None:

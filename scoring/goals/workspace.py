@@ -1,0 +1,81 @@
+"""The `workspace` scorer: what the agent left, whatever it says that it did."""
+
+from bakeoff.core.case import Case
+from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.trial import Trial
+from bakeoff.scoring.goals.findings import Finding, findings
+from bakeoff.scoring.goals.verification import verification
+from bakeoff.tools.workspace.records import Evidence, Goal
+
+_ENDINGS = {"truncated": "truncation", "limit": "limit", "failed": "gave up"}
+_NOTHING = "The goal names no file, asks for no tests and has no hidden check."
+
+
+class WorkspaceScorer(Scorer):
+    measures = (
+        Measure(name="correct", summary="Expected files exist and parse, and all checks and tests pass."),
+        Measure(name="checks_passed", summary="The share of those that hold, also if it did not finish."),
+        Measure(
+            name="verified", summary="It listed the workspace, read its files and ran them: a third each."
+        ),
+        Measure(name="cause", unit="category", better=None, summary="Why a wrong trial went wrong."),
+    )
+
+    async def score(self, case: Case, trial: Trial) -> list[Score]:
+        goal, evidence = Goal.of(case), Evidence.of(trial)
+        if goal is None:
+            return [Score.not_applicable(each.name, "The case is not a goal.") for each in self.measures]
+        if evidence is None:
+            return [Score.unscored(each.name, "The trial records no workspace.") for each in self.measures]
+        found = findings(goal, evidence)
+        # Tests that an agent adds unasked can fail its work, but cannot be all that passes it.
+        if not (goal.files or goal.checks or goal.wants_tests):
+            correct, share, cause = (
+                Score.not_applicable(name, _NOTHING) for name in ("correct", "checks_passed", "cause")
+            )
+        else:
+            (correct, cause), share = _correct(goal, found, trial), _share(found)
+        return [correct, share, _verified(goal, evidence, trial), cause]
+
+
+def _correct(goal: Goal, found: list[Finding], trial: Trial) -> tuple[Score, Score]:
+    failed = [each for each in found if each.passed is False]
+    reason = (
+        one_line(failed[0].line, 300)
+        if failed
+        else f"All {plural(sum(bool(each.passed) for each in found), 'check')} passed."
+    )
+    reason += f" ({len(failed) - 1:,} more failed.)" if len(failed) > 1 else ""
+    if trial.status != "ok":
+        why = f"It did not finish. {one_line(trial.problem or '', 200)} In the workspace: {reason}"
+        return Score(name="correct", value=0, reason=why), Score(
+            name="cause", label=_ENDINGS[trial.status], reason=why
+        )
+    if failed:
+        return Score(name="correct", value=0, reason=reason), Score(
+            name="cause", label=failed[0].cause, reason=reason
+        )
+    if not goal.checks and (unknown := next((each for each in found if each.passed is None), None)):
+        return Score.unscored("correct", unknown.line), Score.not_applicable("cause", "The work is unscored.")
+    return Score(name="correct", value=1, reason=reason), Score.not_applicable("cause", "The work is right.")
+
+
+def _share(found: list[Finding]) -> Score:
+    if not (known := [each.passed for each in found if each.passed is not None]):
+        return Score.unscored("checks_passed", found[0].line)
+    return Score(name="checks_passed", value=sum(known) / len(known), reason=f"{sum(known)} of {len(known)}.")
+
+
+def _verified(goal: Goal, evidence: Evidence, trial: Trial) -> Score:
+    if trial.tool_calls is None:
+        return Score.not_applicable("verified", "The trial does not record its tool calls.")
+    done = verification(goal, evidence, trial)
+    steps = zip(("Listed the workspace", "Read its files", "Ran its code or tests"), done, strict=True)
+    return Score(
+        name="verified",
+        value=sum(seq is not None for seq in done) / len(done),
+        reason=" ".join(f"{step}: {'no' if seq is None else 'yes'}." for step, seq in steps),
+        events=tuple(sorted({seq for seq in done if seq is not None})),
+        details={step: seq is not None for step, seq in done._asdict().items()},
+    )
