@@ -78,6 +78,12 @@ class _NoJudge:
 NO_JUDGE: Judge = _NoJudge()
 
 
+def require(judge: Judge) -> None:
+    """For a score that some trials get without a question: their mean alone would be biased."""
+    if judge.name is None:
+        raise NoVerdict(NEEDS_JUDGE)
+
+
 async def ask_all(questions: Iterable[Awaitable[V]]) -> list[V | NoVerdict]:
     """Several `judge.ask` calls at once, in order. One that fails does not stop the others."""
 

@@ -68,9 +68,11 @@ def dataset_of(
             primary = "trajectory_exact_match" if strict_calls else "trajectory_in_order_match"
             remarks = [*remarks, f"The verdict rests on the tool calls: {primary}."]
     if free:
+        scorers = (*scorers, "response_match")
+        primary = "response_match" if free == answers and primary == "correct" else primary
         remarks = [
             *remarks,
             f"{free:,} of {answers:,} answers are free text, which `correct` cannot check. "
-            "A judge can score them as `response_match`.",
+            "A judge scores them as `response_match`: name one with --judge.",
         ]
     return dataset.model_copy(update={"scorers": scorers, "primary": primary, "remarks": tuple(remarks)})

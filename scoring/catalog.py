@@ -33,4 +33,73 @@ ENTRIES: list[Entry] = [
         "The trajectory metrics that need no model: success, loops, context carried, teamwork.",
         "bakeoff.scoring.metrics.conduct:ConductScorer",
     ),
+    Entry(
+        "metrics",
+        "All fifteen trajectory metrics: conduct, and the nine scorers below.",
+        "bakeoff.scoring.metrics:SCORERS",
+        frozenset({"group"}),
+    ),
+    Entry(
+        "trajectory_efficiency",
+        "Judged: aimless search, repeats and detours.",
+        "bakeoff.scoring.metrics.whole:TrajectoryEfficiency",
+    ),
+    Entry(
+        "strategy_consistency",
+        "Judged: whether the plan was followed, or left for a reason.",
+        "bakeoff.scoring.metrics.whole:StrategyConsistency",
+    ),
+    Entry(
+        "reasoning_quality",
+        "Judged, step by step: whether reasoning follows, is grounded and is needed.",
+        "bakeoff.scoring.metrics.stepwise:ReasoningQuality",
+    ),
+    Entry(
+        "role_adherence",
+        "Judged: whether the system prompt was obeyed.",
+        "bakeoff.scoring.metrics.whole:RoleAdherence",
+    ),
+    Entry(
+        "tool_selection",
+        "Judged, call by call: whether it was the right tool.",
+        "bakeoff.scoring.metrics.calls:ToolSelection",
+        frozenset({"sample_rate"}),
+    ),
+    Entry(
+        "tool_execution",
+        "The share of calls that ran. Judged where the record does not settle it.",
+        "bakeoff.scoring.metrics.calls:ToolExecution",
+        frozenset({"sample_rate"}),
+    ),
+    Entry(
+        "context_utilization",
+        "Judged, in windows of steps: contradictions, ignored evidence, invention.",
+        "bakeoff.scoring.metrics.stepwise:ContextUtilization",
+    ),
+    Entry(
+        "communication_efficiency",
+        "Judged: signal against noise in messages between agents.",
+        "bakeoff.scoring.metrics.messages:CommunicationEfficiency",
+    ),
+    Entry(
+        "information_diversity",
+        "How much the messages between agents differ, by their embeddings.",
+        "bakeoff.scoring.metrics.messages:InformationDiversity",
+        frozenset({"embedder"}),
+    ),
+    Entry(
+        "response_match",
+        "Judged: whether the answer says what the reference says.",
+        "bakeoff.scoring.judge.response_match:ResponseMatch",
+    ),
+    Entry(
+        "tool_use_quality",
+        "Judged: whether the tool calls were well formed and needed.",
+        "bakeoff.scoring.judge.tool_use:ToolUseQuality",
+    ),
+    Entry(
+        "grounding",
+        "Judged: the share of the answer's claims that tool results support.",
+        "bakeoff.scoring.judge.tool_use:Grounding",
+    ),
 ]

@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from pydantic import JsonValue
 
-from bakeoff.core.errors import ContextOverflow, ProviderError
+from bakeoff.core.errors import ContextOverflow, ProviderError, UserError
 from bakeoff.core.judge import NEEDS_JUDGE, Material, NoVerdict, V, Verdict
-from bakeoff.core.record import fingerprint
 from bakeoff.core.score import Score
 from bakeoff.core.secrets import redact
 from bakeoff.engine.judging.court import Adjourned, Court, Outcome
@@ -14,7 +13,7 @@ from bakeoff.scoring.judge.prompt import prompt_for
 from bakeoff.scoring.judge.reading import read_verdict
 
 Embed = Callable[[str, Sequence[str]], Awaitable[list[list[float]]]]
-"""Given a model and texts. Raises NoVerdict or ProviderError."""
+"""Given a model and texts. Raises ProviderError, or UserError if it cannot work as it is set up."""
 
 _WAITING = "It is waiting for the judge. If the run has stopped: bakeoff score {run}"
 
@@ -37,7 +36,7 @@ class Hearing:
     async def ask(self, instructions: str, material: Material, form: type[V]) -> V:
         try:
             if self._court is None:
-                raise NoVerdict(NEEDS_JUDGE.replace("RUN", self._run))
+                raise NoVerdict(NEEDS_JUDGE)
             outcome = await self._outcome(self._court, instructions, material, form)
             self._replies += outcome.replies
             if outcome.problem:
@@ -77,7 +76,6 @@ class Hearing:
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         if self.rehearsal or self._embed is None:
-            self.unasked.add(fingerprint(model, list(texts)))
             self.put_off, self.unfinished = _WAITING.format(run=self._run), True
             raise Adjourned(self.put_off)
         try:
@@ -85,13 +83,15 @@ class Hearing:
         except ProviderError as error:
             self.unfinished = True
             raise NoVerdict(redact(str(error))) from None
+        except UserError as error:
+            raise NoVerdict(str(error)) from None
 
     def marked(self, score: Score, first: bool) -> Score:
         """A judged score as it is stored. The `first` of a scorer's holds the judge's own words."""
         if self.put_off:
             return Score.unscored(score.name, self.put_off)
         details: dict[str, JsonValue] = {"replies": [*self._replies]} if first and self._replies else {}
-        reason = score.reason
+        reason = score.reason.replace(NEEDS_JUDGE, NEEDS_JUDGE.replace("RUN", self._run))
         if losses := list(dict.fromkeys(self._losses)):
             details["condensed"] = [*losses]
             seen = ", ".join(losses[:3]) + (", and more" if len(losses) > 3 else "")

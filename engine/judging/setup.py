@@ -14,6 +14,7 @@ from bakeoff.engine.judging.court import Court
 from bakeoff.engine.judging.judged import Judging
 from bakeoff.engine.scoring import Scoring
 from bakeoff.engine.store import Store
+from bakeoff.providers.embeddings import LOCAL, Embeddings
 from bakeoff.providers.network import is_loopback
 from bakeoff.providers.pool import Providers
 
@@ -31,8 +32,13 @@ def scoring_for(
     experiment: Experiment, refs: Iterable[str], folder: Path, *, fill: bool = True
 ) -> tuple[Scoring, list[str]]:
     """The scorers, and remarks on them. With `fill`, a judge that has nothing to do gets the metrics."""
-    scoring = Scoring.of(experiment, expanded(refs), folder)
-    return scoring, []
+    scoring, remarks = Scoring.of(experiment, expanded(refs), folder), []
+    if experiment.judge and fill and not scoring.judged_names:
+        scoring = Scoring.of(experiment, expanded([*scoring.scorers, "metrics"]), folder)
+        remarks.append(
+            "No judged scorer is named, so the judge gives the trajectory metrics. --scorer names others."
+        )
+    return scoring, remarks
 
 
 def lacking_judge(experiment: Experiment, scoring: Scoring) -> list[str]:
@@ -56,12 +62,15 @@ class JudgeSetup:
 
     scoring: Scoring
     providers: Providers
+    embeddings: Embeddings
     model: Model | None
 
     @classmethod
     async def connect(cls, scoring: Scoring, experiment: Experiment, providers: Providers) -> Self:
+        embeddings = Embeddings(experiment.endpoints, experiment.timeout)
+        embeddings.check(experiment.embedder or LOCAL)
         if experiment.judge is None or not scoring.judged_names:
-            return cls(scoring, providers, None)
+            return cls(scoring, providers, embeddings, None)
         if experiment.judge_context and experiment.judge_context < _LEAST_CONTEXT:
             raise UserError(
                 f"No question fits the judge's context. Give --judge-context {_LEAST_CONTEXT} or more."
@@ -81,7 +90,7 @@ class JudgeSetup:
         providers.remarks[known:] = [
             remark for remark in providers.remarks[known:] if not any(words in remark for words in idle)
         ]
-        return cls(scoring, providers, model)
+        return cls(scoring, providers, embeddings, model)
 
     def seat(self, store: Store, run: Run, agents: Sequence[Model] = ()) -> None:
         court, waits = None, True
@@ -90,7 +99,7 @@ class JudgeSetup:
             court = Court(store, run, self.model, addresses[0])
             busy = [address for each in agents for address in self.providers.addresses(each.spec.provider)]
             waits = self.model.evicts or bool(_local_ports(addresses) & _local_ports(busy))
-        self.scoring.judging = Judging(court, None, waits)
+        self.scoring.judging = Judging(court, self.embeddings.embed, waits)
 
 
 def _local_ports(addresses: Sequence[str]) -> set[int | None]:

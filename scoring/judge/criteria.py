@@ -4,12 +4,12 @@ from pydantic import JsonValue
 
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Criterion
-from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer
+from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer, require
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.judge.rating import Rated, share
-from bakeoff.scoring.judge.steps import task_of, trace_of
+from bakeoff.scoring.judge.steps import NO_STEPS, task_of, trace_of
 
 _INSTRUCTIONS = """Rate how well the agent's work meets these criteria, and nothing else:
 
@@ -27,6 +27,7 @@ class CriterionScorer(JudgedScorer):
         return self._criterion.model_dump(mode="json")
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
+        require(judge)
         sees = self._criterion.sees
         material: dict[str, str | list[str]] = {"task": task_of(case)}
         if "reference" in sees:
@@ -35,7 +36,7 @@ class CriterionScorer(JudgedScorer):
             material["reference answer"] = case.turns[-1].expected
         if "steps" in sees:
             if not (trace := trace_of(trial)):
-                return [Score.not_applicable(self._name, "The trial records no steps.")]
+                return [Score.not_applicable(self._name, NO_STEPS)]
             material["steps"] = trace
         elif trial.status != "ok":
             return [Score(name=self._name, value=0, reason=f"No answer: the trial ended as {trial.status}.")]

@@ -1,11 +1,16 @@
 """The scale from 1 to 5 that judges and people share."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from bakeoff.core.judge import Verdict
+from bakeoff.core.score import Score
+from bakeoff.scoring.judge.steps import Step, cited, listed
+
+_MOST_CITED = 12
 
 
 def _whole(value: object) -> object:
@@ -20,6 +25,27 @@ Rating = Annotated[Literal[1, 2, 3, 4, 5], BeforeValidator(_whole)]
 
 class Rated(Verdict):
     rating: Rating
+
+
+def _numbers(value: object) -> object:
+    """`["Step 3", 4]` and `"3, 4"` alike. They only point at evidence, so no verdict is refused over them."""
+    return [int(number) for number in re.findall(r"\d{1,9}", str(value))][:_MOST_CITED]
+
+
+StepNumbers = Annotated[list[int], Field(max_length=_MOST_CITED), BeforeValidator(_numbers)]
+
+
+class Faulted(Verdict):
+    """A rating of a trace, with the steps that are to blame."""
+
+    steps: StepNumbers = Field(default=[], description="Numbers of the steps at fault, if any.")
+    rating: Rating
+
+    def as_score(self, name: str, steps: Sequence[Step]) -> Score:
+        known = {step.number for step in steps}
+        numbers = [number for number in self.steps if number in known]
+        reason = f"{self.reasoning} See {listed(numbers)}.".lstrip() if numbers else self.reasoning
+        return Score(name=name, value=share(self.rating), reason=reason, events=cited(steps, numbers))
 
 
 def share(rating: float) -> float:

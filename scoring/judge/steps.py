@@ -9,6 +9,9 @@ from bakeoff.core.events import USER, Event, ModelReplied, Said, SpanEnded, Span
 from bakeoff.core.transcript import ToolUse, tool_uses
 from bakeoff.core.trial import Trial
 
+NO_STEPS = "The trial records no steps."
+NO_CALLS = "No tool was called."
+
 
 @dataclass
 class Step:
@@ -66,9 +69,21 @@ def written_use(use: ToolUse) -> str:
     return f"Call: {written_call(use)}\n{outcome}: {written_result(use)}"
 
 
+def written(steps: Iterable[Step]) -> list[str]:
+    """Material for the judge, which condensing may thin out."""
+    return [step.written() for step in steps]
+
+
 def trace_of(trial: Trial) -> list[str]:
     """Material for the judge: all that the agent said and did."""
-    return [step.written() for step in steps_of(trial.events)]
+    return written(steps_of(trial.events))
+
+
+def tools_offered(events: Sequence[Event], actor: str | None = None) -> list[str]:
+    """Material for the judge: the tools of one agent, or of all. Empty where a log does not list them."""
+    calls = (event for event in events if event.kind == "model_called" and actor in (None, event.actor))
+    tools = {tool.name: tool for call in calls for tool in call.tools or ()}
+    return [f"{name}: {tool.description} {json.dumps(tool.parameters)}" for name, tool in tools.items()]
 
 
 def task_of(case: Case) -> str:

@@ -5,7 +5,7 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answer import checked_turns, deciding
-from bakeoff.scoring.judge.steps import listed, steps_of
+from bakeoff.scoring.judge.steps import NO_STEPS, listed, steps_of
 from bakeoff.scoring.loops import find_loops
 from bakeoff.scoring.metrics import team
 from bakeoff.scoring.metrics.carried import tokens_carried
@@ -40,7 +40,7 @@ class ConductScorer(Scorer):
             rest = self.measures[1:]
             return [
                 success,
-                *(Score.not_applicable(each.name, "The trial records no steps.") for each in rest),
+                *(Score.not_applicable(each.name, NO_STEPS) for each in rest),
             ]
         shared = (
             [team.path_redundancy(events), team.invocation_distribution(events)]

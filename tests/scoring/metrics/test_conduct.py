@@ -1,5 +1,7 @@
 """The metrics that need no model."""
 
+from itertools import pairwise
+
 import pytest
 from scipy.stats import entropy
 
@@ -15,7 +17,7 @@ async def conduct(trial, name, expected=None):
 def messaging(*path):
     """Each agent takes a turn and then writes to the next."""
     script = Script()
-    for giver, taker in zip(path, path[1:], strict=False):
+    for giver, taker in pairwise(path):
         script.says("Done.", giver).add(Said, actor=giver, recipient=taker, text=f"Over to {taker}.")
     return script.says("Done.", path[-1]).ends()
 
