@@ -13,7 +13,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
-_RUNS_READ, _TRIALS_READ = 30, 400
+_RUNS_READ, _TRIALS_READ = 10, 200
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,10 @@ def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate
     Unknown if any model has never run. The sample and imported runs say nothing about this machine.
     """
     by_model: defaultdict[str | None, list[_Past]] = defaultdict(list)
-    for run in [run for run in store.runs.all() if run.origin == "run"][:_RUNS_READ]:
-        for model, past in _pasts(store, run):
-            by_model[model].append(past)
+    runs = [run for run in store.runs.all() if run.origin == "run"]
+    for model in {model for _, model in pairings(experiment)}:
+        for run in [run for run in runs if any(each.model == model for each in run.contenders)][:_RUNS_READ]:
+            by_model[model] += _pasts(store, run, model)
     seconds, cost, used = 0.0, list[float | None](), set[int]()
     for agent, model in pairings(experiment):
         known = by_model[model] if model else []
@@ -68,7 +69,7 @@ def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate
     return Estimate(seconds * each, total, len(used)) if used else Estimate()
 
 
-def _pasts(store: Store, run: Run) -> list[tuple[str | None, _Past]]:
+def _pasts(store: Store, run: Run, model: str | None) -> list[_Past]:
     rows = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED), count=_TRIALS_READ)
     spans = []
     for trial in (store.trials.get(row.id, events=False) for row in rows):
@@ -77,9 +78,9 @@ def _pasts(store: Store, run: Run) -> list[tuple[str | None, _Past]]:
             spans.append((began, began + trial.seconds + (trial.waited or 0)))
     worked = sum(row.seconds or 0 for row in rows)
     share = _covered(spans) / worked if spans and worked else 1.0
-    contenders = {each.label: each for each in run.contenders}
+    contenders = {each.label: each for each in run.contenders if each.model == model}
     return [
-        (who.model, _Past(who.agent, run.dataset, row.seconds * share, row.cost_usd))
+        _Past(who.agent, run.dataset, row.seconds * share, row.cost_usd)
         for row in rows
         if row.seconds is not None and (who := contenders.get(row.contender))
     ]

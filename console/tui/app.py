@@ -16,7 +16,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from bakeoff.console.tui import look
-from bakeoff.console.tui.background import explain
+from bakeoff.console.tui.background import calm_collector, explain
 from bakeoff.console.tui.desk import Desk
 from bakeoff.console.tui.dialogs import Confirm
 from bakeoff.console.tui.help import help_for
@@ -30,6 +30,7 @@ from bakeoff.core.text import literal
 
 def open_console(db: Path, defaults: Experiment) -> None:
     """Returns when the user quits. Raises UserError if the database cannot be used."""
+    calm_collector()
     console = Console(db, defaults)
     try:
         failure = console.run()

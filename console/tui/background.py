@@ -1,6 +1,7 @@
 """Work that must not hold up painting."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -25,6 +26,12 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(result)
+
+
+def calm_collector() -> None:
+    """Call it after large imports. Searching them for cycles again and again would stall painting."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def explain(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from bakeoff.console.tui.keys import KeyBar, key, keys
 from bakeoff.console.tui.look import FAINT, GOOD, MUTED, Part, problem, say
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.console.tui.widgets.document import Document
+from bakeoff.console.tui.widgets.lines import Lines
 from bakeoff.console.tui.widgets.table import Column, Marks, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
@@ -35,6 +36,10 @@ class Dialog(ModalScreen[None]):
             box.border_title = say(self._heading)
             yield from self.body()
             yield KeyBar()
+
+    def on_resize(self) -> None:
+        for lines in self.query(Lines):
+            lines.styles.max_height = max(3, self.size.height - 7)
 
     def action_close(self) -> None:
         if self.is_current:

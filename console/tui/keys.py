@@ -30,6 +30,7 @@ _NAMES = {
     "comma": ",",
     "plus": "+",
     "minus": "-",
+    "colon": ":",
     "equals_sign": "=",
 }
 
@@ -60,23 +61,20 @@ class Offer:
 def offers(screen: Screen[Any]) -> list[Offer]:
     """From the focused widget outwards; each one's own keys before those that it inherits."""
     found: dict[tuple[DOMNode, str], Offer] = {}
-    for name, (node, binding, enabled, _) in screen.active_bindings.items():
-        if enabled and binding.tooltip:
-            offer = found.setdefault((node, binding.action), Offer(node, binding, []))
-            offer.names.append(_NAMES.get(name, name))
-    nodes = list(dict.fromkeys(node for node, _ in found))
-    return sorted(found.values(), key=lambda offer: (nodes.index(offer.node), _rank(offer)))
-
-
-def _rank(offer: Offer) -> int:
-    declared = (each for owner in type(offer.node).__mro__ for each in vars(owner).get("BINDINGS", ()))
-    return next(n for n, each in enumerate(declared) if getattr(each, "action", None) == offer.binding.action)
+    active = screen.active_bindings
+    for node in dict.fromkeys(each.node for each in active.values()):
+        declared = (each for owner in type(node).__mro__ for each in vars(owner).get("BINDINGS", ()))
+        for binding in Binding.make_bindings(declared):
+            live = active.get(binding.key)
+            if live and live.enabled and live.node is node and live.binding == binding and binding.tooltip:
+                offer = found.setdefault((node, binding.action), Offer(node, binding, []))
+                offer.names.append(_NAMES.get(binding.key, binding.key))
+    return list(found.values())
 
 
 class KeyBar(Widget):
     """Shows as many keys as fit, and always the last: help."""
 
-    DEFAULT_CSS = "KeyBar { height: 1; dock: bottom; padding: 0 1; text-wrap: nowrap; }"
     auto_links = False
 
     def on_mount(self) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from bakeoff.console.tui.background import calm_collector
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import percent
@@ -26,6 +28,9 @@ _FLUSH_SECONDS = 0.08
 class Resumption:
     run: str
     changes: Mapping[str, JsonValue] = field(default_factory=dict)
+
+
+_once_imported = functools.cache(calm_collector)
 
 
 def downloading(what: str, done: int, total: int | None) -> str:
@@ -85,6 +90,7 @@ class Launch:
             )
             async with opening as runner:
                 self.remarks = runner.remarks
+                _once_imported()
                 # At the first pause in `go`, by when the store says that the run is going.
                 asyncio.get_running_loop().call_soon(self.begun.set_result, runner.run.id)
                 await runner.go(flush=_FLUSH_SECONDS)

@@ -79,6 +79,8 @@ def variables(theme: Theme) -> dict[str, str]:
     made = theme.to_color_system().generate()
     ink, paper = Color.parse(made["foreground"]), Color.parse(made["background"])
     shades = {"muted": 0.64, "faint": 0.4, "line": 0.2, "cursor": 0.11}
+    if not theme.dark:
+        shades = {"muted": 0.72, "faint": 0.5, "line": 0.24, "cursor": 0.09}
     mixed = {name: paper.blend(ink, share, 1).hex for name, share in shades.items()}
     if theme.ansi:
         mixed = dict.fromkeys(shades, "ansi_bright_black") | {"muted": "ansi_default"}

@@ -32,6 +32,7 @@ class Page(Screen[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012 - Textual asks for lists
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     ALLOW_SELECT = False
+    ALLOW_IN_MAXIMIZED_VIEW = "#top, KeyBar"
     about = ""
     """For the top bar."""
     if TYPE_CHECKING:

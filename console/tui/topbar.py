@@ -42,6 +42,13 @@ def models_of(run: Run) -> str:
     return ", ".join(names)
 
 
+def caption(run: Run) -> str:
+    """For the top bar."""
+    if run.origin == "sample":
+        return f"a recording of {models_of(run)}"
+    return " · ".join(filter(None, (run.id, run.dataset, models_of(run))))
+
+
 def _progress(board: Board, room: int) -> Content:
     run, left = board.run, board.seconds_left
     states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}

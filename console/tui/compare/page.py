@@ -13,9 +13,10 @@ from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.console.tui.dialogs import Choose, ChooseMany, Confirm
 from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.look import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, say
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.topbar import models_of
+from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
@@ -24,8 +25,8 @@ from bakeoff.engine.store import Store
 
 class ComparePage(Page):
     BINDINGS = keys(
-        key("left,h,left_square_bracket", "tab(-1)", "tab", "Previous tab"),
-        key("right,l,right_square_bracket", "tab(1)", "tab", "Next tab"),
+        key("left,h,shift+tab", "tab(-1)", "tab", "Previous tab"),
+        key("right,l,tab", "tab(1)", "tab", "Next tab"),
         key("s", "settle", "settle", "Settle it: extend the run by the cases that the verdict needs"),
         key("m", "score", "score", "Choose the score that the verdict is about"),
         key("o", "contenders", "contenders", "Choose contenders, from any runs"),
@@ -73,11 +74,7 @@ class ComparePage(Page):
         study = await self.desk.ask(lambda store: _study(store, question))
         if study != self.study:
             self.study, self.question = study, study.question
-            kinds = (
-                f"{run.id} · {'a recording of ' * (run.origin == 'sample')}{models_of(run) or run.dataset}"
-                for run in study.runs
-            )
-            self.about = next(kinds) if len(study.runs) == 1 else " + ".join(study.question.runs)
+            self.about = caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs)
             self.action_tab(0)
 
     def _fail(self, message: str) -> None:
@@ -123,7 +120,9 @@ class ComparePage(Page):
         if study is None:
             return
         tab, tab.study = self.tab, study
-        self.set_focus(next((child for child in tab.children if child.can_focus), tab))
+        inner = next((child for child in tab.children if child.can_focus), None)
+        tab.can_focus = inner is None
+        self.set_focus(inner or tab)
         self.attempt(lambda: tab.fill(study), "tab")
 
     def _studied(self) -> Study:
@@ -164,11 +163,14 @@ class ComparePage(Page):
         async def offer() -> None:
             study = self._studied()
             question, extension = await in_thread(lambda: settling(study))
-            self.app.push_screen(
-                Confirm("Settle it", question, lambda: self.attempt(lambda: self.app.launch(extension)))
-            )
+            self.extend("Settle it", question, extension)
 
         self.attempt(offer, "open")
+
+    def extend(self, title: str, question: str, extension: Resumption) -> None:
+        self.app.push_screen(
+            Confirm(title, question, lambda: self.attempt(lambda: self.app.launch(extension)))
+        )
 
     def subject(self) -> tuple[str, ...]:
         return self.question.runs if self.study else ()

@@ -55,7 +55,7 @@ def _grid(study: Study, table: Figures, width: int) -> Iterator[Content]:
     cells = [[study.coloured(cell).stylize_before(MUTED) for cell in table.header]]
     cells += [list(map(study.coloured, row)) for row in table.rows]
     widths = [
-        min(width // 3, max(cell.cell_length for cell in column)) for column in zip(*cells, strict=True)
+        min(width * 2 // 5, max(cell.cell_length for cell in column)) for column in zip(*cells, strict=True)
     ]
     left = list(range(table.words, len(widths)))
     while left:

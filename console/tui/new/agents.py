@@ -56,6 +56,7 @@ class Agents(Panel):
                 refs = await in_thread(lambda: _agents_in(ref, self.experiment))
             if refs == [ref]:
                 self.page.change(agents=dict.fromkeys([*self.experiment.agents, ref]).keys())
+                self.move_to([*self.known, *self._own].index(ref))
             else:
                 options = [(each, each.rpartition(":")[2], "") for each in refs]
                 self.app.push_screen(Choose(f"Which agent of {ref}?", options, self._try))

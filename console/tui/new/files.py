@@ -50,7 +50,12 @@ class FileDialog(Dialog):
         fitting.sort(key=lambda name: (name.rstrip("/") != start, name.endswith("/"), name.lower()))
         column = Column[str]("", lambda name: (name, TOOL if name.endswith("/") else ""), grow=True)
         self.listing.show(
-            [*fitting, *["../"] * (start in ("", ".", "..") and bool(names))], [column], cursor=0
+            [
+                *fitting,
+                *["../"] * (start in ("", ".", "..") and os.path.isdir(os.path.expanduser(folder) or ".")),
+            ],
+            [column],
+            cursor=0,
         )
 
     def action_move(self, by: int) -> None:

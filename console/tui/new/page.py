@@ -19,10 +19,11 @@ from bakeoff.console.tui.new.agents import Agents
 from bakeoff.console.tui.new.cases import Datasets, preview
 from bakeoff.console.tui.new.choices import keep, starting_point
 from bakeoff.console.tui.new.models import Models
+from bakeoff.console.tui.new.panel import Panel
 from bakeoff.console.tui.new.plan import Outlook, as_command, outlook
 from bakeoff.console.tui.new.settings import Settings
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.widgets.blocks import Text, fit, wrap
+from bakeoff.console.tui.widgets.blocks import Text, clip, fit, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.case import Dataset
@@ -58,8 +59,9 @@ class NewPage(Page):
         self.experiment = starting_point(self.desk.defaults)
         self.agents, self.models, self.datasets = Agents(self), Models(self), Datasets(self)
         self.settings, self.preview = Settings(self), Document("Preview", id="cases")
-        self.plan = Painted(self._plan, id="summary")
+        self.plan, self.remark = Painted(self._plan, id="summary"), Painted(self._remark, id="remark")
         yield Grid(self.agents, self.datasets, self.models, self.preview, self.settings, id="choices")
+        yield self.remark
         with Horizontal(id="plan", classes="panel") as box:
             box.border_title = "Plan"
             yield self.plan
@@ -80,6 +82,15 @@ class NewPage(Page):
 
     def on_descendant_focus(self) -> None:
         self.set_class(self.focused in (self.datasets, self.preview), "-previewing")
+        self.remark.repaint()
+
+    def on_table_moved(self) -> None:
+        self.remark.repaint()
+
+    def _remark(self, width: int) -> list[Content]:
+        """On a narrow screen the lists cut their remarks short, so the one in focus is shown whole."""
+        item = self.focused.current if isinstance(self.focused, Panel) else None
+        return [fit(say(item.remark).plain if item else "", width).stylize(MUTED)]
 
     def change(self, **changes: Any) -> None:
         self.adopt(validated(self.experiment.model_dump(exclude_unset=True) | changes))
@@ -147,10 +158,8 @@ class NewPage(Page):
             if self.failure
             else [*self._outlook.warnings, *(say((note, MUTED)) for note in self.models.notes())]
         )
-        command = wrap(say((command_for(self.experiment), MUTED)), width, ("$ ", FAINT))
-        most = 3 if self.has_class("-tall") else 1
-        if len(command) > most:
-            command[most - 1 :] = [fit(say(*command[most - 1 :]), width)]
+        rows = 3 if self.has_class("-tall") else 1 if notes else 2
+        command = clip(say((command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT))
         lines = [line for text in (self._outlook.size, state, *notes) for line in wrap(text, width)]
         return [*lines[: self.size.height // 3], *command]
 

@@ -7,18 +7,19 @@ from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
-from bakeoff.console.tui.look import FAINT, KEY, MUTED, WARN, headline, say
+from bakeoff.console.tui.look import KEY, MUTED, WARN, headline, say
 from bakeoff.console.tui.page import COMPARE
 from bakeoff.console.tui.race.board import Board
 from bakeoff.console.tui.race.lineup import Lineups
 from bakeoff.console.tui.race.race import Race
 from bakeoff.console.tui.race.review import Review, review
 from bakeoff.console.tui.race.strip import strip
-from bakeoff.console.tui.widgets.blocks import apart, fit, wrap
+from bakeoff.console.tui.widgets.blocks import clip
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.engine import sample
+from bakeoff.engine.headway import headway
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import Action
 
@@ -40,7 +41,7 @@ class LivePage(Race):
     )
     board: Board | None = None
     following = True
-    verdict = ""
+    verdict = _trouble = ""
     _pane_picked = False
     _seen: tuple[object, ...] = ()
     _judged: tuple[object, ...] = ()
@@ -73,13 +74,15 @@ class LivePage(Race):
 
     def paint(self) -> None:
         if self.board is not self.desk.board:
-            self.board, self.following, self.verdict = self.desk.board, True, ""
+            self.board, self.following, self.verdict, self._trouble = self.desk.board, True, "", ""
             self.index = (self.board.frontier or 0) if self.board else 0
         board = self.board
         self.set_class(board is None, "-idle")
         if board and self.following and board.going:
             self._follow(board)
-        if (seen := (board, board and board.version, self.index, self.following)) != self._seen:
+        if (
+            seen := (board, board and board.version, self.index, self.following, self._pane_picked)
+        ) != self._seen:
             self._seen = seen
             self.go_to(self.index)
             if self.following and not self._pane_picked:
@@ -105,8 +108,8 @@ class LivePage(Race):
 
         async def judge() -> None:
             try:
-                verdict = await self.desk.ask(lambda store: _verdict(store, board.run.id))
-                self.verdict = verdict if board is self.board else ""
+                found = await self.desk.ask(lambda store: _verdict(store, board.run.id))
+                self.verdict, self._trouble = found if board is self.board else ("", "")
                 self.standings.repaint()
             finally:
                 self._judge_after = time.monotonic() + min(10, max(0.5, 4 * (time.monotonic() - began)))
@@ -117,19 +120,12 @@ class LivePage(Race):
         if not (board := self.board):
             return []
         tall = self.size.height >= 30
-        remarks = self.desk.remarks.get(board.run.id, [])
-        notes = [board.run.reason, *remarks, *(sample.remarks(board.run))]
-        aside = ("following" if self.following else "a follows the run", FAINT) if board.going else ""
-        verdict = wrap(
-            headline(self.verdict, board.colours) if self.verdict else say((" ".join(notes).strip(), MUTED)),
-            width,
-        )
-        lines = [*verdict, say()][:2] if len(verdict) <= 2 else [verdict[0], fit(say(*verdict[1:]), width)]
-        if self.verdict and len(verdict) == 1:
-            lines[1] = apart(
-                (" ".join(filter(None, notes)), WARN if board.run.reason else MUTED), aside, width
-            )
-        return [*strip(board, self.index, width, 8 if tall else 1), *lines]
+        remarks = [*sample.remarks(board.run), *self.desk.remarks.get(board.run.id, ())]
+        notes = say((f"{self._trouble or board.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED))
+        rows = 3 if tall else 2
+        lines = clip(headline(self.verdict, board.colours), width, rows - bool(notes)) if self.verdict else []
+        lines += clip(notes, width, rows - len(lines)) if notes else []
+        return [*strip(board, self.index, width, 8 if tall else 1), *lines, *[say()] * (rows - len(lines))]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         board, state = self.board, self.board.run.state if self.board else None
@@ -183,7 +179,8 @@ class LivePage(Race):
         return (self.board.run.id,) if self.board else ()
 
 
-def _verdict(store: Store, run: str) -> str:
+def _verdict(store: Store, run: str) -> tuple[str, str]:
+    """With the latest problem of a trial in error."""
     from bakeoff.engine.comparison import compare
 
-    return compare(store, [run]).verdict
+    return compare(store, [run]).verdict, headway(store, store.runs.get(run)).problem or ""

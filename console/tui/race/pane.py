@@ -95,4 +95,8 @@ class Pane(Document):
         cost = dollars(played.cost) if played.cost else ""
         if played.finished:
             return [f"{count(row.tokens)} tok", cost, duration(played.trial.seconds)]
-        return [f"~{count(played.tokens)} tok", cost, f"{played.speed:.0f} tok/s" if played.speed else ""]
+        return [
+            f"~{count(played.tokens)} tok" * bool(played.tokens),
+            cost,
+            f"{played.speed:.0f} tok/s" if played.speed else "",
+        ]

@@ -17,8 +17,6 @@ _LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
 
 
 class Panes(Container):
-    DEFAULT_CSS = "Panes { layout: grid; height: 1fr; }"
-
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store

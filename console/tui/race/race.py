@@ -12,7 +12,7 @@ from bakeoff.console.tui.race.lineup import Lineup, Lineups
 from bakeoff.console.tui.race.panes import Panes
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.page import TrialPage
-from bakeoff.console.tui.widgets.blocks import apart, fit, wrap
+from bakeoff.console.tui.widgets.blocks import apart, clip
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line
@@ -69,9 +69,7 @@ class Race(Page):
         labels = ((one_line(value, 20), MUTED) for value in list(case.labels.values())[:3])
         expected = say(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
         rows = 2 + (tall and width < 120)
-        prompt = wrap(say(one_line(case.prompt, width * (rows + 1))), width)
-        if len(prompt) > rows:
-            prompt[rows - 1 :] = [fit(say(prompt[rows - 1], prompt[rows]), width)]
+        prompt = clip(say(one_line(case.prompt, width * (rows + 1))), width, rows)
         # The height is the same for every case, so that the panes stay where they are.
         lines = [apart(dotted((self.lineup.place, "bold"), *labels), expected, width), *prompt]
         lines += [say()] * (rows + 1 - len(lines))

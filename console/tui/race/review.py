@@ -14,7 +14,7 @@ from bakeoff.console.tui.page import BACK
 from bakeoff.console.tui.race.board import Board
 from bakeoff.console.tui.race.lineup import Lineups
 from bakeoff.console.tui.race.race import Race
-from bakeoff.console.tui.topbar import models_of
+from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.trial import Trial
 from bakeoff.engine.store.trials import TrialRow
@@ -45,9 +45,7 @@ class Review(Race):
 
     @classmethod
     def of(cls, board: Board, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
-        kind = "a recording of " if board.run.origin == "sample" else ""
-        about = f"{board.run.id} · {kind}{models_of(board.run) or board.run.dataset}"
-        return cls(board, index, replay=replay, pane=pane, about=about)
+        return cls(board, index, replay=replay, pane=pane, about=caption(board.run))
 
     @property
     def lineups(self) -> Lineups:

@@ -13,12 +13,12 @@ from bakeoff.console.tui.race.review import review
 from bakeoff.console.tui.runs import query, run_list, trial_list
 from bakeoff.console.tui.runs.run_list import Listed
 from bakeoff.console.tui.runs.run_table import RunTable
-from bakeoff.console.tui.runs.trial_list import Line, TrialLines, TrialTable
+from bakeoff.console.tui.runs.trial_list import Line, TrialLines
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.dossier import Dossier
 from bakeoff.console.tui.trial.page import TrialPage, findings
 from bakeoff.console.tui.widgets.document import Document
-from bakeoff.console.tui.widgets.table import Marks, Table
+from bakeoff.console.tui.widgets.table import Index, Marks, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
 from bakeoff.engine.command import command_for
@@ -40,7 +40,7 @@ class RunsPage(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self.runs, self.trials = RunTable(self, self.reload), TrialTable("Trials", id="trials")
+        self.runs, self.trials = RunTable(self, self.reload), Index[Line]("Trials", id="trials")
         self.search = Field(placeholder=query.HINT, compact=True, select_on_focus=False, id="filter")
         self.preview = Document("Findings", id="preview")
         self.runs.sorted_by, self.trials.sorted_by = ("When", True), ("Case", False)
@@ -59,7 +59,9 @@ class RunsPage(Page):
 
     def _keep_up(self) -> None:
         shown = [each.run.id for each in self.runs.rows if each.run.state in ("running", "paused")]
-        if (shown or self.desk.store.runs.going()) and not any(w.group == "runs" for w in self.workers):
+        if (shown or self.desk.store.runs.going()) and not any(
+            w.group in ("runs", "trials") for w in self.workers
+        ):
             self.reload()
 
     def on_screen_resume(self) -> None:
@@ -113,7 +115,7 @@ class RunsPage(Page):
 
     async def _preview(self) -> None:
         if self.has_class("-wide") and (line := self.trials.current):
-            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id))
+            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id, brief=True))
             self.preview.show(findings(dossier), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:
@@ -183,6 +185,7 @@ class RunsPage(Page):
         if self.trials.has_focus and (line := self.trials.current):
             self.marked_trials.toggle(line.row.id)
             if len(self.marked_trials) == 2:
+                self.app.clear_notifications()
                 self.app.push_screen(AlignedPage(*self.marked_trials))
                 self.marked_trials.clear()
             elif self.marked_trials:

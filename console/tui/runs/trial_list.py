@@ -5,10 +5,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import overload
 
-from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.look import BAD, MUTED, TOOL, Part, colours_of, mark, say
 from bakeoff.console.tui.trial.findings import cause, extracted
-from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.console.tui.widgets.table import Column
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import count, dollars, duration, one_line
@@ -65,10 +64,6 @@ class TrialLines(Sequence[Line]):
         found = cause(scores)
         texts = (case.prompt, case.expected, extracted(scores), found and found.label)
         return Line(row, *(one_line(text or "", 200) for text in texts))
-
-
-class TrialTable(Table[Line]):
-    BINDINGS = keys(key("enter", "choose", "open", "Open this trial", palette=False))
 
 
 def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:

@@ -106,10 +106,10 @@ def _side(step: Step | None, other: Step | None, width: int) -> Iterator[Content
     else:
         matcher = SequenceMatcher(None, words, _words(other) if other else words)
         # Marking the words that differ helps only where most are shared.
-        near = matcher.ratio() > 0.5
+        near = matcher.ratio() > 0.6
         text = say(
             *(
-                ("".join(words[start:end]), f"bold underline {WARN}" if near and change != "equal" else style)
+                ("".join(words[start:end]), f"bold {WARN}" if near and change != "equal" else style)
                 for change, start, end, _, _ in matcher.get_opcodes()
             )
         )
@@ -117,4 +117,4 @@ def _side(step: Step | None, other: Step | None, width: int) -> Iterator[Content
 
 
 def _words(step: Step) -> list[str]:
-    return re.findall(r"\w+|\W", step.text[:_LONGEST] + "…" * (len(step.text) > _LONGEST))
+    return re.findall(r"\w+\s*|\W\s*", step.text[:_LONGEST] + "…" * (len(step.text) > _LONGEST))

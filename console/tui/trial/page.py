@@ -6,14 +6,14 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, MUTED, clickable, dotted, say
+from bakeoff.console.tui.look import FAINT, clickable, dotted, say
 from bakeoff.console.tui.page import BACK, COMPARE, Page
+from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.trial.dossier import Dossier
 from bakeoff.console.tui.trial.sections import SECTIONS
 from bakeoff.console.tui.trial.views import VIEWS
 from bakeoff.console.tui.widgets.blocks import Block, Heading
 from bakeoff.console.tui.widgets.document import Document, Outline
-from bakeoff.engine import sample
 
 
 def findings(dossier: Dossier) -> list[Block]:
@@ -65,13 +65,14 @@ class TrialPage(Page):
         wanted = self._trials[self._index]
         self.dossier = dossier = await self.desk.ask(lambda store: Dossier.read(store, wanted))
         trial, run = dossier.trial, dossier.run
+        self.about = caption(run)
         place = f"{self._index + 1:,} of {len(self._trials):,}"
-        self.about = " · ".join(filter(None, (self._about or f"{run.id} · {run.dataset}", place)))
+        self.reader.border_subtitle = dotted(self._about, place)
         repeat = f"repeat {trial.repeat + 1}" if run.experiment.repeats > 1 else ""
         self.summary.border_title = dotted(
             (trial.contender, f"bold {dossier.colour}"), f"case {trial.case}", repeat
         )
-        self.summary.border_subtitle = say(*((remark, MUTED) for remark in sample.remarks(run)))
+
         self.summary.show(findings(dossier), keep_place=keep_place)
         self.action_view(self._view, keep_place)
 

@@ -19,7 +19,7 @@ def wrap(body: Content, width: int, lead: Part = "", hang: Part | None = None) -
     lines: list[Content] = []
     for paragraph in body.split("\n", allow_blank=True):
         cuts = _cuts(paragraph.plain, room)
-        lines += paragraph.divide(cuts) if cuts else [paragraph]
+        lines += [line.rstrip() for line in paragraph.divide(cuts)] if cuts else [paragraph]
     return [(later if number else first) + line for number, line in enumerate(lines)] if first else lines
 
 
@@ -49,6 +49,14 @@ def fit(text: Part, width: int, *, right: bool = False) -> Content:
     if right and line.cell_length < width:
         return line.pad_left(width - line.cell_length)
     return line.truncate(max(0, width), ellipsis=True, pad=True)
+
+
+def clip(body: Content, width: int, rows: int, lead: Part = "") -> list[Content]:
+    """Wrapped to at most this many lines."""
+    lines = wrap(body, width, lead)
+    if len(lines) > rows:
+        lines[rows - 1 :] = [say(lines[rows - 1].rstrip().truncate(width - 1), ("…", MUTED))]
+    return lines
 
 
 def apart(left: Part, right: Part, width: int) -> Content:

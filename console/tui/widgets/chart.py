@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import plotext
+from rich.style import Style
 from rich.text import Text
 from textual.color import Color
-from textual.content import Content
+from textual.content import Content, Span
 from textual.widget import Widget
 
 from bakeoff.console.tui.look import FAINT, MUTED, say
@@ -21,6 +22,8 @@ class Canvas:
     def __init__(self, variables: dict[str, str], width: int, height: int) -> None:
         self._variables, self.width, self.height = variables, width, height
         self.figure: Any = plotext.figure  # one for the whole process, so only the console's thread draws
+        self.columns = width
+        """Inside the frame, once the y axis is set."""
         self.figure.clear()
         plotext.terminal.limit(False, False)
         self.figure.plot_size(width, height)
@@ -39,7 +42,10 @@ class Canvas:
     def axis(self, name: str, low: float, high: float, ticks: Sequence[tuple[float, str]]) -> None:
         ruler = self.figure.ruler(name)
         ruler.lim(low, high if high > low else low + 1)
-        ruler.ticks([place for place, _ in ticks], [_plain(label, self.width // 3) for _, label in ticks])
+        labels = [_plain(label, self.width // 3) for _, label in ticks]
+        ruler.ticks([place for place, _ in ticks], labels)
+        if name == "y":
+            self.columns = self.width - max(map(len, labels)) - 2
 
     def points(
         self, x: Sequence[float], y: Sequence[float], symbol: str, colour: str, *, joined: bool = False
@@ -47,9 +53,9 @@ class Canvas:
         signal = self.figure.signal(list(x), list(y), marker=self._marker(symbol, colour))
         self.figure.draw(signal.lines() if joined else signal)
 
-    def bar(self, x: float, height: float, colour: str, width: float) -> None:
-        marker = self._marker("█" if height else "▁", colour)
-        self.figure.draw(self.figure.rectangle((x - width / 2, x + width / 2), (0, height), marker=marker))
+    def bar(self, left: float, right: float, height: float, colour: str) -> None:
+        marker = self._marker("hd" if height else "▁", colour)
+        self.figure.draw(self.figure.rectangle((left, right), (0, height), marker=marker))
 
     def label(self, x: float, y: float, text: str, colour: str = FAINT, side: str = "left") -> None:
         label = plotext.colorize(_plain(text, 40), self._pixel(colour))
@@ -86,5 +92,9 @@ class Chart(Widget):
         if self._drawn is None:
             canvas = Canvas(self.app.theme_variables, width, height)
             self._paint(canvas)
-            self._drawn = Content.from_rich_text(Text.from_ansi(canvas.figure.build().string().rstrip("\n")))
+            drawn = Text.from_ansi(canvas.figure.build().string().rstrip("\n"))
+            # plotext gives its frame a white ground, whatever it is asked for.
+            inks = ((span, span.style.color) for span in drawn.spans if isinstance(span.style, Style))
+            spans = [Span(span.start, span.end, ink.get_truecolor().hex) for span, ink in inks if ink]
+            self._drawn = Content(drawn.plain, spans)
         return self._drawn

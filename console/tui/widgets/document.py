@@ -17,7 +17,6 @@ from bakeoff.console.tui.widgets.lines import Lines
 class Document(Lines):
     """Keys scroll it."""
 
-    DEFAULT_CSS = "Document { scrollbar-gutter: stable; }"
     blocks: Sequence[Block] = ()
     following = False
     """It stays at its end as it grows, until the user scrolls away."""

@@ -2,7 +2,6 @@
 
 from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Region, Spacing
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -13,7 +12,6 @@ from bakeoff.console.tui.widgets.blocks import wrap
 
 
 class Lines(ScrollView, inherit_bindings=False):
-    DEFAULT_CSS = "Lines { overflow-x: hidden; overflow-y: auto; }"
     BINDINGS = keys(
         key("down,j", "move(1)", help="Move down", palette=False),
         key("up,k", "move(-1)", help="Move up", palette=False),
@@ -72,13 +70,9 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, self.length - 1))
-        self.scroll_to_region(
-            Region(0, self.cursor + self.pinned, 1, 1),
-            spacing=Spacing(top=self.pinned),
-            animate=False,
-            force=True,
-            immediate=True,
-        )
+        if (rows := self.size.height - self.pinned) > 0:
+            top = max(self.cursor - rows + 1, min(self.scroll_offset.y, self.cursor))
+            self.scroll_to(y=top, animate=False, force=True)
         self.refresh()
 
     def action_move(self, by: int) -> None:

@@ -7,7 +7,6 @@ from textual.widget import Widget
 
 
 class Painted(Widget):
-    DEFAULT_CSS = "Painted { height: auto; text-wrap: nowrap; text-overflow: clip; }"
     auto_links = False
 
     def __init__(self, draw: Callable[[int], Sequence[Content]], *, id: str | None = None) -> None:

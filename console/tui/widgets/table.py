@@ -170,3 +170,9 @@ class Table(Lines, Generic[Row]):
             self.move_to(index)
             if self.one_click or event.chain > 1:
                 self.action_choose()
+
+
+class Index(Table[Row]):
+    """A table whose rows open."""
+
+    BINDINGS = keys(key("enter", "choose", "open", "Open the row under the cursor", palette=False))

@@ -12,7 +12,7 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.look import MUTED, PENDING, mark, say
 from bakeoff.console.tui.race.lineup import Lineup, Seat
 from bakeoff.console.tui.race.review import Review
-from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.comparison.views import CaseGrid, Cell, GridRow, case_grid
 from bakeoff.engine.store import Store
@@ -31,7 +31,7 @@ class Cases(Tab):
     _grid = CaseGrid((), [])
 
     def compose(self) -> ComposeResult:
-        self.table = Table[GridRow]()
+        self.table = Index[GridRow]()
         self.table.when_empty("They agree on every case. d shows them all.")
         yield self.table
         yield self.notes

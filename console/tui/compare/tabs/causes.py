@@ -9,7 +9,7 @@ from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.look import say
 from bakeoff.console.tui.trial.page import TrialPage
-from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
 from bakeoff.engine.comparison.records import CauseGap, Pair
 from bakeoff.engine.comparison.sentences import gap
@@ -21,7 +21,7 @@ class Causes(Tab):
     _names: tuple[str, str] | None = None
 
     def compose(self) -> ComposeResult:
-        self.table = Table[CauseGap]()
+        self.table = Index[CauseGap]()
         yield self.notes
         yield self.table
 
@@ -73,7 +73,8 @@ class Causes(Tab):
         guide = (
             f"Wrong trials by cause, and the points that each gives {front} over {behind}. Enter opens them."
         )
-        self.note(study.coloured(pair.sentence), guide * bool(pair.causes), say(" "))
+        sentence = "" if pair.sentence in study.comparison.verdict else study.coloured(pair.sentence)
+        self.note(sentence, guide * bool(pair.causes), say(" "))
 
     def on_table_chosen(self) -> None:
         if row := self.table.current:

@@ -47,24 +47,23 @@ class Labels(Tab):
         )
         bars = len(self._breakdown.groups) * (len(study.colours) + 1) if self._breakdown else 0
         self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
+        self.document.set_class(self.chart.display, "under-chart")
         self.chart.draw(self._paint)
 
     def _paint(self, canvas: Canvas) -> None:
         groups, colours = self._breakdown.groups if self._breakdown else (), self.study.colours
-        step = 1 / (len(colours) + 1.5)
-        canvas.axis(
-            "x", -0.5, len(groups) - 0.5, [(place, group.values[0]) for place, group in enumerate(groups)]
-        )
-        scale(
-            canvas,
-            "y",
-            (mean.accuracy for group in groups for mean in group.contenders.values()),
-            self.study.comparison.unit,
-        )
-        for number, (name, colour) in enumerate(colours.items()):
-            for place, group in enumerate(groups):
-                if (value := group.contenders[name].accuracy) is not None:
-                    canvas.bar(place + (number - (len(colours) - 1) / 2) * step, value, colour, step * 0.6)
+        means = [[group.contenders[name].accuracy for name in colours] for group in groups]
+        scale(canvas, "y", (mean for own in means for mean in own), self.study.comparison.unit)
+        # Along x the unit is a column, so that all bars are equally wide.
+        room = canvas.columns // len(groups)
+        step = max(1, min(7, room // (len(colours) + 1)))
+        middles = [(place * room + room // 2, group.values[0]) for place, group in enumerate(groups)]
+        canvas.axis("x", 0, canvas.columns - 1, middles)
+        for (middle, _), own in zip(middles, means, strict=True):
+            for number, (mean, colour) in enumerate(zip(own, colours.values(), strict=True)):
+                left = middle - step * len(colours) // 2 + number * step
+                if mean is not None:
+                    canvas.bar(left - 0.25, left + max(0, step - 2) + 0.25, mean, colour)
 
     def action_by(self) -> None:
         if not (labels := self.study.comparison.labels):

@@ -30,8 +30,7 @@ class Latency(Tab):
         self.chart.draw(self._paint if self._boxes else None, "No trial here has a known working time.")
         self.chart.styles.max_height = 3 * len(self._boxes) + 3
         self.note(
-            "Working time per trial: the fastest, the middle half with its median, and the slowest."
-            * bool(self._boxes),
+            "Working time: the fastest, the middle half with its median, the slowest." * bool(self._boxes),
             *(
                 f"{each.contender}: median {duration(each.seconds_median)}, 95% within {duration(each.seconds_p95)}, "
                 f"first token after {duration(each.first_token)}"

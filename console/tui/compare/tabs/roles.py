@@ -6,17 +6,21 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.content import Content
 
+from bakeoff.console.tui.compare.settle import extendable
 from bakeoff.console.tui.compare.study import Study
 from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, Part, bar, say
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit
 from bakeoff.console.tui.widgets.document import Document
-from bakeoff.core.text import count, dollars, duration, percent
+from bakeoff.core.text import count, dollars, duration, percent, plural
 from bakeoff.engine.comparison.records import Standing
 
 
 class Roles(Tab):
     heading = "Roles"
+    BINDINGS = keys(key("v", "vote", "run the vote", "Run the repeats that the fair baseline needs"))
 
     def compose(self) -> ComposeResult:
         self.document = Document()
@@ -32,6 +36,18 @@ class Roles(Tab):
         if baseline := study.comparison.baseline:
             blocks += [Heading("The fair baseline"), Text(study.coloured(baseline.sentence))]
         self.document.show(blocks, keep_place=True)
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        baseline = self.study.comparison.baseline
+        return action != "vote" or bool(baseline and baseline.votes < baseline.votes_needed)
+
+    def action_vote(self) -> None:
+        run, baseline = extendable(self.study), self.study.comparison.baseline
+        repeats = max(baseline.votes_needed if baseline else 0, run.experiment.repeats)
+        trials = (repeats - run.experiment.repeats) * run.cases * len(run.contenders)
+        question = f"Raise {run.id} to {plural(repeats, 'repeat')}, which is {plural(trials, 'trial')} more?"
+        self.page.extend("The fair baseline", question, Resumption(run.id, {"repeats": repeats}))
 
 
 def _roles(team: Standing, colour: str, width: int) -> Iterator[Content]:

@@ -32,9 +32,7 @@ class Trend(Tab):
             say((f"{_SYMBOLS[number % len(_SYMBOLS)]} {name}  ", study.colours[name]))
             for number, name in enumerate(self._series)
         )
-        guide = (
-            f"Mean {study.score_name} of the same agent and model, run by run. Settings and cases may differ."
-        )
+        guide = f"Mean {study.score_name} by run, for the same agent and model. Settings may differ."
         self.note(guide * enough, say(*legend) if enough else "")
         self.chart.draw(
             self._paint if enough else None,

@@ -8,7 +8,7 @@ from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.look import WARN, say
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
-from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
 from bakeoff.engine.comparison.tables import summary
 from bakeoff.engine.store.filters import Filter
@@ -18,7 +18,7 @@ class Verdict(Tab):
     heading = "Verdict"
 
     def compose(self) -> ComposeResult:
-        self.table, self.chart = Table[int](), Chart()
+        self.table, self.chart = Index[int](), Chart()
         self.table.add_class("brief")
         yield self.table
         yield self.chart
