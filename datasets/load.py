@@ -39,6 +39,10 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
         from bakeoff.datasets.huggingface import from_hub
 
         return from_hub(name.removeprefix("hf:"), selection)
+    if name.partition(":")[0] == "google-maps":
+        from bakeoff.datasets.venues.real import from_google
+
+        return from_google(name.partition(":")[2], selection.seed)
     if re.match(r"https?://", name):
         raise UserError(f"{name} is an address. Download the file, and name that.")
     path, sheet = os.path.expanduser(name), None
@@ -52,6 +56,10 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
         from bakeoff.datasets.goals.read import read_goals
 
         return read_goals(Path(path).stem, [Path(path)])
+    if path.lower().removesuffix(".gz").endswith(".geojson"):
+        from bakeoff.datasets.venues.real import from_osm
+
+        return from_osm(Path(path), selection.seed)
     return _from_file(Path(path), sheet, selection)
 
 

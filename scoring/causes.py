@@ -15,7 +15,7 @@ from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, reference_number
 from bakeoff.scoring.equations import slips_in
 from bakeoff.scoring.loops import find_loops
-from bakeoff.scoring.turns import PlayedTurn
+from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 Label = Literal[
     "wrong reasoning",
@@ -69,6 +69,12 @@ def cause_of(wrong: WrongTurn) -> Cause:
         finders = [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
     found = (cause for finder in finders if (cause := finder(wrong)))
     return next(found, Cause("unexplained", "The trial shows no working that explains its answer."))
+
+
+def why_unanswered(case: Case, trial: Trial) -> Cause:
+    """For a trial that ended without an answer, whatever its task."""
+    played = next(each for each in played_turns(case, trial) if each.answer is None)
+    return cause_of(WrongTurn(case, trial, played, Check(False, "There is no answer.")))
 
 
 def _loop(wrong: WrongTurn) -> Cause | None:

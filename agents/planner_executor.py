@@ -1,0 +1,152 @@
+"""Plans one step at a time over a written memory, in the manner of OctoTools (Lu et al., 2025).
+
+No call sees a conversation: each gets the task, the analysis and the memory afresh.
+"""
+
+import functools
+import json
+import re
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Graph, ask, opening, run
+from bakeoff.core.agent import Agent, Attempt
+
+ANALYSIS = (
+    "Analyse the task without solving it: what it asks for, what is unknown, and which tools could help."
+)
+STEP = (
+    "Choose the one next step. Say what it is for, which tool it takes, if any, and the values that it needs."
+)
+EXECUTION = (
+    "Carry out this one step and nothing more. Call the tool that it names; if it names none, work it out."
+)
+CHECK = (
+    "Decide whether the memory holds all that a sound answer needs. If not, say briefly what is missing. "
+    "End with STOP or CONTINUE."
+)
+ANSWER = "Answer the task from what the memory holds, in the form that the task asks for."
+
+_DECISION = re.compile(r"\b(STOP|CONTINUE)\b|^(?:\W*\w+:)?\W*(?i:(stop|continue))\W*$", re.M)
+
+
+class _State(TypedDict, total=False):
+    analysis: str
+    step: str
+    memory: list[str]
+    """Each step with its results."""
+    missing: str
+    used_tools: bool
+    answer: str
+
+
+def _brief(attempt: Attempt, state: _State, *, tools: bool) -> str:
+    """What stays the same comes first, where a server's prompt cache can keep it."""
+    parts = [f"The task:\n{attempt.prompt}"]
+    if tools:
+        offered = (f"- {tool.name}({', '.join(tool.args)}): {tool.description}" for tool in attempt.tools)
+        parts.append("The tools:\n" + ("\n".join(offered) or "none"))
+    if "analysis" in state:
+        parts.append(f"The analysis:\n{state['analysis']}")
+    if state["memory"]:
+        parts.append("The memory:\n" + "\n".join(state["memory"]))
+    return "\n\n".join(parts)
+
+
+async def _consult(attempt: Attempt, role: str, option: str, task: str) -> str:
+    async def reply(member: Attempt) -> str:
+        return str((await ask(member, member.options[option])).text)
+
+    return await attempt.delegate(role, task, reply)
+
+
+async def _analyse(state: _State, runtime: Runtime[Attempt]) -> _State:
+    task = f"{_brief(runtime.context, state, tools=True)}\n\nWrite only the analysis."
+    return {"analysis": await _consult(runtime.context, "planner", "analysis_prompt", task)}
+
+
+async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
+    parts = [
+        _brief(runtime.context, state, tools=True),
+        state.get("missing", ""),
+        "Write only the next step.",
+    ]
+    return {
+        "step": await _consult(runtime.context, "planner", "step_prompt", "\n\n".join(filter(None, parts)))
+    }
+
+
+async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    used_tools = False
+
+    async def execute(executor: Attempt) -> str:
+        nonlocal used_tools
+        model = executor.model.bind_tools(executor.tools)
+        reply = await model.ainvoke(opening(executor, executor.options["executor_prompt"]))
+        arguments = {call["id"]: json.dumps(call["args"], ensure_ascii=False) for call in reply.tool_calls}
+        results = await executor.use_tools(reply)
+        used_tools = bool(results)
+        lines = (f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}" for each in results)
+        return "\n".join(lines) or str(reply.text)
+
+    attempt = runtime.context
+    task = f"{_brief(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
+    result = await attempt.delegate("executor", task, execute)
+    memory = [*state["memory"], f"Step {len(state['memory']) + 1}: {state['step']}\n{result}"]
+    # A check that could no longer lead to another step would only cost tokens.
+    last = len(memory) >= attempt.options["max_rounds"]
+    return Command(update={"memory": memory, "used_tools": used_tools}, goto="answer" if last else "check")
+
+
+async def _check(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt = runtime.context
+    task = f"{_brief(attempt, state, tools=False)}\n\nIs that enough to answer?"
+    review = await _consult(attempt, "verifier", "verifier_prompt", task)
+    decisions = ["".join(groups).lower() for groups in _DECISION.findall(review)]
+    if not decisions:
+        attempt.note("The verifier did not decide, so the work goes on for as long as steps use tools.")
+    if decisions[-1] == "continue" if decisions else state["used_tools"]:
+        return Command(update={"missing": f"The last check:\n{review}"}, goto="plan")
+    return Command(goto="answer")
+
+
+async def _answer(state: _State, runtime: Runtime[Attempt]) -> _State:
+    attempt = runtime.context
+    # The task comes last, because it ends with the form that the answer must take.
+    task = "The memory:\n" + "\n".join(state["memory"]) + f"\n\nThe task:\n{attempt.prompt}"
+    return {"answer": await _consult(attempt, "planner", "answer_prompt", task)}
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("analyse", _analyse)
+    graph.add_node("plan", _plan)
+    graph.add_node("execute", _execute)
+    graph.add_node("check", _check)
+    graph.add_node("answer", _answer)
+    graph.add_edge(START, "analyse")
+    graph.add_edge("analyse", "plan")
+    graph.add_edge("plan", "execute")
+    return graph.compile()
+
+
+async def _work(attempt: Attempt) -> str:
+    return str((await run(_graph(), attempt, memory=[]))["answer"])
+
+
+AGENT = Agent(
+    _work,
+    {
+        "analysis_prompt": ANALYSIS,
+        "step_prompt": STEP,
+        "executor_prompt": EXECUTION,
+        "verifier_prompt": CHECK,
+        "answer_prompt": ANSWER,
+        "max_rounds": 6,  # 19 model calls, which the default budget allows
+    },
+    roles=("planner", "executor", "verifier"),
+)

@@ -1,0 +1,1 @@
+"""Scoring the venues that an agent chose for a group."""

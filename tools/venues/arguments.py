@@ -1,0 +1,64 @@
+"""Reading a tool's arguments as models write them."""
+
+import re
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from bakeoff.core.errors import ToolError
+from bakeoff.core.model import ToolSpec
+from bakeoff.core.text import encodable
+
+Arguments = Mapping[str, JsonValue]
+
+TEXT: JsonValue = {"type": "string"}
+NUMBER: JsonValue = {"type": "number"}
+TEXTS: JsonValue = {"type": "array", "items": TEXT}
+MOST = 50
+"""Items in a list."""
+
+
+def spec(name: str, description: str, required: int, **properties: JsonValue) -> ToolSpec:
+    """The first `required` of its arguments cannot be left out."""
+    schema: dict[str, JsonValue] = {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties][:required],
+    }  # type: ignore[dict-item]
+    return ToolSpec(name=name, description=description, parameters=schema)
+
+
+def text(arguments: Arguments, name: str, longest: int = 300) -> str:
+    return _text(arguments.get(name), name, longest)
+
+
+def _text(value: JsonValue, name: str, longest: int) -> str:
+    if isinstance(value, dict) and all(type(each) in (int, float) for each in value.values()):
+        value = [each for _, each in sorted(value.items())]  # lat comes before lng and lon
+    if isinstance(value, list) and len(value) == 2 and all(type(each) in (int, float) for each in value):
+        value = f"{value[0]:.6f},{value[1]:.6f}"
+    if isinstance(value, list | dict | bool | None) or not str(value).strip():
+        raise ToolError(f"Give '{name}' as text.")
+    if len(str(value)) > longest:
+        raise ToolError(f"'{name}' is longer than {longest} characters.")
+    return encodable(str(value).strip())
+
+
+def texts(arguments: Arguments, name: str, separators: str = r"[;\n]") -> list[str]:
+    """A list, or a text that lists them."""
+    value = arguments.get(name)
+    items = value if isinstance(value, list) else [value]
+    parts = [part for item in items[: MOST + 1] for part in re.split(separators, _text(item, name, 5000))]
+    given = [_text(part, name, 300) for part in parts if part.strip()]
+    if not 1 <= len(given) <= MOST:
+        raise ToolError(f"Give '{name}' as a list of 1 to {MOST}.")
+    return given
+
+
+def number(arguments: Arguments, name: str, default: float, low: float, high: float) -> float:
+    value = arguments.get(name)
+    if value is None or value == "":
+        return default
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise ToolError(f"Give '{name}' as a number from {low:g} to {high:g}.")
+    return value

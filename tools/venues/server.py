@@ -1,0 +1,42 @@
+"""The map's tools as an MCP server, on standard input and output."""
+
+from typing import Any
+
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
+
+from bakeoff.core.errors import ProviderError, ToolError, suggest
+from bakeoff.tools.venues.map_tools import MapTools, open_map_tools
+from bakeoff.tools.venues.scenario import MapSpec
+
+
+async def serve(spec: MapSpec, version: str) -> None:
+    """Until the client hangs up."""
+    async with open_map_tools(spec) as tools, stdio_server() as (incoming, outgoing):
+        server = server_for(tools, version)
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def server_for(map: MapTools, version: str) -> Server[Any]:
+    tools = {tool.spec.name: tool for tool in map.tools}
+
+    async def list_tools(context: object, params: object) -> ListToolsResult:
+        specs = (tool.spec for tool in tools.values())
+        return ListToolsResult(
+            tools=[
+                Tool(name=each.name, description=each.description, input_schema=each.parameters)
+                for each in specs
+            ]
+        )
+
+    async def call_tool(context: object, params: CallToolRequestParams) -> CallToolResult:
+        try:
+            if params.name not in tools:
+                raise ToolError(f"There is no tool named '{params.name}'.{suggest(params.name, tools)}")
+            text, failed = await tools[params.name].call(params.arguments or {}), False
+        except (ToolError, ProviderError) as error:
+            text, failed = str(error), True
+        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)
+
+    return Server("bakeoff-map", version=version, on_list_tools=list_tools, on_call_tool=call_tool)
