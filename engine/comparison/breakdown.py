@@ -15,7 +15,10 @@ from bakeoff.scoring.stats.intervals import unpaired_difference
 from bakeoff.scoring.stats.judging import Rules
 from bakeoff.scoring.stats.paired import differences
 
-_ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", "long")
+_ORDINAL = (
+    *("easy", "low", "small", "short", "medium", "hard", "high", "large", "long"),
+    *("centralized", "decentralized", "adaptive", "steps", "approach", "goal"),
+)
 FEW = 12
 """A label with more values has too many couples of them to contrast."""
 

@@ -14,10 +14,10 @@ Causes = dict[str, NDArray[np.intp]]
 
 
 def causes_of(store: Store, sheet: Sheet, entrant: Entrant) -> Causes | None:
-    """None unless the score is `correct` and its wrong trials were diagnosed."""
-    if sheet.measure.name != "correct" or not sheet.binary:
+    """None unless the score is one that causes explain, and its trials below 1 were diagnosed."""
+    if not _explained(store, sheet, entrant):
         return None
-    wrong = np.flatnonzero(entrant.values == 0)
+    wrong = np.flatnonzero(entrant.values < 1)
     trials = entrant.ids[wrong].tolist()
     stored = store.figures.categories(trials, "cause")
     if len(wrong) and not stored:
@@ -26,6 +26,18 @@ def causes_of(store: Store, sheet: Sheet, entrant: Entrant) -> Causes | None:
     for place, trial in zip(wrong.tolist(), trials, strict=True):
         places.setdefault(stored.get(trial, "unexplained"), []).append(place)
     return {cause: np.array(places[cause]) for cause in sorted(places, key=lambda each: -len(places[each]))}
+
+
+def _explained(store: Store, sheet: Sheet, entrant: Entrant) -> bool:
+    """Beside `correct`: a primary or a right-or-wrong score that comes from the same scorer as the causes."""
+    name = sheet.measure.name
+    if name == "correct" or not sheet.bounded:
+        return sheet.binary
+    if not (sheet.binary or name == entrant.run.primary):
+        return False
+    scored = entrant.ids[~np.isnan(entrant.values)]
+    scores = store.scores.of(int(scored[0])) if len(scored) else {}
+    return name in scores and "cause" in scores and scores[name].scorer == scores["cause"].scorer
 
 
 def split_gap(a: Entrant, b: Entrant, of_a: Causes | None, of_b: Causes | None) -> tuple[CauseGap, ...]:
@@ -47,4 +59,5 @@ def _lost(
     """The cases' worth of accuracy that this cause cost, a repeat being its share of a case."""
     places = causes.get(cause, np.empty(0, np.intp))
     places = places[cases[entrant.case[places]]]
-    return float((1 / entrant.repeats[entrant.case[places]]).sum()), tuple(entrant.ids[places].tolist())
+    lost = (1 - entrant.values[places]) / entrant.repeats[entrant.case[places]]
+    return float(lost.sum()), tuple(entrant.ids[places].tolist())

@@ -124,7 +124,7 @@ class Pair(Record):
     cost_ratio: float | None = None
     sentence: str = ""
     causes: tuple[CauseGap, ...] = ()
-    """Largest first. Only when the score is `correct`."""
+    """Largest first. Only for `correct`, and for scores whose scorer gives causes."""
 
 
 class Mean(Record):
