@@ -15,4 +15,5 @@ ENTRIES: list[Entry] = [
     _agent("vote", "Reasons five times over and gives the commonest answer", "no_tools"),
     _agent("single", "One agent with all tools, which summarises its history to make room"),
     _agent("orchestrator", "Plans sub-tasks, has focused workers do them, then verifies"),
+    _agent("planner_executor", "Plans, executes and checks one step at a time, over a written memory"),
 ]

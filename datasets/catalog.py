@@ -15,4 +15,9 @@ ENTRIES: list[Entry] = [
         "bakeoff.datasets.goals.read:bundled",
     ),
     Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.gsm8k:GSM8K"),
+    Entry(
+        "venues",
+        "Find a group somewhere to eat: 70 scenarios in 9 conditions of information and guidance",
+        "bakeoff.datasets.venues.fictional:venues",
+    ),
 ]

@@ -102,4 +102,14 @@ ENTRIES: list[Entry] = [
         "Judged: the share of the answer's claims that tool results support.",
         "bakeoff.scoring.judge.tool_use:Grounding",
     ),
+    Entry(
+        "venues",
+        "The venues chosen for a group, against the best possible choice.",
+        "bakeoff.scoring.venues.scorer:VenueScorer",
+    ),
+    Entry(
+        "venues_judged",
+        "The same on a real map. Judged only where the map is silent on a diet.",
+        "bakeoff.scoring.venues.judged:JudgedVenueScorer",
+    ),
 ]

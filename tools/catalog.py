@@ -10,4 +10,5 @@ ENTRIES: list[Entry] = [
         "bakeoff.tools.workspace.environment:open_workspace",
         frozenset({"unsafe_shell"}),
     ),
+    Entry("venues", "The map of a fictional city.", "bakeoff.tools.venues.environment:open_venues"),
 ]
