@@ -11,7 +11,7 @@ from bakeoff.engine.comparison.records import Breakdown, Contrast, Group
 from bakeoff.engine.comparison.sheet import Sheet
 from bakeoff.engine.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
-from bakeoff.scoring.stats.intervals import unpaired_difference
+from bakeoff.scoring.stats.intervals import Estimate, unpaired_difference
 from bakeoff.scoring.stats.judging import Rules
 from bakeoff.scoring.stats.paired import differences
 
@@ -70,7 +70,7 @@ def _contrasts(sheet: Sheet, label: str, values: Sequence[str], rules: Rules) ->
         ours, theirs = (entrant.means[places] for places in matched or (members[a,], members[b,]))
         if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
             sizes = len(gaps), len(gaps)
-            value, low, high = rules.test(gaps)[:3]
+            value, low, high = Estimate(*rules.test(gaps)[:3])
         else:
             ours, theirs = known(ours), known(theirs)
             sizes = len(ours), len(theirs)

@@ -126,8 +126,8 @@ def trend(store: Store, runs: Sequence[str], *, score: str | None = None) -> lis
             continue
         sheet = load(store, [run.id], name, (), {})
         for entrant in sheet.entrants:
-            if (found := summarise(sheet, entrant.means)).accuracy is not None:
-                who = entrant.contender.label, entrant.contender.id
-                figures = found.n, found.accuracy, found.low, found.high
-                points.append(TrendPoint(run.id, run.created, run.dataset, *who, *figures))
+            found, who = summarise(sheet, entrant.means), entrant.contender
+            if found.accuracy is not None:
+                place = run.id, run.created, run.dataset, who.label, who.id
+                points.append(TrendPoint(*place, found.n, found.accuracy, found.low, found.high))
     return points
