@@ -58,7 +58,7 @@ def export(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="jsonl, json, csv, md or html. Default: by --output, else jsonl.",
+            help="jsonl, json, csv, md, html or atif. Default: by --output, else jsonl.",
         ),
     ] = None,
     output: Annotated[Path | None, typer.Option(metavar="PATH", help="Default: standard output.")] = None,

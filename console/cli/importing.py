@@ -1,0 +1,107 @@
+"""`import`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bakeoff.console.cli.options import BAD_INPUT, INCOMPLETE, Db, Json, Quiet, open_store
+from bakeoff.console.cli.output import print_json, print_table, remark, say
+from bakeoff.core.text import UNKNOWN
+
+if TYPE_CHECKING:
+    from bakeoff.engine.importing.report import Report
+
+_MOST_SKIPPED = 10
+
+
+def import_logs(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders, gzipped or not.")],
+    format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help="openhands, swe-agent, mini-swe-agent, live-swe-agent, metagpt, atif, inspect or tau-bench. "
+            "Default: by content.",
+        ),
+    ] = None,
+    outcomes: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[CONTENDER=]FILE", help="A SWE-bench report, or a table of task_id and resolved."
+        ),
+    ] = None,
+    contender: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Count all the logs as one contender of this name.")
+    ] = None,
+    tag: Annotated[
+        str | None,
+        typer.Option("--tag", metavar="TAG", help="Name the run, or add to the import of that name."),
+    ] = None,
+    quiet: Quiet = False,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Turn other agents' logs into a run."""
+    import asyncio
+
+    from bakeoff.console.cli.progress import Display
+    from bakeoff.engine import importing
+
+    with open_store(db) as store, Display(sys.stderr, quiet=quiet) as display:
+        report = asyncio.run(
+            importing.import_logs(
+                store,
+                paths,
+                format=format,
+                outcomes=outcomes or (),
+                contender=contender,
+                tag=tag,
+                progress=display.bar,
+            )
+        )
+    _print_problems(report, quiet)
+    if json:
+        print_json(report.model_dump(mode="json"))
+    elif report.run:
+        _print_result(report, quiet)
+    if report.run is None:
+        if not report.refused:
+            remark(
+                f"Error: There are no logs in {', '.join(map(str, paths))}. See the formats: bakeoff import --help"
+            )
+        raise typer.Exit(BAD_INPUT)
+    if report.refused:
+        raise typer.Exit(INCOMPLETE)
+
+
+def _print_problems(report: "Report", quiet: bool) -> None:
+    if report.skipped and not quiet:
+        names = ", ".join(Path(each.file).name for each in report.skipped[:_MOST_SKIPPED])
+        more = (
+            f" and {rest:,} more, which --json lists"
+            if (rest := len(report.skipped) - _MOST_SKIPPED) > 0
+            else ""
+        )
+        remark(f"Skipped, because they are no logs: {names}{more}.")
+    for each in report.refused:
+        remark(f"{'Not imported' if report.run else 'Error'}: {each.problem}")
+    for text in report.remarks:
+        remark(text)
+
+
+def _print_result(report: "Report", quiet: bool) -> None:
+    say(report.headline)
+    if quiet:
+        return
+    rows = (
+        [each.run, each.contender, each.model or UNKNOWN]
+        + [str(number) for number in (each.logs, each.solved, each.unsolved, each.unknown)]
+        for each in report.contenders
+    )
+    print_table(["run", "contender", "model~", "logs>", "solved>", "not solved>", "unknown>"], rows)
+    if any(each.unknown for each in report.contenders):
+        say("To add outcomes, import the same logs again with --outcomes FILE.")
+    say(f"The trials: bakeoff show {report.run}    The verdict: bakeoff compare {report.run}")

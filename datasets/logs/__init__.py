@@ -1,0 +1,1 @@
+"""Other agents' logs, read as cases and trials. A format is one file, and one line in `formats`."""

@@ -1,0 +1,78 @@
+"""Which files the user's paths stand for."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.datasets.logs.atif import MAIN_FILE, SIDE_FILE
+from bakeoff.datasets.logs.swe_agent import CONFIG_SUFFIXES
+
+FILE_LIMIT = 200_000
+_LOG_SUFFIXES = {".json", ".jsonl", ".traj", ".eval"}
+
+
+class Candidate(NamedTuple):
+    path: Path
+    named: bool
+    """By the user, who therefore takes it for a log."""
+
+    @property
+    def promising(self) -> bool:
+        """Whether it is a loss if the file cannot be opened. In a folder, an image or an empty patch is none."""
+        return self.named or self.path.suffix == ".gz" or self.path.suffix.lower() in _LOG_SUFFIXES
+
+
+def candidates(paths: Iterable[Path]) -> tuple[list[Candidate], list[tuple[Path, UserError]]]:
+    """Each file once, in a fixed order and without those that are read along with a log; and what is missing."""
+    found: dict[str, Candidate] = {}
+    problems: list[tuple[Path, UserError]] = []
+    for path in (match for given in paths for match in _matches(given.expanduser())):
+        if not os.path.exists(path):
+            hint = (
+                suggest(path.name, os.listdir(path.parent))
+                if os.access(path.parent, os.R_OK | os.X_OK)
+                else ""
+            )
+            problems.append((path, UserError(f"There is no file or folder {path}.{hint}")))
+            continue
+        is_folder = path.is_dir()
+        for file in _walk(path, problems) if is_folder else [path]:
+            found.setdefault(os.path.realpath(file), Candidate(file, not is_folder))
+            if len(found) > FILE_LIMIT:
+                raise UserError(
+                    f"{path} holds more than {FILE_LIMIT:,} files. Name the folders that hold the logs."
+                )
+    present = {each.path for each in found.values()}
+    return [each for each in found.values() if not present & _read_with(each.path)], problems
+
+
+def _matches(path: Path) -> list[Path]:
+    """Windows' shell and the console leave patterns to us."""
+    matches = [] if os.path.exists(path) else sorted(glob.glob(str(path), recursive=True))
+    return [Path(match) for match in matches] or [path]
+
+
+def _walk(folder: Path, problems: list[tuple[Path, UserError]]) -> Iterator[Path]:
+    def unreadable(error: OSError) -> None:
+        problems.append(
+            (Path(error.filename), UserError(f"{error.filename} cannot be read: {error.strerror}."))
+        )
+
+    for root, folders, files in os.walk(folder, onerror=unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
+        paths = (Path(root, name) for name in sorted(files) if not name.startswith("."))
+        # A pipe would block. A link that leads nowhere is a log that is missing.
+        yield from (path for path in paths if os.path.isfile(path) or not os.path.exists(path))
+
+
+def _read_with(path: Path) -> set[Path]:
+    """The logs that this file would be a companion of."""
+    if suffix := next((suffix for suffix in CONFIG_SUFFIXES if path.name.endswith(suffix)), None):
+        stem = path.name.removesuffix(suffix)
+        return {path.with_name(stem + ending) for ending in (".traj", ".traj.gz", ".json")}
+    if SIDE_FILE.fullmatch(path.name):
+        return {path.with_name(MAIN_FILE)}
+    return {path.parent / "agent" / MAIN_FILE} if path.name == "result.json" else set()

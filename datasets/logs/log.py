@@ -1,0 +1,88 @@
+"""What every format's reader is given, and what it returns."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from bakeoff.core.case import Case
+from bakeoff.core.record import Record, fingerprint
+from bakeoff.core.score import Measure, Score
+from bakeoff.core.text import encodable
+from bakeoff.core.trial import Contender, Trial
+
+_SUFFIXES = re.compile(r"(?:\.(?:gz|jsonl?|ndjson|traj|txt|log|eval|atif|trajectory))+$", re.IGNORECASE)
+_SWE_BENCH_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]*__[\w.-]+-\d+")
+_GENERIC = re.compile(
+    r"traj(?:ectory|ectories|s)?|logs?|outputs?|events|history|results?|agent|", re.IGNORECASE
+)
+
+
+class Log(Record):
+    """One attempt at one task. The trial has no run, case id or contender yet."""
+
+    fingerprint: str
+    """Equal for the same attempt, however its file is named, packed or indented."""
+    case: Case
+    firm_task: bool = False
+    """The task id is the log's own or a benchmark's, not whatever the file happens to be called."""
+    contender: Contender
+    trial: Trial
+    scores: tuple[Score, ...] = ()
+    """Those that the log brings with it."""
+    measures: tuple[Measure, ...] = ()
+    primary: str = "correct"
+    remarks: tuple[str, ...] = ()
+    """What the user should know about how it was read. Each follows the file's name."""
+    config: object = Field(default=None, exclude=True, repr=False)
+    """The agent's settings. Searched for secrets, and never stored."""
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    part: str = ""
+    """Where in a file of several logs, such as `line 4`. Empty if the file holds one."""
+
+    def __str__(self) -> str:
+        return f"{self.path}, {self.part}" if self.part else str(self.path)
+
+    def within(self, part: str) -> "Place":
+        return Place(self.path, f"{self.part}, {part}" if self.part else part)
+
+    @property
+    def stem(self) -> str:
+        return encodable(_SUFFIXES.sub("", self.path.name))
+
+    def task(self, prompt: str, stated: str | None = None) -> tuple[Case, bool]:
+        """The case, and whether its id is firm. A file called `trajectory.json` goes by its folder."""
+        names = [self.stem, *(encodable(folder.name) for folder in self.path.absolute().parents)]
+        name = next((name for name in names if not _GENERIC.fullmatch(name)), "log")
+        if not stated and self.part:
+            # The file's name cannot tell its logs apart, so their prompts do.
+            stated = pinned(name, prompt)
+        elif not stated:
+            known = (found[0] for each in (name, names[1]) if (found := _SWE_BENCH_ID.search(each[:200])))
+            stated = next(known, None)
+        return Case(id=stated or name, task_id=stated or name, prompt=prompt), bool(stated)
+
+
+def is_swe_bench_id(name: str) -> bool:
+    return _SWE_BENCH_ID.fullmatch(name[:200]) is not None
+
+
+def pinned(name: object, *content: object) -> str:
+    """A task id for a benchmark that only numbers its tasks, so that two different ones never pair."""
+    return f"{name}#{fingerprint(*content)[:8]}"
+
+
+def contender(system: str, model: str | None, *setup: object) -> Contender:
+    """`setup` is whatever else makes two runs of a system different designs. Only its hash is kept."""
+    options = {"setup": fingerprint(*setup)} if any(each is not None for each in setup) else {}
+    return Contender(label=system, agent=system, options=dict(options), logged_model=model or None)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,108 @@
+"""Matching the user's outcome files to logs. An outcome that could be meant for two is refused."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.text import encodable, one_line, plural
+from bakeoff.datasets.logs.outcomes import Outcome, read_outcomes
+from bakeoff.datasets.names import plain
+from bakeoff.engine.importing.shelf import Item
+
+
+class OutcomeFile(NamedTuple):
+    path: Path
+    contender: str | None
+    outcomes: list[Outcome]
+
+
+def outcome_file(given: str) -> OutcomeFile:
+    """From `FILE` or `CONTENDER=FILE`."""
+    contender, _, path = (
+        ("", "", given) if os.path.exists(given) or "=" not in given else given.partition("=")
+    )
+    file = Path(path).expanduser()
+    return OutcomeFile(file, contender or None, read_outcomes(file))
+
+
+def attach(files: Sequence[OutcomeFile], items: Sequence[Item]) -> list[str]:
+    """Gives each item the outcome that is about it. Returns remarks."""
+    remarks, overruled = [], 0
+    for file in files:
+        matches = _matches(file, _addressed(file, items))
+        if not matches:
+            wanted = next((each.task or each.file for each in file.outcomes), "")
+            remarks.append(
+                f"{file.path.name} is about none of these logs: it names tasks such as '{one_line(wanted, 60)}', "
+                f"and they are of tasks such as '{one_line(items[0].case.id, 60)}' by {items[0].contender.label}."
+            )
+        for item, solved in matches:
+            if item.given and item.outcome != solved:
+                raise UserError(
+                    f"{' and '.join(dict.fromkeys([item.outcome_source, file.path.name]))} would make task "
+                    f"'{one_line(item.case.id, 60)}' of {item.contender.label} both solved and not solved. "
+                    "Give one outcome for it."
+                )
+            overruled += item.outcome not in (None, solved)
+            item.outcome, item.outcome_source, item.given = solved, encodable(file.path.name), True
+    if overruled:
+        remarks.append(
+            f"In {plural(overruled, 'log')}, the outcome given replaces the opposite one that it states."
+        )
+    return remarks
+
+
+def _addressed(file: OutcomeFile, items: Sequence[Item]) -> Sequence[Item]:
+    """SWE-bench calls a report `SYSTEM.RUN.json`, so a part of the file's name can say whose it is."""
+    labels = list(dict.fromkeys(item.contender.label for item in items))
+    if file.contender is not None:
+        if file.contender not in labels:
+            raise UserError(
+                f"--outcomes names '{file.contender}', which is no contender of these logs."
+                f"{suggest(file.contender, labels)} They have: {', '.join(labels)}."
+            )
+        return [item for item in items if item.contender.label == file.contender]
+    parts = {plain(part) for part in file.path.stem.split(".")}
+    named = [label for label in labels if plain(label) in parts]
+    if len(named) != 1 or any(each.contender for each in file.outcomes):
+        return items
+    return [item for item in items if item.contender.label == named[0]]
+
+
+def _matches(file: OutcomeFile, items: Sequence[Item]) -> list[tuple[Item, bool]]:
+    index: defaultdict[tuple[str, str], list[Item]] = defaultdict(list)
+    for item in items:
+        index["task", item.case.id].append(item)
+        index["file", item.path.name].append(item)
+    matches, unnamed = [], set()
+    for outcome in file.outcomes:
+        parts = PurePosixPath(outcome.file.replace("\\", "/")).parts
+        found = index["task", outcome.task] if outcome.task else index["file", "".join(parts[-1:])]
+        found = [item for item in found if _is_about(outcome, parts, item)]
+        if not outcome.contender and not outcome.file:
+            unnamed |= {item.contender.label for item in found}
+        if len(unnamed) > 1:
+            raise UserError(
+                f"{file.path} does not say whether its outcomes are of {' or '.join(sorted(unnamed))}. "
+                f"Say so with --outcomes CONTENDER={file.path}, or import each system by itself."
+            )
+        if len(found) > 1:
+            raise UserError(
+                f"{file.path} has one outcome for '{one_line(outcome.task or outcome.file, 60)}', but there are "
+                f"{len(found):,} logs of it (one is in {found[0].path}). "
+                "Tell them apart in a column 'file' or 'repeat', or import each with its own outcomes and one --tag."
+            )
+        matches += [(item, outcome.solved) for item in found]
+    return matches
+
+
+def _is_about(outcome: Outcome, parts: tuple[str, ...], item: Item) -> bool:
+    names = (plain(item.contender.label), plain(item.contender.agent))
+    return (
+        (not outcome.contender or plain(outcome.contender) in names)
+        and (not parts or Path(os.path.abspath(item.path)).parts[-len(parts) :] == parts)
+        and (not outcome.repeat or outcome.repeat == str(item.repeat))
+    )

@@ -1,0 +1,53 @@
+"""What an import did. The fields are those of `import --json`, and a promise."""
+
+from bakeoff.core.record import Record
+from bakeoff.core.text import plural
+
+
+class FileProblem(Record):
+    file: str
+    problem: str
+    """A sentence that names the file, the cause and the fix."""
+
+
+class Arrivals(Record):
+    """The logs of one contender that were given, whether or not they were new."""
+
+    run: str
+    contender: str
+    agent: str
+    model: str | None
+    logs: int
+    solved: int
+    unsolved: int
+    unknown: int
+
+
+class Report(Record):
+    run: str | None
+    """The run that the new logs went into, or else the one that already had them."""
+    imported: int
+    duplicates: int
+    """Logs that the database already had, or that were given twice."""
+    updated: int
+    """Those of the duplicates whose outcome was added or changed."""
+    contenders: list[Arrivals]
+    refused: list[FileProblem]
+    skipped: list[FileProblem]
+    """Files in folders that are no logs."""
+    remarks: list[str]
+
+    @property
+    def headline(self) -> str:
+        said = [
+            f"Imported {plural(self.imported, 'log')} into run {self.run}."
+            if self.imported
+            else "Nothing new."
+        ]
+        if self.duplicates:
+            said.append(f"{plural(self.duplicates, 'log')} had been imported already.")
+        if self.updated:
+            said.append(f"{plural(self.updated, 'outcome')} updated.")
+        if self.refused:
+            said.append(f"{len(self.refused):,} could not be read.")
+        return " ".join(said)
