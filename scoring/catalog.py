@@ -29,6 +29,16 @@ ENTRIES: list[Entry] = [
         "bakeoff.scoring.trajectory:TrajectoryScorer",
     ),
     Entry(
+        "workspace",
+        "For goals: whether the files exist and parse, the checks pass, and the work was verified.",
+        "bakeoff.scoring.goals.workspace:WorkspaceScorer",
+    ),
+    Entry(
+        "rubric",
+        "Judged, for goals: points for each weighted criterion, and a grade.",
+        "bakeoff.scoring.goals.rubric:RubricScorer",
+    ),
+    Entry(
         "conduct",
         "The trajectory metrics that need no model: success, loops, context carried, teamwork.",
         "bakeoff.scoring.metrics.conduct:ConductScorer",
