@@ -75,10 +75,10 @@ def read(value: Any, place: Place) -> Log:
         raise UserError(f"{place} is no SWE-agent log: it has neither a trajectory nor a history.")
     config, remarks = _config(value, place)
     task, rest = _opening(script, file.history)
-    if file.trajectory is None:
-        _from_history(script, rest)
-    else:
+    if file.trajectory:
         _from_trajectory(script, file.trajectory, rest)
+    else:
+        _from_history(script, rest)
     problem, agent, stats = dig(config, "problem_statement"), dig(config, "agent"), file.info.model_stats
     case, firm = place.task(dig_text(problem, "text") or task, dig_text(problem, "id"))
     setup = (dig(agent, "templates"), dig(agent, "model", "temperature"))

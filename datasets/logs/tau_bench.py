@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from bakeoff.core.case import Case, ReferenceCall
+from bakeoff.core.errors import UserError
 from bakeoff.core.record import fingerprint
 from bakeoff.datasets.logs.endings import FINISHED, Ending, ended_by
 from bakeoff.datasets.logs.log import Log, Place, contender, pinned
@@ -49,6 +50,8 @@ def detect(value: Any) -> bool:
 
 
 def split(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
+    if not detect(value):
+        raise UserError(f"{place} is no tau-bench log: it does not begin with an episode's traj and reward.")
     episodes = value if isinstance(value, list) else [value]
     # An episode that crashed does not say what its task was, but another go at it does.
     tasks = {str(dig(each, "task_id")): task for each in episodes if (task := dig(each, "info", "task"))}
