@@ -99,7 +99,19 @@ class ToolReturned(BaseEvent):
     seconds: float | None = None
 
 
-NoteTopic = Literal["waiting", "retry", "resumed", "text_tools", "cached", "violation", "traceback", "info"]
+NoteTopic = Literal[
+    "waiting",
+    "retry",
+    "resumed",
+    "text_tools",
+    "cached",
+    "violation",
+    "traceback",
+    "info",
+    "unseen_tools",
+    "unseen_models",
+]
+"""The last two say that part of the work was done remotely, by an agent that does not report such calls."""
 
 
 class Noted(BaseEvent):

@@ -26,7 +26,7 @@ class Variant(Record):
     model: str | None = None
     """Without one, it runs on each of the experiment's models."""
     roles: dict[str, str] = Field(default_factory=dict)
-    """A model for each of these sub-agents."""
+    """A model, or a remote agent's URL, for each of these sub-agents."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
     sampling: Sampling | None = None
     limits: Limits | None = None

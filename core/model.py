@@ -57,6 +57,8 @@ class ToolCall(Record):
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     recovered: bool = False
     """The model wrote the call as text instead of using the provider's tool calling."""
+    self_reported: bool = False
+    """A remote agent says that it made the call. Nothing here saw it run."""
     malformed: str | None = None
     """The raw arguments, when they were not a JSON object. Such a call is answered with an error."""
 

@@ -27,6 +27,13 @@ class Limits(Record):
     """Working time, without waits for a slot, a retry or a model to load."""
 
 
+class Member(Record):
+    """A remote agent that plays a role in a team."""
+
+    url: str
+    revision: str | None = None
+
+
 class Contender(Record):
     label: str
     """Short, and unique within a run."""
@@ -35,9 +42,11 @@ class Contender(Record):
     """The agent's whole configuration, prompts included."""
     models: dict[str, ModelSpec] = Field(default_factory=dict)
     """By role. Empty for an agent that brings its own model, or an imported one."""
+    members: dict[str, Member] = Field(default_factory=dict)
+    """By role."""
     limits: Limits = Field(default_factory=Limits)
     source_hash: str | None = None
-    """Of the file that defines a user's agent."""
+    """Of the file that defines a user's agent, or of what a remote one says about itself."""
     logged_model: str | None = None
     """What an imported agent's logs call its model."""
 
@@ -94,4 +103,6 @@ class Trial(Record):
     """What the environment handed over before it closed."""
     source: str | None = None
     """The name of the file that it was imported from."""
+    traceparent: str | None = Field(default=None, exclude=True)
+    """While it runs and is traced: its top span, for remote agents. Never stored."""
     events: list[Event] = Field(default_factory=list)

@@ -13,9 +13,11 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run, Variant
 from bakeoff.core.model import Model, ModelSpec
 from bakeoff.core.secrets import is_secret
-from bakeoff.core.trial import MAIN, Contender
+from bakeoff.core.trial import MAIN, Contender, Member
 from bakeoff.engine.guests.agents import resolve_agent
 from bakeoff.engine.labels import labelled
+from bakeoff.engine.remote.address import checked, is_remote
+from bakeoff.engine.remote.agent import reach, with_members
 from bakeoff.engine.trial import Entrant
 from bakeoff.providers.pool import Progress, Providers
 
@@ -41,19 +43,27 @@ class Lineup:
             *self.experiment.contenders,
         ]
         refs = dict.fromkeys(variant.agent for variant in self._variants)
-        self._agents = {ref: resolve_agent(ref, folder, experiment.prices) for ref in refs}
+        self._agents = {
+            ref: resolve_agent(ref, folder, experiment.prices) for ref in refs if not is_remote(ref)
+        }
         for variant in self._variants:
-            _check(variant, self._agents[variant.agent])
+            if variant.agent in self._agents:
+                _check(variant, self._agents[variant.agent])
 
     @property
     def lacks_model(self) -> bool:
-        needy = (each for each in self._variants if not each.model and not self._agents[each.agent].own_model)
+        local = (each for each in self._variants if not is_remote(each.agent))
+        needy = (each for each in local if not each.model and not self._agents[each.agent].own_model)
         return not self.experiment.models and any(needy)
 
     async def connect(self, providers: Providers, models: Sequence[str]) -> list[Entrant]:
+        await self._reach_remote_agents()
         entrants: dict[tuple[str, str], Entrant] = {}
         for variant in self._variants:
             agent, sampling = self._agents[variant.agent], variant.sampling or self.experiment.sampling
+            urls = {role: ref for role, ref in variant.roles.items() if is_remote(ref)}
+            members = {role: self._agents[url] for role, url in urls.items()}
+            agent = with_members(agent, members)
             for refs in _casts(variant, agent, models):
                 connected = {role: await providers.connect(ref, sampling) for role, ref in refs.items()}
                 contender = Contender(
@@ -61,6 +71,9 @@ class Lineup:
                     agent=variant.agent,
                     options={**agent.options, **variant.options},
                     models={role: model.spec for role, model in connected.items()},
+                    members={
+                        role: Member(url=urls[role], revision=members[role].source_hash) for role in urls
+                    },
                     limits=variant.limits or self.experiment.limits,
                     source_hash=agent.source_hash,
                 )
@@ -69,6 +82,12 @@ class Lineup:
         return [
             Entrant(new, old.agent, old.models) for new, old in zip(named, entrants.values(), strict=True)
         ]
+
+    async def _reach_remote_agents(self) -> None:
+        for variant in self._variants:
+            for url in filter(is_remote, (variant.agent, *variant.roles.values())):
+                self._agents[url] = self._agents.get(url) or await reach(url, self.experiment)
+            _check(variant, self._agents[variant.agent])
 
 
 def _spelled_out(experiment: Experiment) -> Experiment:
@@ -82,12 +101,20 @@ def _spelled_out(experiment: Experiment) -> Experiment:
             sampling = experiment.sampling.model_copy(update=sampling.model_dump(exclude_none=True))
         if limits:
             limits = experiment.limits.model_copy(update=limits.model_dump(exclude_unset=True))
-        variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits}))
+        refs = {
+            "agent": _tidy(variant.agent),
+            "roles": {role: _tidy(ref) for role, ref in variant.roles.items()},
+        }
+        variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits, **refs}))
     if twice := [label for label, n in Counter(each.label for each in variants).items() if label and n > 1]:
         raise UserError(f"Two contenders have the label '{twice[0]}'. Give each its own.")
     return experiment.model_copy(
-        update={"agents": experiment.agents or defaults, "contenders": tuple(variants)}
+        update={"agents": tuple(map(_tidy, experiment.agents)) or defaults, "contenders": tuple(variants)}
     )
+
+
+def _tidy(ref: str) -> str:
+    return checked(ref) if is_remote(ref) else ref
 
 
 def _casts(variant: Variant, agent: Agent, models: Sequence[str]) -> Iterator[dict[str, str]]:
@@ -95,15 +122,15 @@ def _casts(variant: Variant, agent: Agent, models: Sequence[str]) -> Iterator[di
         yield {}
         return
     for model in [variant.model] if variant.model else models:
-        yield {MAIN: model, **variant.roles}
+        yield {MAIN: model, **{role: ref for role, ref in variant.roles.items() if not is_remote(ref)}}
 
 
 def _check(variant: Variant, agent: Agent) -> None:
     if agent.own_model and (variant.model or variant.roles or variant.sampling):
         raise UserError(f"{variant.agent} brings its own model, so it takes no model, roles or sampling.")
-    for role in variant.roles:
-        # The roles of a user's graph are its sub-graphs, which show only when it runs.
-        if role not in agent.roles and agent.source_hash is None:
+    for role, ref in variant.roles.items():
+        # The roles of a user's graph are its sub-graphs, which show only when it runs, and cannot be remote.
+        if role not in agent.roles and (agent.source_hash is None or is_remote(ref)):
             known = ", ".join(agent.roles) or "none"
             raise UserError(
                 f"{variant.agent} has no role '{role}'.{suggest(role, agent.roles)} Roles: {known}."
@@ -134,15 +161,26 @@ async def reconnect(run: Run, providers: Providers, folder: Path) -> list[Entran
     """The run's contenders as they were frozen. A changed one would be another contender under the same label."""
     entrants = []
     for contender in run.contenders:
-        agent = resolve_agent(contender.agent, folder, run.experiment.prices)
-        if agent.source_hash != contender.source_hash:
-            raise UserError(
-                f"{contender.agent} has changed since run {run.id} began. Restore that file, or start a new run."
-            )
+        members = {
+            role: await _same_agent(each.url, each.revision, run, folder)
+            for role, each in contender.members.items()
+        }
+        agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, folder), members)
         models = {role: await same_model(spec, providers) for role, spec in contender.models.items()}
         options = {**agent.options, **contender.options}
         entrants.append(Entrant(contender.model_copy(update={"options": options}), agent, models))
     return entrants
+
+
+async def _same_agent(ref: str, source_hash: str | None, run: Run, folder: Path) -> Agent:
+    remote = is_remote(ref)
+    agent = await reach(ref, run.experiment) if remote else resolve_agent(ref, folder, run.experiment.prices)
+    if agent.source_hash != source_hash:
+        what = "revision" if remote else "file"
+        raise UserError(
+            f"{ref} has changed since run {run.id} began. Restore that {what}, or start a new run."
+        )
+    return agent
 
 
 async def same_model(spec: ModelSpec, providers: Providers) -> Model:

@@ -18,7 +18,7 @@ class Flag(NamedTuple):
 
 
 FLAGS = (
-    Flag("agent", "agents", list, "AGENT", "A name or FILE.py:NAME. Default: four built-in agents."),
+    Flag("agent", "agents", list, "AGENT", "A name, FILE.py:NAME or URL. Default: four built-in agents."),
     Flag("model", "models", list, "MODEL", "PROVIDER:NAME, such as ollama:qwen3:8b."),
     Flag("tool", "tools", list, "TOOL", "A name, FILE.py or FILE.py:NAME to offer in every case."),
     Flag("mcp-config", "mcp_config", str, "FILE", "Also offer the tools of these MCP servers."),

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.guests.loading import short_name
+from bakeoff.engine.remote import address
 
 _Detail = Callable[[Contender], str]
 
 
 def labelled(contenders: Sequence[Contender]) -> list[Contender]:
     """A label that a contender already has is kept, and lengthened only if it runs on several models."""
-    labels = [one_line(each.label or short_name(each.agent), 60) for each in contenders]
+    labels = [one_line(each.label or _name(each.agent), 60) for each in contenders]
     for detail in _details(contenders):
         found = [detail(each) for each in contenders]
         differing = {
@@ -30,6 +31,10 @@ def labelled(contenders: Sequence[Contender]) -> list[Contender]:
     return [each.model_copy(update={"label": label}) for each, label in zip(contenders, labels, strict=True)]
 
 
+def _name(agent: str) -> str:
+    return address.short_name(agent) if address.is_remote(agent) else short_name(agent)
+
+
 def _details(contenders: Sequence[Contender]) -> list[_Detail]:
     specs = [each.models[MAIN] for each in contenders if each.models]
     names_differ = len({spec.name for spec in specs}) == len({spec.ref for spec in specs})
@@ -39,7 +44,8 @@ def _details(contenders: Sequence[Contender]) -> list[_Detail]:
         return f"@{(spec.name if names_differ else spec.ref).removesuffix(':latest')}" if spec else ""
 
     def source(contender: Contender) -> str:
-        return f"({contender.agent.rpartition(':')[0].removesuffix('.py')})" if ":" in contender.agent else ""
+        place = "" if address.is_remote(contender.agent) else contender.agent.rpartition(":")[0]
+        return f"({place.removesuffix('.py')})" if place else ""
 
     keys = dict.fromkeys(key for each in contenders for key in _settings(each))
     return [source, model, *(_setting(key) for key in keys)]
@@ -53,5 +59,6 @@ def _settings(contender: Contender) -> dict[str, object]:
     """Those that are short enough for a label. Contenders that differ only in a prompt are numbered."""
     sampling = contender.models[MAIN].sampling.model_dump() if contender.models else {}
     roles = {role: spec.name for role, spec in contender.models.items() if role != MAIN}
+    roles |= {role: address.short_name(member.url) for role, member in contender.members.items()}
     options = {name: value for name, value in contender.options.items() if isinstance(value, int | float)}
     return {**sampling, **roles, **options, **contender.limits.model_dump(exclude_defaults=True)}

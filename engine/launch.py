@@ -20,6 +20,7 @@ from bakeoff.engine.extension import extended
 from bakeoff.engine.guests.loading import folder_of
 from bakeoff.engine.judging.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.provenance import git_state
+from bakeoff.engine.remote.agent import check_reach
 from bakeoff.engine.reply_cache import with_cache
 from bakeoff.engine.runner import Runner
 from bakeoff.engine.scoring import Scoring
@@ -177,7 +178,10 @@ async def _environments(
     folder: Path,
     stage: Mapping[str, Model],
 ) -> Environments:
+    check_reach([each.agent for each in entrants], cases, experiment.tools)
     environments = Environments(experiment, folder, stage)
-    # A user's agent may bring the tools that the references name.
-    await environments.check(cases, references=any(each.contender.source_hash is None for each in entrants))
+    # A user's agent or a remote member may bring the tools that the references name.
+    await environments.check(
+        cases, references=any(not (each.contender.source_hash or each.contender.members) for each in entrants)
+    )
     return environments

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bakeoff.core.errors import ContextOverflow, GaveUp, LimitReached, ProviderError
-from bakeoff.core.events import ROOT, Event, ModelCalled, Noted, ToolCalled
+from bakeoff.core.events import ROOT, Event, ModelCalled, ModelReplied, Noted, ToolCalled
 from bakeoff.core.transcript import replies, spend_by_actor, spend_of
 from bakeoff.core.trial import Status
 
@@ -19,6 +19,11 @@ _STATUSES: dict[type[Exception], Status] = {
     LimitReached: "limit",
     GaveUp: "failed",
     ProviderError: "error",
+}
+
+_UNKNOWN = {
+    "unseen_tools": ("tool_calls",),
+    "unseen_models": ("model_calls", "tokens_in", "tokens_out", "cost_usd"),
 }
 
 
@@ -52,7 +57,9 @@ def figures(events: Sequence[Event]) -> dict[str, Any]:
     spend = spend_of(given)
     tool_calls = sum(isinstance(event, ToolCalled) for event in events)
     # An agent that works out of our sight made an unknown number of calls, not none.
-    seen = any(isinstance(event, ModelCalled) for event in events)
+    seen = any(isinstance(event, ModelCalled | ModelReplied) for event in events)
+    topics = {event.topic for event in events if isinstance(event, Noted)}
+    unknown = [name for topic in topics & _UNKNOWN.keys() for name in _UNKNOWN[topic]]
     return {
         "tokens_in": spend.tokens_in,
         "tokens_out": spend.tokens_out,
@@ -62,4 +69,4 @@ def figures(events: Sequence[Event]) -> dict[str, Any]:
         "tool_calls": tool_calls if seen or tool_calls else None,
         "retries": sum(isinstance(event, Noted) and event.topic == "retry" for event in events),
         "actors": {} if set(actors) <= {ROOT} else actors,
-    }
+    } | dict.fromkeys(unknown)

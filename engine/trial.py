@@ -1,7 +1,7 @@
 """One trial: open the environment, let the agent work, collect evidence, close. It touches no store."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
@@ -37,7 +37,16 @@ class Entrant:
 
 
 class TrialInProgress:
-    def __init__(self, trial: Trial, case: Case, entrant: Entrant, unpaused: asyncio.Event) -> None:
+    def __init__(
+        self,
+        trial: Trial,
+        case: Case,
+        entrant: Entrant,
+        unpaused: asyncio.Event,
+        history: Sequence[BaseMessage] = (),
+    ) -> None:
+        """`history` is of turns before the case's own."""
+        self._history = history
         self._trial, self._case, self._entrant = trial, case, entrant
         self.calls = Calls(entrant.models, entrant.contender.limits, trial.seed or 0, unpaused)
         self._cancelled: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -116,14 +125,20 @@ class TrialInProgress:
         return LimitReached(f"No answer after {duration(limit)} of work. --time-limit raises the limit.")
 
     async def _take_turns(self) -> str:
-        history: list[BaseMessage] = []
+        history = list(self._history)
         recorder, answer = self.calls.recorder, ""
         for number, turn in enumerate(self._case.turns):
             prompt, start = self._case.text(turn), len(recorder.events)
             self.calls.say(USER, ROOT, prompt)
             self.calls.budget.steps = 0
             attempt = RecordingAttempt(
-                self.calls, prompt, tuple(history), self._entrant.contender.options, number
+                self.calls,
+                prompt,
+                tuple(history),
+                self._entrant.contender.options,
+                number,
+                last=number == len(self._case.followups),
+                traceparent=self._trial.traceparent,
             )
             try:
                 answer = await self._entrant.agent.work(attempt)

@@ -1,5 +1,6 @@
 """Telling a server's errors apart: try again, ask differently, or give up."""
 
+import random
 import re
 import time
 from email.utils import parsedate_to_datetime
@@ -8,6 +9,8 @@ from typing import Literal
 from bakeoff.core.errors import ContextOverflow, ProviderError
 
 Feature = Literal["tools", "schema", "require_tool", "seed"]
+
+LONGEST_WAIT = 600
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|maximum model length|(prompt|input) is too long|reduce the length"
@@ -62,15 +65,24 @@ def classify(message: str, status: int | None = None, retry_after: str | None = 
         return Cut("repetition")
     if _BOTCHED.search(message):
         return Botched(message)
-    passing = status is None or status in (408, 409, 425, 429) or status >= 500
+    passing = status is None or is_passing(status)
     failure: Exception = ProviderError(message)
     if passing and not _NO_CREDIT.search(message):
-        failure = Transient(message, _seconds(retry_after))
+        failure = Transient(message, seconds_to_wait(retry_after))
     suspects = [feature for feature, pattern in _FEATURES.items() if pattern.search(message)]
     return Unsupported(suspects, failure) if suspects and status in (400, 404, 422, 500) else failure
 
 
-def _seconds(retry_after: str | None) -> float | None:
+def is_passing(status: int) -> bool:
+    return status in (408, 409, 425, 429) or status >= 500
+
+
+def backoff(tries: int) -> float:
+    """Seconds to wait after that many failures, where the server does not say."""
+    return min(30.0, 0.5 * 2.0 ** (tries - 1)) * random.uniform(0.75, 1.25)
+
+
+def seconds_to_wait(retry_after: str | None) -> float | None:
     """Retry-After is a number of seconds or a date."""
     if retry_after is None:
         return None

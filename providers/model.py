@@ -1,7 +1,6 @@
 """The call layer that every provider shares: time-outs, retries, fall-backs and cost."""
 
 import asyncio
-import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,13 +10,12 @@ from bakeoff.core.model import Emit, Notice, Reply, Request
 from bakeoff.providers import text_protocol
 from bakeoff.providers.cost import Pricer
 from bakeoff.providers.draft import Draft
-from bakeoff.providers.failures import Botched, Cut, Transient, Unsupported
+from bakeoff.providers.failures import LONGEST_WAIT, Botched, Cut, Transient, Unsupported, backoff
 from bakeoff.providers.fallbacks import Fallbacks
 from bakeoff.providers.provider import Offer, Wire
 from bakeoff.providers.routes import Route, Routes
 
 Sleep = Callable[[float], Awaitable[None]]
-_LONGEST_WAIT = 600
 
 
 @dataclass(frozen=True)
@@ -72,8 +70,8 @@ class ConnectedModel:
             raise ProviderError(f"{self.spec.ref} failed after {count}. {causes}")
         asked = max((pause for pause in pauses if pause is not None), default=None)
         if asked is None:
-            return min(30.0, 0.5 * 2.0 ** (tries - 1)) * random.uniform(0.75, 1.25)
-        if asked > _LONGEST_WAIT:
+            return backoff(tries)
+        if asked > LONGEST_WAIT:
             raise ProviderError(f"{self.spec.ref} asks for a pause of {asked:.0f}s. {causes}")
         return asked
 

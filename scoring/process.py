@@ -35,7 +35,7 @@ class ProcessScorer(Scorer):
         count = Score(name="tool_call_count", value=trial.tool_calls)
         if trial.tool_calls is None:
             count = Score.not_applicable(count.name, "The trial does not record its tool calls.")
-        if not texts and not uses:
+        if trial.tool_calls is None or not (texts or uses):
             return [count, *(Score.not_applicable(each.name, _NO_EVENTS) for each in self.measures[1:])]
         stated = _stated_results(texts, uses)
         reason = f"{plural(stated, 'stated result')} and {plural(len(uses), 'tool call')}."

@@ -101,7 +101,10 @@ def _passages(event: Event) -> Iterator[tuple[str, str]]:
                 yield event.actor + (" (cut off)" if event.reply.cut else ""), event.reply.text
         case "tool_called":
             arguments = event.call.malformed or json.dumps(event.call.arguments, ensure_ascii=False)
-            yield f"{event.actor} calls {event.call.name}", arguments
+            yield (
+                f"{event.actor} calls {event.call.name}" + " (self-reported)" * event.call.self_reported,
+                arguments,
+            )
         case "tool_returned":
             yield "the call failed" if event.failed else "result", event.text
         case "noted" if event.topic not in ("waiting", "resumed"):

@@ -66,10 +66,11 @@ def _told(event: Event) -> Iterator[tuple[str, str, str]]:
             yield "reply", event.actor + (" (cut off)" if event.reply.cut else ""), event.reply.text
         case ToolCalled():
             arguments = event.call.malformed or json.dumps(event.call.arguments, ensure_ascii=False)
-            yield "tool", f"{event.actor} calls {event.call.name}", arguments
+            mark = " (self-reported)" * event.call.self_reported
+            yield "tool", f"{event.actor} calls {event.call.name}{mark}", arguments
         case ToolReturned():
             yield "tool", "the tool fails" if event.failed else "the tool returns", event.text or "(nothing)"
-        case Noted(topic="retry" | "violation" | "traceback" | "info"):
+        case Noted(topic="retry" | "violation" | "traceback" | "info" | "unseen_tools" | "unseen_models"):
             yield "note", event.topic, event.text
         case Answered(final=False):
             yield "aside", f"draft of {event.actor}", event.text

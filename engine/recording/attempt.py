@@ -1,7 +1,7 @@
 """The `Attempt` that built-in agents and users' own are both given."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,6 +17,11 @@ from bakeoff.engine.recording.messages import calls_in, tool_message
 from bakeoff.engine.recording.recorder import Scope
 
 
+def _role(name: str, cast: Mapping[str, object]) -> str | None:
+    # "voter 2" plays the role "voter".
+    return next((role for role in (name, name.rstrip("0123456789 ")) if role in cast), None)
+
+
 @dataclass(frozen=True)
 class RecordingAttempt:
     calls: Calls
@@ -26,6 +31,11 @@ class RecordingAttempt:
     turn: int
     scope: Callable[[], Scope] = Scope
     """A function, because inside a user's graph it depends on which sub-graph is calling."""
+    last: bool = True
+    """No turn follows this one."""
+    traceparent: str | None = None
+    members: Mapping[str, Work] = field(default_factory=dict)
+    """What does these roles' work in place of the team's own code."""
 
     @cached_property
     def model(self) -> RecordingChat:
@@ -59,6 +69,7 @@ class RecordingAttempt:
     async def delegate(self, name: str, task: str, work: Work) -> str:
         parent, report = self.scope(), ""
         child = self.open_span(parent, name, task)
+        work = self.members.get(_role(name, self.members) or "", work)
         try:
             report = await work(replace(self, prompt=task, scope=lambda: child))
             return report
@@ -67,11 +78,7 @@ class RecordingAttempt:
 
     def open_span(self, parent: Scope, name: str, task: str) -> Scope:
         started = self.calls.recorder.add(SpanStarted, parent, recipient=name, text=task)
-        # "voter 2" plays the role "voter".
-        role = next(
-            (role for role in (name, name.rstrip("0123456789 ")) if role in self.calls.models), parent.role
-        )
-        return Scope(started.seq, name, role)
+        return Scope(started.seq, name, _role(name, self.calls.models) or parent.role)
 
     def announce(self, plan: Sequence[SubTask]) -> None:
         text = "\n".join(["The plan:", *(step.line for step in plan)])

@@ -50,6 +50,14 @@ class Clock:
         finally:
             self._change(calls=-1)
 
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self.wait()
+        try:
+            yield
+        finally:
+            self.resume()
+
     def wait(self) -> None:
         self._change(waiting=1)
 

@@ -40,7 +40,7 @@ class Calls:
         self.fatal: Exception | None = None
         """What ends the trial, kept here because an agent's code may swallow it."""
         self.retry_seconds = 0.0
-        self._seed = seed
+        self.seed = seed
         self._unpaused = unpaused
         self._loop = asyncio.get_running_loop()
         self._streams: set[_Stream] = set()
@@ -66,7 +66,7 @@ class Calls:
             self.budget.step()
             model = self.models.get(scope.role) or self.models[MAIN]
             called = self.recorder.model_called(
-                scope, model.spec.ref, request.model_copy(update={"seed": self._seed})
+                scope, model.spec.ref, request.model_copy(update={"seed": self.seed})
             )
             stream = _Stream(self, scope, called.seq)
             self._streams.add(stream)
@@ -121,7 +121,7 @@ class Calls:
         """The agent waits meanwhile, and whatever goes wrong is the trial's `error`, not the agent's failure."""
         with self.guard(), self.clock.call():
             model, scope = self.stage_models[role], Scope(_TOOL_SPAN.get(), role, role)
-            request = Request(messages=tuple(messages), seed=self._seed)
+            request = Request(messages=tuple(messages), seed=self.seed)
             called = self.recorder.model_called(scope, model.spec.ref, request)
             self.clock.wait()
             try:

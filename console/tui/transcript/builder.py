@@ -122,7 +122,7 @@ class Transcript:
                 return Passage(("! ", BAD), note.text, BAD, long=True)
             case "text_tools":
                 return Aside(("tools offered as text", FAINT), note.text)
-            case "info" | "retry":
+            case "info" | "retry" | "unseen_tools" | "unseen_models":
                 return Passage(("· ", MUTED), note.text, f"italic {MUTED}")
         return None
 

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, MUTED, TOOL, WARN, Part, say
-from bakeoff.console.tui.widgets.blocks import Block, fit, wrap
+from bakeoff.console.tui.look import BAD, FAINT, MUTED, TOOL, WARN, Part, printable, say
+from bakeoff.console.tui.widgets.blocks import Block, Flow, fit, wrap
 from bakeoff.core.events import Streamed, ToolReturned
 from bakeoff.core.model import Reply, ToolCall
 from bakeoff.core.text import count, duration, one_line, plural
 
-_STREAM_WINDOW = 8000
-"""Characters of an unfinished reply that are drawn, at least."""
 _FOLDED_LINES = 6
-_MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:.*$", re.MULTILINE | re.IGNORECASE)
+_MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:", re.IGNORECASE)
 _CUT = {"length": "cut off: out of tokens", "repetition": "cut off: it repeated itself"}
 
 
@@ -35,12 +33,11 @@ def arguments(given: Mapping[str, object]) -> str:
 
 def call_text(call: ToolCall) -> Content:
     written = arguments(call.arguments) if call.malformed is None else call.malformed
-    return say((call.name, f"bold {TOOL}"), " ", written, (" (written as text)" * call.recovered, FAINT))
+    marks = " (written as text)" * call.recovered + " (self-reported)" * call.self_reported
+    return say((call.name, f"bold {TOOL}"), " ", written, (marks, FAINT))
 
 
 class Entry(Block):
-    gutter = Content()
-    """A bar for each sub-agent that it is inside."""
     remark = ""
     """Why a score points at it."""
     opened: bool | None = None
@@ -50,11 +47,10 @@ class Entry(Block):
         raise NotImplementedError
 
     def draw(self, width: int) -> list[Content]:
-        room = max(8, width - self.gutter.cell_length)
-        lines = list(self.body(room))
+        lines = list(self.body(width))
         if self.remark:
-            lines += wrap(say((self.remark, BAD)), room, ("▲ ", BAD))
-        return [self.gutter + line for line in lines] if self.gutter else lines
+            lines += wrap(say((self.remark, BAD)), width, ("▲ ", BAD))
+        return lines
 
     def toggle(self) -> None:
         self.opened = not self.opened
@@ -142,6 +138,7 @@ class ReplyEntry(Entry):
         self.drafts: dict[object, Content] = {}
         """Tool calls that have not been run: as they stream, or as the model finished them."""
         self.streamed = 0
+        self._thought, self._spoken = Flow(_thought), Flow(_spoken)
 
     def add(self, piece: Streamed) -> None:
         self.waiting = ""
@@ -155,6 +152,7 @@ class ReplyEntry(Entry):
             self.drafts[piece.index] = say(earlier, piece.text)
 
     def finish(self, reply: Reply) -> None:
+        self._thought, self._spoken = Flow(_thought), Flow(_spoken)
         self.reply, self.over, self.thinking, self.text = reply, True, reply.thinking, reply.text
         if not reply.cut:
             self.drafts = {call.id: call_text(call) for call in reply.calls}
@@ -184,12 +182,16 @@ class ReplyEntry(Entry):
             sign = "▾" if self._thinking_shown else "▸"
             yield say((f"{sign} thinking (~{count(tokens_in(self.thinking))} tokens)", FAINT))
             if self._thinking_shown:
-                yield from wrap(say((self._window(self.thinking), f"italic {FAINT}")), width, "  ")
+                yield from self._thought.lines(printable(self.thinking.strip()), width - 2)
         if self.text.strip():
-            yield from wrap(say(self._window(self.text)).highlight_regex(_MARKED, style="bold"), width)
+            yield from self._spoken.lines(printable(self.text.strip()), width)
         for draft in self.drafts.values():
             yield from self.clipped(draft, width, ("⚙ ", FAINT))
 
-    def _window(self, text: str) -> str:
-        hidden = 0 if self.over else max(0, len(text) // _STREAM_WINDOW - 1) * _STREAM_WINDOW
-        return f"…{text[hidden:].rstrip()}" if hidden else text.strip()
+
+def _thought(line: str) -> Content:
+    return say(("  " + line, f"italic {FAINT}"))
+
+
+def _spoken(line: str) -> Content:
+    return say((line, "bold" if _MARKED.match(line) else ""))

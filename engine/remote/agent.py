@@ -1,0 +1,168 @@
+"""A remote agent as a contender, or as a member of a team."""
+
+import asyncio
+import contextlib
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
+
+from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.case import Case
+from bakeoff.core.errors import GaveUp, ProviderError, UserError
+from bakeoff.core.events import Noted
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.text import one_line
+from bakeoff.engine.recording.attempt import RecordingAttempt
+from bakeoff.engine.recording.calls import Calls
+from bakeoff.engine.remote.conversation import Ask, Conversation, Remote, Said
+from bakeoff.engine.remote.detect import detect, revision_of
+from bakeoff.engine.remote.link import Link
+from bakeoff.engine.remote.report import Report
+from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.providers.failures import LONGEST_WAIT, Transient, backoff
+
+CONCURRENCY = 4
+_SECONDS_TO_CANCEL = 1
+
+
+@dataclass(frozen=True)
+class RemoteWork:
+    remote: Remote
+    timeout: float
+    retries: int
+    _ongoing: WeakKeyDictionary[Calls, tuple[Conversation, Report]] = field(default_factory=WeakKeyDictionary)
+
+    async def __call__(self, attempt: Attempt) -> str:
+        """One turn of a trial."""
+        assert isinstance(attempt, RecordingAttempt)
+        conversation, report = self._ongoing.pop(attempt.calls, None) or self._open(attempt)
+        with contextlib.ExitStack() as ending:
+            ending.callback(report.close)
+            answer = await self._turn(attempt, conversation, report, attempt.prompt, last=attempt.last)
+            if not attempt.last:
+                ending.pop_all()
+                self._ongoing[attempt.calls] = conversation, report
+            return answer
+
+    async def as_member(self, attempt: Attempt) -> str:
+        """Each task stands alone, as for a local member, and comes with the earlier turns of the case."""
+        assert isinstance(attempt, RecordingAttempt)
+        earlier = (f"{'User' if each.type == 'human' else 'Answer'}: {each.text}" for each in attempt.history)
+        text = "\n\n".join([*earlier, attempt.prompt])
+
+        async def work() -> str:
+            with attempt.calls.guard():
+                attempt.calls.budget.step()
+            conversation, report = self._open(attempt)
+            with contextlib.closing(report):
+                return await self._turn(attempt, conversation, report, text, last=True)
+
+        return await attempt.calls.from_any_loop(work())
+
+    def _open(self, attempt: RecordingAttempt) -> tuple[Conversation, Report]:
+        return self.remote.converse(), Report(attempt.calls, attempt.scope(), complete=self.remote.complete)
+
+    async def _turn(
+        self, attempt: RecordingAttempt, conversation: Conversation, report: Report, text: str, *, last: bool
+    ) -> str:
+        span, parent = attempt.scope().span, TraceParent.parse(attempt.traceparent)
+        headers = {"traceparent": str(parent.within(span))} if parent else {}
+        conversation.begin(Ask(text, (attempt.calls.seed + span) % 2**31, headers))
+        report.begin(attempt.turn)
+        with attempt.calls.guard(), attempt.calls.clock.call():
+            # Connections last one turn: on a stale one, a message would be lost or sent twice.
+            async with Link(self.remote.url, self.timeout) as link:
+                try:
+                    said = await self._persist(attempt, conversation, report, link)
+                except GaveUp:
+                    await self._check_revision(attempt.calls, link)
+                    raise
+                except BaseException:
+                    with contextlib.suppress(TimeoutError, Transient, ProviderError):
+                        await asyncio.wait_for(conversation.abandon(link), _SECONDS_TO_CANCEL)
+                    raise
+                finally:
+                    report.end_turn()
+                await self._check_revision(attempt.calls, link)
+        if said.asks and last:
+            raise GaveUp(f"It stopped to ask for input: {one_line(said.text, 300)}")
+        if not said.text.strip():
+            raise GaveUp("Its answer was empty.")
+        return said.text
+
+    async def _persist(
+        self, attempt: RecordingAttempt, conversation: Conversation, report: Report, link: Link
+    ) -> Said:
+        calls = attempt.calls
+        for tries in itertools.count(1):
+            began = time.monotonic()
+            try:
+                return await conversation.advance(link, report)
+            except Transient as failure:
+                pause = backoff(tries) if failure.retry_after is None else failure.retry_after
+                # Starting again would count the steps so far twice, and repeat whatever they did.
+                lost = conversation.heard and not conversation.can_rejoin
+                if lost or tries > self.retries or pause > LONGEST_WAIT:
+                    count = "1 try" if tries == 1 else f"{tries} tries"
+                    raise ProviderError(f"The agent could not be heard after {count}. {failure}") from None
+                text = f"{failure} Trying again in {pause:.1f}s."
+            calls.recorder.add(Noted, attempt.scope(), topic="retry", text=text)
+            if conversation.heard:  # it works on meanwhile
+                await asyncio.sleep(pause)
+                continue
+            calls.clock.refund(time.monotonic() - began)
+            with calls.clock.waiting():
+                await asyncio.sleep(pause)
+            calls.retry_seconds += time.monotonic() - began
+        raise AssertionError
+
+    async def _check_revision(self, calls: Calls, link: Link) -> None:
+        """After each answer, so that none from a revision deployed in mid-run counts for the old one."""
+        if self.remote.description is None:
+            return
+        try:
+            with calls.clock.waiting():
+                description = await link.fetch(self.remote.description)
+        except (Transient, ProviderError):
+            return
+        if revision_of(description) != self.remote.revision:
+            raise ProviderError(f"{self.remote.url} has changed since the run began. Start a new run.")
+
+
+async def reach(url: str, experiment: Experiment) -> Agent:
+    remote = await detect(url)
+    work = RemoteWork(remote, experiment.timeout, experiment.retries)
+    return Agent(
+        work, own_model=True, concurrency=remote.concurrency or CONCURRENCY, source_hash=remote.revision
+    )
+
+
+def with_members(team: Agent, members: Mapping[str, Agent]) -> Agent:
+    """The team, with these roles played by agents that `reach` gave."""
+    playing = {
+        role: each.work.as_member for role, each in members.items() if isinstance(each.work, RemoteWork)
+    }
+
+    async def work(attempt: Attempt) -> str:
+        assert isinstance(attempt, RecordingAttempt)
+        return await team.work(replace(attempt, members=playing))
+
+    return replace(team, work=work) if playing else team
+
+
+def check_reach(agents: Sequence[Agent], cases: Sequence[Case], tools: Sequence[str]) -> None:
+    """A remote agent cannot touch an environment that opens here, and would be scored as if it had failed to."""
+    remotes = [agent.work.remote for agent in agents if isinstance(agent.work, RemoteWork)]
+    if tools and len(remotes) == len(agents):
+        raise UserError(
+            "--tool cannot reach a remote agent. Give it to the agent itself: bakeoff serve --tool ..."
+        )
+    for remote, case in itertools.product(remotes, cases):
+        # Arithmetic can be done without our calculator.
+        if lacking := sorted(case.environment.keys() - {"calculator", *remote.environments}):
+            raise UserError(
+                f"Case {case.id} needs the environment '{lacking[0]}', which {remote.url} cannot reach. "
+                "Run the agent here, or serve it with those tools: bakeoff serve --dataset ..."
+            )
