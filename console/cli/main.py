@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import bakeoff
-from bakeoff.console.cli import catalogs, doctor, importing, reports, running, runs, scores
+from bakeoff.console.cli import agreement, catalogs, doctor, importing, reports, running, runs, scores
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
@@ -27,6 +27,9 @@ app.command("delete")(runs.delete)
 app.command("compare")(reports.compare)
 app.command("score")(scores.score)
 app.command("import")(importing.import_logs)
+app.command("agreement")(agreement.agreement)
+app.command("import-ratings")(agreement.import_ratings)
+app.command("import-scores")(agreement.import_scores)
 app.command("export")(reports.export)
 app.command("agents")(catalogs.agents)
 app.command("models")(catalogs.models)

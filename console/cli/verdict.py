@@ -1,5 +1,7 @@
 """Printing a comparison."""
 
+from collections.abc import Iterable
+
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -21,7 +23,11 @@ def print_comparison(console: Console, comparison: Comparison, brief: bool = Fal
     _print_table(console, summary(comparison))
     for warning in comparison.warnings:
         console.print(Text(f"! {literal(warning)}", style="yellow"))
-    for table in () if brief else details(comparison):
+    print_tables(console, () if brief else details(comparison))
+
+
+def print_tables(console: Console, tables: Iterable[Table]) -> None:
+    for table in tables:
         console.print()
         console.print(Text(literal(table.title), style="bold"))
         _print_table(console, table)

@@ -7,6 +7,7 @@ from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
 from bakeoff.engine.store.imports import Imports
 from bakeoff.engine.store.judge_calls import JudgeCalls
+from bakeoff.engine.store.ratings import Ratings
 from bakeoff.engine.store.replies import Replies
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
@@ -26,6 +27,7 @@ class Store:
         self.judge_calls = JudgeCalls(self.connection)
         self.imports = Imports(self.connection)
         self.replies = Replies(self.connection)
+        self.ratings = Ratings(self.connection)
         self.runs.reap()
 
     def close(self) -> None:

@@ -72,6 +72,24 @@ class Scores:
         sql = f"SELECT trial, body, {', '.join(_COLUMNS)} FROM scores WHERE {_LATEST_IN_RUN} AND scorer = ?"
         return ((row[0], _score(row[1:])) for row in self._db.stream(sql, (run, scorer)))
 
+    def history(
+        self, trials: Sequence[int], name: str
+    ) -> list[tuple[int, str | None, str, str | None, float | None, str]]:
+        """Every such score, oldest first: its trial, judge, version, settings as JSON, value and reason."""
+        return self._db.read(
+            "SELECT trial, judge, version, json_extract(body, '$.settings'), value, reason FROM scores "
+            "WHERE trial IN (SELECT value FROM json_each(?)) AND name = ? ORDER BY id",
+            (to_json(trials), name),
+        )
+
+    def judges(self, run: str) -> list[tuple[str, str]]:
+        """Each score's name with each judge that has given it a value."""
+        return self._db.read(
+            "SELECT name, judge FROM scores WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
+            "AND judge IS NOT NULL AND value IS NOT NULL GROUP BY name, judge ORDER BY min(id)",
+            (run,),
+        )
+
     def unfinished(self, run: str) -> dict[int, str]:
         """The trials that the judge was not heard on in full, each with a reason if it has an unscored score."""
         rows = self._db.read(

@@ -1,0 +1,37 @@
+"""Ratings of trials, from 1 to 5. Each rater's latest stands, and none is overwritten."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bakeoff.engine.store.connection import Connection, now, to_json
+
+
+class Rating(NamedTuple):
+    trial: int
+    name: str
+    """Of the score that it is about."""
+    rater: str
+    rating: int | None
+    """None withdraws the rater's earlier one."""
+    comment: str = ""
+
+
+class Ratings:
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+    def add(self, ratings: Sequence[Rating]) -> None:
+        self._db.write_many(
+            "INSERT INTO ratings (trial, name, rater, rating, comment, created) VALUES (?, ?, ?, ?, ?, ?)",
+            ((*rating, now()) for rating in ratings),
+        )
+
+    def of(self, trials: Sequence[int]) -> list[Rating]:
+        """Those that stand."""
+        rows = self._db.read(
+            "SELECT trial, name, rater, rating, comment FROM ratings "
+            "WHERE trial IN (SELECT value FROM json_each(?)) ORDER BY id",
+            (to_json(trials),),
+        )
+        latest = {row[:3]: Rating._make(row) for row in rows}
+        return [rating for rating in latest.values() if rating.rating is not None]

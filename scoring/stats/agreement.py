@@ -1,0 +1,89 @@
+"""How well two ways of scoring agree, and how well a score tells success. Each has a 95% interval."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bakeoff.scoring.stats.distributions import ALPHA, Z, edge
+from bakeoff.scoring.stats.intervals import Estimate, Values
+
+LEVELS = 5
+_DRAWS = 4000
+
+
+def ranks(values: Values) -> Values:
+    """From 1; equal values share their mean rank."""
+    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[place], float)
+
+
+def spearman(a: Values, b: Values) -> Estimate:
+    """With Bonett and Wright's interval. Undefined unless both vary."""
+    n = len(a)
+    if n < 2 or np.ptp(a) == 0 or np.ptp(b) == 0:
+        return Estimate()
+    rho = float(np.corrcoef(ranks(a), ranks(b))[0, 1])
+    if n < 4:
+        return Estimate(rho)
+    # A perfect match would give an interval of no width, so it gets that of a match with one swap.
+    limit = min(1 - 12 / (n**3 - n), 1 - 1e-12)
+    centre = max(-limit, min(limit, rho))
+    middle, reach = math.atanh(centre), Z * math.sqrt((1 + centre**2 / 2) / (n - 3))
+    return Estimate(rho, min(rho, math.tanh(middle - reach)), max(rho, math.tanh(middle + reach)))
+
+
+def levels(shares: Values) -> NDArray[np.intp]:
+    """Scores from 0 to 1 as the nearest of 1 to 5. Half-way goes up, float noise aside."""
+    return np.floor(np.round(shares * (LEVELS - 1), 9) + 1.5).astype(np.intp)
+
+
+def cross_table(a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many pairs have each two levels: `a` down, `b` across."""
+    return np.bincount((a - 1) * LEVELS + b - 1, minlength=LEVELS**2).reshape(LEVELS, LEVELS)
+
+
+def weighted_kappa(a: NDArray[np.intp], b: NDArray[np.intp]) -> Estimate:
+    """Cohen's, with quadratic weights on levels 1 to 5. Undefined if both only ever give one and the same.
+
+    The interval is a seeded Bayesian bootstrap. One further pair, spread over all cells, keeps a few
+    perfect matches from looking certain.
+    """
+    if not len(a) or np.ptp(np.concatenate([a, b])) == 0:
+        return Estimate()
+    table = cross_table(a, b)
+    kappa = float(_kappa(table[None] / len(a))[0])
+    draws = np.random.default_rng(0).dirichlet(table.ravel() + 1 / table.size, _DRAWS)
+    low, high = np.quantile(_kappa(draws.reshape(-1, LEVELS, LEVELS)), [ALPHA / 2, 1 - ALPHA / 2])
+    return Estimate(kappa, min(kappa, float(low)), max(kappa, float(high)))
+
+
+def _kappa(tables: Values) -> Values:
+    weights = np.subtract.outer(np.arange(LEVELS), np.arange(LEVELS)) ** 2
+    chance = np.einsum("ti,tj,ij->t", tables.sum(2), tables.sum(1), weights)
+    return np.asarray(1 - np.einsum("tij,ij->t", tables, weights) / chance)
+
+
+def auc(values: Values, success: NDArray[np.bool_]) -> Estimate:
+    """The chance that a success has a higher value than a failure; a tie counts half.
+
+    With Newcombe's score interval, which keeps its width where the two are fully separated.
+    """
+    wins, losses = int(success.sum()), int((~success).sum())
+    if not wins or not losses:
+        return Estimate()
+    area = float((ranks(values)[success].sum() - wins * (wins + 1) / 2) / (wins * losses))
+
+    def plausible(true: float) -> bool:
+        spread = 1 + ((wins + losses) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+        return (area - true) ** 2 <= Z**2 * true * (1 - true) * spread / (wins * losses)
+
+    return Estimate(area, edge(plausible, area, 0), edge(plausible, area, 1))
+
+
+def roc(values: Values, success: NDArray[np.bool_]) -> list[tuple[float, float]]:
+    """The share of failures and of successes at or above each value, from the highest down."""
+    _, place = np.unique(-values, return_inverse=True)
+    wins = np.cumsum(np.bincount(place, success.astype(float)))
+    losses = np.cumsum(np.bincount(place, (~success).astype(float)))
+    return [(0.0, 0.0), *zip((losses / losses[-1]).tolist(), (wins / wins[-1]).tolist(), strict=True)]
