@@ -1,6 +1,7 @@
 """Opening the file safely, transactions, and SQLite's failures as messages that name a fix."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -42,7 +43,8 @@ class Connection:
                 f"The folder {path.parent} cannot be made: {error.strerror}. {_ELSEWHERE}"
             ) from error
         with self._explained():
-            self._sqlite = sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+            address = path.resolve().as_uri() + ("?immutable=1" if _is_frozen(path) else "")
+            self._sqlite = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
         try:
             with self._explained():
                 self._prepare()
@@ -149,6 +151,13 @@ class Connection:
         """Rows one at a time. This connection sees no newer commit until the last one is taken."""
         with self._explained():
             yield from self._sqlite.execute(sql, _storable(values))
+
+
+def _is_frozen(path: Path) -> bool:
+    """Even reading a WAL database makes files beside it, unless SQLite is told that nobody can be writing."""
+    effective = os.access in os.supports_effective_ids
+    writable = os.access(path.parent, os.W_OK, effective_ids=effective)
+    return not writable and path.is_file() and not Path(f"{path}-wal").exists()
 
 
 def _storable(values: Sequence[object]) -> list[object]:

@@ -196,7 +196,12 @@ class Runs:
 
 
 def _run(row: Sequence[Any]) -> Run:
-    return Run.model_validate({**json.loads(row[-1]), **dict(zip(_KEPT_APART, row, strict=False))})
+    try:
+        return Run.model_validate({**json.loads(row[-1]), **dict(zip(_KEPT_APART, row, strict=False))})
+    except ValueError:
+        raise StoreError(
+            f"Run {row[0]} cannot be read: a newer bakeoff wrote it, or its plan was edited. Upgrade bakeoff."
+        ) from None
 
 
 def _columns(case: Case) -> tuple[object, ...]:

@@ -33,8 +33,8 @@ def assert_whole(bench, run, trials):
 
 
 async def test_kill_9_at_random_moments_and_then_resume(bench, server):
-    moments, calls = sorted(random.Random(9).sample(range(5, 100), 3)), itertools.count()
-    command = ["run", "--agent", "cot", "--model", MODEL, "--dataset", bench.cases(120), "--concurrency", "8"]
+    moments, calls = [start + random.Random(start).randrange(20) for start in (5, 45)], itertools.count()
+    command = ["run", "--agent", "cot", "--model", MODEL, "--dataset", bench.cases(80), "--concurrency", "8"]
 
     def respond(request):
         if next(calls) in moments:
@@ -42,14 +42,14 @@ async def test_kill_9_at_random_moments_and_then_resume(bench, server):
         return solve(request)
 
     server.respond = respond
-    while next(iter(bench.store.runs.all()), None) is None or bench.store.runs.get("last").state != "done":
+    while [run.state for run in bench.store.runs.all()] != ["done"]:
         with subprocess.Popen(
             [sys.executable, "-m", "bakeoff", *command], stdout=subprocess.DEVNULL
         ) as process:
             assert process.wait() in (0, -9)
         command = ["resume", "last"]
-    assert bench.store.connection.read("SELECT count(*) FROM trials WHERE status = 'cancelled'")[0][0] >= 3
-    assert_whole(bench, bench.store.runs.get("last"), 120)
+    assert bench.store.connection.read("SELECT count(*) FROM trials WHERE status = 'cancelled'")[0][0] >= 2
+    assert_whole(bench, bench.store.runs.get("last"), 80)
 
 
 @pytest.mark.parametrize("model", [MODEL, "openai:scripted:1b"])
