@@ -1,6 +1,8 @@
 """`import`."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,7 @@ from bakeoff.console.cli.output import print_json, print_table, remark, say
 from bakeoff.core.text import UNKNOWN
 
 if TYPE_CHECKING:
+    from bakeoff.engine.importing import Progress
     from bakeoff.engine.importing.report import Report
 
 _MOST_SKIPPED = 10
@@ -47,10 +50,9 @@ def import_logs(
     """Turn other agents' logs into a run."""
     import asyncio
 
-    from bakeoff.console.cli.progress import Display
     from bakeoff.engine import importing
 
-    with open_store(db) as store, Display(sys.stderr, quiet=quiet) as display:
+    with open_store(db) as store, _progress(quiet) as progress:
         report = asyncio.run(
             importing.import_logs(
                 store,
@@ -59,7 +61,7 @@ def import_logs(
                 outcomes=outcomes or (),
                 contender=contender,
                 tag=tag,
-                progress=display.bar,
+                progress=progress,
             )
         )
     _print_problems(report, quiet)
@@ -75,6 +77,17 @@ def import_logs(
         raise typer.Exit(BAD_INPUT)
     if report.refused:
         raise typer.Exit(INCOMPLETE)
+
+
+@contextmanager
+def _progress(quiet: bool) -> Iterator["Progress"]:
+    if quiet or not sys.stderr.isatty():
+        yield lambda what, done, total: None
+        return
+    from bakeoff.console.cli.progress import Display
+
+    with Display(sys.stderr, quiet=False) as display:
+        yield display.bar
 
 
 def _print_problems(report: "Report", quiet: bool) -> None:

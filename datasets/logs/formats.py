@@ -36,6 +36,7 @@ FORMATS = {
     "metagpt": Format("MetaGPT", metagpt.detect, metagpt.read, metagpt.split),
 }
 """In the order in which they are tried."""
+_MOST_FAILURES = 100
 _ALIASES = {"live-swe-agent": "mini-swe-agent", "inspect-ai": "inspect"}
 
 
@@ -49,6 +50,17 @@ def find_format(name: str) -> Format:
 
 def read_logs(path: Path, chosen: Format | None = None) -> Iterator[tuple[Log, Place] | UserError]:
     """Each log in a file, or why it cannot be read. Raises UserError if nothing more can be."""
+    failures = 0
+    for found in _logs(path, chosen):
+        failures = failures + 1 if isinstance(found, UserError) else 0
+        if failures > _MOST_FAILURES:
+            raise Damaged(
+                f"{path} has {_MOST_FAILURES} unreadable logs in a row, so the rest of it is not read."
+            )
+        yield found
+
+
+def _logs(path: Path, chosen: Format | None) -> Iterator[tuple[Log, Place] | UserError]:
     known = False
     for found in contents(path):
         if isinstance(found, UserError):

@@ -60,9 +60,8 @@ class Place:
         """The case, and whether its id is firm. A file called `trajectory.json` goes by its folder."""
         names = [self.stem, *(encodable(folder.name) for folder in self.path.absolute().parents)]
         name = next((name for name in names if not _GENERIC.fullmatch(name)), "log")
-        if not stated and self.part:
-            # The file's name cannot tell its logs apart, so their prompts do.
-            stated = pinned(name, prompt)
+        if self.part:  # the file's name cannot tell its logs apart, so their prompts do
+            name = pinned(name, prompt)
         elif not stated:
             known = (found[0] for each in (name, names[1]) if (found := _SWE_BENCH_ID.search(each[:200])))
             stated = next(known, None)

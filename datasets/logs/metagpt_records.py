@@ -13,7 +13,8 @@ _HEAD = (
 )
 _FIRST, _NEXT = re.compile(_HEAD), re.compile(r"\n" + _HEAD)
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_STRING = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+\"""")
+_STRING = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?""")
+"""The closing quote is optional, or a string that lacks it would be scanned again from each quote in it."""
 _MOST_SIGNS = 500_000
 """Commas and operators in a literal. Python's parser needs hundreds of bytes for each."""
 

@@ -211,3 +211,8 @@ def test_an_archive_that_would_unpack_past_the_limits_is_refused_unread():
 def test_a_gzipped_line_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(contents, "SIZE_LIMIT", 1000)
     assert "larger than the limit" in results(json.dumps(samples.atif(task="x" * 2000)), "log.json.gz")[0]
+
+
+def test_a_file_of_nothing_but_damage_is_given_up_on():
+    found = results('{"schema_version": "ATIF-v1.6"}\n' * 5000)
+    assert len(found) == 101 and "the rest of it is not read" in found[-1]
