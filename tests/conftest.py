@@ -24,7 +24,9 @@ ROOT = Path(__file__).parent.parent
 def isolated(monkeypatch, tmp_path):
     """No test sees the developer's keys, servers, settings, `.env` or database."""
     for name in list(os.environ):
-        if name.startswith(("BAKEOFF_", "OPENAI_", "OLLAMA_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.startswith(
+            ("BAKEOFF_", "OPENAI_", "OLLAMA_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_", "LANGFUSE_", "OTEL_")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BAKEOFF_DB", str(tmp_path / "bakeoff.db"))
     monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "home"))

@@ -47,7 +47,7 @@ class Agents(Panel):
         self.page.change(contenders=[each for each in variants if (each in chosen) != (each == variant)])
 
     def add_own(self) -> None:
-        hint = "Choose a Python file, or type FILE.py:NAME or MODULE:NAME."
+        hint = "Choose a Python file, or type FILE.py:NAME, MODULE:NAME or a URL."
         self.app.push_screen(FileDialog("Your own agent", hint, self._try, suffix=".py"))
 
     def _try(self, ref: str) -> None:
@@ -68,7 +68,11 @@ def _agents_in(ref: str, experiment: Experiment) -> list[str]:
     """The reference itself if it names an agent; for a whole file, what could be taken from it."""
     from bakeoff.engine.guests.agents import resolve_agent
     from bakeoff.engine.guests.loading import load, offered_by
+    from bakeoff.engine.remote.address import checked, is_remote
 
+    if is_remote(ref):
+        checked(ref)  # the launch finds out whether it answers
+        return [ref]
     if not ref.endswith(".py"):
         resolve_agent(ref, Path.cwd(), experiment.prices)
         return [ref]

@@ -1,0 +1,1 @@
+"""Offering an agent to other programs over A2A."""

@@ -1,0 +1,135 @@
+"""One contender, ready to answer messages. Each is a trial like any other, except that it is not stored."""
+
+import asyncio
+import uuid
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from pydantic import JsonValue
+
+import bakeoff
+from bakeoff.core.case import Case
+from bakeoff.core.environment import Environment
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.record import fingerprint
+from bakeoff.core.trial import MAIN, Limits, Trial
+from bakeoff.datasets.load import load
+from bakeoff.engine.contenders import Lineup, providers_for
+from bakeoff.engine.environments import Environments
+from bakeoff.engine.recording.calls import Calls
+from bakeoff.engine.remote.steps import Step
+from bakeoff.engine.serving.steps import outcome_of, steps_of
+from bakeoff.engine.store.connection import now
+from bakeoff.engine.trial import Entrant, TrialInProgress
+
+REMEMBERED = 1000
+"""How many conversations, and how many tasks, are kept."""
+_FLUSH = 0.1
+
+Settings = dict[str, dict[str, JsonValue]]
+
+
+class Request(NamedTuple):
+    text: str
+    context: str
+    seed: int
+    traceparent: str | None = None
+
+
+class Host:
+    def __init__(
+        self, experiment: Experiment, entrant: Entrant, environments: Environments, wanted: Settings
+    ) -> None:
+        self.contender, model = entrant.contender, entrant.models.get(MAIN)
+        self.concurrency = model.concurrency if model else experiment.concurrency or entrant.agent.concurrency
+        self.tools: dict[str, str] = {}
+        """What each is for."""
+        self.environments: list[str] = []
+        """Those that serve a caller's case as well from here: they leave no evidence to score."""
+        self._entrant, self._environments, self._wanted = entrant, environments, wanted
+        self._names = list(dict.fromkeys([*wanted, *experiment.tools]))
+        self._slots, self._unpaused = asyncio.Semaphore(self.concurrency), asyncio.Event()
+        self._unpaused.set()
+        self._histories = OrderedDict[str, list[BaseMessage]]()
+
+    @property
+    def revision(self) -> str:
+        return f"{bakeoff.__version__}+{fingerprint(self.contender.id, self.tools, self._wanted)}"
+
+    async def open_once(self) -> None:
+        """So that an environment that cannot open is found before the first message."""
+        case = self._case("check", "")
+        await self._environments.check([case], references=False)
+        async with AsyncExitStack() as stack:
+            opened = await self._environments.open(case, Calls({}, Limits(), 0, self._unpaused), stack)
+            self.tools = {tool.spec.name: tool.spec.description for each in opened for tool in each.tools}
+            named = zip(self._names, opened, strict=False)
+            self.environments = [name for name, each in named if type(each).evidence is Environment.evidence]
+
+    async def answer(self, request: Request, tell: Callable[[Sequence[Step]], Awaitable[None]]) -> Trial:
+        """`tell` is given the steps as they happen."""
+        loop = asyncio.get_running_loop()
+        asked, case = loop.time(), self._case(uuid.uuid4().hex, request.text)
+        async with self._slots:
+            queued, history = loop.time() - asked, self._histories.get(request.context, [])
+            trial = Trial(case=case.id, contender=self.contender.label, seed=request.seed, started=now())
+            underway = TrialInProgress(trial, case, self._entrant, self._unpaused, history)
+            trial, told = await self._watch(underway, tell)
+        if trial.answer is not None:
+            self._histories[request.context] = [*history, HumanMessage(request.text), AIMessage(trial.answer)]
+            self._histories.move_to_end(request.context)
+            if len(self._histories) > REMEMBERED:
+                self._histories.popitem(last=False)
+        outcome = outcome_of(trial.model_copy(update={"waited": (trial.waited or 0) + queued}))
+        await tell([*steps_of(trial.events[told:]), outcome])
+        return trial
+
+    async def _watch(
+        self, underway: TrialInProgress, tell: Callable[[Sequence[Step]], Awaitable[None]]
+    ) -> tuple[Trial, int]:
+        """Returns the trial, and how many of its events have been told."""
+        work, told = asyncio.ensure_future(underway.run(self._environments)), 0
+        try:
+            while not (await asyncio.wait([work], timeout=_FLUSH))[0]:
+                told += len(events := underway.calls.recorder.take())
+                if steps := list(steps_of(events)):
+                    await tell(steps)
+        finally:
+            underway.cancel("The caller cancelled it.")
+            await asyncio.wait([work])
+        return work.result(), told
+
+    def _case(self, name: str, prompt: str) -> Case:
+        return Case(id=name, prompt=prompt, environment=self._wanted)
+
+
+@asynccontextmanager
+async def hosting(experiment: Experiment) -> AsyncIterator[Host]:
+    if len(experiment.agents) + len(experiment.contenders) != 1 or len(experiment.models) > 1:
+        raise UserError("Serve one agent on one model: bakeoff serve --agent react --model ollama:qwen3:8b")
+    folder = Path.cwd()
+    wanted, lineup = _environment_of(load(experiment, None).cases), Lineup(experiment, folder)
+    if lineup.lacks_model:
+        raise UserError("This agent needs a model. Name one with --model; to see them, run: bakeoff models")
+    async with providers_for(experiment) as providers:
+        [entrant] = await lineup.connect(providers, experiment.models)
+        host = Host(experiment, entrant, Environments(experiment, folder), wanted)
+        await host.open_once()
+        yield host
+
+
+def _environment_of(cases: Sequence[Case]) -> Settings:
+    wanted: Settings = {}
+    for case in cases:
+        for name, settings in case.environment.items():
+            if wanted.setdefault(name, settings) != settings:
+                raise UserError(
+                    f"The environment '{name}' differs from case to case, and a served agent is not told the "
+                    "case. Evaluate this dataset with: bakeoff run"
+                )
+    return wanted
