@@ -19,9 +19,12 @@ class FileDialog(Dialog):
         key("tab", "complete", "complete", "Complete the path"),
     )
 
-    def __init__(self, title: str, hint: str, then: Callable[[str], object], suffix: str = "") -> None:
+    def __init__(
+        self, title: str, hint: str, then: Callable[[str], object], suffix: str = "", *, folders: bool = False
+    ) -> None:
+        """With `folders`, the entry `./` picks the folder itself."""
         super().__init__(title)
-        self._hint, self._then, self._suffix = hint, then, suffix
+        self._hint, self._then, self._suffix, self._folders = hint, then, suffix, folders
         self.path, self.listing = Field(compact=True, select_on_focus=False), Table[str](id="files")
         self.listing.can_focus, self.listing.one_click = False, True
 
@@ -51,6 +54,7 @@ class FileDialog(Dialog):
         column = Column[str]("", lambda name: (name, TOOL if name.endswith("/") else ""), grow=True)
         self.listing.show(
             [
+                *["./"] * (self._folders and not start and bool(names)),
                 *fitting,
                 *["../"] * (start in ("", ".", "..") and os.path.isdir(os.path.expanduser(folder) or ".")),
             ],
@@ -69,7 +73,9 @@ class FileDialog(Dialog):
     def on_input_submitted(self) -> None:
         chosen = self.listing.current
         path = os.path.join(os.path.dirname(self.path.value), chosen) if chosen else self.path.value.strip()
-        if chosen and chosen.endswith("/"):
+        if chosen == "./":
+            self.finish(self._then, self.path.value or ".")
+        elif chosen and chosen.endswith("/"):
             self.action_complete()
         elif path:
             self.finish(self._then, path)

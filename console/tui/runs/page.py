@@ -11,6 +11,7 @@ from bakeoff.console.tui.look import KEY, MUTED, problem, say
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.review import review
 from bakeoff.console.tui.runs import query, run_list, trial_list
+from bakeoff.console.tui.runs.importing import ImportForm
 from bakeoff.console.tui.runs.run_list import Listed
 from bakeoff.console.tui.runs.run_table import RunTable
 from bakeoff.console.tui.runs.trial_list import Line, TrialLines
@@ -33,6 +34,7 @@ class RunsPage(Page):
         key("c", "compare", "compare", "Compare the marked runs, or this one"),
         key("r", "replay", "replay", "Replay as a race"),
         key("s", "sort", "sort", "Sort the table in focus"),
+        key("i", "import", "import", "Import other agents' logs"),
         key("f", "zoom", help="Zoom the panel in focus, or show all again"),
         key("escape", "out", help="Go back up, clear the marks, or clear the filter", palette=False),
     )
@@ -150,6 +152,9 @@ class RunsPage(Page):
         self.app.push_screen(
             Choose("Sort by", options, lambda title: self._sort(table, title), table.sorted_by[0])
         )
+
+    def action_import(self) -> None:
+        ImportForm(self, self.reload).ask_for_logs()
 
     def action_filter(self) -> None:
         self.search.display = True

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bakeoff.console.tui.trial.dossier import Dossier
-from bakeoff.console.tui.trial.sections import outcome, reference_calls, scores, setup, spending
+from bakeoff.console.tui.trial.sections import outcome, patch, reference_calls, scores, setup, spending
 from bakeoff.console.tui.widgets.blocks import Block
 
 SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
@@ -11,6 +11,7 @@ SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
     "Task": outcome.task,
     "Tool calls against the reference": reference_calls.reference_calls,
     "Scores": scores.scores,
+    "Patch": patch.patch,
     "Spent": spending.spending,
     "Set-up": setup.setup,
 }
