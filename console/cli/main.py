@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import bakeoff
-from bakeoff.console.cli import agreement, catalogs, doctor, importing, reports, running, runs, scores, serve
+from bakeoff.console.cli import (
+    agreement,
+    catalogs,
+    doctor,
+    importing,
+    reports,
+    running,
+    runs,
+    scores,
+    serve,
+    serve_map,
+)
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
@@ -32,6 +43,7 @@ app.command("import-ratings")(agreement.import_ratings)
 app.command("import-scores")(agreement.import_scores)
 app.command("export")(reports.export)
 app.command("serve")(serve.serve)
+app.command("serve-map")(serve_map.serve_map)
 app.command("agents")(catalogs.agents)
 app.command("models")(catalogs.models)
 app.command("scorers")(catalogs.scorers)
