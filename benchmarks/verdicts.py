@@ -2,7 +2,8 @@
 
     python -P benchmarks/verdicts.py [--runs 2000]
 
-Seeded, so the figures are the same on any machine. Exits with 1 if a promise is broken.
+Seeded, so the figures are the same on any machine. Exits with 1 if a rate is above 5% by more than
+chance explains, or the 15-point gap takes 150 cases.
 """
 
 import argparse
