@@ -17,7 +17,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.comparison import compare
 from bakeoff.engine.headway import Headway, headway
-from bakeoff.engine.judging.report import bills, left_undone
+from bakeoff.engine.judging.report import left_undone
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
@@ -68,8 +68,6 @@ class Attended:
     def _report(self, run: Run, left: Headway) -> None:
         comparison = compare(self._store, [run.id])
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
-        judges = bills(self._store, run.id)
-        summary["judges"] = [bill.model_dump() for bill in judges]
         stage = stage_bills(self._store, run)
         summary["stage_costs"] = [bill.model_dump() for bill in stage]
         if self._json:
@@ -77,7 +75,7 @@ class Attended:
         else:
             say("")
             print_comparison(terminal(), comparison, brief=True)
-            for line in (*(bill.line for bill in judges), *(bill.line for bill in stage)):
+            for line in (bill.line for bill in stage):
                 say(line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
         if run.reason:

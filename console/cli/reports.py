@@ -58,10 +58,15 @@ def export(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="jsonl, json, csv, md, html or atif. Default: by --output, else jsonl.",
+            help="jsonl, json, csv, md, html, metrics or atif. Default: by --output, else jsonl.",
         ),
     ] = None,
-    output: Annotated[Path | None, typer.Option(metavar="PATH", help="Default: standard output.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="Default: standard output. For metrics, a folder gets a file per trial."
+        ),
+    ] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
     db: Db = None,
 ) -> None:
@@ -75,7 +80,18 @@ def export(
         raise UserError(f"There is no format '{format}'.{suggest(format, exporting.FORMATS)} Known: {known}.")
     with open_store(db) as store:
         found = store.runs.get(run)
-        with writing(output, store.path) as stream:
-            exporting.export(store, found, format, stream)
+        if (
+            format == "metrics"
+            and output
+            and (output.is_dir() or not (suffix or output.exists() or str(output) == "-"))
+        ):
+            from bakeoff.engine.export.metrics import files
+
+            for name, text in files(store, found):
+                with writing(output / name, store.path) as stream:
+                    stream.write(text)
+        else:
+            with writing(output, store.path) as stream:
+                exporting.export(store, found, format, stream)
     if output:
         remark(f"Wrote {output}.")

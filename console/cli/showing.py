@@ -13,6 +13,7 @@ from bakeoff.core.text import count, dollars, duration
 from bakeoff.core.trial import Trial
 from bakeoff.engine.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.headway import headway
+from bakeoff.engine.judging.report import bills
 from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -62,6 +63,8 @@ def _settings(store: Store, run: Run) -> None:
         say(f"  {contender.label}: {'; '.join([contender.agent, *models])}")
     for bill in stage_bills(store, run):
         say(f"  {bill.line}")
+    for judge in bills(store, run.id):
+        say(f"  {judge.line}")
     if run.origin == "run":
         say(f"Again: {command_for(run.experiment)}")
         if needs_file(run.experiment):
@@ -84,8 +87,12 @@ def _transcript(trial: Trial, scores: dict[str, Score]) -> None:
     for score in scores.values():
         if score.state != "not_applicable":
             value = score.label or (score.state if score.value is None else f"{score.value:.4g}")
-            say(f"{score.name}: {value}. {score.reason}".strip())
+            say(f"{score.name}: {value}. {score.reason}".strip() + _pointers(score))
     say("")
+
+
+def _pointers(score: Score) -> str:
+    return " At " + " ".join(f"[{seq}]" for seq in score.events[:12]) if score.events else ""
 
 
 def _passages(event: Event) -> Iterator[tuple[str, str]]:

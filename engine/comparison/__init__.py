@@ -18,6 +18,7 @@ from bakeoff.engine.comparison.sentences import pair_sentence
 from bakeoff.engine.comparison.sheet import load
 from bakeoff.engine.comparison.standings import standing
 from bakeoff.engine.comparison.views import case_grid, latencies, trend
+from bakeoff.engine.judging.report import bills
 from bakeoff.engine.store import Store
 
 __all__ = ["Comparison", "case_grid", "compare", "latencies", "trend"]
@@ -81,4 +82,7 @@ def compare(
         labels=tuple(sheet.cases.labels),
         breakdown=break_down(sheet, by, rules) if by else None,
         baseline=fair_baseline(store, sheet, rules),
+        judges=tuple(
+            bill for run in dict.fromkeys(run.id for run in sheet.runs) for bill in bills(store, run)
+        ),
     )

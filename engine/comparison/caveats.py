@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bakeoff.core.text import plural
+from bakeoff.core.text import one_line, plural
 from bakeoff.core.trial import MAIN
 from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.pairs import unfinished
@@ -58,6 +58,9 @@ def _scoring(store: Store, sheet: Sheet) -> Iterator[str]:
         f"{scorer} version {version}" + (f" with {judge}" if judge else "")
         for scorer, version, judge in store.figures.scored_by(sample, name)
     }
+    latest = (store.scores.of(trial).get(name) for trial in sample[:20] if not ways)
+    if reason := next((score.reason for score in latest if score and score.state == "unscored"), None):
+        yield f"{name} is unscored. {one_line(reason, 300)}"
     if len(ways) > 1:
         yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."
     if len(primaries := {run.primary for run in sheet.runs}) > 1 and name in primaries:

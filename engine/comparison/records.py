@@ -10,6 +10,7 @@ from pydantic import Field
 
 from bakeoff.core.record import Record
 from bakeoff.core.score import Measure
+from bakeoff.engine.judging.report import JudgeBill
 
 Verdict = Literal["better", "worse", "too close to call", "no winner", "not compared"]
 """Of `a` against `b`. `no winner`: the score is a plain count. `not compared`: they share no scored case."""
@@ -220,6 +221,8 @@ class Comparison(Record):
     """The cases' labels, which `by` and the filter can name."""
     breakdown: Breakdown | None = None
     baseline: Baseline | None = None
+    judges: tuple[JudgeBill, ...] = ()
+    """What the judges of these runs cost."""
 
     def standing(self, contender: str) -> Standing:
         return next(each for each in self.contenders if each.contender == contender)

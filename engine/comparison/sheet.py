@@ -52,6 +52,8 @@ def load(
     cases = line_up(store, distinct, labels)
     declared = {name: each for run in distinct for name, each in store.scores.measures(run.id).items()}
     measure = _measure(score or runs[0].primary, runs[0].primary, declared)
+    if measure.name not in declared and "@" in measure.name:
+        _check_judge(store, distinct, measure.name)
     measures = {name: each for name, each in declared.items() if each.unit != "category"}
     entrants = []
     for name, (run, contender) in zip(_names(chosen), chosen, strict=True):
@@ -101,6 +103,17 @@ def _measure(name: str, primary: str, declared: Mapping[str, Measure]) -> Measur
         problem = "is a category, which has no mean" if base in offered else "is not a score of these runs"
         raise UserError(f"'{base}' {problem}.{suggest(base, usable)} Known: {', '.join(usable)}.")
     return offered[base].model_copy(update={"name": name})
+
+
+def _check_judge(store: Store, runs: Sequence[Run], name: str) -> None:
+    base, _, judge = name.partition("@")
+    judges = dict.fromkeys(
+        each for run in runs for score, each in store.scores.judges(run.id) if score == base
+    )
+    if judge not in judges:
+        raise UserError(
+            f"'{judge}' has not given {base}.{suggest(judge, judges)} Known: {', '.join(judges) or 'none'}."
+        )
 
 
 def _values(store: Store, entrant: Entrant, name: str) -> Values:

@@ -44,6 +44,7 @@ def summary(comparison: Comparison) -> Table:
         notes.append(
             f"{UNBEATEN} Nobody did better on both {'accuracy' if right else comparison.score} and {cost}."
         )
+    notes += [bill.line for bill in comparison.judges]
     score = f"{'Accuracy' if right else comparison.score} (95%)"
     return Table(
         "Contenders", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes

@@ -15,6 +15,7 @@ FORMATS: dict[str, Entry] = {
         ("csv", "spreadsheet", "A row per trial, safe to open in a spreadsheet."),
         ("md", "markdown", "The verdict and its tables, in Markdown."),
         ("html", "page", "One page with the verdict, charts and transcripts."),
+        ("metrics", "metrics", "A line per trial, with every score's reasoning."),
         ("atif", "atif", "A line of ATIF per trial, for Harbor's tools and for importing again."),
     )
 }

@@ -1,11 +1,13 @@
 """A line of JSON per trial. Its fields are a promise: add to them, never change one."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
 
 from bakeoff.core.experiment import Run
 from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
 
 FIELDS = (
     *("run", "case", "prompt", "contender", "agent", "model", "repeat", "status", "answer", "extracted"),
@@ -16,13 +18,24 @@ FIELDS = (
 
 
 def score_names(store: Store, run: Run) -> list[str]:
-    return [name for name, measure in store.scores.measures(run.id).items() if measure.unit != "category"]
+    names = [name for name, measure in store.scores.measures(run.id).items() if measure.unit != "category"]
+    return [*names, *(f"{name}@{judge}" for name, judge in _rivals(store, run))]
+
+
+def _rivals(store: Store, run: Run) -> list[tuple[str, str]]:
+    """The scores that several judges gave, with each of them."""
+    given = store.scores.judges(run.id)
+    judges = Counter(name for name, _ in given)
+    return [(name, judge) for name, judge in given if judges[name] > 1]
 
 
 def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     """Each trial's FIELDS, one at a time, in the order of the cases."""
     contenders = {each.label: {"agent": each.agent, "model": each.model} for each in run.contenders}
     unscored = dict.fromkeys(score_names(store, run))
+    rivals = _rivals(store, run)
+    trials = list(store.trials.ids(Filter(runs=(run.id,)))) if rivals else []
+    by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in rivals}
     for line in store.figures.lines(run.id):
         correct = line.scores.get("correct")
         fields = {
@@ -30,7 +43,7 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             **contenders.get(line.contender, {}),
             "run": run.id,
             "correct": None if correct is None else correct == 1,
-            "scores": unscored | line.scores,
+            "scores": unscored | line.scores | {name: own.get(line.trial) for name, own in by_judge.items()},
         }
         yield {name: fields.get(name) for name in FIELDS}
 
