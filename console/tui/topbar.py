@@ -38,7 +38,9 @@ def _tab(number: int, name: str, lit: bool) -> Content:
 
 
 def models_of(run: Run) -> str:
-    names = dict.fromkeys(each.model.partition(":")[2] for each in run.contenders if each.model)
+    names = dict.fromkeys(
+        each.logged_model or each.model.partition(":")[2] for each in run.contenders if each.model
+    )
     return ", ".join(names)
 
 

@@ -209,7 +209,7 @@ class _Reader:
         for (seq, name), following in zip(calls, [*calls[1:], None], strict=False):
             end = block.find(f"\n\nCommand {following[1]} ", position) if following else -1
             text = block[position : end if end >= 0 else None].removeprefix(f"Command {name} ")
-            output = text.removeprefix("executed").removeprefix(":").strip()
+            output = text.removeprefix("executed").removeprefix(":").strip() or text.strip()
             self.script.returned(
                 seq, output, not text.startswith("executed") or output.startswith("Traceback")
             )

@@ -14,6 +14,8 @@ def setup(dossier: Dossier) -> Iterator[Block]:
     for role, model in contender.models.items():
         settings = ((f"{name} {value:g}", MUTED) for name, value in model.sampling if value is not None)
         yield fact("model" if role == MAIN else role, dotted(model.ref, *settings))
+    if contender.logged_model:
+        yield fact("model", contender.logged_model)
     if trial.seed is not None:
         yield fact("seed", str(trial.seed))
     if trial.source:
