@@ -1,26 +1,26 @@
 """The `venues` dataset, in the fictional city."""
 
 import functools
+import math
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, islice
 
 from bakeoff.core.case import Dataset
 from bakeoff.core.dice import Dice
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
-from bakeoff.datasets.venues.groups import LARGEST, Address, Brief, draw_group
+from bakeoff.datasets.venues.groups import LARGEST, Address, draw_group
 from bakeoff.tools.venues import city
-from bakeoff.tools.venues.city_words import STREETS
 from bakeoff.tools.venues.geo import metres
 from bakeoff.tools.venues.merit import Needs, best_choice, merit, worth
 from bakeoff.tools.venues.places import DIETS, GOOD, Venue
 from bakeoff.tools.venues.scenario import MapSpec, Person
 
-MARGIN = 0.97
+MARGIN = 0.95
 """The most that a short cut may earn of the best possible score."""
-_REACH = 1500
-"""Metres from the middle within which short cuts are tried."""
-_DRAWS_PER_BRIEF = 200
+_REACH = 0.014
+"""Degrees from the middle, some 1,400 m, within which short cuts are tried."""
+_DRAWS = 200
 
 
 def venues(selection: Selection) -> Dataset:
@@ -31,29 +31,33 @@ def venues(selection: Selection) -> Dataset:
 @functools.lru_cache(maxsize=4)
 def _groups(seed: int) -> list[tuple[Person, ...]]:
     known = city.city(seed).venues
-    return [_group(brief, known, Dice(f"group {seed} {n}")) for n, brief in enumerate(briefs(DIETS))]
-
-
-def _group(brief: Brief, known: Sequence[Venue], dice: Dice) -> tuple[Person, ...]:
-    for draw in count(1):
-        group = draw_group(brief, _quarter, DIETS, dice)
-        if draw == _DRAWS_PER_BRIEF or _takes_thought(group, known):
-            break
-    return group
+    guess = [
+        each.venue for each in best_choice([merit(venue, Needs(city.CENTRE, ())) for venue in known], WANTED)
+    ]
+    groups = []
+    for number, brief in enumerate(briefs(DIETS)):
+        dice = Dice(f"group {seed} {number}")
+        drawn = (draw_group(brief, _quarter, DIETS, dice) for _ in count())
+        fitting = (group for group in islice(drawn, _DRAWS) if _takes_thought(group, known, guess))
+        groups.append(next(fitting, None) or next(drawn))
+    return groups
 
 
 def _quarter(dice: Dice) -> list[Address]:
-    """Some 2.8 km across."""
-    house, street = dice.number(1, city.HOUSES - 140), dice.number(0, len(STREETS) - 15)
-    plots = dice.several(range(15 * 15), LARGEST + 4)
-    return [city.address(house + plot // 15 * 10, street + plot % 15) for plot in plots]
+    """Two kilometres across."""
+    house, street = dice.number(1, city.HOUSES - 100), dice.number(0, len(city.STREETS) - 11)
+    plots = dice.several(range(11 * 11), LARGEST + 4)
+    return [city.address(house + plot // 11 * 10, street + plot % 11) for plot in plots]
 
 
-def _takes_thought(group: Sequence[Person], known: Sequence[Venue]) -> bool:
-    """Whether the best venues suit everyone, and neither a short cut nor a missed change of mind finds them."""
+def _takes_thought(group: Sequence[Person], known: Sequence[Venue], guess: Sequence[Venue]) -> bool:
+    """Whether the best venues suit everyone, and neither a short cut nor a missed change of mind finds them.
+
+    `guess` is the choice of one who asks nobody.
+    """
     needs = Needs.of(group)
-    near = sorted(known, key=lambda venue: metres(needs.middle, venue.point))
-    near = [venue for venue in near[:120] if metres(needs.middle, venue.point) <= _REACH]
+    near = [venue for venue in known if math.dist(needs.middle, venue.point) < _REACH]
+    near.sort(key=lambda venue: metres(needs.middle, venue.point))
 
     def choice(believed: Needs) -> list[Venue]:
         return [each.venue for each in best_choice([merit(venue, believed) for venue in near], WANTED)]
@@ -66,6 +70,7 @@ def _takes_thought(group: Sequence[Person], known: Sequence[Venue]) -> bool:
     mistaken = [Needs.of([person.before() for person in group]), needs._replace(diets=())]
     return (
         all(each.fit == GOOD for each in best)
+        and falls_short(guess)
         and falls_short(near[:WANTED])
         and falls_short(sorted(near, key=lambda venue: -(venue.rating or 0))[:WANTED])
         and all(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from bakeoff.core.answer_marks import REACH, marks_in, without_thinking
 from bakeoff.core.text import one_line, plural
@@ -10,7 +11,9 @@ from bakeoff.tools.venues.places import Venue, plain
 
 _ID = re.compile(r"(?<![^\W_])v ?(\d{1,9})(?![^\W_])", re.IGNORECASE)
 _ONLY_NUMBERS = re.compile(r"(?:\W|and)*(?:\d{3,9}\b(?:\W|and)*)+")
-_LIST = re.compile(r"(?:\s*\n[ \t]*(?:[-*•]|\d\d?[.)]|v\d)[^\n]*)*")
+_BULLET = re.compile(r"\s*(?:[-*•] |\**\d\d?[.)])")
+_SEPARATOR = re.compile(r", and |[,;]| and ")
+_ASIDE = re.compile(r"\([^()]*\)")
 
 
 @dataclass(frozen=True)
@@ -26,16 +29,44 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
     """A venue is real if a tool showed it. A lucky guess at an id is no finding."""
     text = without_thinking(answer)
     for mark in marks_in(text):
-        listed = mark.text
-        if len(_named(listed, shown, wanted)) < wanted and (more := _LIST.match(text[mark.end :][:REACH])):
-            listed += more[0]
-        if (named := _named(listed, shown, wanted)) or not mark.heading:
-            return _choice(named or [one_line(listed, 60)], wanted)
+        named = _named(mark.text, shown, wanted)
+        if len(named) <= 1:
+            named = _with_list(named, text[mark.end : mark.end + REACH], shown, wanted)
+        if len(named) < wanted == len(items := _SEPARATOR.split(_ASIDE.sub("", mark.text))):
+            named += [one_line(item, 40) for item in items if item.strip() and not _named(item, shown, 1)]
+        if named or not mark.heading:
+            return _choice(named, wanted)
     named = _named(text[-REACH * 10 :], shown, wanted)
     if not 0 < len(named) <= wanted:
         return Choice(fault=f"It has no ANSWER: line, and mentions {plural(len(named), 'venue')}.")
     found = _choice(named, wanted)
     return Choice(found.venues, found.invented, "It has no ANSWER: line.")
+
+
+def _with_list(
+    first: Sequence[Venue | str], below: str, shown: Sequence[Venue], wanted: int
+) -> list[Venue | str]:
+    """A venue a line. What a line says after its venue, and indented lines that start with none, are remarks."""
+    named, lines = list(first), below.split("\n")
+    unknown: list[str] = []
+    for above, line in pairwise(["start", *lines[1:]]):
+        bullet, found = _BULLET.match(line), _named(line, shown, 1)
+        if not line.strip() or (line.startswith(("  ", "\t")) and not _leads(found, line)):
+            continue
+        if not bullet and named and (len(named) >= wanted or not above.strip()):
+            break
+        named += [each for each in found[: 1 if named or bullet else None] if each not in named]
+        if bullet and not found:
+            unknown.append(one_line(line[bullet.end() :], 40))
+    # A bullet that names no known venue may be a remark, so it only fills a place that is left.
+    return [*named, *unknown[: max(0, wanted - len(named))]]
+
+
+def _leads(found: Sequence[Venue | str], line: str) -> bool:
+    names = [
+        name for each in found[:1] for name in ([each] if isinstance(each, str) else [each.id, each.name])
+    ]
+    return plain(line).lstrip("0123456789 ").startswith(tuple(map(plain, names)))
 
 
 def _choice(named: Sequence[Venue | str], wanted: int) -> Choice:

@@ -20,11 +20,8 @@ MOST = 50
 
 def spec(name: str, description: str, required: int, **properties: JsonValue) -> ToolSpec:
     """The first `required` of its arguments cannot be left out."""
-    schema: dict[str, JsonValue] = {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties][:required],
-    }  # type: ignore[dict-item]
+    names: list[JsonValue] = [*properties]
+    schema: dict[str, JsonValue] = {"type": "object", "properties": properties, "required": names[:required]}
     return ToolSpec(name=name, description=description, parameters=schema)
 
 

@@ -9,7 +9,7 @@ from itertools import product
 
 from bakeoff.core.dice import Dice
 from bakeoff.core.errors import ToolError
-from bakeoff.tools.venues.city_words import DISHES, FIRST_NAMES, SECOND_NAMES, STREETS
+from bakeoff.tools.venues.city_words import DISHES, FIRST_NAMES, SECOND_NAMES, STREET_NAMES
 from bakeoff.tools.venues.geo import Point, moved
 from bakeoff.tools.venues.known_map import KnownMap
 from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Dish, Venue, plain
@@ -17,6 +17,7 @@ from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Dish, Venue, plain
 NAME = "Port Figment"
 VENUES = 320
 HOUSES = 240
+STREETS = STREET_NAMES.split()
 _SOUTH_WEST = Point(31.0, -41.0)
 _HOUSE_METRES, _STREET_METRES = 20, 200
 _MENU = 4
@@ -31,6 +32,9 @@ def address(house: int, street: int) -> tuple[str, Point]:
     )
 
 
+CENTRE = address(HOUSES // 2, len(STREETS) // 2)[1]
+
+
 class City(KnownMap):
     async def geocode(self, text: str) -> Point:
         words = plain(text)
@@ -38,7 +42,7 @@ class City(KnownMap):
             raise ToolError("That is several addresses. Give one.")
         if not found:
             if words == plain(NAME):
-                return address(HOUSES // 2, len(STREETS) // 2)[1]
+                return CENTRE
             return await super().geocode(text)
         house, street = int(found[0][0] or found[0][3]), (found[0][1] or found[0][2]).title()
         if not 1 <= house <= HOUSES:
@@ -49,7 +53,9 @@ class City(KnownMap):
 @functools.lru_cache(maxsize=4)
 def city(seed: int) -> City:
     dice = Dice(f"city {seed}")
-    names = dice.several([" ".join(words) for words in product(FIRST_NAMES, SECOND_NAMES)], VENUES)
+    names = dice.several(
+        [" ".join(words) for words in product(FIRST_NAMES.split(), SECOND_NAMES.split())], VENUES
+    )
     return City([_venue(f"v{number}", name, dice) for number, name in enumerate(names, 101)])
 
 

@@ -1,19 +1,19 @@
 """The names and dishes of the fictional city."""
 
-STREETS = (
+STREET_NAMES = (
     "Anchor Beacon Cinder Dune Ember Fable Gull Heron Ivory Juniper Kite Lantern Mirage Nettle Orchard Pebble "
     "Quill Riddle Saffron Thistle Umber Velvet Willow Yarrow Zephyr"
-).split()
+)
 
 FIRST_NAMES = (
     "Amber Bashful Copper Crooked Dancing Drowsy Floating Gilded Hidden Hungry Jolly Lost Lucky Misty Paper "
     "Purple Quiet Rusty Salty Silver Tiny Wandering Whistling Wobbly"
-).split()
+)
 
 SECOND_NAMES = (
     "Badger Balloon Comet Compass Dodo Dragon Fork Griffin Kettle Ladle Mermaid Moon Otter Pelican Phoenix "
     "Skillet Spoon Teapot Unicorn Walrus"
-).split()
+)
 
 # By cuisine: its vegan dishes, its other vegetarian ones, and the rest. A star marks what is gluten-free.
 DISHES = {

@@ -9,9 +9,9 @@ from bakeoff.tools.venues.geo import METRES_PER_DEGREE, Point, metres
 from bakeoff.tools.venues.places import Venue, plain
 
 # Words that would be right of any venue.
-_IDLE = frozenset(
+_IDLE = (
     "a an and best cuisine diet dining dinner dishes eat food for friendly good in lunch menu option options "
-    "place places restaurant restaurants the to venue venues with".split()
+    "place places restaurant restaurants the to venue venues with"
 )
 _LONGEST_NAME = 16
 """In words."""
@@ -54,7 +54,9 @@ class KnownMap:
         raise ToolError(f"'{one_line(text)}' is not on the map.{suggest(text[:80], self._named)}")
 
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
-        wanted = [f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _IDLE]
+        wanted = [
+            f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _IDLE.split()
+        ]
         degrees = radius / METRES_PER_DEGREE
         return [
             venue
