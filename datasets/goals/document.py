@@ -1,5 +1,6 @@
 """A goal's Markdown, cut into the text for the agent and the sections that bakeoff reads."""
 
+import difflib
 import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -21,7 +22,8 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|$)",
 
 
 class Block(NamedTuple):
-    kind: Literal["heading", "paragraph", "item", "row", "code"]
+    kind: Literal["heading", "paragraph", "item", "group", "row", "code"]
+    """A group is an item with a list of its own."""
     text: str
     """For a row of a table's body: its cells, with tabs between them."""
     line: int
@@ -51,11 +53,12 @@ def read_document(text: str, source: str) -> Document:
     level = 0
     for block, depth in _blocks(text, document):
         named = _section(block) if block.kind == "heading" else None
-        if section in ("goal", "files") and not named and (line := _stray_heading(block)):
+        ends_section = block.kind == "heading" and depth <= level
+        if (section != "checks" or ends_section) and not named and (line := _stray_heading(block)):
             raise document.fault(
-                line, "this would be shown to the agent. Make it a heading: ## Hidden checks"
+                line, "this would be shown to the agent. Make it the heading: ## Hidden checks"
             )
-        if named or (block.kind == "heading" and depth <= level):
+        if named or ends_section:
             section, level = named or "goal", depth if named else 0
             starts.append((block.line - 1, section))
             document.headings[section] = block.line
@@ -88,9 +91,14 @@ def _section(heading: Block) -> Section | None:
 
 
 def _stray_heading(block: Block) -> int | None:
-    """The line of what was meant to hide the checks, but is in bold, lacks a space or is inside a code block."""
-    found = re.search(rf"^[#* ]*{_HEADINGS['checks']}[:* ]*$", block.text, re.IGNORECASE | re.MULTILINE)
-    return found and block.line + block.text.count("\n", 0, found.start()) + (block.kind == "code")
+    """The line of what was meant to hide the checks, but is mistyped, in bold or inside a code block."""
+    for number, line in enumerate(block.text.lower().split("\n"), block.line + (block.kind == "code")):
+        words = line.strip("#*: ")
+        if len(words) < 16 and difflib.get_close_matches(
+            words, ["hidden checks", "hidden tests"], cutoff=0.88
+        ):
+            return number
+    return None
 
 
 def _blocks(text: str, document: Document) -> list[tuple[Block, int]]:
@@ -117,5 +125,7 @@ def _blocks(text: str, document: Document) -> list[tuple[Block, int]]:
             blocks.append((Block("heading", token.content, line), int(before.tag[1])))
         elif before.type == "paragraph_open":
             listed = tokens[place - 2].type == "list_item_open"
-            blocks.append((Block("item" if listed else "paragraph", token.content, line), 0))
+            parent = any(each.type.endswith("_list_open") for each in tokens[place + 2 : place + 3])
+            kind: Literal["item", "group"] = "group" if parent else "item"
+            blocks.append((Block(kind if listed else "paragraph", token.content, line), 0))
     return blocks

@@ -35,7 +35,7 @@ def _sentences(blocks: Sequence[Block]) -> Iterator[str]:
     lead = ""
     for block in blocks:
         sentences = re.split(r"(?<!e\.g)(?<!i\.e)[.!?;] ", " ".join(block.text.split()))
-        if block.kind in ("heading", "paragraph"):
+        if block.kind in ("heading", "paragraph", "group"):
             lead = sentences[-1] if block.kind == "heading" or sentences[-1].endswith(":") else ""
             yield from sentences
         elif block.kind != "code":

@@ -46,6 +46,8 @@ def _path(block: Block, document: Document) -> str:
 
 def expected_files(document: Document) -> tuple[str, ...]:
     blocks = _blocks(document, "files", ("item", "row"), "list item that names a file")
+    if group := next((block for block in blocks if block.kind == "group"), None):
+        raise document.fault(group.line, "a list within this list is ambiguous. Give each file's whole path.")
     return tuple(dict.fromkeys(_path(block, document) for block in blocks if block.kind in ("item", "row")))
 
 
@@ -142,7 +144,7 @@ def own_rubric(document: Document) -> tuple[Rubric, float] | None:
     category, items = "General", list[Item]()
     for block in _blocks(document, "rubric", ("item", "row"), "list or table of criteria"):
         text = block.text.replace("**", "").replace("\n", " ").replace("\xa0", " ").strip()
-        if block.kind == "heading" or (block.kind == "paragraph" and len(text) < 40):
+        if block.kind in ("heading", "group") or (block.kind == "paragraph" and len(text) < 40):
             category = _weighed(text.rstrip(":"))[0]
         elif block.kind in ("item", "row"):
             *before, last = text.split("\t")
