@@ -1,0 +1,191 @@
+"""One goal: its validation, its checks, its rubric, how it was split, and the workspaces side by side."""
+
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+from bakeoff.core.case import Case
+from bakeoff.core.rubric import RUBRIC, Rubric
+from bakeoff.core.score import Score
+from bakeoff.core.text import UNKNOWN, count, duration, one_line, percent, plural
+from bakeoff.core.trial import Trial
+from bakeoff.engine.comparison.sentences import listed
+from bakeoff.engine.comparison.tables import Table
+from bakeoff.engine.goals.overall import points
+from bakeoff.engine.goals.progress import plan_progress
+from bakeoff.scoring.goals.findings import findings
+from bakeoff.scoring.goals.rubric import Mark, marks_of
+from bakeoff.scoring.goals.validation import Validation
+from bakeoff.tools.workspace.records import Evidence, File, Goal
+
+MARKS = {True: "✓", False: "✗", None: UNKNOWN}
+_MOST_FILES = 40
+_MOST_LINES = 2000
+"""Of a file that is compared line by line, which takes quadratic time."""
+
+
+def tables_for(
+    case: Case, trials: Sequence[Trial], scores: Mapping[str, Mapping[str, Score]]
+) -> Iterator[Table]:
+    """`trials` has at most one for each contender, and `scores` are theirs."""
+    goal, rubric = Goal.of(case) or Goal(), Rubric.of(case)
+    left = {trial.contender: evidence for trial in trials if (evidence := Evidence.of(trial))}
+    yield Table("validation", (), (), validation_notes(case, goal))
+    if left:
+        yield _checks(goal, left, trials, scores)
+    if rubric:
+        yield _rubric(rubric, scores)
+    yield from filter(None, map(_decomposition, trials))
+    if left:
+        yield _workspaces(left)
+
+
+def validation_notes(case: Case, goal: Goal) -> list[str]:
+    notes, found = [f"It {goal.summary}"], Validation.of(case)
+    if found is None:
+        return [*notes, "It was not validated."]
+    by = f"by rule and by the judge {found.judge}" if found.judge else "by rule alone"
+    return [
+        *notes,
+        f"Validated {by}: {plural(len(found.doubts), 'doubt')}.",
+        *found.doubts,
+        *filter(None, [found.problem]),
+    ]
+
+
+def _checks(
+    goal: Goal,
+    left: Mapping[str, Evidence],
+    trials: Sequence[Trial],
+    scores: Mapping[str, Mapping[str, Score]],
+) -> Table:
+    found = {name: findings(goal, evidence) for name, evidence in left.items()}
+    # Only the last line, on its own tests, can be there for one contender and not for another.
+    rows = [
+        [line.name, *(MARKS[own[place].passed] if place < len(own) else UNKNOWN for own in found.values())]
+        for place, line in enumerate(max(found.values(), key=len))
+    ]
+    verified = [scores[name].get("verified") for name in left]
+    for step, words in {
+        "listed": "listed the workspace",
+        "read": "read its files",
+        "ran": "ran them",
+    }.items():
+        done = (bool(score.details[step]) if score and step in score.details else None for score in verified)
+        rows.append([f"Verification: {words}", *(MARKS[each] for each in done)])
+    notes = [
+        f"{trial.contender} did not finish. {one_line(trial.problem or '', 200)}"
+        for trial in trials
+        if trial.status != "ok"
+    ]
+    for name, own in found.items():
+        notes += [f"{name}, {one_line(each.line, 300)}" for each in own if not each.passed][:5]
+    sandboxes = dict.fromkeys(evidence.sandbox for evidence in left.values())
+    return Table("checks", ["", *left], rows, [*notes, f"Sandbox: {', '.join(sandboxes)}."])
+
+
+def _rubric(rubric: Rubric, scores: Mapping[str, Mapping[str, Score]]) -> Table:
+    marked = {name: marks_of(own.get(RUBRIC)) for name, own in scores.items()}
+    rows = [
+        [
+            item.category,
+            item.text,
+            f"{item.points:.3g}",
+            *(f"{own[place].earned:.3g}" if own else UNKNOWN for own in marked.values()),
+        ]
+        for place, item in enumerate(rubric.items)
+    ]
+    totals = (
+        f"{points(own[RUBRIC].value)} ({own['grade'].label})" if marked[name] else UNKNOWN
+        for name, own in scores.items()
+    )
+    rows.append(["Total", "", "100", *totals])
+    notes = ["The rubric came with the goal." if rubric.author == "goal" else "The judge drew up the rubric."]
+    for name, marks in marked.items():
+        unscored = [f"{name} is unscored. {scores[name][RUBRIC].reason}"] if RUBRIC in scores[name] else []
+        notes += [f"{name}, {line}" for line in _extremes(rubric, marks)] if marks else unscored
+    return Table("rubric", ["Category", "Criterion", "Points", *marked], rows, notes, words=2)
+
+
+def _extremes(rubric: Rubric, marks: Sequence[Mark]) -> Iterator[str]:
+    """Strengths are the criteria that earned most, and weaknesses those that lost most."""
+    pairs = list(zip(rubric.items, marks, strict=True))
+    strong = sorted(
+        (pair for pair in pairs if pair[1].earned > 0.6 * pair[0].points), key=lambda pair: -pair[1].earned
+    )
+    weak = sorted(
+        (pair for pair in pairs if pair not in strong), key=lambda pair: pair[1].earned - pair[0].points
+    )
+    for word, chosen in (("strength", strong), ("weakness", weak)):
+        yield from (
+            f"{word}: {item.text.rstrip('.')}. {one_line(mark.reason, 300)}" for item, mark in chosen[:3]
+        )
+
+
+def _decomposition(trial: Trial) -> Table | None:
+    if not (progress := plan_progress(trial.events)):
+        return None
+    rows, notes = [], []
+    for step, state, began, ended, tokens in progress:
+        took = None if began is None or ended is None else ended - began
+        rows.append(
+            [
+                f"{step.id}. {one_line(step.task, 100)}",
+                ", ".join(step.needs) or UNKNOWN,
+                state,
+                duration(began),
+                duration(took),
+                count(tokens),
+            ]
+        )
+        notes.append(
+            f"Sub-task {step.id}, with {listed(step.tools) if step.tools else 'all tools'}. {one_line(step.why, 300)}".strip()
+        )
+    return Table(
+        f"the plan of {trial.contender}",
+        ["Sub-task", "After", "State", "Began", "Took", "Tokens"],
+        rows,
+        notes,
+    )
+
+
+def _workspaces(left: Mapping[str, Evidence]) -> Table:
+    files = {name: {file.path: file for file in evidence.files} for name, evidence in left.items()}
+    paths = sorted({path for own in files.values() for path in own})
+    rows = [
+        [
+            path,
+            *(size_of(own.get(path)) for own in files.values()),
+            _alike([own.get(path) for own in files.values()]),
+        ]
+        for path in paths[:_MOST_FILES]
+    ]
+    rows.append(["All", *(plural(len(each.files) + each.unlisted, "file") for each in left.values()), ""])
+    notes = [f"{plural(len(paths) - _MOST_FILES, 'more file')} not shown."] * (len(paths) > _MOST_FILES)
+    for name, evidence in left.items():
+        if lacking := [word for word, holding in evidence.keywords.items() if not holding]:
+            notes.append(f"Named in the goal, and in no file of {name}: {', '.join(lacking)}.")
+    columns = len(left) + 1 + (len(left) > 1)
+    return Table(
+        "workspaces", ["File", *left, "Lines alike"][:columns], [row[:columns] for row in rows], notes
+    )
+
+
+def size_of(file: File | None) -> str:
+    if file is None:
+        return UNKNOWN
+    size = plural(file.size, "byte") if file.lines is None else plural(file.lines, "line")
+    return "as given" if file.given else size if file.digest else "not a file"
+
+
+def _alike(versions: Sequence[File | None]) -> str:
+    """For more than two versions: of the two that differ most."""
+    present = [file for file in versions if file and file.digest]
+    if len(present) < 2:
+        return UNKNOWN
+    if len({file.digest for file in present}) == 1:
+        return "identical"
+    texts = [file.text.splitlines() for file in present if file.text is not None]
+    if len(texts) < len(present) or max(map(len, texts)) > _MOST_LINES:
+        return "differ"
+    return percent(min(difflib.SequenceMatcher(None, a, b).ratio() for a, b in combinations(texts, 2)))

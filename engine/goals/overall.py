@@ -1,0 +1,192 @@
+"""The contenders side by side over all goals: who is ahead on what, and what follows from it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from bakeoff.core.rubric import RUBRIC
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, plural
+from bakeoff.engine.comparison.sentences import listed
+from bakeoff.engine.comparison.tables import Table
+from bakeoff.engine.goals.work import Work
+
+Works = Mapping[str, Sequence[Work]]
+"""By contender."""
+
+
+def points(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{100 * share:.3g}"
+
+
+class _Row(NamedTuple):
+    name: str
+    read: Callable[[Work], float | None]
+    write: Callable[[float | None], str]
+    best: Callable[[Sequence[float]], float] | None = None
+
+
+_CORRECT = _Row("Output validated", lambda work: work.value("correct"), percent, max)
+_RUBRIC = _Row("Rubric points", lambda work: work.value(RUBRIC), points, max)
+_TOKENS = _Row("Tokens", lambda work: work.tokens, count, min)
+_COST = _Row("Cost", lambda work: work.trial.cost_usd, dollars, min)
+_TIME = _Row("Working time", lambda work: work.trial.seconds, duration, min)
+_SUMMARY = (
+    _CORRECT,
+    _Row("Checks passed", lambda work: work.value("checks_passed"), percent, max),
+    _RUBRIC,
+    _Row("Verified its work", lambda work: work.value("verified"), percent, max),
+    *(_TOKENS, _COST, _TIME),
+)
+_TIMING = (
+    _TIME,
+    _Row("In model calls", lambda work: work.model_seconds if work.usage else None, duration),
+    _Row("In tools", lambda work: work.tool_seconds, duration),
+    _Row("Waiting", lambda work: work.trial.waited, duration),
+    _Row("Model calls", lambda work: work.trial.model_calls, count),
+    _Row("Tool calls", lambda work: work.trial.tool_calls, count),
+)
+
+
+def _means(row: _Row, paired: Works) -> dict[str, float]:
+    """Over the trials for which all have the figure. One who never has it is left out."""
+    values = {name: [*map(row.read, works)] for name, works in paired.items()}
+    values = {name: own for name, own in values.items() if any(value is not None for value in own)}
+    shared = [
+        known
+        for each in zip(*values.values(), strict=True)
+        if len(known := [v for v in each if v is not None]) == len(each)
+    ]
+    return dict(zip(values, map(fmean, zip(*shared, strict=True)), strict=False))
+
+
+def _ahead(row: _Row, means: Mapping[str, float]) -> list[str]:
+    """A difference too small to be shown is none."""
+    best = row.best([*means.values()]) if row.best and len(means) > 1 else None
+    return [name for name, mean in means.items() if best is not None and row.write(mean) == row.write(best)]
+
+
+def summary(paired: Works) -> Table:
+    """`paired` has the same goals and repeats for each, in the same order."""
+    rows = []
+    for row in _SUMMARY:
+        means = _means(row, paired)
+        ahead = _ahead(row, means)
+        winner = UNKNOWN if not ahead else "tie" if len(ahead) == len(means) else ", ".join(ahead)
+        rows.append([row.name, *(row.write(means.get(name)) for name in paired), winner])
+    trials = len(next(iter(paired.values())))
+    notes = [
+        *_validated(paired),
+        f"Means over {plural(trials, 'trial')} each. A winner is ahead in this run, no more.",
+    ]
+    columns = len(paired) + 1 + (len(paired) > 1)
+    return Table("The work", ["", *paired, "Winner"][:columns], [row[:columns] for row in rows], notes)
+
+
+def _validated(paired: Works) -> Iterator[str]:
+    means = _means(_CORRECT, paired)
+    whole = [name for name, mean in means.items() if mean == 1]
+    if not means:
+        yield "No output could be validated."
+    elif len(whole) == len(paired):
+        yield (
+            "Both outputs validated."
+            if sum(map(len, paired.values())) == len(paired) == 2
+            else "Every output validated."
+        )
+    elif whole:
+        yield f"Only the output of {listed(whole)} validated throughout."
+    else:
+        yield "Nobody's output validated throughout." if any(means.values()) else "No output validated."
+
+
+def conclusions(paired: Works, verdict: str) -> Table:
+    notes = [verdict]
+    quality = _RUBRIC if len(_means(_RUBRIC, paired)) > 1 else _CORRECT
+    means = _means(quality, paired)
+    if len(means) > 1:
+        first, second = sorted(means, key=lambda name: -means[name])[:2]
+        figures = [quality.write(means[name]) for name in (first, second)]
+        what = "rubric points" if quality is _RUBRIC else "of outputs validated"
+        if figures[0] == figures[1]:
+            notes.append(f"{first} and {second} both had {figures[0]} {what}.")
+        else:
+            notes.append(f"{first} had {figures[0]} {what}, and {second} {figures[1]}.")
+        if ratios := [*_ratios(first, second, paired)]:
+            notes.append(f"{first} took {listed(ratios)} of {second}.")
+    for name, works in paired.items():
+        wrong = [work for work in works if work.value("correct") == 0]
+        if blind := sum(
+            work.trial.status == "ok" and work.value("verified") not in (1, None) for work in wrong
+        ):
+            notes.append(
+                f"In {plural(blind, 'trial')}, {name} handed in failing work that it had not fully verified."
+            )
+        if unfinished := sum(
+            work.trial.status != "ok" and work.value("checks_passed") == 1 for work in wrong
+        ):
+            notes.append(
+                f"In {plural(unfinished, 'trial')}, {name} passed every check but did not finish, which counts as wrong."
+            )
+    return Table("Conclusions", (), (), notes)
+
+
+def _ratios(first: str, second: str, paired: Works) -> Iterator[str]:
+    for row in (_TOKENS, _COST, _TIME):
+        means = _means(row, paired)
+        if means.get(first) and means.get(second):
+            yield f"{means[first] / means[second]:.3g}× the {row.name.lower()}"
+
+
+def spending(paired: Works, judges: Sequence[str]) -> Table:
+    kinds = ("tokens_in", "tokens_cached", "tokens_stored", "tokens_out", "cost_usd")
+    rows = []
+    for name, works in paired.items():
+        for role in dict.fromkeys(role for work in works for role in work.usage):
+            calls = [usage for work in works for usage in work.usage.get(role, ())]
+            *tokens, cost = (_total([getattr(usage, kind) for usage in calls]) for kind in kinds)
+            rows.append([name, role, f"{len(calls):,}", *map(count, tokens), dollars(cost)])
+    header = ["Contender", "Role", "Calls", "In", "Cache read", "Cache written", "Out", "Cost"]
+    return Table(
+        "Tokens and cost by role", header, rows, ["Totals. Cached tokens are part of In.", *judges], words=2
+    )
+
+
+def _total(parts: Sequence[float | None]) -> float | None:
+    return None if None in parts else sum(filter(None, parts))
+
+
+def trouble(everything: Works) -> Table:
+    rows = []
+    for name, works in everything.items():
+        statuses = Counter(work.trial.status for work in works)
+        counts = (
+            statuses["error"],
+            statuses["limit"] + statuses["truncated"] + statuses["failed"],
+            sum(work.failed_tools for work in works),
+            sum(work.violations for work in works),
+            sum(work.trial.retries or 0 for work in works),
+        )
+        lost = sum(work.trial.retry_seconds or 0 for work in works)
+        rows.append([name, *(f"{each:,}" for each in counts), duration(lost)])
+    header = ["Contender", "In error", "Unfinished", "Failed tool calls", "Sent back", "Retries", "Time lost"]
+    note = (
+        "Totals. Sent back: plans and replies that the agent refused. Time lost: to retries of model calls."
+    )
+    return Table("Errors and retries", header, rows, [note])
+
+
+def timing(paired: Works) -> Table:
+    used = sum((work.tools for works in paired.values() for work in works), Counter[str]())
+
+    def calls_of(tool: str) -> _Row:
+        return _Row(
+            f"· {tool}", lambda work: None if work.trial.tool_calls is None else work.tools[tool], count
+        )
+
+    rows = []
+    for row in (*_TIMING, *(calls_of(tool) for tool, _ in used.most_common(15))):
+        means = _means(row, paired)
+        rows.append([row.name, *(row.write(means.get(name)) for name in paired)])
+    note = "Means for a trial. Calls that run side by side can add up to more than the working time."
+    return Table("Time and tool calls", ["", *paired], rows, [note])
