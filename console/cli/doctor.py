@@ -34,6 +34,7 @@ def doctor(config: Config = None, json: Json = False, db: Db = None) -> None:
         _database(db, config),
         *_variables(),
         *_providers(config),
+        _sandbox(),
     ]
     if json:
         print_json([finding._asdict() for finding in findings])
@@ -50,6 +51,17 @@ def _database(db: Path | None, config: Path | None) -> Finding:
             return Finding("database", "ok", f"{store.path}, {plural(len(store.runs.all()), 'run')}")
     except UserError as error:
         return Finding("database", "problem", str(error))
+
+
+def _sandbox() -> Finding:
+    import asyncio
+
+    from bakeoff.tools.sandbox.shell import NoSandbox, probe
+
+    try:
+        return Finding("sandbox", "ok", asyncio.run(probe()).name)
+    except NoSandbox as lack:
+        return Finding("sandbox", "note", f"{lack}, so goals run only with --unsafe-shell.")
 
 
 def _variables() -> Iterator[Finding]:

@@ -25,6 +25,7 @@ def compare(
 ) -> None:
     """Say who wins, how surely, at what cost and why."""
     from bakeoff.engine import comparison
+    from bakeoff.engine.goals import goal_tables_of
     from bakeoff.engine.settings import labels_of
 
     with open_store(db) as store:
@@ -43,12 +44,15 @@ def compare(
             by=by or (),
             labels=labels_of(label or ()),
         )
+        # These tables are about whole runs, and would contradict a comparison of a part.
+        goals = [] if json or label or contender else goal_tables_of(store, found)
     if json:
         print_json(result.model_dump(mode="json"))
     else:
-        from bakeoff.console.cli.verdict import print_comparison
+        from bakeoff.console.cli.verdict import print_comparison, print_tables
 
         print_comparison(terminal(), result)
+        print_tables(terminal(), goals)
 
 
 def export(
@@ -58,7 +62,7 @@ def export(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="jsonl, json, csv, md, html, metrics or atif. Default: by --output, else jsonl.",
+            help="jsonl, json, csv, md, html, folder, metrics or atif. Default: by --output, else jsonl.",
         ),
     ] = None,
     output: Annotated[
@@ -74,13 +78,20 @@ def export(
     from bakeoff.engine import export as exporting
 
     suffix = output.suffix[1:].lower() if output else ""
-    format = (format or ("json" if json else suffix if suffix in exporting.FORMATS else "jsonl")).lower()
-    if format not in exporting.FORMATS:
-        known = ", ".join(exporting.FORMATS)
-        raise UserError(f"There is no format '{format}'.{suggest(format, exporting.FORMATS)} Known: {known}.")
+    usual = "folder" if output and output.is_dir() else suffix if suffix in exporting.FORMATS else "jsonl"
+    format, formats = (format or ("json" if json else usual)).lower(), [*exporting.FORMATS, "folder"]
+    if format not in formats:
+        raise UserError(
+            f"There is no format '{format}'.{suggest(format, formats)} Known: {', '.join(formats)}."
+        )
     with open_store(db) as store:
         found = store.runs.get(run)
-        if (
+        if format == "folder":
+            from bakeoff.engine.export.folder import write_folder
+
+            output = output or Path(found.id)
+            write_folder(store, found, output)
+        elif (
             format == "metrics"
             and output
             and (output.is_dir() or not (suffix or output.exists() or str(output) == "-"))

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 from bakeoff.core.experiment import Run
 from bakeoff.engine.export.jsonl import records
 from bakeoff.engine.export.recipe import recipe
+from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
 
@@ -16,6 +17,12 @@ _CASES_AT_ONCE = 200
 def write(store: Store, run: Run, out: TextIO) -> None:
     out.write(f'{{"run": {_dumped(run)},\n"reproduce": {_dumped(recipe(run)._asdict())}')
     _write_list(out, "measures", store.scores.measures(run.id).values())
+    tables = goal_tables_of(store, [run])
+    _write_list(
+        out,
+        "goal_report",
+        (dict(zip(("title", "header", "rows", "notes"), each, strict=False)) for each in tables),
+    )
     starts = range(0, run.cases, _CASES_AT_ONCE)
     _write_list(
         out, "cases", (case for at in starts for case in store.runs.cases(run.id, at, _CASES_AT_ONCE))

@@ -28,6 +28,8 @@ def recipe(run: Run) -> Recipe:
     notes += [
         f"The weights of {model} had the digest {digest}." for model, digest in digests.items() if digest
     ]
+    if run.experiment.mcp_config:
+        notes.append(f"{run.experiment.mcp_config} is not kept with the run, since it may hold secrets.")
     if run.extensions:
         notes.append("The run was extended after it began. The command runs all of it at once.")
     files = {FILE_NAME: redact(experiment_toml(run.experiment))} if needs_file(run.experiment) else {}

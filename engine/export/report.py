@@ -9,6 +9,7 @@ from bakeoff.engine.comparison.sentences import listed
 from bakeoff.engine.comparison.tables import Table, breakdown_tables, details, summary
 from bakeoff.engine.comparison.views import breakdowns
 from bakeoff.engine.export.recipe import Recipe, recipe
+from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 
 
@@ -24,10 +25,9 @@ class Report(NamedTuple):
 def report(store: Store, run: Run) -> Report:
     comparison = compare(store, [run.id])
     by_label = [table for each in breakdowns(store, [run.id]) for table in breakdown_tables(comparison, each)]
+    tables = [*goal_tables_of(store, [run]), *details(comparison), *by_label]
     title = f"{listed([each.label for each in run.contenders] or ['Nobody'])} on {run.dataset}"
-    return Report(
-        title, _about(run), comparison, summary(comparison), details(comparison) + by_label, recipe(run)
-    )
+    return Report(title, _about(run), comparison, summary(comparison), tables, recipe(run))
 
 
 def _about(run: Run) -> str:

@@ -138,9 +138,8 @@ def _decomposition(trial: Trial) -> Table | None:
                 count(tokens),
             ]
         )
-        notes.append(
-            f"Sub-task {step.id}, with {listed(step.tools) if step.tools else 'all tools'}. {one_line(step.why, 300)}".strip()
-        )
+        tools = listed(step.tools) or "all tools"
+        notes.append(f"Sub-task {step.id}, with {tools}. {one_line(step.why, 300)}".strip())
     return Table(
         f"the plan of {trial.contender}",
         ["Sub-task", "After", "State", "Began", "Took", "Tokens"],

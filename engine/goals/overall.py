@@ -126,7 +126,7 @@ def conclusions(paired: Works, verdict: str) -> Table:
             work.trial.status != "ok" and work.value("checks_passed") == 1 for work in wrong
         ):
             notes.append(
-                f"In {plural(unfinished, 'trial')}, {name} passed every check but did not finish, which counts as wrong."
+                f"In {plural(unfinished, 'trial')}, {name} passed every check but is wrong for not finishing."
             )
     return Table("Conclusions", (), (), notes)
 

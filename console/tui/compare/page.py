@@ -39,7 +39,7 @@ class ComparePage(Page):
 
     def body(self) -> ComposeResult:
         self.verdict, self.strip = Painted(self._verdict, id="verdict"), Painted(self._strip, id="tabs")
-        self.tabs = [tab(self) for tab in TABS]
+        self.tabs = self._every_tab = [tab(self) for tab in TABS]
         yield self.verdict
         yield self.strip
         yield from self.tabs
@@ -74,6 +74,8 @@ class ComparePage(Page):
         study = await self.desk.ask(lambda store: _study(store, question))
         if study != self.study:
             self.study, self.question = study, study.question
+            shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(study)]
+            self._index = self.tabs.index(shown) if shown in self.tabs else 0
             self.about = caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs)
             self.action_tab(0)
 
@@ -113,7 +115,7 @@ class ComparePage(Page):
 
     def action_tab_to(self, index: int) -> None:
         self._index, study = index, self.study
-        for tab in self.tabs:
+        for tab in self._every_tab:
             tab.set_class(tab is self.tab and study is not None, "-chosen")
         self.verdict.repaint()
         self.strip.repaint()

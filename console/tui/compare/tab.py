@@ -29,6 +29,10 @@ class Tab(Vertical):
         self.notes.add_class("notes")
         self._notes: Sequence[Content] = ()
 
+    def applies(self, study: Study) -> bool:
+        """If not, it is left out."""
+        return True
+
     async def fill(self, study: Study) -> None:
         """Called when the tab comes into view and `study` is new to it. Slow reads go through `page.desk.ask`."""
         raise NotImplementedError

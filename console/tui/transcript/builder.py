@@ -6,6 +6,7 @@ from textual.content import Content
 
 from bakeoff.console.tui.look import BAD, FAINT, MUTED, WARN, say
 from bakeoff.console.tui.transcript.entries import Aside, Entry, Letter, Passage, ReplyEntry, ToolEntry
+from bakeoff.console.tui.transcript.plan import PlanEntry
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.core import events as ev
 
@@ -29,9 +30,11 @@ class Transcript:
         self._colour, self._whole, self._thinking_open = colour, whole, thinking_open
         self._spans = {0: _Span()}
         self._asked: dict[str, ReplyEntry] = {}
+        self._plan: PlanEntry | None = None
 
     def add(self, event: ev.Event) -> None:
         span = self._spans.get(event.span, self._spans[0])
+        self._follow_plan(event, span)
         if entry := self._change(event, span):
             entry.touch()
         elif entry := self._entry(event, span):
@@ -56,6 +59,18 @@ class Transcript:
             if isinstance(block, ReplyEntry):
                 block.opened = opened
                 block.touch()
+
+    def _follow_plan(self, event: ev.Event, span: _Span) -> None:
+        """It is no span's last entry until the turn ends, so it stays in view below the work."""
+        if isinstance(event, ev.Noted) and event.plan:
+            self._plan = PlanEntry(event)
+            if span.last is None:
+                self._place(Passage("", event.actor, f"bold {self._colour}"), span)
+            self.blocks.append(self._plan)
+        elif self._plan and isinstance(event, ev.Answered) and event.final:
+            span.last, self._plan = self._plan, None
+        elif self._plan:
+            self._plan.follow(event)
 
     def _change(self, event: ev.Event, span: _Span) -> Entry | None:
         """Apply an event that belongs to an earlier entry, and return that."""
@@ -105,7 +120,7 @@ class Transcript:
                 return Letter(f"{event.actor}{to}", event.text)
             case ev.Prompted() if self._whole:
                 return Aside((f"{event.message.role} prompt", MUTED), event.message.text)
-            case ev.Noted():
+            case ev.Noted(plan=()):
                 return self._note(event)
             case ev.SpanEnded() | ev.Answered() if event.text.strip() not in ("", span.said):
                 span.said = event.text.strip()

@@ -3,13 +3,24 @@
 from collections.abc import Callable, Iterable
 
 from bakeoff.console.tui.trial.dossier import Dossier
-from bakeoff.console.tui.trial.sections import outcome, patch, reference_calls, scores, setup, spending
+from bakeoff.console.tui.trial.sections import (
+    outcome,
+    patch,
+    reference_calls,
+    scores,
+    setup,
+    spending,
+    workspace,
+)
 from bakeoff.console.tui.widgets.blocks import Block
 
 SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
     "": outcome.outcome,
     "Task": outcome.task,
     "Tool calls against the reference": reference_calls.reference_calls,
+    "Checks": workspace.checks,
+    "Rubric": workspace.rubric,
+    "Workspace": workspace.files,
     "Scores": scores.scores,
     "Patch": patch.patch,
     "Spent": spending.spending,
