@@ -110,6 +110,9 @@ class Experiment(Selection):
     max_tokens_total: int | None = Field(default=None, ge=1)
     tag: str | None = None
     dry_run: bool = False
+    trace: tuple[str, ...] = ()
+    """Where spans are sent. Addresses and keys come from the environment."""
+    trace_content: bool = True
     cache: bool = False
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then run the trials."""

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -31,13 +32,16 @@ async def run(*, config: Place | None = None, db: Place | None = None, **setting
     load_dotenv()
     from_file = read_experiment_file(Path(config)) if config else {}
     place = from_file.pop("db", None)
-    for name in {"agents", "models", "datasets", "tools", "scorers"} & settings.keys():
+    for name in {"agents", "models", "datasets", "tools", "scorers", "trace"} & settings.keys():
         given = settings[name]
         settings[name] = [_ref(each) for each in (given if isinstance(given, list | tuple) else [given])]
     experiment = validated(from_file | settings)
     with Store(_database(db or place)) as store:
         async with start(store, experiment) as runner:
-            return await runner.go()
+            known, done = len(runner.remarks), await runner.go()
+    for remark in runner.remarks[known:]:
+        warnings.warn(remark, stacklevel=2)
+    return done
 
 
 def _ref(thing: object) -> str:

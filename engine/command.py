@@ -34,7 +34,7 @@ def command_for(experiment: Experiment) -> str:
 
 def _words(flag: Flag, value: Any) -> list[str]:
     if flag.kind is bool:
-        return [f"--{flag.name}"]
+        return [f"--{flag.name}" if value else f"--no-{flag.name}"]
     if flag.kind is dict:
         value = [f"{label}={each}" for label, values in value.items() for each in values]
     values = (

@@ -10,7 +10,7 @@ from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 
 SIZE_LIMIT = 10_000_000
-_LISTS = ("agents", "models", "datasets", "tools", "scorers")
+_LISTS = ("agents", "models", "datasets", "tools", "scorers", "trace")
 # Within these the keys are the user's own names, and stay as they are.
 _NAMED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles", "criteria")
 
@@ -27,7 +27,7 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
     for name in _LISTS:
         if isinstance(settings.get(name), str):
             settings[name] = [settings[name]]
-        if name != "models" and isinstance(settings.get(name), list):
+        if name not in ("models", "trace") and isinstance(settings.get(name), list):
             settings[name] = [_moved(ref, path.parent) for ref in settings[name]]
     for variant in settings["contenders"] if isinstance(settings.get("contenders"), list) else ():
         if isinstance(variant, dict) and "agent" in variant:

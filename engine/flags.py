@@ -50,6 +50,8 @@ FLAGS = (
     Flag("cache", "cache", bool, "", "Answer a call that was made before from the database."),
     Flag("scheduler", "scheduler", str, "ADDRESS", "Run the trials on this Dask cluster; '' for none."),
     Flag("tag", "tag", str, "TAG", "A name by which to refer to the run."),
+    Flag("trace", "trace", list, "TO", "Send each trial as spans to otlp, langfuse or langsmith."),
+    Flag("trace-content", "trace_content", bool, "", "Whether spans hold prompts and replies. Default: yes."),
     Flag("dry-run", "dry_run", bool, "", "Three cases, to try a set-up. Stored, never traced."),
     Flag("temperature", "sampling.temperature", float, "X", "Default: the model's."),
     Flag("top-p", "sampling.top_p", float, "X", "Default: the model's."),
@@ -68,6 +70,7 @@ JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "s
 CHANGEABLE = (
     *("max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
     *("concurrency", "timeout", "retries", "cache", "scheduler"),
+    *("trace", "trace_content"),
     *JUDGING,
 )
 """The fields that `resume` may change. None of them makes a contender another one."""

@@ -29,6 +29,7 @@ from bakeoff.engine.stage_models import connect_stage, reconnect_stage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
+from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial import Entrant
 from bakeoff.engine.vetting import Reviewer, noting, vet
 from bakeoff.providers.pool import Progress
@@ -54,7 +55,7 @@ async def start(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
     )
     scoring.check(experiment.scorer_settings, primary)
-    lineup = Lineup(experiment, folder)
+    lineup, tracer = Lineup(experiment, folder), Tracer.of(experiment)
     experiment, remarks = lineup.experiment, [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
     async with providers_for(experiment, progress) as providers, AsyncExitStack() as stack:
         if lineup.lacks_model:
@@ -92,7 +93,7 @@ async def start(
             # Only now, because the judge's calls are cached and billed under a stored run.
             if await vet(store, run, dataset.cases, scoring, reviewer or noting(remarks)):
                 entrants = with_cache(entrants, store, run, providers)
-                yield Runner(store, run, entrants, site, scoring, [*remarks, *providers.remarks])
+                yield Runner(store, run, entrants, site, scoring, [*remarks, *providers.remarks], tracer)
                 return
         store.runs.delete(run.id)
         raise UserError("Nothing was run. Mend the goal, or pass --skip-validation.")
@@ -116,6 +117,7 @@ async def resume(
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
         scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
         run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
+        tracer = Tracer.of(run.experiment)
         async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
             entrants = await reconnect(run, providers, folder)
             _check_decidable(run.experiment, entrants, scoring, run.primary)
@@ -128,7 +130,7 @@ async def resume(
             judge.seat(store, run, _models(entrants))
             await vet(store, run, more, scoring, noting(notes))
             entrants = with_cache(entrants, store, run, providers)
-            yield Runner(store, run, entrants, site, scoring, [*notes, *providers.remarks])
+            yield Runner(store, run, entrants, site, scoring, [*notes, *providers.remarks], tracer)
 
 
 def check_endpoints(experiment: Experiment) -> None:

@@ -16,6 +16,7 @@ from bakeoff.engine.sites import Site, Underway
 from bakeoff.engine.stopping import Ending, StopRules
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
+from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial import Entrant
 
 Watch = Callable[[Case, Trial, Mapping[str, Score]], None]
@@ -35,10 +36,11 @@ class Runner:
         site: Site,
         scoring: Scoring,
         remarks: Sequence[str],
+        tracer: Tracer,
     ) -> None:
         self.run, self.remarks = run, list(remarks)
         self._store, self._entrants, self._site, self._scoring = store, entrants, site, scoring
-        self._rules = StopRules(store, run)
+        self._rules, self._tracer = StopRules(store, run), tracer
         self._active: dict[int, Underway] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = Counter[str]()
@@ -88,6 +90,8 @@ class Runner:
             heartbeat.cancel()
             if self._failure is None:
                 self._store.runs.set_state(self.run.id, *ending)
+            later = f"To send them again: bakeoff export {self.run.id} --format otlp --trace TO"
+            self.remarks += [f"{lost} {later}" for lost in await self._tracer.close()]
         if self._failure:
             raise self._failure
         self.run = self._store.runs.get(self.run.id)
@@ -134,7 +138,7 @@ class Runner:
             started=now(),
         )
         trial = trial.model_copy(update={"id": self._store.trials.begin(trial)})
-        self._active[trial.id] = self._site.begin(self.run, trial, job, self._unpaused)
+        self._active[trial.id] = self._site.begin(self.run, self._tracer.marked(trial), job, self._unpaused)
         self._busy[lane_name] += 1
         task = asyncio.ensure_future(self._see_through(trial.id, job.case, lane_name, watch))
         self._tasks.add(task)
@@ -160,6 +164,8 @@ class Runner:
                 scores.update(await self._scoring.judge(self._store, case, trial))
 
             await self._hear(judge)
+        unjudged = any(each.details.get(UNFINISHED) for each in scores.values())
+        self._tracer.add_stored(self._store, self.run, trial, hold=unjudged)
         if watch:
             watch(case, trial, scores)
 

@@ -30,6 +30,7 @@ class Attended:
             check_writable(output, store.path)
         self._store, self._output, self._json, self._yes = store, output, json, yes
         self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
+        self._parting: list[str] = []
         self.download = self._display.download
         self.reviewer = Reviewer(self._display.remark, self._accept)
 
@@ -51,19 +52,21 @@ class Attended:
         left = headway(self._store, run)
         unjudged = left_undone(self._store, run) if run.experiment.judge or run.experiment.embedder else None
         self._report(run, left)
-        if unjudged:
-            remark(unjudged)
+        for text in filter(None, [unjudged, *self._parting]):
+            remark(text)
         if run.reason == STOPPED:
             return INTERRUPTED
         return INCOMPLETE if left.errors or unjudged else 0
 
     async def _go(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
         async with launch as runner:
-            for text in runner.remarks:
+            for text in (told := list(runner.remarks)):
                 self._display.remark(text)
             self._display.begin(runner.run, headway(self._store, runner.run).finished)
             with _stopped_by_signals(runner):
-                return await runner.go(self._display.trial, judging=self._display.judging)
+                run = await runner.go(self._display.trial, judging=self._display.judging)
+            self._parting = runner.remarks[len(told) :]
+            return run
 
     def _report(self, run: Run, left: Headway) -> None:
         comparison = compare(self._store, [run.id])

@@ -17,6 +17,7 @@ FORMATS: dict[str, Entry] = {
         ("html", "page", "One page with the verdict, charts and transcripts."),
         ("metrics", "metrics", "A line per trial, with every score's reasoning."),
         ("atif", "atif", "A line of ATIF per trial, for Harbor's tools and for importing again."),
+        ("otlp", "otlp", "OpenTelemetry spans, as lines of OTLP JSON."),
     )
 }
 """By name. A writer is imported only when it is used."""

@@ -1,6 +1,7 @@
 """One contender, ready to answer messages. Each is a trial like any other, except that it is not stored."""
 
 import asyncio
+import logging
 import uuid
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -25,6 +26,9 @@ from bakeoff.engine.recording.calls import Calls
 from bakeoff.engine.remote.steps import Step
 from bakeoff.engine.serving.steps import outcome_of, steps_of
 from bakeoff.engine.store.connection import now
+from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.engine.tracing.spans import Traced
+from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial import Entrant, TrialInProgress
 
 REMEMBERED = 1000
@@ -55,6 +59,7 @@ class Host:
         self._names = list(dict.fromkeys([*wanted, *experiment.tools]))
         self._slots, self._unpaused = asyncio.Semaphore(self.concurrency), asyncio.Event()
         self._unpaused.set()
+        self.tracer, self._warned = Tracer.of(experiment, REMEMBERED), set[str]()
         self._histories = OrderedDict[str, list[BaseMessage]]()
 
     @property
@@ -78,8 +83,13 @@ class Host:
         async with self._slots:
             queued, history = loop.time() - asked, self._histories.get(request.context, [])
             trial = Trial(case=case.id, contender=self.contender.label, seed=request.seed, started=now())
+            caller = TraceParent.parse(request.traceparent)
+            top = self.tracer.top(trial, caller)
+            trial = trial.model_copy(update={"traceparent": str(top) if top else None})
             underway = TrialInProgress(trial, case, self._entrant, self._unpaused, history)
             trial, told = await self._watch(underway, tell)
+        if top and top.sampled:
+            self._trace(Traced(trial, case, self.contender, top, {}, caller=caller.span if caller else None))
         if trial.answer is not None:
             self._histories[request.context] = [*history, HumanMessage(request.text), AIMessage(trial.answer)]
             self._histories.move_to_end(request.context)
@@ -104,6 +114,12 @@ class Host:
             await asyncio.wait([work])
         return work.result(), told
 
+    def _trace(self, traced: Traced) -> None:
+        self.tracer.add(lambda: traced)
+        for problem in set(self.tracer.problems) - self._warned:
+            self._warned.add(problem)
+            logging.getLogger(__name__).warning("Tracing: %s", problem)
+
     def _case(self, name: str, prompt: str) -> Case:
         return Case(id=name, prompt=prompt, environment=self._wanted)
 
@@ -120,7 +136,11 @@ async def hosting(experiment: Experiment) -> AsyncIterator[Host]:
         [entrant] = await lineup.connect(providers, experiment.models)
         host = Host(experiment, entrant, Environments(experiment, folder), wanted)
         await host.open_once()
-        yield host
+        try:
+            yield host
+        finally:
+            for sentence in await host.tracer.close():
+                logging.getLogger(__name__).warning(sentence)
 
 
 def _environment_of(cases: Sequence[Case]) -> Settings:

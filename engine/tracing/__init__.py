@@ -1,1 +1,1 @@
-"""Trials as OpenTelemetry spans. Only `ids` and `tracer` can be imported without the extra."""
+"""Trials as OpenTelemetry spans. Only `encoding` needs the extra."""

@@ -1,0 +1,227 @@
+"""From a finished trial to its spans: the one mechanism behind live tracing, `serve` and `export`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from bakeoff.core import events as ev
+from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
+from bakeoff.core.model import ModelSpec, Reply
+from bakeoff.core.score import Score
+from bakeoff.core.trial import MAIN, Contender, Trial
+from bakeoff.engine.tracing import content
+from bakeoff.engine.tracing.ids import TraceParent
+
+Operation = Literal["invoke_agent", "chat", "execute_tool"]
+Attributes = dict[str, Any]
+"""One that is None is left out."""
+
+_CONTENT: dict[bool, tuple[str, str]] = {
+    False: ("gen_ai.input.messages", "gen_ai.output.messages"),
+    True: ("gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
+}
+_UNTIMED_STEP = 0.001
+"""Seconds between the events of a log that has no times, which keeps their order."""
+
+
+class Traced(NamedTuple):
+    """A trial with all that its spans tell of."""
+
+    trial: Trial
+    case: Case
+    contender: Contender
+    top: TraceParent
+    scores: Mapping[str, Score]
+    run: Run | None = None
+    """None for a message to `serve`."""
+    caller: str | None = None
+    """The id of another program's span, which the trial's lie within."""
+
+    @property
+    def began(self) -> datetime:
+        for written in (self.trial.started, self.run and self.run.created):
+            try:
+                moment = datetime.fromisoformat(written or "")
+            except ValueError:
+                continue
+            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return datetime.now(UTC)
+
+
+@dataclass
+class Span:
+    id: str
+    parent: str | None
+    operation: Operation
+    subject: str
+    """The agent, the model or the tool."""
+    start: float
+    """Seconds since the trial began."""
+    attributes: Attributes
+    end: float | None = None
+    input: str | None = None
+    output: str | None = None
+    error: str | None = None
+    """What kind of failure it ended in."""
+    problem: str | None = None
+    events: list[tuple[str, float, Attributes]] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.operation} {self.subject}".strip()
+
+    @property
+    def content(self) -> Attributes:
+        return dict(zip(_CONTENT[self.operation == "execute_tool"], (self.input, self.output), strict=True))
+
+
+def spans_of(traced: Traced, *, with_content: bool) -> list[Span]:
+    """The top span comes first, and each other after its parent."""
+    builder = _Builder(traced, with_content)
+    for event in traced.trial.events:
+        builder.add(event)
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, traced: Traced, with_content: bool) -> None:
+        self._traced, self._with_content, self._now = traced, with_content, 0.0
+        self._prompts = content.Prompts({event.seq: event for event in traced.trial.events})
+        self._top = Span(
+            traced.top.span, traced.caller, "invoke_agent", traced.contender.label, 0, _about(traced)
+        )
+        self._spans = {0: self._top}
+
+    def add(self, event: ev.Event) -> None:
+        before, self._now = self._now, self._now + _UNTIMED_STEP if event.time is None else max(event.time, 0)
+        match event:
+            case ev.SpanStarted():
+                span = self._open(
+                    event, "invoke_agent", name := event.recipient or "", {"gen_ai.agent.name": name}
+                )
+                span.input = content.said("user", event.text) if self._with_content else None
+            case ev.SpanEnded() if event.span and (ended := self._spans.get(event.span)):
+                ended.end = self._now
+                ended.output = content.said("assistant", event.text) if self._with_content else None
+            case ev.ModelCalled():
+                span = self._chat(event, event.model)
+                span.attributes["gen_ai.request.seed"] = event.seed
+                span.input = (
+                    self._prompts.of(event.seq, event.extends, event.adds) if self._with_content else None
+                )
+            case ev.ModelReplied():
+                if not (asked := self._spans.get(event.call or -1)):
+                    asked = self._chat(event, self._traced.contender.logged_model)
+                    took = event.reply.seconds
+                    earliest = min(before, self._now) if took is None else self._now - took
+                    asked.start = max(earliest, self._spans.get(event.span, self._top).start)
+                asked.end, asked.output = (
+                    self._now,
+                    content.replied(event.reply) if self._with_content else None,
+                )
+                asked.attributes |= _usage(event.reply) | {"bakeoff.billed": event.billed}
+            case ev.ToolCalled():
+                call = event.call
+                told = {
+                    "gen_ai.tool.name": call.name,
+                    "gen_ai.tool.call.id": call.id,
+                    "gen_ai.tool.type": "function",
+                }
+                span = self._open(
+                    event, "execute_tool", call.name, told | {"bakeoff.self_reported": call.self_reported}
+                )
+                span.input = content.arguments_of(call) if self._with_content else None
+            case ev.ToolReturned() if called := self._spans.get(event.call):
+                called.end, called.error = self._now, "tool_error" if event.failed else None
+                called.output = content.fit(event.text) if self._with_content else None
+            case ev.Noted(topic="retry" | "violation" | "unseen_tools" | "unseen_models"):
+                holder = self._spans.get(event.call or event.span, self._top)
+                holder.events.append(
+                    (f"bakeoff.{event.topic}", self._now, {"bakeoff.text": self._text(event.text)})
+                )
+
+    def finish(self) -> list[Span]:
+        trial, top, spans = self._traced.trial, self._top, list(self._spans.values())
+        times = (each for span in spans for each in (span.start, span.end or 0))
+        top.end = max((trial.seconds or 0) + (trial.waited or 0), self._now, *times)
+        if trial.status != "ok":
+            top.error, top.problem = trial.status, self._text(trial.problem)
+        if self._with_content:
+            top.input = content.said("user", self._traced.case.text(self._traced.case))
+            top.output = None if trial.answer is None else content.said("assistant", trial.answer)
+        for score in self._traced.scores.values():
+            if score.state == "scored":
+                top.attributes[f"bakeoff.score.{score.name}"] = (
+                    score.label if score.value is None else score.value
+                )
+                top.events.append(("gen_ai.evaluation.result", top.end, self._evaluation(score)))
+        ends = {top.id: top.end}
+        for span in spans[1:]:
+            span.end = ends[span.id] = max(
+                ends[span.parent or top.id] if span.end is None else span.end, span.start
+            )
+        return spans
+
+    def _open(self, event: ev.Event, operation: Operation, subject: str, attributes: Attributes) -> Span:
+        parent, span_id = self._spans.get(event.span, self._top), self._traced.top.within(event.seq).span
+        attributes = {"bakeoff.actor": event.actor} | attributes
+        self._spans[event.seq] = span = Span(span_id, parent.id, operation, subject, self._now, attributes)
+        return span
+
+    def _chat(self, event: ev.Event, ref: str | None) -> Span:
+        models = self._traced.contender.models
+        likely = (models.get(event.actor), models.get(MAIN), *models.values())
+        spec = next((each for each in likely if each and each.ref == ref), None)
+        provider, colon, name = (ref or "").partition(":")
+        told = _settings(spec) if spec else {}
+        told |= {
+            "gen_ai.provider.name": provider if colon else None,
+            "gen_ai.request.model": name if colon else ref,
+        }
+        return self._open(event, "chat", name if colon else ref or "", told)
+
+    def _evaluation(self, score: Score) -> Attributes:
+        return {
+            "gen_ai.evaluation.name": score.name,
+            "gen_ai.evaluation.score.value": score.value,
+            "gen_ai.evaluation.score.label": score.label,
+            "gen_ai.evaluation.explanation": self._text(score.reason),
+        }
+
+    def _text(self, text: str | None) -> str | None:
+        """Reasons and problems quote answers, so they are content too."""
+        return content.fit(text) if text and self._with_content else None
+
+
+def _about(traced: Traced) -> Attributes:
+    """Totals go under names of ours: under the conventions' they would be added to those of the calls."""
+    trial, run = traced.trial, traced.run
+    figures = ("case", "repeat", "status", "seconds", "tool_calls", "tokens_in", "tokens_out", "cost_usd")
+    return {
+        "gen_ai.agent.name": traced.contender.label,
+        "gen_ai.agent.id": traced.contender.id,
+        "bakeoff.agent": traced.contender.agent,
+        "bakeoff.model": traced.contender.model,
+        **{f"bakeoff.{name}": getattr(trial, name) for name in figures},
+        **{f"bakeoff.label.{name}": value for name, value in traced.case.labels.items()},
+        **({"bakeoff.run": run.id, "bakeoff.dataset": run.dataset, "bakeoff.tag": run.tag} if run else {}),
+        "vcs.ref.head.revision": run and run.git_commit,
+    }
+
+
+def _settings(spec: ModelSpec) -> Attributes:
+    given = spec.sampling.model_dump(include={"temperature", "top_p", "top_k", "max_tokens"})
+    return {f"gen_ai.request.{name}": value for name, value in given.items()}
+
+
+def _usage(reply: Reply) -> Attributes:
+    return {
+        "gen_ai.usage.input_tokens": reply.usage.tokens_in,
+        "gen_ai.usage.output_tokens": reply.usage.tokens_out,
+        "gen_ai.usage.cache_read.input_tokens": reply.usage.tokens_cached,
+        "gen_ai.response.finish_reasons": [content.finish_reason(reply)],
+        "gen_ai.response.time_to_first_chunk": reply.first_token,
+        "bakeoff.cost_usd": reply.usage.cost_usd,
+    }

@@ -1,0 +1,99 @@
+"""Deciding whether a trial is traced, and handing it to the couriers once it is over."""
+
+import asyncio
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from bakeoff.core.errors import missing_extra
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.trial import Trial
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.tracing.courier import Courier, Load
+from bakeoff.engine.tracing.destinations import destination
+from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.engine.tracing.spans import Traced
+
+if TYPE_CHECKING:
+    from bakeoff.engine.tracing.encoding import Encoder
+
+_ROOM = 10_000_000
+
+
+def encoder(*, with_content: bool) -> "Encoder":
+    try:
+        from bakeoff.engine.tracing.encoding import Encoder
+    except ImportError as error:
+        raise missing_extra("Tracing", "tracing") from error
+    capture = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "")
+    return Encoder(with_content=with_content and capture.strip().lower() not in ("false", "0", "no_content"))
+
+
+def is_disabled() -> bool:
+    return os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"
+
+
+def stored(store: Store, run: Run, trial_id: int) -> Traced:
+    trial = store.trials.get(trial_id)
+    contender = next(each for each in run.contenders if each.label == trial.contender)
+    case = store.runs.case(run.id, trial.case)
+    return Traced(trial, case, contender, TraceParent.of(trial), store.scores.of(trial_id), run)
+
+
+def finished(store: Store, run: Run) -> Iterator[Trial]:
+    """Without their events."""
+    trials = (store.trials.get(each, events=False) for each in list(store.trials.ids(Filter(runs=(run.id,)))))
+    return (trial for trial in trials if trial.status != "running")
+
+
+class Tracer:
+    """With no destination it does nothing. A mistake in the set-up is raised when it is made, and never later."""
+
+    def __init__(self, names: Sequence[str] = (), *, with_content: bool = True, room: int = _ROOM) -> None:
+        """`room` is how many trials may wait for a destination."""
+        places = [] if is_disabled() else [destination(name.lower()) for name in dict.fromkeys(names)]
+        self._encoder = encoder(with_content=with_content) if places else None
+        self._couriers = [Courier(place, self._encoder, room) for place in places if self._encoder]
+        self._held: list[Load] = []
+
+    @classmethod
+    def of(cls, experiment: Experiment, room: int = _ROOM) -> Self:
+        return cls(
+            () if experiment.dry_run else experiment.trace, with_content=experiment.trace_content, room=room
+        )
+
+    @property
+    def problems(self) -> list[str]:
+        return [courier.problem for courier in self._couriers if courier.problem]
+
+    def top(self, trial: Trial, caller: TraceParent | None = None) -> TraceParent | None:
+        """The trial's top span, which says whether it is sampled. None while tracing is off."""
+        if self._encoder is None:
+            return None
+        own = TraceParent.of(trial)
+        trace = (caller or own).trace
+        return TraceParent(trace, own.span, self._encoder.samples(trace, caller))
+
+    def marked(self, trial: Trial) -> Trial:
+        """With the context that its remote agents are to be sent."""
+        return trial.model_copy(update={"traceparent": str(top)}) if (top := self.top(trial)) else trial
+
+    def add(self, load: Load) -> None:
+        for courier in self._couriers:
+            courier.add(load)
+
+    def add_stored(self, store: Store, run: Run, trial: Trial, *, hold: bool = False) -> bool:
+        """Returns whether it is traced. With `hold` it is sent at the end, when its judged scores are in."""
+        if not ((top := self.top(trial)) and top.sampled):
+            return False
+        (self._held.append if hold else self.add)(partial(stored, store, run, trial.id))
+        return True
+
+    async def close(self, retries: int = 0) -> list[str]:
+        """A sentence for each destination that did not get everything."""
+        for load in self._held:
+            self.add(load)
+        self._held.clear()
+        return list(filter(None, await asyncio.gather(*(each.close(retries) for each in self._couriers))))
