@@ -60,8 +60,12 @@ def _safe(part: Part) -> Part:
     if isinstance(part, Content):
         return part
     if isinstance(part, str):
-        return literal(part).expandtabs(4)
-    return literal(part[0]).expandtabs(4), part[1]
+        return printable(part)
+    return printable(part[0]), part[1]
+
+
+def printable(text: str) -> str:
+    return literal(text).replace("\t", "    ")
 
 
 def dotted(*parts: Part | None) -> Content:

@@ -55,6 +55,8 @@ def _progress(board: Board, room: int) -> Content:
     run, left = board.run, board.seconds_left
     states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}
     state = states.get(run.state) or (("▸ running", TOOL) if left is None else (f"{roughly(left)} left", ""))
+    if run.state == "running" and run.reason:
+        state = "▸ judging", TOOL
     if run.origin == "sample":
         state = "recording", WARN
     track = bar(board.done / max(1, run.planned), 16 if room > 70 else 8)

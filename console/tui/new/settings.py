@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
 
-from bakeoff.console.tui.dialogs import Ask
+from bakeoff.console.tui.dialogs import Ask, Choose
 from bakeoff.console.tui.look import FAINT, MUTED, say
 from bakeoff.console.tui.new.panel import Item, Panel
 from bakeoff.console.tui.widgets.blocks import fit
@@ -34,6 +34,9 @@ _SHOWN = {
     "prompt-field": "detected",
     "answer-field": "detected",
     "tag": "none",
+    "judge": "none",
+    "judge-context": "the model's",
+    "sample-rate": "every call",
 }
 
 
@@ -46,9 +49,23 @@ class Settings(Panel):
             value = _written(self.experiment, flags[name])
             style = MUTED if value == _written(usual, flags[name]) else "bold"
             shown = say(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
-            yield Item(
-                shown, (flags[name].help.partition("Default:")[0], FAINT), partial(self.edit, flags[name])
-            )
+            edit = self._choose_judge if name == "judge" else self.edit
+            yield Item(shown, (flags[name].help.partition("Default:")[0], FAINT), partial(edit, flags[name]))
+
+    def _choose_judge(self, flag: Flag) -> None:
+        def choose(ref: str | None) -> None:
+            if ref is None:
+                self.edit(flag)
+            else:
+                self.page.adopt(_with(self.experiment, flag, ref))
+
+        listed = (model.ref for report in self.page.models.reports or () for model in report.models)
+        options: list[tuple[str | None, str, str]] = [
+            ("", "none", "Judged scores stay unscored."),
+            *((ref, ref, "also a contender's" * (ref in self.experiment.models)) for ref in listed),
+            (None, "Name a model…", "PROVIDER:NAME"),
+        ]
+        self.app.push_screen(Choose("Judge", options, choose, self.experiment.judge))
 
     def edit(self, flag: Flag) -> None:
         value, read = _written(self.experiment, flag), partial(_with, self.experiment, flag)

@@ -19,6 +19,10 @@ def is_going(run: Run) -> bool:
     return run.state in ("running", "paused")
 
 
+def _is_unjudged(store: Store, run: Run) -> bool:
+    return bool(run.experiment.judge and not is_going(run) and store.scores.unfinished(run.id))
+
+
 @dataclass
 class Standing:
     ended: int = 0
@@ -67,6 +71,7 @@ class Board:
         self._rows: dict[tuple[str, int, str], TrialRow] = {}
         self._unsettled: dict[int, TrialRow] = {}
         self._newest, self._clock, self._worked, self._seen_ending = 0, time.monotonic(), 0.0, 0
+        self._newest_score, self._unjudged = store.scores.newest(), _is_unjudged(store, self.run)
         self._take(store.trials.rows(Filter(runs=(run,))))
         self._seen_ending = 0
 
@@ -81,7 +86,7 @@ class Board:
     @property
     def resumable(self) -> bool:
         counted = sum(standing.counted for standing in self.standings.values())
-        return self.run.origin == "run" and not self.going and counted < self.run.planned
+        return self.run.origin == "run" and not self.going and (counted < self.run.planned or self._unjudged)
 
     @property
     def seconds_left(self) -> float | None:
@@ -112,6 +117,14 @@ class Board:
         if unsettled := tuple(self._unsettled)[-_MOST_REREAD:]:
             self._take(store.trials.rows(Filter(ids=unsettled)))
         self._take(store.trials.rows(Filter(runs=(before.id,), after=self._newest)))
+        if self.run.experiment.judge:  # a judge's scores come long after a trial has settled
+            seen, self._newest_score = self._newest_score, store.scores.newest()
+            judged = store.scores.scored_after(seen)
+            for start in range(0, len(judged), _MOST_REREAD):
+                chosen = Filter(runs=(before.id,), ids=tuple(judged[start : start + _MOST_REREAD]))
+                self._take(store.trials.rows(chosen))
+        if self.run.state != before.state:
+            self._unjudged = _is_unjudged(store, self.run)
 
     def _take(self, rows: list[TrialRow]) -> None:
         for row in rows:

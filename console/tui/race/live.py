@@ -85,6 +85,7 @@ class LivePage(Race):
         ) != self._seen:
             self._seen = seen
             self.go_to(self.index)
+            self.set_focus(self.panes if board else None)
             if self.following and not self._pane_picked:
                 self.panes.seek_action()
             self.standings.repaint()

@@ -16,7 +16,8 @@ from bakeoff.core.text import count, dollars, duration, one_line
 from bakeoff.engine.store import Store
 
 
-class Pane(Document):
+class Pane(Document, can_focus=False):
+    chosen = False
     seat: Seat | None = None
     playback: Playback | None = None
     _until = math.inf
@@ -63,14 +64,19 @@ class Pane(Document):
     def _draw_frame(self, seat: Seat) -> None:
         name, state = say((one_line(seat.label, 36), f"bold {seat.colour}")), self._state(seat)
         hue = Color.parse(self.app.theme_variables[seat.colour.removeprefix("$")])
-        rule = "━" if self.has_focus else "─"
-        kind: Literal["heavy", "round"] = "heavy" if self.has_focus else "round"
-        hue = hue if self.has_focus else self.background_colors[0].blend(hue, 0.45)
+        rule = "━" if self.chosen else "─"
+        kind: Literal["heavy", "round"] = "heavy" if self.chosen else "round"
+        hue = hue if self.chosen else self.background_colors[0].blend(hue, 0.45)
         if self.styles.border_top != (kind, hue):
-            self.styles.border, self.styles.border_title_color = (kind, hue), hue
+            # Assigning `styles.border` would lay out the whole screen again.
+            for side in ("top", "right", "bottom", "left"):
+                self.styles.set_rule(f"border_{side}", (kind, hue))
+            self.styles.border_title_color = hue
         gap = self.outer_size.width - name.cell_length - state.cell_length - 8
         title = say(name, f" {rule * gap} " if gap > 0 else " ", state) if state else name
-        meters = dotted((seat.record, "bold"), *self._meters()).stylize_before(MUTED)
+        below = self.length - self.size.height - self.scroll_offset.y
+        more = (f"↓ {below:,}", TOOL) if below > 0 else ("↑", FAINT) if self.scroll_offset.y else None
+        meters = dotted((seat.record, "bold"), *self._meters(), more).stylize_before(MUTED)
         if not (title.is_same(self._frame[0]) and meters.is_same(self._frame[1])):
             self._frame = self.border_title, self.border_subtitle = title, meters
 

@@ -10,13 +10,18 @@ from textual.content import Content
 from bakeoff.console.tui.look import FAINT, MUTED, clickable, say
 from bakeoff.console.tui.race.lineup import Seat
 from bakeoff.console.tui.race.pane import Pane
+from bakeoff.console.tui.widgets.lines import Lines
 from bakeoff.core.text import one_line
 from bakeoff.engine.store import Store
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
 
 
-class Panes(Container):
+class Panes(Container, can_focus=True):
+    """It keeps the focus for its panes: moving that from one to the next would restyle the whole screen."""
+
+    BINDINGS = Lines.BINDINGS
+
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store
@@ -56,8 +61,7 @@ class Panes(Container):
         for number, pane in enumerate(self._panes):
             if pane.display != (number in self._window):
                 pane.display = number in self._window
-        if self.current and self.screen.focused is not self.current:
-            self.current.focus(scroll_visible=False)
+            pane.chosen = number == index
 
     def seek_action(self) -> None:
         """Bring a running trial into view, if none is."""
@@ -93,6 +97,22 @@ class Panes(Container):
     def on_resize(self) -> None:
         self.choose(self.chosen)
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(focused := self.screen.focused, Pane):
-            self.chosen = self._panes.index(focused)
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, Pane):
+            self.choose(self._panes.index(event.widget))
+
+    @property
+    def text(self) -> str:
+        return self.current.text if self.current else ""
+
+    def action_move(self, by: int) -> None:
+        if self.current:
+            self.current.action_move(by)
+
+    def action_page(self, direction: int) -> None:
+        if self.current:
+            self.current.action_page(direction)
+
+    def action_edge(self, direction: int) -> None:
+        if self.current:
+            self.current.action_edge(direction)

@@ -17,7 +17,7 @@ from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line
 
-_PAINTS_PER_SECOND = 12
+_PAINTS_PER_SECOND = 10
 
 
 class Race(Page):
@@ -31,7 +31,7 @@ class Race(Page):
         key("t", "thinking", help="Unfold or fold all thinking"),
         key("d", "align", help="Align this pane's trial with the next pane's"),
     )
-    AUTO_FOCUS = ""
+    AUTO_FOCUS = "Panes"
     index = 0
     lineup: Lineup | None = None
     until = math.inf

@@ -45,7 +45,10 @@ class Review(Race):
 
     @classmethod
     def of(cls, board: Board, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
-        return cls(board, index, replay=replay, pane=pane, about=caption(board.run))
+        page = cls(board, index, replay=replay, pane=pane, about=caption(board.run))
+        if board.run.origin == "sample":  # it was recorded on a slow machine
+            page._speed = _SPEEDS.index(8)
+        return page
 
     @property
     def lineups(self) -> Lineups:

@@ -117,7 +117,7 @@ class RunsPage(Page):
 
     async def _preview(self) -> None:
         if self.has_class("-wide") and (line := self.trials.current):
-            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id, brief=True))
+            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id, most=0))
             self.preview.show(findings(dossier), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:

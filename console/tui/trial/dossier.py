@@ -22,15 +22,15 @@ class Dossier:
     measures: dict[str, Measure]
 
     @classmethod
-    def read(cls, store: Store, trial_id: int, *, brief: bool = False) -> Self:
-        """If `brief`, the events are read only where the findings need them."""
+    def read(cls, store: Store, trial_id: int, *, most: int = -1) -> Self:
+        """With at most that many events, unless the findings need them all."""
         trial = store.trials.get(trial_id, events=False)
         run = store.runs.get(trial.run)
         place = [each.label for each in run.contenders].index(trial.contender)
         colour = colours_of(run)[trial.contender]
         case, scores = store.runs.case(run.id, trial.case), store.scores.of(trial_id)
-        if not brief or any(turn.calls is not None for turn in case.turns):
-            trial = trial.model_copy(update={"events": store.trials.events(trial_id)})
+        most = -1 if any(turn.calls is not None for turn in case.turns) else most
+        trial = trial.model_copy(update={"events": store.trials.events(trial_id, count=most)})
         return cls(run, case, trial, run.contenders[place], colour, scores, store.scores.measures(run.id))
 
     @property

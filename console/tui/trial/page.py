@@ -1,5 +1,6 @@
 """One trial: the findings, beside its transcript, its exact prompts or its raw events."""
 
+import asyncio
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
@@ -14,6 +15,8 @@ from bakeoff.console.tui.trial.sections import SECTIONS
 from bakeoff.console.tui.trial.views import VIEWS
 from bakeoff.console.tui.widgets.blocks import Block, Heading
 from bakeoff.console.tui.widgets.document import Document, Outline
+
+_FIRST_EVENTS = 400
 
 
 def findings(dossier: Dossier) -> list[Block]:
@@ -59,11 +62,20 @@ class TrialPage(Page):
         index = max(0, min(self._index + by, len(self._trials) - 1))
         if index != self._index or self.dossier is None:
             self._index = index
-            self.attempt(self._read, "read")
+            self.attempt(self._open, "read")
 
-    async def _read(self, keep_place: bool = False) -> None:
+    async def _open(self) -> None:
+        """The start of a long trial is painted before the rest is read."""
+        await self._read(most=_FIRST_EVENTS)
+        if self.dossier and len(self.dossier.trial.events) == _FIRST_EVENTS:
+            painted = asyncio.Event()
+            self.call_after_refresh(painted.set)
+            await painted.wait()
+            await self._read(keep_place=self.reader.cursor > 0)
+
+    async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
-        self.dossier = dossier = await self.desk.ask(lambda store: Dossier.read(store, wanted))
+        self.dossier = dossier = await self.desk.ask(lambda store: Dossier.read(store, wanted, most=most))
         trial, run = dossier.trial, dossier.run
         self.about = caption(run)
         place = f"{self._index + 1:,} of {len(self._trials):,}"

@@ -8,6 +8,7 @@ from bakeoff.console.tui.look import FAINT, MUTED, TOOL, Part, dotted, say
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.transcript.entries import Passage
 from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.evidence import Pointer
 from bakeoff.console.tui.trial.findings import cause
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
 from bakeoff.core.events import Event, ModelCalled
@@ -15,14 +16,16 @@ from bakeoff.core.text import one_line
 from bakeoff.core.transcript import prompt_of
 
 
-def transcript(dossier: Dossier) -> list[Block]:
-    """The step that the trial's cause points at is marked."""
+def transcript(dossier: Dossier, pointer: Pointer | None = None) -> list[Block]:
+    """The step that `pointer`, or else the trial's cause, points at is marked."""
     built = Transcript(dossier.colour, whole=True)
     for event in dossier.trial.events:
         built.add(event)
     built.end()
     found = cause(dossier.scores)
-    if found and (entry := built.by_seq.get(max(found.events, default=0))):
+    if pointer and (entry := built.by_seq.get(pointer.seq)):
+        entry.remark = pointer.remark
+    elif found and (entry := built.by_seq.get(max(found.events, default=0))):
         entry.remark = found.label or ""
     if not built.blocks and dossier.trial.answer:
         return [Passage("", dossier.trial.answer, long=True)]

@@ -1,14 +1,13 @@
 """The pieces of a Document. A block is wrapped only once it comes into view."""
 
-import functools
+import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
 from rich._wrap import divide_line
 from textual.content import Content
 
 from bakeoff.console.tui.look import FAINT, MUTED, Part, say
-
-_CHUNK = 1000
 
 
 def wrap(body: Content, width: int, lead: Part = "", hang: Part | None = None) -> list[Content]:
@@ -18,27 +17,30 @@ def wrap(body: Content, width: int, lead: Part = "", hang: Part | None = None) -
     room = max(4, width - first.cell_length)
     lines: list[Content] = []
     for paragraph in body.split("\n", allow_blank=True):
-        cuts = _cuts(paragraph.plain, room)
+        cuts = divide_line(paragraph.plain, room)
         lines += [line.rstrip() for line in paragraph.divide(cuts)] if cuts else [paragraph]
     return [(later if number else first) + line for number, line in enumerate(lines)] if first else lines
 
 
-def _cuts(text: str, width: int) -> list[int]:
-    """Chunk by chunk, so that a paragraph which grows is wrapped only at its end."""
-    cuts: list[int] = []
-    start, chunk = 0, max(_CHUNK, width * 4)
-    while True:
-        found = _divide(text[start : start + chunk], width)
-        if len(text) - start <= chunk:
-            return cuts + [start + cut for cut in found]
-        # The last cut may come before a word that the chunk's end has shortened.
-        cuts += [start + cut for cut in found[:-1] or found or [chunk]]
-        start = cuts[-1]
+class Flow:
+    """Wraps a text that only ever grows, at a cost that depends on what was added."""
 
+    def __init__(self, line: Callable[[str], Content]) -> None:
+        self._line, self._width, self._taken = line, 0, 0
+        self._settled: list[Content] = []
 
-@functools.lru_cache(maxsize=4096)
-def _divide(text: str, width: int) -> list[int]:
-    return divide_line(text, width)
+    def lines(self, text: str, width: int) -> list[Content]:
+        if width != self._width:
+            self._width, self._taken, self._settled = width, 0, []
+        pieces: list[str] = []
+        for paragraph in re.findall(r".*\n|.+", text[self._taken :]):
+            edges = [0, *divide_line(paragraph.rstrip("\n"), max(4, width)), len(paragraph)]
+            pieces += [paragraph[start:end] for start, end in pairwise(edges)]
+        lines = [self._line(piece.rstrip()) for piece in pieces]
+        # The last word may still grow, and move from the line before it.
+        self._taken += sum(map(len, pieces[:-2]))
+        self._settled += lines[:-2]
+        return self._settled + lines[-2:]
 
 
 def fit(text: Part, width: int, *, right: bool = False) -> Content:
@@ -78,6 +80,8 @@ def beside(columns: Sequence[Sequence[Content]], widths: Sequence[int], gap: Par
 class Block:
     height = 1
     """As last drawn; a guess until then."""
+    gutter = Content()
+    """Goes before each of its lines, once that is on screen."""
     _drawn: tuple[int, list[Content]] | None = None
 
     def draw(self, width: int) -> list[Content]:
@@ -85,7 +89,7 @@ class Block:
 
     def lines(self, width: int) -> list[Content]:
         if self._drawn is None or self._drawn[0] != width:
-            self._drawn = width, self.draw(width)
+            self._drawn = width, self.draw(max(8, width - self.gutter.cell_length))
             self.height = len(self._drawn[1])
         return self._drawn[1]
 
@@ -145,4 +149,6 @@ def fact(name: str, *parts: Part) -> Text:
 
 
 def plain_text(blocks: Iterable[Block], width: int = 100) -> str:
-    return "\n".join(line.plain.rstrip() for block in blocks for line in block.draw(width)).strip()
+    return "\n".join(
+        (block.gutter + line).plain.rstrip() for block in blocks for line in block.draw(width)
+    ).strip()

@@ -22,6 +22,7 @@ class Document(Lines):
     """It stays at its end as it grows, until the user scrolls away."""
     _follows = False
     _placing = False
+    _width = 80
     _wanted: Block | None = None
     _starts: Sequence[int] = (0,)
 
@@ -48,6 +49,7 @@ class Document(Lines):
         """Wrap the blocks around the window, and keep its top line in place as their heights change."""
         if not self.size.height:
             return
+        self._width = self.room
         anchor, offset = self._locate(self.scroll_offset.y) if top is None else (top, 0)
         marked, within = self._locate(self.cursor)
         wanted, self._wanted = self._wanted, None
@@ -61,7 +63,7 @@ class Document(Lines):
         self._wrap(range(anchor, len(self.blocks)), self.size.height * 3 + offset)
         self._starts = [0, *accumulate(block.height for block in self.blocks)]
         self._placing = True
-        self.virtual_size = Size(self.room, self.length)
+        self._grow(Size(self._width, self.length))
         end = max(0, self.length - self.size.height)
         place = max(0, min(end, self._starts[anchor] + offset))
         self.scroll_target_y = self.scroll_y = place
@@ -69,9 +71,21 @@ class Document(Lines):
         self._placing = False
         self.refresh()
 
+    def _grow(self, size: Size) -> None:
+        """Setting `virtual_size` lays out the whole screen, which only a scrollbar that comes or goes needs."""
+        barred = self.styles.scrollbar_size_vertical > 0
+        if self.styles.is_auto_height or (
+            barred and self.show_vertical_scrollbar != (size.height > self.size.height)
+        ):
+            self.virtual_size = size
+        else:
+            self.set_reactive(Document.virtual_size, size)
+            if barred and self.show_vertical_scrollbar:
+                self.vertical_scrollbar.window_virtual_size = size.height
+
     def _wrap(self, indices: range, wanted: int) -> None:
         for index in indices:
-            wanted -= len(self.blocks[index].lines(self.room))
+            wanted -= len(self.blocks[index].lines(self._width))
             if wanted <= 0:
                 return
 
@@ -81,8 +95,10 @@ class Document(Lines):
 
     def line(self, y: int) -> tuple[Content, bool]:
         index, offset = self._locate(self.scroll_offset.y + y)
-        lines = self.blocks[index].lines(self.room) if index < len(self.blocks) else []
-        return lines[offset] if offset < len(lines) else say(), False
+        if index >= len(self.blocks) or offset >= len(lines := self.blocks[index].lines(self._width)):
+            return say(), False
+        gutter = self.blocks[index].gutter
+        return gutter + lines[offset] if gutter else lines[offset], False
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

@@ -1,7 +1,10 @@
 """The base of tables and documents: drawing costs depend on the window, never on the data."""
 
+from itertools import groupby
+
 from textual.cache import LRUCache
 from textual.content import Content
+from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
@@ -21,6 +24,7 @@ class Lines(ScrollView, inherit_bindings=False):
         key("end,G", "edge(1)", help="To the end", palette=False),
     )
     can_focus = True
+    auto_links = False
     pinned = 0
     """Lines at the top that do not scroll."""
 
@@ -28,7 +32,7 @@ class Lines(ScrollView, inherit_bindings=False):
         super().__init__(id=id)
         self.cursor = 0
         self._message = say()
-        self._strips: LRUCache[object, Strip] = LRUCache(512)
+        self._strips: LRUCache[object, Strip] = LRUCache(256)
         if title:
             self.border_title = say(title)
             self.add_class("panel")
@@ -50,14 +54,33 @@ class Lines(ScrollView, inherit_bindings=False):
         self._message = say(*message).stylize_before(MUTED)
         self.refresh()
 
+    def _row(self, y: int) -> tuple[Content, bool]:
+        return self.line(y) if self.length else (self._empty_line(y), False)
+
     def render_line(self, y: int) -> Strip:
-        content, lit = self.line(y) if self.length else (self._empty_line(y), False)
-        known = (content.plain, tuple(content.spans), lit, self.room)
-        if (strip := self._strips.get(known)) is None:
-            base = self.visual_style + Style.parse("on $cursor") if lit else self.visual_style
-            strip = Strip(content.render_segments(base)).adjust_cell_length(self.room, base.rich_style)
-            self._strips[known] = strip
-        return strip
+        content, lit = self._row(y)
+        base = self.visual_style + Style.parse("on $cursor") if lit else self.visual_style
+        return Strip(content.render_segments(base)).adjust_cell_length(self.room, base.rich_style)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """A line that has only scrolled is reused with its borders, which Textual would draw anew."""
+        top, height = self.gutter.top, self.size.height
+        frame = (crop.x, crop.width, self.outer_size.width, self.room, self.styles.border_left)
+        known: dict[int, object] = {}
+        for y in range(max(top, crop.y), min(top + height, crop.bottom)):
+            content, lit = self._row(y - top)
+            known[y] = content.plain, tuple(content.spans), lit, frame
+        found = {y: self._strips.get(known.get(y)) for y in crop.line_range}
+        strips: list[Strip] = []
+        for missing, run in groupby(crop.line_range, lambda y: found[y] is None):
+            rows = list(run)
+            if missing:
+                strips += super().render_lines(Region(crop.x, rows[0], crop.width, len(rows)))
+            else:
+                strips += [strip for y in rows if (strip := found[y]) is not None]
+        for y, line in known.items():
+            self._strips[line] = strips[y - crop.y]
+        return strips
 
     def _empty_line(self, y: int) -> Content:
         lines = wrap(self._message, min(self.room, 72))

@@ -2,6 +2,7 @@
 
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import (
+    agreement,
     cases,
     causes,
     cost,
@@ -25,4 +26,5 @@ TABS: tuple[type[Tab], ...] = (
     latency.Latency,
     trend.Trend,
     details.Details,
+    agreement.Agreement,
 )

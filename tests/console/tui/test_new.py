@@ -1,0 +1,138 @@
+"""Setting up a run."""
+
+import shlex
+
+from bakeoff.console.tui.new.choices import keep, starting_point
+from bakeoff.core.folders import data_folder
+from bakeoff.engine.settings import validated
+from tests.bench import MODEL, solve
+from tests.console.tui.driver import QUESTION, SMALL, console
+
+
+async def test_one_key_starts_a_comparison_of_the_default_agents_on_a_model_that_was_found(bench):
+    bench.server.respond = solve
+    async with console(datasets=[bench.cases(1)]) as user:
+        await user.sees(
+            "Reasons step by step", "scripted:1b tools · thinks", "4 contenders × 1 case = 4 trials"
+        )
+        await user.sees("because Ollama is running", "No earlier run")
+        await user.press("enter")
+        await user.sees("4/4", "✓ done", "Case 1 of 1")
+        await user.press("1")
+        await user.sees("About 1s", "going by 4 earlier trials")
+    assert [each.agent for each in bench.store.runs.get("r1").contenders] == [
+        "cot",
+        "react",
+        "constrained",
+        "multi_agent",
+    ]
+
+
+async def test_choices_change_the_plan_and_the_command_and_are_there_at_the_next_start(bench):
+    bench.server.respond = lambda _: "ANSWER: 1"
+    async with console(SMALL, agents=["cot", "react"]) as user:
+        await user.press("down", "down", "space")
+        await user.click("max cases")
+        await user.type("0", "enter")
+        await user.sees("Max cases cannot be '0'")
+        await user.type("2", "enter")
+        await user.sees("1 contender × 2 cases = 2 trials")
+        await user.press("y")
+        assert shlex.split(user.app.clipboard) == [
+            "bakeoff",
+            "run",
+            "--agent",
+            "cot",
+            "--model",
+            MODEL,
+            "--max-cases",
+            "2",
+        ]
+        await user.press("T", "r")
+        await user.sees("✓ done")
+    async with console(SMALL, repeats=3) as user:
+        await user.sees("1 contender × 2 cases × 3 repeats = 6 trials")
+        assert user.app.theme == "bakeoff-light"
+
+
+def test_what_was_asked_for_beats_what_was_remembered():
+    keep(
+        validated(QUESTION | {"agents": ["cot"], "sampling": {"temperature": 0.5, "top_k": 4}, "tag": "once"})
+    )
+    start = starting_point(validated({"datasets": ["wordproblems"], "sampling": {"top_k": 9}}))
+    assert (start.agents, start.datasets, start.question, start.tag) == (
+        ("cot",),
+        ("wordproblems",),
+        None,
+        None,
+    )
+    assert (start.sampling.temperature, start.sampling.top_k) == (0.5, 9)
+
+
+def test_a_remembered_file_that_is_gone_and_a_damaged_memory_are_passed_over():
+    keep(validated({"datasets": ["gone.csv"], "answer_field": "x", "agents": ["gone.py:agent", "cot"]}))
+    start = starting_point(validated({}))
+    assert (start.datasets, start.answer_field, start.agents) == (("math30",), None, ("cot",))
+    (data_folder() / "console.json").write_text('{"experiment": {"repeats": -')
+    assert starting_point(validated({})) == validated({})
+
+
+async def test_a_picked_file_is_previewed_as_it_was_understood_and_a_bad_one_is_explained(bench):
+    bench.write("data/sums.csv", "Question;Answer;Level\nWhat is [b]1,5 + 1?;2,5;easy\n")
+    bench.write("broken.jsonl", '{"question": "a", "answer": 1}\n{"question": ')
+    async with console(SMALL) as user:
+        await user.press("o")
+        await user.type("dat", "enter", "enter")
+        await user.sees("sums · 1 case", "4 contenders × 1 case")
+        await user.press("v")
+        await user.sees("What is [b]1,5 + 1? → 2.5", "easy 1")
+        await user.press("escape", "o")
+        await user.type("broken.jsonl", "enter")
+        await user.sees("! broken.jsonl", "line 2")
+    assert not bench.server.requests
+
+
+async def test_an_agent_without_tools_is_warned_of_where_cases_need_them(bench):
+    bench.write(
+        "calls.jsonl",
+        '{"question": "Add", "answer": 2, "reference_trajectory": [{"tool_name": "calculator", "tool_input": {}}]}',
+    )
+    async with console(datasets=["calls.jsonl"]) as user:
+        await user.sees("cot uses no tools, and 1 of 1 cases need them")
+
+
+async def test_a_model_is_pulled_into_ollama_and_a_wrong_name_is_explained(bench):
+    async with console(models=[MODEL]) as user:
+        await user.press("p")
+        await user.type("nothing:1b", "enter")
+        await user.sees("! ", "nothing:1b", without=["Pulling"])
+        await user.press("p")
+        await user.type("fresh:1b", "enter")
+        await user.sees("■ fresh:1b", "8 contenders")
+
+
+async def test_a_server_that_is_down_is_a_message_in_place(bench):
+    bench.server.stop()
+    async with console(**QUESTION) as user:
+        await user.sees("○ ollama")
+        await user.press("r")
+        await user.sees("ollama serve")
+        assert user.app.current_mode == "new"
+    assert not bench.store.runs.all()
+
+
+async def test_an_agent_of_the_users_own_races_on_a_typed_question(bench):
+    bench.write("mine.py", "async def parrot(prompt):\n    return 'ANSWER: 42'\n")
+    bench.write("faulty.py", "import nothing_of_the_kind\n")
+    bench.server.respond = lambda _: "ANSWER: 41"
+    async with console(agents=["cot"]) as user:
+        await user.press("A")
+        await user.type("faulty.py", "enter")
+        await user.sees("faulty.py could not be imported")
+        await user.press("A")
+        await user.type("mine.py", "enter", "enter")
+        await user.sees("■ mine.py:parrot")
+        await user.press("a")
+        await user.type("What is 6 times 7?", "enter")
+        await user.type("42", "enter")
+        await user.sees("parrot", "✓ 42", "✗ 41", "What is 6 times 7?")
