@@ -7,6 +7,7 @@ from bakeoff.console.tui.compare.tabs import (
     causes,
     cost,
     details,
+    goals,
     labels,
     latency,
     roles,
@@ -17,6 +18,7 @@ from bakeoff.console.tui.compare.tabs import (
 
 TABS: tuple[type[Tab], ...] = (
     verdict.Verdict,
+    goals.Goals,
     causes.Causes,
     cases.Cases,
     scores.Scores,
