@@ -29,6 +29,12 @@ _VERDICT = re.compile(
 )
 
 
+def accepts(review: str) -> bool | None:
+    """By the last verdict in it. None if it has none."""
+    verdicts = ["".join(groups).lower() for groups in _VERDICT.findall(review)]
+    return verdicts[-1] == "accept" if verdicts else None
+
+
 class _State(TypedDict, total=False):
     plan: str
     draft: str
@@ -69,10 +75,9 @@ async def _verify(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     attempt = runtime.context
     task = f"The task:\n{attempt.prompt}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
     review = await attempt.delegate("verifier", task, verify)
-    verdicts = ["".join(groups).lower() for groups in _VERDICT.findall(review)]
-    if not verdicts:
+    if (verdict := accepts(review)) is None:
         attempt.note("The verifier gave no verdict, so the work stands.")
-    if not verdicts or verdicts[-1] == "accept":
+    if verdict is not False:
         return Command()
     return Command(update={"objection": review, "revisions": state["revisions"] + 1}, goto="execute")
 

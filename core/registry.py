@@ -58,6 +58,13 @@ def _declared(point: Entry) -> list[Entry]:
     return [Entry(point.name, summary, point.target)]
 
 
+def with_path(ref: str) -> tuple[str, str]:
+    """`documents:notes` is a tool and the path that it works on. Any other reference has no path."""
+    name, _, path = ref.partition(":")
+    entry = entries("tool").get(name) if ":" in ref else None
+    return (name, path) if entry and "path" in entry.traits else (ref, "")
+
+
 def find(kind: Kind, name: str) -> Entry:
     known = entries(kind)
     if name not in known:

@@ -20,4 +20,9 @@ ENTRIES: list[Entry] = [
         "Find a group somewhere to eat: 70 scenarios in 9 conditions of information and guidance",
         "bakeoff.datasets.venues.fictional:venues",
     ),
+    Entry(
+        "research",
+        "18 questions on an invented corpus: one search, two searches, or no answer",
+        "bakeoff.datasets.research:research",
+    ),
 ]

@@ -79,8 +79,9 @@ def _registered(name: str, selection: Selection, progress: Progress | None) -> D
 
 def _from_folder(folder: Path, selection: Selection) -> Dataset:
     from bakeoff.datasets.goals.read import goal_files, read_goals
+    from bakeoff.datasets.research import squad_in
 
-    if files := sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")]):
+    if files := sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")]) or squad_in(folder):
         return join([_from_file(file, None, selection) for file in files])
     if files := goal_files(folder):
         return read_goals(folder.resolve().name, files)
@@ -93,14 +94,20 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     # The readers compile many patterns, which a run of a bundled dataset need not wait for.
     from bakeoff.datasets.fields import by_position, known_names
     from bakeoff.datasets.files.read import as_table, read_file
+    from bakeoff.datasets.files.table import Document
+    from bakeoff.datasets.research import from_squad
     from bakeoff.datasets.tabular import to_dataset
+    from bakeoff.tools.search.squad import is_squad
 
     known = known_names(selection)
     name = _ENDINGS.sub("", path.name) + (f"#{sheet}" if sheet else "")
     with _collector_paused():
-        return to_dataset(
-            name, as_table(read_file(path, known, sheet), known, by_position(selection)), selection
-        )
+        content = read_file(path, known, sheet)
+        if isinstance(content, Document) and is_squad(content.value):
+            return from_squad(name, path)
+        table = as_table(content, known, by_position(selection))
+        del content  # or `to_dataset` could not free the rows
+        return to_dataset(name, table, selection)
 
 
 @contextmanager

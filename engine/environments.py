@@ -22,13 +22,24 @@ from bakeoff.tools.mcp.config import read_servers
 from bakeoff.tools.mcp.environment import open_servers
 
 
+def _with_settings(refs: Sequence[str], folder: Path) -> dict[str, dict[str, JsonValue]]:
+    """An environment with the trait `path` is named as NAME:PATH."""
+    found: dict[str, dict[str, JsonValue]] = {}
+    for ref in dict.fromkeys(refs):
+        name, path = registry.with_path(ref)
+        if name in found:
+            raise UserError(f"--tool {name} is given twice. Name one folder that holds all its files.")
+        found[name] = {"path": str(folder / Path(path).expanduser())} if path else {}
+    return found
+
+
 class Environments:
     def __init__(
         self, experiment: Experiment, folder: Path, models: Mapping[str, Model] = MappingProxyType({})
     ) -> None:
         self.models = models
         """Those that play the environments, by role."""
-        self._extra, self._folder = experiment.tools, folder
+        self._extra, self._folder = _with_settings(experiment.tools, folder), folder
         self._flags = {"unsafe_shell": experiment.unsafe_shell}
         config = experiment.mcp_config
         self._servers = read_servers(folder / Path(config).expanduser()) if config else {}
@@ -49,7 +60,7 @@ class Environments:
         """A flag reaches each environment that has it as a trait, and overrules the case."""
         traits = entry.traits if (entry := registry.entries("tool").get(name)) else ()
         flags = {flag: value for flag, value in self._flags.items() if flag in traits}
-        return {**case.environment.get(name, {}), **flags}
+        return {**case.environment.get(name, {}), **self._extra.get(name, {}), **flags}
 
     async def check(self, cases: Sequence[Case], *, references: bool) -> None:
         """Open each combination once before the run. With `references`, reference calls need their tools."""

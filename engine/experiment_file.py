@@ -8,6 +8,7 @@ from typing import Any
 
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
+from bakeoff.core.registry import with_path
 
 SIZE_LIMIT = 10_000_000
 _LISTS = ("agents", "models", "datasets", "tools", "scorers", "trace")
@@ -65,6 +66,9 @@ def _texts(values: Any) -> list[str]:
 def _moved(ref: Any, folder: Path) -> Any:
     if not isinstance(ref, str) or Path(ref).is_absolute():
         return ref
+    tool, path = with_path(ref)
+    if path:
+        return ref if path.startswith("~") else f"{tool}:{os.path.normpath(folder / path)}"
     file = ref.rpartition(":")[0] if ".py:" in ref else ref
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
     moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref

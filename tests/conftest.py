@@ -28,9 +28,10 @@ def isolated(monkeypatch, tmp_path):
             ("BAKEOFF_", "OPENAI_", "OLLAMA_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_", "LANGFUSE_", "OTEL_")
         ):
             monkeypatch.delenv(name)
-    for name in ("GOOGLE_MAPS_API_KEY", "SEARXNG_URL"):
+    for name in ("GOOGLE_MAPS_API_KEY", "SEARXNG_URL", "WIKIPEDIA_CONTACT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("GOOGLE_MAPS_BASE_URL", "http://127.0.0.1:0")
+    monkeypatch.setenv("WIKIPEDIA_URL", "http://127.0.0.1:0")
     monkeypatch.setenv("BAKEOFF_DB", str(tmp_path / "bakeoff.db"))
     monkeypatch.setenv("BAKEOFF_HOME", str(tmp_path / "home"))
     # Nothing can listen on port 0, so a test that forgets to start a server reaches none.

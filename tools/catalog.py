@@ -11,4 +11,14 @@ ENTRIES: list[Entry] = [
         frozenset({"unsafe_shell"}),
     ),
     Entry("venues", "The map of a fictional city.", "bakeoff.tools.venues.environment:open_venues"),
+    Entry(
+        "documents",
+        "Offline search in a folder or a file, named as documents:PATH.",
+        "bakeoff.tools.search.documents:open_documents",
+        frozenset({"path"}),
+    ),
+    Entry(
+        "research", "Search in the research dataset's corpus.", "bakeoff.tools.search.documents:open_research"
+    ),
+    Entry("wikipedia", "Search and read Wikipedia, online.", "bakeoff.tools.search.wikipedia:open_wikipedia"),
 ]

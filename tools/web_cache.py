@@ -123,8 +123,9 @@ class WebCache:
         params: Mapping[str, str] = _NONE,
         body: object = None,
         headers: Mapping[str, str] = _NONE,
+        busy: Callable[[Page], bool] = lambda page: False,
     ) -> Page:
-        """A GET, or with a `body` a POST of JSON, past the cache. Status 429 and 5xx are tried again."""
+        """A GET, or with a `body` a POST of JSON, past the cache. Status 429, 5xx and `busy` are tried again."""
         import httpx
 
         for tried in range(1, TRIES + 1):
@@ -134,7 +135,7 @@ class WebCache:
             except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
                 cause = redact(str(error)).rstrip(".") or type(error).__name__
                 raise ProviderError(f"{self._service} could not be reached: {cause}.") from None
-            if page.status != 429 and page.status < 500:
+            if page.status != 429 and page.status < 500 and not busy(page):
                 return page
             seconds = int(wait) if wait.isdecimal() and len(wait) < 9 else 2**tried
             if tried == TRIES or seconds > _LONGEST_WAIT:

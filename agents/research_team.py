@@ -1,0 +1,105 @@
+"""A team: a researcher gathers findings until a critic is satisfied, and a writer answers from them.
+
+Each member is also an agent of its own. A member's task says all that it must do, so any agent can
+take its place.
+"""
+
+import functools
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Graph, ask, run
+from bakeoff.agents.multi_agent import accepts
+from bakeoff.agents.react import react
+from bakeoff.core.agent import Agent, Attempt
+
+RESEARCHER = (
+    "You are a researcher. Use your tools to get what the task needs, and follow up what they turn up. "
+    "Report what you found and where, and say what you could not find. Do not guess."
+)
+CRITIC = (
+    "You check a researcher's findings. They are enough if they settle every part of the task, or show "
+    "that it cannot be settled. Be brief."
+)
+WRITER = "You write the final answer to a task. Rest it on the findings that you are given, and add no facts."
+
+
+async def _research(attempt: Attempt) -> str:
+    return await react(attempt, attempt.options["researcher_prompt"])
+
+
+async def _criticise(attempt: Attempt) -> str:
+    return str((await ask(attempt, attempt.options["critic_prompt"])).text)
+
+
+async def _write(attempt: Attempt) -> str:
+    return str((await ask(attempt, attempt.options["writer_prompt"])).text)
+
+
+class _State(TypedDict, total=False):
+    findings: list[str]
+    """One report for each round."""
+    gaps: str
+    answer: str
+
+
+def _findings(state: _State) -> str:
+    return "\n\n".join(["The findings so far:", *state["findings"]])
+
+
+async def _gather(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt = runtime.context
+    task = attempt.prompt
+    if state["findings"]:
+        # The task comes last, because it ends with the form that the answer must take.
+        task = f"{_findings(state)}\n\nA critic asks for more:\n{state['gaps']}\n\nThe task:\n{task}"
+    report = await attempt.delegate("researcher", task, _research)
+    findings = [*state["findings"], report.strip() or "Nothing was reported."]
+    # A verdict that could no longer start a round would only cost tokens.
+    last = len(findings) >= attempt.options["max_rounds"]
+    return Command(update={"findings": findings}, goto="write" if last else "review")
+
+
+async def _review(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    attempt = runtime.context
+    task = (
+        f"The task:\n{attempt.prompt}\n\n{_findings(state)}\n\nDo not do the task. If the findings are enough "
+        "for it, reply VERDICT: ACCEPT. If not, say what to look for next, and end with VERDICT: REDO."
+    )
+    review = await attempt.delegate("critic", task, _criticise)
+    if (verdict := accepts(review)) is None:
+        attempt.note("The critic gave no verdict, so the findings stand.")
+    return Command(update={"gaps": review}, goto="gather" if verdict is False else "write")
+
+
+async def _report(state: _State, runtime: Runtime[Attempt]) -> _State:
+    attempt = runtime.context
+    task = f"{_findings(state)}\n\nAnswer this task from those findings:\n{attempt.prompt}"
+    return {"answer": await attempt.delegate("writer", task, _write)}
+
+
+@functools.cache
+def _graph() -> Graph:
+    graph = StateGraph(_State, context_schema=Attempt)
+    graph.add_node("gather", _gather)
+    graph.add_node("review", _review)
+    graph.add_node("write", _report)
+    graph.add_edge(START, "gather")
+    return graph.compile()
+
+
+async def _work(attempt: Attempt) -> str:
+    return str((await run(_graph(), attempt, findings=[]))["answer"])
+
+
+researcher = Agent(_research, {"researcher_prompt": RESEARCHER})
+critic = Agent(_criticise, {"critic_prompt": CRITIC})
+writer = Agent(_write, {"writer_prompt": WRITER})
+AGENT = Agent(
+    _work,
+    {**researcher.options, **critic.options, **writer.options, "max_rounds": 3},
+    roles=("researcher", "critic", "writer"),
+)

@@ -1,0 +1,1 @@
+"""Search tools: over documents on this machine, and over Wikipedia."""

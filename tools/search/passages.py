@@ -1,0 +1,151 @@
+"""Reading a folder of documents, or one file, as passages short enough for a small model."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import NamedTuple
+
+from bakeoff.core.decoding import MEGABYTE, read_text
+from bakeoff.core.errors import UserError
+from bakeoff.core.text import encodable, plural
+from bakeoff.tools.search.squad import is_json, read_articles
+
+LONGEST = 1200
+"""Characters in a passage."""
+FILE_LIMIT = 50_000
+SIZE_LIMIT = 200 * MEGABYTE
+
+_MARKDOWN, _HTML = (".md", ".markdown"), (".html", ".htm")
+_TEXT = (*_MARKDOWN, *_HTML, ".txt", ".rst")
+_UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx")
+_KINDS = "text, Markdown, reStructuredText, HTML or SQuAD-style JSON"
+_HEADING = re.compile(r"^#{1,6} +(\S.*)$|^(```|~~~)(?s:.*?)(?:^\2|\Z)", re.MULTILINE)
+
+
+class Passage(NamedTuple):
+    source: str
+    text: str
+
+
+def documents_at(path: Path) -> list[Path]:
+    """In a fixed order. Hidden files and folders are passed over."""
+    if not path.exists():
+        raise UserError(f"There is no folder or file {path} to search. Check the path.")
+    files = sorted(_walk(path)) if path.is_dir() else [path]
+    readable = [file for file in files if file.suffix.lower() in _TEXT or is_json(file)]
+    converted = {file.with_suffix("") for file in readable}
+    # Leaving these out in silence would score the agent for what it could not find.
+    closed = [f for f in files if f.suffix.lower() in _UNREADABLE and f.with_suffix("") not in converted]
+    if closed:
+        raise UserError(
+            f"{plural(len(closed), 'document')} cannot be searched, such as {closed[0]}. "
+            "Save each as text under the same name (.txt or .md), or move it out."
+        )
+    return readable
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise UserError(
+            f"{error.filename} cannot be read: {error.strerror}. Make it readable, or move it out."
+        )
+
+    seen = 0
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if (seen := seen + len(names)) > FILE_LIMIT:
+            raise UserError(f"{folder} has more than {FILE_LIMIT:,} files. Name a smaller folder.")
+        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        yield from filter(Path.is_file, files)
+
+
+def read_passages(root: Path, files: Sequence[Path]) -> list[Passage]:
+    if sum(file.stat().st_size for file in files) > SIZE_LIMIT:
+        raise UserError(
+            f"{root} has more than {SIZE_LIMIT // MEGABYTE} MB of documents. Name a part of them."
+        )
+    found = [
+        Passage(encodable(source), encodable(part))
+        for file in files
+        for source, text in _sections(file, file.name if file == root else file.relative_to(root).as_posix())
+        for part in split(text)
+    ]
+    if not found:
+        raise UserError(f"{root} holds nothing to search. Name a folder or a file of {_KINDS}.")
+    return found
+
+
+def _sections(file: Path, name: str) -> Iterator[Passage]:
+    if is_json(file):
+        for article in read_articles(file) or ():
+            title = article.title.replace("_", " ") or name
+            yield from (Passage(title, paragraph.context) for paragraph in article.paragraphs)
+    elif file.suffix.lower() in _MARKDOWN:
+        yield from under_headings(read_text(file), name)
+    else:
+        yield Passage(
+            name, _without_tags(read_text(file)) if file.suffix.lower() in _HTML else read_text(file)
+        )
+
+
+def under_headings(markdown: str, name: str = "") -> Iterator[Passage]:
+    source, start, title = name, 0, ""
+    for heading in (match for match in _HEADING.finditer(markdown) if match[1]):
+        # A heading with nothing under it may be the only place that has its words.
+        yield Passage(source, markdown[start : heading.start()].strip() or title)
+        title, start = heading[1].strip(), heading.end()
+        source = f"{name}: {title}" if name else title
+    yield Passage(source, markdown[start:].strip() or title)
+
+
+def split(text: str, longest: int = LONGEST) -> Iterator[str]:
+    """Between paragraphs where it can be, else between sentences, else anywhere."""
+    held = ""
+    for paragraph in re.split(r"\n\s*\n", text):
+        flat = " ".join(paragraph.split())
+        sentences = [flat] if len(flat) <= longest else re.split(r"(?<=[.!?]) ", flat)
+        for piece in (piece for sentence in sentences for piece in _pieces(sentence, longest)):
+            if held and len(held) + 1 + len(piece) > longest:
+                yield held
+                held = ""
+            held = f"{held} {piece}" if held else piece
+    if held:
+        yield held
+
+
+def _pieces(sentence: str, longest: int) -> Iterator[str]:
+    start = 0
+    while start < len(sentence):
+        end = start + longest
+        if end < len(sentence) and (space := sentence.rfind(" ", start, end + 1)) > start:
+            end = space
+        yield sentence[start:end]
+        start = end + sentence.startswith(" ", end)
+
+
+class _Page(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self._hidden = False
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._hidden = tag in ("script", "style")
+        if tag not in ("a", "b", "i", "em", "strong", "span", "code", "sub", "sup"):
+            self.parts.append("\n\n")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._hidden = False
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden:
+            self.parts.append(data)
+
+
+def _without_tags(html: str) -> str:
+    page = _Page()
+    page.feed(html)
+    page.close()
+    return "".join(page.parts)
