@@ -17,6 +17,7 @@ from bakeoff.datasets.load import load
 from bakeoff.engine.contenders import Lineup, providers_for, reconnect
 from bakeoff.engine.environments import Environments
 from bakeoff.engine.extension import extended
+from bakeoff.engine.goals.vetting import Reviewer, noting, vet
 from bakeoff.engine.guests.loading import folder_of
 from bakeoff.engine.judging.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.provenance import git_state
@@ -31,7 +32,6 @@ from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial import Entrant
-from bakeoff.engine.vetting import Reviewer, noting, vet
 from bakeoff.providers.pool import Progress
 
 DRY_RUN_CASES = 3

@@ -16,12 +16,12 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.comparison import compare
+from bakeoff.engine.goals.vetting import Reviewer
 from bakeoff.engine.headway import Headway, headway
 from bakeoff.engine.judging.report import left_undone
 from bakeoff.engine.runner import STOPPED, Runner
 from bakeoff.engine.stage_bills import stage_bills
 from bakeoff.engine.store import Store
-from bakeoff.engine.vetting import Reviewer
 
 
 class Attended:

@@ -9,7 +9,6 @@ from bakeoff.core.rubric import RUBRIC, Rubric
 from bakeoff.core.score import Score
 from bakeoff.core.text import UNKNOWN, count, duration, one_line, percent, plural
 from bakeoff.core.trial import Trial
-from bakeoff.engine.comparison.sentences import listed
 from bakeoff.engine.comparison.tables import Table
 from bakeoff.engine.goals.overall import points
 from bakeoff.engine.goals.progress import plan_progress
@@ -138,7 +137,7 @@ def _decomposition(trial: Trial) -> Table | None:
                 count(tokens),
             ]
         )
-        tools = listed(step.tools) or "all tools"
+        tools = ", ".join(step.tools) or "all tools"
         notes.append(f"Sub-task {step.id}, with {tools}. {one_line(step.why, 300)}".strip())
     return Table(
         f"the plan of {trial.contender}",

@@ -51,7 +51,7 @@ async def test_single_summarises_at_four_fifths_of_the_context(bench, server, to
 
 async def test_single_estimates_its_history_where_the_server_counts_no_tokens(bench, server):
     server.script(Say("Thinking. " * 900, calls=calculate("6*7").calls, usage=None), "", "ANSWER: 42")
-    await bench.trial("single", models=["openai:scripted:1b"], sampling={"context": 1000})
+    await bench.trial("single", sampling={"context": 1000})
     assert len(server.requests[1].last) < 2100
     assert "Result: 42" in server.requests[2].last  # the summary was empty, so the log's end stands in
 

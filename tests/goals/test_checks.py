@@ -14,6 +14,7 @@ from bakeoff.tools.workspace.environment import Workspace
 from bakeoff.tools.workspace.evidence import collect
 from bakeoff.tools.workspace.files import Files
 from bakeoff.tools.workspace.records import Goal
+from tests.conftest import ROOT
 from tests.goals.solutions import SOLUTIONS
 from tests.goals.working import GOAL, RIGHT, WRONG
 
@@ -126,9 +127,12 @@ async def test_its_own_tests_do_not_pass_by_a_trick(examine, files, told):
     assert told in failed["Its own tests"]
 
 
-async def test_tests_that_were_given_run_as_they_were_given(examine):
+@pytest.mark.parametrize(
+    "script", ["echo 'def test_it(): pass' > test_it.py", "rm test_it.py; mkdir -p test_it.py/inner"]
+)
+async def test_tests_that_were_given_run_as_they_were_given(examine, script):
     goal = f"Make it pass.\n## Starting files\n`test_it.py`\n```\n{FAILING}```"
-    _, failed = await examine(goal, {"test_it.py": "def test_it():\n    pass\n"})
+    _, failed = await examine(goal, {}, script)
     assert "1 failed" in failed["Its own tests"]
 
 
@@ -158,3 +162,9 @@ async def test_whatever_is_left_in_a_workspace_its_evidence_is_taken_and_holds_n
 async def test_a_workspace_beyond_the_limit_fails_its_checks(examine):
     _, failed = await examine(GOAL, {"twice.py": RIGHT, "a": "x" * 600_000, "b": "x" * 600_000}, disk=1 << 20)
     assert "more than 1 MB" in failed["It doubles"]
+
+
+async def test_the_manuals_goal_tells_right_work_from_wrong(examine):
+    goal = (ROOT / "docs/goals.md").read_text().split("````")[1].removeprefix("markdown\n")
+    _, failed = await examine(goal, {"slugs.py": "slug = lambda title: '-'.join(title.lower().split())"})
+    assert list(failed) == ["test_slugs.py", "Its own tests"]

@@ -5,9 +5,9 @@ import pytest
 from bakeoff.core.errors import UserError
 from bakeoff.core.rubric import Rubric
 from bakeoff.engine import launch
+from bakeoff.engine.goals.vetting import Reviewer
 from bakeoff.engine.rescoring import rescore
 from bakeoff.engine.settings import validated
-from bakeoff.engine.vetting import Reviewer
 from tests.bench import MODEL
 from tests.goals.working import GOAL, RIGHT, RUBRIC, WRONG, call, judging, verify, write
 from tests.judges import JUDGE, Question, is_judged

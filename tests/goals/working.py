@@ -2,7 +2,8 @@
 
 import json
 
-from tests.judges import Question
+from bakeoff.agents.orchestrator import PLANNER, VERIFIER, WORKER
+from tests.judges import Question, is_judged
 from tests.scripted.server import Say
 
 GOAL = """\
@@ -77,3 +78,20 @@ def judging(request, doubts=()):
     return json.dumps(
         {"reasoning": "Read.", "criterion_1": first, "criterion_2": {"reason": "Bare.", "rating": 3}}
     )
+
+
+def contest(request, more=None):
+    """`single` does the goal and verifies it. The team's worker gets it wrong, and its verifier looks at nothing."""
+    if is_judged(request):
+        return judging(request)
+    steps = sum(message["role"] == "assistant" for message in request.messages)
+    if request.system == PLANNER:
+        return plan(("Write the function", []), ("Write a note", [1]))
+    if request.system == VERIFIER:
+        return "All is well."
+    if request.system == WORKER:
+        files = (
+            {"twice.py": WRONG} if request.messages[1]["content"].endswith("function") else {"note.md": "Hi"}
+        )
+        return "Written." if steps else write(files)
+    return [write({"twice.py": RIGHT} | (more or {})), verify(), "It works."][steps]

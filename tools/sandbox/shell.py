@@ -7,11 +7,10 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.secrets import redact
 from bakeoff.core.text import one_line
 from bakeoff.tools.sandbox import bubblewrap
 from bakeoff.tools.sandbox.process import Caps, NotStarted, Ran, limited, run
@@ -102,10 +101,9 @@ class Shell:
             _VARIABLES | more | {"PATH": f"{programs}:{_PATH}", "HOME": temporary, "TMPDIR": temporary}
         )
         try:
-            ran = await run(words, self.folder, variables, self.caps)
+            return await run(words, self.folder, variables, self.caps)
         except ValueError as error:  # a zero byte, or half of a surrogate pair
             raise NotStarted(str(error)) from None
-        return ran if self.sandbox.program else replace(ran, out=redact(ran.out), err=redact(ran.err))
 
     async def script(self, text: str) -> Ran:
         """Models write for bash, so that is used where there is one."""

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from bakeoff.core.environment import Environment, Stage, Tool
 from bakeoff.core.errors import ToolError
 from bakeoff.core.model import ToolSpec
+from bakeoff.core.secrets import redact
 from bakeoff.tools.sandbox.shell import Shell, choose, open_shell
 from bakeoff.tools.workspace.evidence import collect
 from bakeoff.tools.workspace.files import Files
@@ -83,6 +84,7 @@ class Workspace(Environment):
     async def _execute(self, command: str) -> str:
         ran = await self._shell.script(f"exec 2>&1; {command}")
         output = (ran.out + ran.err).rstrip()
+        output = output if self._shell.sandbox.program else redact(output)
         if ran.stopped:
             raise ToolError(f"The command was stopped: {ran.stopped}.\n{output}".rstrip())
         return f"{output}\n[exit {ran.status}]".lstrip("\n")

@@ -99,7 +99,8 @@ async def _copy_of(shell: Shell, restored: Mapping[str, str]) -> AsyncIterator[S
 def _copy(source: Path, target: Path, restored: Mapping[str, str]) -> None:
     for found in walk(source, {"__pycache__"}):
         old, new = source / found.path, target / found.path
-        if found.path in restored or (found.kind == "file" and not os.access(old, os.R_OK)):
+        replaced = any(f"{found.path}/".startswith(f"{path}/") for path in restored)
+        if replaced or (found.kind == "file" and not os.access(old, os.R_OK)):
             continue
         if found.kind == "folder":
             new.mkdir()

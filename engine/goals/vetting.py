@@ -29,7 +29,7 @@ def noting(remarks: list[str]) -> Reviewer:
     """For a launch with nobody to ask: the doubts become remarks."""
 
     def accept(doubts: Sequence[str]) -> bool:
-        remarks.extend(doubts)
+        remarks.extend(f"Doubt about {doubt}" for doubt in doubts)
         return True
 
     return Reviewer(remarks.append, accept)
