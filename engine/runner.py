@@ -8,7 +8,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.judging.backlog import Backlog, Progress
+from bakeoff.engine.judging.backlog import Backlog, Progress, forecast
 from bakeoff.engine.judging.judged import UNFINISHED
 from bakeoff.engine.schedule import Job, batches
 from bakeoff.engine.scoring import Scoring
@@ -49,6 +49,7 @@ class Runner:
         self._court = scoring.judging.court
         if self._court:
             self._court.unpaused = self._unpaused
+            self.remarks += [] if scoring.judging.waits else [forecast(self._court.name, scoring, run)]
         self._hearings: set[asyncio.Task[None]] = set()
         self._tell: Callable[[Progress], None] | None = None
         # The race can then be followed only between blocks of cases, once they are judged.

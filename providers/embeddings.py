@@ -64,7 +64,8 @@ class Embeddings:
         site = sites(provider, self._endpoints.get(provider), None)[0]
         is_ollama = self._protocol(provider) == "ollama"
         server = Server(site, full_url(site.url) if is_ollama else site.url or OFFICIAL, "Start the server")
-        url, vectors = server.address + ("/api/embed" if is_ollama else "/embeddings"), []
+        url = server.address + ("/api/embed" if is_ollama else "/embeddings")
+        vectors: list[object] = []
         try:
             for start in range(0, len(texts), _BATCH):
                 body = json.dumps({"model": name, "input": texts[start : start + _BATCH]}).encode()

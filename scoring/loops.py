@@ -9,7 +9,7 @@ from bakeoff.core.model import ToolCall
 from bakeoff.core.transcript import tool_uses
 
 _LONGEST_RUN = 5
-_REPEATS = 3
+REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,18 @@ def find_loops(events: Sequence[Event]) -> list[Loop]:
     since different calls often begin alike.
     """
     seqs, items = _actions(events)
-    if len(items) - len(set(items)) < _REPEATS - 1:
-        return []
     candidates = [
         (length, starts)
         for length in range(1, _LONGEST_RUN + 1)
         for starts in _occurrences(items, length)
-        if len(starts) >= _REPEATS
+        if len(starts) >= REPEATS
     ]
     loops = []
     taken: set[int] = set()
     # The run that explains the most actions first; A A A A A A is then six of A, not three of A A.
     for length, starts in sorted(candidates, key=lambda run: (-run[0] * len(run[1]), run[0])):
         free = [start for start in starts if taken.isdisjoint(range(start, start + length))]
-        if len(free) >= _REPEATS:
+        if len(free) >= REPEATS:
             positions = [start + offset for start in free for offset in range(length)]
             taken.update(positions)
             loops.append(Loop(length, len(free), tuple(seqs[position] for position in positions)))

@@ -15,8 +15,9 @@ def with_interval(figure: Figure) -> str:
     return f"{figure.value:.2f}" + ("" if figure.low is None else f" ({figure.low:.2f} to {figure.high:.2f})")
 
 
-def _plot(figure: Figure, least: float) -> str:
-    """From `least` to 1. The bar in the middle is what chance would give."""
+def interval_plot(figure: Figure) -> str:
+    """Across all the values that it can take. The bar in the middle is what chance would give."""
+    least = -1 if isinstance(figure, Match) else 0
     cells = ["·"] * _PLOT
     cells[_PLOT // 2] = "│"
     if figure.value is not None:
@@ -32,12 +33,12 @@ def _plot(figure: Figure, least: float) -> str:
 def figures(found: Agreement) -> list[Table]:
     """Each of the three, or else how to get it."""
     run = found.runs[0]
-    spearman = [[each.score, each.judge, *_cells(each, -1)] for each in found.spearman]
+    spearman = [[each.score, each.judge, *_cells(each)] for each in found.spearman]
     kappa = [
-        [each.score, f"{each.judge or 'no judge'} vs {each.other or 'no judge'}", *_cells(each, -1)]
+        [each.score, f"{each.judge or 'no judge'} vs {each.other or 'no judge'}", *_cells(each)]
         for each in found.kappa
     ]
-    auc = [[each.score, each.judge, *_cells(each, 0)] for each in found.auc if each.value is not None]
+    auc = [[each.score, each.judge, *_cells(each)] for each in found.auc if each.value is not None]
     return [
         _table(
             ("Against ratings", "Judge", "Spearman", "−1 to 1"),
@@ -60,8 +61,8 @@ def figures(found: Agreement) -> list[Table]:
     ]
 
 
-def _cells(figure: Figure, least: float) -> list[str]:
-    return [f"{figure.n:,}", with_interval(figure), _plot(figure, least)]
+def _cells(figure: Figure) -> list[str]:
+    return [f"{figure.n:,}", with_interval(figure), interval_plot(figure)]
 
 
 def _table(names: tuple[str, str, str, str], rows: Sequence[Sequence[str]], note: str, advice: str) -> Table:

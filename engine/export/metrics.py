@@ -35,7 +35,7 @@ def _objects(store: Store, run: Run) -> Iterator[dict[str, Any]]:
         spent = {name: record[name] for name in _RESOURCES}
         scores["resources"] = Score(name="resources", state="not_applicable", reason=reason, details=spent)
         metrics = {
-            name: {"id": id} | _written(scores.pop(name, None) or Score.unscored(name, absent))
+            name: {"id": id} | _written(scores.pop(name, Score.unscored(name, absent)))
             for id, name in IDS.items()
         }
         yield {

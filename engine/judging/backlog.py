@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.scoring import Scoring
 from bakeoff.engine.store import Store
@@ -23,6 +24,12 @@ class Progress(NamedTuple):
         if not self.done:
             return f"Judging{who}: about {plural(self.calls, 'call')}."
         return f"Judging{who}: {self.done:,} of about {plural(self.calls, 'call')}."
+
+
+def forecast(judge: str, scoring: Scoring, run: Run) -> str:
+    """For a judge that works beside the agents, whose steps cannot be counted before they are taken."""
+    calls = plural(run.planned * len(scoring.judged), "call")
+    return f"{judge} judges each trial as it ends: about {calls}, and more for scores that go step by step."
 
 
 class Backlog:

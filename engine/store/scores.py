@@ -90,6 +90,13 @@ class Scores:
             (run,),
         )
 
+    def newest(self) -> int:
+        return int(self._db.read("SELECT coalesce(max(id), 0) FROM scores")[0][0])
+
+    def scored_after(self, newest: int) -> list[int]:
+        """The trials, of any run, that got a score since `newest` was read."""
+        return list({trial for (trial,) in self._db.read("SELECT trial FROM scores WHERE id > ?", (newest,))})
+
     def unfinished(self, run: str) -> dict[int, str]:
         """The trials that the judge was not heard on in full, each with a reason if it has an unscored score."""
         rows = self._db.read(

@@ -29,7 +29,7 @@ class CriterionScorer(JudgedScorer):
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         require(judge)
         sees = self._criterion.sees
-        material: dict[str, str | list[str]] = {"task": task_of(case)}
+        material: dict[str, str | list[str]] = {"task": task_of(case, trial)}
         if "reference" in sees:
             if case.turns[-1].expected is None:
                 return [Score.not_applicable(self._name, "The case has no reference answer.")]

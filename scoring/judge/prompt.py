@@ -42,11 +42,7 @@ def prompt_for(instructions: str, material: Material, form: type[Verdict], room:
     if left < _LEAST_MATERIAL:
         raise NoVerdict("The judge's context is too small for the question. Raise --judge-context.")
     # Before condensing, which could cut a secret in two and so hide it from `redact`.
-    safe = {
-        title: redact(part) if isinstance(part, str) else [redact(item) for item in part]
-        for title, part in material.items()
-    }
-    texts, losses = condense(safe, left)
+    texts, losses = condense(_redacted(material), left)
     # No text can hold its own hash, so none can close its own quotation.
     code = fingerprint(texts)[:8]
     quoted = [f"BEGIN {title} {code}\n{text}\nEND {title} {code}" for title, text in texts.items()]
@@ -55,6 +51,14 @@ def prompt_for(instructions: str, material: Material, form: type[Verdict], room:
         Message(role="user", text="\n\n".join([*quoted, _CLOSING])),
     )
     return Prompt(Request(messages=messages, json_schema=schema, seed=0), losses)
+
+
+def _redacted(material: Material) -> Material:
+    """All in one call, because each call reads through the environment."""
+    parts = {title: [part] if isinstance(part, str) else part for title, part in material.items()}
+    joined = "\n\0".join(item.replace("\0", "\ufffd") for items in parts.values() for item in items)
+    safe = iter(redact(joined).split("\n\0"))
+    return {title: [next(safe) for _ in items] for title, items in parts.items()}
 
 
 def asked_again(request: Request, problem: str, tries: int) -> Request:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from bakeoff.core.case import Case
 from bakeoff.core.events import USER, Event, ModelReplied, Said, SpanEnded, SpanStarted, ToolCalled
@@ -55,6 +56,15 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
     return steps
 
 
+def step_numbers(events: Sequence[Event]) -> dict[int, int]:
+    """By `seq`: the step that a reply, a message, a call or a result belongs to."""
+    return {
+        seq: step.number
+        for step in steps_of(events)
+        for seq in (step.seq, *(each.seq for use in step.uses for each in (use.called, use.returned) if each))
+    }
+
+
 def written_call(use: ToolUse) -> str:
     call = use.called.call
     return f"{call.name} {call.malformed or json.dumps(call.arguments, ensure_ascii=False)}"
@@ -86,8 +96,12 @@ def tools_offered(events: Sequence[Event], actor: str | None = None) -> list[str
     return [f"{name}: {tool.description} {json.dumps(tool.parameters)}" for name, tool in tools.items()]
 
 
-def task_of(case: Case) -> str:
+def task_of(case: Case, trial: Trial) -> str:
     """Material for the judge: what the agent was asked, in every turn."""
+    if case.task_id is not None:  # imported systems share a case, but each was told in its own words
+        opening = takewhile(lambda event: event.kind not in ("model_replied", "tool_called"), trial.events)
+        if own := [event.text for event in opening if event.kind == "said" and event.actor == USER]:
+            return "\n\n".join(dict.fromkeys(own))
     if not case.followups:
         return case.text(case)
     return "\n\n".join(f"Turn {number}: {case.text(turn)}" for number, turn in enumerate(case.turns, 1))

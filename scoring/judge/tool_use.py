@@ -37,7 +37,11 @@ class ToolUseQuality(JudgedScorer):
         steps = steps_of(trial.events)
         if not any(step.uses for step in steps):
             return [Score.not_applicable("tool_use_quality", NO_CALLS)]
-        material = {"task": task_of(case), "tools": tools_offered(trial.events), "steps": written(steps)}
+        material = {
+            "task": task_of(case, trial),
+            "tools": tools_offered(trial.events),
+            "steps": written(steps),
+        }
         verdict = await judge.ask(
             _QUALITY, {title: part for title, part in material.items() if part}, Faulted
         )
@@ -67,7 +71,7 @@ class Grounding(JudgedScorer):
         if not trial.answer:
             return [Score.not_applicable("grounding", "The trial records no answer.")]
         results = [written_use(use) for use in tool_uses(trial.events) if use.returned]
-        material = {"task": task_of(case), "tool results": results or "(none)", "answer": trial.answer}
+        material = {"task": task_of(case, trial), "tool results": results or "(none)", "answer": trial.answer}
         verdict = await judge.ask(_GROUNDING, material, _Claims)
         if not verdict.claims:
             return [Score.not_applicable("grounding", "The answer makes no claim of fact.")]

@@ -77,7 +77,7 @@ class ToolSelection(_Sampled):
 
         async def ask(step: Step, use: ToolUse) -> _Choice:
             material: dict[str, str | list[str]] = {
-                "task": task_of(case),
+                "task": task_of(case, trial),
                 "tools": tools[step.actor],
                 "earlier steps": written(steps[max(0, step.number - 1 - LEAD_IN) : step.number - 1]),
                 "agent's reasoning": step.text,

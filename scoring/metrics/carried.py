@@ -1,6 +1,6 @@
 """How much of what tools returned the model had to read again in later calls."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from bakeoff.core.events import Event
@@ -37,10 +37,11 @@ def tokens_carried(events: Sequence[Event]) -> Score:
     return Score(name=_NAME, value=sum(loads.values()), reason=reason, events=tuple(heaviest))
 
 
-def _holders(events: Sequence[Event]) -> tuple[Counter[int], bool]:
+def _holders(events: Sequence[Event]) -> tuple[dict[int, int], bool]:
     """How many later model calls hold each event, and whether that had to be assumed."""
-    holders, extending = Counter[int](), Counter[int | None]()
-    unrecorded = Counter[tuple[int, str]]()
+    holders: dict[int, int] = defaultdict(int)
+    extending: dict[int | None, int] = defaultdict(int)
+    unrecorded: dict[tuple[int, str], int] = defaultdict(int)
     askers = {event.seq: (event.span, event.actor) for event in events if event.kind == "tool_called"}
     assumed = False
     for event in reversed(events):

@@ -5,12 +5,13 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answer import checked_turns, deciding
-from bakeoff.scoring.judge.steps import NO_STEPS, listed, steps_of
-from bakeoff.scoring.loops import find_loops
+from bakeoff.scoring.judge.steps import NO_STEPS, listed, step_numbers
+from bakeoff.scoring.loops import REPEATS, find_loops
 from bakeoff.scoring.metrics import team
 from bakeoff.scoring.metrics.carried import tokens_carried
 from bakeoff.scoring.outcome import recorded_outcome
 
+_SUCCESS = {right: Score(name="task_success", value=float(right)) for right in (False, True)}
 _NO_LOOP = Score(name="loop_detection", value=0)
 _ALONE = [Score.not_applicable(name, team.ALONE) for name in ("path_redundancy", "invocation_distribution")]
 _LOOPS_NAMED = 3
@@ -60,17 +61,16 @@ async def _success(case: Case, trial: Trial) -> Score:
     result = deciding(checked)[1]
     if result.right is None:
         return Score.unscored("task_success", result.reason)
-    return Score(name="task_success", value=float(result.right))
+    return _SUCCESS[result.right]
 
 
 def _loops(trial: Trial) -> Score:
-    if not (loops := find_loops(trial.events)):
+    # Most trials are too short to hold one, and looking takes longer than all else here.
+    kinds = [event.kind for event in trial.events]
+    is_short = max(kinds.count("tool_called"), kinds.count("model_replied")) < REPEATS
+    if is_short or not (loops := find_loops(trial.events)):
         return _NO_LOOP
-    numbers = {
-        seq: step.number
-        for step in steps_of(trial.events)
-        for seq in (step.seq, *(use.called.seq for use in step.uses))
-    }
+    numbers = step_numbers(trial.events)
     sentences = [
         f"{plural(loop.length, 'action')} repeated {loop.repeats} times, "
         f"in {listed(numbers[seq] for seq in loop.events)}."

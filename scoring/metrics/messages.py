@@ -39,7 +39,7 @@ class CommunicationEfficiency(JudgedScorer):
         if not (messages := _messages(trial)):
             return _too_few(name, trial, "The agents sent each other no message.")
         verdict = await judge.ask(
-            _COMMUNICATION, {"task": task_of(case), "messages": written(messages)}, Faulted
+            _COMMUNICATION, {"task": task_of(case, trial), "messages": written(messages)}, Faulted
         )
         return [verdict.as_score(name, messages)]
 

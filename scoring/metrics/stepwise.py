@@ -57,7 +57,7 @@ class ReasoningQuality(JudgedScorer):
         batches = [run for run in runs if _reasoned(run)]
         if not batches:
             return [Score.not_applicable(name, "The trial records no reasoning." if steps else NO_STEPS)]
-        verdicts = await ask_all(self._ask(judge, case, steps, batch) for batch in batches)
+        verdicts = await ask_all(self._ask(judge, task_of(case, trial), steps, batch) for batch in batches)
         parts = [
             _part(step, verdict)
             for batch, verdict in zip(batches, verdicts, strict=True)
@@ -65,8 +65,8 @@ class ReasoningQuality(JudgedScorer):
         ]
         return [mean_of(name, "step", parts)]
 
-    async def _ask(self, judge: Judge, case: Case, steps: Sequence[Step], batch: Sequence[Step]) -> Verdict:
-        material: dict[str, str | list[str]] = {"task": task_of(case)}
+    async def _ask(self, judge: Judge, task: str, steps: Sequence[Step], batch: Sequence[Step]) -> Verdict:
+        material: dict[str, str | list[str]] = {"task": task}
         if earlier := steps[: batch[0].number - 1][-LEAD_IN:]:
             material["earlier steps"] = written(earlier)
         # Each under a title of its own, so that condensing may shorten a step but never drops one.
@@ -111,7 +111,7 @@ class ContextUtilization(JudgedScorer):
         # The last window is the first to reach the end, so it may be short.
         windows = [steps[start : start + WINDOW] for start in range(0, max(len(steps) - STRIDE, 1), STRIDE)]
         verdicts = await ask_all(
-            judge.ask(_CONTEXT, {"task": task_of(case), "steps": written(window)}, Faulted)
+            judge.ask(_CONTEXT, {"task": task_of(case, trial), "steps": written(window)}, Faulted)
             for window in windows
         )
         parts = []

@@ -41,7 +41,9 @@ class TrajectoryEfficiency(JudgedScorer):
         name = self.measures[0].name
         if not (steps := steps_of(trial.events)):
             return [Score.not_applicable(name, NO_STEPS)]
-        verdict = await judge.ask(_EFFICIENCY, {"task": task_of(case), "steps": written(steps)}, Faulted)
+        verdict = await judge.ask(
+            _EFFICIENCY, {"task": task_of(case, trial), "steps": written(steps)}, Faulted
+        )
         return [verdict.as_score(name, steps)]
 
 
@@ -66,7 +68,9 @@ class StrategyConsistency(JudgedScorer):
         name = self.measures[0].name
         if not (steps := steps_of(trial.events)):
             return [Score.not_applicable(name, NO_STEPS)]
-        verdict = await judge.ask(_STRATEGY, {"task": task_of(case), "steps": written(steps)}, _Planned)
+        verdict = await judge.ask(
+            _STRATEGY, {"task": task_of(case, trial), "steps": written(steps)}, _Planned
+        )
         if not verdict.has_plan:
             return [Score.not_applicable(name, f"The agent stated no plan. {verdict.reasoning}".strip())]
         return [Faulted.model_validate(verdict.model_dump()).as_score(name, steps)]
@@ -81,7 +85,7 @@ class RoleAdherence(JudgedScorer):
             return [Score.not_applicable(name, NO_STEPS)]
         if not (prompts := _system_prompts(trial)):
             return [Score.not_applicable(name, "The trial records no system prompt.")]
-        material = {"system prompts": prompts, "task": task_of(case), "steps": written(steps)}
+        material = {"system prompts": prompts, "task": task_of(case, trial), "steps": written(steps)}
         return [(await judge.ask(_ROLE, material, Faulted)).as_score(name, steps)]
 
 

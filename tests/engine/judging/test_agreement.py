@@ -59,7 +59,9 @@ def test_scores_without_logs_become_trials_without_events_and_come_in_once(store
 
 
 def test_a_table_saved_by_a_spreadsheet_reads_like_a_clean_one(store, table):
-    saved = "Task ID;Agent;M2.2 Efficiency;Checked\r\nt1 ;Mine;0,1;x\r\nt2;Mine;50%;x\r\nt3;Mine;N/A;\r\n;;;\r\n"
+    saved = (
+        "Task ID;Agent;M2.2 Efficiency;Checked\r\nt1 ;Mine;0,1;x\r\nt2;Mine;50%;x\r\nt3;Mine;N/A;\r\n;;;\r\n"
+    )
     brought = import_scores(store, table(saved.encode("utf-8-sig")))
     assert (values(store), brought.remarks) == ([0.1, 0.5], ("Columns passed over: 'Checked'.",))
 

@@ -141,6 +141,7 @@ async def test_a_judge_on_another_server_works_beside_the_agents_and_holds_none_
             )
             await until(lambda: len(other.requests) == 3)
             assert seen == []
+            assert "about 3 calls" in runner.remarks[-1]
             gate.set()
             await going
     assert seen == [1, 1, 1]

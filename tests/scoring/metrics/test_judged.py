@@ -52,6 +52,13 @@ async def test_trajectory_efficiency_reads_every_step_but_not_the_outcome():
     assert (score.value, score.reason, score.events) == (0.75, "One repeat. See step 2.", (5,))
 
 
+async def test_an_imported_trial_is_judged_by_the_prompt_that_it_was_given():
+    judge = ScriptedJudge({"rating": 5})
+    shared = case_of(prompt="Another system's wording.", task_id="bug-1")
+    await judged("trajectory_efficiency", working(1).ends(), judge, shared)
+    assert judge.questions[0].material["task"] == "Fix the bug."
+
+
 async def test_strategy_consistency_needs_a_plan():
     trial = working(2).ends()
     judge = ScriptedJudge({"has_plan": True, "steps": [1], "rating": 2})
