@@ -54,11 +54,13 @@ class Worker:
         return frame
 
     async def stop(self) -> None:
-        process, self._process, self._folder = self._process, None, None
-        if process:
+        self._folder = None
+        if process := self._process:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
+            # It is forgotten only once it is reaped, so that a cancelled stop is finished by the next.
             await process.communicate()
+            self._process = None
 
 
 class EmbeddedWire:

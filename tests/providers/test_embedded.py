@@ -6,10 +6,12 @@ import pytest
 
 from bakeoff.core.errors import ContextOverflow, UserError
 from bakeoff.core.model import Message, Request, Sampling
+from bakeoff.providers.pool import Providers
 from tests.providers.asking import QUESTION
 from tests.providers.tiny_model import CONTEXT, write_model
 
 SHORT = Sampling(max_tokens=12, temperature=1)
+LONG = Request(messages=(QUESTION,), json_schema={"const": "x" * 150})
 
 
 @pytest.fixture
@@ -36,11 +38,26 @@ async def test_a_model_in_a_folder_streams_counts_and_keeps_to_a_schema(folder, 
 
 async def test_a_cancelled_call_leaves_nothing_of_its_reply_to_the_next(folder, connect):
     caller = await connect(f"embedded:{folder}", Sampling(max_tokens=200))
-    long = Request(messages=(QUESTION,), json_schema={"const": "x" * 150})
-    cancelled = asyncio.ensure_future(caller.model.stream(long, lambda _: cancelled.cancel()))
+    cancelled = asyncio.ensure_future(caller.model.stream(LONG, lambda _: cancelled.cancel()))
     with pytest.raises(asyncio.CancelledError):
         await cancelled
     assert (await caller.ask(json_schema={"const": 42})).text == "42"
+
+
+async def test_closing_reaps_the_process_of_a_call_that_was_cancelled_again_and_again(folder):
+    before = asyncio.all_tasks()
+    async with Providers() as providers:
+        model = await providers.connect(f"embedded:{folder}", Sampling(max_tokens=200))
+        process = model._offer.wire._worker._process
+
+        def cancel_until_done(_=None):
+            if call.cancel():
+                asyncio.get_running_loop().call_soon(cancel_until_done)
+
+        call = asyncio.ensure_future(model.stream(LONG, cancel_until_done))
+        await asyncio.wait([call])
+    assert process.returncode is not None
+    assert asyncio.all_tasks() == before
 
 
 async def test_new_processes_with_other_seeds_do_not_repeat_each_other(folder, connect):

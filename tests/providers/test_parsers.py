@@ -18,14 +18,19 @@ SCRAPS = [
     *('{"name": "calculator", "arguments":', '{"answer":', "{}", "NaN", "1e999", "```", "<tool_call>"),
     *("\x00", "\\ud800", "\ufdd0", "9" * 5000),
 ]
+LETTERS = 'ab1 {}[]":,`\\\n\x00é\u2028😀'
 junk = st.lists(st.sampled_from(SCRAPS), max_size=20).map("".join)
 prose = st.text("abc 7.,\n", max_size=20)
 values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=8) | st.sampled_from(SCRAPS[:-1]),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=4), inner, max_size=2),
+    st.none() | st.booleans() | st.integers() | st.text(LETTERS, max_size=8) | st.sampled_from(SCRAPS[:-1]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.text(LETTERS, max_size=4), inner, max_size=2)
+    ),
     max_leaves=4,
 )
-calls = st.tuples(st.sampled_from(sorted(TOOLS)), st.dictionaries(st.text(max_size=4), values, max_size=2))
+calls = st.tuples(
+    st.sampled_from(sorted(TOOLS)), st.dictionaries(st.text(LETTERS, max_size=4), values, max_size=2)
+)
 cuts = st.lists(st.integers(0, 80), max_size=12)
 WRAPPINGS = ["{}", "```json\n{}\n```", "<tool_call>\n{}\n</tool_call>", "<tool_call>[{}]", "[TOOL_CALLS][{}]"]
 
@@ -109,7 +114,7 @@ def test_other_and_broken_forms_of_a_call_are_never_an_answer(text, arguments):
     assert (rest, None if call.malformed else call.arguments) == ("", arguments)
 
 
-@given(st.text(max_size=30), st.booleans(), cuts)
+@given(st.text(LETTERS, max_size=30), st.booleans(), cuts)
 def test_a_streamed_answer_is_shown_exactly_once(answer, escaped, places):
     raw, reader = json.dumps({"answer": answer}, ensure_ascii=escaped), StepReader()
     shown = "".join(map(reader.feed, chunked(raw, places)))

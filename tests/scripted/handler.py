@@ -56,7 +56,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if not self._admit():
             return
-        name = body.get("model")
+        name = body["model"] = self.owner.aliases.get(body.get("model"), body.get("model"))
         if self.path == "/api/pull":
             self._pull(name)
         elif self.path not in ("/api/show", *_CHATS):
