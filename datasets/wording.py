@@ -34,6 +34,13 @@ def instructions_for_all(turns: Sequence[Turn]) -> str:
     return OPEN_INSTRUCTIONS if len(wanted) > 1 else "".join(wanted)
 
 
+def without_answer_form(instructions: str) -> str:
+    """What a case's instructions say beyond the last line that they ask for."""
+    for form in (*INSTRUCTIONS.values(), *_EITHER_OR.values(), OPEN_INSTRUCTIONS):
+        instructions = instructions.removesuffix(form)
+    return instructions.strip()
+
+
 def wants_calculator(expected: str, kind: AnswerType, calls: Sequence[ReferenceCall] | None) -> bool:
     if calls is not None:
         # A tool that the reference does not know would count against an agent that uses it.

@@ -58,7 +58,7 @@ class TrajectoryScorer(Scorer):
         named = {self.tool} if self.tool else {call.name for turn in case.turns for call in turn.calls or ()}
         if len(named) != 1:
             return Score.not_applicable(_SINGLE.name, "Neither the settings nor the reference name one tool.")
-        if not _shows_calls(trial):
+        if not shows_calls(trial):
             return Score.not_applicable(_SINGLE.name, _UNSEEN)
         (tool,) = named
         calls = tuple(use.called.seq for use in tool_uses(trial.events) if use.called.call.name == tool)
@@ -68,7 +68,7 @@ class TrajectoryScorer(Scorer):
 
 def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[list[Row] | None]:
     """For each turn, the reference calls beside those made; None where either is unknown."""
-    known = _shows_calls(trial)
+    known = shows_calls(trial)
     return [
         None
         if played.turn.calls is None or not known
@@ -81,7 +81,7 @@ def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[li
     ]
 
 
-def _shows_calls(trial: Trial) -> bool:
+def shows_calls(trial: Trial) -> bool:
     """A remote agent that returns only an answer may well have called tools."""
     return trial.tool_calls is not None and trial.tool_calls <= len(tool_uses(trial.events))
 

@@ -14,7 +14,7 @@ from bakeoff.engine.flags import FLAGS, Flag
 if TYPE_CHECKING:
     from bakeoff.engine.store import Store
 
-BAD_INPUT, INCOMPLETE, INTERRUPTED = 2, 3, 130
+GATE_FAILED, BAD_INPUT, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
 
 
 def _runs(context: typer.Context, incomplete: str) -> list[str]:

@@ -71,21 +71,21 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
-def check_writable(path: Path, database: Path) -> None:
+def check_writable(path: Path, database: Path, flag: str = "--output") -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
-        raise UserError(f"{path} cannot be written. Give --output a file in a folder that you can write to.")
+        raise UserError(f"{path} cannot be written. Give {flag} a file in a folder that you can write to.")
     if str(path.resolve()).removesuffix("-wal") == str(database.resolve()):
-        raise UserError(f"{path} is the database itself. Give --output another file.")
+        raise UserError(f"{path} is the database itself. Give {flag} another file.")
 
 
 @contextmanager
-def writing(path: Path | None, database: Path) -> Iterator[TextIO]:
+def writing(path: Path | None, database: Path, flag: str = "--output") -> Iterator[TextIO]:
     """Standard output, or a file that replaces an existing one only once it is whole."""
     if path is None or str(path) == "-":
         yield sys.stdout
         return
-    check_writable(path, database)
+    check_writable(path, database, flag)
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
     try:
@@ -96,7 +96,7 @@ def writing(path: Path | None, database: Path) -> Iterator[TextIO]:
             draft.replace(path)
     except OSError as error:
         raise UserError(
-            f"{path} could not be written: {error.strerror}. Give --output another place."
+            f"{path} could not be written: {error.strerror}. Give {flag} another place."
         ) from error
     finally:
         if draft != path:

@@ -17,31 +17,31 @@ _LIST_ITEM = re.compile(r"^(?=[-+] )|^\d+(?=[.)] )")
 
 def write(store: Store, run: Run, out: TextIO) -> None:
     found = report(store, run)
-    blocks = [f"# {_text(found.title)}", _text(found.about), f"**{_text(found.comparison.verdict)}**"]
-    blocks += _table(found.summary)
-    blocks += [f"> Note: {_text(warning)}" for warning in found.comparison.warnings]
+    blocks = [f"# {escaped(found.title)}", escaped(found.about), f"**{escaped(found.comparison.verdict)}**"]
+    blocks += table_blocks(found.summary)
+    blocks += [f"> Note: {escaped(warning)}" for warning in found.comparison.warnings]
     for table in found.details:
-        blocks += [f"## {_text(table.title)}", *_table(table)]
+        blocks += [f"## {escaped(table.title)}", *table_blocks(table)]
     blocks += ["## Reproduce it", _code(found.recipe.command, "sh")]
     for name, content in found.recipe.files.items():
-        blocks += [f"{_text(name)}:", _code(content, "toml")]
-    blocks += map(_text, found.recipe.notes)
+        blocks += [f"{escaped(name)}:", _code(content, "toml")]
+    blocks += map(escaped, found.recipe.notes)
     out.write("\n\n".join(blocks) + "\n")
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return _LIST_ITEM.sub(r"\g<0>\\", _MARKUP.sub(r"\\\g<0>", literal(" ".join(text.split()))))
 
 
-def _table(table: Table) -> Iterator[str]:
+def table_blocks(table: Table) -> Iterator[str]:
     def row(cells: Sequence[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
     if table.rows:
         rule = ["---" if column < table.words else "--:" for column in range(len(table.header))]
-        header, *rows = (row([_text(cell) for cell in cells]) for cells in (table.header, *table.rows))
+        header, *rows = (row([escaped(cell) for cell in cells]) for cells in (table.header, *table.rows))
         yield "\n".join([header, row(rule), *rows])
-    yield from map(_text, table.notes)
+    yield from map(escaped, table.notes)
 
 
 def _code(text: str, language: str) -> str:

@@ -1,0 +1,115 @@
+"""`gate` and `golden`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bakeoff.console.cli.options import GATE_FAILED, INCOMPLETE, Db, Json, RunName, database, open_store
+from bakeoff.console.cli.output import check_writable, print_json, say, writing
+from bakeoff.core.errors import UserError, suggest
+
+_EXITS = {"pass": 0, "fail": GATE_FAILED, "undecided": INCOMPLETE}
+
+
+def _flag(name: str, metavar: str, help: str) -> Any:
+    """No variable sets these: what a gate asks should be there to read in the pipeline."""
+    return typer.Option(f"--{name}", metavar=metavar, help=help, show_default=False)
+
+
+def gate(
+    run: RunName,
+    minima: Annotated[
+        list[str] | None, _flag("min", "SCORE=VALUE", "The least mean, as in correct=0.8.")
+    ] = None,
+    maxima: Annotated[
+        list[str] | None, _flag("max", "SCORE=VALUE", "The most, as in seconds.p95=20 or cost_usd.total=2.")
+    ] = None,
+    baseline: Annotated[
+        str | None, _flag("baseline", "RUN", "Fail if worse than this, case by case.")
+    ] = None,
+    margin: Annotated[str | None, _flag("margin", "X", "How much worse it may be. Default: 0.")] = None,
+    score: Annotated[
+        str | None, _flag("score", "NAME", "Held against the baseline. Default: primary.")
+    ] = None,
+    baseline_contender: Annotated[
+        str | None, _flag("baseline-contender", "LABEL", "In the baseline or, without one, in RUN.")
+    ] = None,
+    adk_config: Annotated[Path | None, _flag("adk-config", "FILE", "ADK's test_config.json.")] = None,
+    max_missing: Annotated[str, _flag("max-missing", "SHARE", "Trials without a value. Default: 0.")] = "0",
+    contender: Annotated[list[str] | None, _flag("contender", "LABEL", "Only these. Default: all.")] = None,
+    label: Annotated[list[str] | None, _flag("label", "NAME=VALUE", "Only these cases.")] = None,
+    junit: Annotated[Path | None, _flag("junit", "FILE", "Also write JUnit XML there.")] = None,
+    markdown: Annotated[Path | None, _flag("markdown", "FILE", "Also write a summary there.")] = None,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Say whether a run is good enough: exit 0 if so, 1 if not, 3 if data is missing."""
+    from bakeoff.engine import gate as gating
+    from bakeoff.engine.gate import reports
+    from bakeoff.engine.gate.adk_config import read_adk_config
+    from bakeoff.engine.gate.demands import Demands, amount, threshold
+    from bakeoff.engine.settings import labels_of
+
+    demands = Demands(
+        thresholds=[
+            *(threshold("min", each) for each in minima or ()),
+            *(threshold("max", each) for each in maxima or ()),
+        ],
+        adk=read_adk_config(adk_config) if adk_config else None,
+        baseline=baseline,
+        baseline_contender=baseline_contender,
+        score=score,
+        margin=None if margin is None else amount(margin, "--margin"),
+        max_missing=amount(max_missing, "--max-missing").value,
+        contenders=contender or (),
+        labels=labels_of(label or ()),
+    )
+    files = {flag: path for flag, path in (("--junit", junit), ("--markdown", markdown)) if path}
+    _check_files(files, database(db))
+    with open_store(db) as store:
+        decision = gating.gate(store, run, demands)
+    for flag, path in files.items():
+        with writing(path, store.path, flag) as stream:
+            stream.write((reports.as_junit if flag == "--junit" else reports.as_markdown)(decision))
+    if json:
+        print_json(decision.model_dump(mode="json"))
+    else:
+        print(reports.as_text(decision), end="")
+    raise typer.Exit(_EXITS[decision.outcome])
+
+
+def _check_files(files: dict[str, Path], db: Path) -> None:
+    if len({path.resolve() for path in files.values()}) < len(files) or Path("-") in files.values():
+        raise UserError("Give --junit and --markdown each a file of its own.")
+    for flag, path in files.items():
+        check_writable(path, db, flag)
+
+
+def golden(
+    run: RunName,
+    case: Annotated[
+        list[str] | None,
+        _flag("case", "ID", "Default: each case that has a trial with a primary score of 1."),
+    ] = None,
+    contender: Annotated[str | None, _flag("contender", "LABEL", "Only this one's trials.")] = None,
+    output: Annotated[
+        Path | None, _flag("output", "FILE", "Default: BAKEOFF_GOLDEN, or golden.jsonl.")
+    ] = None,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Add good trials to a dataset of golden cases, with their answers and tool calls."""
+    from bakeoff.engine.golden import best_trials, save_golden
+
+    with open_store(db) as store:
+        found = store.runs.get(run)
+        labels = [each.label for each in found.contenders]
+        if contender is not None and contender not in labels:
+            hint = f"{suggest(contender, labels)} It has: {', '.join(labels)}."
+            raise UserError(f"Run {found.id} has no contender '{contender}'.{hint}")
+        saved = save_golden(store, best_trials(store, found, case or (), contender), output)
+    if json:
+        print_json({"path": str(saved.path), "added": saved.added, "known": saved.known})
+    else:
+        say(saved.sentence)

@@ -1,0 +1,84 @@
+"""How much of what was planned gave a value. A gate decides nothing on less than it was told to accept."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.core.case import Case
+from bakeoff.core.text import one_line, percent
+from bakeoff.engine.comparison.entrant import Entrant
+from bakeoff.engine.comparison.sheet import SPEND, Sheet
+from bakeoff.engine.judging.judged import UNFINISHED
+from bakeoff.engine.store import Store
+from bakeoff.scoring.answers.check import why_uncheckable
+from bakeoff.scoring.stats.intervals import Values
+
+
+@dataclass(frozen=True)
+class Coverage:
+    values: Values
+    """By trial; NaN where there is none to go by."""
+    means: Values
+    """By case."""
+    shares: Values
+    """By case: the share of its trials that gave a value. NaN where the score does not ask about the case."""
+    gaps: str
+    """What is missing, in words."""
+
+
+def coverage(store: Store, sheet: Sheet, entrant: Entrant, values: Values) -> Coverage:
+    name, run, values = sheet.measure.name.partition("@")[0], entrant.run, values.copy()
+    tried = np.bincount(entrant.case[entrant.case >= 0], minlength=entrant.cases)
+    planned = np.maximum(tried, 1 if run.origin == "import" else run.experiment.repeats).astype(float)
+    gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
+    half_judged, ids, example = store.scores.unfinished(run.id), case_ids(sheet, entrant), ""
+    for at in np.flatnonzero((entrant.case >= 0) & (np.isnan(values) | np.isin(entrant.ids, [*half_judged]))):
+        place = int(entrant.case[at])
+        score = store.scores.of(int(entrant.ids[at])).get(name)
+        if not entrant.counted[at]:
+            gaps["ended in error" if entrant.statuses[at] == "error" else "did not finish"] += 1
+        elif score is None:
+            gaps["have no figure" if name in SPEND else "were not scored"] += bool(np.isnan(values[at]))
+        elif score.state == "not_applicable" and _unasked(name, entrant, store.runs.case(run.id, ids[place])):
+            planned[place] -= 1
+        elif np.isnan(values[at]) or score.details.get(UNFINISHED):
+            values[at], example = np.nan, example or score.reason
+            gaps["are not applicable" if score.state == "not_applicable" else "are unscored"] += 1
+    with np.errstate(invalid="ignore"):
+        shares = np.bincount(entrant.case[~np.isnan(values)], minlength=entrant.cases) / planned
+    counts = ", ".join(f"{count:,} {what}" for what, count in gaps.items() if count)
+    told = f"Of {planned.sum():,.0f} trials of {entrant.name}, {counts}. {one_line(example, 200)}".strip()
+    return Coverage(values, entrant.by_case(values), shares, told if counts else "")
+
+
+def _unasked(score: str, entrant: Entrant, case: Case) -> bool:
+    """Whether the case itself leaves the score out. An agent must not escape a check by what it does."""
+    if entrant.run.origin == "import":
+        return False  # its outcome is not in the case
+    if score in ("correct", "answer_clarity"):
+        return all(why_uncheckable(turn) for turn in case.turns)
+    if score == "response_match":
+        return all(turn.expected is None for turn in case.turns)
+    against_reference = score.startswith("trajectory_") and score.endswith(("match", "precision", "recall"))
+    return against_reference and all(turn.calls is None for turn in case.turns)
+
+
+def case_ids(sheet: Sheet, entrant: Entrant) -> dict[int, str]:
+    """By place: what the entrant's own run calls the case."""
+    return {place: case for case, place in sheet.cases.places[entrant.run.id].items()}
+
+
+def missing_share(shares: Values) -> float:
+    asked = shares[~np.isnan(shares)]
+    return float(1 - asked.mean()) if len(asked) else 1.0
+
+
+def shortfall(shares: Values, allowed: float, *gaps: str) -> str | None:
+    """Why no decision can be made, if none can."""
+    missing, told = missing_share(shares), " ".join(filter(None, gaps))
+    if missing == 1:
+        return f"There are no values to go by. {told or 'No case has a reference for this score.'}"
+    if missing > allowed + 1e-12:
+        return f"{percent(missing)} of the values are missing, and {percent(allowed)} may be. {told}".strip()
+    return None

@@ -1,0 +1,50 @@
+"""What a gate found. `gate --json` prints these fields."""
+
+from typing import Literal
+
+from bakeoff.core.record import Record
+
+Outcome = Literal["pass", "fail", "undecided"]
+
+
+class CaseResult(Record):
+    case: str
+    prompt: str
+    value: float
+    baseline: float | None = None
+
+
+class Check(Record):
+    kind: Literal["min", "max", "regression", "adk", "run"]
+    name: str
+    """What is asked, in words. It stays the same from run to run."""
+    contender: str | None = None
+    score: str | None = None
+    unit: str = "number"
+    outcome: Outcome
+    reason: str
+    limit: float | None = None
+    """For a regression: the margin."""
+    value: float | None = None
+    """For a regression: the run's mean minus the baseline's. For ADK: the lowest case's."""
+    low: float | None = None
+    high: float | None = None
+    """The 95% interval of a regression's value."""
+    n: int = 0
+    """The cases that the value rests on."""
+    missing: float | None = None
+    """The share of the planned trials that gave no value."""
+    cases: tuple[CaseResult, ...] = ()
+    """Those that got worse than the baseline, or that are beyond a limit which was not kept. Worst first."""
+
+
+class Decision(Record):
+    outcome: Outcome
+    run: str
+    tag: str | None
+    git_commit: str | None
+    git_dirty: bool | None
+    baseline: str | None
+    max_missing: float
+    checks: tuple[Check, ...]
+    warnings: tuple[str, ...]
