@@ -74,7 +74,7 @@ class RatingPage(TrialPage):
         ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action not in ("rating", "evidence", "reasons", "replay", "compare", "export")
+        return action not in ("rating", "evidence", "reasons", "replay", "golden", "compare", "export")
 
     def action_rate(self, rating: int | None) -> None:
         # The dossier's own trial: after an arrow key, the next one may not be on screen yet.
