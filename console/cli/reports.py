@@ -7,6 +7,7 @@ import typer
 
 from bakeoff.console.cli.options import Db, Json, RunName, RunNames, open_store
 from bakeoff.console.cli.output import print_json, remark, terminal, writing
+from bakeoff.console.cli.spans import Trace, TraceContent, export_spans
 from bakeoff.core.errors import UserError, suggest
 
 
@@ -62,7 +63,7 @@ def export(
         typer.Option(
             "--format",
             metavar="FORMAT",
-            help="jsonl, json, csv, md, html, folder, metrics or atif. Default: by --output, else jsonl.",
+            help="jsonl, json, csv, md, html, folder, metrics, atif or otlp. Default: by --output, else jsonl.",
         ),
     ] = None,
     output: Annotated[
@@ -72,6 +73,8 @@ def export(
         ),
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+    trace: Trace = None,
+    trace_content: TraceContent = None,
     db: Db = None,
 ) -> None:
     """Write a run out as data, or as a report."""
@@ -91,6 +94,8 @@ def export(
 
             output = output or Path(found.id)
             write_folder(store, found, output)
+        elif format == "otlp":
+            export_spans(store, found, output, trace or (), trace_content)
         elif (
             format == "metrics"
             and output

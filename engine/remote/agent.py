@@ -37,7 +37,8 @@ class RemoteWork:
     async def __call__(self, attempt: Attempt) -> str:
         """One turn of a trial."""
         assert isinstance(attempt, RecordingAttempt)
-        conversation, report = self._ongoing.pop(attempt.calls, None) or self._open(attempt)
+        ongoing = self._ongoing.pop(attempt.calls, None)
+        conversation, report = ongoing or self._open(attempt)
         with contextlib.ExitStack() as ending:
             ending.callback(report.close)
             answer = await self._turn(attempt, conversation, report, attempt.prompt, last=attempt.last)

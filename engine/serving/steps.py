@@ -14,7 +14,9 @@ def steps_of(events: Iterable[ev.Event]) -> Iterator[Step]:
         if fields := _fields(event):
             # At the top of a span the actor follows from the span, and only a peer needs naming.
             actor = "" if event.span or event.actor == ev.ROOT else event.actor
-            yield Step(**{"id": str(event.seq), "within": str(event.span or ""), "actor": actor} | fields)
+            yield Step.model_validate(
+                {"id": str(event.seq), "within": str(event.span or ""), "actor": actor} | fields
+            )
 
 
 def outcome_of(trial: Trial) -> Step:

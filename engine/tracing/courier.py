@@ -171,5 +171,9 @@ def _client(destination: Destination) -> httpx2.AsyncClient:
         ) from None
     proxy = proxy_for(URL(destination.url))
     return httpx2.AsyncClient(
-        headers=destination.headers, verify=context, proxy=proxy and str(proxy), trust_env=False, timeout=None
+        headers=destination.headers,
+        verify=context,
+        proxy=str(proxy) if proxy else None,
+        trust_env=False,
+        timeout=None,
     )

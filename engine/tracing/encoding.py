@@ -18,6 +18,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import Event, ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
 import bakeoff
@@ -47,7 +48,8 @@ class Encoder:
             context = trace.set_span_in_context(
                 trace.NonRecordingSpan(_context(caller, remote=True)), context
             )
-        return self._sampler.should_sample(context, int(trace_id, 16), "invoke_agent").decision.is_sampled()
+        decision = self._sampler.should_sample(context, int(trace_id, 16), "invoke_agent").decision
+        return decision is Decision.RECORD_AND_SAMPLE
 
     def requests(
         self, trials: Iterable[Traced], dress: Callable[[Traced, Span], Attributes], *, as_json: bool
