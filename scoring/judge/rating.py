@@ -29,7 +29,7 @@ class Rated(Verdict):
 
 def _numbers(value: object) -> object:
     """`["Step 3", 4]` and `"3, 4"` alike. They only point at evidence, so no verdict is refused over them."""
-    return [int(number) for number in re.findall(r"\d{1,9}", str(value))][:_MOST_CITED]
+    return [int(number) for number in re.findall(r"(?<![-\d])\d{1,9}", str(value))][:_MOST_CITED]
 
 
 StepNumbers = Annotated[list[int], Field(max_length=_MOST_CITED), BeforeValidator(_numbers)]

@@ -6,15 +6,19 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.containers import Container
 
+from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.look import FAINT, clickable, dotted, say
 from bakeoff.console.tui.page import BACK, COMPARE, Page
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.evidence import Pointer, pointers
 from bakeoff.console.tui.trial.sections import SECTIONS
-from bakeoff.console.tui.trial.views import VIEWS
+from bakeoff.console.tui.trial.views import VIEWS, transcript
 from bakeoff.console.tui.widgets.blocks import Block, Heading
 from bakeoff.console.tui.widgets.document import Document, Outline
+from bakeoff.core.errors import UserError
+from bakeoff.engine.store import Store
 
 _FIRST_EVENTS = 400
 
@@ -34,11 +38,16 @@ class TrialPage(Page):
         key("v", "view", "view", "Switch between the transcript, the exact prompts and every event"),
         key("f", "zoom", "zoom", "Zoom the panel in focus, or show both again"),
         BACK,
+        key("n", "evidence(1)", "evidence", "Go to the next step that a score's reason points to"),
+        key("N", "evidence(-1)", help="Go to the previous such step"),
+        key("s", "reasons", help="Choose a score, and go to the steps that its reason points to"),
+        key("a", "rating", "rate", "Rate trials from 1 to 5, blind to their scores"),
         key("r", "replay", "replay", "Replay this case as a race"),
         COMPARE,
     )
     AUTO_FOCUS = "Outline"
     dossier: Dossier | None = None
+    _pointed: int | None = None
 
     def __init__(self, trials: Sequence[int], index: int = 0, about: str = "") -> None:
         super().__init__()
@@ -73,9 +82,16 @@ class TrialPage(Page):
             await painted.wait()
             await self._read(keep_place=self.reader.cursor > 0)
 
+    def look_up(self, store: Store, trial: int, most: int) -> Dossier:
+        return Dossier.read(store, trial, most=most)
+
+    def findings(self, dossier: Dossier) -> list[Block]:
+        return findings(dossier)
+
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
-        self.dossier = dossier = await self.desk.ask(lambda store: Dossier.read(store, wanted, most=most))
+        self.dossier = dossier = await self.desk.ask(lambda store: self.look_up(store, wanted, most))
+        self._pointed = None
         trial, run = dossier.trial, dossier.run
         self.about = caption(run)
         place = f"{self._index + 1:,} of {len(self._trials):,}"
@@ -85,10 +101,10 @@ class TrialPage(Page):
             (trial.contender, f"bold {dossier.colour}"), f"case {trial.case}", repeat
         )
 
-        self.summary.show(findings(dossier), keep_place=keep_place)
+        self.summary.show(self.findings(dossier), keep_place=keep_place)
         self.action_view(self._view, keep_place)
 
-    def action_view(self, name: str = "", keep_place: bool = False) -> None:
+    def action_view(self, name: str = "", keep_place: bool = False, pointer: Pointer | None = None) -> None:
         names = list(VIEWS)
         self._view = name or names[(names.index(self._view) + 1) % len(names)]
         tabs = (
@@ -99,10 +115,35 @@ class TrialPage(Page):
         )
         self.reader.border_title = dotted(*tabs)
         if self.dossier:
-            blocks = VIEWS[self._view](self.dossier)
+            blocks = transcript(self.dossier, pointer) if pointer else VIEWS[self._view](self.dossier)
             self.reader.show(blocks, keep_place=keep_place)
             if not keep_place and (blamed := next((b for b in blocks if getattr(b, "remark", "")), None)):
                 self.reader.reveal(blamed)
+
+    def _pointers(self) -> list[Pointer]:
+        if not (found := pointers(self.dossier) if self.dossier else []):
+            raise UserError("No score of this trial points to a step.")
+        return found
+
+    def action_evidence(self, by: int) -> None:
+        self._point_to(min(by, 0) if self._pointed is None else self._pointed + by)
+
+    def action_reasons(self) -> None:
+        firsts = {each.score: (place, each) for place, each in reversed(list(enumerate(self._pointers())))}
+        options = [
+            (place, each.score, each.remark.partition(": ")[2]) for place, each in sorted(firsts.values())
+        ]
+        self.app.push_screen(Choose("Go to the steps of", options, self._point_to))
+
+    def _point_to(self, place: int) -> None:
+        found = self._pointers()
+        self._pointed = place % len(found)
+        self.action_view("Transcript", pointer=found[self._pointed])
+
+    def action_rating(self) -> None:
+        from bakeoff.console.tui.trial.rating import RatingPage
+
+        self.app.push_screen(RatingPage(self._trials, self._index))
 
     def action_replay(self) -> None:
         from bakeoff.console.tui.race.review import review

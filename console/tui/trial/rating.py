@@ -8,11 +8,11 @@ from textual.content import Content
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, KEY, MUTED, say
+from bakeoff.console.tui.look import FAINT, KEY, MUTED, dotted, say
 from bakeoff.console.tui.trial.dossier import Dossier
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.trial.sections.outcome import task
-from bakeoff.console.tui.widgets.blocks import Block, Heading, Text, apart, fit
+from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
@@ -51,22 +51,18 @@ class RatingPage(TrialPage):
         ratings = self.desk.store.ratings.of([dossier.trial.id])
         self._given = {each.name: each.rating for each in ratings if each.rater == RATER}
         self.scale.repaint()
-        own = [Text(name, "  ", (f"{rating} of 5", "bold")) for name, rating in self._given.items()]
+        own = (say(name, " ", (f"{rating} of 5", "bold")) for name, rating in self._given.items())
+        expected = dossier.case.turns[-1].expected
         return [
-            Heading("Task", gap=False),
+            fact("rated", dotted(*own) or ("not yet", FAINT)),
+            *([fact("expected", expected)] if expected else ()),
+            Heading("Task"),
             *task(dossier),
-            *(
-                [Heading("Reference"), Text(expected)]
-                if (expected := dossier.case.turns[-1].expected)
-                else ()
-            ),
-            Heading("Your ratings"),
-            *(own or [Text(("None yet.", FAINT))]),
         ]
 
     def _scale(self, width: int) -> list[Content]:
         given, measure = self._given.get(self._rating_of), self._measures.get(self._rating_of)
-        marks = ((f" {n} ", f"{KEY} reverse" if n == given else MUTED) for n in range(1, 6))
+        marks = ((f"[{n}]" if n == given else f" {n} ", KEY if n == given else MUTED) for n in range(1, 6))
         scale = say(("worst ", FAINT), *marks, (" best", FAINT))
         return [
             apart((self._rating_of, "bold"), scale, width),

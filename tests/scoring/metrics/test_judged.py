@@ -42,7 +42,7 @@ def team():
 
 
 async def test_trajectory_efficiency_reads_every_step_but_not_the_outcome():
-    judge = ScriptedJudge({"reasoning": "One repeat.", "steps": ["Step 2", 99], "rating": 4})
+    judge = ScriptedJudge({"reasoning": "One repeat.", "steps": ["Step 2", 99, -1], "rating": 4})
     score = await judged("trajectory_efficiency", working(2).ends(evidence={"outcome": False}), judge)
     assert judge.questions[0].material == {
         "task": "Fix the bug.",

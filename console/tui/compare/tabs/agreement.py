@@ -87,7 +87,10 @@ class Agreement(Tab):
             )
         elif figure:
             checked = any(isinstance(each, Match) for each in self.table.rows)
-            self.note("Successes (up) and failures (across) at or above each value.", _HOW * (not checked))
+            by = f" By {figure.judge}." if figure.judge else ""
+            self.note(
+                f"Successes (up) and failures (across) at or above each value.{by}", _HOW * (not checked)
+            )
             self.chart.draw(self._paint_curve)
         else:
             self.note(f"There is nothing to check a score against yet. {_HOW}")
