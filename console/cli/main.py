@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each command imports what it needs when it runs, so that the rest start fast."""
 
+import gc
 import os
 import sys
 from typing import Annotated, Any
@@ -85,6 +86,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a terminal that lacks a character must not end a run
             stream.reconfigure(errors="replace")
+    # At Python's default of 700, collecting takes a quarter of the time that importing LangChain does.
+    gc.set_threshold(30_000, 20, 20)
     try:
         load_dotenv()
         app(arguments, prog_name="bakeoff")

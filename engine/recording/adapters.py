@@ -6,7 +6,8 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
@@ -31,6 +32,8 @@ class RecordingChat(BaseChatModel):
     calls: Calls = Field(exclude=True)
     scope: Callable[[], Scope] = Field(exclude=True)
     cache: Any = False
+    offered: tuple[ToolSpec, ...] = Field(default=(), exclude=True)
+    require_tool: bool = False
 
     @property
     def _llm_type(self) -> str:
@@ -42,8 +45,26 @@ class RecordingChat(BaseChatModel):
         specs = tuple(tool.spec if isinstance(tool, RecordingTool) else tool_spec(tool) for tool in tools)
         named = tuple(spec for spec in specs if spec.name == tool_choice)
         if tool_choice == "none":
-            return self
-        return self.bind(offered=named or specs, require_tool=tool_choice not in (None, False, "auto"))
+            return self.model_copy(update={"offered": ()})
+        required = tool_choice not in (None, False, "auto")
+        return self.model_copy(update={"offered": named or specs, "require_tool": required})
+
+    async def ainvoke(
+        self,
+        input: Any,
+        config: RunnableConfig | None = None,
+        *,
+        stop: list[str] | None = None,
+        **kwargs: Any,
+    ) -> AIMessage:
+        """Where nobody listens to callbacks, setting them up would be a tenth of a trial's CPU time."""
+        callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+        if config or self.callbacks or getattr(callbacks, "handlers", callbacks):
+            return await super().ainvoke(input, config, stop=stop, **kwargs)
+        call = self.calls.model(
+            self.scope(), self._request(self._convert_input(input).to_messages(), stop, kwargs)
+        )
+        return ai_message(await self.calls.from_any_loop(call))
 
     def _generate(
         self,
@@ -52,7 +73,7 @@ class RecordingChat(BaseChatModel):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        call = self.calls.model(self.scope(), _request(messages, stop, kwargs))
+        call = self.calls.model(self.scope(), self._request(messages, stop, kwargs))
         return _result(self.calls.from_any_thread(call))
 
     async def _agenerate(
@@ -62,18 +83,17 @@ class RecordingChat(BaseChatModel):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        call = self.calls.model(self.scope(), _request(messages, stop, kwargs))
+        call = self.calls.model(self.scope(), self._request(messages, stop, kwargs))
         return _result(await self.calls.from_any_loop(call))
 
-
-def _request(messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]) -> Request:
-    return Request(
-        messages=from_langchain(messages),
-        tools=bound.get("offered") or tuple(map(tool_spec, bound.get("tools", ()))),
-        require_tool=bound.get("require_tool", False),
-        json_schema=bound.get("json_schema"),
-        stop=tuple(stop or ()),
-    )
+    def _request(self, messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]) -> Request:
+        return Request(
+            messages=from_langchain(messages),
+            tools=self.offered or tuple(map(tool_spec, bound.get("tools", ()))),
+            require_tool=self.require_tool,
+            json_schema=bound.get("json_schema"),
+            stop=tuple(stop or ()),
+        )
 
 
 def _result(reply: Reply) -> ChatResult:

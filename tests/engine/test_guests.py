@@ -301,3 +301,18 @@ async def test_a_trial_without_an_answer_passes_no_function(bench, server):
     refs = [f"{bench.write('marks.py', SCORERS)}:{name}" for name in ("polite", "fragile")]
     trial = await bench.trial("cot", scorers=refs)
     assert (bench.score(trial, "polite").value, bench.score(trial, "fragile").value) == (0, 0)
+
+
+async def test_structured_output_works_on_the_model_that_an_agent_is_handed(bench, server):
+    source = """
+    from pydantic import BaseModel
+
+    class Result(BaseModel):
+        value: int
+
+    async def typed(prompt, model):
+        return (await model.with_structured_output(Result).ainvoke(prompt)).value
+    """
+    server.script(Say(calls=[("Result", {"value": 42})]))
+    trial = await bench.trial(bench.write("typed.py", source) + ":typed")
+    assert (trial.answer, server.requests[0].tools) == ("42", ["Result"]), trial.problem
