@@ -29,7 +29,7 @@ _ONE_SEARCH = (
     ("On which island is the highest point of Ostrevane?", "Dunmarrow"),
 )
 _TWO_SEARCHES = (
-    ("Where did the designer of the Skerrow Light spend her childhood?", "Nethercoombe"),
+    ("Where was the designer of the Skerrow Light raised?", "Nethercoombe"),
     ("In which year was the company that built the Marigold Tern founded?", "1907"),
     ("What do the larvae of the insect that pollinates glimmerwort eat?", "bogbean"),
     ("What was the occupation, apart from writing, of the author of The Tarnish Bell?", "beekeeper"),

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from bakeoff.core.environment import Environment, Stage, Tool
 from bakeoff.core.errors import UserError
 from bakeoff.tools.search.index import Index
-from bakeoff.tools.search.passages import documents_at, read_passages, under_headings
+from bakeoff.tools.search.passages import Passage, documents_at, read_passages, under_headings
 from bakeoff.tools.search.results import RESULTS, listed, search_spec, text_argument
 
 SPEC = search_spec("search", "Searches the documents, and returns the passages that match best.")
@@ -36,7 +36,7 @@ def _built(path: Path, versions: tuple[tuple[Path, int, int], ...]) -> Index:
 def bundled_index() -> Index:
     corpus = Path(__file__).with_name("corpus.md").read_text("utf-8")
     # What comes before the first heading is about the corpus, and no part of it.
-    return Index([each for each in under_headings(corpus) if each.source])
+    return Index([Passage(title, " ".join(text.split())) for title, text in under_headings(corpus) if title])
 
 
 def _searching(index: Index) -> Environment:
