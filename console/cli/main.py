@@ -12,6 +12,7 @@ from bakeoff.console.cli import (
     agreement,
     catalogs,
     doctor,
+    gate,
     importing,
     reports,
     running,
@@ -43,6 +44,8 @@ app.command("agreement")(agreement.agreement)
 app.command("import-ratings")(agreement.import_ratings)
 app.command("import-scores")(agreement.import_scores)
 app.command("export")(reports.export)
+app.command("gate")(gate.gate)
+app.command("golden")(gate.golden)
 app.command("serve")(serve.serve)
 app.command("serve-map")(serve_map.serve_map)
 app.command("agents")(catalogs.agents)
