@@ -42,6 +42,7 @@ class TrialPage(Page):
         key("N", "evidence(-1)", help="Go to the previous such step"),
         key("s", "reasons", help="Choose a score, and go to the steps that its reason points to"),
         key("a", "rating", "rate", "Rate trials from 1 to 5, blind to their scores"),
+        key("w", "golden", help="Write this trial to the file of golden cases"),
         key("r", "replay", "replay", "Replay this case as a race"),
         COMPARE,
     )
@@ -144,6 +145,16 @@ class TrialPage(Page):
         from bakeoff.console.tui.trial.rating import RatingPage
 
         self.app.push_screen(RatingPage(self._trials, self._index))
+
+    def action_golden(self) -> None:
+        from bakeoff.engine.golden import save_golden
+
+        async def save() -> None:
+            self.app.tell((await self.desk.ask(lambda store: save_golden(store, [trial]))).sentence)
+
+        if self.dossier:
+            trial = self.dossier.trial.id
+            self.attempt(save)
 
     def action_replay(self) -> None:
         from bakeoff.console.tui.race.review import review
