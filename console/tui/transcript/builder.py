@@ -9,6 +9,7 @@ from bakeoff.console.tui.transcript.entries import Aside, Entry, Letter, Passage
 from bakeoff.console.tui.transcript.plan import PlanEntry
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.core import events as ev
+from bakeoff.core.environment import SIMULATOR
 
 
 @dataclass
@@ -19,6 +20,8 @@ class _Span:
     last: Entry | None = None
     said: str = ""
     """Its latest reply, which a report or an answer need not repeat."""
+    tool: ToolEntry | None = None
+    """Its latest call."""
 
 
 class Transcript:
@@ -33,6 +36,8 @@ class Transcript:
         self._plan: PlanEntry | None = None
 
     def add(self, event: ev.Event) -> None:
+        if event.actor == SIMULATOR and not self._whole:
+            return  # its words follow under the name of the person that it plays
         span = self._spans.get(event.span, self._spans[0])
         self._follow_plan(event, span)
         if entry := self._change(event, span):
@@ -111,13 +116,13 @@ class Transcript:
                 if asker := self._asked.pop(event.call.id, None):
                     asker.drafts.pop(event.call.id, None)
                     asker.touch()
-                return ToolEntry(event.call)
+                span.tool = ToolEntry(event.call)
+                return span.tool
             case ev.SpanStarted():
                 name = (event.recipient or "sub-agent", f"bold {self._colour}")
                 return Aside(name, event.text) if self._whole else Passage("", name[0], name[1])
             case ev.Said() if self._whole or self.blocks or event.actor != ev.USER:
-                to = "" if event.recipient in (None, ev.ROOT) else f" → {event.recipient}"
-                return Letter(f"{event.actor}{to}", event.text)
+                return self._letter(event, span)
             case ev.Prompted() if self._whole:
                 return Aside((f"{event.message.role} prompt", MUTED), event.message.text)
             case ev.Noted(plan=()):
@@ -128,6 +133,14 @@ class Transcript:
                     return Passage(("↩ ", MUTED), event.text)
                 return Passage(("◆ " if event.final else "◇ ", self._colour), event.text, long=event.final)
         return None
+
+    def _letter(self, event: ev.Said, span: _Span) -> Entry | None:
+        if span.tool and not span.tool.returned and event.text:
+            if event.actor == ev.ROOT and event.text in span.tool.call.arguments.values():
+                return None
+            span.tool.letters += (f"{event.actor}: {event.text}",)
+        to = "" if event.recipient in (None, ev.ROOT) else f" → {event.recipient}"
+        return Letter(f"{event.actor}{to}", event.text)
 
     def _note(self, note: ev.Noted) -> Entry | None:
         match note.topic:

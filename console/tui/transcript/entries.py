@@ -113,13 +113,18 @@ class Aside(Entry):
 class ToolEntry(Entry):
     call: ToolCall
     returned: ToolReturned | None = None
+    letters: tuple[str, ...] = ()
+    """What people said while it ran. That is shown below it, so its result need not repeat it."""
 
     def body(self, width: int) -> Iterator[Content]:
         yield from self.clipped(call_text(self.call), width, ("⚙ ", TOOL))
         if result := self.returned:
+            lines = [line for line in result.text.strip().split("\n") if not line.endswith(self.letters)]
+            if not lines:
+                return
             took = f"  {duration(result.seconds)}" if result.seconds is not None else ""
             sign, style = ("  ✗ ", BAD) if result.failed else ("  → ", "")
-            text = say((result.text.strip() or "(nothing)", style), (took, FAINT))
+            text = say(("\n".join(lines) or "(nothing)", style), (took, FAINT))
             yield from self.clipped(text, width, (sign, style or TOOL))
 
 

@@ -64,11 +64,13 @@ class Causes(Tab):
             Column("", weight, grow=True, spare=1),
         ]
         self.table.show(pair.causes, columns)
-        known = study.comparison.score == "correct"
+        known = study.comparison.score == "correct" or any(
+            each.causes for each in study.comparison.contenders
+        )
         self.table.when_empty(
             "Neither has a wrong trial on the cases they share."
             if known
-            else "Causes explain the score 'correct' only."
+            else "No causes are known for this score."
         )
         guide = (
             f"Wrong trials by cause, and the points that each gives {front} over {behind}. Enter opens them."

@@ -10,6 +10,7 @@ from bakeoff.console.tui.trial.sections import (
     scores,
     setup,
     spending,
+    venues,
     workspace,
 )
 from bakeoff.console.tui.widgets.blocks import Block
@@ -21,6 +22,7 @@ SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
     "Checks": workspace.checks,
     "Rubric": workspace.rubric,
     "Workspace": workspace.files,
+    "Venues": venues.venues,
     "Scores": scores.scores,
     "Patch": patch.patch,
     "Spent": spending.spending,
