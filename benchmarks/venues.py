@@ -27,7 +27,7 @@ def main() -> None:
         return player(request)
 
     command = [sys.executable, "-m", "bakeoff", "run", "--config", ROOT / "examples" / "venues.toml"]
-    command += ["--model", "ollama:scripted:1b", "--json", "--quiet", *sys.argv[1:]]
+    command += ["--model", "ollama:scripted:1b", "--json", "--quiet"]
     with ScriptedServer() as server, tempfile.TemporaryDirectory() as home:
         server.respond, server.keep_requests = respond, False
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BAKEOFF_")}

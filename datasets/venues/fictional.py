@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from bakeoff.core.case import Dataset
 from bakeoff.core.dice import Dice
@@ -39,7 +39,7 @@ def _groups(seed: int) -> list[tuple[Person, ...]]:
         dice = Dice(f"group {seed} {number}")
         drawn = (draw_group(brief, _quarter, DIETS, dice) for _ in count())
         fitting = (group for group in islice(drawn, _DRAWS) if _takes_thought(group, known, guess))
-        groups.append(next(fitting, None) or next(drawn))
+        groups.append(next(chain(fitting, drawn)))
     return groups
 
 

@@ -61,9 +61,8 @@ class KnownMap:
         return [
             venue
             for venue in self.venues
-            if abs(venue.point.lat - centre.lat) <= degrees and metres(centre, venue.point) <= radius
-            if venue.rating is None or venue.rating >= min_rating
-            if all(word in self._text(venue) for word in wanted)
+            if abs(venue.point.lat - centre.lat) <= degrees and (venue.rating or min_rating) >= min_rating
+            if all(word in self._text(venue) for word in wanted) and metres(centre, venue.point) <= radius
         ]
 
     def _text(self, venue: Venue) -> str:

@@ -38,7 +38,7 @@ _RADIUS = 1000
 _MOST_SEARCHES = 10
 _LEVELS = ("no", "limited", "yes")
 _COORDINATES = re.compile(r"[\s(\[]*(-?\d{1,3}(?:\.\d+)?)\s*[, ]\s*(-?\d{1,3}(?:\.\d+)?)[\s)\]]*")
-_ID = re.compile(r"\W*v?(\d+)\W*$|\W*v(\d+)\b", re.IGNORECASE)
+_ID = re.compile(r"\W*(v\d+)\b", re.IGNORECASE)
 
 
 class MapTools:
@@ -141,12 +141,16 @@ class MapTools:
 
     def _venue(self, given: str) -> Venue:
         """By its id, or by its name if a tool has shown it."""
-        named = [venue for venue in self.shown.values() if plain(venue.name) == plain(given)]
-        if len(named) == 1:
-            return named[0]
-        if (id := _ID.match(given)) and (venue := self.map.venue(f"v{id[1] or id[2]}")):
+        if venue := self._by_id(given):
+            return venue
+        name = plain(given)
+        named = [venue for venue in self.shown.values() if plain(venue.name) == name]
+        if venue := named[0] if len(named) == 1 else self.map.venue(f"v{name}"):
             return venue
         raise ToolError(f"'{one_line(given)}' is no venue's id. {SEARCH.name} gives them.")
+
+    def _by_id(self, given: str) -> Venue | None:
+        return self.map.venue(found[1].lower()) if (found := _ID.match(given)) else None
 
     async def _locate(self, given: str) -> geo.Point:
         if numbers := _COORDINATES.fullmatch(given.replace("−", "-")):
@@ -154,7 +158,7 @@ class MapTools:
             if abs(lat) > 90 or abs(lon) > 180:
                 raise ToolError(f"{given} is not lat,lon: latitudes reach 90, and longitudes 180.")
             return geo.point(lat, lon)
-        if (id := _ID.match(given)) and given[0] in "vV" and (venue := self.map.venue(f"v{id[1] or id[2]}")):
+        if venue := self._by_id(given):
             return venue.point
         return await self.map.geocode(given)
 
