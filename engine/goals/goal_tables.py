@@ -62,7 +62,7 @@ def _checks(
     # Only the last line, on its own tests, can be there for one contender and not for another.
     rows = [
         [line.name, *(MARKS[own[place].passed] if place < len(own) else UNKNOWN for own in found.values())]
-        for place, line in enumerate(max(found.values(), key=len))
+        for place, line in enumerate(max(found.values(), key=lambda own: len(own)))
     ]
     verified = [scores[name].get("verified") for name in left]
     for step, words in {

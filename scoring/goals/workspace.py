@@ -40,21 +40,21 @@ class WorkspaceScorer(Scorer):
 
 
 def _correct(goal: Goal, found: list[Finding], trial: Trial) -> tuple[Score, Score]:
+    """With its cause."""
     failed = [each for each in found if each.passed is False]
+    passed = plural(sum(bool(each.passed) for each in found), "check")
     reason = (
-        one_line(failed[0].line, 300)
+        f"Failed: {one_line('; '.join(each.name for each in failed), 200)}."
         if failed
-        else f"All {plural(sum(bool(each.passed) for each in found), 'check')} passed."
+        else f"{passed} passed."
     )
-    reason += f" ({len(failed) - 1:,} more failed.)" if len(failed) > 1 else ""
     if trial.status != "ok":
-        why = f"It did not finish. {one_line(trial.problem or '', 200)} In the workspace: {reason}"
-        return Score(name="correct", value=0, reason=why), Score(
-            name="cause", label=_ENDINGS[trial.status], reason=why
-        )
+        cause = Score(name="cause", label=_ENDINGS[trial.status], reason=one_line(trial.problem or "", 200))
+        return Score(name="correct", value=0, reason=f"It did not finish. {reason}"), cause
     if failed:
+        first = one_line(f"{failed[0].name}: {failed[0].detail}", 300)
         return Score(name="correct", value=0, reason=reason), Score(
-            name="cause", label=failed[0].cause, reason=reason
+            name="cause", label=failed[0].cause, reason=first
         )
     if not goal.checks and (unknown := next((each for each in found if each.passed is None), None)):
         return Score.unscored("correct", unknown.line), Score.not_applicable("cause", "The work is unscored.")

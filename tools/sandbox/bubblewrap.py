@@ -49,10 +49,10 @@ def _system() -> tuple[str, ...]:
         words += (
             ["--symlink", os.readlink(folder), str(folder)] if link else ["--ro-bind", *[str(folder)] * 2]
         )
-    for path in _SETTINGS:
-        words += ["--ro-bind-try", path, path]
-    for path in _hidden(own):
-        words += ["--tmpfs", path, "--remount-ro", path]
+    for setting in _SETTINGS:
+        words += ["--ro-bind-try", setting, setting]
+    for private in _hidden(own):
+        words += ["--tmpfs", private, "--remount-ro", private]
     for found in filter(None, map(importlib.util.find_spec, _PYTEST)):
         source = Path(next(iter(found.submodule_search_locations or [found.origin or ""])))
         words += ["--ro-bind", str(source), f"{LIBRARIES}/{source.name}"]
@@ -61,7 +61,7 @@ def _system() -> tuple[str, ...]:
 
 def _hidden(shown: list[Path]) -> Iterator[str]:
     """What would be in view, but is the user's or holds checks."""
-    places = [*site.getsitepackages([sys.base_prefix]), Path(bakeoff.__file__).parent, Path.cwd()]
+    places = [*site.getsitepackages([sys.base_prefix]), os.path.dirname(bakeoff.__file__), os.getcwd()]
     covered: list[Path] = []
     for path in sorted({Path(place).resolve() for place in places}):
         in_view = path.is_dir() and any(folder in path.parents for folder in shown)
