@@ -33,6 +33,8 @@ class AnthropicWire:
             max_tokens_to_sample=sampling.max_tokens,
             thinking=thinking,
             max_retries=0,
+            timeout=None,
+            stop=None,
             anthropic_proxy=None,
             http_async_client=http_client(server),
         )
