@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from bakeoff.console.tui.compare.study import Study
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, MUTED, TOOL, WARN
+from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index, Table
@@ -107,7 +107,7 @@ class Agreement(Tab):
         for up, counts in enumerate(table or (), 1):
             for across, count in enumerate(counts, 1):
                 if count:
-                    canvas.label(across, up, f"{count:,}", WARN if abs(up - across) > 1 else TOOL, "center")
+                    canvas.label(across, up, f"{count:,}", BAD if abs(up - across) > 1 else GOOD, "center")
 
     def _paint_curve(self, canvas: Canvas) -> None:
         for axis in "yx":
