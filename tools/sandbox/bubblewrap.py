@@ -8,8 +8,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import bakeoff
-
 WORKSPACE = "/workspace"
 PROGRAMS = "/opt/bin"
 LIBRARIES = "/opt/lib"
@@ -61,7 +59,8 @@ def _system() -> tuple[str, ...]:
 
 def _hidden(shown: list[Path]) -> Iterator[str]:
     """What would be in view, but is the user's or holds checks."""
-    places = [*site.getsitepackages([sys.base_prefix]), os.path.dirname(bakeoff.__file__), os.getcwd()]
+    package = str(Path(__file__).resolve().parents[2])
+    places = [*site.getsitepackages([sys.base_prefix]), package, os.getcwd()]
     covered: list[Path] = []
     for path in sorted({Path(place).resolve() for place in places}):
         in_view = path.is_dir() and any(folder in path.parents for folder in shown)
