@@ -30,6 +30,8 @@ CHECK = (
 )
 ANSWER = "Answer the task from what the memory holds, in the form that the task asks for."
 
+_ANOTHER_ROUND = 4
+"""Model calls: the check, a plan, its execution, and the answer."""
 _DECISION = re.compile(r"\b(STOP|CONTINUE)\b|^(?:\W*\w+:)?\W*(?i:(stop|continue))\W*$", re.M)
 
 
@@ -80,25 +82,24 @@ async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
 
 
 async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    used_tools = False
+    results: list[str] = []
 
     async def execute(executor: Attempt) -> str:
-        nonlocal used_tools
         model = executor.model.bind_tools(executor.tools)
         reply = await model.ainvoke(opening(executor, executor.options["executor_prompt"]))
         arguments = {call["id"]: json.dumps(call["args"], ensure_ascii=False) for call in reply.tool_calls}
-        results = await executor.use_tools(reply)
-        used_tools = bool(results)
-        lines = (f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}" for each in results)
-        return "\n".join(lines) or str(reply.text)
+        for each in await executor.use_tools(reply):
+            results.append(f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}")
+        return str(reply.text)
 
     attempt = runtime.context
     task = f"{_brief(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
-    result = await attempt.delegate("executor", task, execute)
-    memory = [*state["memory"], f"Step {len(state['memory']) + 1}: {state['step']}\n{result}"]
+    report = await attempt.delegate("executor", task, execute)
+    entry = "\n".join([f"Step {len(state['memory']) + 1}: {state['step']}", *(results or [report])])
+    memory = [*state["memory"], entry]
     # A check that could no longer lead to another step would only cost tokens.
-    last = len(memory) >= attempt.options["max_rounds"]
-    return Command(update={"memory": memory, "used_tools": used_tools}, goto="answer" if last else "check")
+    last = len(memory) >= attempt.options["max_rounds"] or attempt.steps_left < _ANOTHER_ROUND
+    return Command(update={"memory": memory, "used_tools": bool(results)}, goto="answer" if last else "check")
 
 
 async def _check(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
@@ -146,7 +147,7 @@ AGENT = Agent(
         "executor_prompt": EXECUTION,
         "verifier_prompt": CHECK,
         "answer_prompt": ANSWER,
-        "max_rounds": 6,  # 19 model calls, which the default budget allows
+        "max_rounds": 20,
     },
     roles=("planner", "executor", "verifier"),
 )

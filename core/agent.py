@@ -39,6 +39,10 @@ class Attempt(Protocol):
         """How many tokens that model holds, if it is known."""
 
     @property
+    def steps_left(self) -> int:
+        """How many more model calls this turn may take, among all sub-agents."""
+
+    @property
     def tools(self) -> Sequence[BaseTool]: ...
 
     async def use_tools(self, message: AIMessage) -> list[ToolMessage]:

@@ -46,6 +46,10 @@ class RecordingAttempt:
         model = self.calls.models.get(self.scope().role) or self.calls.models.get(MAIN)
         return model.context if model else None
 
+    @property
+    def steps_left(self) -> int:
+        return self.calls.budget.limits.steps - self.calls.budget.steps
+
     @cached_property
     def tools(self) -> list[RecordingTool]:
         return [

@@ -32,6 +32,13 @@ async def test_a_verifier_that_is_never_satisfied_still_leaves_an_answer_within_
     assert (trial.status, trial.model_calls) == ("ok", 19)
 
 
+async def test_the_rounds_follow_the_budget_up_to_their_own_limit(bench, server):
+    server.respond = lambda request: "CONTINUE" if "enough" in request.last else "ANSWER: 42"
+    limited = {"agent": "planner_executor", "options": {"max_rounds": 7}}
+    assert (await bench.trial("planner_executor", limits={"steps": 7})).model_calls == 7
+    assert (await bench.trial(contenders=[limited], limits={"steps": 99})).model_calls == 22
+
+
 async def test_without_a_decision_it_goes_on_until_a_step_uses_no_tool(bench, server):
     server.script(
         "Analysis.", "Multiply.", calculate("6*7"), "Hm.", "Think.", "It is 42.", "Hm.", "ANSWER: 42"
