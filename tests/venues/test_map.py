@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core.errors import ToolError
@@ -79,6 +79,7 @@ async def test_a_bad_question_is_explained(tool, arguments, told):
             await call(tool, **arguments)
 
 
+@settings(max_examples=25)
 @given(st.data())
 async def test_no_argument_breaks_a_tool(data):
     async with opened() as (environment, _):

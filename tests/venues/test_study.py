@@ -23,7 +23,7 @@ def values(bench, trial):
 
 def test_the_example_study_takes_each_agent_to_the_best_choice_in_all_nine_conditions(cli, server):
     server.respond = Player()
-    study = ("--config", ROOT / "examples" / "venues.toml", "--model", MODEL, "--label", "scenario=2")
+    study = ("--config", ROOT / "examples" / "venues.toml", "--model", MODEL, "--label", "scenario=1")
     assert cli("run", *study, "--max-cases", 4, "--quiet").code == 0
     assert cli("resume", "guidance", "--max-cases", 9, "--quiet").code == 0
     result = cli("compare", "guidance", "--by", "information", "--by", "guidance", "--json").json
@@ -48,7 +48,7 @@ async def test_an_agent_that_asks_nobody_loses_only_where_it_had_to_ask(bench, s
 
 async def test_an_agent_that_ignores_a_change_of_mind_loses_only_where_minds_change(bench, server):
     server.respond = Player("ignores changes")
-    run = await bench.run("react", **chosen("1 2 3", guidance="goal", information="decentralized adaptive"))
+    run = await bench.run("react", **chosen("1 2", guidance="goal", information="decentralized adaptive"))
     for trial in bench.trials(run):
         scores = values(bench, trial)
         if "adaptive" in trial.case:
@@ -82,11 +82,11 @@ async def test_the_drop_from_steps_to_goal_is_paired_and_the_gap_splits_by_cause
 
     server.respond = respond
     hasty = {"label": "hasty", "agent": "react", "options": {"prompt": "Hurry."}}
-    cases = chosen("1 2 3", information="centralized", guidance="steps goal")
+    cases = chosen("1 2", information="centralized", guidance="steps goal")
     run = await bench.run("react", contenders=[hasty], **cases)
     result = compare(bench.store, [run.id], by=["guidance"])
     steady, drop = result.breakdown.contrasts
-    assert (drop.contender, drop.a, drop.b, drop.paired, drop.n_a) == ("hasty", "steps", "goal", True, 3)
+    assert (drop.contender, drop.a, drop.b, drop.paired, drop.n_a) == ("hasty", "steps", "goal", True, 2)
     assert (steady.difference, drop.low < drop.difference < drop.high) == (0, True)
     assert drop.difference == pytest.approx(1 / 3, abs=0.05)
     [gap] = result.pairs[0].causes

@@ -18,7 +18,7 @@ _ROWS, _COLUMNS = 11, 60
 _LEAST_METRES = 40
 """To a row."""
 _MIDDLE, _FOUND = ("+", MUTED), ("·", FAINT)
-_MARKS = {(True, True): ("★", GOOD), (True, False): ("●", WARN), (False, True): ("☆", GOOD)}
+_MARKS = {(True, False): ("●", WARN), (False, True): ("☆", GOOD), (True, True): ("★", GOOD)}
 """By whether a venue was chosen, and whether it is among the best."""
 _FITS = ("no", "barely", "yes")
 
@@ -41,9 +41,9 @@ def venues(dossier: Dossier) -> Iterator[Block]:
         _Pin(outing.needs.middle, _MIDDLE),
     ]
     yield Drawn(partial(_plot, outing.needs.middle, pins, [each.point for each in outing.evidence.shown]))
-    words = ("chosen, and among the best", "chosen", "best, not chosen", "middle", "also shown")
+    words = ("chosen", "best", "both", "middle", "shown")
     marked = zip((*_MARKS.values(), _MIDDLE, _FOUND), words, strict=True)
-    yield Text(say("  ").join(say(mark, (f" {word}".replace(" ", "\xa0"), FAINT)) for mark, word in marked))
+    yield Text(say("  ").join(say(mark, (f" {word}", FAINT)) for mark, word in marked))
     yield from (Text(_venue(each, outing), lead=say(marks[each.id], " ")) for each in listed)
     yield from (Text(name, ("  invented", BAD), lead=("✗ ", BAD)) for name in outing.choice.invented)
     yield from (Text(_person(person), lead=say(mark, " ")) for person, mark in people)
