@@ -16,7 +16,7 @@ from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
 from bakeoff.engine import comparison
 from bakeoff.engine.dotenv import load_dotenv
-from bakeoff.engine.experiment_file import read_experiment_file
+from bakeoff.engine.experiment_file import read_experiment_file, texts
 from bakeoff.engine.export import export
 from bakeoff.engine.settings import validated
 from bakeoff.engine.store import Store
@@ -35,6 +35,12 @@ async def run(*, config: Place | None = None, db: Place | None = None, **setting
     for name in {"agents", "models", "datasets", "tools", "scorers", "trace"} & settings.keys():
         given = settings[name]
         settings[name] = [_ref(each) for each in (given if isinstance(given, list | tuple) else [given])]
+    if "labels" in settings:
+        settings["labels"] = {name: texts(values) for name, values in settings["labels"].items()}
+    if "contenders" in settings:
+        settings["contenders"] = [
+            each | {"agent": _ref(each.get("agent"))} for each in settings["contenders"]
+        ]
     experiment = validated(from_file | settings)
     with Store(_database(db or place)) as store:
         async with start(store, experiment) as runner:
@@ -48,8 +54,8 @@ def _ref(thing: object) -> str:
     """A run refers to code by name, so that it can be resumed."""
     if isinstance(thing, str | PathLike):
         return str(thing)
-    for module in (getattr(thing, "__module__", ""), "__main__"):
-        for name, value in vars(sys.modules.get(module, sys)).items():
+    for module in (getattr(thing, "__module__", ""), "__main__", *sys.modules):
+        for name, value in getattr(sys.modules.get(module), "__dict__", {}).items():
             if value is thing and not name.startswith("_"):
                 return f"{module}:{name}"
     raise UserError(
@@ -62,7 +68,7 @@ def _database(db: Place | None) -> Path:
 
 
 def _name(run: Run | str) -> str:
-    return run if isinstance(run, str) else run.id
+    return run.id if isinstance(run, Run) else str(run)
 
 
 class Results:
@@ -117,6 +123,8 @@ class Results:
 
 def open_store(db: Place | None = None) -> Results:
     load_dotenv()
+    if db and not _database(db).exists():
+        raise UserError(f"There is no database {db}. Check the path.")
     return Results(Store(_database(db)))
 
 

@@ -37,4 +37,4 @@ def load_dotenv(path: Path = Path(".env")) -> None:
             )
     for name, value in dotenv_values(stream=io.StringIO("".join(sound))).items():
         if value and "=" not in name and "\0" not in name + value:
-            os.environ.setdefault(name, value)
+            os.environ.setdefault(name.upper() if _OURS.match(name.upper()) else name, value)

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,10 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
         if isinstance(variant, dict) and "agent" in variant:
             variant["agent"] = _moved(variant["agent"], path.parent)
     if isinstance(labels := settings.get("labels"), dict):
-        settings["labels"] = {name: _texts(values) for name, values in labels.items()}
-    if isinstance(settings.get("expected"), int | float):
-        settings["expected"] = str(settings["expected"])
+        settings["labels"] = {name: texts(values) for name, values in labels.items()}
+    for name in ("expected", "tag"):
+        if isinstance(settings.get(name), int | float | date):
+            settings[name] = str(settings[name])
     if isinstance(servers := settings.get("mcp_config"), str) and not servers.startswith("~"):
         settings["mcp_config"] = os.path.normpath(path.parent / servers)
     if "db" in settings:
@@ -58,8 +60,8 @@ def _with_underscores(value: Any, named: bool = False) -> Any:
     return table
 
 
-def _texts(values: Any) -> list[str]:
-    listed = values if isinstance(values, list) else [values]
+def texts(values: Any) -> list[str]:
+    listed = values if isinstance(values, list | tuple) else [values]
     return [str(each).lower() if isinstance(each, bool) else str(each) for each in listed]
 
 
@@ -70,6 +72,8 @@ def _moved(ref: Any, folder: Path) -> Any:
     if path:
         return ref if path.startswith("~") else f"{tool}:{os.path.normpath(folder / path)}"
     file = ref.rpartition(":")[0] if ".py:" in ref else ref
+    if "#" in file and not (folder / file).exists():  # a workbook's sheet
+        file = file.rpartition("#")[0]
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
     moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
     # Without its dot, the folder ./goals would be the bundled dataset of that name.

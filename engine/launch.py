@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 import bakeoff
 from bakeoff.core.case import Case
-from bakeoff.core.errors import UserError
+from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
@@ -69,6 +69,7 @@ async def start(
         _check_decidable(experiment, entrants, scoring, primary)
         judge = await JudgeSetup.connect(scoring, experiment, providers)
         stage = await connect_stage(experiment, providers)
+        remarks += _mistyped_prices(experiment, _models(entrants))
         environments = await _environments(experiment, dataset.cases, entrants, folder, stage)
         site = await stack.enter_async_context(site_for(experiment, environments, store))
         commit, dirty = git_state(folder)
@@ -144,6 +145,20 @@ def check_endpoints(experiment: Experiment) -> None:
 
 def _models(entrants: Sequence[Entrant]) -> list[Model]:
     return [model for entrant in entrants for model in entrant.models.values()]
+
+
+def _mistyped_prices(experiment: Experiment, models: Sequence[Model]) -> list[str]:
+    """A file may hold prices for models that this run does not use, so only a cap makes it an error."""
+    used = {model.spec.ref.removesuffix(":latest") for model in models}
+    priced = {ref.removesuffix(":latest") for ref in experiment.prices}
+    doubts = [
+        f"No model of this run is '{ref}', which has a price.{near}"
+        for ref in sorted(priced - used - {experiment.judge, experiment.simulator})
+        if (near := suggest(ref, used - priced))
+    ]
+    if doubts and experiment.max_cost:
+        raise UserError(f"{doubts[0]} Give that model a price, so that --max-cost can hold.")
+    return doubts
 
 
 def _as_run(experiment: Experiment) -> Experiment:

@@ -1,6 +1,7 @@
 """An experiment from flags, then the environment, then an experiment file, then defaults."""
 
 import os
+import re
 import shlex
 import typing
 from collections.abc import Iterator, Mapping, Sequence
@@ -47,7 +48,9 @@ def _choose_contenders(settings: dict[str, Any]) -> None:
 def _from_variable(flag: Flag, value: str) -> Any:
     if flag.kind not in (list, dict):
         return value
-    if Path(value).exists():
+    if flag.kind is dict:
+        return re.split(r"[,\s]+(?=[\w-]+=)", value)
+    if os.path.exists(value):
         return [value]
     words = shlex.shlex(value, posix=True)
     words.whitespace, words.whitespace_split, words.escape, words.commenters = ", \t", True, "", ""
@@ -105,6 +108,8 @@ def _explained(fault: ErrorDetails, origin: typing.Callable[[str], str]) -> str:
     key, record = str(fault["loc"][-1]), _record_at(fault["loc"][:-1])
     if "key" in key.lower() and "key_env" in record.model_fields:
         return f"{origin(place)} is not a setting. Keep the key in an environment variable, and name that in key_env."
+    if record is not Experiment and key in Experiment.model_fields:
+        return f"{origin(place)} is not a setting there. Move {key} above the first [section]."
     nested = {name.rpartition(".")[2]: name for name in reversed(list(_keys(record)))}
     nested |= {flag.name.replace("-", "_"): flag.field for flag in FLAGS if flag.field in nested.values()}
     hint = suggest(key, nested)

@@ -1,5 +1,6 @@
 """The calculator tool."""
 
+import importlib
 import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -39,4 +40,6 @@ async def _call(arguments: dict[str, JsonValue]) -> str:
 
 @asynccontextmanager
 async def open_calculator(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+    # Now, and not on the clock of whichever contender calls it first.
+    importlib.import_module("bakeoff.tools.arithmetic")
     yield Environment([Tool(SPEC, _call)])

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,10 @@ class Attended:
     def __init__(self, store: Store, output: Path | None, *, quiet: bool, json: bool, yes: bool) -> None:
         if output:
             check_writable(output, store.path)
+            if output.suffix.lower() in (".html", ".md", ".csv", ".xlsx"):
+                raise UserError(
+                    f"--output here writes JSON. After the run: bakeoff export last --output {output}"
+                )
         self._store, self._output, self._json, self._yes = store, output, json, yes
         self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
         self._parting: list[str] = []
@@ -86,7 +91,11 @@ class Attended:
         if left.errors and not run.reason:
             remark(f"{plural(left.errors, 'trial')} ended in error. {left.problem}")
         if left.errors or (left.finished < left.planned and not (run.state == "done" and run.reason)):
-            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: bakeoff resume {run.id}")
+            cap = re.search(r"reaches (--[a-z-]+)", run.reason)
+            command = f"bakeoff resume {run.id}" + (f" {cap[1]} MORE" if cap else "")
+            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: {command}")
+        elif left.finished < left.planned:
+            remark(f"To run the other cases all the same: bakeoff resume {run.id} --no-until-decided")
         if self._output:
             with writing(self._output, self._store.path) as stream:
                 print_json(summary, stream)

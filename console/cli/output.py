@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,6 +15,8 @@ from bakeoff.core.text import literal
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from bakeoff.core.experiment import Experiment
 
 _PIPED_WIDTH = 160
 
@@ -69,6 +72,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def check_not_input(
+    path: Path | None, experiment: "Experiment", folder: Path, config: Path | None = None
+) -> None:
+    refs = (*experiment.datasets, *experiment.agents, *experiment.tools, *experiment.scorers, str(config))
+    inputs = {(folder / name).resolve() for ref in refs for name in (ref, re.sub(r"[#:][^#:/]*$", "", ref))}
+    if path and path.is_file() and path.resolve() in inputs:
+        raise UserError(f"{path} is one of the run's own files, and would be lost. Give --output another.")
 
 
 def check_writable(path: Path, database: Path, flag: str = "--output") -> None:

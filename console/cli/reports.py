@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bakeoff.console.cli.options import Db, Json, RunName, RunNames, open_store
-from bakeoff.console.cli.output import print_json, remark, terminal, writing
+from bakeoff.console.cli.output import check_not_input, print_json, remark, terminal, writing
 from bakeoff.console.cli.spans import Trace, TraceContent, export_spans
 from bakeoff.core.errors import UserError, suggest
 
@@ -81,6 +81,8 @@ def export(
     from bakeoff.engine import export as exporting
 
     suffix = output.suffix[1:].lower() if output else ""
+    if suffix in ("xlsx", "xls", "pdf", "docx", "parquet", "tsv", "xml", "zip", "gz") and not format:
+        raise UserError(f"bakeoff writes no .{suffix} file. Use .csv, .jsonl, .json, .md or .html.")
     usual = "folder" if output and output.is_dir() else suffix if suffix in exporting.FORMATS else "jsonl"
     format, formats = (format or ("json" if json else usual)).lower(), [*exporting.FORMATS, "folder"]
     if format not in formats:
@@ -89,6 +91,7 @@ def export(
         )
     with open_store(db) as store:
         found = store.runs.get(run)
+        check_not_input(output, found.experiment, Path(found.folder or "."))
         if format == "folder":
             from bakeoff.engine.export.folder import write_folder
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from bakeoff.console.cli.options import Config, Db, Json, Quiet, RunName, Yes, open_store, option, with_flags
+from bakeoff.console.cli.output import check_not_input
 from bakeoff.engine.flags import CHANGEABLE, FLAGS
 
 Output = Annotated[Path | None, option("output", "Also write the summary there, as JSON.", "FILE")]
@@ -28,6 +29,7 @@ def run(
     from bakeoff.engine.settings import experiment_from
 
     experiment = experiment_from(flags, config)
+    check_not_input(output, experiment, Path.cwd(), config)
     with open_store(db, config) as store:
         from bakeoff.console.cli.attended import Attended
         from bakeoff.engine.launch import start
@@ -53,9 +55,10 @@ def resume(
     """
     changes = {name.replace("-", "_"): value for name, value in flags.items() if value is not None}
     with open_store(db) as store:
-        run_id = store.runs.get(run).id
+        found = store.runs.get(run)
+        check_not_input(output, found.experiment, Path(found.folder or "."))
         from bakeoff.console.cli.attended import Attended
         from bakeoff.engine import launch
 
         attended = Attended(store, output, quiet=quiet, json=json, yes=yes)
-        raise typer.Exit(attended.see_through(launch.resume(store, run_id, changes, attended.download)))
+        raise typer.Exit(attended.see_through(launch.resume(store, found.id, changes, attended.download)))

@@ -33,6 +33,12 @@ def _left_out(sheet: Sheet, standings: Sequence[Standing]) -> Iterator[str]:
             yield f"Run {run.id} is unfinished, so it is judged by the stricter test for repeated looks."
     if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:
         yield f"Trials that ended in an error are left out: {listed(errors)}. Resuming runs them again."
+    for each in standings:
+        if (failed := each.statuses.get("failed", 0)) * 2 > each.trials > 0:
+            yield (
+                f"{failed:,} of the {each.trials:,} trials of {each.contender} failed, and count as wrong. "
+                f"To see why: bakeoff show {each.run} --wrong"
+            )
     unscored = [f"{each.unscored:,} of {each.contender}" for each in standings if each.unscored]
     if unscored and any(each.n for each in standings):
         yield f"Trials without a {sheet.measure.name} score are left out: {listed(unscored)}."

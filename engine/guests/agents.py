@@ -20,6 +20,7 @@ from bakeoff.core.experiment import Price
 from bakeoff.core.secrets import is_secret
 from bakeoff.engine.guests import threads
 from bakeoff.engine.guests.loading import load, named
+from bakeoff.engine.guests.own_models import as_outcome
 from bakeoff.engine.guests.watcher import Watcher
 from bakeoff.engine.recording.attempt import RecordingAttempt
 
@@ -105,11 +106,11 @@ def _agent(
                 # A fresh thread each time, so that a graph with a checkpointer remembers no other trial.
                 config |= {"configurable": {"thread_id": uuid.uuid4().hex}}
                 result = await _runnable(result).ainvoke({"messages": _messages(attempt)}, config)
-            return _answer(result)
+            return _answer(result, attempt.prompt)
         except GraphRecursionError as error:
             raise LimitReached("The graph reached its own recursion limit.") from error
         except Exception as error:
-            if outcome := watcher.blame(error):
+            if outcome := as_outcome(error) or as_outcome(error.__cause__):
                 raise outcome from error
             raise
         finally:
@@ -129,15 +130,15 @@ def _runnable(graph: StateGraph[Any] | Runnable[Any, Any]) -> Runnable[Any, Any]
     return compiled
 
 
-def _answer(result: object) -> str:
+def _answer(result: object, prompt: str) -> str:
     if isinstance(result, Mapping):
         if "__interrupt__" in result:
             raise GaveUp("The graph stopped to ask for input.")
         result = result.get("messages", result)
     if isinstance(result, list) and result:
         result = convert_to_messages(result[-1:])[0]
-        if isinstance(result, HumanMessage):
-            raise GaveUp("The last message is not a reply.")
+        if result.text == prompt:
+            raise GaveUp("It added no message to the task.")
     if isinstance(result, BaseMessage):
         return str(result.text)
     if isinstance(result, str | int | float):

@@ -1,10 +1,8 @@
 """From `name`, `path/to/file.py:name` or `module:name` to the object that it names."""
 
-import hashlib
 import importlib
 import inspect
 import os
-import re
 import sys
 import traceback
 from pathlib import Path
@@ -15,6 +13,7 @@ from bakeoff.core import registry
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
+from bakeoff.engine.guests.files import digest, module_from, search
 from bakeoff.engine.recording.tracebacks import describe
 
 
@@ -58,7 +57,7 @@ def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
         return Loaded(target, None if module_name.startswith("bakeoff.") else _hash(sys.modules[module_name]))
     try:
         is_file = place.endswith(".py") or "/" in place or os.sep in place
-        module = _from_file(folder / Path(place).expanduser()) if is_file else _from_module(place, folder)
+        module = module_from(folder / Path(place).expanduser()) if is_file else _from_module(place, folder)
     except UserError:
         raise
     except (Exception, SystemExit) as error:
@@ -97,58 +96,25 @@ def named(loaded: Loaded, ref: str) -> Any:
     return loaded.target
 
 
-def _from_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        near = suggest(path.name, [other.name for other in path.parent.glob("*.py")])
-        raise UserError(f"There is no file {path}.{near}")
-    path = path.resolve()
-    source = path.read_bytes()
-    digest = _digest(source)
-    # The content is part of the name, so that a console that stays open runs the file as it is now.
-    name = "_".join(["bakeoff_user", re.sub(r"\W", "_", str(path)), digest])
-    if name not in sys.modules:
-        _search(path.parent)
-        module = ModuleType(name)
-        vars(module).update(__file__=str(path), __source_hash__=digest)
-        sys.modules[name] = module
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
 def _from_module(name: str, folder: Path) -> ModuleType:
-    _search(folder.resolve())
+    search(folder.resolve())
     return importlib.import_module(name)
-
-
-def _search(folder: Path) -> None:
-    """Lets a file import its neighbours. Last in line, so that they cannot shadow a library."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
 
 
 def _hash(module: ModuleType) -> str | None:
     """Taken once, because the file may change while the code that was loaded does not."""
     known = vars(module)
     if "__source_hash__" not in known and (file := known.get("__file__")) and Path(file).is_file():
-        known["__source_hash__"] = _digest(Path(file).read_bytes())
+        known["__source_hash__"] = digest(Path(file).read_bytes())
     return known.get("__source_hash__")
 
 
 def _hash_of(target: Any) -> str:
     """For code in a notebook, which has no file."""
     try:
-        return _digest(inspect.getsource(target).encode())
+        return digest(inspect.getsource(target).encode())
     except (OSError, TypeError):
         return "unknown"
-
-
-def _digest(source: bytes) -> str:
-    return hashlib.sha256(source).hexdigest()[:16]
 
 
 def _where(error: BaseException) -> str:

@@ -66,14 +66,15 @@ def _pricer(ref: str, price: Price | None) -> Pricer:
     return pricer(name, address, None) if address else lambda _: None
 
 
-def as_outcome(error: BaseException) -> Exception | None:
+def as_outcome(error: BaseException | None) -> Exception | None:
     """A server or a network that fails is no more the agent's fault for being the agent's own choice."""
     origins = [kind.__module__ for kind in type(error).__mro__]
-    if not isinstance(error, ConnectionError) and not any(name.startswith(_CLIENTS) for name in origins):
+    from_client = isinstance(error, ConnectionError) or any(name.startswith(_CLIENTS) for name in origins)
+    if error is None or not from_client:
         return None
     if isinstance(classify(str(error)), ContextOverflow):
         return ContextOverflow(f"The prompt outgrew the context of the agent's own model: {describe(error)}")
-    return ProviderError(f"The agent's own model failed: {describe(error)}")
+    return ProviderError(f"A server that the agent calls failed: {describe(error)}")
 
 
 def keep_streamed_usage() -> None:

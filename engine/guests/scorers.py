@@ -57,6 +57,8 @@ class FunctionScorer(Scorer):
     def __init__(
         self, name: str, function: Callable[..., Any], settings: Mapping[str, JsonValue], version: str | None
     ) -> None:
+        if name in ("tokens", "seconds", "cost_usd"):
+            raise UserError(f"Every trial has a figure named {name} already. Give the scorer another name.")
         self._name, self._function, self._settings = name, function, dict(settings)
         self.version = version or self.version
         self._seen: dict[str, Measure] = {}

@@ -1,5 +1,6 @@
 """Recording the models, tools and sub-graphs that a user's agent brings along, from LangChain's callbacks."""
 
+import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,25 +39,29 @@ class _Call:
         return time.monotonic() - self.began
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """LangChain logs what a handler raises, and ours raises only to end a trial."""
+    return "Watcher" not in record.getMessage()
+
+
 class Watcher(BaseCallbackHandler):
     run_inline = True
     raise_error = True  # a spent budget stops the agent
 
     def __init__(self, attempt: RecordingAttempt, prices: Mapping[str, Price]) -> None:
         self._calls, self._recorder, self._prices = attempt.calls, attempt.calls.recorder, prices
+        logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_news)
         self._subgraphs = Subgraphs(attempt)
         self._open: dict[UUID, _Call] = {}
         self._nodes: dict[UUID, str] = {}
-        self._model_errors: list[BaseException] = []
 
     def scope(self) -> Scope:
-        """That of whichever node is running in this context."""
-        return self._subgraphs.scope(namespace((var_child_runnable_config.get() or {}).get("metadata")))
-
-    def blame(self, error: Exception) -> Exception | None:
-        """The outcome for an exception that ended the agent, if its own model's server is at fault."""
-        causes = (error, error.__cause__, error.__context__)
-        return next((own_models.as_outcome(each) for each in self._model_errors if each in causes), None)
+        """That of whichever node is running in this context. A node's own name is a role too."""
+        metadata = (var_child_runnable_config.get() or {}).get("metadata") or {}
+        scope = self._subgraphs.scope(namespace(metadata))
+        if (node := metadata.get("langgraph_node")) in self._calls.models:
+            return scope._replace(role=node)
+        return scope
 
     def close(self) -> None:
         self._subgraphs.end("")
@@ -107,7 +112,6 @@ class Watcher(BaseCallbackHandler):
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         if (call := self._open.pop(run_id, None)) and isinstance(error, Exception):
-            self._model_errors.append(error)
             self._recorder.add(Noted, call.scope, topic="info", text=describe(error), call=call.seq)
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **kwargs: Any) -> None:

@@ -38,6 +38,9 @@ def scoring_for(
         remarks.append(
             "No judged scorer is named, so the judge gives the trajectory metrics. --scorer names others."
         )
+    for ref, scorer in scoring.scorers.items():
+        if ":" in ref and any(each.name == "correct" for each in scorer.measures):
+            remarks.append(f"{ref} takes the place of the built-in score `correct`. Rename it to keep both.")
     return scoring, remarks
 
 

@@ -11,8 +11,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from pydantic import Field
 
-from bakeoff.core.events import ToolReturned
-from bakeoff.core.model import Reply, Request, ToolCall, ToolSpec
+from bakeoff.core.events import Noted, ToolReturned
+from bakeoff.core.model import Reply, Request, Sampling, ToolCall, ToolSpec
 from bakeoff.engine.recording.calls import Calls
 from bakeoff.engine.recording.messages import (
     ai_message,
@@ -24,6 +24,7 @@ from bakeoff.engine.recording.messages import (
 from bakeoff.engine.recording.recorder import Scope
 
 CHAT_TYPE = "bakeoff"
+_SAMPLING = {*Sampling.model_fields, "seed", "options", "num_predict", "max_completion_tokens"}
 
 
 class RecordingChat(BaseChatModel):
@@ -87,6 +88,10 @@ class RecordingChat(BaseChatModel):
         return _result(await self.calls.from_any_loop(call))
 
     def _request(self, messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]) -> Request:
+        for name in bound.keys() & _SAMPLING:
+            text = f"The agent's own {name} is not sent. Set it with a flag, or in a variant's sampling."
+            if self.calls.is_news(text):
+                self.calls.recorder.add(Noted, self.scope(), topic="info", text=text)
         return Request(
             messages=from_langchain(messages),
             tools=self.offered or tuple(map(tool_spec, bound.get("tools", ()))),

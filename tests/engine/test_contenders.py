@@ -59,6 +59,10 @@ async def test_a_variant_changes_prompt_limits_and_the_model_of_a_role(bench, se
         ({"models": ["ollama:scripted"]}, "scripted:1b"),
         ({"scorers": ["answr"]}, "Did you mean 'answer'"),
         ({"primary": "corect"}, "Did you mean 'correct'"),
+        (
+            {"max_cost": 1, "prices": {"ollama:scripted-1b": {"input": 1, "output": 1}}},
+            f"Did you mean '{MODEL}'",
+        ),
         ({"tag": "last"}, "cannot be a tag"),
         ({"agents": ["cot"], "until_decided": True}, "two contenders"),
         ({"contenders": [{"agent": "cot", "options": {"promt": "x"}}]}, "Did you mean 'prompt'"),

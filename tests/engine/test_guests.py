@@ -316,3 +316,55 @@ async def test_structured_output_works_on_the_model_that_an_agent_is_handed(benc
     server.script(Say(calls=[("Result", {"value": 42})]))
     trial = await bench.trial(bench.write("typed.py", source) + ":typed")
     assert (trial.answer, server.requests[0].tools) == ("42", ["Result"]), trial.problem
+
+
+async def test_two_revisions_each_get_their_own_neighbours(bench):
+    for folder, answer in (("v1", 41), ("v2", 42)):
+        bench.write(f"{folder}/wording.py", f"ANSWER = '{answer}'")
+        bench.write(f"{folder}/a.py", "from wording import ANSWER\nasync def f(prompt): return ANSWER")
+    run = await bench.run("v1/a.py:f", "v2/a.py:f")
+    assert {trial.contender: trial.answer for trial in bench.trials(run)} == {
+        "f(v1/a)": "41",
+        "f(v2/a)": "42",
+    }
+    bench.write("v2/wording.py", "ANSWER = 'forty-three'")
+    assert (await bench.trial("v2/a.py:f")).answer == "forty-three"
+    with pytest.raises(UserError, match="has changed"):
+        await bench.resume(run)
+
+
+async def test_neighbours_that_would_be_taken_for_each_other_are_refused(bench):
+    for folder in ("v1", "v2"):
+        bench.write(f"{folder}/late_wording.py", f"ANSWER = '{folder}'")
+        bench.write(
+            f"{folder}/a.py", "def f(prompt):\n    import late_wording\n    return late_wording.ANSWER"
+        )
+    with pytest.raises(UserError, match="inside a function"):
+        await bench.run("v1/a.py:f", "v2/a.py:f")
+
+
+async def test_a_file_in_a_package_may_import_relatively(bench):
+    bench.write("src/own_pack/__init__.py", "")
+    bench.write("src/own_pack/state.py", "ANSWER = '42'")
+    file = bench.write("src/own_pack/graph.py", "from .state import ANSWER\ndef f(prompt): return ANSWER")
+    assert (await bench.trial(f"{file}:f")).answer == "42"
+
+
+async def test_a_servers_failure_outside_langchain_is_an_error_too(bench, server):
+    source = f"import httpx\ndef f(prompt): httpx.get('{server.url}/absent').raise_for_status()"
+    assert (await bench.trial(bench.write("raw.py", source) + ":f")).status == "error"
+
+
+async def test_a_workers_report_in_a_user_message_is_the_answer(bench):
+    source = "def f(messages): return {'messages': [*messages, ('user', 'ANSWER: 42')]}"
+    assert bench.score(await bench.trial(bench.write("boss.py", source) + ":f")).value == 1
+
+
+async def test_a_node_can_be_given_a_model_and_unsent_sampling_is_noted(bench, server):
+    source = GRAPHS + "\ndef warm(model, tools):\n    return async_nodes(model.bind(temperature=1), [])\n"
+    source = source.replace("llm.bind_tools(tools)", "llm")
+    server.script("ANSWER: 42")
+    variant = {"agent": bench.write("warm.py", source) + ":warm", "roles": {"think": "ollama:plain:1b"}}
+    trial = await bench.trial(contenders=[variant])
+    assert server.requests[0].model == "plain:1b"
+    assert "temperature is not sent" in events(trial, "noted")[0].text

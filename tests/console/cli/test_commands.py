@@ -135,9 +135,10 @@ def test_deleting_needs_a_yes(run, cli):
     assert (cli("delete", "last", "--yes").code, cli("list", "--json").json) == (0, [])
 
 
-def test_an_export_cannot_overwrite_the_database(run, cli):
+def test_an_export_cannot_overwrite_the_database_or_the_dataset(run, cli):
     run()
     assert cli("export", "last", "--output", "bakeoff.db").code == 2
+    assert cli("export", "last", "--output", "cases.jsonl").code == run("--output", "cases.jsonl").code == 2
     assert len(cli("list", "--json").json) == 1
 
 

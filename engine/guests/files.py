@@ -1,0 +1,123 @@
+"""Running a user's Python file as a module, with the files beside it that it imports."""
+
+import ast
+import hashlib
+import importlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from bakeoff.core.errors import UserError, suggest
+
+
+class _Neighbour(NamedTuple):
+    """A module or a package beside the file."""
+
+    path: Path
+    digest: str
+    late: bool
+    """It is imported inside a function, so by its name at some later time."""
+
+
+_folders: list[str] = []
+_neighbours: dict[str, _Neighbour] = {}
+
+
+def digest(source: bytes) -> str:
+    return hashlib.sha256(source).hexdigest()[:16]
+
+
+def module_from(path: Path) -> ModuleType:
+    """Its `__source_hash__` covers its neighbours too."""
+    if not path.is_file():
+        near = suggest(path.name, [other.name for other in path.parent.glob("*.py")])
+        raise UserError(f"There is no file {path}.{near}")
+    path = path.resolve()
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
+    source, neighbours = path.read_bytes(), _neighbours_of(path, root)
+    source_hash = digest(source + "".join(each.digest for _, each in sorted(neighbours.items())).encode())
+    # The content is part of the name, so that a console that stays open runs the files as they are now.
+    name = "_".join(["bakeoff_user", re.sub(r"\W", "_", str(path)), source_hash])
+    if name not in sys.modules:
+        _make_room(neighbours)
+        search(root)
+        search(path.parent)
+        module = sys.modules[name] = ModuleType(name)
+        package = ".".join(path.parent.relative_to(root).parts)
+        vars(module).update(__file__=str(path), __package__=package, __source_hash__=source_hash)
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def search(folder: Path) -> None:
+    """Before the other users' folders, but after the libraries, which a neighbour must not shadow."""
+    if str(folder) in sys.path and str(folder) not in _folders:
+        return
+    libraries = [entry for entry in sys.path if entry not in _folders]
+    _folders[:] = dict.fromkeys([str(folder), *_folders])
+    sys.path[:] = [*libraries, *_folders]
+    importlib.invalidate_caches()
+
+
+def _make_room(neighbours: dict[str, _Neighbour]) -> None:
+    """Two revisions of an agent each have their `prompts.py`, and Python keeps one module of a name."""
+    for name, new in neighbours.items():
+        old = _neighbours.get(name, new)
+        if old.path != new.path and old.digest != new.digest and (old.late or new.late):
+            raise UserError(
+                f"{old.path} and {new.path} have one name, and one is imported inside a function, where it "
+                "would be taken for the other. Import it at the top of the file, or rename it."
+            )
+        loaded_from = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        if old[:2] != new[:2] and (old.path in (loaded_from, loaded_from.parent) or not loaded_from.name):
+            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[loaded]
+        _neighbours[name] = new
+
+
+def _neighbours_of(path: Path, root: Path) -> dict[str, _Neighbour]:
+    """Read from the source, so that the same files give the same hash whatever has been imported."""
+    files: dict[Path, set[Path]] = {}
+    late: set[Path] = set()
+    waiting = [path]
+    while waiting:
+        for top, file, is_late in _imported_by(waiting.pop(), (path.parent, root)):
+            late |= {top} if is_late else set()
+            if file not in files.setdefault(top, set()):
+                files[top].add(file)
+                waiting.append(file)
+    return {
+        top.stem: _Neighbour(top, digest(b"".join(file.read_bytes() for file in sorted(own))), top in late)
+        for top, own in files.items()
+    }
+
+
+def _imported_by(file: Path, folders: tuple[Path, Path]) -> Iterator[tuple[Path, Path, bool]]:
+    """Each local file that it imports, after that file's top-level module or package."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # running it will say so
+        return
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+    inside = {node for function in functions for node in ast.walk(function)}
+    for node in ast.walk(tree):
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        start = [*filter(None, (getattr(node, "module", None) or "").split("."))]
+        if level := getattr(node, "level", 0):
+            package = file.relative_to(folders[1]).parts[:-level]
+            start = [*package, *start]
+        for alias in node.names:
+            parts = [*start, *alias.name.split(".")]
+            for folder in folders[1:] if level else dict.fromkeys(folders):
+                top = folder / parts[0] if (folder / parts[0]).is_dir() else folder / f"{parts[0]}.py"
+                for place in (folder.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1)):
+                    found = (place.with_name(f"{place.name}.py"), place / "__init__.py")
+                    yield from ((top, each, node in inside) for each in found if each.is_file())
