@@ -33,7 +33,8 @@ def coverage(store: Store, sheet: Sheet, entrant: Entrant, values: Values) -> Co
     planned = np.maximum(tried, 1 if run.origin == "import" else run.experiment.repeats).astype(float)
     gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
     half_judged, ids, example = store.scores.unfinished(run.id), case_ids(sheet, entrant), ""
-    for at in np.flatnonzero((entrant.case >= 0) & (np.isnan(values) | np.isin(entrant.ids, [*half_judged]))):
+    doubtful = (entrant.case >= 0) & (np.isnan(values) | np.isin(entrant.ids, [*half_judged]))
+    for at in np.flatnonzero(doubtful).tolist():
         place = int(entrant.case[at])
         score = store.scores.of(int(entrant.ids[at])).get(name)
         if not entrant.counted[at]:
