@@ -3,6 +3,7 @@
 port=$(.venv/bin/python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 export LIVE_OLLAMA_HOST=127.0.0.1:$port LIVE_OLLAMA_MODEL=smollm2:135m
 own_ollama() { OLLAMA_HOST=$LIVE_OLLAMA_HOST "$work/programs/bin/ollama" "$@"; }
+create() { own_ollama create "$1" --file "$work/Modelfile" >"$work/create.log" 2>&1 || { tail "$work"/*.log; exit 1; }; }
 
 HOME=$work OLLAMA_HOST=$LIVE_OLLAMA_HOST OLLAMA_NO_CLOUD=1 "$work/programs/bin/ollama" serve >"$work/ollama.log" 2>&1 &
 ollama_pid=$!
@@ -21,7 +22,18 @@ for _ in $(seq 120); do
   sleep 0.5
 done
 echo "FROM $work/weights" >"$work/Modelfile"
-own_ollama create "$LIVE_OLLAMA_MODEL" --file "$work/Modelfile" >"$work/create.log" 2>&1 || {
-  tail "$work/create.log" "$work/ollama.log"
-  exit 1
-}
+create "$LIVE_OLLAMA_MODEL"
+
+# Ollama grants tool calling to a model whose template shows it tools.
+cat >"$work/Modelfile" <<MODELFILE
+FROM $LIVE_OLLAMA_MODEL
+TEMPLATE """<|im_start|>system
+{{ .System }}{{ if .Tools }}
+Tools: {{ json .Tools }}
+Call one by writing <tool_call>{"name": ..., "arguments": {...}}</tool_call>{{ end }}<|im_end|>
+{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}</tool_call>{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+MODELFILE
+create with-tools:135m

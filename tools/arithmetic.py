@@ -18,7 +18,7 @@ from bakeoff.tools.operations import CONSTANTS, FUNCTIONS, Value, as_fraction, s
 
 MAX_LENGTH = 1000
 _MAX_DEPTH = 200
-_HOW = "Send one expression of numbers and + - * / ** % ( ), such as (12 + 3) * 4."
+_HOW = "Send one expression of numbers and + - * / ** % ( )."  # no sample: small models copy it
 _LITERAL = re.compile(r"(?:\d[\d_]*\.?\d*|\.\d+)(?:e([-+]?\d+))?", re.ASCII)
 _OPERATORS: dict[type[ast.operator], Callable[[Value, Value], Value]] = {
     ast.Add: operations.add,

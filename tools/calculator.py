@@ -34,7 +34,7 @@ def calculate(expression: str) -> str:
 async def _call(arguments: dict[str, JsonValue]) -> str:
     expression = arguments.get("expression")
     if isinstance(expression, bool) or not isinstance(expression, str | int | float):
-        raise ToolError('Give the expression as text, as in {"expression": "12 * 4"}.')
+        raise ToolError("Give the expression as text.")
     return calculate(str(expression))
 
 

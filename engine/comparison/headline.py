@@ -23,6 +23,8 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
         others = [each for each in standings if not each.n]
         return Headline(_alone(scored[0], others, measure))
     compared = [pair for pair in pairs if pair.n]
+    if not compared and any(each.statuses.get("running") for each in standings):
+        return Headline("No verdict yet: no two contenders have finished the same case.")
     if not compared:
         return Headline(
             f"No verdict: no two contenders have a {measure.name} score for the same case. "
