@@ -130,7 +130,7 @@ class Console(App[UserError | None], inherit_bindings=False):
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
     async def watch_run(self, run: str) -> None:
-        self.desk.board = await self.desk.load_board(run)
+        self.desk.board, self.desk.comparing = await self.desk.load_board(run), (run,)
         await self.action_show("live", top=True)
 
     def tell(self, message: str, *, failure: bool = False) -> None:

@@ -66,14 +66,15 @@ class ComparePage(Page):
 
     def ask(self, **changes: Any) -> None:
         """Compare again, with these changes to the question."""
-        self.question = replace(self.question, **changes)
+        if changes:
+            self.question = replace(self.study.question if self.study else self.question, **changes)
         self.attempt(self._compare, "study", self._fail)
 
     async def _compare(self) -> None:
         question = self.question
         study = await self.desk.ask(lambda store: _study(store, question))
         if study != self.study:
-            self.study, self.question = study, study.question
+            self.study = study
             shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(study)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0
             self.about = caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs)
@@ -175,7 +176,7 @@ class ComparePage(Page):
         )
 
     def subject(self) -> tuple[str, ...]:
-        return self.question.runs if self.study else ()
+        return self.study.question.runs if self.study else ()
 
     def copied(self) -> str:
         return f"{self._studied().comparison.verdict}\n\n{super().copied()}".strip()

@@ -25,6 +25,9 @@ class Agents(Panel):
         usual = tuple(entry.name for entry in self.known.values() if "default" in entry.traits)
         self.page.change(agents=self.experiment.agents or (() if self.experiment.contenders else usual))
 
+    def summary(self) -> str:
+        return f"{len(self.experiment.agents) + len(self.experiment.contenders)} marked"
+
     def items(self) -> Iterator[Item]:
         if not self.known:
             return

@@ -35,6 +35,9 @@ class Datasets(Panel):
         self.known = await in_thread(lambda: entries("dataset"))
         self.fill()
 
+    def summary(self) -> str:
+        return "question" if self.experiment.question is not None else _name(self.experiment.datasets)
+
     def items(self) -> Iterator[Item]:
         if not self.known:
             return
@@ -42,11 +45,8 @@ class Datasets(Panel):
         listed: dict[tuple[str, ...], str] = {(name,): entry.summary for name, entry in self.known.items()}
         self._files = tuple(dict.fromkeys(each for each in (*self._files, chosen) if each not in listed))
         for names, summary in (listed | {each: ", ".join(each) for each in self._files}).items():
-            name = " + ".join(each.rstrip("/").rpartition("/")[2] for each in names)
             lit = names == chosen and question is None
-            yield Item(
-                say(_dot(lit), " ", one_line(name, 28)), (summary, MUTED), partial(self._choose, *names)
-            )
+            yield Item(say(_dot(lit), " ", _name(names)), (summary, MUTED), partial(self._choose, *names))
         if question is not None:
             yield Item(say(_dot(True), " question"), (one_line(question, 200), MUTED), self.ask)
         yield further("Open a file…", "CSV, JSON, YAML, xlsx", self.open_file)
@@ -82,6 +82,10 @@ class Datasets(Panel):
 
         hint = "The marked agents race on this one question."
         self.app.push_screen(Ask("Ask a question", hint, read, ask_answer, self.experiment.question or ""))
+
+
+def _name(datasets: tuple[str, ...]) -> str:
+    return one_line(" + ".join(each.rstrip("/").rpartition("/")[2] for each in datasets), 28)
 
 
 def _dot(lit: bool) -> Part:

@@ -17,6 +17,7 @@ from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
 from bakeoff.console.tui.widgets.blocks import Text
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.text import one_line
 
 if TYPE_CHECKING:
     from bakeoff.providers.pool import ModelInfo, Progress, ProviderReport
@@ -34,6 +35,13 @@ class Models(Panel):
         self.reports, self._default = sorted(reports, key=lambda report: not report.healthy), default
         self.page.change(models=self.experiment.models or ([default[0]] if wanted else []))
 
+    def catch(self) -> str:
+        """Why to ask before running a model that the user did not choose; empty if there is no reason."""
+        ref, why = self._default
+        if self.experiment.models != (ref,) or ref.startswith("ollama:"):
+            return ""
+        return " ".join(self.notes()) if ref.startswith("embedded:") else f"{why} Its calls may cost money."
+
     def notes(self) -> Iterator[str]:
         """What the user should know of the chosen models."""
         if self.experiment.models == self._default[:1]:
@@ -41,6 +49,9 @@ class Models(Panel):
         for model in (model for report in self.reports or () for model in report.models):
             if model.note and model.ref in self.experiment.models:
                 yield f"{model.ref.partition(':')[2].rpartition('/')[2]} is {model.note}."
+
+    def summary(self) -> str:
+        return one_line(", ".join(map(_short, self.experiment.models)), 32)
 
     def items(self) -> Iterator[Item]:
         if self.reports is None:

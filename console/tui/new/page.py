@@ -1,5 +1,6 @@
 """The New screen. It holds one experiment; each panel shows and changes a side of it."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -11,7 +12,7 @@ from textual.content import Content
 from textual.widgets import Button
 
 from bakeoff.console.tui.background import explain, in_thread
-from bakeoff.console.tui.dialogs import Read
+from bakeoff.console.tui.dialogs import Confirm, Read
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import downloading
 from bakeoff.console.tui.look import FAINT, MUTED, TOOL, bar, problem, say
@@ -167,11 +168,25 @@ class NewPage(Page):
         return bool(self.desk.starting) if action == "cancel" else True
 
     def action_start(self) -> None:
-        async def start() -> None:
+        async def check() -> None:
+            if not self.experiment.models:
+                with self.working("Looking for models"):
+                    surveys = [each.wait() for each in self.workers if each.group == self.models.heading]
+                    await asyncio.gather(*surveys)
             if self.agents.known and not (self.experiment.agents or self.experiment.contenders):
                 raise UserError("No agent is marked. Mark one with Space.")
             if self.models.reports and not self.experiment.models and self.experiment.agents:
                 raise UserError("No model is marked. Mark one with Space.")
+            if catch := self.models.catch():
+                self.app.push_screen(Confirm("Run", f"{catch} Go on?", begin))
+            else:
+                begin()
+
+        def begin() -> None:
+            if not self.desk.starting:
+                self.attempt(start, report=self._not_started)
+
+        async def start() -> None:
             self.failure = ""
             keep(self.experiment)
             self.call_after_refresh(self.refresh_bindings)
@@ -180,8 +195,7 @@ class NewPage(Page):
             finally:
                 self.refresh_bindings()
 
-        if not self.desk.starting:
-            self.attempt(start, report=self._not_started)
+        self.attempt(check)
 
     def _not_started(self, message: str) -> None:
         self.report(message)

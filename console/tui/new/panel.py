@@ -43,7 +43,12 @@ class Panel(Table[Item]):
     def items(self) -> Iterable[Item]:
         raise NotImplementedError
 
+    def summary(self) -> str:
+        """What is chosen, which a long list may have scrolled out of view."""
+        return ""
+
     def fill(self) -> None:
+        self.border_subtitle = say(self.summary())
         names = Column[Item]("", lambda item: item.name, most=48)
         self.show(list(self.items()), [names, Column("", lambda item: item.remark, grow=True, spare=1)])
 

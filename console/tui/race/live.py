@@ -56,15 +56,9 @@ class LivePage(Race):
         self.standings = Painted(self._standings, id="standings")
         self.idle = Document(id="idle")
         self.idle.can_focus = False
+        ways = say(("1", KEY), " sets up a run, ", ("r", KEY), " replays the sample recording.")
         self.idle.when_empty(
-            *(
-                "Nothing is running.\n\n",
-                ("1", KEY),
-                " sets up a run, ",
-                ("r", KEY),
-                " replays the sample recording.\n",
-            ),
-            "A run started with bakeoff run appears here by itself.",
+            "Nothing is running.\n\n", ways, "\nA run started with bakeoff run appears here by itself."
         )
         yield self.standings
         yield self.idle
@@ -80,9 +74,8 @@ class LivePage(Race):
         self.set_class(board is None, "-idle")
         if board and self.following and board.going:
             self._follow(board)
-        if (
-            seen := (board, board and board.version, self.index, self.following, self._pane_picked)
-        ) != self._seen:
+        seen = (board, board and board.version, self.index, self.following, self._pane_picked)
+        if seen != self._seen:
             self._seen = seen
             self.go_to(self.index)
             self.set_focus(self.panes if board else None)
@@ -101,7 +94,7 @@ class LivePage(Race):
             self.index = board.frontier
 
     def _judge(self, board: Board) -> None:
-        """At most a fifth of the time goes into verdicts, however large the run."""
+        """The longer a verdict takes, the longer until the next."""
         state = (board, board.run.state, [(each.ended, each.scored) for each in board.standings.values()])
         if state == self._judged or time.monotonic() < self._judge_after or not board.done:
             return
@@ -150,7 +143,7 @@ class LivePage(Race):
         self.go_to(index)
 
     def action_pane_to(self, index: int) -> None:
-        self._pane_picked = True
+        self._pane_picked = len(self.panes.shown) < len(self.panes.seats)
         super().action_pane_to(index)
 
     def action_follow(self) -> None:

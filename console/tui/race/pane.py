@@ -86,7 +86,8 @@ class Pane(Document, can_focus=False):
             return say()
         if not played.finished:
             seconds = played.elapsed if math.isinf(self._until) else self._until
-            return say(("◌ waiting", FAINT) if played.waiting else (f"▸ {seconds:.1f}s", TOOL))
+            clock = duration(seconds) if seconds >= 1 else f"{seconds:.1f}s"
+            return say(("◌ waiting", FAINT) if played.waiting else (f"▸ {clock}", TOOL))
         if seat.running:
             return say()
         answer = extracted(played.scores) if played.trial.status == "ok" else None

@@ -77,7 +77,9 @@ class RunsPage(Page):
         listed = await self.desk.ask(lambda store: run_list.list_runs(store, chosen))
         listed.sort(key=run_list.ORDERS[order], reverse=descending)
         ids = [each.run.id for each in listed]
-        here = self.runs.current and self.runs.current.run.id
+        # A cursor at the top stays there, so that it is on the newest run.
+        held = self.runs.cursor or not self.runs.has_focus
+        here = self.runs.current.run.id if self.runs.current and held else None
         cursor = ids.index(here) if here in ids else 0
         self.runs.show(
             listed,

@@ -25,6 +25,18 @@ async def test_the_first_start_has_a_recording_to_replay_which_stays_deleted(ben
         assert bench.store.runs.is_empty()
 
 
+async def test_runs_and_compare_move_on_from_the_sample_to_the_users_first_run(bench):
+    bench.server.script("ANSWER: 42")
+    async with console(SMALL) as user:
+        await user.press("3", "4")
+        await user.sees("a recording of")
+        await bench.run("cot")
+        await user.press("3")
+        await user.sees("Trials of r1")
+        await user.press("4")
+        await user.sees("r1 · question")
+
+
 async def test_help_and_the_palette_offer_the_keys_that_work_here(stored):
     async with console() as user:
         await user.press("3", "question_mark")

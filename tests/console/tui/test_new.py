@@ -28,6 +28,18 @@ async def test_one_key_starts_a_comparison_of_the_default_agents_on_a_model_that
     ]
 
 
+async def test_a_model_that_may_cost_money_is_not_used_unasked(bench, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "a-made-up-key")
+    bench.server.respond = solve
+    async with console(SMALL, agents=["cot"], datasets=[bench.cases(1)]) as user:
+        await user.press("enter")
+        await user.sees("Its calls may cost")
+        await user.press("n")
+        assert not bench.store.runs.all()
+        await user.press("r", "y")
+        await user.sees("✓ 101")
+
+
 async def test_choices_change_the_plan_and_the_command_and_are_there_at_the_next_start(bench):
     bench.server.respond = lambda _: "ANSWER: 1"
     async with console(SMALL, agents=["cot", "react"]) as user:
