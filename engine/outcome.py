@@ -59,6 +59,9 @@ def figures(events: Sequence[Event]) -> dict[str, Any]:
     # An agent that works out of our sight made an unknown number of calls, not none.
     seen = any(isinstance(event, ModelCalled | ModelReplied) for event in events)
     topics = {event.topic for event in events if isinstance(event, Noted)}
+    seen |= (
+        "unseen_models" in topics
+    )  # a remote agent, whose tool calls are known unless another note says not
     unknown = [name for topic in topics & _UNKNOWN.keys() for name in _UNKNOWN[topic]]
     return {
         "tokens_in": spend.tokens_in,

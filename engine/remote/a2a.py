@@ -101,7 +101,8 @@ class A2aConversation:
             await link.fetch(*self._interface.request("cancel", {"id": self._task.id}))
 
     async def _send(self, link: Link, report: Report) -> None:
-        operation: Operation = "stream" if self._interface.streaming else "send"
+        # When an agent raises at once, the SDK of 0.3 drops the stream as a network would. Asked plainly, it says so.
+        operation: Operation = "stream" if self._interface.streaming and not link.streams else "send"
         url, body, headers = self._interface.request(operation, self._params())
         async with contextlib.aclosing(link.frames(url, body, headers | self._ask.headers)) as frames:
             async for frame in frames:

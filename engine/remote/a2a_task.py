@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from typing import Annotated
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from bakeoff.engine.remote.adk import Function
 from bakeoff.engine.remote.report import Report
@@ -13,9 +14,18 @@ _WRAPPERS = ("task", "message", "statusUpdate", "artifactUpdate")
 _OVER = ("completed", "failed", "rejected", "canceled", "input-required", "auth-required")
 
 
+def _whole_numbers(value: JsonValue) -> JsonValue:
+    """Version 1.0 is built on protobuf, which turns 42 into 42.0."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value
+
+
 class _Part(Shape):
     text: str = ""
-    data: JsonValue = None
+    data: Annotated[JsonValue, AfterValidator(_whole_numbers)] = None
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property

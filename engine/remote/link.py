@@ -41,6 +41,8 @@ class Link(Server):
         token = None if self._suffix is None else f"BAKEOFF_REMOTE_TOKEN{self._suffix}"
         super().__init__(Site("", url, "its URL", token, None), url, "Start the agent", headers=headers)
         self._timeout = timeout
+        self.streams = 0
+        """How many the agent has begun."""
         self._secrets += tuple(headers.values())
         # Blotting the value of a header such as X-Tenant out of answers could make a right one wrong.
         keys = [
@@ -73,6 +75,7 @@ class Link(Server):
                 if response.content_type != "text/event-stream":
                     yield self._parsed(b"".join([chunk async for chunk in chunks]))
                     return
+                self.streams += 1
                 async for data in server_sent(chunks):
                     yield self._parsed(data)
         except TimeoutError:

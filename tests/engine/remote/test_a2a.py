@@ -47,6 +47,7 @@ async def test_every_way_that_a_task_ends_gives_its_status(bench, sdk, dialect):
     assert [bench.score(trials[name]).value for name in ("plain", "fail")] == [1, 0]
 
     [called], [returned] = events(trials["tools"], "tool_called"), events(trials["tools"], "tool_returned")
+    assert json.dumps(called.call.arguments, sort_keys=True) == '{"a": 6, "b": 7}'
     assert (called.call.self_reported, returned.text, trials["tools"].tool_calls) == (True, "42", 1)
     assert bench.score(trials["tools"], "trajectory_exact_match").value == 1
     for silent in (trials["plain"], trials["message"]):

@@ -19,7 +19,7 @@ from bakeoff.engine.remote.report import Report
 from tests.bench import events
 
 TOKEN = "a-token-of-this-test"
-DROP = object()
+DROP, HANG = object(), object()
 
 
 def task(state, text=None, history=()):
@@ -39,7 +39,7 @@ class Peer:
         self.replies, self.visits, self.work = [], [], []
 
     async def __aenter__(self):
-        self._runner = web.ServerRunner(web.Server(self._handle))
+        self._runner = web.ServerRunner(web.Server(self._handle, handler_cancellation=True))
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
@@ -72,6 +72,8 @@ class Peer:
         for frame in reply:
             if frame is DROP:
                 request.transport.close()
+            elif frame is HANG:
+                await asyncio.Event().wait()
             else:
                 await response.write(f"data: {json.dumps(frame)}\r\n\r\n".encode())
         return response
@@ -99,6 +101,19 @@ async def test_a_busy_agent_is_asked_again_and_then_left_out(bench, peer):
     first, second = bench.trials(await bench.run(peer.url, retries=1, repeats=2, concurrency=1))
     assert (first.status, first.retries, second.status) == ("ok", 1, "error")
     assert "after 2 tries" in second.problem and bench.store.scores.of(second.id) == {}
+
+
+async def test_after_a_stream_that_held_nothing_the_agent_is_asked_plainly(bench, peer):
+    peer.replies = [busy(), [DROP], {"error": {"code": -32603, "message": "it broke"}}]
+    assert (await bench.trial(peer.url)).status == "failed"
+    assert [each["method"] for each in peer.work] == ["message/stream", "message/stream", "message/send"]
+
+
+async def test_a_silent_agent_is_an_error_and_a_slow_one_reaches_the_limit(bench, peer):
+    peer.replies = [[HANG]] * 2
+    silent = await bench.trial(peer.url, timeout=0.05, retries=0)
+    assert silent.status == "error" and "was silent" in silent.problem
+    assert (await bench.trial(peer.url, limits={"seconds": 0.05})).status == "limit"
 
 
 @pytest.mark.parametrize("ending", [[DROP], []])
@@ -234,6 +249,15 @@ async def test_adks_events_give_the_trial(bench, peer, frames, status, answer, t
     peer.replies = [frames]
     trial = await bench.trial(peer.url)
     assert (trial.status, trial.answer, trial.tool_calls, len(peer.work)) == (status, answer, tool_calls, 1)
+
+
+async def test_over_a2a_an_adk_agent_that_reports_no_call_made_none(bench, peer):
+    said = [{"artifactId": text, "parts": [{"text": text}]} for text in ("About 40.", "42")]
+    peer.replies = [
+        {"result": task("completed")["result"] | {"artifacts": said, "metadata": {"adk_author": "root"}}}
+    ]
+    trial = await bench.trial(peer.url)
+    assert (trial.answer, trial.tool_calls, trial.model_calls) == ("42", 0, None)
 
 
 async def test_adks_usage_is_added_up_and_credited_to_its_authors(bench, peer):
