@@ -39,7 +39,7 @@ class City(KnownMap):
     async def geocode(self, text: str) -> Point:
         words = plain(text)
         if len(found := _ADDRESS.findall(words)) > 1:
-            raise ToolError("That is several addresses. Give one.")
+            raise ToolError("That is several addresses. Give each on its own.")
         if not found:
             if words == plain(NAME):
                 return CENTRE
