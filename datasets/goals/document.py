@@ -62,6 +62,13 @@ def read_document(text: str, source: str) -> Document:
             section, level = named or "goal", depth if named else 0
             starts.append((block.line - 1, section))
             document.headings[section] = block.line
+        late = section == "goal" and "checks" in document.sections
+        if late and block.kind == "code" and block.text.lstrip().startswith((">>>", "$ ")):
+            raise document.fault(
+                block.line,
+                "this looks like a check, but its heading ends the hidden ones, so the agent would see it. "
+                "Give that heading one more #, or move this above the hidden checks.",
+            )
         document.sections.setdefault(section, []).extend([] if named else [block])
     ends = [*(start for start, _ in starts[1:]), len(lines)]
     shown = (
@@ -94,7 +101,7 @@ def _stray_heading(block: Block) -> int | None:
     """The line of what was meant to hide the checks, but is mistyped, in bold or inside a code block."""
     for number, line in enumerate(block.text.lower().split("\n"), block.line + (block.kind == "code")):
         words = line.strip("#*: ")
-        if len(words) < 16 and difflib.get_close_matches(
+        if 9 < len(words) < 16 and difflib.get_close_matches(
             words, ["hidden checks", "hidden tests"], cutoff=0.88
         ):
             return number

@@ -36,7 +36,7 @@ def _sentences(blocks: Sequence[Block]) -> Iterator[str]:
     for block in blocks:
         sentences = re.split(r"(?<!e\.g)(?<!i\.e)[.!?;] ", " ".join(block.text.split()))
         if block.kind in ("heading", "paragraph", "group"):
-            lead = sentences[-1] if block.kind == "heading" or sentences[-1].endswith(":") else ""
+            lead = sentences[-1][-300:] if block.kind == "heading" or sentences[-1].endswith(":") else ""
             yield from sentences
         elif block.kind != "code":
             yield from (

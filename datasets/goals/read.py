@@ -14,7 +14,6 @@ from bakeoff.datasets.goals.document import Document, read_document
 from bakeoff.tools.workspace.records import WORKSPACE, Goal, is_python_test
 
 ENDINGS = (".md", ".markdown")
-MOST_FILES = 200
 VERIFICATION = (
     "Work in your workspace. Before you finish, verify your work in this order: list the workspace, "
     "read the files you made, run your code or its tests. Then report what you found."
@@ -52,8 +51,8 @@ def _read(path: Path, id: str) -> tuple[Case, list[str]]:
     if not document.sections.get("goal"):
         raise UserError(f"{path} has no goal. Write what is to be done, above any checks and rubric.")
     goal, rubric = _goal(document), sections.own_rubric(document)
-    if len(goal.files) > MOST_FILES or len(goal.starting) > MOST_FILES:
-        raise UserError(f"{path} names more than {MOST_FILES} files. Split the goal.")
+    if len(goal.files) > sections.MOST_FILES:
+        raise UserError(f"{path} names more than {sections.MOST_FILES} files. Split the goal.")
     start = f"\n\nThe workspace starts with: {', '.join(goal.starting)}." if goal.starting else ""
     settings = goal.model_dump(mode="json", exclude_defaults=True)
     case = Case(

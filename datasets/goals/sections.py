@@ -8,6 +8,7 @@ from bakeoff.core.text import one_line
 from bakeoff.datasets.goals.document import Block, Document, Section
 from bakeoff.tools.workspace.records import Check, Step
 
+MOST_FILES = 200
 MOST_CHECKS = 100
 LONGEST_CHECK = 15_000
 
@@ -56,6 +57,8 @@ def starting_files(document: Document) -> dict[str, str]:
     for title, code in _titled(_blocks(document, "starting", ("code",), "code block")):
         if title is None:
             raise document.fault(code.line, "this file has no name. Put one above it, like `src/app.py`.")
+        if len(files) == MOST_FILES:
+            raise document.fault(code.line, f"a goal may have {MOST_FILES} starting files. Split it.")
         path = _path(title, document)
         if any(f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/") for other in files):
             raise document.fault(title.line, f"{path} clashes with an earlier starting file. Rename one.")

@@ -81,7 +81,7 @@ def _acts(use: ToolUse) -> list[Act]:
             Act(deed, paths, seq) for deed, names in _TOOLS.items() if set(names.split("|")) & set(words)
         ][:1]
     acts = []
-    bare = re.sub(r"""(['"])[^'"]*[ \n][^'"]*\1""", "", _HEREDOC.sub(r"\2", command[:50_000]))
+    bare = re.sub(r"""(['"])[^'" \n]*+[ \n][^'"]*+\1""", "", _HEREDOC.sub(r"\2", command[:50_000]))
     for part in (part.strip() for part in re.split(r"&&|\|\|?|;|\n", bare)):
         program = re.sub(r"^(?:\w+=\S* +|timeout +\S+ +)*", "", part).partition(" ")[0]
         deed = next((deed for deed, names in _PROGRAMS.items() if re.fullmatch(names, program)), None)

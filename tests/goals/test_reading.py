@@ -96,6 +96,7 @@ def test_a_rubric_is_scaled_to_100_points_however_it_is_written(read, rubric):
         ("Do.\n\n**Hidden checks**\n```\n$ ls\na\n```", "line 3: this would be shown to the agent"),
         ("Do.\n```\nsample\n## Hidden checks\n```console\n$ ls\na\n```", "line 4: this would be shown"),
         ("Do.\n## Hiden checks\n```\n$ ls\na\n```", "line 2: this would be shown"),
+        (f"{GOAL}## Another\n```\n$ ls\na\n```", "line 13: this looks like a check"),
         ("Do.\n## Expected files\n- `../a.py`", "line 3: '../a.py' is not a file in the workspace"),
         ("Do.\n## Expected files\n- a module", "is not a file"),
         ("Do.\n## Starting files\n```\nx\n```", "has no name"),
