@@ -14,6 +14,8 @@ from bakeoff.datasets.goals.document import Document, read_document
 from bakeoff.tools.workspace.records import WORKSPACE, Goal, is_python_test
 
 ENDINGS = (".md", ".markdown")
+MOST_LINES = 20_000
+LONGEST_PROMPT = 100_000
 VERIFICATION = (
     "Work in your workspace. Before you finish, verify your work in this order: list the workspace, "
     "read the files you made, run your code or its tests. Then report what you found."
@@ -47,7 +49,13 @@ def bundled(selection: Selection) -> Dataset:
 
 def _read(path: Path, id: str) -> tuple[Case, list[str]]:
     decoded = decode(read_bytes(path, MEGABYTE), str(path))
+    if decoded.text.count("\n") > MOST_LINES:
+        raise UserError(f"{path} has more than {MOST_LINES:,} lines. Split the goal.")
     document = read_document(decoded.text, str(path))
+    if len(document.prompt) > LONGEST_PROMPT:
+        raise UserError(
+            f"{path} tells the agent more than {LONGEST_PROMPT:,} characters. Move some to '## Starting files'."
+        )
     if not document.sections.get("goal"):
         raise UserError(f"{path} has no goal. Write what is to be done, above any checks and rubric.")
     goal, rubric = _goal(document), sections.own_rubric(document)

@@ -104,6 +104,8 @@ def test_a_rubric_is_scaled_to_100_points_however_it_is_written(read, rubric):
         ("Do.\n## Rubric\n- Runs in O(1)", "line 3: this criterion has no points"),
         ("---\nfiles: [a.py]\n---\nDo.", "are labels"),
         ("Do.\n## Hidden checks\n" + "```\n$ ls\na\n```\n" * 101, "may have 100 checks"),
+        ("a.py " * 21_000, "more than 100,000 characters"),
+        ("- a\n" * 21_000, "more than 20,000 lines"),
         ("x" * (1 << 21), "larger than the limit"),
     ],
     ids=lambda value: value[:30],
