@@ -12,6 +12,7 @@ from bakeoff.console.tui.race.playback import Playback
 from bakeoff.console.tui.trial.findings import extracted, why
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
+from bakeoff.core.extraction import extract
 from bakeoff.core.text import count, dollars, duration, one_line
 from bakeoff.engine.store import Store
 
@@ -91,6 +92,9 @@ class Pane(Document, can_focus=False):
         if seat.running:
             return say()
         answer = extracted(played.scores) if played.trial.status == "ok" else None
+        if not answer and played.trial.status == "ok" and seat.row and seat.row.score is None:
+            found = extract((played.trial.answer or "")[-2000:], "text")  # a question without a reference
+            answer = found.text if found and found.rule != "whole reply" else None
         return say(
             (f"{seat.mark.symbol} {one_line(answer or seat.mark.word, 14)}", f"bold {seat.mark.style}")
         )

@@ -93,12 +93,20 @@ class Playback:
             ):
                 self._times.append(self.length + self._gap(event))
                 self._events.append(event)
+                if isinstance(event, ModelReplied) and event.call and event.reply.server_wait:
+                    self._take_out(event.reply.server_wait, after=event.call)
                 self._heard = time.monotonic()
             changed = self._complete = self.trial.status != "running"
         if self.trial.status in COUNTED and not self.scores:
             self.scores = self._store.scores.of(self.trial.id)
             changed = changed or bool(self.scores)
         return changed
+
+    def _take_out(self, wait: float, after: int) -> None:
+        """A server tells only with its reply how long the call was queued or the model was loading."""
+        start = bisect_right(self._events, after, key=lambda event: event.seq)
+        called = self._times[start - 1] if start else 0.0
+        self._times[start:] = [max(called, at - wait) for at in self._times[start:]]
 
     def _gap(self, event: Event) -> float:
         if not self._events or (isinstance(event, Noted) and event.topic == "resumed"):

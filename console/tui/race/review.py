@@ -64,7 +64,9 @@ class Review(Race):
 
     @property
     def _length(self) -> float:
-        return max((pane.playback.length for pane in self.panes.shown if pane.playback), default=0.0)
+        shown = (pane.playback.length for pane in self.panes.shown if pane.playback)
+        # Panes that are out of view have read no events, but their trials are in the race too.
+        return max((*shown, *(seat.row.seconds or 0 for seat in self.panes.seats if seat.row)), default=0.0)
 
     def paint(self) -> None:
         now = time.monotonic()

@@ -96,6 +96,7 @@ class RunsPage(Page):
         listed, (title, descending) = self.runs.current, self.trials.sorted_by
         if listed is None:
             self.trials.show(())
+            self.trials.when_empty("")
             self.preview.show(())
             self.trials.border_title, self.trials.border_subtitle = "Trials", ""
             return

@@ -65,6 +65,8 @@ class AlignedPage(Page):
                 lambda width: [say((f" first difference, at step {first + 1} ".center(width, "─"), WARN))]
             )
             blocks.insert(first, self._first)
+        if len({dossier.case.key for dossier in self._dossiers}) > 1:
+            blocks.insert(0, Text(("These are trials of different cases.", WARN)))
         self.document.show(blocks)
         self.heads.repaint()
         self.action_first()

@@ -57,7 +57,7 @@ class TrialPage(Page):
         self.summary, self.reader = Document("Findings", id="findings"), Outline("Transcript", id="reader")
 
     def body(self) -> ComposeResult:
-        self.reader.when_empty("The trial records none.")
+        self.reader.when_empty("Reading…")
         yield Container(self.summary, self.reader, id="trial")
 
     def on_mount(self) -> None:
@@ -92,6 +92,7 @@ class TrialPage(Page):
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
         self.dossier = dossier = await self.desk.ask(lambda store: self.look_up(store, wanted, most))
+        self.reader.when_empty("The trial records none.")
         self._pointed = None
         trial, run = dossier.trial, dossier.run
         self.about = caption(run)

@@ -91,8 +91,12 @@ class Chart(Widget):
             return say("\n " if self._instead else "", (self._instead, MUTED))
         if self._drawn is None:
             canvas = Canvas(self.app.theme_variables, width, height)
-            self._paint(canvas)
-            drawn = Text.from_ansi(canvas.figure.build().string().rstrip("\n"))
+            try:
+                self._paint(canvas)
+                drawn = Text.from_ansi(canvas.figure.build().string().rstrip("\n"))
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+                # Raised while painting, it would end the console and any run with it.
+                return say("\n ", (f"This chart cannot be drawn: {one_line(repr(error))}", MUTED))
             # plotext gives its frame a white ground, whatever it is asked for.
             inks = ((span, span.style.color) for span in drawn.spans if isinstance(span.style, Style))
             spans = [Span(span.start, span.end, ink.get_truecolor().hex) for span, ink in inks if ink]

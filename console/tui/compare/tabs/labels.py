@@ -33,6 +33,7 @@ class Labels(Tab):
     async def fill(self, study: Study) -> None:
         asked, labels = study.question, study.comparison.labels
         by = [label for label in asked.by if label in labels] or labels[:1]
+        self.chart.draw(None)  # the old bars may be of other contenders
         self._breakdown = found = None
         if by:
             found = await self.page.desk.ask(
@@ -48,7 +49,7 @@ class Labels(Tab):
         bars = len(self._breakdown.groups) * (len(study.colours) + 1) if self._breakdown else 0
         self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
         self.document.set_class(self.chart.display, "under-chart")
-        self.chart.draw(self._paint)
+        self.chart.draw(self._paint if bars else None)
 
     def _paint(self, canvas: Canvas) -> None:
         groups, colours = self._breakdown.groups if self._breakdown else (), self.study.colours
