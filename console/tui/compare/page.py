@@ -51,6 +51,10 @@ class ComparePage(Page):
     def on_mount(self) -> None:
         self.every(3, self._keep_up)
 
+    def on_resize(self) -> None:
+        """Tabs show more where there is room."""
+        self.call_after_refresh(self.action_tab, 0)
+
     def _keep_up(self) -> None:
         going = self.study and any(run.state in ("running", "paused") for run in self.study.runs)
         if going and not any(worker.group in ("study", "tab") for worker in self.workers):

@@ -39,17 +39,17 @@ def strip(board: Board, index: int, width: int, most_rows: int) -> list[Content]
     spending = [_spending(standing) for standing in board.standings.values()]
     spending_width = max(each.cell_length for each in spending)
     meter = 12 if width >= 100 else 0
-    room = max(4, width - name_width - meter - spending_width - 17)
+    room = max(4, width - name_width - meter - spending_width - 19)
     return [
         say(
             fit((label, f"bold {colour}"), name_width),
-            " ",
-            fit(_cells(board, [label], index, room), room),
             " ",
             bar(standing.mean or 0, meter, colour),
             fit((percent(standing.mean), "bold"), 5, right=True),
             fit((standing.record * (not standing.graded), MUTED), 8, right=True),
             fit(spent, spending_width + 2, right=True),
+            "   ",
+            _cells(board, [label], index, room),
         )
         for (label, standing), colour, spent in zip(
             board.standings.items(), board.colours.values(), spending, strict=True

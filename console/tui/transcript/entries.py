@@ -14,7 +14,7 @@ from bakeoff.core.model import Reply, ToolCall
 from bakeoff.core.text import count, duration, one_line, plural
 
 _FOLDED_LINES = 6
-_MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:", re.IGNORECASE)
+_MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:\s*(?:\S+$)?", re.IGNORECASE)
 _CUT = {"length": "cut off: out of tokens", "repetition": "cut off: it repeated itself"}
 
 
@@ -199,4 +199,4 @@ def _thought(line: str) -> Content:
 
 
 def _spoken(line: str) -> Content:
-    return say((line, "bold" if _MARKED.match(line) else ""))
+    return say(line).highlight_regex(_MARKED, style="bold")
