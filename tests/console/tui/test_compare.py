@@ -33,6 +33,8 @@ async def test_any_score_can_be_compared_and_broken_down_by_one_label_or_two(sto
         await user.press("4")
         await user.click("Labels")
         await user.sees("By parity", "even (2) 0%", "█")
+        await user.press("right", "left")
+        await user.sees("By parity", "█", without=["cannot be drawn"])
         await user.press("b", "j", "space", "enter")
         await user.sees("cot by parity and size")
         await user.click("Scores")
