@@ -98,10 +98,10 @@ class Report:
 
     def close(self) -> None:
         if not self.tells_tools or "tool_calls" in self._unseen:
-            text = "It reports no tool calls, so which it made is unknown."
+            text = "It reported no tool calls, so which it made is unknown."
             self._recorder.add(Noted, self._scope, topic="unseen_tools", text=text)
         if not self._tells_models or "model_calls" in self._unseen:
-            text = "It reports no model calls, so its tokens and cost are unknown."
+            text = "It reported no model calls, so its tokens and cost are unknown."
             self._recorder.add(Noted, self._scope, topic="unseen_models", text=text)
 
     def _replied(self, step: Step, scope: Scope) -> None:

@@ -36,6 +36,7 @@ REMEMBERED = 1000
 _FLUSH = 0.1
 
 Settings = dict[str, dict[str, JsonValue]]
+Tell = Callable[[Sequence[Step]], Awaitable[None]]
 
 
 class Request(NamedTuple):
@@ -76,7 +77,7 @@ class Host:
             named = zip(self._names, opened, strict=False)
             self.environments = [name for name, each in named if type(each).evidence is Environment.evidence]
 
-    async def answer(self, request: Request, tell: Callable[[Sequence[Step]], Awaitable[None]]) -> Trial:
+    async def answer(self, request: Request, tell: Tell) -> Trial:
         """`tell` is given the steps as they happen."""
         loop = asyncio.get_running_loop()
         asked, case = loop.time(), self._case(uuid.uuid4().hex, request.text)
@@ -87,9 +88,16 @@ class Host:
             top = self.tracer.top(trial, caller)
             trial = trial.model_copy(update={"traceparent": str(top) if top else None})
             underway = TrialInProgress(trial, case, self._entrant, self._unpaused, history)
-            trial, told = await self._watch(underway, tell)
-        if top and top.sampled:
-            self._trace(Traced(trial, case, self.contender, top, {}, caller=caller.span if caller else None))
+            work = asyncio.ensure_future(underway.run(self._environments))
+            try:
+                told = await _relay(underway, work, tell)
+            finally:
+                underway.cancel("The caller cancelled it.")
+                trial = await work
+                if top and top.sampled:
+                    self._trace(
+                        Traced(trial, case, self.contender, top, {}, None, caller.span if caller else None)
+                    )
         if trial.answer is not None:
             self._histories[request.context] = [*history, HumanMessage(request.text), AIMessage(trial.answer)]
             self._histories.move_to_end(request.context)
@@ -99,21 +107,6 @@ class Host:
         await tell([*steps_of(trial.events[told:]), outcome])
         return trial
 
-    async def _watch(
-        self, underway: TrialInProgress, tell: Callable[[Sequence[Step]], Awaitable[None]]
-    ) -> tuple[Trial, int]:
-        """Returns the trial, and how many of its events have been told."""
-        work, told = asyncio.ensure_future(underway.run(self._environments)), 0
-        try:
-            while not (await asyncio.wait([work], timeout=_FLUSH))[0]:
-                told += len(events := underway.calls.recorder.take())
-                if steps := list(steps_of(events)):
-                    await tell(steps)
-        finally:
-            underway.cancel("The caller cancelled it.")
-            await asyncio.wait([work])
-        return work.result(), told
-
     def _trace(self, traced: Traced) -> None:
         self.tracer.add(lambda: traced)
         for problem in set(self.tracer.problems) - self._warned:
@@ -122,6 +115,16 @@ class Host:
 
     def _case(self, name: str, prompt: str) -> Case:
         return Case(id=name, prompt=prompt, environment=self._wanted)
+
+
+async def _relay(underway: TrialInProgress, work: asyncio.Future[Trial], tell: Tell) -> int:
+    """Returns when the work is done, with how many of its events have been told."""
+    told = 0
+    while not (await asyncio.wait([work], timeout=_FLUSH))[0]:
+        told += len(events := underway.calls.recorder.take())
+        if steps := list(steps_of(events)):
+            await tell(steps)
+    return told
 
 
 @asynccontextmanager

@@ -21,7 +21,7 @@ from bakeoff.engine.settings import validated
 from bakeoff.engine.tracing import courier
 from bakeoff.engine.tracing.content import LONGEST_TEXT, MOST_MESSAGES
 from bakeoff.engine.tracing.ids import TraceParent
-from tests.bench import MODEL, calculate, until
+from tests.bench import MODEL, calculate, events, until
 from tests.judges import JUDGE, is_judged, rated
 from tests.scripted.server import Say
 
@@ -241,6 +241,18 @@ async def test_a_served_member_continues_its_callers_trace(bench, collector, mon
     named = {span.name: span for span in spans}
     assert named["invoke_agent react"].parent_span_id == named["invoke_agent executor"].span_id
     assert len({span.trace_id for span in spans}) == 1
+
+
+async def test_a_served_trial_that_its_caller_gives_up_on_is_stopped_and_traced(bench, server, collector):
+    server.script(calculate("6*7"), Say("ANSWER: 42", fault="stall"))
+    experiment = validated({"agents": ["react"], "models": [MODEL], "trace": ["otlp"]})
+    async with serving(experiment, "127.0.0.1", 0) as url, bench.start(url) as runner:
+        going = asyncio.ensure_future(runner.go(flush=0.01))
+        await until(lambda: any(events(trial, "tool_returned") for trial in bench.trials(runner.run)))
+        runner.stop()
+        await going
+        await until(collector.spans)
+    assert told(collector.spans()[0])["bakeoff.status"] == "cancelled"
 
 
 @pytest.mark.parametrize("fault", ["closed", "silent", "key", "partial"])
