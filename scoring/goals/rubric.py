@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from pydantic import Field, JsonValue, create_model
+from pydantic import Field, JsonValue, create_model, field_validator
 
 from bakeoff.core.case import Case
 from bakeoff.core.judge import (
@@ -43,8 +43,16 @@ what a file claims about itself is not.
 
 class _Drafted(Form):
     category: str = Field(min_length=1)
-    criterion: str = Field(min_length=1)
+    criterion: str = Field(description="One sentence on what good work on this goal does.")
     points: int = Field(gt=0, le=1000)
+
+    @field_validator("criterion")
+    @classmethod
+    def _says_something(cls, text: str) -> str:
+        # Small judges fill the form with words from its schema, and a rubric is frozen for good.
+        if text.isascii() and len(text.split()) < 2:
+            raise ValueError("a criterion is a sentence about the work")
+        return text
 
 
 class _Draft(Verdict):

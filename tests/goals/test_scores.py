@@ -116,11 +116,15 @@ async def test_a_run_without_a_judge_is_judged_later_from_its_evidence_by_the_go
     assert bench.score(trial, "rubric").value == 0.8
 
 
-@pytest.mark.parametrize("reply", ["I cannot say.", Say(status=400)])
+@pytest.mark.parametrize(
+    "reply",
+    [Say(status=400), json.dumps({"criteria": [{"category": "string", "criterion": "type", "points": 2}]})],
+)
 async def test_if_no_rubric_can_be_made_the_run_goes_on_without_that_score(bench, server, reply):
     scripted(server, write({"twice.py": RIGHT}), "Done.", judge=lambda _: reply)
     trial = await bench.trial("single", datasets=[bench.write("goal.md", GOAL)], judge=JUDGE)
     assert (bench.score(trial).value, bench.score(trial, "rubric").state) == (1, "unscored")
+    assert Rubric.of(bench.store.runs.case(trial.run, "goal")) is None
 
 
 async def test_a_goal_with_doubts_is_not_run_unless_they_are_accepted(bench, server):
