@@ -10,6 +10,7 @@ from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.registry import entries
 from bakeoff.core.trial import COUNTED
+from bakeoff.engine.remote.address import is_remote
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
@@ -34,13 +35,15 @@ class _Past:
 
 
 def pairings(experiment: Experiment) -> list[tuple[str, str | None]]:
-    """The agent and model of each contender. The model is None while it is still to be chosen."""
+    """The agent and model of each contender. The model is None while it is still to be chosen, or is remote."""
     named = [
         *((agent, None) for agent in experiment.agents),
         *((v.agent, v.model) for v in experiment.contenders),
     ]
     models: Sequence[str | None] = experiment.models or [None]
-    return [(agent, model) for agent, own in named for model in ([own] if own else models)]
+    return [
+        (agent, model) for agent, own in named for model in ([own] if own or is_remote(agent) else models)
+    ]
 
 
 def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate:

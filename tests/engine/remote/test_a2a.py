@@ -6,6 +6,7 @@ import json
 import pytest
 
 from bakeoff.core.errors import UserError
+from bakeoff.engine.estimate import pairings
 from tests.bench import MODEL, events, until
 from tests.engine.remote.sdk_agent import DIALECTS, SdkAgent
 
@@ -79,6 +80,7 @@ async def test_trials_run_in_parallel_in_contexts_of_their_own_and_on_no_model(b
     assert [trial.status for trial in bench.trials(run)] == ["ok"] * 4
     assert len({each.context_id for each in sdk.executor.heard}) == 4
     assert server.visits == []
+    assert pairings(run.experiment) == [(url, None)]
 
 
 async def test_stopping_a_run_cancels_the_task(bench, sdk, url):
