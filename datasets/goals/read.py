@@ -86,12 +86,15 @@ def _goal(document: Document) -> Goal:
     text, listed = document.sections["goal"], sections.expected_files(document)
     starting = sections.starting_files(document)
     files, unsure = (listed, ()) if listed else prose.named_files(text)
+    wants_tests = any(map(is_python_test, [*files, *starting])) or (not listed and prose.wants_tests(text))
+    checks = sections.hidden_checks(document)
     return Goal(
         starting=starting,
         files=files,
         inferred=not listed,
         unsure=tuple(name for name in unsure if name not in starting),
-        wants_tests=any(map(is_python_test, [*files, *starting])) or (not listed and prose.wants_tests(text)),
-        checks=sections.hidden_checks(document),
+        wants_tests=wants_tests,
+        wants_program=wants_tests and not (files or starting or checks) and prose.wants_program(text),
+        checks=checks,
         keywords=prose.keywords(text),
     )

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from bakeoff.core.text import one_line, plural
-from bakeoff.tools.workspace.records import Evidence, Goal
+from bakeoff.tools.workspace.records import Evidence, Goal, is_python_test
 
 Cause = Literal["missing file", "does not parse", "failed check", "own tests"]
 
 _OTHER_TEST = re.compile(
     r"(?:\b|_)(?:tests?|spec)(?:\b|_).*\.(?:m?js|tsx?|jsx|go|rs|rb|java|c|cpp|sh)$", re.I
 )
+_NO_PROGRAM = re.compile(r"(?:^|/)(?:\.|conftest\.py$)|\.(?:md|rst|txt|ini|cfg|toml|pyc)$")
 
 
 class Finding(NamedTuple):
@@ -47,6 +48,16 @@ def _file(name: str, goal: Goal, evidence: Evidence) -> Finding:
     return Finding(name, True, "", "missing file")
 
 
+def _has_program(evidence: Evidence) -> bool:
+    return evidence.unlisted > 0 or any(
+        file.size
+        and (file.text is None or file.text.strip())
+        and not is_python_test(file.path)
+        and not _NO_PROGRAM.search(file.path)
+        for file in evidence.files
+    )
+
+
 def _tests(goal: Goal, evidence: Evidence) -> Iterator[Finding]:
     def found(passed: bool | None, detail: str) -> Finding:
         return Finding("Its own tests", passed, detail, "own tests")
@@ -57,6 +68,8 @@ def _tests(goal: Goal, evidence: Evidence) -> Iterator[Finding]:
     elif tests and tests.failed:
         names = one_line(", ".join(tests.failed), 200)
         yield found(False, f"{tests.passed:,} passed, and {len(tests.failed):,} failed: {names}")
+    elif tests and tests.passed and goal.wants_program and not _has_program(evidence):
+        yield Finding("Its own tests", False, "There is no code for them to test.", "missing file")
     elif tests and tests.passed:
         yield found(
             True,

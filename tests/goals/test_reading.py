@@ -7,7 +7,9 @@ from bakeoff.core.experiment import Selection
 from bakeoff.core.rubric import Rubric
 from bakeoff.datasets.load import load
 from bakeoff.engine.experiment_file import read_experiment_file
-from bakeoff.tools.workspace.records import Goal
+from bakeoff.scoring.goals.findings import findings
+from bakeoff.tools.workspace import records
+from bakeoff.tools.workspace.records import Evidence, File, Goal
 from tests.goals.working import GOAL, RUBRIC
 
 
@@ -56,6 +58,28 @@ def test_the_same_words_with_other_checks_are_another_task(read):
         ("Write main.py or app.py.", [], False),
         ("It is run as `python lint.py sample.py`. It stores its state in state.json.", ["lint.py"], False),
         ("Do not create:\n\n- setup.py\n\nWrite a function that tests primes.", [], False),
+        ("Write `clean.py`, a linter that checks setup.py for missing fields.", ["clean.py"], False),
+        ("Write `clean.py`, a linter for setup.py. It checks main.py too.", ["clean.py"], False),
+        ("Write `clean.py`, which checks:\n\n- setup.py", ["clean.py"], False),
+        ("Write `gen.py` that prints a page called index.html to standard output.", ["gen.py"], False),
+        ("Write `get.py` to fetch a page and save it as page.html.", ["get.py"], False),
+        ("Write `grade.py`, which averages the marks of quizzes and tests.", ["grade.py"], False),
+        ("Write `grade.py`, which lists pupils with failed tests.", ["grade.py"], False),
+        ("Write `slug(title)` in `slugs.py`. Test it with pytest.", ["slugs.py"], True),
+        ("Write `calc.py` to add numbers. Unit tests are required.", ["calc.py"], True),
+        ("Write `calc.py`. No unit tests are required. Add tests if you like.", ["calc.py"], False),
+        ("Write `calc.py`, which can add or subtract two numbers, with pytest tests.", ["calc.py"], True),
+        ("Write `calc.py` and tests.", ["calc.py"], True),
+        ("Create a web page `i.html`, with `s.css` and `c.json`.", ["i.html", "s.css", "c.json"], False),
+        ("Write a haiku about autumn and save it as haiku.txt", ["haiku.txt"], False),
+        ("Your task is to write calc.py. Make sure to include tests.", ["calc.py"], True),
+        ("You must create calc.py. You should not add setup.py.", ["calc.py"], False),
+        ("Write a summary of sales.csv.", [], False),
+        (
+            "Write `s.py`, which reads numbers from standard input, and `test_s.py`.",
+            ["s.py", "test_s.py"],
+            True,
+        ),
     ],
 )
 def test_only_files_that_the_prose_surely_asks_for_are_expected(read, text, files, tests):
@@ -150,3 +174,18 @@ def test_any_markdown_is_read_or_refused_and_no_check_reaches_the_prompt(read):
         assert "8642" not in case.prompt
 
     holds()
+
+
+@pytest.mark.parametrize(
+    ("text", "others", "passed"),
+    [
+        ("Build a calculator module with tests.", [], False),
+        ("Build a calculator module with tests.", ["README.md", "conftest.py"], False),
+        ("Build a calculator module with tests.", ["calc/__init__.py"], True),
+        ("Write tests for the json module.", [], True),
+    ],
+)
+def test_tests_alone_are_the_work_only_where_nothing_else_is_asked_for(read, text, others, passed):
+    files = [File(path=path, size=1, text="x") for path in ("test_a.py", *others)]
+    evidence = Evidence(sandbox="none", files=files, tests=records.Tests(passed=1))
+    assert [each.passed for each in findings(Goal.of(read(text)), evidence)] == [passed]

@@ -47,6 +47,8 @@ class Goal(Record):
     unsure: tuple[str, ...] = ()
     """Files that the prose names, perhaps without asking for them. They are not expected."""
     wants_tests: bool = False
+    wants_program: bool = False
+    """It asks for code that it does not name, so tests alone are not the work."""
     checks: tuple[Check, ...] = ()
     keywords: tuple[str, ...] = ()
 
