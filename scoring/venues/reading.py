@@ -14,6 +14,12 @@ _ONLY_NUMBERS = re.compile(r"(?:\W|and)*(?:\d{3,9}\b(?:\W|and)*)+")
 _BULLET = re.compile(r"\s*(?:[-*•] |\**\d\d?[.)])")
 _SEPARATOR = re.compile(r", and |[,;]| and ")
 _ASIDE = re.compile(r"\([^()]*\)")
+_SENTENCE_END = re.compile(r"(?<!\b\d)[.!] ")
+_TOOL_CALL = re.compile(
+    r"""["'](?:arguments|parameters|args|tool_calls?|action_input)["']\s*:|"name": ?"[a-z]+_[a-z_]+"|"""
+    r"<(?:tool_call|function|invoke)\b|^[ `\[]*[a-z]+_[a-z_]+ ?[({]",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -30,13 +36,20 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
     text = without_thinking(answer)
     for mark in marks_in(text):
         named = _named(mark.text, shown, wanted)
-        if len(named) <= 1:
-            named = _with_list(named, text[mark.end : mark.end + REACH], shown, wanted)
+        listed = _with_list(named[:1], text[mark.end : mark.end + REACH], shown, wanted)
+        line = text[: mark.end].rpartition("\n")[2]
+        is_item = _BULLET.match(line) and "answer" not in line.lower()
+        if len(named) <= 1 or (is_item and sum(isinstance(each, Venue) for each in listed) >= len(named)):
+            named = listed
+        elif len(first := _named(_SENTENCE_END.split(mark.text)[0], shown, wanted)) == wanted:
+            named = first
         if len(named) < wanted == len(items := _SEPARATOR.split(_ASIDE.sub("", mark.text))):
             named += [one_line(item, 40) for item in items if item.strip() and not _named(item, shown, 1)]
         if named or not mark.heading:
             return _choice(named, wanted)
-    named = _named(text[-REACH * 10 :], shown, wanted)
+    if _TOOL_CALL.search(end := text[-REACH * 10 :]):
+        return Choice(fault="It has no ANSWER: line, only a tool call written as text.")
+    named = _named(end, shown, wanted)
     if not 0 < len(named) <= wanted:
         return Choice(fault=f"It has no ANSWER: line, and mentions {plural(len(named), 'venue')}.")
     found = _choice(named, wanted)
@@ -83,11 +96,34 @@ def _choice(named: Sequence[Venue | str], wanted: int) -> Choice:
 def _named(text: str, shown: Sequence[Venue], wanted: int) -> list[Venue | str]:
     """In order and each once, by id or else by name. An id that no venue has stays text."""
     by_id = {venue.id: venue for venue in shown}
+    text = _ASIDE.sub(lambda aside: aside[0] if _identifies(aside, shown) else " ", text)
     digits = _ID.findall(text) or (re.findall(r"\d+", text) if _ONLY_NUMBERS.fullmatch(text) else [])
     ids = dict.fromkeys(f"v{number}" for number in digits)
     if len(ids) < wanted:
         ids |= dict.fromkeys(_by_name(text, shown))
     return [by_id.get(id, id) for id in ids]
+
+
+def _identifies(aside: re.Match[str], shown: Sequence[Venue]) -> bool:
+    """Whether brackets say which venue is meant, as in `Subway (v105)`. Any others hold a remark."""
+    before = plain(aside.string[max(0, aside.start() - 100) : aside.start()].rpartition("\n")[2]).strip()
+    if re.search(r"\bv ?\d+$", before):
+        return False
+    ids = {f"v{number}" for number in _ID.findall(aside[0])}
+    parts = {
+        re.sub(r"^(?:venue )?(?:id )?", "", plain(part).strip())
+        for part in re.split(r"[,;:–—]| - ", aside[0])
+    }
+    return (
+        not before
+        or any(_ID.fullmatch(part) for part in parts)
+        or any(
+            plain(venue.name) in parts
+            or aside[0].casefold() in venue.name.casefold()
+            or (venue.id in ids and before.endswith(plain(venue.name)))
+            for venue in shown
+        )
+    )
 
 
 def _by_name(text: str, shown: Sequence[Venue]) -> list[str]:

@@ -119,6 +119,15 @@ SHOWN = [Venue(id=f"v{number}", name=name, point=MIDDLE) for number, name in enu
         ("v101, v102, v103 are near.\nANSWER: Chez Moi, The Ritz, Luigi's", "", False),
         ("Go to v101, v102 or v103.", "v101 v102 v103", False),
         ("I saw v101, v102, v103 and v104.", "", False),
+        ('{"name": "place_details", "arguments": {"venue_id": "v101"}}', "", False),
+        ('place_details(venue_id="v101")', "", False),
+        ("ANSWER:\n1. v101 (better than v104)\n2. v102\n3. v103", "v101 v102 v103", True),
+        ("ANSWER:\n- v101, better than v104\n- v102\n- v103", "v101 v102 v103", True),
+        ("ANSWER:\n- v101, v102, v103\n- v104 is too far", "v101 v102 v103", True),
+        ("ANSWER: v101, v102, v103 (v104 was too far)", "v101 v102 v103", True),
+        ("ANSWER: v101, v102, v103. v104 was too far.", "v101 v102 v103", True),
+        ("ANSWER: v101, v102 (Rio was too far)", "v101 v102", False),
+        ("ANSWER: Subway (v105), Subway (id: v106, 4.5), Rio (v104 at 4.1)", "v105 v106 v104", True),
     ],
 )
 def test_an_answer_is_read_as_models_write_it(answer, read, complete):
