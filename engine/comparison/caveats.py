@@ -16,7 +16,7 @@ from bakeoff.engine.store import Store
 
 
 def caveats(store: Store, sheet: Sheet, standings: Sequence[Standing]) -> tuple[str, ...]:
-    found = [*_left_out(sheet, standings), *_scoring(store, sheet)]
+    found = [*_left_out(sheet, standings), *_scoring(store, sheet), *_earlier_judges(store, sheet)]
     if len(sheet.cases.places) > 1:
         found += [*_cases(store, sheet), *_settings(sheet)]
     if sheet.cases.copies:
@@ -71,6 +71,20 @@ def _scoring(store: Store, sheet: Sheet) -> Iterator[str]:
         yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."
     if len(primaries := {run.primary for run in sheet.runs}) > 1 and name in primaries:
         yield f"The runs have different primary scores ({listed(sorted(primaries))}); {name} is compared."
+
+
+def _earlier_judges(store: Store, sheet: Sheet) -> Iterator[str]:
+    compared = sheet.measure.name
+    for run in sheet.runs:
+        by_judge: dict[str, list[str]] = {}
+        for name, judge in store.scores.hidden(run.id):
+            if name in sheet.measures and f"{name}@{judge}" != compared:
+                by_judge.setdefault(judge, []).append(name)
+        for judge, names in by_judge.items():
+            yield (
+                f"Where the latest judge gave no value for {listed(names)}, those of {judge} are kept. To use them: "
+                f"bakeoff compare {run.id} --score {compared if compared in names else names[0]}@{judge}"
+            )
 
 
 def _cases(store: Store, sheet: Sheet) -> Iterator[str]:

@@ -23,10 +23,11 @@ def score_names(store: Store, run: Run) -> list[str]:
 
 
 def _rivals(store: Store, run: Run) -> list[tuple[str, str]]:
-    """The scores that several judges gave, with each of them."""
+    """The scores that several judges gave or tried to give, with each of them."""
     given = store.scores.judges(run.id)
     judges = Counter(name for name, _ in given)
-    return [(name, judge) for name, judge in given if judges[name] > 1]
+    hidden = store.scores.hidden(run.id) if given else []
+    return [(name, judge) for name, judge in given if judges[name] > 1 or (name, judge) in hidden]
 
 
 def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:

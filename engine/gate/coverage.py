@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bakeoff.core.case import Case
-from bakeoff.core.text import one_line, percent
+from bakeoff.core.text import one_line, percent, plural
 from bakeoff.engine.comparison.entrant import Entrant
 from bakeoff.engine.comparison.sheet import SPEND, Sheet
 from bakeoff.engine.judging.judged import UNFINISHED
@@ -28,15 +28,18 @@ class Coverage:
 
 
 def coverage(store: Store, sheet: Sheet, entrant: Entrant, values: Values) -> Coverage:
-    name, run, values = sheet.measure.name.partition("@")[0], entrant.run, values.copy()
+    name, _, judge = sheet.measure.name.partition("@")
+    run, values = entrant.run, values.copy()
     tried = np.bincount(entrant.case[entrant.case >= 0], minlength=entrant.cases)
-    planned = np.maximum(tried, 1 if run.origin == "import" else run.experiment.repeats).astype(float)
+    # A finished import has no plan but its logs: the run's other tasks are those of other systems.
+    least = int(run.state != "done") if run.origin == "import" else run.experiment.repeats
+    planned = np.maximum(tried, least).astype(float)
     gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
     half_judged, ids, example = store.scores.unfinished(run.id), case_ids(sheet, entrant), ""
-    doubtful = (entrant.case >= 0) & (np.isnan(values) | np.isin(entrant.ids, [*half_judged]))
+    doubtful = (entrant.case >= 0) & (np.isnan(values) | np.isin(entrant.ids, [*half_judged]) | bool(judge))
     for at in np.flatnonzero(doubtful).tolist():
-        place = int(entrant.case[at])
-        score = store.scores.of(int(entrant.ids[at])).get(name)
+        place, trial = int(entrant.case[at]), int(entrant.ids[at])
+        score = store.scores.of_judge(trial, name, judge) if judge else store.scores.of(trial).get(name)
         if not entrant.counted[at]:
             gaps["ended in error" if entrant.statuses[at] == "error" else "did not finish"] += 1
         elif score is None:
@@ -48,9 +51,15 @@ def coverage(store: Store, sheet: Sheet, entrant: Entrant, values: Values) -> Co
             gaps["are not applicable" if score.state == "not_applicable" else "are unscored"] += 1
     with np.errstate(invalid="ignore"):
         shares = np.bincount(entrant.case[~np.isnan(values)], minlength=entrant.cases) / planned
-    counts = ", ".join(f"{count:,} {what}" for what, count in gaps.items() if count)
-    told = f"Of {planned.sum():,.0f} trials of {entrant.name}, {counts}. {one_line(example, 200)}".strip()
+    counts = ", ".join(_counted(count, what) for what, count in gaps.items() if count)
+    told = f"Of {plural(int(planned.sum()), 'trial')} of {entrant.name}, {counts}. {one_line(example, 200)}".strip()
     return Coverage(values, entrant.by_case(values), shares, told if counts else "")
+
+
+def _counted(count: int, what: str) -> str:
+    verb, _, rest = what.partition(" ")
+    singular = {"are": "is", "were": "was", "have": "has"}.get(verb, verb)
+    return f"{count:,} {singular if count == 1 else verb} {rest}"
 
 
 def _unasked(score: str, entrant: Entrant, case: Case) -> bool:

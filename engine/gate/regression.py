@@ -106,6 +106,9 @@ def _margin(sheet: Sheet, demands: Demands) -> float:
 
 def _unpaired(sheet: Sheet, new: Entrant, old: Entrant) -> str:
     lone = len(case_ids(sheet, new).keys() ^ case_ids(sheet, old).keys())
+    if not lone and new.run.origin == old.run.origin == "import":
+        lone = len(set(new.case.tolist()) ^ set(old.case.tolist()))
+        return f"Only one of the two has logs of {plural(lone, 'case')}." if lone else ""
     return f"Only one of the runs has {plural(lone, 'case')}." if lone else ""
 
 

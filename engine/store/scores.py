@@ -67,6 +67,11 @@ class Scores:
         sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND NOT superseded ORDER BY id"
         return {score.name: score for score in map(_score, self._db.read(sql, (trial,)))}
 
+    def of_judge(self, trial: int, name: str, judge: str) -> Score | None:
+        """The latest that this judge gave, even if another judge came after it."""
+        sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND name = ? AND judge = ?"
+        return next(map(_score, self._db.read(f"{sql} ORDER BY id DESC LIMIT 1", (trial, name, judge))), None)
+
     def given_by(self, run: str, scorer: str) -> Iterator[tuple[int, Score]]:
         """Its latest scores in a run, each after its trial's id."""
         sql = f"SELECT trial, body, {', '.join(_COLUMNS)} FROM scores WHERE {_LATEST_IN_RUN} AND scorer = ?"
@@ -87,6 +92,17 @@ class Scores:
         return self._db.read(
             "SELECT name, judge FROM scores WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
             "AND judge IS NOT NULL AND value IS NOT NULL GROUP BY name, judge ORDER BY min(id)",
+            (run,),
+        )
+
+    def hidden(self, run: str) -> list[tuple[str, str]]:
+        """Each score's name with each judge whose value lies under a later score that has none."""
+        return self._db.read(
+            "SELECT name, judge FROM scores s WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
+            "AND superseded AND judge IS NOT NULL AND value IS NOT NULL "
+            "AND id = (SELECT max(id) FROM scores WHERE trial = s.trial AND name = s.name AND judge = s.judge) "
+            "AND EXISTS (SELECT 1 FROM scores WHERE trial = s.trial AND name = s.name AND NOT superseded "
+            "AND value IS NULL) GROUP BY name, judge ORDER BY min(id)",
             (run,),
         )
 

@@ -188,3 +188,25 @@ def test_the_reports_name_the_cases_that_got_worse_as_plain_text(store, cli):
     assert "<td>x|&lt;b&gt;</td>" in page and "abc123 with changes" in page
     assert "<a " not in page and "<td>c1</td>" not in page
     assert "\x1b" not in cli(*asked).out
+
+
+@pytest.mark.parametrize(("details", "expected"), [({}, "pass"), ({"unfinished": True}, "undecided")])
+def test_a_named_judge_is_gated_on_its_own_scores_whatever_a_later_one_did(store, details, expected):
+    run = stage(store, {"a": [quality(1, judge="first", details=details)]})
+    store.scores.add(1, [Score(name="quality", state="unscored", judge="next", details={"unfinished": True})])
+    assert outcome(store, run, least=["quality@first=0.8"]) == expected
+    store.scores.add(1, [Score(name="quality", value=1, judge="next")])
+    assert outcome(store, run, least=["quality@first=0.8"]) == expected
+
+
+def test_an_imported_system_does_not_miss_the_tasks_of_others(store):
+    run = stage(store, {"a": [1, None], "b": [None, 1]}, origin="import")
+    assert outcome(store, run, least=["correct=0.5"], contenders=["a"]) == "pass"
+    [check] = gate(store, run.id, Demands(baseline_contender="b")).checks
+    assert (check.outcome, "Only one of the two has logs of 2 cases." in check.reason) == ("undecided", True)
+
+
+def test_one_missing_trial_is_told_in_the_singular(store):
+    run = stage(store, {"a": [{"value": None}]})
+    [check] = gate(store, run.id, Demands([threshold("min", "correct=1")])).checks
+    assert "Of 1 trial of a, 1 is unscored." in check.reason
