@@ -72,7 +72,7 @@ def import_scores(
     json: Json = False,
     db: Db = None,
 ) -> None:
-    """Add scores that were given elsewhere. A row without a log becomes a trial without steps."""
+    """Add scores that were given elsewhere. Without --into, each row becomes a trial without steps."""
     from bakeoff.engine.ratings import importing
 
     if tag and into:

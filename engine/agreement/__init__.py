@@ -10,6 +10,7 @@ from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.agreement.opinions import Opinion, opinions_of, rated
 from bakeoff.engine.agreement.records import RATINGS, Agreement, Disagreement, Match, Prediction
+from bakeoff.engine.agreement.twins import merged_ratings, twins
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import TrialRow
@@ -27,11 +28,13 @@ def agreement(store: Store, runs: Sequence[str], *, score: str | None = None, mo
     """Over the trials of these runs together. `score` keeps only that one; `most` limits the disagreements."""
     ids = tuple(dict.fromkeys(store.runs.get(run).id for run in runs))
     rows = {row.id: row for row in store.trials.rows(Filter(runs=ids, statuses=COUNTED))}
-    ratings = store.ratings.of(list(rows))
+    same = twins(rows.values(), {run for run in ids if store.runs.get(run).origin == "import"})
+    ratings = merged_ratings(store.ratings.of(list(rows)), same)
     by_raters, success = rated(ratings), _success(rows)
+    success = {same[trial]: won for trial, won in success.items() if trial in same} | success
     spearman, kappa, auc, gaps = list[Match](), list[Match](), list[Prediction](), list[Disagreement]()
     for measure in _measures(store, ids, score):
-        opinions = opinions_of(store, list(rows), measure.name)
+        opinions = opinions_of(store, list(rows), measure.name, same)
         pairs = list(combinations(opinions, 2)) if measure.unit == "share" else []
         pairs += [(each, by_raters[measure.name]) for each in opinions if measure.name in by_raters]
         for a, b in pairs:

@@ -23,10 +23,11 @@ class Opinion:
     reasons: dict[int, str] = field(default_factory=dict)
 
 
-def opinions_of(store: Store, trials: Sequence[int], name: str) -> list[Opinion]:
-    """One for each judge and each of its settings, with its latest word on every trial."""
+def opinions_of(store: Store, trials: Sequence[int], name: str, same: Mapping[int, int]) -> list[Opinion]:
+    """One for each judge and each of its settings, with its latest word on every trial. `same` is of `twins`."""
     found: dict[tuple[str, str, str], Opinion] = {}
-    for trial, judge, version, settings, value, reason in store.scores.history(trials, name):
+    for scored, judge, version, settings, value, reason in store.scores.history(trials, name):
+        trial = same.get(scored, scored)
         # A rule that has changed is simply right now, so only judges are told apart by their version.
         opinion = found.setdefault(
             (judge or "", version if judge else "", settings or "{}"), Opinion(judge or "")

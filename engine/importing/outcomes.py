@@ -12,6 +12,8 @@ from bakeoff.datasets.logs.outcomes import Outcome, read_outcomes
 from bakeoff.datasets.names import plain
 from bakeoff.engine.importing.shelf import Item
 
+_SYSTEMS = ("openhands", "swe-agent", "mini-swe-agent", "live-swe-agent", "metagpt")
+
 
 class OutcomeFile(NamedTuple):
     path: Path
@@ -33,6 +35,7 @@ def attach(files: Sequence[OutcomeFile], items: Sequence[Item]) -> list[str]:
     remarks, overruled = [], 0
     for file in files:
         matches = _matches(file, _addressed(file, items))
+        _refuse_another_systems(file, [item for item, _ in matches])
         if not matches:
             wanted = next((each.task or each.file for each in file.outcomes), "")
             remarks.append(
@@ -65,11 +68,27 @@ def _addressed(file: OutcomeFile, items: Sequence[Item]) -> Sequence[Item]:
                 f"{suggest(file.contender, labels)} They have: {', '.join(labels)}."
             )
         return [item for item in items if item.contender.label == file.contender]
-    parts = {plain(part) for part in file.path.stem.split(".")}
-    named = [label for label in labels if plain(label) in parts]
+    named = [label for label in labels if plain(label) in _name_parts(file)]
     if len(named) != 1 or any(each.contender for each in file.outcomes):
         return items
     return [item for item in items if item.contender.label == named[0]]
+
+
+def _name_parts(file: OutcomeFile) -> set[str]:
+    return {plain(part) for part in file.path.stem.split(".")}
+
+
+def _refuse_another_systems(file: OutcomeFile, matched: Sequence[Item]) -> None:
+    parts = _name_parts(file)
+    named = [system for system in _SYSTEMS if plain(system) in parts]
+    if not named or file.contender or any(each.contender or each.file for each in file.outcomes):
+        return
+    for contender in (item.contender for item in matched):
+        if not parts & {plain(contender.label), plain(contender.agent)}:
+            raise UserError(
+                f"By its name, {file.path} has the outcomes of {named[0]}, but the logs are of {contender.label}. "
+                f"Give their own outcomes, or if these are, say so with --outcomes {contender.label}={file.path}"
+            )
 
 
 def _matches(file: OutcomeFile, items: Sequence[Item]) -> list[tuple[Item, bool]]:

@@ -27,23 +27,19 @@ def new_run(name: str, tag: str | None) -> Run:
     )
 
 
-def add_missing(store: Store, runs: Sequence[Run], sheet: Sheet, source: str) -> int:
-    """Each goes to the run that has its contender, else the first. Runs of our own agents get none."""
-    matcher = Matcher(store, runs, sheet)
-    open_runs = {run.id: run for run in runs if run.origin == "import"}
+def add_missing(store: Store, run: Run, sheet: Sheet, source: str) -> int:
+    matcher = Matcher(store, [run], sheet)
     spellings: dict[str, str] = {}
-    missing: dict[tuple[str, str, str, int], Line] = {}
-    for line in sheet.lines if open_runs else ():
+    missing: dict[tuple[str, str, int], Line] = {}
+    for line in sheet.lines:
         if line.values and matcher.trial(line) is None:
             label = spellings.setdefault(plain(line.contender), line.contender or "agent")
-            known = matcher.contenders(line.contender) or [(next(iter(open_runs)), label)]
-            if len({label for _, label in known}) > 1:
-                labels = ", ".join(label for _, label in known)
-                raise sheet.table.fault(line.row, f"name one of {labels} in a column called contender.")
-            if known[0][0] in open_runs:
-                missing[*known[0], line.case, line.repeat or 0] = line
-    for run in open_runs.values():
-        _extend(store, run, [place[1:] for place in missing if place[0] == run.id], source)
+            known = [each for _, each in matcher.contenders(line.contender)] or [label]
+            if len(known) > 1:
+                cause = f"name one of {', '.join(known)} in a column called contender."
+                raise sheet.table.fault(line.row, cause)
+            missing[known[0], line.case, line.repeat or 0] = line
+    _extend(store, run, list(missing), source)
     return len(missing)
 
 

@@ -71,7 +71,7 @@ def import_ratings(store: Store, path: Path, into: Sequence[str], rater: str | N
 def import_scores(
     store: Store, path: Path, into: Sequence[str] = (), judge: str | None = None, tag: str | None = None
 ) -> Brought:
-    """Without `into`, they go to the run that this file made before, or to a new one."""
+    """Without `into`, they go to the run that this file made before, or to a new one. Only that gains trials."""
     source, judge = encodable(path.name), judge or encodable(path.stem)
     earlier = (run for run in store.runs.all() if run.origin == "import" and run.dataset == source)
     runs = _runs(store, into) if into else [run for run in earlier if tag in (None, run.tag)][:1]
@@ -83,7 +83,7 @@ def import_scores(
             runs = _runs(store, [run.id for run in runs]) or [
                 store.runs.add(eventless.new_run(source, tag), ())
             ]
-            without_log = eventless.add_missing(store, runs, sheet, source)
+            without_log = 0 if into else eventless.add_missing(store, runs[0], sheet, source)
             runs = _runs(store, [run.id for run in runs])
             matched, remarks = _matched(store, runs, sheet, lambda _: "")
             remarks += _add_outcomes(store, runs, matched, path)
@@ -146,7 +146,8 @@ def _matched(
             f"No row of {sheet.table.source} has a value for a trial of {names}. Check --into, the tasks' ids, "
             f"and the contenders' names. Known: {labels or 'none'}."
         )
-    passed = f"{plural(len(unmatched), 'row')} passed over, with no finished trial in {names}"
+    verb = "was" if len(unmatched) == 1 else "were"
+    passed = f"{plural(len(unmatched), 'row')} {verb} passed over, with no finished trial in {names}"
     return matched, [
         *sheet.remarks,
         *([f"{passed}: {places(sheet.table.unit, unmatched)}."] if unmatched else []),

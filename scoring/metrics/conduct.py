@@ -54,6 +54,9 @@ class ConductScorer(Scorer):
 async def _success(case: Case, trial: Trial) -> Score:
     if recorded := recorded_outcome(trial):
         return recorded.model_copy(update={"name": "task_success"})
+    if trial.source:
+        # As for `correct`: another benchmark's reference is for its own checker to apply.
+        return Score.not_applicable("task_success", "The imported log has no outcome.")
     if not (checked := await checked_turns(case, trial)):
         return Score.not_applicable(
             "task_success", "There is no outcome, and no reference that can be checked."

@@ -153,3 +153,17 @@ def test_outcomes_that_cannot_be_trusted_stop_the_import(cli, store, content, ca
 def test_outcomes_of_other_tasks_are_pointed_out(cli):
     result = cli("import", logs("a"), "--outcomes", save("other.csv", "task_id,resolved\nelse-1,1\n"))
     assert "about none of these logs" in result.err and "'else-1'" in result.err
+
+
+def test_a_report_named_after_another_system_is_taken_only_on_the_users_word(cli, rows, store):
+    folder, file = logs("b", samples.openhands), report("report.swe-agent.json", 1)
+    result = cli("import", folder, "--outcomes", file)
+    assert result.code == 2 and "outcomes of swe-agent" in result.err and store.runs.is_empty()
+    cli("import", folder, "--outcomes", f"openhands={file}")
+    assert correct(rows()) == [True, False, False, False]
+
+
+def test_a_log_without_an_outcome_has_no_success_either_though_it_has_a_reference(cli, rows):
+    sample = samples.inspect_sample() | {"target": "7", "scores": {"a": {"value": "C"}, "b": {"value": "I"}}}
+    cli("import", save("log.json", samples.inspect(sample)))
+    assert [(row["correct"], row["scores"]["task_success"]) for row in rows()] == [(None, None)]

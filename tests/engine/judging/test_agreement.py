@@ -9,6 +9,7 @@ from scipy.stats import entropy, spearmanr
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.score import Score
 from bakeoff.engine.agreement import agreement
 from bakeoff.engine.ratings.importing import import_ratings, import_scores
 from bakeoff.engine.rescoring import rescore
@@ -236,3 +237,28 @@ def test_a_folder_gets_one_json_per_trial_with_all_fifteen_metrics(cli, table, t
     given, absent = first["metrics"]["trajectory_efficiency"], first["metrics"]["role_adherence"]
     assert (given["score"], given["reasoning"], given["judge"]) == (0.5, "Wandered.", "table")
     assert (absent["score"], absent["state"]) == (None, "unscored")
+
+
+def test_scores_into_a_run_add_no_trials_and_say_which_rows_fit_none(store, table):
+    import_scores(store, table(SCORES))
+    brought = import_scores(store, table(f"{SCORES}t1,Other,1,1\nt9,Other,1,1\n", "more.csv"), ["r1"])
+    assert (brought.without_log, len(values(store)), len(store.runs.get("r1").contenders)) == (0, 4, 1)
+    assert brought.remarks[0].startswith("2 rows were passed over")
+
+
+def test_an_attempt_that_is_in_two_runs_counts_once(store, table):
+    for name in ("a.csv", "b.csv"):
+        import_scores(store, table(SCORES, name), judge="them")
+        import_ratings(store, table(RATINGS, "ann.csv"), ["last"])
+    found = agreement(store, ["r1", "r2"])
+    assert ([each.n for each in found.spearman], [each.n for each in found.auc]) == ([3], [4])
+
+
+def test_a_judge_that_fails_does_not_hide_the_one_before(cli, store, table):
+    import_scores(store, table(SCORES), judge="one")
+    name = "trajectory_efficiency"
+    for trial in range(1, 5):
+        store.scores.add(trial, [Score(name=name, state="unscored", judge="two")])
+    exported = json.loads(cli("export", "last").out.splitlines()[0])["scores"]
+    assert (exported[name], exported[f"{name}@one"]) == (None, 0.1)
+    assert any(f"--score {name}@one" in each for each in cli("compare", "last", "--json").json["warnings"])
