@@ -118,4 +118,9 @@ def unbeaten(sheet: Sheet, pairs: Sequence[Pair], basis: CostBasis | None) -> di
         edges = (quality, spent[1] - spent[0])
         marks[a.name] = marks.get(a.name, True) and not (max(edges) <= 0 and min(edges) < 0)
         marks[b.name] = marks.get(b.name, True) and not (min(edges) >= 0 and max(edges) > 0)
+    if sheet.bounded and sheet.measure.better == "higher":
+        # Being the cheapest way to get nothing right is no merit.
+        marks |= {
+            each.name: False for each in sheet.entrants if each.name in marks and not known(each.means).any()
+        }
     return marks

@@ -25,7 +25,7 @@ def summary(comparison: Comparison) -> Table:
     binary = any(each.correct is not None for each in comparison.contenders)
     right = comparison.score == "correct"
     tally = ("Correct" if right else "Scored 1") if binary else "Cases"
-    marked = any(each.unbeaten is False for each in comparison.contenders)
+    marked = {True, False} <= {each.unbeaten for each in comparison.contenders}
     rows = [
         [
             f"{each.contender} {UNBEATEN}" if marked and each.unbeaten else each.contender,

@@ -60,18 +60,26 @@ def _means(row: _Row, paired: Works) -> dict[str, float]:
     return dict(zip(values, map(fmean, zip(*shared, strict=True)), strict=False))
 
 
-def _ahead(row: _Row, means: Mapping[str, float]) -> list[str]:
-    """A difference too small to be shown is none."""
-    best = row.best([*means.values()]) if row.best and len(means) > 1 else None
+def _failed(works: Sequence[Work]) -> bool:
+    return all(work.value("correct") == 0 or work.trial.status != "ok" for work in works)
+
+
+def _ahead(row: _Row, means: Mapping[str, float], failed: Sequence[str]) -> list[str]:
+    """A difference too small to be shown is none. To fail cheaply wins nothing."""
+    if row.best is None or len(means) < 2:
+        return []
+    if row in (_TOKENS, _COST, _TIME):
+        means = {name: mean for name, mean in means.items() if name not in failed}
+    best = row.best([*means.values()]) if means else None
     return [name for name, mean in means.items() if best is not None and row.write(mean) == row.write(best)]
 
 
 def summary(paired: Works) -> Table:
     """`paired` has the same goals and repeats for each, in the same order."""
-    rows = []
+    rows, failed = [], [name for name, works in paired.items() if _failed(works)]
     for row in _SUMMARY:
         means = _means(row, paired)
-        ahead = _ahead(row, means)
+        ahead = _ahead(row, means, failed)
         winner = UNKNOWN if not ahead else "tie" if len(ahead) == len(means) else ", ".join(ahead)
         rows.append([row.name, *(row.write(means.get(name)) for name in paired), winner])
     trials = len(next(iter(paired.values())))
@@ -79,6 +87,8 @@ def summary(paired: Works) -> Table:
         *_validated(paired),
         f"Means over {plural(trials, 'trial')} each. A winner is ahead in this run, no more.",
     ]
+    if failed and len(paired) > 1:
+        notes.append(f"Having failed throughout, {listed(failed)} cannot win on tokens, cost or time.")
     columns = len(paired) + 1 + (len(paired) > 1)
     return Table("The work", ["", *paired, "Winner"][:columns], [row[:columns] for row in rows], notes)
 

@@ -1,11 +1,16 @@
 import asyncio
 import json
+from collections import Counter
 
 import pytest
 
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.widgets.blocks import plain_text
+from bakeoff.core.score import Score
+from bakeoff.core.trial import Trial
 from bakeoff.engine.goals import goal_tables_of
+from bakeoff.engine.goals.overall import summary
+from bakeoff.engine.goals.work import Work
 from tests.bench import MODEL
 from tests.console.tui.driver import console
 from tests.goals.working import GOAL, RIGHT, WRONG, contest
@@ -125,3 +130,13 @@ async def test_the_console_shows_the_plans_progress_the_report_and_the_files(ben
         await user.click("Why")
         await user.press("enter")
         await user.sees("✗ It doubles", "Got: 4323", "0/75 It works", "twice.py 2 lines")
+
+
+@pytest.mark.parametrize(("correct", "winner"), [(1, "slow"), (0, "–")])
+def test_failing_cheaply_wins_neither_tokens_nor_time(correct, winner):
+    def works(value, spent):
+        trial = Trial(case="1", contender="a", status="ok", tokens_in=spent, tokens_out=0, seconds=spent)
+        return [Work(trial, {"correct": Score(name="correct", value=value)}, {}, Counter(), 0, 0, 0, 0)]
+
+    winners = {row[0]: row[-1] for row in summary({"quick": works(0, 1), "slow": works(correct, 9)}).rows}
+    assert (winners["Tokens"], winners["Working time"]) == (winner, winner)

@@ -227,3 +227,8 @@ def test_no_run_gives_a_crash_or_a_nan(store):
 def test_bad_choices_are_refused_with_the_good_ones(store, choices, message):
     with pytest.raises(UserError, match=message):
         compare(store, [stage(store, duel(1)).id], **choices)
+
+
+def test_the_cheapest_is_not_marked_if_it_got_nothing_right(store):
+    found = compared(store, {"idle": [0, 0], "good": [1, 0]}, spend={"good": {"tokens_in": 500}})
+    assert [each.unbeaten for each in found.contenders] == [False, True]
