@@ -113,7 +113,11 @@ class ComparePage(Page):
             and sum(title.cell_length for title in titles[first : self._index + 1]) > width
         ):
             first += 1
-        return [say(("‹" * bool(first), FAINT), *titles[first:])] if self.study else []
+        return (
+            [say(("‹" * bool(first), FAINT), *titles[first:]).truncate(width, ellipsis=True)]
+            if self.study
+            else []
+        )
 
     def action_tab(self, by: int) -> None:
         self.action_tab_to((self._index + by) % len(self.tabs))

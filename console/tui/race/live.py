@@ -79,16 +79,18 @@ class LivePage(Race):
             self._seen = seen
             self.go_to(self.index)
             self.set_focus(self.panes if board else None)
-            if self.following and not self._pane_picked:
-                self.panes.seek_action()
             self.standings.repaint()
             self.refresh_bindings()
+        if self.following and not self._pane_picked:
+            self.panes.seek_action()
         if board:
             self._judge(board)
         super().paint()
 
     def _follow(self, board: Board) -> None:
-        if any(seat.running for seat in board[self.index].seats):
+        if not all(pane.following for pane in self.panes.shown):
+            self.following = False  # the user has scrolled back to read
+        elif any(seat.running for seat in board[self.index].seats):
             self._busy_at = time.monotonic()
         elif time.monotonic() - self._busy_at > _LINGER_SECONDS and board.frontier is not None:
             self.index = board.frontier
@@ -148,6 +150,8 @@ class LivePage(Race):
 
     def action_follow(self) -> None:
         self.following, self._pane_picked, self._busy_at = True, False, 0.0
+        for pane in self.panes.shown:
+            pane.action_edge(1)
 
     def action_steer(self, action: Action) -> None:
         seat = self.panes.seats[self.panes.chosen]

@@ -105,7 +105,11 @@ class Pane(Document, can_focus=False):
             return []
         cost = dollars(played.cost) if played.cost else ""
         if played.finished:
-            return [f"{count(row.tokens)} tok", cost, duration(played.trial.seconds)]
+            return [
+                f"{count(row.tokens)} tok" * (row.tokens is not None),
+                cost,
+                duration(played.trial.seconds),
+            ]
         return [
             f"~{count(played.tokens)} tok" * bool(played.tokens),
             cost,

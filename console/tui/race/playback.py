@@ -5,7 +5,7 @@ import time
 from bisect import bisect_right
 
 from bakeoff.console.tui.transcript.builder import Transcript
-from bakeoff.core.events import Event, ModelReplied, Noted, Streamed
+from bakeoff.core.events import Event, ModelCalled, ModelReplied, Noted, Streamed
 from bakeoff.core.score import Score
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store import Store
@@ -29,6 +29,9 @@ class Playback:
         self.transcript = Transcript(self._colour, thinking_open=self.thinking_open)
         self._shown = 0
         self._counted = 0
+        self._lost = 0.0
+        """Seconds spent on tries that failed, which are no working time."""
+        self._tried: dict[int, float] = {}
         self.cost = 0.0
         self._first_piece: dict[int, float] = {}
 
@@ -52,7 +55,7 @@ class Playback:
     @property
     def elapsed(self) -> float:
         """Of a trial that is running."""
-        return self.length + (0 if self.waiting else time.monotonic() - self._heard)
+        return self.length - self._lost + (0 if self.waiting else time.monotonic() - self._heard)
 
     @property
     def tokens(self) -> int:
@@ -118,6 +121,12 @@ class Playback:
         self.transcript.add(event)
         if isinstance(event, Streamed):
             self._first_piece.setdefault(event.call, at)
+        elif isinstance(event, ModelCalled):
+            self._tried[event.seq] = at
+        elif isinstance(event, Noted) and event.topic == "retry" and event.call in self._tried:
+            self._lost += at - self._tried[event.call]
+            self._tried[event.call] = at
+            self._first_piece.pop(event.call, None)
         elif isinstance(event, ModelReplied) and event.billed:
             usage = event.reply.usage
             self._counted += (usage.tokens_in or 0) + (usage.tokens_out or 0)

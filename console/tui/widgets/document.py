@@ -102,7 +102,7 @@ class Document(Lines):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if not self._placing:
+        if not self._placing and self.size.height:
             self.following = self._follows and new_value >= self.length - self.size.height
             self.lay_out()
 

@@ -130,6 +130,20 @@ async def test_panes_that_do_not_fit_are_tabs_and_the_strip_jumps_to_a_case(benc
         await user.sees("✗ 112", "arithmetic slip", without=["─ react"])
 
 
+async def test_the_view_moves_on_to_the_case_and_the_pane_that_are_running(bench):
+    held(bench)
+    bench.server.script(*["ANSWER: 101"] * 5, *["ANSWER: 102"] * 2)
+    async with console(
+        SMALL, agents=["cot", "react", "multi_agent"], models=[MODEL], datasets=[bench.cases(2)]
+    ) as user:
+        await user.press("r")
+        await user.sees("Case 2 of 2", "━ multi_agent", "one two three")
+        await user.press("left")
+        await user.sees("Case 1 of 2")
+        await user.press("a")
+        await user.sees("Case 2 of 2")
+
+
 async def test_a_pane_follows_the_stream_until_the_user_scrolls(bench):
     gate = threading.Event()
     bench.server.script(Say("".join(f"line{n}\n" for n in range(200)) + "ANSWER: 42", gate=gate))
@@ -137,6 +151,7 @@ async def test_a_pane_follows_the_stream_until_the_user_scrolls(bench):
         await user.press("r")
         await user.sees("line99", without=["line0"])
         await user.press("g")
+        await user.until(lambda: not user.app.screen.following)
         gate.set()
         await user.sees("✓ 42", "line0", without=["line199"])
         await user.press("G")
