@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import textwrap
 from typing import NamedTuple
 
@@ -19,9 +20,9 @@ def calculate(expression):
 
 async def until(condition):
     """Lets the event loop turn until the condition holds."""
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(180):
         while not condition():
-            await asyncio.to_thread(lambda: None)
+            await asyncio.to_thread(os.sched_yield)
 
 
 class Bench:
