@@ -8,8 +8,8 @@ from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.judging.backlog import Backlog, Progress, forecast
-from bakeoff.engine.judging.judged import UNFINISHED
+from bakeoff.engine.judging.backlog import Progress
+from bakeoff.engine.judging.sittings import Sittings, unjudged
 from bakeoff.engine.schedule import Job, batches
 from bakeoff.engine.scoring import Scoring
 from bakeoff.engine.sites import Site, Underway
@@ -46,16 +46,8 @@ class Runner:
         self._busy = Counter[str]()
         self._unpaused, self._changed = asyncio.Event(), asyncio.Event()
         self._unpaused.set()
-        self._court = scoring.judging.court
-        if self._court:
-            self._court.unpaused = self._unpaused
-            self.remarks += [] if scoring.judging.waits else [forecast(self._court.name, scoring, run)]
-        self._hearings: set[asyncio.Task[None]] = set()
-        self._tell: Callable[[Progress], None] | None = None
-        # The race can then be followed only between blocks of cases, once they are judged.
-        self._blockwise = bool(
-            self._court and run.experiment.until_decided and run.primary in scoring.judged_names
-        )
+        self._judge = Sittings(store, run, scoring, self._unpaused, self._spawn)
+        self.remarks += self._judge.remarks
         self._stopped: str | None = None
         self._failure: BaseException | None = None
 
@@ -67,23 +59,22 @@ class Runner:
     ) -> Run:
         """Events are stored, and commands read, every `flush` seconds. Cancelling it stops the run cleanly."""
         self._store.runs.set_state(self.run.id, "running")
-        self._tell = judging
         heartbeat = asyncio.ensure_future(self._beat(flush))
         heartbeat.add_done_callback(self._on_done)
         ending = Ending("stopped", STOPPED)
         try:
             await self._scoring.catch_up(self._store, self.run)
-            if self._blockwise:
-                await self._judge_backlog()
+            if self._judge.blockwise:
+                await self._judge.on_backlog(judging)
                 self._rules = StopRules(self._store, self.run)
             whole = True
-            for batch in batches(self._store, self.run, self._entrants, self._blockwise):
+            for batch in batches(self._store, self.run, self._entrants, self._judge.blockwise):
                 if not (whole := await self._dispatch(batch, watch)):
                     break
-                if self._blockwise:
-                    await self._judge_backlog()
+                if self._judge.blockwise:
+                    await self._judge.on_backlog(judging)
                     self._rules.ending = self._rules.ending or StopRules(self._store, self.run).ending
-            await self._judge_backlog()
+            await self._judge.on_backlog(judging)
             ending = self._ending(whole)
         finally:
             self.stop()
@@ -103,16 +94,17 @@ class Runner:
         self._stopped = self._stopped or reason
         for trial in self._active.values():
             trial.cancel(self._stopped)
-        for hearing in self._hearings:
-            hearing.cancel()
+        self._judge.stop()
         self._changed.set()
 
     def _ending(self, whole: bool) -> Ending:
         if self._stopped:
             return Ending("stopped", self._stopped)
-        if self._rules.ending and not whole:
-            return self._rules.ending
-        return Ending("done", "")
+        return (None if whole else self._early()) or Ending("done", "")
+
+    def _early(self) -> Ending | None:
+        impasse = self._judge.impasse
+        return self._rules.ending or (Ending("stopped", impasse) if impasse else None)
 
     async def _dispatch(self, jobs: Iterable[Job], watch: Watch | None) -> bool:
         """Starts the jobs in order, and returns once they have ended: whether all were started."""
@@ -121,7 +113,7 @@ class Runner:
             while not self._stopped and (self._busy[name] >= width or not self._unpaused.is_set()):
                 self._changed.clear()
                 await self._changed.wait()
-            if self._stopped or self._rules.ending:
+            if self._stopped or self._early():
                 await self._drain()
                 return False
             self._begin(job, name, watch)
@@ -141,9 +133,7 @@ class Runner:
         trial = trial.model_copy(update={"id": self._store.trials.begin(trial)})
         self._active[trial.id] = self._site.begin(self.run, self._tracer.marked(trial), job, self._unpaused)
         self._busy[lane_name] += 1
-        task = asyncio.ensure_future(self._see_through(trial.id, job.case, lane_name, watch))
-        self._tasks.add(task)
-        task.add_done_callback(self._on_done)
+        self._spawn(self._see_through(trial.id, job.case, lane_name, watch))
 
     async def _see_through(self, trial_id: int, case: Case, lane_name: str, watch: Watch | None) -> None:
         try:
@@ -154,51 +144,20 @@ class Runner:
             # Stored before it is scored: a scorer can be slow, and `catch_up` mends a crash between the two.
             self._store.trials.finish(trial)
             scores = await self._scoring.apply(self._store, case, trial)
-            primary = None if self._blockwise else scores.get(self.run.primary)
+            primary = None if self._judge.blockwise else scores.get(self.run.primary)
             self._rules.add(trial, primary.value if primary else None)
         finally:
             self._busy[lane_name] -= 1
-        if not self._scoring.judging.waits and any(each.details.get(UNFINISHED) for each in scores.values()):
             self._changed.set()  # the agents do not wait for the judge
-
-            async def judge() -> None:
-                scores.update(await self._scoring.judge(self._store, case, trial))
-
-            await self._hear(judge)
-        unjudged = any(each.details.get(UNFINISHED) for each in scores.values())
-        self._tracer.add_stored(self._store, self.run, trial, hold=unjudged)
+        await self._judge.on_trial(case, trial, scores)
+        self._tracer.add_stored(self._store, self.run, trial, hold=unjudged(scores))
         if watch:
             watch(case, trial, scores)
 
-    async def _judge_backlog(self) -> None:
-        def tell(progress: Progress) -> None:
-            self._store.runs.set_reason(
-                self.run.id, progress.sentence if progress.done < progress.calls else ""
-            )
-            if self._tell:
-                self._tell(progress)
-
-        async def judge() -> None:
-            backlog = Backlog(self._store, self._scoring, self._scoring.awaiting(self._store, self.run))
-            await backlog.estimate()
-            await backlog.work(tell)
-
-        if self._scoring.judged:
-            await self._hear(judge)
-
-    async def _hear(self, judge: Callable[[], Coroutine[None, None, None]]) -> None:
-        """In a task of its own, which `stop` cancels."""
-        if self._stopped:
-            return
-        task = asyncio.ensure_future(judge())
-        for tasks in (self._tasks, self._hearings):
-            tasks.add(task)
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.ensure_future(work))
         task.add_done_callback(self._on_done)
-        await asyncio.wait([task])
-        self._hearings.discard(task)
-        # A cap is reached for good, and a race cannot be followed without its judge.
-        if self._court and self._court.adjourned and (self._court.capped or self._blockwise):
-            self._rules.ending = self._rules.ending or Ending("stopped", self._court.adjourned)
+        return task
 
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import uuid
 from collections.abc import AsyncIterator
 from typing import Any
@@ -31,11 +32,11 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
             "Workers cannot reach the database that holds the cache. Leave out --cache or --scheduler."
         )
     try:
-        from distributed import Client
+        distributed = importlib.import_module("distributed")
     except ImportError:
         raise missing_extra("--scheduler", "dask") from None
     try:
-        client = await Client(address, asynchronous=True, set_as_default=False, timeout=_PATIENCE)
+        client = await distributed.Client(address, asynchronous=True, set_as_default=False, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
         raise UserError(
             f"No Dask scheduler answers at {address} ({error}). Start one: dask scheduler"
@@ -113,7 +114,8 @@ class ClusterTrial:
     async def run(self) -> Trial:
         result = asyncio.ensure_future(self._result())
         try:
-            await asyncio.wait([result, self._cancelled], return_when="FIRST_COMPLETED")
+            either: list[asyncio.Future[Any]] = [result, self._cancelled]
+            await asyncio.wait(either, return_when="FIRST_COMPLETED")
             if result.done():
                 return result.result()
             await self._cluster.tell_workers(worker.cancel, self._trial.id, self._cancelled.result())

@@ -59,7 +59,7 @@ class Watcher(BaseCallbackHandler):
         """That of whichever node is running in this context. A node's own name is a role too."""
         metadata = (var_child_runnable_config.get() or {}).get("metadata") or {}
         scope = self._subgraphs.scope(namespace(metadata))
-        if (node := metadata.get("langgraph_node")) in self._calls.models:
+        if (node := str(metadata.get("langgraph_node"))) in self._calls.models:
             return scope._replace(role=node)
         return scope
 
