@@ -35,6 +35,7 @@ from bakeoff.engine.trial import Entrant
 from bakeoff.providers.pool import Progress
 
 DRY_RUN_CASES = 3
+_FIRST_TRY_STEPS = 6
 
 Approve = Callable[[str, str], None]
 """Given the model that was chosen for the user, and why. Raises to refuse it."""
@@ -64,7 +65,7 @@ async def start(
                 approve(model, why)
             else:
                 remarks.append(why)
-            experiment = experiment.model_copy(update={"models": (model,)})
+            experiment = lineup.experiment = _with_default(experiment, model)
         entrants = await lineup.connect(providers, experiment.models)
         _check_decidable(experiment, entrants, scoring, primary)
         judge = await JudgeSetup.connect(scoring, experiment, providers)
@@ -145,6 +146,14 @@ def check_endpoints(experiment: Experiment) -> None:
 
 def _models(entrants: Sequence[Entrant]) -> list[Model]:
     return [model for entrant in entrants for model in entrant.models.values()]
+
+
+def _with_default(experiment: Experiment, model: str) -> Experiment:
+    """The embedded model often repeats a call until its steps run out, which would keep a first try waiting."""
+    limits = experiment.limits
+    if experiment.dry_run and model.startswith("embedded:") and "steps" not in limits.model_fields_set:
+        limits = limits.model_copy(update={"steps": _FIRST_TRY_STEPS})
+    return experiment.model_copy(update={"models": (model,), "limits": limits})
 
 
 def _mistyped_prices(experiment: Experiment, models: Sequence[Model]) -> list[str]:
