@@ -107,7 +107,7 @@ class Review(Race):
     def action_step(self, direction: int) -> None:
         steps = sorted({at for pane in self.panes.shown if pane.playback for at in pane.playback.steps})
         if direction < 0:
-            now = min(self.until, self._length)
+            now = min(self.until, max(steps, default=0.0))
             self.until = next((at for at in reversed(steps) if at < now), 0.0)
         else:
             now = -1.0 if math.isinf(self.until) else self.until
