@@ -146,16 +146,14 @@ def streaming(keys: int) -> str:
             terminal.press("r", "tok/s")
             terminal.idle(2)
             began, used, delays = time.perf_counter(), terminal.cpu(), []
-            for number in range(1, keys + 1):
-                delays.append(terminal.press("\t", f"┏━ {AGENTS[number % 4]}"))
+            # A fifth request means that a reply has ended, and fewer panes may be streaming.
+            while len(delays) < keys and len(server.requests) == len(AGENTS):
+                delays.append(terminal.press("\t", f"┏━ {AGENTS[(len(delays) + 1) % len(AGENTS)]}"))
                 terminal.idle(chance.uniform(0.1, 0.3))
             share = (terminal.cpu() - used) / (time.perf_counter() - began)
-        if len(server.requests) != 4:
-            raise SystemExit("The four replies did not stream throughout. Use fewer --keys.")
     median, p95 = statistics.median(delays) * 1000, statistics.quantiles(delays, n=20)[-1] * 1000
-    return (
-        f"four panes at 200 tokens/s: key to paint {median:.0f} ms, p95 {p95:.0f} ms; {share:.0%} of a core"
-    )
+    latency = f"key to paint {median:.0f} ms, p95 {p95:.0f} ms, over {len(delays)} keys"
+    return f"four panes at 200 tokens/s: {latency}; {share:.0%} of a core"
 
 
 def long_trial(starts: int) -> str:

@@ -48,7 +48,7 @@ class Pane(Document, can_focus=False):
             reason = why(self.playback.trial, self.playback.scores) if self.playback.finished else None
             self._ending = [Text(), Text(reason)] if reason else []
             self._redraw()
-        self._draw_frame(self.seat)
+        self.draw_frame()
 
     def show_thinking(self, opened: bool) -> None:
         self._thinking_open = opened
@@ -62,7 +62,9 @@ class Pane(Document, can_focus=False):
             self.blocks = [*self.playback.transcript.blocks, *self._ending]
             self.lay_out()
 
-    def _draw_frame(self, seat: Seat) -> None:
+    def draw_frame(self) -> None:
+        if (seat := self.seat) is None:
+            return
         name, state = say((one_line(seat.label, 36), f"bold {seat.colour}")), self._state(seat)
         hue = Color.parse(self.app.theme_variables[seat.colour.removeprefix("$")])
         rule = "━" if self.chosen else "─"

@@ -83,8 +83,15 @@ class Race(Page):
         self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.seats)))
 
     def action_pane_to(self, index: int) -> None:
+        before = self.panes.shown
         self.panes.choose(index)
-        self.paint()
+        for pane in self.panes.shown:
+            # New text can wait for the next tick; the answer to a key should not wait for that text.
+            if pane in before:
+                pane.draw_frame()
+            else:
+                pane.advance(self.until)
+        self.heading.repaint()
 
     def action_zoom(self) -> None:
         self.panes.zoomed = not self.panes.zoomed
