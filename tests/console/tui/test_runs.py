@@ -90,6 +90,7 @@ async def test_a_stored_case_is_replayed_step_by_step_and_at_its_pace(stored):
         await user.press("3", "r", "x", "full_stop")
         await user.sees("‖ paused", without=["ANSWER", "✓ 101"])
         while "⚙ calculator" not in user.text:
+            assert "‖ paused" in user.text
             await user.press("full_stop")
         assert user.text.count("✓ 101") < 2
         await user.press("space")
