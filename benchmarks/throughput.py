@@ -27,7 +27,8 @@ def run(folder: Path, provider: str, trials: int, concurrency: int, repeats: int
     flags = {"model": f"{provider}:scripted:1b", "concurrency": concurrency, "repeats": repeats}
     flags["dataset"] = write_cases(folder, trials // repeats)
     cost = measure(
-        [BAKEOFF, "run", "--agent=react", *(f"--{name}={value}" for name, value in flags.items())], folder
+        [BAKEOFF, "run", "--quiet", "--agent=react", *(f"--{name}={value}" for name, value in flags.items())],
+        folder,
     )
     assert query(folder, "SELECT total(score) FROM last") == [(trials,)]
     return cost

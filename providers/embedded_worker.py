@@ -48,7 +48,8 @@ def main(folder: str) -> None:
         from mistralrs import Runner, Which
 
         which: Any = Which.Plain(model_id=folder)
-        runner = Runner(which=which, max_seqs=1, token_source="none")
+        # The default keeps the caches of sixteen conversations, which comes to gigabytes.
+        runner = Runner(which=which, max_seqs=1, prefix_cache_n=2, token_source="none")
     except (ImportError, ValueError, RuntimeError) as error:
         return send({"error": str(error)[:2000] or repr(error)})
     send({})

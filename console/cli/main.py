@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each command imports what it needs when it runs, so that the rest start fast."""
 
+import atexit
 import gc
 import os
 import sys
@@ -91,6 +92,7 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="replace")
     # At Python's default of 700, collecting takes a quarter of the time that importing LangChain does.
     gc.set_threshold(30_000, 20, 20)
+    atexit.register(gc.freeze)  # spares the last collection, a tenth of a short command's time
     try:
         load_dotenv()
         app(arguments, prog_name="bakeoff")
