@@ -46,11 +46,17 @@ class Page(Screen[None], inherit_bindings=False):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        top = Painted(lambda width: top_bar(self.desk, self.app.current_mode, self.about, width), id="top")
-        self.every(0.2, top.repaint)
-        yield top
+        self._top = Painted(
+            lambda width: top_bar(self.desk, self.app.current_mode, self.about, width), id="top"
+        )
+        self.every(0.2, self._top.repaint)
+        yield self._top
         yield from self.body()
         yield KeyBar()
+
+    def entitle(self, about: str) -> None:
+        self.about = about
+        self._top.repaint()
 
     def every(self, seconds: float, work: Callable[[], object]) -> None:
         """While this screen shows. A failure is reported once, not at each tick."""

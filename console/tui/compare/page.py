@@ -81,11 +81,12 @@ class ComparePage(Page):
             self.study = study
             shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(study)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0
-            self.about = caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs)
+            self.entitle(caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs))
             self.action_tab(0)
 
     def _fail(self, message: str) -> None:
-        self.study, self.about, self._message = None, "", problem(message)
+        self.study, self._message = None, problem(message)
+        self.entitle("")
         self.question = Question(self.question.runs)
         self.action_tab(0)
 

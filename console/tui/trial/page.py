@@ -95,7 +95,7 @@ class TrialPage(Page):
         self.reader.when_empty("The trial records none.")
         self._pointed = None
         trial, run = dossier.trial, dossier.run
-        self.about = caption(run)
+        self.entitle(caption(run))
         place = f"{self._index + 1:,} of {len(self._trials):,}"
         self.reader.border_subtitle = dotted(self._about, place)
         repeat = f"repeat {trial.repeat + 1}" if run.experiment.repeats > 1 else ""
