@@ -3,6 +3,8 @@ PYTHON ?= python3
 ARGS ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# An editable install leaves this to the first start, or to every start where bytecode is not written.
+COMPILE := $(BIN)/python -m compileall -q src/bakeoff/*/
 
 .PHONY: run test test-live lint bench constraints
 
@@ -10,7 +12,7 @@ run: .venv/.run
 	@$(BIN)/bakeoff $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # Needs LIVE_OLLAMA_HOST and LIVE_OLLAMA_MODEL: see CONTRIBUTING.md.
 test-live: .venv/.dev
@@ -35,9 +37,11 @@ $(BIN)/pip:
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing bakeoff into .venv (once, a minute or two)" >&2
 	@$(INSTALL) -e . >&2
+	@$(COMPILE)
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing bakeoff and its test tools into .venv" >&2
 	@$(INSTALL) -e ".[dev]" >&2
+	@$(COMPILE)
 	@touch $@ .venv/.run

@@ -1,9 +1,7 @@
-import gc
 import time
 
 import pytest
 
-from bakeoff.console.tui.background import calm_collector
 from tests.bench import calculate, solve
 from tests.scripted.server import Say
 
@@ -17,16 +15,6 @@ def same_on_every_machine(monkeypatch, tmp_path):
         time.tzset()
         yield
     time.tzset()
-
-
-@pytest.fixture(autouse=True)
-def quick_collector():
-    """As `open_console` has it, which halves the time that these tests take."""
-    before = gc.get_threshold()
-    calm_collector()
-    yield
-    gc.set_threshold(*before)
-    gc.unfreeze()
 
 
 def contest(request):
