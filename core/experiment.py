@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
 
+from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Contender, Limits
@@ -154,3 +155,10 @@ class Run(Record):
     @property
     def planned(self) -> int:
         return self.cases * len(self.contenders) * self.experiment.repeats
+
+    def contender(self, label: str) -> Contender:
+        known = {each.label: each for each in self.contenders}
+        if label not in known:
+            hint = f"{suggest(label, known)} It has: {', '.join(known)}."
+            raise UserError(f"Run {self.id} has no contender '{label}'.{hint}")
+        return known[label]

@@ -68,7 +68,7 @@ def with_path(ref: str) -> tuple[str, str]:
 def find(kind: Kind, name: str) -> Entry:
     known = entries(kind)
     if name not in known:
-        raise UserError(
-            f"There is no {kind} named '{name}'.{suggest(name, known)} Known: {', '.join(known)}."
-        )
+        several = "," in name and all(part.strip() in known for part in name.split(","))
+        hint = f" For several, repeat --{kind}." if several else suggest(name, known)
+        raise UserError(f"There is no {kind} named '{name}'.{hint} Known: {', '.join(known)}.")
     return known[name]

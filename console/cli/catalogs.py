@@ -121,5 +121,5 @@ def models(config: Config = None, json: Json = False, db: Db = None) -> None:
         print_table(["model~", "tools", "thinking", "context>", "size>", "note~"], rows)
         say(f"\nWithout --model: {why}")
     for report in reports:
-        if not report.healthy:
+        if report.problem:
             remark(f"{report.provider}: {report.problem}")

@@ -7,7 +7,7 @@ import typer
 
 from bakeoff.console.cli.options import GATE_FAILED, INCOMPLETE, Db, Json, RunName, database, open_store
 from bakeoff.console.cli.output import check_writable, print_json, say, writing
-from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.errors import UserError
 
 _EXITS = {"pass": 0, "fail": GATE_FAILED, "undecided": INCOMPLETE}
 
@@ -104,10 +104,8 @@ def golden(
 
     with open_store(db) as store:
         found = store.runs.get(run)
-        labels = [each.label for each in found.contenders]
-        if contender is not None and contender not in labels:
-            hint = f"{suggest(contender, labels)} It has: {', '.join(labels)}."
-            raise UserError(f"Run {found.id} has no contender '{contender}'.{hint}")
+        if contender is not None:
+            found.contender(contender)
         saved = save_golden(store, best_trials(store, found, case or (), contender), output)
     if json:
         print_json({"path": str(saved.path), "added": saved.added, "known": saved.known})

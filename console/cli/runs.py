@@ -55,15 +55,12 @@ def show(
 ) -> None:
     """Show a run's settings and trials, or one case's transcripts."""
     from bakeoff.console.cli import showing
-    from bakeoff.core.errors import suggest
     from bakeoff.engine.store.filters import Filter
 
     with open_store(db) as store:
         found = store.runs.get(run)
-        labels = [each.label for each in found.contenders]
-        if contender is not None and contender not in labels:
-            hint = f"{suggest(contender, labels)} It has: {', '.join(labels)}."
-            raise UserError(f"Run {found.id} has no contender '{contender}'.{hint}")
+        if contender is not None:
+            found.contender(contender)
         if case is not None:
             store.runs.case(found.id, case)
         chosen = Filter(runs=(found.id,), case=case, contender=contender, wrong=wrong)

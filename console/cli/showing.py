@@ -82,6 +82,8 @@ def _transcript(trial: Trial, scores: dict[str, Score]) -> None:
                 f"[{event.seq}] {heading}"
                 + (f"\n{textwrap.indent(text.strip(), '    ')}" if text.strip() else "")
             )
+    if isinstance(patch := trial.evidence.get("patch"), str):
+        say(f"The submitted patch\n{textwrap.indent(patch.strip(), '    ')}")
     if trial.problem:
         say(trial.problem)
     for score in scores.values():

@@ -46,12 +46,9 @@ def gate(store: Store, reference: str, demands: Demands) -> Decision:
 
 def _gated(run: Run, demands: Demands) -> list[str]:
     labels = [each.label for each in run.contenders]
-    for label in demands.contenders:
-        if label not in labels:
-            hint = f"{suggest(label, labels)} It has: {', '.join(labels)}."
-            raise UserError(f"Run {run.id} has no contender '{label}'.{hint}")
+    named = [run.contender(label).label for label in dict.fromkeys(demands.contenders)]
     within = None if demands.baseline else demands.baseline_contender
-    gated = list(dict.fromkeys(demands.contenders)) or [label for label in labels if label != within]
+    gated = named or [label for label in labels if label != within]
     if not gated or within in gated:
         raise UserError(
             f"{within} cannot be its own baseline. Name another contender, or a run with --baseline."

@@ -54,6 +54,7 @@ def test_when_every_call_fails_there_is_no_accuracy_and_the_exit_code_is_3(run, 
     [
         (["run", "--model", "ollama:scripted"], "scripted:1b"),
         (["run", "--model", "ollama:absent:7b"], "ollama pull absent:7b"),
+        (["run", "--agent", "cot,react"], "repeat --agent"),
         (["run", "--max-cases", "0"], "--max-cases cannot be 0"),
         (["run", "--temperature", "-1"], "--temperature cannot be"),
         (["run", "--label", "difficulty"], "NAME=VALUE"),
@@ -149,6 +150,13 @@ def test_the_catalogs_list_what_there_is(cli, server):
     assert "math30" in cli("datasets").out
     cases = cli("datasets", "show", "math30", "--label", "difficulty=hard", "--json").json
     assert {case["labels"]["difficulty"] for case in cases} == {"hard"}
+
+
+def test_models_names_a_dead_server_although_another_answers(cli, server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", f"{server.url},http://127.0.0.1:0")
+    result = cli("models")
+    assert MODEL in result.out
+    assert "127.0.0.1:0" in result.err.partition("ollama:")[2].partition("openai:")[0]
 
 
 def test_doctor_names_what_is_wrong(cli, server, monkeypatch, tmp_path):

@@ -44,6 +44,13 @@ def test_a_folder_of_every_format_becomes_one_run_that_every_command_reads(cli, 
         assert cli(*command.split(), "all").code == 0, command
 
 
+def test_a_transcript_ends_with_the_submitted_patch(cli, rows):
+    save("sums.traj", samples.swe_agent())
+    cli("import", "sums.traj")
+    shown = cli("show", "last", "--case", rows()[0]["case"]).out
+    assert "    -a - b\n    +a + b" in shown.partition("The submitted patch")[2]
+
+
 def test_the_scores_that_need_no_model_are_given_at_once(cli, rows):
     save("team.txt", samples.metagpt())
     save("retail.json", [samples.tau_episode()])
