@@ -137,7 +137,7 @@ async def test_the_view_moves_on_to_the_case_and_the_pane_that_are_running(bench
         SMALL, agents=["cot", "react", "multi_agent"], models=[MODEL], datasets=[bench.cases(2)]
     ) as user:
         await user.press("r")
-        await user.sees("Case 2 of 2", "━ multi_agent", "one two three")
+        await user.sees("Case 2 of 2", "planner", "one two three")
         await user.press("left")
         await user.sees("Case 1 of 2")
         await user.press("a")
