@@ -78,10 +78,8 @@ class Connection:
         return []
 
     def _migrate(self) -> None:
-        from sqlite_utils import (
-            Database,
-            Migrations,
-        )  # brings NumPy and pandas along, where they are installed
+        # Slow to import: sqlite-utils brings NumPy and pandas along, where they are installed.
+        from sqlite_utils import Database, Migrations
 
         db, migrations = Database(self._sqlite, execute_plugins=False), Migrations("bakeoff")
         for migration in MIGRATIONS:

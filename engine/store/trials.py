@@ -179,11 +179,13 @@ class Trials:
 
     def tallies(self, runs: Sequence[str] = ()) -> list[Tally]:
         """Of these runs, or of all."""
-        where, values = Filter(runs=tuple(runs)).sql()
+        where = f"WHERE run IN ({marks(runs)})" if runs else ""
+        # With `superseded = 0` as a condition, SQLite would sort every row instead of following its index.
         rows = self._db.read(
             "SELECT run, contender, status, count(*), count(score), total(score), sum(tokens_in + tokens_out), "
-            f"sum(cost_usd) FROM trials t WHERE {where} GROUP BY run, superseded, contender, status",
-            values,
+            f"sum(cost_usd) FROM trials {where} GROUP BY run, superseded, contender, status "
+            "HAVING max(superseded) = 0",
+            runs,
         )
         return [Tally._make(row) for row in rows]
 
