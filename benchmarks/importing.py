@@ -109,9 +109,9 @@ FORMATS: dict[str, Callable[[int], object]] = {
 }
 
 
-def write(name: str, megabytes: str, path: str) -> None:
-    log = FORMATS[name](int(megabytes))
-    Path(path).write_text(log if isinstance(log, str) else json.dumps(log, indent=1))
+def write(name: str, megabytes: int, path: Path) -> None:
+    log = FORMATS[name](megabytes)
+    path.write_text(log if isinstance(log, str) else json.dumps(log, indent=1))
 
 
 def main(names: list[str]) -> None:
@@ -122,8 +122,7 @@ def main(names: list[str]) -> None:
             costs = []
             for megabytes in SIZES:
                 log, db = folder / "log", folder / f"{name}-{megabytes}.db"
-                # In a process of its own, because a child's peak memory starts at its parent's.
-                measure([sys.executable, "-m", __spec__.name, "--write", name, megabytes, log], Path.cwd())
+                write(name, megabytes, log)
                 measure([BAKEOFF, "list", "--db", db], folder)  # a database is made once, not at each import
                 costs.append(measure([BAKEOFF, "import", log, "--db", db, "--quiet"], folder))
                 what = f"{name}, {log.stat().st_size / 1e6:.1f} MB"
@@ -135,4 +134,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    write(*sys.argv[2:]) if sys.argv[1:2] == ["--write"] else main(sys.argv[1:])
+    main(sys.argv[1:])

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,16 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
 BAKEOFF = str(Path(sys.executable).with_name("bakeoff"))
+
+# A child's peak memory starts at its parent's, so a small process of its own starts each command.
+_METER = """
+import resource, subprocess, sys, time
+began = time.monotonic()
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(code)
+"""
 
 
 class Cost(NamedTuple):
@@ -42,14 +51,12 @@ def workplace(*server_flags: str) -> Iterator[Path]:
 
 
 def measure(command: Sequence[object], folder: Path) -> Cost:
-    began = time.monotonic()
-    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        raise SystemExit(f"{' '.join(map(str, command))} failed.")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, peak)
+    words = list(map(str, command))
+    done = subprocess.run([sys.executable, "-I", "-c", _METER, *words], cwd=folder, stdout=subprocess.PIPE)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(words)} failed.")
+    seconds, cpu, peak = map(float, done.stdout.split())
+    return Cost(seconds, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def report(what: str, found: object, target: str = "", reached: bool | None = None) -> None:

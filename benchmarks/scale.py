@@ -4,6 +4,8 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 import bakeoff
@@ -19,8 +21,15 @@ def long_run(folder: Path) -> None:
     # 1,000 cases each time, so that only the number of trials differs.
     small, large = (run(folder, "ollama", trials, 32, repeats=trials // 1000) for trials in (5_000, 50_000))
     report("5,000 trials", small)
-    linear, flat = large.seconds <= 11 * small.seconds, large.megabytes <= 1.25 * small.megabytes
-    report("50,000 trials", large, "time linear, memory flat", linear and flat)
+    report("50,000 trials", large, "memory flat", large.megabytes <= 1.25 * small.megabytes)
+    # A busy machine only ever slows a run, so the quickest stretches show whether trials grow dearer.
+    starts = [
+        datetime.fromisoformat(text) for (text,) in query(folder, "SELECT started FROM last ORDER BY id")
+    ]
+    paces = [(end - start).total_seconds() for start, end in pairwise(starts[::1000])]
+    early, late = min(paces[:15]), min(paces[-15:])
+    found = f"{early:.1f} s in the first 15,000, {late:.1f} s in the last"
+    report("  The quickest 1,000 trials", found, "time linear", late <= 1.1 * early)
 
 
 def fill(folder: Path) -> None:
