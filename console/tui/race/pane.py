@@ -30,6 +30,10 @@ class Pane(Document, can_focus=False):
         self._ending: list[Block] = []
         self._frame = (Content(), Content())
 
+    @property
+    def streaming(self) -> bool:
+        return bool(self.playback and self.seat and self.seat.running and math.isinf(self._until))
+
     def take(self, seat: Seat) -> None:
         before, self.seat = self.seat, seat
         if before is None or (before.row and before.row.id) != (seat.row and seat.row.id):

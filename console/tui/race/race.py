@@ -37,6 +37,7 @@ class Race(Page):
     until = math.inf
     """The moment that a replay has reached."""
     _thinking_open = False
+    _paints = 0
 
     @property
     def lineups(self) -> Lineups:
@@ -52,8 +53,13 @@ class Race(Page):
         self.every(1 / _PAINTS_PER_SECOND, self.paint)
 
     def paint(self) -> None:
-        for pane in self.panes.shown:
-            pane.advance(self.until)
+        # A run stores all panes' text at once. Drawing it all in one go would keep a key waiting.
+        self._paints += 1
+        for turn, pane in enumerate(self.panes.shown, self._paints):
+            if turn % 2 and pane.streaming:
+                pane.draw_frame()
+            else:
+                pane.advance(self.until)
         self.heading.repaint()
 
     def go_to(self, index: int) -> None:
