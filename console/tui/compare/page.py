@@ -108,17 +108,11 @@ class ComparePage(Page):
             )
             for place, tab in enumerate(self.tabs)
         ]
-        first = 0
-        while (
-            first < self._index
-            and sum(title.cell_length for title in titles[first : self._index + 1]) > width
-        ):
-            first += 1
-        return (
-            [say(("‹" * bool(first), FAINT), *titles[first:]).truncate(width, ellipsis=True)]
-            if self.study
-            else []
-        )
+        first, end = 0, len(titles)
+        while end - first > 1 and sum(title.cell_length for title in titles[first:end]) > width - 2:
+            first, end = (first, end - 1) if end > self._index + 1 else (first + 1, end)
+        before, after = ("‹" * bool(first), FAINT), ("›" * (end < len(titles)), FAINT)
+        return [say(before, *titles[first:end], after)] if self.study else []
 
     def action_tab(self, by: int) -> None:
         self.action_tab_to((self._index + by) % len(self.tabs))
