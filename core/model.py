@@ -135,12 +135,14 @@ class Notice:
 
     waiting: held up until a slot is free. retry: the fragments so far are void and `lost` seconds of
     work with them; the call waits. resumed: either wait is over. text_tools: tools are offered through
-    the text protocol, and `text` is what was added to the prompt.
+    the text protocol, and `text` is what was added to the prompt. cached: the reply is a stored one, which
+    took `saved` seconds to make.
     """
 
     kind: Literal["waiting", "retry", "resumed", "text_tools", "cached"]
     text: str = ""
     lost: float = 0.0
+    saved: float = 0.0
 
 
 Emit = Callable[[Fragment | Notice], None]

@@ -71,6 +71,8 @@ async def start(
         judge = await JudgeSetup.connect(scoring, experiment, providers)
         stage = await connect_stage(experiment, providers)
         remarks += _mistyped_prices(experiment, _models(entrants))
+        if experiment.cache:
+            remarks.append("A trial that takes a reply from the cache has no latency.")
         environments = await _environments(experiment, dataset.cases, entrants, folder, stage)
         site = await stack.enter_async_context(site_for(experiment, environments, store))
         commit, dirty = git_state(folder)

@@ -1,5 +1,6 @@
 """`--cache`: a call that was made before gets the reply that it got then."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +41,8 @@ class CachedModel:
             reply = await self._model.stream(request, emit)
             self._store.replies.keep(key, self._run, reply)
             return reply
-        emit(Notice("cached", "From the cache."))
+        await asyncio.sleep(0)  # lets calls that are made side by side overlap, as they did the first time
+        emit(Notice("cached", "From the cache.", saved=stored.seconds or 0.0))
         for piece in (Fragment("thinking", stored.thinking), Fragment("text", stored.text)):
             if piece.text:
                 emit(piece)

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from bakeoff.core.agent import Agent
 from bakeoff.core.case import Case
-from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
+from bakeoff.core.errors import GaveUp, ProviderError
 from bakeoff.core.events import ROOT, USER, Answered, Noted
 from bakeoff.core.model import Model
 from bakeoff.core.text import duration
@@ -106,23 +106,21 @@ class TrialInProgress:
 
     async def _supervise(self, work: asyncio.Future[str]) -> None:
         """Returns when the work is done, cancelled, or out of working time."""
-        limit = self._entrant.contender.limits.seconds
         while not (work.done() or self._cancelled.done()):
-            left = limit - self.calls.clock.read()[0]
-            if left <= 0:
-                self.calls.fatal = self.calls.fatal or self._out_of_time(limit)
+            if (left := self.calls.seconds_left()) <= 0:
+                self.calls.fatal = self.calls.fatal or self._out_of_time()
                 return
-            await asyncio.wait(
-                [work, self._cancelled], timeout=max(left, 0.02), return_when="FIRST_COMPLETED"
-            )
+            # At most a second, because a cached reply uses up time at once.
+            patience = min(max(left, 0.02), 1)
+            await asyncio.wait([work, self._cancelled], timeout=patience, return_when="FIRST_COMPLETED")
 
-    def _out_of_time(self, limit: float) -> Exception:
-        if (silence := self.calls.silence()) > limit / 2:
+    def _out_of_time(self) -> Exception:
+        if (silence := self.calls.silence()) > self.calls.budget.limits.seconds / 2:
             return ProviderError(
                 f"Time ran out while the server sent nothing for {duration(silence)}. Check the server, "
                 "or raise --time-limit."
             )
-        return LimitReached(f"No answer after {duration(limit)} of work. --time-limit raises the limit.")
+        return self.calls.budget.out_of_time()
 
     async def _take_turns(self) -> str:
         history = list(self._history)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from bakeoff.core.errors import LimitReached
 from bakeoff.core.model import Usage
+from bakeoff.core.text import duration
 from bakeoff.core.trial import Limits
 
 
@@ -29,6 +30,10 @@ class Budget:
                 f"Used {self.tokens:,} tokens of {self.limits.tokens:,}. --token-limit raises the limit."
             )
 
+    def out_of_time(self) -> LimitReached:
+        limit = duration(self.limits.seconds)
+        return LimitReached(f"No answer after {limit} of work. --time-limit raises the limit.")
+
 
 class Clock:
     """Splits elapsed time into working and waiting. A trial waits only while all its calls do."""
@@ -41,6 +46,8 @@ class Clock:
         self._calls = 0
         self._waiting = 0
         self._waited = 0.0
+        self.saved = 0.0
+        """The working time that cached replies once took. It counts toward the time limit only."""
 
     @contextmanager
     def call(self) -> Iterator[None]:

@@ -82,7 +82,12 @@ class Calls:
             self.clock.refund(reply.server_wait)
             self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply)
             self.budget.spend(reply.usage)
+            if self.clock.saved and self.seconds_left() <= 0:
+                raise self.budget.out_of_time()
             return reply
+
+    def seconds_left(self) -> float:
+        return self.budget.limits.seconds - self.clock.read()[0] - self.clock.saved
 
     async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
         with self.guard():
@@ -175,6 +180,7 @@ class _Stream:
         self._calls, self._scope, self._call = calls, scope, call
         self.heard = time.monotonic()
         self.waiting: Notice | None = None
+        self._saved_before = calls.clock.saved
 
     def emit(self, piece: Fragment | Notice) -> None:
         self.end_wait()
@@ -186,6 +192,8 @@ class _Stream:
             self._calls.retry_seconds += piece.lost
             self._calls.clock.wait()
             self.waiting = piece
+        elif piece.kind == "cached":
+            self._calls.clock.saved = max(self._calls.clock.saved, self._saved_before + piece.saved)
         if piece.kind != "text_tools" or self._calls.is_news(piece.text):
             self._calls.recorder.add(Noted, self._scope, topic=piece.kind, text=piece.text, call=self._call)
 

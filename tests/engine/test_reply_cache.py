@@ -44,3 +44,18 @@ async def test_only_the_same_call_is_answered_from_the_cache_and_only_when_asked
     assert len(server.requests) == 6
     await bench.run("cot", cache=True)
     assert len(server.requests) == 6
+
+
+async def test_a_cached_reply_uses_up_the_time_that_it_first_took(bench, server):
+    async def status(agent, seconds):
+        return (await bench.trial(agent, cache=True, limits={"seconds": seconds})).status
+
+    server.respond = team
+    await status("multi_agent", 600)
+    server.respond = lambda _: "ANSWER: 42"
+    await status("vote", 600)
+    bench.store.connection.write("UPDATE replies SET reply = json_set(reply, '$.seconds', 100)")
+    server.requests.clear()
+    assert [await status("multi_agent", seconds) for seconds in (390, 490)] == ["limit", "ok"]
+    assert [await status("vote", seconds) for seconds in (90, 190)] == ["limit", "ok"]
+    assert server.requests == []
