@@ -6,6 +6,9 @@ import json
 import os
 import re
 import shlex
+import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 from bakeoff.core.errors import ProviderError, UserError
@@ -23,6 +26,7 @@ _START = "Start Ollama with `ollama serve`"
 # Context and output limit. Ollama's own are 4,096 and ten contexts' worth, which suit no agent.
 _DEFAULTS = (8192, 2048)
 _THINKING_DEFAULTS = (16384, 8192)
+_IMPORTING = threading.Lock()
 
 
 class Ollama:
@@ -101,7 +105,8 @@ class Ollama:
         await self._server.close()
 
     def _wire(self, spec: ModelSpec) -> Wire:
-        from bakeoff.providers.ollama_wire import OllamaWire
+        with _one_host():
+            from bakeoff.providers.ollama_wire import OllamaWire
 
         return OllamaWire(self._server, spec)
 
@@ -137,6 +142,21 @@ class Ollama:
             if abilities and "embedding" in abilities and "completion" not in abilities
             else "",
         )
+
+
+@contextlib.contextmanager
+def _one_host() -> Iterator[None]:
+    """The ollama package parses OLLAMA_HOST when it is imported, and fails on a list."""
+    with _IMPORTING:
+        hosts = os.environ.get("OLLAMA_HOST", "")
+        if "," not in hosts or "ollama" in sys.modules:
+            yield
+            return
+        os.environ["OLLAMA_HOST"] = hosts.partition(",")[0]
+        try:
+            yield
+        finally:
+            os.environ["OLLAMA_HOST"] = hosts
 
 
 def full_url(host: str) -> str:

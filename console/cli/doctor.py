@@ -82,5 +82,8 @@ def _providers(config: Path | None) -> Iterator[Finding]:
         return
     for report in reports:
         found = f"{report.address}, {plural(len(report.models), 'model')}".removeprefix(", ")
-        yield Finding(report.provider, "ok" if report.healthy else "note", report.problem or found)
+        if report.healthy:
+            yield Finding(report.provider, "ok", found)
+        if report.problem:
+            yield Finding(report.provider, "note", report.problem)
     yield Finding("default", "ok", why)

@@ -162,3 +162,21 @@ asyncio.run(main())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("[]\n['langchain_ollama']\n", "")
+
+
+def test_a_new_process_connects_although_ollama_host_is_a_list(server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", hosts := f"{server.url},{server.url}")
+    program = """
+import asyncio, os
+from bakeoff.core.model import Sampling
+from bakeoff.providers.pool import Providers
+
+async def main():
+    async with Providers() as providers:
+        await providers.connect("ollama:plain:1b", Sampling())
+    print(os.environ["OLLAMA_HOST"])
+
+asyncio.run(main())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (done.stdout.strip(), done.stderr) == (hosts, "")
