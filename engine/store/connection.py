@@ -33,6 +33,18 @@ class StoreError(UserError):
     """The database cannot be used. Whatever was committed before is intact."""
 
 
+@contextmanager
+def decoding(what: str) -> Iterator[None]:
+    """SQLite does not notice damage inside a value."""
+    try:
+        yield
+    except ValueError:
+        raise StoreError(
+            f"{what} cannot be read: it is damaged, or a newer bakeoff wrote it. "
+            "Restore a backup, or upgrade bakeoff."
+        ) from None
+
+
 class Connection:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,6 +54,8 @@ class Connection:
             raise StoreError(
                 f"The folder {path.parent} cannot be made: {error.strerror}. {_ELSEWHERE}"
             ) from error
+        if os.path.isfile(path) and path.stat().st_size == 1:  # SQLite would take it for an empty file
+            raise StoreError(f"The database {path} {_EXPLANATIONS['SQLITE_NOTADB']}")
         with self._explained():
             address = path.resolve().as_uri() + ("?immutable=1" if _is_frozen(path) else "")
             self._sqlite = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
@@ -114,6 +128,8 @@ class Connection:
             yield
         except sqlite3.DatabaseError as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            if str(error).startswith("Could not decode"):  # raised by Python, so it has no code
+                code = "SQLITE_CORRUPT"
             if code not in _EXPLANATIONS:
                 raise
             raise StoreError(f"The database {self.path} {_EXPLANATIONS[code]}") from error

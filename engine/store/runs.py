@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run, RunState
-from bakeoff.engine.store.connection import Connection, StoreError, to_json
+from bakeoff.engine.store.connection import Connection, StoreError, decoding, to_json
 
 Action = Literal["pause", "continue", "stop", "skip"]
 
@@ -114,7 +114,8 @@ class Runs:
     def case_rows(self, run: str) -> list[CaseRow]:
         """In order; far quicker to read than whole cases."""
         sql = "SELECT id, key, prompt, expected, labels FROM cases WHERE run = ? ORDER BY position"
-        return [CaseRow._make((*row[:4], json.loads(row[4]))) for row in self._db.read(sql, (run,))]
+        with decoding(f"A case of run {run}"):
+            return [CaseRow._make((*row[:4], json.loads(row[4]))) for row in self._db.read(sql, (run,))]
 
     def set_prepared(self, run: str, case_id: str, scorer: str, made: object) -> None:
         with self._db.transaction():
@@ -196,12 +197,8 @@ class Runs:
 
 
 def _run(row: Sequence[Any]) -> Run:
-    try:
+    with decoding(f"Run {row[0]}"):
         return Run.model_validate({**json.loads(row[-1]), **dict(zip(_KEPT_APART, row, strict=False))})
-    except ValueError:
-        raise StoreError(
-            f"Run {row[0]} cannot be read: a newer bakeoff wrote it, or its plan was edited. Upgrade bakeoff."
-        ) from None
 
 
 def _columns(case: Case) -> tuple[object, ...]:
@@ -210,4 +207,7 @@ def _columns(case: Case) -> tuple[object, ...]:
 
 
 def _case(row: Sequence[Any]) -> Case:
-    return Case(id=row[0], prompt=row[1], expected=row[2], labels=json.loads(row[3]), **json.loads(row[4]))
+    with decoding(f"Case {row[0]}"):
+        return Case(
+            id=row[0], prompt=row[1], expected=row[2], labels=json.loads(row[3]), **json.loads(row[4])
+        )

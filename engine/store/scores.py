@@ -6,7 +6,7 @@ from typing import Any
 
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.store.connection import Connection, marks, now, to_json
+from bakeoff.engine.store.connection import Connection, decoding, marks, now, to_json
 
 _COLUMNS = ("name", "state", "value", "label", "scorer", "version", "judge", "reason")
 _LATEST_IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) AND NOT superseded"
@@ -133,7 +133,8 @@ class Scores:
 
 
 def _score(row: Sequence[Any]) -> Score:
-    return Score(**json.loads(row[0]), **dict(zip(_COLUMNS, row[1:], strict=True)))
+    with decoding(f"A score for {row[1]}"):
+        return Score(**json.loads(row[0]), **dict(zip(_COLUMNS, row[1:], strict=True)))
 
 
 def _body(score: Score) -> str:

@@ -12,7 +12,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.events import Event, ModelReplied
 from bakeoff.core.transcript import searchable_text
 from bakeoff.core.trial import Status, Trial
-from bakeoff.engine.store.connection import Connection, marks, to_json
+from bakeoff.engine.store.connection import Connection, decoding, marks, to_json
 from bakeoff.engine.store.filters import ORDERS, Filter, Order
 
 _RESULTS = (
@@ -130,20 +130,22 @@ class Trials:
         if not rows:
             raise UserError(f"There is no trial {trial}. Its run may have been deleted.")
         case, actors, evidence, *values = rows[0]
-        return Trial(
-            case=case,
-            actors=json.loads(actors),
-            evidence=json.loads(evidence),
-            events=self.events(trial) if events else [],
-            **dict(zip(names, values, strict=True)),
-        )
+        with decoding(f"Trial {trial}"):
+            return Trial(
+                case=case,
+                actors=json.loads(actors),
+                evidence=json.loads(evidence),
+                events=self.events(trial) if events else [],
+                **dict(zip(names, values, strict=True)),
+            )
 
     def events(self, trial: int, after: int = 0, count: int = -1) -> list[Event]:
         """In order, from the one after `seq` number `after`."""
         sql = "SELECT body FROM events WHERE trial = ? AND seq > ? ORDER BY seq LIMIT ?"
         # json.loads, because pydantic's own parser refuses arguments nested 200 deep.
         read = _event_reader().validate_python
-        return [read(json.loads(body)) for (body,) in self._db.read(sql, (trial, after, count))]
+        with decoding(f"Trial {trial}"):
+            return [read(json.loads(body)) for (body,) in self._db.read(sql, (trial, after, count))]
 
     def rows(
         self,
@@ -161,7 +163,8 @@ class Trials:
             f"ORDER BY {ORDERS[order]} {direction} NULLS LAST, t.id LIMIT ? OFFSET ?",
             (*values, count, start),
         )
-        return [TrialRow._make((*row[:-1], from_json(row[-1]))) for row in rows]
+        with decoding("A trial's scores"):
+            return [TrialRow._make((*row[:-1], from_json(row[-1]))) for row in rows]
 
     def ids(self, chosen: Filter, order: Order = "id") -> Iterator[int]:
         where, values = chosen.sql()

@@ -122,9 +122,14 @@ def test_a_damaged_database_is_named_and_left_as_it_is(cli, bench, server, tmp_p
     cli("run", "--agent", "cot", "--model", MODEL, "--dataset", bench.cases(2))
     bench.store.connection.read("PRAGMA wal_checkpoint(TRUNCATE)")
     whole = bench.store.path.read_bytes()
-    for damaged in (whole[: len(whole) // 2], whole[:4096] + b"\xff" * (len(whole) - 4096)):
+    for damaged in (
+        whole[: len(whole) // 2],
+        whole[:4096] + b"\xff" * (len(whole) - 4096),
+        whole.replace(b'"experiment"', b'"experim\xff\xfet"'),
+        whole.replace(b'"kind":"said"', b'"kind":"sai\0"'),
+    ):
         (tmp_path / "damaged.db").write_bytes(damaged)
-        result = cli("show", "last", "--db", "damaged.db")
+        result = cli("show", "last", "--case", "1", "--db", "damaged.db")
         assert (result.code, "is damaged" in result.err) == (2, True)
         assert (tmp_path / "damaged.db").read_bytes() == damaged
 

@@ -96,6 +96,7 @@ def newer(path):
     ("make", "told"),
     [
         (newer, "newer bakeoff"),
+        (lambda path: path.write_text("x"), "not a SQLite file"),
         (lambda path: sql(path, "CREATE TABLE recipes (name)"), "another program's"),
         (
             lambda path: path.write_text("A shopping list, long enough to be no database."),
