@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import importlib
+import json
 import uuid
 from collections.abc import AsyncIterator
 from typing import Any
@@ -22,6 +23,9 @@ from bakeoff.engine.sites import Underway
 from bakeoff.engine.store import Store
 
 _PATIENCE = 5
+LOOK_EVERY, LOOKS = 2.0, 15
+"""A cluster is given up when that many looks in a row, these seconds apart, find no worker."""
+_WITHOUT = "To do without the cluster: --scheduler ''"
 
 
 @contextlib.asynccontextmanager
@@ -38,8 +42,9 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
     try:
         client = await distributed.Client(address, asynchronous=True, set_as_default=False, timeout=_PATIENCE)
     except (OSError, ValueError) as error:
+        cause = f" ({error})" if str(error) else ""
         raise UserError(
-            f"No Dask scheduler answers at {address} ({error}). Start one: dask scheduler"
+            f"No Dask scheduler answers at {address}{cause}. Start one with `dask scheduler`. {_WITHOUT}"
         ) from None
     try:
         if not (threads := sum((await client.nthreads()).values())):
@@ -48,6 +53,7 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
         try:
             yield cluster
         finally:
+            cluster.lost.cancel()
             await cluster.tell_workers(worker.close)
     finally:
         await client.close(timeout=_PATIENCE)
@@ -60,6 +66,21 @@ class Cluster:
         self.underway: dict[int, ClusterTrial] = {}
         self._reader = TypeAdapter(list[Event])
         client.subscribe_topic(self.launch, self._receive)
+        self.lost = asyncio.ensure_future(self._watch())
+
+    async def _watch(self) -> str:
+        """Returns why no trial can run any more. Dask itself would wait for ever."""
+        empty = 0
+        while empty < LOOKS:
+            await asyncio.sleep(LOOK_EVERY)
+            if self.client.status != "running":
+                return f"The Dask scheduler is gone. Start it again. {_WITHOUT}"
+            empty += 1
+            with contextlib.suppress(OSError, TimeoutError, RuntimeError):
+                async with asyncio.timeout(_PATIENCE):
+                    if await self.client.nthreads():
+                        empty = 0
+        return f"The Dask cluster has no worker left. Start one with `dask worker`. {_WITHOUT}"
 
     def lane(self, job: Job, concurrency: int | None) -> tuple[str, int]:
         return "cluster", concurrency or self.threads
@@ -71,24 +92,25 @@ class Cluster:
             job.case,
             trial,
         )
-        future = self.client.submit(worker.run_trial, *arguments, key=f"{self.launch}-{trial.id}")
-        started = self.underway[trial.id] = ClusterTrial(self, trial, future)
+        started = self.underway[trial.id] = ClusterTrial(self, trial, arguments)
         return Underway(started.run, started.cancel, started.take)
 
     def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
         message = event[1]
         if underway := self.underway.get(message["trial"]):
-            underway.receive(message["try"], self._reader.validate_python(message["events"]))
+            underway.receive(message["try"], self._reader.validate_python(json.loads(message["events"])))
 
     async def tell_workers(self, function: Any, *arguments: object) -> None:
+        if self.client.status != "running":
+            return
         with contextlib.suppress(OSError, TimeoutError, RuntimeError):  # the cluster may be gone
             async with asyncio.timeout(_PATIENCE):
                 await self.client.run(function, self.launch, *arguments, on_error="ignore")
 
 
 class ClusterTrial:
-    def __init__(self, cluster: Cluster, trial: Trial, future: Any) -> None:
-        self._cluster, self._trial, self._future = cluster, trial, future
+    def __init__(self, cluster: Cluster, trial: Trial, arguments: tuple[object, ...]) -> None:
+        self._cluster, self._trial, self._arguments = cluster, trial, arguments
         self._cancelled: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._tries: list[str] = []
         self._events: list[Event] = []
@@ -114,20 +136,26 @@ class ClusterTrial:
     async def run(self) -> Trial:
         result = asyncio.ensure_future(self._result())
         try:
-            either: list[asyncio.Future[Any]] = [result, self._cancelled]
+            either: list[asyncio.Future[Any]] = [result, self._cancelled, self._cluster.lost]
             await asyncio.wait(either, return_when="FIRST_COMPLETED")
             if result.done():
                 return result.result()
+            if not self._cancelled.done():
+                return self._cut_short("error", self._cluster.lost.result())
             await self._cluster.tell_workers(worker.cancel, self._trial.id, self._cancelled.result())
             return self._cut_short("cancelled", self._cancelled.result())
         finally:
             result.cancel()
-            self._future.release()
             del self._cluster.underway[self._trial.id]
 
     async def _result(self) -> Trial:
+        client, key = self._cluster.client, f"{self._cluster.launch}-{self._trial.id}"
         try:
-            token, trial = await self._future.result()
+            future = client.submit(worker.run_trial, *self._arguments, key=key)
+            try:
+                token, trial = await future.result()
+            finally:
+                future.release()
         except Exception as error:  # noqa: BLE001 - Dask raises whatever a worker or the network did
             return self._cut_short("error", f"The cluster failed: {describe(error)}")
         self.receive(token, [])

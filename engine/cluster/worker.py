@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import json
 import threading
 import uuid
 from collections.abc import Callable, Sequence
@@ -55,12 +56,16 @@ def run_trial(launch: str, run_json: str, case: Case, trial: Trial) -> tuple[str
     worker, token = get_worker(), uuid.uuid4().hex
 
     def send(events: Sequence[Event]) -> None:
-        worker.log_event(
-            launch, {"trial": trial.id, "try": token, "events": [each.model_dump() for each in events]}
-        )
+        # As text, because Dask would turn every list in them into a tuple.
+        text = json.dumps([each.model_dump() for each in events])
+        worker.log_event(launch, {"trial": trial.id, "try": token, "events": text})
 
     work = _run_trial(launch, run_json, case, trial, send)
-    return token, asyncio.run_coroutine_threadsafe(work, _loop()).result()
+    try:
+        return token, asyncio.run_coroutine_threadsafe(work, _loop()).result()
+    except UserError as error:
+        problem = f"The worker {worker.address} is not set up: {error}"
+        return token, trial.model_copy(update={"status": "error", "problem": problem})
 
 
 async def _run_trial(
@@ -70,9 +75,9 @@ async def _run_trial(
         _ready[launch] = asyncio.ensure_future(_prepare(Run.model_validate_json(run_json)))
     try:
         ready = await _ready[launch]
-    except UserError as error:
+    except UserError:
         _ready.pop(launch, None)
-        return trial.model_copy(update={"status": "error", "problem": f"A worker is not set up: {error}"})
+        raise
     unpaused = asyncio.Event()
     unpaused.set()
     entrant = ready.entrants[trial.contender]

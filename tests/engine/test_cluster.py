@@ -48,7 +48,7 @@ async def test_a_lost_workers_trial_runs_again_and_is_stored_once(bench, server,
             t for t in bench.trials(run) if t.case == "3" and events(t, "streamed") and t.status == "running"
         ]
 
-    async with bench.start("cot", datasets=[bench.cases(6)], scheduler=scheduler.address) as runner:
+    async with bench.start("react", datasets=[bench.cases(6)], scheduler=scheduler.address) as runner:
         going = asyncio.ensure_future(runner.go(flush=0.02))
         await until(lambda: streamed(runner.run) or going.done())
         [task] = [
@@ -68,6 +68,22 @@ async def test_a_lost_workers_trial_runs_again_and_is_stored_once(bench, server,
         runner.stop()
         assert [row.status for row in bench.rows(await going)] == ["ok", "ok", "cancelled"]
     gate.set()
+
+
+@pytest.mark.parametrize(
+    ("lose", "told"), [("workers", "no worker left"), ("scheduler", "scheduler is gone")]
+)
+async def test_a_cluster_that_is_lost_stops_the_run(bench, server, monkeypatch, lose, told):
+    monkeypatch.setattr("bakeoff.engine.cluster.client.LOOK_EVERY", 0.02)
+    loopback = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    async with distributed.Scheduler(**loopback) as scheduler:
+        worker = await distributed.Worker(scheduler.address, nthreads=1, **loopback)
+        async with bench.start("cot", datasets=[bench.cases(20)], scheduler=scheduler.address) as runner:
+            await (worker if lose == "workers" else scheduler).close()
+            run = await runner.go(flush=0.02)
+        await worker.close()
+    assert (run.state, told in run.reason) == ("stopped", True), run.reason
+    assert {row.status for row in bench.rows(run)} == {"error"}
 
 
 async def test_a_cluster_without_workers_is_refused_before_the_run(bench):
