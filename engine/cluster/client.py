@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import json
+import logging
 import uuid
 from collections.abc import AsyncIterator
 from typing import Any
@@ -26,6 +27,7 @@ _PATIENCE = 5
 LOOK_EVERY, LOOKS = 2.0, 15
 """A cluster is given up when that many looks in a row, these seconds apart, find no worker."""
 _WITHOUT = "To do without the cluster: --scheduler ''"
+_GONE = f"The Dask scheduler is gone. Start it again. {_WITHOUT}"
 
 
 @contextlib.asynccontextmanager
@@ -56,7 +58,13 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
             cluster.lost.cancel()
             await cluster.tell_workers(worker.close)
     finally:
-        await client.close(timeout=_PATIENCE)
+        # Closing a client that is trying to reconnect logs a traceback, which tells the user nothing.
+        log = logging.getLogger("distributed.client")
+        was, log.disabled = log.disabled, True
+        try:
+            await client.close(timeout=_PATIENCE)
+        finally:
+            log.disabled = was
 
 
 class Cluster:
@@ -74,7 +82,7 @@ class Cluster:
         while empty < LOOKS:
             await asyncio.sleep(LOOK_EVERY)
             if self.client.status != "running":
-                return f"The Dask scheduler is gone. Start it again. {_WITHOUT}"
+                return _GONE
             empty += 1
             with contextlib.suppress(OSError, TimeoutError, RuntimeError):
                 async with asyncio.timeout(_PATIENCE):
@@ -157,7 +165,8 @@ class ClusterTrial:
             finally:
                 future.release()
         except Exception as error:  # noqa: BLE001 - Dask raises whatever a worker or the network did
-            return self._cut_short("error", f"The cluster failed: {describe(error)}")
+            connected = client.status == "running"
+            return self._cut_short("error", f"The cluster failed: {describe(error)}" if connected else _GONE)
         self.receive(token, [])
         assert isinstance(trial, Trial)
         return trial
