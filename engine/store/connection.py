@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pydantic_core
-from filelock import FileLock
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import encodable
 from bakeoff.engine.store.schema import APPLICATION_ID, MIGRATIONS
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 BUSY_SECONDS = 30
 _ELSEWHERE = "Name another file with --db."
@@ -99,19 +101,21 @@ class Connection:
         for migration in MIGRATIONS:
             migrations()(migration)
         # SQLite does not wait for a busy file when it switches to WAL, so first users take turns.
-        with FileLock(self.lock_path("migration")):
+        with self.lock("migration"):
             db.enable_wal()
             with self.transaction():
                 migrations.apply(db)
 
-    def lock_path(self, name: str) -> Path:
+    def lock(self, name: str) -> "BaseFileLock":
+        from filelock import FileLock  # a tenth of the time that `bakeoff list` takes
+
         real = self.path.resolve()
         folder = real.with_name(f"{real.name}-locks")
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:
             raise StoreError(f"The folder {folder} cannot be made: {error.strerror}. {_ELSEWHERE}") from error
-        return folder / name
+        return FileLock(folder / name)
 
     def check(self) -> None:
         """Reads the whole file, and raises StoreError if it is damaged or cannot be written."""

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from filelock import FileLock
-
 from bakeoff.core.trial import Trial
 from bakeoff.engine.store.connection import Connection, to_json
 
@@ -25,7 +23,7 @@ class Imports:
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Waits for any other import to end. Two at once would both find the same log new."""
-        with FileLock(self._db.lock_path("import")):
+        with self._db.lock("import"):
             yield
 
     def add(self, trial: int, fingerprint: str, task: str | None) -> None:

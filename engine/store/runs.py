@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run, RunState
@@ -147,10 +145,10 @@ class Runs:
     @contextmanager
     def lease(self, run: str, patience: float = 1.0) -> Iterator[None]:
         """The right to add to a run. It is a file lock, so it ends with its process, however that ends."""
-        lock = FileLock(self._db.lock_path(run))
+        lock = self._db.lock(run)
         try:
             lock.acquire(timeout=patience)
-        except Timeout:
+        except TimeoutError:
             raise UserError(
                 f"Run {run} is in use by another process. Wait for it, or stop it first."
             ) from None
