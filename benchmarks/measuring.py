@@ -33,21 +33,25 @@ class Cost(NamedTuple):
 
 
 @contextmanager
-def workplace(*server_flags: str) -> Iterator[Path]:
-    """A fresh folder for the database, with both providers pointed at a scripted server."""
-    command = [sys.executable, "-m", "tests.scripted.server", *server_flags]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server,
-    ):
+def serving(*flags: str) -> Iterator[None]:
+    """Points both providers at a scripted server."""
+    command = [sys.executable, "-m", "tests.scripted.server", *flags]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             url = server.stdout.readline().strip()
-            os.environ.pop("BAKEOFF_DB", None)
             os.environ |= {"OLLAMA_HOST": url, "OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "none"}
-            os.environ["BAKEOFF_HOME"] = folder
-            yield Path(folder)
+            yield
         finally:
             server.terminate()
+
+
+@contextmanager
+def workplace(*server_flags: str) -> Iterator[Path]:
+    """A fresh folder for the database, and a server."""
+    with tempfile.TemporaryDirectory() as folder, serving(*server_flags):
+        os.environ.pop("BAKEOFF_DB", None)
+        os.environ["BAKEOFF_HOME"] = folder
+        yield Path(folder)
 
 
 def measure(command: Sequence[object], folder: Path) -> Cost:

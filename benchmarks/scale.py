@@ -4,32 +4,38 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
-from datetime import datetime
-from itertools import pairwise
 from pathlib import Path
 
 import bakeoff
 from bakeoff.engine.headway import headway
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from benchmarks.measuring import BAKEOFF, measure, report, workplace
+from benchmarks.measuring import BAKEOFF, Cost, measure, report, serving, workplace
 from benchmarks.throughput import query, run
 from tests.scripted.server import Say, ScriptedServer
 
 
+def paced(folder: Path, trials: int) -> tuple[Cost, float]:
+    """With its CPU time as a multiple of the server's, whose work per trial never changes.
+
+    That takes out the speed of a shared machine, which can halve from one minute to the next.
+    """
+
+    def used() -> float:
+        return os.times().children_user + os.times().children_system
+
+    before = used()
+    with serving():
+        # 1,000 cases each time, so that only the number of trials differs.
+        cost = run(folder, "ollama", trials, 32, repeats=trials // 1000)
+    return cost, cost.cpu / (used() - before - cost.cpu)
+
+
 def long_run(folder: Path) -> None:
-    # 1,000 cases each time, so that only the number of trials differs.
-    small, large = (run(folder, "ollama", trials, 32, repeats=trials // 1000) for trials in (5_000, 50_000))
-    report("5,000 trials", small)
-    report("50,000 trials", large, "memory flat", large.megabytes <= 1.25 * small.megabytes)
-    # A busy machine only ever slows a run, so the quickest stretches show whether trials grow dearer.
-    starts = [
-        datetime.fromisoformat(text) for (text,) in query(folder, "SELECT started FROM last ORDER BY id")
-    ]
-    paces = [(end - start).total_seconds() for start, end in pairwise(starts[::1000])]
-    early, late = min(paces[:15]), min(paces[-15:])
-    found = f"{early:.1f} s in the first 15,000, {late:.1f} s in the last"
-    report("  The quickest 1,000 trials", found, "time linear", late <= 1.1 * early)
+    (small, early), (large, late) = paced(folder, 5_000), paced(folder, 50_000)
+    report("5,000 trials", f"{small}; {early:.1f}× the server's CPU")
+    reached = late <= 1.2 * early and large.megabytes <= 1.25 * small.megabytes
+    report("50,000 trials", f"{large}; {late:.1f}× the server's CPU", "time linear, memory flat", reached)
 
 
 def fill(folder: Path) -> None:
