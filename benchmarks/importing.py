@@ -5,15 +5,13 @@ Run: python -m benchmarks.importing [FORMAT...]
 """
 
 import json
-import os
 import random
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.measuring import BAKEOFF, measure, report
+from benchmarks.measuring import BAKEOFF, measure, report, workplace
 
 SECONDS = 1.0
 SIZES = (4, 40)
@@ -115,9 +113,7 @@ def write(name: str, megabytes: int, path: Path) -> None:
 
 
 def main(names: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        os.environ["BAKEOFF_HOME"] = scratch
+    with workplace() as folder:
         for name in names or FORMATS:
             costs = []
             for megabytes in SIZES:

@@ -46,9 +46,9 @@ def serving(*flags: str) -> Iterator[None]:
 
 
 @contextmanager
-def workplace(*server_flags: str) -> Iterator[Path]:
-    """A fresh folder for the database, and a server."""
-    with tempfile.TemporaryDirectory() as folder, serving(*server_flags):
+def workplace() -> Iterator[Path]:
+    """A fresh folder for the database."""
+    with tempfile.TemporaryDirectory() as folder:
         os.environ.pop("BAKEOFF_DB", None)
         os.environ["BAKEOFF_HOME"] = folder
         yield Path(folder)

@@ -34,7 +34,7 @@ def paced(folder: Path, trials: int) -> tuple[Cost, float]:
 def long_run(folder: Path) -> None:
     (small, early), (large, late) = paced(folder, 5_000), paced(folder, 50_000)
     report("5,000 trials", f"{small}; {early:.1f}× the server's CPU")
-    reached = late <= 1.2 * early and large.megabytes <= 1.25 * small.megabytes
+    reached = late <= 1.1 * early and large.megabytes <= 1.25 * small.megabytes
     report("50,000 trials", f"{large}; {late:.1f}× the server's CPU", "time linear, memory flat", reached)
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.measuring import BAKEOFF, ROOT, Cost, measure, report, workplace
+from benchmarks.measuring import BAKEOFF, ROOT, Cost, measure, report, serving, workplace
 
 INSPECT = ("inspect-ai==0.3.298", "openai")
 
@@ -49,7 +49,7 @@ def peer_python() -> Path:
 
 
 def against_inspect() -> None:
-    with workplace() as folder:
+    with workplace() as folder, serving():
         task = Path(__file__).with_name("inspect_task.py")
         theirs = measure([peer_python(), "-P", task, write_cases(folder, 500), 32], folder)
         report("Inspect AI, 500 trials, 32 at a time", theirs)
@@ -69,7 +69,7 @@ def against_inspect() -> None:
 
 
 def with_slow_calls(trials: int = 500, width: int = 64) -> None:
-    with workplace("--delay", "1") as folder:
+    with workplace() as folder, serving("--delay", "1"):
         for provider in ("ollama", "openai"):
             run(folder, provider, trials, width)
             rows = query(
