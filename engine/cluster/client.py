@@ -76,12 +76,16 @@ class Cluster:
         client.subscribe_topic(self.launch, self._receive)
         self.lost = asyncio.ensure_future(self._watch())
 
+    @property
+    def connected(self) -> bool:
+        return bool(self.client.status == "running")
+
     async def _watch(self) -> str:
         """Returns why no trial can run any more. Dask itself would wait for ever."""
         empty = 0
         while empty < LOOKS:
             await asyncio.sleep(LOOK_EVERY)
-            if self.client.status != "running":
+            if not self.connected:
                 return _GONE
             empty += 1
             with contextlib.suppress(OSError, TimeoutError, RuntimeError):
@@ -109,7 +113,7 @@ class Cluster:
             underway.receive(message["try"], self._reader.validate_python(json.loads(message["events"])))
 
     async def tell_workers(self, function: Any, *arguments: object) -> None:
-        if self.client.status != "running":
+        if not self.connected:
             return
         with contextlib.suppress(OSError, TimeoutError, RuntimeError):  # the cluster may be gone
             async with asyncio.timeout(_PATIENCE):
@@ -165,8 +169,8 @@ class ClusterTrial:
             finally:
                 future.release()
         except Exception as error:  # noqa: BLE001 - Dask raises whatever a worker or the network did
-            connected = client.status == "running"
-            return self._cut_short("error", f"The cluster failed: {describe(error)}" if connected else _GONE)
+            problem = f"The cluster failed: {describe(error)}" if self._cluster.connected else _GONE
+            return self._cut_short("error", problem)
         self.receive(token, [])
         assert isinstance(trial, Trial)
         return trial

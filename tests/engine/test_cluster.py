@@ -13,12 +13,13 @@ from tests.scripted.server import Say
 
 distributed = pytest.importorskip("distributed")
 
+LOOPBACK = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+
 
 @pytest.fixture
 async def cluster(server):
     """A real scheduler, and two worker processes by their addresses."""
-    loopback = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    async with distributed.Scheduler(**loopback) as scheduler:
+    async with distributed.Scheduler(**LOOPBACK) as scheduler:
         with ExitStack() as stack:
             workers = {}
             for name in ("a", "b"):
@@ -75,9 +76,8 @@ async def test_a_lost_workers_trial_runs_again_and_is_stored_once(bench, server,
 )
 async def test_a_cluster_that_is_lost_stops_the_run(bench, server, monkeypatch, lose, told):
     monkeypatch.setattr("bakeoff.engine.cluster.client.LOOK_EVERY", 0.02)
-    loopback = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    async with distributed.Scheduler(**loopback) as scheduler:
-        worker = await distributed.Worker(scheduler.address, nthreads=1, **loopback)
+    async with distributed.Scheduler(**LOOPBACK) as scheduler:
+        worker = await distributed.Worker(scheduler.address, nthreads=1, **LOOPBACK)
         async with bench.start("cot", datasets=[bench.cases(20)], scheduler=scheduler.address) as runner:
             await (worker if lose == "workers" else scheduler).close()
             run = await runner.go(flush=0.02)
@@ -87,8 +87,7 @@ async def test_a_cluster_that_is_lost_stops_the_run(bench, server, monkeypatch, 
 
 
 async def test_a_cluster_without_workers_is_refused_before_the_run(bench):
-    loopback = {"host": "127.0.0.1", "port": 0, "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    async with distributed.Scheduler(**loopback) as scheduler:
+    async with distributed.Scheduler(**LOOPBACK) as scheduler:
         with pytest.raises(UserError, match="dask worker"):
             await bench.run("cot", scheduler=scheduler.address)
     assert bench.store.runs.all() == []
