@@ -30,6 +30,8 @@ _SHOWN = {
     "seed": "",
     "shuffle": "",
     "concurrency": "default",
+    "cache": "",
+    "scheduler": "none",
     "label": "any",
     "prompt-field": "detected",
     "answer-field": "detected",
