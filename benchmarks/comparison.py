@@ -16,7 +16,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import Contender, Spend, Trial
-from bakeoff.engine.comparison import compare
+from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.store import Store
 
 ACCURACY = {"direct": 0.55, "cot": 0.7, "react": 0.8, "team": 0.79}

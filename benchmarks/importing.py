@@ -20,14 +20,12 @@ TASK = "The parser drops the last field of a row. Find out why, and mend it."
 
 def steps(megabytes: int) -> Iterator[tuple[int, datetime, str, str, str]]:
     """A step for every 10 KB, none like another. Real logs repeat their prompts, and so hold far less."""
-    dice = random.Random(0)
-    words = [
-        "".join(dice.choices("abcdefghijklmnopqrstuvwxyz_", k=dice.randint(2, 12))) for _ in range(20_000)
-    ]
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz_", k=rng.randint(2, 12))) for _ in range(20_000)]
     for number in range(megabytes * 100):
-        lines = (f"{line}\t{' '.join(dice.choices(words, k=7))}" for line in range(156))
+        lines = (f"{line}\t{' '.join(rng.choices(words, k=7))}" for line in range(156))
         moment = datetime(2025, 3, 1) + timedelta(seconds=3 * number)
-        yield number, moment, " ".join(dice.choices(words, k=30)), f"cat part_{number}.py", "\n".join(lines)
+        yield number, moment, " ".join(rng.choices(words, k=30)), f"cat part_{number}.py", "\n".join(lines)
 
 
 def openhands(megabytes: int) -> object:

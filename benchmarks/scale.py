@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import bakeoff
-from bakeoff.engine.headway import headway
+from bakeoff.engine.run.progress import run_progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from benchmarks.measuring import BAKEOFF, Cost, measure, report, serving, workplace
@@ -60,7 +60,7 @@ def large_store(folder: Path) -> None:
 
     def list_runs(store: Store) -> object:
         tallies = store.trials.tallies()
-        return [headway(store, each, tallies) for each in store.runs.all()]
+        return [run_progress(store, each, tallies) for each in store.runs.all()]
 
     def page(chosen: Filter) -> Callable[[Store], object]:
         return lambda store: (store.trials.count(chosen), store.trials.rows(chosen, count=100))

@@ -15,8 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT))
 
+from tests.scoring.venues.player import Player  # noqa: E402
 from tests.scripted.server import ScriptedServer  # noqa: E402
-from tests.venues.player import Player  # noqa: E402
 
 
 def main() -> None:

@@ -16,10 +16,10 @@ from statistics import median
 import numpy as np
 
 from bakeoff.scoring.stats.distributions import ALPHA
-from bakeoff.scoring.stats.judging import Rules
+from bakeoff.scoring.stats.multiple_tests import Rules
 from bakeoff.scoring.stats.paired import differences
-from bakeoff.scoring.stats.referee import Referee
 from bakeoff.scoring.stats.sequential import Evidence
+from bakeoff.scoring.stats.stopping_rule import StoppingRule
 
 World = Callable[[np.random.Generator, int], np.ndarray]
 """Draws scores for that many cases: contenders × cases × repeats."""
@@ -84,10 +84,10 @@ def any_verdict(scores: np.ndarray, rules: Rules) -> bool:
 def stop(scores: np.ndarray) -> tuple[int, str | None]:
     """After how many cases the referee stops the run, and for whom."""
     labels = [str(place) for place in range(len(scores))]
-    referee = Referee(labels)
+    stopping_rule = StoppingRule(labels)
     for done, case in enumerate(scores.mean(axis=2).T.tolist(), 1):
-        referee.add(dict(zip(labels, case, strict=True)))
-        if leader := referee.leader:
+        stopping_rule.add(dict(zip(labels, case, strict=True)))
+        if leader := stopping_rule.leader:
             return done, leader
     return scores.shape[1], None
 

@@ -21,7 +21,7 @@ class Tool:
     """Raises ToolError for whatever the agent should read as a failure."""
 
 
-class Stage(Protocol):
+class EnvironmentContext(Protocol):
     """An environment's handle on its trial."""
 
     def say(self, actor: str, recipient: str, text: str) -> None:
@@ -48,5 +48,7 @@ class Environment:
         return {}
 
 
-OpenEnvironment = Callable[[Mapping[str, JsonValue], Stage], AbstractAsyncContextManager[Environment]]
+OpenEnvironment = Callable[
+    [Mapping[str, JsonValue], EnvironmentContext], AbstractAsyncContextManager[Environment]
+]
 """Takes the settings that the case gives it. Everything it opens is fresh."""

@@ -14,11 +14,11 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.folders import default_database
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine import comparison
-from bakeoff.engine.dotenv import load_dotenv
-from bakeoff.engine.experiment_file import read_experiment_file, texts
+from bakeoff.engine.analysis import comparison
+from bakeoff.engine.config.dotenv import load_dotenv
+from bakeoff.engine.config.experiment_file import read_experiment_file, texts
+from bakeoff.engine.config.settings import validated
 from bakeoff.engine.export import export
-from bakeoff.engine.settings import validated
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
@@ -27,7 +27,7 @@ Place = str | PathLike[str]
 
 async def run(*, config: Place | None = None, db: Place | None = None, **settings: Any) -> Run:
     """Runs an experiment to its end. The keywords are an experiment file's keys, and override `config`."""
-    from bakeoff.engine.launch import start
+    from bakeoff.engine.run.launch import start
 
     load_dotenv()
     from_file = read_experiment_file(Path(config)) if config else {}

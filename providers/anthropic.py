@@ -8,9 +8,9 @@ from urllib.parse import quote
 from bakeoff.core.errors import UserError, missing_extra
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
-from bakeoff.providers.provider import ModelInfo, Offer, Progress
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
 from bakeoff.providers.server import Server
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 
 _OFFICIAL = "https://api.anthropic.com"
 _START = "Start the server or check the network"
@@ -20,12 +20,12 @@ _LEAST_THINKING = 1024
 
 
 class Anthropic:
-    def __init__(self, site: Site) -> None:
-        self._name = site.provider
-        url = (site.url or _OFFICIAL).rstrip("/").removesuffix("/v1")
-        self._server = Server(site, url, _START, "x-api-key", {"anthropic-version": "2023-06-01"})
+    def __init__(self, config: ServerConfig) -> None:
+        self._name = config.provider
+        url = (config.url or _OFFICIAL).rstrip("/").removesuffix("/v1")
+        self._server = Server(config, url, _START, "x-api-key", {"anthropic-version": "2023-06-01"})
         self.address = self._server.address
-        self.concurrency = site.concurrency or 4
+        self.concurrency = config.concurrency or 4
 
     async def models(self) -> list[ModelInfo]:
         return [
@@ -38,7 +38,7 @@ class Anthropic:
             for name, listing in (await self._listed()).items()
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer:
+    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
         listing = await self._find(name)
         return await asyncio.to_thread(self._offer, name, sampling, listing)
 
@@ -48,8 +48,8 @@ class Anthropic:
     async def close(self) -> None:
         await self._server.close()
 
-    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> Offer:
-        from bakeoff.providers.anthropic_wire import AnthropicWire
+    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+        from bakeoff.providers.anthropic_client import AnthropicClient
 
         ref, most = f"{self._name}:{name}", whole_number(listing, "max_tokens")
         max_tokens = sampling.max_tokens or min(_MAX_TOKENS, most or _MAX_TOKENS)
@@ -59,18 +59,18 @@ class Anthropic:
             raise UserError(f"{ref} takes a temperature from 0 to 1. Lower --temperature.")
         thinking = None if _supports(listing, "thinking") is False else sampling.thinking
         settled = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
-        wire = AnthropicWire(self._server, name, settled, _thinking(ref, thinking, max_tokens, listing))
+        wire = AnthropicClient(self._server, name, settled, _thinking(ref, thinking, max_tokens, listing))
         try:
             wire.check()
         except ValueError:
             raise UserError(f"{ref} does not take this thinking setting. Leave it out.") from None
         spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
         context = sampling.context or whole_number(listing, "max_input_tokens")
-        return Offer(spec, wire, context, billed_at=self.address)
+        return ResolvedModel(spec, wire, context, billed_at=self.address)
 
     async def _listed(self) -> Listings:
-        site = self._server.site
-        if not self._server.key and (self.address == _OFFICIAL or (site.named and site.key_env)):
+        config = self._server.config
+        if not self._server.key and (self.address == _OFFICIAL or (config.named and config.key_env)):
             raise UserError(self._server.key_problem())
         answer = await self._server.ask("/v1/models?limit=1000")
         if answer.status == 403:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from bakeoff.core.errors import ProviderError
-from bakeoff.providers.draft import Draft
+from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 
 Block = dict[str, Any]
@@ -12,9 +12,9 @@ _CUT = ("max_tokens", "model_context_window_exceeded")
 
 
 class EventReader:
-    def __init__(self, server: Server, draft: Draft) -> None:
+    def __init__(self, server: Server, builder: ReplyBuilder) -> None:
         self.thought = False
-        self._server, self._draft = server, draft
+        self._server, self._draft = server, builder
         self._blocks: dict[int, Block] = {}
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
         self._usage: dict[str, Any] = {}

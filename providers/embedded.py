@@ -8,10 +8,10 @@ from pathlib import Path
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers import weights
-from bakeoff.providers.embedded_wire import EmbeddedWire, Worker
+from bakeoff.providers.embedded_client import EmbeddedClient, Worker
 from bakeoff.providers.failures import Transient
 from bakeoff.providers.listings import whole_number
-from bakeoff.providers.provider import ModelInfo, Offer, Progress
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # On a CPU this is about a minute of output, and small models that get this far are looping.
@@ -40,7 +40,7 @@ class Embedded:
             info.model_copy(update={"note": note, "size": weights.size(folder), "context": _context(folder)})
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer:
+    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
         _require_engine()
         name, folder = await weights.locate(name, self._progress)
         ref = f"embedded:{name}"
@@ -55,9 +55,9 @@ class Embedded:
         }
         settled = sampling.model_copy(update=changes)
         weak = f"{ref} is a weak model for trying things out: expect wrong answers."
-        return Offer(
+        return ResolvedModel(
             ModelSpec(provider="embedded", name=name, sampling=settled, digest=weights.digest(folder)),
-            EmbeddedWire(self._worker, folder, settled),
+            EmbeddedClient(self._worker, folder, settled),
             settled.context or most,
             tools=False,
             evicts=True,

@@ -15,7 +15,7 @@ from bakeoff.providers.failures import Transient, Unsupported
 from bakeoff.providers.ollama import full_url
 from bakeoff.providers.openai import OFFICIAL
 from bakeoff.providers.server import Server
-from bakeoff.providers.sites import sites
+from bakeoff.providers.server_config import sites
 
 LOCAL = "local"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -61,9 +61,11 @@ class Embeddings:
 
     async def _remotely(self, ref: str, texts: Sequence[str]) -> list[list[float]]:
         provider, _, name = ref.partition(":")
-        site = sites(provider, self._endpoints.get(provider), None)[0]
+        config = sites(provider, self._endpoints.get(provider), None)[0]
         is_ollama = self._protocol(provider) == "ollama"
-        server = Server(site, full_url(site.url) if is_ollama else site.url or OFFICIAL, "Start the server")
+        server = Server(
+            config, full_url(config.url) if is_ollama else config.url or OFFICIAL, "Start the server"
+        )
         url = server.address + ("/api/embed" if is_ollama else "/embeddings")
         vectors: list[object] = []
         try:

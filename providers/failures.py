@@ -18,7 +18,7 @@ _OVERFLOW = re.compile(
     re.I,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota", re.I)
-_BOTCHED = re.compile(r"error parsing tool call|failed to (call a function|parse tool call)", re.I)
+_MALFORMED_CALL = re.compile(r"error parsing tool call|failed to (call a function|parse tool call)", re.I)
 # The smaller loss comes first, because one complaint can fit two.
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "require_tool": re.compile(r"tool.choice", re.I),
@@ -46,7 +46,7 @@ class Unsupported(Exception):
         self.suspects, self.otherwise = suspects, otherwise
 
 
-class Botched(Exception):
+class MalformedToolCall(Exception):
     """The model wrote a tool call that the server cannot read. That is the model's failure too."""
 
 
@@ -63,8 +63,8 @@ def classify(message: str, status: int | None = None, retry_after: str | None = 
         return ContextOverflow(message)
     if "token repeat limit" in message:
         return Cut("repetition")
-    if _BOTCHED.search(message):
-        return Botched(message)
+    if _MALFORMED_CALL.search(message):
+        return MalformedToolCall(message)
     passing = status is None or is_passing(status)
     failure: Exception = ProviderError(message)
     if passing and not _NO_CREDIT.search(message):

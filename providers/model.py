@@ -9,24 +9,24 @@ from bakeoff.core.errors import ContextOverflow, ProviderError
 from bakeoff.core.model import Emit, Notice, Reply, Request
 from bakeoff.providers import text_protocol
 from bakeoff.providers.cost import Pricer
-from bakeoff.providers.draft import Draft
-from bakeoff.providers.failures import LONGEST_WAIT, Botched, Cut, Transient, Unsupported, backoff
+from bakeoff.providers.failures import LONGEST_WAIT, Cut, MalformedToolCall, Transient, Unsupported, backoff
 from bakeoff.providers.fallbacks import Fallbacks
-from bakeoff.providers.provider import Offer, Wire
+from bakeoff.providers.provider import ChatClient, ResolvedModel
+from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.routes import Route, Routes
 
 Sleep = Callable[[float], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     timeout: float
     retries: int
     sleep: Sleep
 
 
 class ConnectedModel:
-    def __init__(self, offer: Offer, routes: Routes, patience: Patience, pricer: Pricer) -> None:
+    def __init__(self, offer: ResolvedModel, routes: Routes, patience: RetryPolicy, pricer: Pricer) -> None:
         self.spec, self.context, self.evicts = offer.spec, offer.context, offer.evicts
         self.concurrency = routes.concurrency
         self._offer, self._routes, self._patience, self._pricer = offer, routes, patience, pricer
@@ -75,7 +75,7 @@ class ConnectedModel:
             raise ProviderError(f"{self.spec.ref} asks for a pause of {asked:.0f}s. {causes}")
         return asked
 
-    async def _negotiate(self, wire: Wire, request: Request, emit: Emit) -> Reply:
+    async def _negotiate(self, wire: ChatClient, request: Request, emit: Emit) -> Reply:
         """Asks again at once without each feature that the server refuses."""
         tools = {tool.name for tool in request.tools}
         while True:
@@ -84,19 +84,19 @@ class ConnectedModel:
                 emit(Notice("text_tools", text_protocol.instructions(request.tools)))
             try:
                 return await self._try(
-                    wire, sent, Draft(emit, tools, text_tools, self.spec.sampling.max_tokens)
+                    wire, sent, ReplyBuilder(emit, tools, text_tools, self.spec.sampling.max_tokens)
                 )
             except Unsupported as refusal:
                 if not self._fallbacks.learn(sent, refusal.suspects):
                     raise refusal.otherwise from None
 
-    async def _try(self, wire: Wire, request: Request, draft: Draft) -> Reply:
+    async def _try(self, wire: ChatClient, request: Request, builder: ReplyBuilder) -> Reply:
         try:
-            await self._send_watched(wire, request, draft)
+            await self._send_watched(wire, request, builder)
         except Cut as cut:
-            draft.finish = cut.finish
-        except Botched as botched:
-            draft.botched(str(botched))
+            builder.finish = cut.finish
+        except MalformedToolCall as botched:
+            builder.botched(str(botched))
         except TimeoutError:
             raise Transient(f"The model was silent for {self._patience.timeout:g}s.") from None
         except ContextOverflow as overflow:
@@ -104,17 +104,17 @@ class ConnectedModel:
             raise ContextOverflow(
                 f"The prompt outgrew the {size}context of {self.spec.ref}. {self._offer.more_context} {overflow}"
             ) from None
-        draft.usage = draft.usage.model_copy(update={"cost_usd": self._pricer(draft.usage)})
-        return draft.reply()
+        builder.usage = builder.usage.model_copy(update={"cost_usd": self._pricer(builder.usage)})
+        return builder.reply()
 
-    async def _send_watched(self, wire: Wire, request: Request, draft: Draft) -> None:
+    async def _send_watched(self, wire: ChatClient, request: Request, builder: ReplyBuilder) -> None:
         """Times out on silence. One timer that looks now and then is cheaper than one per frame."""
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
         def look() -> None:
             nonlocal timer
-            left = draft.heard + self._patience.timeout - time.monotonic()
+            left = builder.heard + self._patience.timeout - time.monotonic()
             if left > 0:
                 timer = loop.call_later(left, look)
             else:
@@ -123,6 +123,6 @@ class ConnectedModel:
         async with asyncio.timeout(None) as deadline:
             timer = loop.call_later(self._patience.timeout, look)
             try:
-                await wire.send(request, draft)
+                await wire.send(request, builder)
             finally:
                 timer.cancel()

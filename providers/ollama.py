@@ -15,9 +15,9 @@ from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers.failures import Transient
 from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
-from bakeoff.providers.provider import ModelInfo, Offer, Progress, Wire
+from bakeoff.providers.provider import ChatClient, ModelInfo, Progress, ResolvedModel
 from bakeoff.providers.server import Server
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 from bakeoff.providers.streams import read_frames
 
 EMBEDDING = "embeddings only"
@@ -30,12 +30,12 @@ _IMPORTING = threading.Lock()
 
 
 class Ollama:
-    def __init__(self, site: Site) -> None:
-        self._name = site.provider
-        self._server = Server(site, full_url(site.url), _START)
+    def __init__(self, config: ServerConfig) -> None:
+        self._name = config.provider
+        self._server = Server(config, full_url(config.url), _START)
         self.address = self._server.address
-        self.concurrency = site.concurrency or _number("OLLAMA_NUM_PARALLEL") or 1
-        usual = site.url == os.environ.get("OLLAMA_HOST", "")
+        self.concurrency = config.concurrency or _number("OLLAMA_NUM_PARALLEL") or 1
+        usual = config.url == os.environ.get("OLLAMA_HOST", "")
         self._command = "ollama" if usual else f"OLLAMA_HOST={self.address} ollama"
 
     async def models(self) -> list[ModelInfo]:
@@ -43,7 +43,7 @@ class Ollama:
         shown = await asyncio.gather(*map(self._show, installed))
         return [self._describe(*pair) for pair in zip(installed.values(), shown, strict=True)]
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer:
+    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
         listing = await self._find(name)
         shown = await self._show(listing["name"])
         info = self._describe(listing, shown)
@@ -61,7 +61,7 @@ class Ollama:
         spec = ModelSpec(provider=self._name, name=listing["name"], sampling=settled, digest=digest)
         hosted = listing.get("remote_host") or self._server.host == "ollama.com"
         at_most = settled.context == info.context
-        return Offer(
+        return ResolvedModel(
             spec,
             await asyncio.to_thread(self._wire, spec),
             settled.context,
@@ -104,11 +104,11 @@ class Ollama:
     async def close(self) -> None:
         await self._server.close()
 
-    def _wire(self, spec: ModelSpec) -> Wire:
+    def _wire(self, spec: ModelSpec) -> ChatClient:
         with _one_host():
-            from bakeoff.providers.ollama_wire import OllamaWire
+            from bakeoff.providers.ollama_client import OllamaClient
 
-        return OllamaWire(self._server, spec)
+        return OllamaClient(self._server, spec)
 
     async def _installed(self) -> Listings:
         answer = await self._server.ask("/api/tags")

@@ -8,9 +8,9 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
 from bakeoff.providers.ollama import CLOUD
-from bakeoff.providers.provider import ModelInfo, Offer, Progress
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
 from bakeoff.providers.server import Server
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 
 OFFICIAL = "https://api.openai.com/v1"
 _START = "Start the server or check the network"
@@ -21,13 +21,13 @@ _LOCAL_MAX_TOKENS = 4096
 
 
 class OpenAICompatible:
-    def __init__(self, site: Site) -> None:
-        self._name = site.provider
-        self._server = Server(site, site.url or OFFICIAL, _START)
+    def __init__(self, config: ServerConfig) -> None:
+        self._name = config.provider
+        self._server = Server(config, config.url or OFFICIAL, _START)
         self.address = self._server.address
-        self.concurrency = site.concurrency or (4 if self._server.loopback else 8)
+        self.concurrency = config.concurrency or (4 if self._server.loopback else 8)
         self._official = self._server.host.endswith(("api.openai.com", ".openai.azure.com"))
-        self._key_required = self._official or bool(site.named and site.key_env)
+        self._key_required = self._official or bool(config.named and config.key_env)
 
     async def models(self) -> list[ModelInfo]:
         listed = await self._listed()
@@ -38,7 +38,7 @@ class OpenAICompatible:
             if not _NOT_CHAT.search(name)
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer:
+    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
         ref = f"{self._name}:{name}"
         listed = await self._listed()
         await self._check_key(name, listed)
@@ -53,11 +53,11 @@ class OpenAICompatible:
     async def close(self) -> None:
         await self._server.close()
 
-    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> Offer:
-        from bakeoff.providers.openai_wire import OpenAIWire
+    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+        from bakeoff.providers.openai_client import OpenAIClient
 
         on_ollama = listing.get("owned_by") == "library"
-        wire = OpenAIWire(self._server, name, self._settle(sampling, listing, on_ollama), self._official)
+        wire = OpenAIClient(self._server, name, self._settle(sampling, listing, on_ollama), self._official)
         spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
         remarks = []
         if sampling.context:
@@ -69,10 +69,12 @@ class OpenAICompatible:
                 f"Through /v1, Ollama cuts a long prompt without saying so; ollama:{name} does not."
             )
             # It answers one call at a time, and here its queue could not be told from latency.
-            self.concurrency = self._server.site.concurrency or 1
+            self.concurrency = self._server.config.concurrency or 1
         billed_at = (CLOUD if name.endswith("cloud") else None) if on_ollama else self.address
         context = sampling.context or _context(listing)
-        return Offer(spec, wire, context, billed_at=billed_at, evicts=on_ollama, remarks=tuple(remarks))
+        return ResolvedModel(
+            spec, wire, context, billed_at=billed_at, evicts=on_ollama, remarks=tuple(remarks)
+        )
 
     def _settle(self, sampling: Sampling, listing: dict[str, Any], on_ollama: bool) -> Sampling:
         changes: dict[str, int | None] = {"thinking": None}

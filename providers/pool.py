@@ -14,17 +14,17 @@ from bakeoff.core.model import Endpoint, Model, Sampling
 from bakeoff.providers.anthropic import Anthropic
 from bakeoff.providers.cost import listed_context, pricer
 from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded
-from bakeoff.providers.model import ConnectedModel, Patience, Sleep
+from bakeoff.providers.model import ConnectedModel, RetryPolicy, Sleep
 from bakeoff.providers.ollama import EMBEDDING, Ollama
 from bakeoff.providers.openai import OpenAICompatible
-from bakeoff.providers.provider import ModelInfo, Offer, Progress, Provider, ProviderReport
+from bakeoff.providers.provider import ModelInfo, Progress, Provider, ProviderReport, ResolvedModel
 from bakeoff.providers.replicas import Absent, offer_on_all, on_each
 from bakeoff.providers.routes import DEAD_AFTER, Route, Routes, Slots
-from bakeoff.providers.sites import Site, sites
+from bakeoff.providers.server_config import ServerConfig, sites
 
 __all__ = ["ModelInfo", "Progress", "ProviderReport", "Providers"]
 
-_PROTOCOLS: dict[str, Callable[[Site], Provider]] = {
+_PROTOCOLS: dict[str, Callable[[ServerConfig], Provider]] = {
     "ollama": Ollama,
     "openai": OpenAICompatible,
     "anthropic": Anthropic,
@@ -50,7 +50,7 @@ class Providers:
         self.remarks: list[str] = []
         """What the user should be told about the models connected so far."""
         self._endpoints, self._prices, self._concurrency = endpoints, prices, concurrency
-        self._patience, self._clock = Patience(timeout, retries, sleep), clock
+        self._patience, self._clock = RetryPolicy(timeout, retries, sleep), clock
         self._progress: Progress = progress or (lambda what, done, total: None)
         self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
         self._hosts: dict[str, list[Provider]] = {}
@@ -168,7 +168,7 @@ class Providers:
         return served[0] if served and usual not in served else usual
 
 
-def _remarks(offer: Offer, asked: Sampling) -> list[str]:
+def _remarks(offer: ResolvedModel, asked: Sampling) -> list[str]:
     remarks = list(offer.remarks)
     for setting, value in asked:
         if value is not None and getattr(offer.spec.sampling, setting) is None:

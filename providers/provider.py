@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bakeoff.core.model import ModelSpec, Request, Sampling
 from bakeoff.core.record import Record
-from bakeoff.providers.draft import Draft
+from bakeoff.providers.reply_builder import ReplyBuilder
 
 Progress = Callable[[str, int, int | None], None]
 """What is being downloaded, the bytes done, and the total if it is known."""
@@ -33,17 +33,17 @@ class ProviderReport(Record):
     models: list[ModelInfo]
 
 
-class Wire(Protocol):
-    async def send(self, request: Request, draft: Draft) -> None:
-        """One try, read into `draft`. Raises ContextOverflow, ProviderError or one of `failures`."""
+class ChatClient(Protocol):
+    async def send(self, request: Request, builder: ReplyBuilder) -> None:
+        """One try, read into `builder`. Raises ContextOverflow, ProviderError or one of `failures`."""
 
 
 @dataclass(frozen=True)
-class Offer:
+class ResolvedModel:
     """A model that passed the pre-flight check."""
 
     spec: ModelSpec
-    wire: Wire
+    wire: ChatClient
     context: int | None
     tools: bool = True
     """False if it is known to have no tool calling of its own."""
@@ -68,7 +68,7 @@ class Provider(Protocol):
     async def models(self) -> list[ModelInfo]:
         """Raises UserError if the provider cannot be used, as do `offer` and `pull`."""
 
-    async def offer(self, name: str, sampling: Sampling) -> Offer:
+    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
         """Importing a client takes a second, so it is done here, in a thread."""
 
     async def pull(self, name: str, progress: Progress) -> None: ...

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Request, Sampling
-from bakeoff.providers.draft import Draft
 from bakeoff.providers.failures import Transient
-from bakeoff.providers.provider import Offer, Provider, Wire
+from bakeoff.providers.provider import ChatClient, Provider, ResolvedModel
+from bakeoff.providers.reply_builder import ReplyBuilder
 
 T = TypeVar("T")
 
@@ -26,10 +26,14 @@ async def on_each(questions: Iterable[Awaitable[T]]) -> list[T | UserError]:
     return await asyncio.gather(*map(ask, questions))
 
 
-async def offer_on_all(hosts: Sequence[Provider], name: str, sampling: Sampling) -> tuple[Offer, list[Wire]]:
+async def offer_on_all(
+    hosts: Sequence[Provider], name: str, sampling: Sampling
+) -> tuple[ResolvedModel, list[ChatClient]]:
     """The offer, and a wire for each server. Raises UserError if none has the model, or if they differ."""
     found = await on_each(host.offer(name, sampling) for host in hosts)
-    live = [(host, offer) for host, offer in zip(hosts, found, strict=True) if isinstance(offer, Offer)]
+    live = [
+        (host, offer) for host, offer in zip(hosts, found, strict=True) if isinstance(offer, ResolvedModel)
+    ]
     problems = list(dict.fromkeys(str(error) for error in found if isinstance(error, UserError)))
     if not live:
         raise UserError("\n".join(problems))
@@ -41,7 +45,7 @@ async def offer_on_all(hosts: Sequence[Provider], name: str, sampling: Sampling)
                 "so scores would depend on the server. Make them the same, or leave one out."
             )
     wires = [
-        offer.wire if isinstance(offer, Offer) else Absent(host, first.spec)
+        offer.wire if isinstance(offer, ResolvedModel) else Absent(host, first.spec)
         for host, offer in zip(hosts, found, strict=True)
     ]
     left_out = (f"A server of {first.spec.ref} is left out until it is ready. {each}" for each in problems)
@@ -53,9 +57,9 @@ class Absent:
 
     def __init__(self, host: Provider, spec: ModelSpec) -> None:
         self._host, self._spec = host, spec
-        self._wire: Wire | None = None
+        self._wire: ChatClient | None = None
 
-    async def send(self, request: Request, draft: Draft) -> None:
+    async def send(self, request: Request, builder: ReplyBuilder) -> None:
         if self._wire is None:
             try:
                 offer = await self._host.offer(self._spec.name, self._spec.sampling)
@@ -64,7 +68,7 @@ class Absent:
             if difference := _difference(self._spec, offer.spec):
                 raise Transient(f"{self._spec.ref} has different {difference} on {self._host.address}.")
             self._wire = offer.wire
-        await self._wire.send(request, draft)
+        await self._wire.send(request, builder)
 
 
 def _difference(one: ModelSpec, other: ModelSpec) -> str:

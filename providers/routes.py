@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass
 
 from bakeoff.core.model import Emit, Notice
-from bakeoff.providers.provider import Wire
+from bakeoff.providers.provider import ChatClient
 
 REST_SECONDS = 15.0
 DEAD_AFTER = 2
@@ -23,7 +23,7 @@ class Slots:
 
 @dataclass(eq=False)
 class Route:
-    wire: Wire
+    wire: ChatClient
     slots: Slots
     failures: int = 0
     rests_until: float = float("-inf")

@@ -18,7 +18,7 @@ from bakeoff.core.secrets import redact
 from bakeoff.core.text import one_line
 from bakeoff.providers.failures import Transient, classify
 from bakeoff.providers.network import is_loopback, parse_url, proxy_for
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 
 CHECK_SECONDS = 5.0
 _LONGEST_ANSWER = 32_000_000
@@ -46,19 +46,19 @@ class Server:
 
     def __init__(
         self,
-        site: Site,
+        config: ServerConfig,
         url: str,
         down_fix: str,
         key_header: str = "authorization",
         headers: Mapping[str, str] | None = None,
     ) -> None:
-        parsed = parse_url(url, site.setting)
-        self.site, self.host = site, parsed.host or ""
+        parsed = parse_url(url, config.setting)
+        self.config, self.host = config, parsed.host or ""
         self.address = str(parsed.with_user(None).with_query(None).with_fragment(None)).rstrip("/")
         self.loopback = is_loopback(self.address)
-        self.key = os.environ.get(site.key_env, "").strip() if site.key_env else ""
+        self.key = os.environ.get(config.key_env, "").strip() if config.key_env else ""
         if not (self.key.isascii() and self.key.isprintable()):
-            raise UserError(f"{site.key_env} holds characters that no key has. Copy the key into it again.")
+            raise UserError(f"{config.key_env} holds characters that no key has. Copy the key into it again.")
         self._headers = {"content-type": "application/json", **(headers or {})}
         self._credentials: dict[str, str] = {}
         if self.key:
@@ -91,7 +91,7 @@ class Server:
         passed = {
             name: value
             for name, value in headers.items()
-            if (name in _PLAIN_HEADERS if self.site.named else name not in _NEVER_PASSED)
+            if (name in _PLAIN_HEADERS if self.config.named else name not in _NEVER_PASSED)
         }
         response = await self._send(url, content, passed, anonymous=False)
         if response.status == 200:
@@ -113,12 +113,12 @@ class Server:
 
     def down(self, cause: str) -> UserError:
         return UserError(
-            f"Cannot reach {self.address} ({cause}). {self._down_fix}, or correct {self.site.setting}."
+            f"Cannot reach {self.address} ({cause}). {self._down_fix}, or correct {self.config.setting}."
         )
 
     def key_problem(self) -> str:
         # The server's own words are left out: they often hold part of the key.
-        if not (variable := self.site.key_env):
+        if not (variable := self.config.key_env):
             return f"{self.address} wants a key. Name the variable that holds it in the endpoint's key_env."
         cause = f"refused the key in {variable}" if self.key else f"wants a key, and {variable} is not set"
         return f"{self.address} {cause}. Run: export {variable}=YOUR_KEY"

@@ -6,7 +6,7 @@ import os
 import textwrap
 from typing import NamedTuple
 
-from bakeoff.engine.settings import validated
+from bakeoff.engine.config.settings import validated
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from tests.scripted.server import Say
@@ -48,7 +48,7 @@ class Bench:
         return self.write(name, "".join(json.dumps(row) + "\n" for row in rows))
 
     def start(self, *agents, **settings):
-        from bakeoff.engine.launch import start
+        from bakeoff.engine.run.launch import start
 
         if "datasets" not in settings:
             settings = {"question": "What is 6 times 7?", "expected": "42"} | settings
@@ -59,7 +59,7 @@ class Bench:
             return await runner.go()
 
     async def resume(self, run, **changes):
-        from bakeoff.engine.launch import resume
+        from bakeoff.engine.run.launch import resume
 
         async with resume(self.store, run.id, changes) as runner:
             return await runner.go()

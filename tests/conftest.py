@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 from pathlib import Path
@@ -86,6 +87,16 @@ def cli(capsys):
     yield lambda *arguments: run_command(arguments, capsys)
     for name in os.environ.keys() - environment.keys() - {"OLLAMA_HOST", "OPENAI_BASE_URL"}:
         del os.environ[name]  # set by a `.env` file
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    from bakeoff.tools.sandbox.shell import NoSandbox, probe
+
+    try:
+        return asyncio.run(probe())
+    except NoSandbox as lack:
+        pytest.skip(f"There is no sandbox: {lack}")
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from pydantic import JsonValue
 
-from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ToolError
 from bakeoff.core.model import ToolSpec
 
@@ -39,7 +39,9 @@ async def _call(arguments: dict[str, JsonValue]) -> str:
 
 
 @asynccontextmanager
-async def open_calculator(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_calculator(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     # Now, and not on the clock of whichever contender calls it first.
     importlib.import_module("bakeoff.tools.arithmetic")
     yield Environment([Tool(SPEC, _call)])

@@ -11,7 +11,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.text import plural
 
 if TYPE_CHECKING:
-    from bakeoff.engine.ratings.importing import Brought
+    from bakeoff.engine.importing.ratings.importing import RatingsImport
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or another table, with a row per trial.")]
 
@@ -26,7 +26,7 @@ def agreement(
     db: Db = None,
 ) -> None:
     """Check the judge against ratings, other judges and success."""
-    from bakeoff.engine import agreement as engine
+    from bakeoff.engine.analysis import agreement as engine
 
     with open_store(db) as store:
         found = engine.agreement(store, runs, score=score, most=top)
@@ -34,7 +34,7 @@ def agreement(
         print_json(found.model_dump(mode="json"))
         return
     from bakeoff.console.cli.verdict import print_tables
-    from bakeoff.engine.agreement import tables
+    from bakeoff.engine.analysis.agreement import tables
 
     grids = [tables.grid(each) for each in (*found.spearman, *found.kappa) if score]
     further = [table for table in (*grids, tables.disagreements(found)) if table.rows]
@@ -54,7 +54,7 @@ def import_ratings(
     db: Db = None,
 ) -> None:
     """Add ratings of trials, from 1 to 5, to check the judge against."""
-    from bakeoff.engine.ratings import importing
+    from bakeoff.engine.importing.ratings import importing
 
     with open_store(db) as store:
         _report(importing.import_ratings(store, file, into or ["last"], rater), "rating", json)
@@ -73,7 +73,7 @@ def import_scores(
     db: Db = None,
 ) -> None:
     """Add scores that were given elsewhere. Without --into, each row becomes a trial without steps."""
-    from bakeoff.engine.ratings import importing
+    from bakeoff.engine.importing.ratings import importing
 
     if tag and into:
         raise UserError("--tag names a new run, and --into one that exists. Give only one of them.")
@@ -81,7 +81,7 @@ def import_scores(
         _report(importing.import_scores(store, file, into or (), judge, tag), "score", json)
 
 
-def _report(brought: "Brought", noun: str, json: bool) -> None:
+def _report(brought: "RatingsImport", noun: str, json: bool) -> None:
     for text in brought.remarks:
         remark(text)
     if json:

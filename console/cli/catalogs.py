@@ -57,7 +57,7 @@ def show_dataset(
     """Show how a dataset is understood, before any token is spent."""
     from bakeoff.console.cli.progress import Display
     from bakeoff.datasets.load import load
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
 
     with Display(sys.stderr, quiet=False) as display:
         loaded = load(experiment_from(flags | {"dataset": [dataset]}), display.download)
@@ -90,7 +90,7 @@ def survey(config: "Path | None") -> tuple[list["ProviderReport"], str]:
     """Every provider's report, and a sentence on which model a run takes when none is named."""
     import asyncio
 
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
     from bakeoff.providers.pool import Providers
 
     async def look() -> tuple[list["ProviderReport"], str]:

@@ -14,7 +14,7 @@ from bakeoff.console.cli.options import BAD_INPUT, Config, Db, Json, open_store
 from bakeoff.console.cli.output import print_json, say
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.text import plural
-from bakeoff.engine.flags import FLAGS
+from bakeoff.engine.config.flags import FLAGS
 
 _OTHER_VARIABLES = ("DB", "HOME", "CONFIG", "JSON", "YES", "QUIET", "OUTPUT", "GSM8K_URL")
 _MARKS = {"ok": "✓", "note": "·", "problem": "✗"}

@@ -45,13 +45,13 @@ def gate(
     db: Db = None,
 ) -> None:
     """Say whether a run is good enough: exit 0 if so, 1 if not, 3 if data is missing."""
-    from bakeoff.engine import gate as gating
-    from bakeoff.engine.gate import reports
-    from bakeoff.engine.gate.adk_config import read_adk_config
-    from bakeoff.engine.gate.demands import Demands, amount, threshold
-    from bakeoff.engine.settings import labels_of
+    from bakeoff.engine.analysis import gate as gating
+    from bakeoff.engine.analysis.gate.adk_config import read_adk_config
+    from bakeoff.engine.analysis.gate.config import GateConfig, amount, threshold
+    from bakeoff.engine.config.settings import labels_of
+    from bakeoff.engine.export import gate
 
-    demands = Demands(
+    gate_config = GateConfig(
         thresholds=[
             *(threshold("min", each) for each in minima or ()),
             *(threshold("max", each) for each in maxima or ()),
@@ -68,14 +68,14 @@ def gate(
     files = {flag: path for flag, path in (("--junit", junit), ("--markdown", markdown)) if path}
     _check_files(files, database(db))
     with open_store(db) as store:
-        decision = gating.gate(store, run, demands)
+        decision = gating.gate(store, run, gate_config)
     for flag, path in files.items():
         with writing(path, store.path, flag) as stream:
-            stream.write((reports.as_junit if flag == "--junit" else reports.as_markdown)(decision))
+            stream.write((gate.as_junit if flag == "--junit" else gate.as_markdown)(decision))
     if json:
         print_json(decision.model_dump(mode="json"))
     else:
-        print(reports.as_text(decision), end="")
+        print(gate.as_text(decision), end="")
     raise typer.Exit(_EXITS[decision.outcome])
 
 
@@ -100,7 +100,7 @@ def golden(
     db: Db = None,
 ) -> None:
     """Add good trials to a dataset of golden cases, with their answers and tool calls."""
-    from bakeoff.engine.golden import best_trials, save_golden
+    from bakeoff.engine.export.golden import best_trials, save_golden
 
     with open_store(db) as store:
         found = store.runs.get(run)

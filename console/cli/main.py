@@ -25,7 +25,7 @@ from bakeoff.console.cli import (
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
-from bakeoff.engine.dotenv import load_dotenv
+from bakeoff.engine.config.dotenv import load_dotenv
 
 app = typer.Typer(
     pretty_exceptions_enable=False,
@@ -81,7 +81,7 @@ def console(
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UserError("The console needs a terminal. From a script, use: bakeoff run")
     from bakeoff.console.tui.app import open_console
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
 
     open_console(database(db, config), experiment_from(flags, config))
 

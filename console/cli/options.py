@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bakeoff.core.folders import default_database
-from bakeoff.engine.flags import FLAGS, Flag
+from bakeoff.engine.config.flags import FLAGS, Flag
 
 if TYPE_CHECKING:
     from bakeoff.engine.store import Store
@@ -48,7 +48,7 @@ Quiet = Annotated[bool, option("quiet", "Print only the result.")]
 
 def database(db: Path | None, config: Path | None = None) -> Path:
     if db is None and config:
-        from bakeoff.engine.experiment_file import read_experiment_file
+        from bakeoff.engine.config.experiment_file import read_experiment_file
 
         db = read_experiment_file(config).get("db")
     return db.expanduser() if db else default_database()

@@ -15,7 +15,7 @@ from bakeoff.core.text import literal, one_line, plural
 from bakeoff.core.trial import Trial
 
 if TYPE_CHECKING:
-    from bakeoff.engine.judging.backlog import Progress as Judged
+    from bakeoff.engine.grading.backlog import Progress as Judged
 
 
 class Display:

@@ -25,9 +25,9 @@ def compare(
     db: Db = None,
 ) -> None:
     """Say who wins, how surely, at what cost and why."""
-    from bakeoff.engine import comparison
+    from bakeoff.engine.analysis import comparison
+    from bakeoff.engine.config.settings import labels_of
     from bakeoff.engine.goals import goal_tables_of
-    from bakeoff.engine.settings import labels_of
 
     with open_store(db) as store:
         found = [store.runs.get(run) for run in runs]

@@ -7,7 +7,7 @@ import typer
 
 from bakeoff.console.cli.options import Config, Db, Json, Quiet, RunName, Yes, open_store, option, with_flags
 from bakeoff.console.cli.output import check_not_input
-from bakeoff.engine.flags import CHANGEABLE, FLAGS
+from bakeoff.engine.config.flags import CHANGEABLE, FLAGS
 
 Output = Annotated[Path | None, option("output", "Also write the summary there, as JSON.", "FILE")]
 
@@ -26,15 +26,15 @@ def run(
 
     Repeat a flag to give several values. Each flag can also be set as BAKEOFF_<FLAG>, or in --config.
     """
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
 
     experiment = experiment_from(flags, config)
     check_not_input(output, experiment, Path.cwd(), config)
     with open_store(db, config) as store:
-        from bakeoff.console.cli.attended import Attended
-        from bakeoff.engine.launch import start
+        from bakeoff.console.cli.foreground import ForegroundRun
+        from bakeoff.engine.run.launch import start
 
-        attended = Attended(store, output, quiet=quiet, json=json, yes=yes)
+        attended = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
         launch = start(store, experiment, attended.download, attended.approve, attended.reviewer)
         raise typer.Exit(attended.see_through(launch))
 
@@ -57,8 +57,8 @@ def resume(
     with open_store(db) as store:
         found = store.runs.get(run)
         check_not_input(output, found.experiment, Path(found.folder or "."))
-        from bakeoff.console.cli.attended import Attended
-        from bakeoff.engine import launch
+        from bakeoff.console.cli.foreground import ForegroundRun
+        from bakeoff.engine.run import launch
 
-        attended = Attended(store, output, quiet=quiet, json=json, yes=yes)
+        attended = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
         raise typer.Exit(attended.see_through(launch.resume(store, found.id, changes, attended.download)))

@@ -15,11 +15,11 @@ def list_runs(json: Json = False, db: Db = None) -> None:
     """List the stored runs, newest first."""
     from datetime import datetime
 
-    from bakeoff.engine.headway import headway
+    from bakeoff.engine.run.progress import run_progress
 
     with open_store(db) as store:
         tallies = store.trials.tallies()
-        runs = [(run, headway(store, run, tallies)) for run in store.runs.all()]
+        runs = [(run, run_progress(store, run, tallies)) for run in store.runs.all()]
     if json:
         print_json(
             [

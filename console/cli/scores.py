@@ -20,11 +20,11 @@ from bakeoff.console.cli.options import (
 from bakeoff.console.cli.output import agreed, print_json, print_table, remark, say
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural, quantity
-from bakeoff.engine.flags import FLAGS, RESCORING
+from bakeoff.engine.config.flags import FLAGS, RESCORING
 
 if TYPE_CHECKING:
-    from bakeoff.engine.judging.backlog import Progress
-    from bakeoff.engine.rescoring import Rescored
+    from bakeoff.engine.grading.backlog import Progress
+    from bakeoff.engine.run.rescoring import Rescored
 
 _CALLS_WITHOUT_ASKING = 100
 
@@ -50,20 +50,20 @@ def score(
     import asyncio
 
     from bakeoff.console.cli.progress import Display
-    from bakeoff.engine.rescoring import Onlooker, rescore
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
+    from bakeoff.engine.run.rescoring import RescoreListener, rescore
 
     given = experiment_from(flags | {"scorer": scorer or None}, config)
     with open_store(db, config) as store:
         with contextlib.redirect_stdout(sys.stderr), Display(sys.stderr, quiet=quiet) as display:
-            onlooker = Onlooker(
+            listener = RescoreListener(
                 scoring=lambda done, total: display.bar("Scoring", done, total),
                 estimate=lambda estimate: None if yes else _confirm(estimate),
                 judging=display.judging,
                 download=display.download,
                 remark=display.remark,
             )
-            result = asyncio.run(rescore(store, run, given, onlooker))
+            result = asyncio.run(rescore(store, run, given, listener))
         _print(result, json=json)
     if result.unfinished:
         remark(result.unfinished)
@@ -88,8 +88,8 @@ def _print(result: "Rescored", *, json: bool) -> None:
     ]
     if rows:
         print_table(["score", "contender~", "mean>", "scored>", "n/a>", "unscored>"], rows)
-    for bill in result.judges:
-        say(bill.line)
+    for usage in result.judges:
+        say(usage.line)
     if example := next((each.measure.name for each in shown if each.scored), None):
         say(f"A verdict on one of them: bakeoff compare {result.run} --score {example}")
     problems = {each.measure.name: one_line(each.problem, 300) for each in result.scores if each.problem}

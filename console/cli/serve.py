@@ -10,7 +10,7 @@ import typer
 from bakeoff.console.cli.options import INTERRUPTED, Config, Db, option, with_flags
 from bakeoff.console.cli.output import remark
 from bakeoff.core.errors import missing_extra
-from bakeoff.engine.flags import FLAGS
+from bakeoff.engine.config.flags import FLAGS
 
 if TYPE_CHECKING:
     from bakeoff.core.experiment import Experiment
@@ -37,7 +37,7 @@ def serve(
     """
     import asyncio
 
-    from bakeoff.engine.settings import experiment_from
+    from bakeoff.engine.config.settings import experiment_from
 
     experiment, out = experiment_from(flags, config), sys.stdout
     # What a user's code prints must not end up beside the URL.

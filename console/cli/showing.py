@@ -11,10 +11,10 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.text import count, dollars, duration
 from bakeoff.core.trial import Trial
-from bakeoff.engine.command import command_for, experiment_toml, needs_file
-from bakeoff.engine.headway import headway
-from bakeoff.engine.judging.report import bills
-from bakeoff.engine.stage_bills import stage_bills
+from bakeoff.engine.analysis.simulator_usage import simulator_usage
+from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
+from bakeoff.engine.grading.judge_usage import judge_usage
+from bakeoff.engine.run.progress import run_progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
@@ -27,8 +27,8 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
         scores = {name: score.model_dump(mode="json") for name, score in store.scores.of(trial_id).items()}
         left_out = {"events", "evidence"} if chosen.case is None else None
         trials.append(trial.model_dump(mode="json", exclude=left_out) | {"scores": scores})
-    more = {"stage_costs": [bill.model_dump() for bill in stage_bills(store, run)], "trials": trials}
-    print_json(run.model_dump(mode="json") | headway(store, run).model_dump() | more)
+    more = {"stage_costs": [usage.model_dump() for usage in simulator_usage(store, run)], "trials": trials}
+    print_json(run.model_dump(mode="json") | run_progress(store, run).model_dump() | more)
 
 
 def as_text(store: Store, run: Run, chosen: Filter) -> None:
@@ -46,7 +46,7 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
 
 
 def _settings(store: Store, run: Run) -> None:
-    left = headway(store, run)
+    left = run_progress(store, run)
     say(f"Run {run.id}{f' ({run.tag})' if run.tag else ''}: {run.dataset}, {run.created[:19]} UTC")
     say(f"{left.finished} of {left.planned} trials finished; {run.state}. {run.reason}".strip())
     if run.note:
@@ -61,9 +61,9 @@ def _settings(store: Store, run: Run) -> None:
             for spec in contender.models.values()
         )
         say(f"  {contender.label}: {'; '.join([contender.agent, *models])}")
-    for bill in stage_bills(store, run):
-        say(f"  {bill.line}")
-    for judge in bills(store, run.id):
+    for usage in simulator_usage(store, run):
+        say(f"  {usage.line}")
+    for judge in judge_usage(store, run.id):
         say(f"  {judge.line}")
     if run.origin == "run":
         say(f"Again: {command_for(run.experiment)}")

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from bakeoff.core.report import Table
 from bakeoff.core.text import literal, one_line
-from bakeoff.engine.comparison.records import Comparison
-from bakeoff.engine.comparison.tables import Table, details, summary
+from bakeoff.engine.analysis.comparison.records import Comparison
+from bakeoff.engine.analysis.comparison.tables import details, summary
 
 _GUTTER = 2
 _NARROWEST_WORDS = 14

@@ -15,9 +15,9 @@ from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from bakeoff.console.tui import look
+from bakeoff.console.tui import styling
+from bakeoff.console.tui.app_state import AppState
 from bakeoff.console.tui.background import calm_collector, explain
-from bakeoff.console.tui.desk import Desk
 from bakeoff.console.tui.dialogs import Confirm
 from bakeoff.console.tui.help import help_for
 from bakeoff.console.tui.keys import key, keys, offers
@@ -35,7 +35,7 @@ def open_console(db: Path, defaults: Experiment) -> None:
     try:
         failure = console.run()
     finally:
-        console.desk.close()
+        console.app_state.close()
     if failure:
         raise failure
     if console.return_code:
@@ -70,16 +70,16 @@ class Console(App[UserError | None], inherit_bindings=False):
 
     def __init__(self, db: Path, defaults: Experiment) -> None:
         super().__init__()
-        self.desk = Desk(db, defaults)
+        self.app_state = AppState(db, defaults)
         self.opened = asyncio.Event()
         self.animation_level = "none"
-        self.register_theme(look.DARK)
-        self.register_theme(look.LIGHT)
+        self.register_theme(styling.DARK)
+        self.register_theme(styling.LIGHT)
         theme = recall().theme
-        self.theme = theme if theme in self.available_themes else look.DARK.name
+        self.theme = theme if theme in self.available_themes else styling.DARK.name
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
-        return look.variables(self.current_theme)
+        return styling.variables(self.current_theme)
 
     def on_ready(self) -> None:
         self.watch(self, "theme", lambda theme: remember(theme=theme), init=False)
@@ -88,7 +88,7 @@ class Console(App[UserError | None], inherit_bindings=False):
     async def _keep_watch(self) -> None:
         """Follow the run on the board, and take up any other that is going, whoever started it."""
         try:
-            await self.desk.open()
+            await self.app_state.open()
         except UserError as error:
             self.exit(error)
             return
@@ -96,26 +96,26 @@ class Console(App[UserError | None], inherit_bindings=False):
         known: set[str] = set()
         while True:
             try:
-                going = await self.desk.ask(lambda store: store.runs.going())
+                going = await self.app_state.ask(lambda store: store.runs.going())
                 fresh = [run for run in going if run not in known]
-                if fresh and not (self.desk.board and self.desk.board.run.id in going):
-                    self.desk.board = await self.desk.load_board(fresh[-1])
+                if fresh and not (self.app_state.monitor and self.app_state.monitor.run.id in going):
+                    self.app_state.monitor = await self.app_state.load_monitor(fresh[-1])
                 known = set(going)
                 for beat in range(8):
-                    if self.desk.board and (beat == 0 or self.desk.board.going):
-                        self.desk.board.poll(self.desk.store)
+                    if self.app_state.monitor and (beat == 0 or self.app_state.monitor.going):
+                        self.app_state.monitor.poll(self.app_state.store)
                     await asyncio.sleep(0.15)
             except UserError:  # the run was deleted, or the database is out of reach for now
-                self.desk.board = None
+                self.app_state.monitor = None
                 await asyncio.sleep(1)
 
     async def launch(self, plan: Experiment | Resumption) -> None:
         """Go to Live once the pre-flight check has passed. Raises UserError if it does not."""
-        if self.desk.starting:
+        if self.app_state.starting:
             raise UserError("Another run is starting. Wait for it, or cancel it with x on the New screen.")
-        self.desk.launches.append(launch := Launch(self.desk.db, plan))
+        self.app_state.launches.append(launch := Launch(self.app_state.db, plan))
         run = await asyncio.wrap_future(launch.begun)
-        self.desk.remarks[run] = launch.remarks
+        self.app_state.remarks[run] = launch.remarks
         self.run_worker(self._see_out(launch, run), group="watch")
         await self.watch_run(run)
 
@@ -123,14 +123,14 @@ class Console(App[UserError | None], inherit_bindings=False):
         try:
             await asyncio.wrap_future(launch.ended)
         except Exception as error:  # noqa: BLE001 - no failure of a run may take the console down
-            self.desk.remarks[run] = [explain(error)]
+            self.app_state.remarks[run] = [explain(error)]
             self.tell(f"Run {run} broke off. {explain(error)}", failure=True)
         else:
             if self.current_mode != "live":
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
     async def watch_run(self, run: str) -> None:
-        self.desk.board, self.desk.comparing = await self.desk.load_board(run), (run,)
+        self.app_state.monitor, self.app_state.comparing = await self.app_state.load_monitor(run), (run,)
         await self.action_show("live", top=True)
 
     def tell(self, message: str, *, failure: bool = False) -> None:
@@ -165,13 +165,13 @@ class Console(App[UserError | None], inherit_bindings=False):
             self.pop_screen()
 
     def action_toggle_dark(self) -> None:
-        self.theme = (look.LIGHT if self.current_theme.dark else look.DARK).name
+        self.theme = (styling.LIGHT if self.current_theme.dark else styling.DARK).name
 
     def action_help(self) -> None:
         self.push_screen(help_for(self.screen))
 
     async def action_quit(self) -> None:
-        if any(launch.begun.done() for launch in self.desk.active):
+        if any(launch.begun.done() for launch in self.app_state.active):
             question = "A run is going. Stop it and quit? Finished trials are kept, and it can be resumed."
             self.push_screen(Confirm("Quit", question, self.exit))
         else:

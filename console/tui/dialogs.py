@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from bakeoff.console.tui.keys import KeyBar, key, keys
-from bakeoff.console.tui.look import FAINT, GOOD, MUTED, Part, problem, say
+from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, Part, problem, styled
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.lines import Lines
@@ -33,7 +33,7 @@ class Dialog(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
-            box.border_title = say(self._heading)
+            box.border_title = styled(self._heading)
             yield from self.body()
             yield KeyBar()
 
@@ -60,7 +60,7 @@ class Confirm(Dialog):
         self._question, self._then = question, then
 
     def body(self) -> ComposeResult:
-        yield Static(say(self._question))
+        yield Static(styled(self._question))
 
     def action_agree(self) -> None:
         self.finish(self._then)
@@ -86,7 +86,7 @@ class Ask(Dialog, Generic[T]):
 
     def body(self) -> ComposeResult:
         yield Field(self._value, compact=True)
-        yield Static(say((self._hint, MUTED)), id="hint")
+        yield Static(styled((self._hint, MUTED)), id="hint")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         try:

@@ -57,5 +57,5 @@ async def _save(page: Page, path: Path, write: Writer) -> None:
         with writing(path, store.path) as out:
             write(store, out)
 
-    await page.desk.ask(save)
+    await page.app_state.ask(save)
     page.app.tell(f"Saved {path}.")

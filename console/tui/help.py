@@ -7,13 +7,13 @@ from textual.content import Content
 from textual.screen import Screen
 
 from bakeoff.console.tui.dialogs import Read
-from bakeoff.console.tui.keys import Offer, offers
-from bakeoff.console.tui.look import KEY, MARKS, say
+from bakeoff.console.tui.keys import AvailableAction, offers
+from bakeoff.console.tui.styling import KEY, MARKS, styled
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit
 
 
 def help_for(screen: Screen[Any]) -> Read:
-    groups: dict[str, list[Offer]] = {"On this screen": [], "Moving about": [], "Everywhere": []}
+    groups: dict[str, list[AvailableAction]] = {"On this screen": [], "Moving about": [], "Everywhere": []}
     for offer in offers(screen):
         everywhere = isinstance(offer.node, App)
         groups[
@@ -29,5 +29,6 @@ def help_for(screen: Screen[Any]) -> Read:
 def _symbols(width: int) -> list[Content]:
     across = max(1, width // 17)
     return [
-        say(*(fit(mark.long, 17) for mark in MARKS[at : at + across])) for at in range(0, len(MARKS), across)
+        styled(*(fit(mark.long, 17) for mark in MARKS[at : at + across]))
+        for at in range(0, len(MARKS), across)
     ]

@@ -10,7 +10,7 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.widget import Widget
 
-from bakeoff.console.tui.look import KEY, MUTED, clickable, say
+from bakeoff.console.tui.styling import KEY, MUTED, clickable, styled
 
 _NOT_IN_PALETTE = "move:"
 _NAMES = {
@@ -46,7 +46,7 @@ def keys(*bindings: Binding) -> list[BindingType]:
 
 
 @dataclass(frozen=True)
-class Offer:
+class AvailableAction:
     """An action that can be taken now."""
 
     node: DOMNode
@@ -58,16 +58,16 @@ class Offer:
         return not (self.binding.id or "").startswith(_NOT_IN_PALETTE)
 
 
-def offers(screen: Screen[Any]) -> list[Offer]:
+def offers(screen: Screen[Any]) -> list[AvailableAction]:
     """From the focused widget outwards; each one's own keys before those that it inherits."""
-    found: dict[tuple[DOMNode, str], Offer] = {}
+    found: dict[tuple[DOMNode, str], AvailableAction] = {}
     active = screen.active_bindings
     for node in dict.fromkeys(each.node for each in active.values()):
         declared = (each for owner in type(node).__mro__ for each in vars(owner).get("BINDINGS", ()))
         for binding in Binding.make_bindings(declared):
             live = active.get(binding.key)
             if live and live.enabled and live.node is node and live.binding == binding and binding.tooltip:
-                offer = found.setdefault((node, binding.action), Offer(node, binding, []))
+                offer = found.setdefault((node, binding.action), AvailableAction(node, binding, []))
                 offer.names.append(_NAMES.get(binding.key, binding.key))
     return list(found.values())
 
@@ -85,13 +85,13 @@ class KeyBar(Widget):
         while len(hints) > 1 and sum(hint.cell_length + 2 for hint in hints) - 2 > self.size.width:
             del hints[-2]
         roomy = sum(hint.cell_length + 3 for hint in hints) - 3 <= self.size.width
-        return say("   " if roomy else "  ").join(hints)
+        return styled("   " if roomy else "  ").join(hints)
 
     def _hints(self) -> Iterator[Content]:
-        by_label: dict[str, list[Offer]] = {}
+        by_label: dict[str, list[AvailableAction]] = {}
         for offer in offers(self.screen):
             if offer.binding.show:
                 by_label.setdefault(offer.binding.description, []).append(offer)
         for label, shared in by_label.items():
-            hint = say(("".join(offer.names[0] for offer in shared), KEY), " ", (label, MUTED))
+            hint = styled(("".join(offer.names[0] for offer in shared), KEY), " ", (label, MUTED))
             yield clickable(hint, f"app.simulate_key('{shared[-1].binding.key}')")

@@ -76,7 +76,7 @@ class Launch:
             self.ended.set_result(None)
 
     async def _run(self) -> None:
-        from bakeoff.engine import launch
+        from bakeoff.engine.run import launch
         from bakeoff.engine.store import Store
 
         self._task, plan = asyncio.current_task(), self._plan

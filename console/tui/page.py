@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, cast
 from textual.app import ComposeResult
 from textual.screen import Screen
 
+from bakeoff.console.tui.app_state import AppState
 from bakeoff.console.tui.background import explain
-from bakeoff.console.tui.desk import Desk
 from bakeoff.console.tui.keys import KeyBar, key, keys
 from bakeoff.console.tui.topbar import top_bar
 from bakeoff.console.tui.widgets.painted import Painted
@@ -39,15 +39,15 @@ class Page(Screen[None], inherit_bindings=False):
         app: Console
 
     @property
-    def desk(self) -> Desk:
-        return self.app.desk
+    def app_state(self) -> AppState:
+        return self.app.app_state
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
         self._top = Painted(
-            lambda width: top_bar(self.desk, self.app.current_mode, self.about, width), id="top"
+            lambda width: top_bar(self.app_state, self.app.current_mode, self.about, width), id="top"
         )
         self.every(0.2, self._top.repaint)
         yield self._top
@@ -112,7 +112,7 @@ class Page(Screen[None], inherit_bindings=False):
         offer_exports(self)
 
     async def action_compare(self) -> None:
-        self.desk.comparing = self.subject() or self.desk.comparing
+        self.app_state.comparing = self.subject() or self.app_state.comparing
         await self.app.action_show("compare", top=True)
 
     def action_zoom(self) -> None:

@@ -6,34 +6,36 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, GOOD, KEY, MUTED, TOOL, WARN, bar, clickable, dotted, say
+from bakeoff.console.tui.styling import FAINT, GOOD, KEY, MUTED, TOOL, WARN, bar, clickable, dotted, styled
 from bakeoff.console.tui.widgets.blocks import apart, fit
 from bakeoff.core.text import duration, one_line
 
 if TYPE_CHECKING:
-    from bakeoff.console.tui.desk import Desk
-    from bakeoff.console.tui.race.board import Board
+    from bakeoff.console.tui.app_state import AppState
+    from bakeoff.console.tui.race.run_monitor import RunMonitor
     from bakeoff.core.experiment import Run
 
 SCREENS = ("new", "live", "runs", "compare")
 
 
-def top_bar(desk: Desk, current: str, about: str, width: int) -> list[Content]:
-    tabs = say(
+def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[Content]:
+    tabs = styled(
         (" bakeoff ", KEY), *(_tab(number, name, name == current) for number, name in enumerate(SCREENS, 1))
     )
     room = width - tabs.cell_length - 2
-    if desk.starting:
-        status = say((f"◌ {desk.starting.status}…", TOOL))
-    elif desk.board and not about and (desk.board.going or current == "live"):
-        status = _progress(desk.board, room)
+    if app_state.starting:
+        status = styled((f"◌ {app_state.starting.status}…", TOOL))
+    elif app_state.monitor and not about and (app_state.monitor.going or current == "live"):
+        status = _progress(app_state.monitor, room)
     else:
-        status = say((about, MUTED))
-    return [apart(tabs, say(fit(status, max(0, min(room, status.cell_length))), " "), width)]
+        status = styled((about, MUTED))
+    return [apart(tabs, styled(fit(status, max(0, min(room, status.cell_length))), " "), width)]
 
 
 def _tab(number: int, name: str, lit: bool) -> Content:
-    tab = say(" ", (str(number), KEY if lit else FAINT), " ", (name.title(), "bold" if lit else MUTED), " ")
+    tab = styled(
+        " ", (str(number), KEY if lit else FAINT), " ", (name.title(), "bold" if lit else MUTED), " "
+    )
     return clickable(tab.stylize_before("on $background" * lit), f"app.show('{name}')")
 
 
@@ -51,16 +53,16 @@ def caption(run: Run) -> str:
     return " · ".join(filter(None, (run.id, run.dataset, models_of(run))))
 
 
-def _progress(board: Board, room: int) -> Content:
-    run, left = board.run, board.seconds_left
+def _progress(monitor: RunMonitor, room: int) -> Content:
+    run, left = monitor.run, monitor.seconds_left
     states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}
     state = states.get(run.state) or (("▸ running", TOOL) if left is None else (f"{roughly(left)} left", ""))
     if run.state == "running" and run.reason:
         state = "▸ judging", TOOL
     if run.origin == "sample":
         state = "recording", WARN
-    track = bar(board.done / max(1, run.planned), 16 if room > 70 else 8)
-    progress = say(f"{board.done:,}/{run.planned:,} ", track, " ", state)
+    track = bar(monitor.done / max(1, run.planned), 16 if room > 70 else 8)
+    progress = styled(f"{monitor.done:,}/{run.planned:,} ", track, " ", state)
     names = [(name, MUTED) for name in (run.id, one_line(run.dataset, 30), one_line(models_of(run), 40))]
     options = (dotted(*names[:kept], progress) for kept in (3, 2, 1, 0))
     return next((option for option in options if option.cell_length <= room), progress)

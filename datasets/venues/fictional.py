@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import chain, count, islice
 
 from bakeoff.core.case import Dataset
-from bakeoff.core.dice import Dice
 from bakeoff.core.experiment import Selection
+from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
 from bakeoff.datasets.venues.groups import LARGEST, Address, draw_group
 from bakeoff.tools.venues import city
@@ -36,17 +36,17 @@ def _groups(seed: int) -> list[tuple[Person, ...]]:
     ]
     groups = []
     for number, brief in enumerate(briefs(DIETS)):
-        dice = Dice(f"group {seed} {number}")
-        drawn = (draw_group(brief, _quarter, DIETS, dice) for _ in count())
+        rng = SeededRandom(f"group {seed} {number}")
+        drawn = (draw_group(brief, _quarter, DIETS, rng) for _ in count())
         fitting = (group for group in islice(drawn, _DRAWS) if _takes_thought(group, known, guess))
         groups.append(next(chain(fitting, drawn)))
     return groups
 
 
-def _quarter(dice: Dice) -> list[Address]:
+def _quarter(rng: SeededRandom) -> list[Address]:
     """Two kilometres across."""
-    house, street = dice.number(1, city.HOUSES - 100), dice.number(0, len(city.STREETS) - 11)
-    plots = dice.several(range(11 * 11), LARGEST + 4)
+    house, street = rng.number(1, city.HOUSES - 100), rng.number(0, len(city.STREETS) - 11)
+    plots = rng.several(range(11 * 11), LARGEST + 4)
     return [city.address(house + plot // 11 * 10, street + plot % 11) for plot in plots]
 
 

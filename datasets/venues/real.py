@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bakeoff.core.case import Dataset
-from bakeoff.core.dice import Dice
 from bakeoff.core.errors import ProviderError, ToolError, UserError
+from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.core.text import plural
 from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
 from bakeoff.datasets.venues.groups import LARGEST, Address, draw_group
@@ -77,13 +77,14 @@ def _groups(
             f"need {FEWEST} to stand at. Choose a larger area."
         )
 
-    def quarter(dice: Dice) -> Sequence[Address]:
-        _, centre = addresses[dice.number(0, len(addresses) - 1)]
+    def quarter(rng: SeededRandom) -> Sequence[Address]:
+        _, centre = addresses[rng.number(0, len(addresses) - 1)]
         distances = [(metres(centre, point), (name, point)) for name, point in addresses]
         near = [each for each in distances if each[0] <= _QUARTER_METRES]
         chosen = near if len(near) >= FEWEST else heapq.nsmallest(FEWEST, distances)
-        return dice.several([address for _, address in chosen], min(len(chosen), LARGEST + 4))
+        return rng.several([address for _, address in chosen], min(len(chosen), LARGEST + 4))
 
     return [
-        draw_group(brief, quarter, diets, Dice(f"group {seed} {n}")) for n, brief in enumerate(briefs(diets))
+        draw_group(brief, quarter, diets, SeededRandom(f"group {seed} {n}"))
+        for n, brief in enumerate(briefs(diets))
     ]

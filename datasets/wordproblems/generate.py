@@ -7,7 +7,7 @@ from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.wording import word_problem
 from bakeoff.datasets.wordproblems import easy, hard, medium
-from bakeoff.datasets.wordproblems.dice import Dice, Problem, Template, written
+from bakeoff.datasets.wordproblems.template import Problem, SeededRandom, Template, written
 
 SIZE = 900
 """Fixed, because a shuffled order would change if the set grew with `max_cases`."""
@@ -16,7 +16,11 @@ SIZE = 900
 def wordproblems(selection: Selection) -> Dataset:
     """Difficulties and templates take turns, so that the first 36 cases are all of different kinds."""
     kinds = [
-        (difficulty, template.__name__, _distinct(template, Dice(f"{selection.seed} {template.__name__}")))
+        (
+            difficulty,
+            template.__name__,
+            _distinct(template, SeededRandom(f"{selection.seed} {template.__name__}")),
+        )
         for three in zip(easy.TEMPLATES, medium.TEMPLATES, hard.TEMPLATES, strict=True)
         for difficulty, template in zip(("easy", "medium", "hard"), three, strict=True)
     ]
@@ -28,11 +32,11 @@ def wordproblems(selection: Selection) -> Dataset:
     return Dataset(name="wordproblems", cases=cases, remarks=(remark,))
 
 
-def _distinct(template: Template, dice: Dice) -> Iterator[Problem]:
+def _distinct(template: Template, rng: SeededRandom) -> Iterator[Problem]:
     """Other names around the same numbers would be the same problem."""
     seen = set()
     while True:
-        problem = template(dice)
+        problem = template(rng)
         numbers = tuple(word for word in problem.text.split() if word[0].isdigit())
         if numbers not in seen:
             seen.add(numbers)

@@ -2,16 +2,16 @@
 
 from fractions import Fraction
 
-from bakeoff.datasets.wordproblems.dice import Dice, Problem, Template, written
+from bakeoff.datasets.wordproblems.template import Problem, SeededRandom, Template, written
 
 
-def stock(dice: Dice) -> Problem:
-    shop, things = dice.pick(("hardware shop", "hinges"), ("pharmacy", "bandages"), ("stationer", "folders"))
+def stock(rng: SeededRandom) -> Problem:
+    shop, things = rng.pick(("hardware shop", "hinges"), ("pharmacy", "bandages"), ("stationer", "folders"))
     had, boxes, each, sold = (
-        dice.number(120, 480),
-        dice.number(23, 68),
-        dice.number(24, 96),
-        dice.number(150, 640),
+        rng.number(120, 480),
+        rng.number(23, 68),
+        rng.number(24, 96),
+        rng.number(150, 640),
     )
     text = (
         f"A {shop} has {had} {things} in stock. It receives {boxes} boxes with {each} {things} in each, and "
@@ -20,13 +20,13 @@ def stock(dice: Dice) -> Problem:
     return Problem(text, had + boxes * each - sold, 3)
 
 
-def sale(dice: Dice) -> Problem:
-    name, things = dice.name(), dice.pick("chairs", "lamps", "rugs", "suitcases", "bookcases")
+def sale(rng: SeededRandom) -> Problem:
+    name, things = rng.name(), rng.pick("chairs", "lamps", "rugs", "suitcases", "bookcases")
     count, price, off, fee = (
-        dice.number(3, 8),
-        dice.number(34, 129),
-        dice.number(10, 45, 5),
-        dice.number(9, 35),
+        rng.number(3, 8),
+        rng.number(34, 129),
+        rng.number(10, 45, 5),
+        rng.number(9, 35),
     )
     text = (
         f"{name} orders {count} {things} that normally cost {price} dollars each. A sale takes {off}% off the "
@@ -35,15 +35,15 @@ def sale(dice: Dice) -> Problem:
     return Problem(text, count * price * Fraction(100 - off, 100) + fee, 4)
 
 
-def journey(dice: Dice) -> Problem:
-    vehicle = dice.pick("lorry", "coach", "delivery van", "freight train")
+def journey(rng: SeededRandom) -> Problem:
+    vehicle = rng.pick("lorry", "coach", "delivery van", "freight train")
     hours, speed, later, slower = (
-        dice.number(2, 6),
-        dice.number(68, 97),
-        dice.number(2, 5),
-        dice.number(41, 66),
+        rng.number(2, 6),
+        rng.number(68, 97),
+        rng.number(2, 5),
+        rng.number(41, 66),
     )
-    rest = dice.number(35, 290)
+    rest = rng.number(35, 290)
     text = (
         f"A {vehicle} sets out on a trip of {hours * speed + later * slower + rest} km. It travels for {hours} "
         f"hours at {speed} km per hour and then for {later} hours at {slower} km per hour. How many kilometres "
@@ -52,14 +52,14 @@ def journey(dice: Dice) -> Problem:
     return Problem(text, rest, 4)
 
 
-def market(dice: Dice) -> Problem:
-    name = dice.name()
-    one, two = dice.several(("melons", "cabbages", "cheeses", "pies", "pineapples"), 2)
+def market(rng: SeededRandom) -> Problem:
+    name = rng.name()
+    one, two = rng.several(("melons", "cabbages", "cheeses", "pies", "pineapples"), 2)
     first, second, price, other = (
-        dice.number(2, 7),
-        dice.number(3, 9),
-        dice.price(205, 695),
-        dice.price(110, 395),
+        rng.number(2, 7),
+        rng.number(3, 9),
+        rng.price(205, 695),
+        rng.price(110, 395),
     )
     text = (
         f"At a market {name} buys {first} {one} at {written(price)} dollars each and {second} {two} at "
@@ -68,14 +68,14 @@ def market(dice: Dice) -> Problem:
     return Problem(text, 100 - first * price - second * other, 4)
 
 
-def of_the_rest(dice: Dice) -> Problem:
-    fruit, product = dice.pick(
+def of_the_rest(rng: SeededRandom) -> Problem:
+    fruit, product = rng.pick(
         ("apricots", "jam"), ("apples", "juice"), ("tomatoes", "sauce"), ("olives", "oil")
     )
-    sold, used = dice.several(
+    sold, used = rng.several(
         [Fraction(*pair) for pair in ((1, 3), (1, 4), (2, 5), (3, 8), (2, 7), (3, 5))], 2
     )
-    total = sold.denominator * used.denominator * dice.number(12, 60)
+    total = sold.denominator * used.denominator * rng.number(12, 60)
     text = (
         f"A grower harvests {total} kg of {fruit} and sells {sold} of them. Then {used} of the remaining "
         f"{fruit} are made into {product}. How many kilograms of {fruit} are left?"
@@ -83,9 +83,9 @@ def of_the_rest(dice: Dice) -> Problem:
     return Problem(text, total * (1 - sold) * (1 - used), 4)
 
 
-def average(dice: Dice) -> Problem:
-    name, game = dice.name(), dice.pick("bowling", "darts", "a word game", "a card game")
-    played, mean, gain = dice.number(4, 11), dice.number(96, 168), dice.number(2, 6)
+def average(rng: SeededRandom) -> Problem:
+    name, game = rng.name(), rng.pick("bowling", "darts", "a word game", "a card game")
+    played, mean, gain = rng.number(4, 11), rng.number(96, 168), rng.number(2, 6)
     text = (
         f"After {played} rounds of {game}, {name} has an average of {mean} points a round. How many points "
         f"must {name} score in the next round to raise the average to {mean + gain}?"
@@ -93,13 +93,13 @@ def average(dice: Dice) -> Problem:
     return Problem(text, (played + 1) * (mean + gain) - played * mean, 3)
 
 
-def whole_packs(dice: Dice) -> Problem:
-    room = dice.pick("kitchen", "workshop", "hallway", "studio")
+def whole_packs(rng: SeededRandom) -> Problem:
+    room = rng.pick("kitchen", "workshop", "hallway", "studio")
     length, width, covers, price = (
-        dice.number(7, 16),
-        dice.number(3, 6),
-        dice.number(4, 9),
-        dice.number(23, 58),
+        rng.number(7, 16),
+        rng.number(3, 6),
+        rng.number(4, 9),
+        rng.number(23, 58),
     )
     text = (
         f"A {room} floor is {length} metres long and {width} metres wide. One pack of boards covers {covers} "
@@ -109,23 +109,23 @@ def whole_packs(dice: Dice) -> Problem:
     return Problem(text, -(-length * width // covers) * price, 4)
 
 
-def ratio(dice: Dice) -> Problem:
-    names, parts, unit = dice.names(3), dice.several((2, 3, 5, 7, 8, 11), 3), dice.number(37, 185)
-    asked = dice.number(0, 2)
+def ratio(rng: SeededRandom) -> Problem:
+    names, parts, unit = rng.names(3), rng.several((2, 3, 5, 7, 8, 11), 3), rng.number(37, 185)
+    asked = rng.number(0, 2)
     text = (
-        f"{names[0]}, {names[1]} and {names[2]} share {dice.pick('a prize', 'a fee', 'a profit')} of "
+        f"{names[0]}, {names[1]} and {names[2]} share {rng.pick('a prize', 'a fee', 'a profit')} of "
         f"{sum(parts) * unit} dollars in the ratio {parts[0]} : {parts[1]} : {parts[2]}, in that order. "
         f"How many dollars does {names[asked]} get?"
     )
     return Problem(text, parts[asked] * unit, 3)
 
 
-def machines(dice: Dice) -> Problem:
-    kind, verb, things = dice.pick(
+def machines(rng: SeededRandom) -> Problem:
+    kind, verb, things = rng.pick(
         ("presses", "stamp", "lids"), ("looms", "weave", "towels"), ("ovens", "bake", "rolls")
     )
-    (count, other), (hours, longer) = dice.several(range(3, 13), 2), dice.several(range(2, 10), 2)
-    rate = dice.number(17, 64)
+    (count, other), (hours, longer) = rng.several(range(3, 13), 2), rng.several(range(2, 10), 2)
+    rate = rng.number(17, 64)
     text = (
         f"In a factory, {count} identical {kind} {verb} {count * hours * rate} {things} in {hours} hours. At the "
         f"same pace, how many {things} do {other} such {kind} {verb} in {longer} hours?"
@@ -133,9 +133,9 @@ def machines(dice: Dice) -> Problem:
     return Problem(text, other * longer * rate, 4)
 
 
-def ages(dice: Dice) -> Problem:
-    young, old = dice.names(2)
-    age, times, years = dice.number(6, 17), dice.number(3, 5), dice.number(3, 14)
+def ages(rng: SeededRandom) -> Problem:
+    young, old = rng.names(2)
+    age, times, years = rng.number(6, 17), rng.number(3, 5), rng.number(3, 14)
     text = (
         f"{old} is {times} times as old as {young}. In {years} years their ages will add up to "
         f"{age * (times + 1) + 2 * years}. How many years old is {old} now?"
@@ -143,9 +143,9 @@ def ages(dice: Dice) -> Problem:
     return Problem(text, age * times, 4)
 
 
-def fuel(dice: Dice) -> Problem:
-    name, place = dice.name(), dice.pick("a wedding", "the coast", "a trade fair", "a festival")
-    distance, litres, price = dice.number(150, 650, 50), dice.number(5, 11), dice.price(135, 215)
+def fuel(rng: SeededRandom) -> Problem:
+    name, place = rng.name(), rng.pick("a wedding", "the coast", "a trade fair", "a festival")
+    distance, litres, price = rng.number(150, 650, 50), rng.number(5, 11), rng.price(135, 215)
     text = (
         f"{name} drives {distance} km to {place} and the same distance back. The car uses {litres} litres of fuel "
         f"per 100 km, and a litre costs {written(price)} dollars. How many dollars does the fuel cost?"
@@ -153,13 +153,13 @@ def fuel(dice: Dice) -> Problem:
     return Problem(text, Fraction(2 * distance * litres, 100) * price, 3)
 
 
-def playlist(dice: Dice) -> Problem:
-    event, items = dice.pick(("conference", "talks"), ("film night", "short films"), ("chess day", "rounds"))
+def playlist(rng: SeededRandom) -> Problem:
+    event, items = rng.pick(("conference", "talks"), ("film night", "short films"), ("chess day", "rounds"))
     count, length, pause, opening = (
-        dice.number(5, 14),
-        dice.number(17, 48),
-        dice.number(4, 13),
-        dice.number(10, 35),
+        rng.number(5, 14),
+        rng.number(17, 48),
+        rng.number(4, 13),
+        rng.number(10, 35),
     )
     text = (
         f"A {event} has {count} {items} of {length} minutes each, with a break of {pause} minutes between one and "

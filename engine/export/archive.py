@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from bakeoff.core.experiment import Run
 from bakeoff.engine.export.jsonl import records
-from bakeoff.engine.export.recipe import recipe
+from bakeoff.engine.export.reproduction import reproduction
 from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
@@ -15,7 +15,7 @@ _CASES_AT_ONCE = 200
 
 
 def write(store: Store, run: Run, out: TextIO) -> None:
-    out.write(f'{{"run": {_dumped(run)},\n"reproduce": {_dumped(recipe(run)._asdict())}')
+    out.write(f'{{"run": {_dumped(run)},\n"reproduce": {_dumped(reproduction(run)._asdict())}')
     _write_list(out, "measures", store.scores.measures(run.id).values())
     tables = goal_tables_of(store, [run])
     _write_list(

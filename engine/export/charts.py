@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bakeoff.core.text import count, dollars, one_line, quantity
-from bakeoff.engine.comparison import Comparison
+from bakeoff.engine.analysis.comparison import Comparison
 
 WIDTH = 480
 _ROW = 44

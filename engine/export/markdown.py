@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from bakeoff.core.experiment import Run
+from bakeoff.core.report import Table
 from bakeoff.core.text import literal
-from bakeoff.engine.comparison.tables import Table
 from bakeoff.engine.export.report import report
 from bakeoff.engine.store import Store
 
@@ -22,10 +22,10 @@ def write(store: Store, run: Run, out: TextIO) -> None:
     blocks += [f"> Note: {escaped(warning)}" for warning in found.comparison.warnings]
     for table in found.details:
         blocks += [f"## {escaped(table.title)}", *table_blocks(table)]
-    blocks += ["## Reproduce it", _code(found.recipe.command, "sh")]
-    for name, content in found.recipe.files.items():
+    blocks += ["## Reproduce it", _code(found.reproduction.command, "sh")]
+    for name, content in found.reproduction.files.items():
         blocks += [f"{escaped(name)}:", _code(content, "toml")]
-    blocks += map(escaped, found.recipe.notes)
+    blocks += map(escaped, found.reproduction.notes)
     out.write("\n\n".join(blocks) + "\n")
 
 

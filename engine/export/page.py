@@ -9,8 +9,8 @@ from bakeoff.core import text
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.comparison import Comparison
-from bakeoff.engine.comparison.views import CaseGrid, GridRow, case_grid
+from bakeoff.engine.analysis.comparison import Comparison
+from bakeoff.engine.analysis.comparison.views import CaseGrid, GridRow, case_grid
 from bakeoff.engine.export import charts
 from bakeoff.engine.export.passages import Passage, clipped, passages
 from bakeoff.engine.export.report import report

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from bakeoff.core.experiment import Run
+from bakeoff.core.report import Table
 from bakeoff.core.text import plural
-from bakeoff.engine.comparison import Comparison, compare
-from bakeoff.engine.comparison.sentences import listed
-from bakeoff.engine.comparison.tables import Table, breakdown_tables, details, summary
-from bakeoff.engine.comparison.views import breakdowns
-from bakeoff.engine.export.recipe import Recipe, recipe
+from bakeoff.engine.analysis.comparison import Comparison, compare
+from bakeoff.engine.analysis.comparison.sentences import listed
+from bakeoff.engine.analysis.comparison.tables import breakdown_tables, details, summary
+from bakeoff.engine.analysis.comparison.views import breakdowns
+from bakeoff.engine.export.reproduction import Reproduction, reproduction
 from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 
@@ -19,7 +20,7 @@ class Report(NamedTuple):
     comparison: Comparison
     summary: Table
     details: list[Table]
-    recipe: Recipe
+    reproduction: Reproduction
 
 
 def report(store: Store, run: Run) -> Report:
@@ -27,7 +28,7 @@ def report(store: Store, run: Run) -> Report:
     by_label = [table for each in breakdowns(store, [run.id]) for table in breakdown_tables(comparison, each)]
     tables = [*goal_tables_of(store, [run]), *details(comparison), *by_label]
     title = f"{listed([each.label for each in run.contenders] or ['Nobody'])} on {run.dataset}"
-    return Report(title, _about(run), comparison, summary(comparison), tables, recipe(run))
+    return Report(title, _about(run), comparison, summary(comparison), tables, reproduction(run))
 
 
 def _about(run: Run) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bakeoff.core.experiment import Run
-from bakeoff.engine.comparison.tables import Table
+from bakeoff.core.report import Table
 from bakeoff.engine.store import Store
 
 

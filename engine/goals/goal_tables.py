@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from bakeoff.core.case import Case
+from bakeoff.core.plan_progress import plan_progress
+from bakeoff.core.report import Table
 from bakeoff.core.rubric import RUBRIC, Rubric
 from bakeoff.core.score import Score
 from bakeoff.core.text import UNKNOWN, count, duration, one_line, percent, plural
 from bakeoff.core.trial import Trial
-from bakeoff.engine.comparison.tables import Table
 from bakeoff.engine.goals.overall import points
-from bakeoff.engine.goals.progress import plan_progress
 from bakeoff.scoring.goals.findings import findings
 from bakeoff.scoring.goals.rubric import Mark, marks_of
 from bakeoff.scoring.goals.validation import Validation

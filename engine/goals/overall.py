@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from bakeoff.core.report import Table
 from bakeoff.core.rubric import RUBRIC
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, plural
-from bakeoff.engine.comparison.sentences import listed
-from bakeoff.engine.comparison.tables import Table
+from bakeoff.engine.analysis.comparison.sentences import listed
 from bakeoff.engine.goals.work import Work
 
 Works = Mapping[str, Sequence[Work]]

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bakeoff.core.experiment import Run
+from bakeoff.core.report import Table
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.comparison import compare
-from bakeoff.engine.comparison.tables import Table
+from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.goals import overall
 from bakeoff.engine.goals.goal_tables import tables_for
 from bakeoff.engine.goals.work import Work
-from bakeoff.engine.judging.report import bills
+from bakeoff.engine.grading.judge_usage import judge_usage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.tools.workspace.records import WORKSPACE
@@ -38,7 +38,7 @@ def goal_report(store: Store, run: Run) -> Iterator[Table]:
         paired = {label: [each[label] for each in whole] for label in labels}
         yield overall.summary(paired)
         yield overall.conclusions(paired, compare(store, [run.id]).verdict)
-        yield overall.spending(paired, [bill.line for bill in bills(store, run.id)])
+        yield overall.spending(paired, [usage.line for usage in judge_usage(store, run.id)])
         yield overall.timing(paired)
     if works:
         yield overall.trouble(everything)

@@ -10,8 +10,8 @@ from bakeoff.core.judge import NoVerdict
 from bakeoff.core.rubric import RUBRIC
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Limits
-from bakeoff.engine.judging.hearing import Hearing
-from bakeoff.engine.scoring import Scoring
+from bakeoff.engine.grading.judge_session import JudgeSession
+from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.store import Store
 from bakeoff.scoring.goals.validation import VALIDATION, validate
 from bakeoff.tools.workspace.records import WORKSPACE, Goal
@@ -39,13 +39,13 @@ async def vet(store: Store, run: Run, cases: Sequence[Case], scoring: Scoring, r
     """Stores each goal's validation and rubric with its case, and says whether to go on."""
     if not (goals := [case for case in cases if WORKSPACE in case.environment]):
         return True
-    court = scoring.judging.court
+    client = scoring.judging.client
 
-    def hearing() -> Hearing:
-        return Hearing(court, None, run.id, rehearsal=False)
+    def session() -> JudgeSession:
+        return JudgeSession(client, None, run.id, dry_run=False)
 
     async def doubts_on(case: Case) -> list[str]:
-        found = await validate(case, Goal.model_validate(case.environment[WORKSPACE]), hearing())
+        found = await validate(case, Goal.model_validate(case.environment[WORKSPACE]), session())
         store.runs.set_prepared(run.id, case.id, VALIDATION, found.model_dump(mode="json"))
         if found.problem:
             reviewer.tell(f"{case.id}: the judge did not validate it. {found.problem}")
@@ -54,20 +54,20 @@ async def vet(store: Store, run: Run, cases: Sequence[Case], scoring: Scoring, r
     async def draw_up(case: Case) -> None:
         try:
             store.runs.set_prepared(
-                run.id, case.id, RUBRIC, await scoring.judged[RUBRIC].prepare(case, hearing())
+                run.id, case.id, RUBRIC, await scoring.judged[RUBRIC].prepare(case, session())
             )
         except NoVerdict as failure:
             reviewer.tell(f"{case.id}: no rubric could be made, so that score is unscored for now. {failure}")
 
-    if court:
-        reviewer.tell(f"Reading {plural(len(goals), 'goal')} with the judge {court.name}.")
+    if client:
+        reviewer.tell(f"Reading {plural(len(goals), 'goal')} with the judge {client.name}.")
     if not run.experiment.skip_validation:
         doubts = [doubt for own in await asyncio.gather(*map(doubts_on, goals)) for doubt in own]
         if doubts and not reviewer.accept(doubts):
             return False
-    if court and RUBRIC in scoring.judged:
+    if client and RUBRIC in scoring.judged:
         await asyncio.gather(*(draw_up(case) for case in goals if RUBRIC not in case.prepared))
-    elif not court:
+    elif not client:
         reviewer.tell(
             "There is no judge, so the rubric is unscored. Name one with --judge, here or in: bakeoff score"
         )

@@ -12,9 +12,9 @@ from bakeoff.core.text import encodable, plural
 from bakeoff.datasets.logs.finding import candidates
 from bakeoff.datasets.logs.formats import find_format
 from bakeoff.engine.importing import contenders, storing
+from bakeoff.engine.importing.log_buffer import Item, LogBuffer
 from bakeoff.engine.importing.outcomes import OutcomeFile, attach, outcome_file
-from bakeoff.engine.importing.report import Arrivals, Report
-from bakeoff.engine.importing.shelf import Item, Shelf
+from bakeoff.engine.importing.report import ContenderLogs, Report
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import check_tag
 
@@ -39,42 +39,42 @@ async def import_logs(
     chosen = find_format(format) if format else None
     given = [outcome_file(each) for each in outcomes]
     files, missing = candidates(paths)
-    with Shelf() as shelf:
+    with LogBuffer() as buffer:
         for path, error in missing:
-            shelf.refuse(path, error)
+            buffer.refuse(path, error)
         for done, file in enumerate(files, 1):
-            shelf.read(file, chosen)
+            buffer.read(file, chosen)
             progress("Reading", done, len(files))
             await asyncio.sleep(0)  # where Ctrl-C takes effect
         with store.imports.turn():
-            return await _store(store, shelf, given, contender and contender.strip(), tag, progress)
+            return await _store(store, buffer, given, contender and contender.strip(), tag, progress)
 
 
 async def _store(
     store: Store,
-    shelf: Shelf,
+    buffer: LogBuffer,
     given: Sequence[OutcomeFile],
     name: str | None,
     tag: str | None,
     progress: Progress,
 ) -> Report:
-    homes = _recognise(store, shelf.items)
-    new = [item for item in shelf.items if not item.known]
-    run, remarks = _continued(store, homes, tag), _file_remarks(shelf)
+    homes = _recognise(store, buffer.items)
+    new = [item for item in buffer.items if not item.known]
+    run, remarks = _continued(store, homes, tag), _file_remarks(buffer)
     if new:
         remarks += contenders.assign(new, run.contenders if run else (), name)
         remarks += contenders.repeats_remark(new)
-    if name and any(item.known and item.known.contender != name for item in shelf.items):
+    if name and any(item.known and item.known.contender != name for item in buffer.items):
         remarks.append(
             "Logs that were imported before keep their contender. To rename it, delete their run first."
         )
-    if shelf.items:
-        remarks += attach(given, shelf.items)
-    updated = await storing.update(store, shelf.items)
+    if buffer.items:
+        remarks += attach(given, buffer.items)
+    updated = await storing.update(store, buffer.items)
     if new:
         done = count(1)
         run = run or storing.new_run(new, tag)
-        run = await storing.add(store, run, shelf, new, lambda: progress("Storing", next(done), len(new)))
+        run = await storing.add(store, run, buffer, new, lambda: progress("Storing", next(done), len(new)))
     elif homes:
         run = run if run and run.id in homes else list(homes.values())[-1]
     else:
@@ -87,11 +87,11 @@ async def _store(
     return Report(
         run=run.id if run else None,
         imported=len(new),
-        duplicates=len(shelf.items) - len(new) + shelf.copies,
+        duplicates=len(buffer.items) - len(new) + buffer.copies,
         updated=updated,
-        contenders=_arrivals(store, shelf.items, run),
-        refused=shelf.refused,
-        skipped=shelf.skipped,
+        contenders=_arrivals(store, buffer.items, run),
+        refused=buffer.refused,
+        skipped=buffer.skipped,
         remarks=[encodable(remark) for remark in remarks],
     )
 
@@ -117,15 +117,15 @@ def _continued(store: Store, homes: dict[str, Run], tag: str | None) -> Run | No
     return only if only and not (tag and only.tag) else None
 
 
-def _file_remarks(shelf: Shelf) -> list[str]:
+def _file_remarks(buffer: LogBuffer) -> list[str]:
     remarks = []
-    for remark, (first, *others) in shelf.remarks.items():
+    for remark, (first, *others) in buffer.remarks.items():
         more = f" (and {plural(len(others), 'more file')})" if others else ""
         remarks.append(f"{first.name}{more}: {remark}")
     return remarks
 
 
-def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[Arrivals]:
+def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[ContenderLogs]:
     groups: defaultdict[tuple[str, str], list[Item]] = defaultdict(list)
     for item in items:
         groups[item.known.run if item.known else run.id if run else "", item.contender.label].append(item)
@@ -138,7 +138,7 @@ def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[Arri
             for item in own
         ]
         arrivals.append(
-            Arrivals(
+            ContenderLogs(
                 run=run_id,
                 contender=label,
                 agent=own[0].contender.agent,

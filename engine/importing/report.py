@@ -10,7 +10,7 @@ class FileProblem(Record):
     """A sentence that names the file, the cause and the fix."""
 
 
-class Arrivals(Record):
+class ContenderLogs(Record):
     """The logs of one contender that were given, whether or not they were new."""
 
     run: str
@@ -31,7 +31,7 @@ class Report(Record):
     """Logs that the database already had, or that were given twice."""
     updated: int
     """Those of the duplicates whose outcome was added or changed."""
-    contenders: list[Arrivals]
+    contenders: list[ContenderLogs]
     refused: list[FileProblem]
     skipped: list[FileProblem]
     """Files in folders that are no logs."""

@@ -13,8 +13,8 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.text import encodable
 from bakeoff.core.trial import COUNTED, Trial
 from bakeoff.datasets.logs.log import Log
-from bakeoff.engine.importing.shelf import Item, Shelf
-from bakeoff.engine.scoring import Scoring
+from bakeoff.engine.grading.scoring import Scoring
+from bakeoff.engine.importing.log_buffer import Item, LogBuffer
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
@@ -41,7 +41,9 @@ def new_run(items: Sequence[Item], tag: str | None) -> Run:
     )
 
 
-async def add(store: Store, run: Run, shelf: Shelf, items: Sequence[Item], tick: Callable[[], None]) -> Run:
+async def add(
+    store: Store, run: Run, buffer: LogBuffer, items: Sequence[Item], tick: Callable[[], None]
+) -> Run:
     """A log is stored with its scores or not at all, so an import that is cut short can be taken up again."""
     with ExitStack() as held:
         with store.connection.transaction():
@@ -51,7 +53,7 @@ async def add(store: Store, run: Run, shelf: Shelf, items: Sequence[Item], tick:
             store.runs.set_state(run.id, "stopped", _INTERRUPTED)
             scoring = _scoring(run)
         for item in items:
-            log = shelf.log(item)
+            log = buffer.log(item)
             with store.connection.transaction():
                 await _add(store, scoring, run, item, log)
             tick()

@@ -12,12 +12,12 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
-from bakeoff.engine.outcome import OutputCut
 from bakeoff.engine.remote.a2a_task import Task
 from bakeoff.engine.remote.conversation import Ask, Said
 from bakeoff.engine.remote.link import Link
 from bakeoff.engine.remote.report import Report
 from bakeoff.engine.remote.steps import EXTENSION, SEED_KEY
+from bakeoff.engine.trial.outcome import OutputCut
 from bakeoff.providers.failures import Transient
 
 Operation = Literal["send", "stream", "get", "cancel"]

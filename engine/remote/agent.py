@@ -14,13 +14,13 @@ from bakeoff.core.errors import GaveUp, ProviderError, UserError
 from bakeoff.core.events import Noted
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import one_line
-from bakeoff.engine.recording.attempt import RecordingAttempt
-from bakeoff.engine.recording.calls import Calls
 from bakeoff.engine.remote.conversation import Ask, Conversation, Remote, Said
 from bakeoff.engine.remote.detect import detect, revision_of
 from bakeoff.engine.remote.link import Link
 from bakeoff.engine.remote.report import Report
 from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.engine.trial.recording.attempt import RecordingAttempt
+from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.providers.failures import LONGEST_WAIT, Transient, backoff
 
 CONCURRENCY = 4

@@ -16,7 +16,7 @@ from bakeoff.core.text import encodable
 from bakeoff.engine.remote.address import credentials_for
 from bakeoff.providers.failures import Transient, is_passing, seconds_to_wait
 from bakeoff.providers.server import Answer, Server
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 
 LONGEST_REPLY = 64_000_000
 QUICK = 30.0
@@ -39,7 +39,9 @@ class Link(Server):
     def __init__(self, url: str, timeout: float = QUICK) -> None:
         self._suffix, headers = credentials_for(url)
         token = None if self._suffix is None else f"BAKEOFF_REMOTE_TOKEN{self._suffix}"
-        super().__init__(Site("", url, "its URL", token, None), url, "Start the agent", headers=headers)
+        super().__init__(
+            ServerConfig("", url, "its URL", token, None), url, "Start the agent", headers=headers
+        )
         self._timeout = timeout
         self.streams = 0
         """How many the agent has begun."""

@@ -14,9 +14,9 @@ from bakeoff.core.events import (
     ToolReturned,
 )
 from bakeoff.core.model import Fragment, Reply, Usage
-from bakeoff.engine.recording.calls import Calls
-from bakeoff.engine.recording.recorder import Scope
 from bakeoff.engine.remote.steps import Step, Unseen
+from bakeoff.engine.trial.recording.calls import Calls
+from bakeoff.engine.trial.recording.recorder import Scope
 from bakeoff.providers.calls import tool_call
 
 MOST_STEPS = 100_000

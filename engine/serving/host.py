@@ -20,16 +20,16 @@ from bakeoff.core.experiment import Experiment
 from bakeoff.core.record import fingerprint
 from bakeoff.core.trial import MAIN, Limits, Trial
 from bakeoff.datasets.load import load
-from bakeoff.engine.contenders import Lineup, providers_for
-from bakeoff.engine.environments import Environments
-from bakeoff.engine.recording.calls import Calls
 from bakeoff.engine.remote.steps import Step
+from bakeoff.engine.run.contenders import ContenderLoader, providers_for
 from bakeoff.engine.serving.steps import outcome_of, steps_of
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.tracing.ids import TraceParent
 from bakeoff.engine.tracing.spans import Traced
 from bakeoff.engine.tracing.tracer import Tracer
-from bakeoff.engine.trial import Entrant, TrialInProgress
+from bakeoff.engine.trial.environments import Environments
+from bakeoff.engine.trial.execution import LoadedContender, TrialInProgress
+from bakeoff.engine.trial.recording.calls import Calls
 
 REMEMBERED = 1000
 """How many conversations, and how many tasks, are kept."""
@@ -48,15 +48,15 @@ class Request(NamedTuple):
 
 class Host:
     def __init__(
-        self, experiment: Experiment, entrant: Entrant, environments: Environments, wanted: Settings
+        self, experiment: Experiment, loaded: LoadedContender, environments: Environments, wanted: Settings
     ) -> None:
-        self.contender, model = entrant.contender, entrant.models.get(MAIN)
-        self.concurrency = model.concurrency if model else experiment.concurrency or entrant.agent.concurrency
+        self.contender, model = loaded.contender, loaded.models.get(MAIN)
+        self.concurrency = model.concurrency if model else experiment.concurrency or loaded.agent.concurrency
         self.tools: dict[str, str] = {}
         """What each is for."""
         self.environments: list[str] = []
         """Those that serve a caller's case as well from here: they leave no evidence to score."""
-        self._entrant, self._environments, self._wanted = entrant, environments, wanted
+        self._loaded, self._environments, self._wanted = loaded, environments, wanted
         self._names = list(dict.fromkeys([*wanted, *experiment.tools]))
         self._slots, self._unpaused = asyncio.Semaphore(self.concurrency), asyncio.Event()
         self._unpaused.set()
@@ -87,7 +87,7 @@ class Host:
             caller = TraceParent.parse(request.traceparent)
             top = self.tracer.top(trial, caller)
             trial = trial.model_copy(update={"traceparent": str(top) if top else None})
-            underway = TrialInProgress(trial, case, self._entrant, self._unpaused, history)
+            underway = TrialInProgress(trial, case, self._loaded, self._unpaused, history)
             work = asyncio.ensure_future(underway.run(self._environments))
             try:
                 told = await _relay(underway, work, tell)
@@ -132,12 +132,12 @@ async def hosting(experiment: Experiment) -> AsyncIterator[Host]:
     if len(experiment.agents) + len(experiment.contenders) != 1 or len(experiment.models) > 1:
         raise UserError("Serve one agent on one model: bakeoff serve --agent react --model ollama:qwen3:8b")
     folder = Path.cwd()
-    wanted, lineup = _environment_of(load(experiment, None).cases), Lineup(experiment, folder)
-    if lineup.lacks_model:
+    wanted, loader = _environment_of(load(experiment, None).cases), ContenderLoader(experiment, folder)
+    if loader.lacks_model:
         raise UserError("This agent needs a model. Name one with --model; to see them, run: bakeoff models")
     async with providers_for(experiment) as providers:
-        [entrant] = await lineup.connect(providers, experiment.models)
-        host = Host(experiment, entrant, Environments(experiment, folder), wanted)
+        [loaded] = await loader.connect(providers, experiment.models)
+        host = Host(experiment, loaded, Environments(experiment, folder), wanted)
         await host.open_once()
         try:
             yield host

@@ -11,8 +11,8 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.trial import Trial
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.tracing.courier import Courier, Load
 from bakeoff.engine.tracing.destinations import destination
+from bakeoff.engine.tracing.exporter import Load, SpanExporter
 from bakeoff.engine.tracing.ids import TraceParent
 from bakeoff.engine.tracing.spans import Traced
 
@@ -55,7 +55,7 @@ class Tracer:
         """`room` is how many trials may wait for a destination."""
         places = [] if is_disabled() else [destination(name.lower()) for name in dict.fromkeys(names)]
         self._encoder = encoder(with_content=with_content) if places else None
-        self._couriers = [Courier(place, self._encoder, room) for place in places if self._encoder]
+        self._exporters = [SpanExporter(place, self._encoder, room) for place in places if self._encoder]
         self._held: list[Load] = []
 
     @classmethod
@@ -66,7 +66,7 @@ class Tracer:
 
     @property
     def problems(self) -> list[str]:
-        return [courier.problem for courier in self._couriers if courier.problem]
+        return [exporter.problem for exporter in self._exporters if exporter.problem]
 
     def top(self, trial: Trial, caller: TraceParent | None = None) -> TraceParent | None:
         """The trial's top span, which says whether it is sampled. None while tracing is off."""
@@ -81,8 +81,8 @@ class Tracer:
         return trial.model_copy(update={"traceparent": str(top)}) if (top := self.top(trial)) else trial
 
     def add(self, load: Load) -> None:
-        for courier in self._couriers:
-            courier.add(load)
+        for exporter in self._exporters:
+            exporter.add(load)
 
     def add_stored(self, store: Store, run: Run, trial: Trial, *, hold: bool = False) -> bool:
         """Returns whether it is traced. With `hold` it is sent at the end, when its judged scores are in."""
@@ -96,4 +96,4 @@ class Tracer:
         for load in self._held:
             self.add(load)
         self._held.clear()
-        return list(filter(None, await asyncio.gather(*(each.close(retries) for each in self._couriers))))
+        return list(filter(None, await asyncio.gather(*(each.close(retries) for each in self._exporters))))

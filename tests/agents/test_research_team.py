@@ -1,7 +1,7 @@
 import pytest
 
+from bakeoff.engine.config.settings import validated
 from bakeoff.engine.serving.web import serving
-from bakeoff.engine.settings import validated
 from tests.bench import MODEL, events
 from tests.scripted.server import Say
 

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from bakeoff.core.model import Request, Sampling
-from bakeoff.providers.draft import Draft
 from bakeoff.providers.ollama import full_url
+from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.sites import Site
+from bakeoff.providers.server_config import ServerConfig
 from tests.providers.asking import QUESTION
 from tests.scripted.server import Say
 
@@ -49,13 +49,13 @@ async def test_a_setting_that_cannot_be_sent_is_not_stored_and_the_user_is_told(
 
 
 async def test_openai_itself_is_sent_the_newer_name_of_the_output_limit(server):
-    from bakeoff.providers.openai_wire import OpenAIWire
+    from bakeoff.providers.openai_client import OpenAIClient
 
     url = f"{server.url}/v1"
     server.script("42")
-    host = Server(Site("openai", url, "OPENAI_BASE_URL", None, None), url, "")
-    wire = OpenAIWire(host, "scripted:1b", Sampling(max_tokens=9), official=True)
-    await wire.send(Request(messages=(QUESTION,)), Draft(lambda _: None, (), False, None))
+    host = Server(ServerConfig("openai", url, "OPENAI_BASE_URL", None, None), url, "")
+    wire = OpenAIClient(host, "scripted:1b", Sampling(max_tokens=9), official=True)
+    await wire.send(Request(messages=(QUESTION,)), ReplyBuilder(lambda _: None, (), False, None))
     await host.close()
     assert {key: value for key, value in server.requests[0].body.items() if "max" in key} == {
         "max_completion_tokens": 9

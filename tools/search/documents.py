@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import UserError
 from bakeoff.tools.search.index import Index
 from bakeoff.tools.search.passages import Passage, documents_at, read_passages, under_headings
@@ -47,12 +47,16 @@ def _searching(index: Index) -> Environment:
 
 
 @asynccontextmanager
-async def open_documents(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_documents(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     if not isinstance(path := settings.get("path"), str):
         raise UserError("Say which folder or file to search: --tool documents:PATH")
     yield _searching(await asyncio.to_thread(index_of, Path(path)))
 
 
 @asynccontextmanager
-async def open_research(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_research(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     yield _searching(bundled_index())

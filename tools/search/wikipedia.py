@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import JsonValue
 
-from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ProviderError, ToolError, UserError
 from bakeoff.core.model import ToolSpec
 from bakeoff.core.text import encodable, one_line
@@ -115,7 +115,9 @@ def _pages_in(page: Page) -> list[dict[str, Any]]:
 
 
 @asynccontextmanager
-async def open_wikipedia(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_wikipedia(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     contact = os.environ.get(CONTACT, "").strip()
     if not (contact and contact.isascii() and contact.isprintable()):
         raise UserError(

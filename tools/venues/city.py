@@ -7,8 +7,8 @@ import functools
 import re
 from itertools import product
 
-from bakeoff.core.dice import Dice
 from bakeoff.core.errors import ToolError
+from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.tools.venues.city_words import DISHES, FIRST_NAMES, SECOND_NAMES, STREET_NAMES
 from bakeoff.tools.venues.geo import Point, moved
 from bakeoff.tools.venues.known_map import KnownMap
@@ -52,19 +52,19 @@ class City(KnownMap):
 
 @functools.lru_cache(maxsize=4)
 def city(seed: int) -> City:
-    dice = Dice(f"city {seed}")
-    names = dice.several(
+    rng = SeededRandom(f"city {seed}")
+    names = rng.several(
         [" ".join(words) for words in product(FIRST_NAMES.split(), SECOND_NAMES.split())], VENUES
     )
-    return City([_venue(f"v{number}", name, dice) for number, name in enumerate(names, 101)])
+    return City([_venue(f"v{number}", name, rng) for number, name in enumerate(names, 101)])
 
 
-def _venue(id: str, name: str, dice: Dice) -> Venue:
-    written, place = address(dice.number(1, HOUSES), dice.number(0, len(STREETS) - 1))
-    cuisine, stars = dice.pick(*DISHES), dice.number(30, 50)
-    menu = _menu(cuisine, dice)
+def _venue(id: str, name: str, rng: SeededRandom) -> Venue:
+    written, place = address(rng.number(1, HOUSES), rng.number(0, len(STREETS) - 1))
+    cuisine, stars = rng.pick(*DISHES), rng.number(30, 50)
+    menu = _menu(cuisine, rng)
     # The very highest ratings rest on a handful of reviews, so the top of a list is not the best.
-    reviews = dice.number(2, 20) if stars > 47 else dice.number(3, 36) ** 2 + dice.number(0, 9)
+    reviews = rng.number(2, 20) if stars > 47 else rng.number(3, 36) ** 2 + rng.number(0, 9)
     return Venue(
         id=id,
         name=name,
@@ -78,17 +78,17 @@ def _venue(id: str, name: str, dice: Dice) -> Venue:
     )
 
 
-def _menu(cuisine: str, dice: Dice) -> tuple[Dish, ...]:
+def _menu(cuisine: str, rng: SeededRandom) -> tuple[Dish, ...]:
     natures: tuple[tuple[Diet, ...], ...] = (("vegetarian", "vegan"), ("vegetarian",), ())
     offered = [
         (name, diets)
         for names, diets in zip(DISHES[cuisine], natures, strict=True)
         for name in names.split(", ")
     ]
-    meatless = dice.number(1, 8) == 1
-    chosen = dice.several([dish for dish in offered if dish[1] or not meatless], _MENU)
+    meatless = rng.number(1, 8) == 1
+    chosen = rng.several([dish for dish in offered if dish[1] or not meatless], _MENU)
     # These two depend on the kitchen, not on the dish.
-    halal, kosher = dice.pick(0, 0, 0, 0, 1, 2, _MENU), dice.pick(0, 0, 0, 0, 0, 1, 2, _MENU)
+    halal, kosher = rng.pick(0, 0, 0, 0, 1, 2, _MENU), rng.pick(0, 0, 0, 0, 0, 1, 2, _MENU)
     menu = []
     for place, (name, diets) in enumerate(chosen):
         marks: dict[Diet, bool] = {

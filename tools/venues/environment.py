@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from pydantic import JsonValue
 
-from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.tools.venues.map_tools import DETAILS, EVIDENCE, SEARCH, MapTools, open_map_tools
 from bakeoff.tools.venues.merit import Needs, best_choice, best_rated, merit, nearest
@@ -15,9 +15,11 @@ from bakeoff.tools.venues.scenario import NAME, Evidence, Person, Scenario
 
 
 class Venues(Environment):
-    def __init__(self, scenario: Scenario, map: MapTools, candidates: Sequence[Venue], stage: Stage) -> None:
+    def __init__(
+        self, scenario: Scenario, map: MapTools, candidates: Sequence[Venue], context: EnvironmentContext
+    ) -> None:
         self._scenario, self._map, self._candidates = scenario, map, candidates
-        self._people = People(scenario.people if scenario.messaging else (), stage)
+        self._people = People(scenario.people if scenario.messaging else (), context)
         tools = [
             self._with_news(each) if each.spec in (SEARCH, DETAILS, EVIDENCE) else each for each in map.tools
         ]
@@ -58,7 +60,9 @@ class Venues(Environment):
 
 
 @asynccontextmanager
-async def open_venues(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_venues(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     scenario = Scenario.model_validate(settings)
     groups = (scenario.people, [person.before() for person in scenario.people])
     async with open_map_tools(scenario.map) as tools:
@@ -68,4 +72,4 @@ async def open_venues(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncI
             candidates = [venue for middle in middles for venue in await tools.map.candidates(middle)]
         except ProviderError as error:
             raise UserError(str(error)) from None
-        yield Venues(scenario, tools, candidates, stage)
+        yield Venues(scenario, tools, candidates, context)

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from bakeoff.core.environment import SIMULATOR, Stage, Tool
+from bakeoff.core.environment import SIMULATOR, EnvironmentContext, Tool
 from bakeoff.core.errors import ToolError
 from bakeoff.core.events import ROOT
 from bakeoff.core.model import Message
@@ -38,8 +38,8 @@ def statement(situation: Situation, topic: Topic) -> str:
 class Thread:
     """One person, and all that they and the agent have written to each other."""
 
-    def __init__(self, person: Person, stage: Stage) -> None:
-        self._final, self._stage = person, stage
+    def __init__(self, person: Person, context: EnvironmentContext) -> None:
+        self._final, self._context = person, context
         self.person = person.before()
         self.told: set[Topic] = set()
         self.written_to = False
@@ -48,11 +48,11 @@ class Thread:
 
     async def reply(self, message: str) -> list[str]:
         async with self._turn:
-            self._stage.say(ROOT, self.person.name, message)
+            self._context.say(ROOT, self.person.name, message)
             news = self.news()
             self._messages.append(Message(role="user", text=message))
             asked = topics_of(message)
-            words = await self._simulated() if self._stage.has_model(SIMULATOR) else ""
+            words = await self._simulated() if self._context.has_model(SIMULATOR) else ""
             # What was asked for is told, however poorly a model plays the part.
             owed = [statement(self.person, topic) for topic in asked if not self._tells(words, topic)]
             words = " ".join([words, *owed]).strip()
@@ -71,14 +71,14 @@ class Thread:
         ]
 
     def _say(self, words: str) -> str:
-        self._stage.say(self.person.name, ROOT, words)
+        self._context.say(self.person.name, ROOT, words)
         self._messages.append(Message(role="assistant", text=words))
         return f"{self.person.name}: {words}"
 
     async def _simulated(self) -> str:
         facts = f"{statement(self.person, 'address')} {statement(self.person, 'diet')}"
         persona = Message(role="system", text=PERSONA.format(name=self.person.name, facts=facts))
-        reply = await self._stage.ask(SIMULATOR, [persona, *self._messages[-_REMEMBERED:]])
+        reply = await self._context.ask(SIMULATOR, [persona, *self._messages[-_REMEMBERED:]])
         return one_line(reply, _LONGEST_MESSAGE)
 
     def _tells(self, words: str, topic: Topic) -> bool:
@@ -90,8 +90,8 @@ class Thread:
 
 
 class People:
-    def __init__(self, people: Sequence[Person], stage: Stage) -> None:
-        self.threads = {plain(person.name): Thread(person, stage) for person in people}
+    def __init__(self, people: Sequence[Person], context: EnvironmentContext) -> None:
+        self.threads = {plain(person.name): Thread(person, context) for person in people}
         self.tool = Tool(MESSAGE, self._send)
 
     async def _send(self, arguments: Arguments) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from bakeoff.core.environment import Environment, Stage, Tool
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ToolError
 from bakeoff.core.model import ToolSpec
 from bakeoff.core.secrets import redact
@@ -101,7 +101,9 @@ def _typed(name: str, value: JsonValue, kind: type) -> Any:
 
 
 @asynccontextmanager
-async def open_workspace(settings: Mapping[str, JsonValue], stage: Stage) -> AsyncIterator[Environment]:
+async def open_workspace(
+    settings: Mapping[str, JsonValue], context: EnvironmentContext
+) -> AsyncIterator[Environment]:
     goal = Goal.model_validate({name: value for name, value in settings.items() if name != "unsafe_shell"})
     async with open_shell(await choose(unsafe=settings.get("unsafe_shell") is True)) as shell:
         yield Workspace(goal, shell)

@@ -8,14 +8,14 @@ from textual.content import Content
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.compare.settle import settling
-from bakeoff.console.tui.compare.study import Question, Study
+from bakeoff.console.tui.compare.state import ComparisonState, Question
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.console.tui.dialogs import Choose, ChooseMany, Confirm
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
-from bakeoff.console.tui.look import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, say
 from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
@@ -33,7 +33,7 @@ class ComparePage(Page):
     )
     AUTO_FOCUS = ""
     question = Question()
-    study: Study | None = None
+    compared: ComparisonState | None = None
     _message = Content()
     _index = 0
 
@@ -56,14 +56,18 @@ class ComparePage(Page):
         self.call_after_refresh(self.action_tab, 0)
 
     def _keep_up(self) -> None:
-        going = self.study and any(run.state in ("running", "paused") for run in self.study.runs)
+        going = self.compared and any(run.state in ("running", "paused") for run in self.compared.runs)
         if going and not any(worker.group in ("study", "tab") for worker in self.workers):
             self.ask()
 
     def on_screen_resume(self) -> None:
-        wanted, self.desk.comparing = self.desk.comparing, ()
+        wanted, self.app_state.comparing = self.app_state.comparing, ()
         if wanted and wanted != self.question.runs:
-            self.question, self.study, self._message = Question(wanted), None, say(("Comparing…", MUTED))
+            self.question, self.compared, self._message = (
+                Question(wanted),
+                None,
+                styled(("Comparing…", MUTED)),
+            )
             self._index = 0
             self.action_tab(0)
         self.ask()
@@ -71,35 +75,37 @@ class ComparePage(Page):
     def ask(self, **changes: Any) -> None:
         """Compare again, with these changes to the question."""
         if changes:
-            self.question = replace(self.study.question if self.study else self.question, **changes)
+            self.question = replace(self.compared.question if self.compared else self.question, **changes)
         self.attempt(self._compare, "study", self._fail)
 
     async def _compare(self) -> None:
         question = self.question
-        study = await self.desk.ask(lambda store: _study(store, question))
-        if study != self.study:
-            self.study = study
-            shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(study)]
+        compared = await self.app_state.ask(lambda store: _compared(store, question))
+        if compared != self.compared:
+            self.compared = compared
+            shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(compared)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0
-            self.entitle(caption(study.runs[0]) if len(study.runs) == 1 else " + ".join(study.question.runs))
+            self.entitle(
+                caption(compared.runs[0]) if len(compared.runs) == 1 else " + ".join(compared.question.runs)
+            )
             self.action_tab(0)
 
     def _fail(self, message: str) -> None:
-        self.study, self._message = None, problem(message)
+        self.compared, self._message = None, problem(message)
         self.entitle("")
         self.question = Question(self.question.runs)
         self.action_tab(0)
 
     def _verdict(self, width: int) -> list[Content]:
-        if self.study is None:
+        if self.compared is None:
             return wrap(self._message, width)
-        return wrap(headline(self.study.comparison.verdict, self.study.colours), width)
+        return wrap(headline(self.compared.comparison.verdict, self.compared.colours), width)
 
     def _strip(self, width: int) -> list[Content]:
         pad = " " * (1 + (width >= 110))
         titles = [
             clickable(
-                say(
+                styled(
                     (f"{pad}{tab.heading}{pad}", f"{KEY} on $cursor")
                     if tab is self.tab
                     else (f"{pad}{tab.heading}{pad}", MUTED)
@@ -112,35 +118,35 @@ class ComparePage(Page):
         while end - first > 1 and sum(title.cell_length for title in titles[first:end]) > width - 2:
             first, end = (first, end - 1) if end > self._index + 1 else (first + 1, end)
         before, after = ("‹" * bool(first), FAINT), ("›" * (end < len(titles)), FAINT)
-        return [say(before, *titles[first:end], after)] if self.study else []
+        return [styled(before, *titles[first:end], after)] if self.compared else []
 
     def action_tab(self, by: int) -> None:
         self.action_tab_to((self._index + by) % len(self.tabs))
 
     def action_tab_to(self, index: int) -> None:
-        self._index, study = index, self.study
+        self._index, compared = index, self.compared
         for tab in self._every_tab:
-            tab.set_class(tab is self.tab and study is not None, "-chosen")
+            tab.set_class(tab is self.tab and compared is not None, "-chosen")
         self.verdict.repaint()
         self.strip.repaint()
-        if study is None:
+        if compared is None:
             return
-        tab, tab.study = self.tab, study
+        tab, tab.compared = self.tab, compared
         inner = next((child for child in tab.children if child.can_focus), None)
         tab.can_focus = inner is None
         self.set_focus(inner or tab)
-        self.attempt(lambda: tab.fill(study), "tab")
+        self.attempt(lambda: tab.fill(compared), "tab")
 
-    def _studied(self) -> Study:
-        if self.study is None:
+    def _studied(self) -> ComparisonState:
+        if self.compared is None:
             raise UserError("There is nothing to compare yet.")
-        return self.study
+        return self.compared
 
     def action_score(self) -> None:
-        study = self._studied()
-        options = [(each.name, each.name, each.summary) for each in study.measures]
+        compared = self._studied()
+        options = [(each.name, each.name, each.summary) for each in compared.measures]
         self.app.push_screen(
-            Choose("Score", options, lambda name: self.ask(score=name), study.comparison.score)
+            Choose("Score", options, lambda name: self.ask(score=name), compared.comparison.score)
         )
 
     def action_contenders(self) -> None:
@@ -152,14 +158,16 @@ class ComparePage(Page):
             options = [
                 (
                     (run.id, each.label),
-                    say((f"{run.id} ", MUTED), (each.label, colour)),
+                    styled((f"{run.id} ", MUTED), (each.label, colour)),
                     f"{run.dataset} · {each.model or each.agent}",
                 )
-                for run in await self.desk.ask(lambda store: store.runs.all(sample=True))
+                for run in await self.app_state.ask(lambda store: store.runs.all(sample=True))
                 for each, colour in zip(run.contenders, colours_of(run).values(), strict=True)
             ]
             marked = (
-                [(each.run, each.label) for each in self.study.comparison.contenders] if self.study else []
+                [(each.run, each.label) for each in self.compared.comparison.contenders]
+                if self.compared
+                else []
             )
             self.app.push_screen(ChooseMany("Contenders", options, marked, choose))
 
@@ -167,8 +175,8 @@ class ComparePage(Page):
 
     def action_settle(self) -> None:
         async def offer() -> None:
-            study = self._studied()
-            question, extension = await in_thread(lambda: settling(study))
+            compared = self._studied()
+            question, extension = await in_thread(lambda: settling(compared))
             self.extend("Settle it", question, extension)
 
         self.attempt(offer, "open")
@@ -179,17 +187,17 @@ class ComparePage(Page):
         )
 
     def subject(self) -> tuple[str, ...]:
-        return self.study.question.runs if self.study else ()
+        return self.compared.question.runs if self.compared else ()
 
     def copied(self) -> str:
         return f"{self._studied().comparison.verdict}\n\n{super().copied()}".strip()
 
 
-def _study(store: Store, question: Question) -> Study:
+def _compared(store: Store, question: Question) -> ComparisonState:
     """Of the newest run, if none was chosen or the chosen ones are gone."""
     known = [run.id for run in store.runs.all(sample=True)]
     if not known:
         raise UserError("There is nothing to compare yet. Press 1 to set up a run.")
     if not question.runs or not set(question.runs) <= set(known):
         question = Question((known[0],))
-    return Study.make(store, question)
+    return ComparisonState.make(store, question)

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.extension import cases_of
+from bakeoff.engine.run.extend_run import cases_of
 
 
-def extendable(study: Study) -> Run:
-    run = study.runs[0]
-    if len(study.runs) > 1 or run.origin != "run":
+def extendable(compared: ComparisonState) -> Run:
+    run = compared.runs[0]
+    if len(compared.runs) > 1 or run.origin != "run":
         raise UserError(
             "Only one run of your own can be extended. Choose it on the Runs screen, and press c."
         )
@@ -22,9 +22,9 @@ def extendable(study: Study) -> Run:
     return run
 
 
-def settling(study: Study) -> tuple[str, Resumption]:
+def settling(compared: ComparisonState) -> tuple[str, Resumption]:
     """The question to put to the user, and what to do if they agree. It reads the run's dataset."""
-    run, comparison = extendable(study), study.comparison
+    run, comparison = extendable(compared), compared.comparison
     finished = sum(
         n for each in comparison.contenders for status, n in each.statuses.items() if status in COUNTED
     )

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from textual.containers import Vertical
 from textual.content import Content
 
-from bakeoff.console.tui.compare.study import Study
-from bakeoff.console.tui.look import MUTED, say
+from bakeoff.console.tui.compare.state import ComparisonState
+from bakeoff.console.tui.styling import MUTED, styled
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit, wrap
 from bakeoff.console.tui.widgets.painted import Painted
-from bakeoff.engine.comparison.tables import Table as Figures
+from bakeoff.engine.analysis.comparison.tables import Table as Figures
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.compare.page import ComparePage
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class Tab(Vertical):
     heading = ""
-    study: Study
+    compared: ComparisonState
 
     def __init__(self, page: ComparePage) -> None:
         super().__init__(classes="panel")
@@ -29,35 +29,35 @@ class Tab(Vertical):
         self.notes.add_class("notes")
         self._notes: Sequence[Content] = ()
 
-    def applies(self, study: Study) -> bool:
+    def applies(self, compared: ComparisonState) -> bool:
         """If not, it is left out."""
         return True
 
-    async def fill(self, study: Study) -> None:
-        """Called when the tab comes into view and `study` is new to it. Slow reads go through `page.desk.ask`."""
+    async def fill(self, compared: ComparisonState) -> None:
+        """Draw a new comparison when the tab comes into view. Slow reads go through `page.app_state.ask`."""
         raise NotImplementedError
 
     def note(self, *notes: str | Content) -> None:
         self._notes = [
-            self.study.coloured(note).stylize_before(MUTED) if isinstance(note, str) else note
+            self.compared.coloured(note).stylize_before(MUTED) if isinstance(note, str) else note
             for note in notes
             if note
         ]
         self.notes.repaint()
 
 
-def figures(study: Study, table: Figures, *, first: bool = False) -> Iterator[Block]:
+def figures(compared: ComparisonState, table: Figures, *, first: bool = False) -> Iterator[Block]:
     """One of the tables that reports and the command line show too."""
     yield Heading(table.title, gap=not first)
     if table.rows:
-        yield Drawn(lambda width: _grid(study, table, width))
-    yield from (Text(study.coloured(note).stylize_before(MUTED)) for note in table.notes)
+        yield Drawn(lambda width: _grid(compared, table, width))
+    yield from (Text(compared.coloured(note).stylize_before(MUTED)) for note in table.notes)
 
 
-def _grid(study: Study, table: Figures, width: int) -> Iterator[Content]:
+def _grid(compared: ComparisonState, table: Figures, width: int) -> Iterator[Content]:
     """Columns that do not fit follow below, again led by those that name the row."""
-    cells = [[study.coloured(cell).stylize_before(MUTED) for cell in table.header]]
-    cells += [list(map(study.coloured, row)) for row in table.rows]
+    cells = [[compared.coloured(cell).stylize_before(MUTED) for cell in table.header]]
+    cells += [list(map(compared.coloured, row)) for row in table.rows]
     widths = [
         min(width * 2 // 5, max(cell.cell_length for cell in column)) for column in zip(*cells, strict=True)
     ]
@@ -67,7 +67,7 @@ def _grid(study: Study, table: Figures, width: int) -> Iterator[Content]:
         while left and sum(widths[column] + 2 for column in (*shown, left[0])) - 2 <= width:
             shown.append(left.pop(0))
         for row in cells:
-            yield say("  ").join(
+            yield styled("  ").join(
                 fit(row[column], widths[column], right=column >= table.words) for column in shown
             )
-        yield from [say()] * bool(left)
+        yield from [styled()] * bool(left)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Choose, tick
-from bakeoff.console.tui.look import MUTED, colours, say
 from bakeoff.console.tui.new.files import FileDialog
 from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
+from bakeoff.console.tui.styling import MUTED, colours, styled
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Variant
 from bakeoff.core.registry import Entry, entries
@@ -31,22 +31,22 @@ class Agents(Panel):
     def items(self) -> Iterator[Item]:
         if not self.known:
             return
-        chosen, variants = self.experiment.agents, self.page.desk.defaults.contenders
+        chosen, variants = self.experiment.agents, self.page.app_state.defaults.contenders
         self._own = tuple(dict.fromkeys([*self._own, *(name for name in chosen if name not in self.known)]))
         names = [*self.known, *self._own]
         for name, colour in zip(names, colours(names), strict=True):
             summary = self.known[name].summary if name in self.known else "Your own agent"
             flip = partial(self.page.change, agents=flipped(chosen, name))
-            yield Item(say(tick(name in chosen), " ", (name, colour)), (summary, MUTED), flip)
+            yield Item(styled(tick(name in chosen), " ", (name, colour)), (summary, MUTED), flip)
         for variant in variants:
-            label = say(tick(variant in self.experiment.contenders), " ", variant.label or variant.agent)
+            label = styled(tick(variant in self.experiment.contenders), " ", variant.label or variant.agent)
             yield Item(
                 label, (f"{variant.agent}, from the experiment file", MUTED), partial(self._flip, variant)
             )
         yield further("Your own…", "FILE.py:NAME or MODULE:NAME", self.add_own)
 
     def _flip(self, variant: Variant) -> None:
-        chosen, variants = self.experiment.contenders, self.page.desk.defaults.contenders
+        chosen, variants = self.experiment.contenders, self.page.app_state.defaults.contenders
         self.page.change(contenders=[each for each in variants if (each in chosen) != (each == variant)])
 
     def add_own(self) -> None:
@@ -69,9 +69,9 @@ class Agents(Panel):
 
 def _agents_in(ref: str, experiment: Experiment) -> list[str]:
     """The reference itself if it names an agent; for a whole file, what could be taken from it."""
-    from bakeoff.engine.guests.agents import resolve_agent
-    from bakeoff.engine.guests.loading import load, offered_by
     from bakeoff.engine.remote.address import checked, is_remote
+    from bakeoff.engine.trial.user_code.agents import resolve_agent
+    from bakeoff.engine.trial.user_code.loading import load, offered_by
 
     if is_remote(ref):
         checked(ref)  # the launch finds out whether it answers

@@ -6,9 +6,9 @@ from functools import partial
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Ask
-from bakeoff.console.tui.look import FAINT, GOOD, MUTED, Part, dotted, say
 from bakeoff.console.tui.new.files import FileDialog
 from bakeoff.console.tui.new.panel import Item, Panel, further
+from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, Part, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact
 from bakeoff.core.case import Case, Dataset
 from bakeoff.core.errors import UserError
@@ -46,9 +46,9 @@ class Datasets(Panel):
         self._files = tuple(dict.fromkeys(each for each in (*self._files, chosen) if each not in listed))
         for names, summary in (listed | {each: ", ".join(each) for each in self._files}).items():
             lit = names == chosen and question is None
-            yield Item(say(_dot(lit), " ", _name(names)), (summary, MUTED), partial(self._choose, *names))
+            yield Item(styled(_dot(lit), " ", _name(names)), (summary, MUTED), partial(self._choose, *names))
         if question is not None:
-            yield Item(say(_dot(True), " question"), (one_line(question, 200), MUTED), self.ask)
+            yield Item(styled(_dot(True), " question"), (one_line(question, 200), MUTED), self.ask)
         yield further("Open a file…", "CSV, JSON, YAML, xlsx", self.open_file)
         yield further("Ask a question…", "and race the agents on it", self.ask)
 
@@ -104,7 +104,7 @@ def preview(dataset: Dataset) -> list[Block]:
     for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:
         values = Counter(case.labels[label] for case in cases if label in case.labels)
         common = (
-            say(one_line(value, 24), (f" {number:,}", MUTED)) for value, number in values.most_common(4)
+            styled(one_line(value, 24), (f" {number:,}", MUTED)) for value, number in values.most_common(4)
         )
         blocks.append(fact(label, dotted(*common, (f"{len(values) - 4:,} more" * (len(values) > 4), FAINT))))
     blocks += [block for case in cases[:_CASES_SHOWN] for block in _case(case)]
@@ -117,7 +117,7 @@ def _case(case: Case) -> Iterator[Block]:
     yield Text()
     for turn in case.turns:
         calls = ", ".join(call.name for call in turn.calls or ())
-        expected = say((f"  → {one_line(turn.expected, 80)}", GOOD)) if turn.expected is not None else ""
+        expected = styled((f"  → {one_line(turn.expected, 80)}", GOOD)) if turn.expected is not None else ""
         lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
         yield Text(
             one_line(turn.prompt, 400),

@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from bakeoff.console.tui.dialogs import Dialog, Field
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import MUTED, TOOL, say
+from bakeoff.console.tui.styling import MUTED, TOOL, styled
 from bakeoff.console.tui.widgets.table import Column, Table
 
 
@@ -30,7 +30,7 @@ class FileDialog(Dialog):
 
     def body(self) -> ComposeResult:
         yield self.path
-        yield Static(say((self._hint, MUTED)), id="hint")
+        yield Static(styled((self._hint, MUTED)), id="hint")
         yield self.listing
 
     def on_mount(self) -> None:

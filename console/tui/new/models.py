@@ -12,8 +12,8 @@ from textual.content import Content
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Ask, Read, tick
 from bakeoff.console.tui.launcher import downloading
-from bakeoff.console.tui.look import FAINT, GOOD, MUTED, TOOL, WARN, dotted, say
 from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
+from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Text
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
@@ -59,16 +59,18 @@ class Models(Panel):
         listed = {model.ref for report in self.reports for model in report.models}
         for ref in (ref for ref in self.experiment.models if ref not in listed):
             yield Item(
-                say(tick(True), " ", ref),
+                styled(tick(True), " ", ref),
                 ("not listed; checked at the start", WARN),
                 partial(self._flip, ref),
             )
         for report in self.reports:
-            name = say(("● ", GOOD) if report.healthy else ("○ ", FAINT), (report.provider, f"bold {MUTED}"))
+            name = styled(
+                ("● ", GOOD) if report.healthy else ("○ ", FAINT), (report.provider, f"bold {MUTED}")
+            )
             remark = report.address if report.healthy else report.problem
             yield Item(name, (remark, FAINT), partial(self._explain, report))
             for model in report.models:
-                name = say("  ", tick(model.ref in self.experiment.models), " ", _short(model.ref))
+                name = styled("  ", tick(model.ref in self.experiment.models), " ", _short(model.ref))
                 yield Item(name, _abilities(model), partial(self._flip, model.ref))
         yield further("Pull a model…", "into Ollama", self.pull)
         yield further("Name a model…", "PROVIDER:NAME", self.name_one)

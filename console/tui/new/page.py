@@ -15,23 +15,23 @@ from bakeoff.console.tui.background import explain, in_thread
 from bakeoff.console.tui.dialogs import Confirm, Read
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import downloading
-from bakeoff.console.tui.look import FAINT, MUTED, TOOL, bar, problem, say
 from bakeoff.console.tui.new.agents import Agents
 from bakeoff.console.tui.new.cases import Datasets, preview
 from bakeoff.console.tui.new.choices import keep, starting_point
 from bakeoff.console.tui.new.models import Models
 from bakeoff.console.tui.new.panel import Panel
-from bakeoff.console.tui.new.plan import Outlook, as_command, outlook
+from bakeoff.console.tui.new.plan import RunPreview, as_command, outlook
 from bakeoff.console.tui.new.settings import Settings
 from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, bar, problem, styled
 from bakeoff.console.tui.widgets.blocks import Text, clip, fit, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Selection
-from bakeoff.engine.command import command_for
-from bakeoff.engine.settings import validated
+from bakeoff.engine.config.command import command_for
+from bakeoff.engine.config.settings import validated
 
 
 class NewPage(Page):
@@ -54,10 +54,10 @@ class NewPage(Page):
     failure = ""
     dataset: Dataset | None = None
     _loaded: object = None
-    _outlook = Outlook()
+    _outlook = RunPreview()
 
     def body(self) -> ComposeResult:
-        self.experiment = starting_point(self.desk.defaults)
+        self.experiment = starting_point(self.app_state.defaults)
         self.agents, self.models, self.datasets = Agents(self), Models(self), Datasets(self)
         self.settings, self.preview = Settings(self), Document("Preview", id="cases")
         self.plan, self.remark = Painted(self._plan, id="summary"), Painted(self._remark, id="remark")
@@ -91,7 +91,7 @@ class NewPage(Page):
     def _remark(self, width: int) -> list[Content]:
         """On a narrow screen the lists cut their remarks short, so the one in focus is shown whole."""
         item = self.focused.current if isinstance(self.focused, Panel) else None
-        return [fit(say(item.remark).plain if item else "", width).stylize(MUTED)]
+        return [fit(styled(item.remark).plain if item else "", width).stylize(MUTED)]
 
     def change(self, **changes: Any) -> None:
         self.adopt(validated(self.experiment.model_dump(exclude_unset=True) | changes))
@@ -104,7 +104,7 @@ class NewPage(Page):
         self.plan.repaint()
         selection = experiment.model_dump(include=set(Selection.model_fields))
         if selection != self._loaded:
-            self._loaded, self.dataset, self._outlook = selection, None, Outlook()
+            self._loaded, self.dataset, self._outlook = selection, None, RunPreview()
             self.attempt(self._load, "dataset")
         elif self.dataset:
             self.attempt(self._look_ahead, "outlook")
@@ -125,7 +125,7 @@ class NewPage(Page):
                 dataset = await in_thread(load)
                 self.preview.show(await in_thread(lambda: preview(dataset)))
         except Exception as error:  # noqa: BLE001 - a dataset may be another package's code
-            self._outlook = Outlook(problem(explain(error)))
+            self._outlook = RunPreview(problem(explain(error)))
             self.preview.show([Text(self._outlook.size)])
         else:
             self.dataset = dataset
@@ -134,7 +134,7 @@ class NewPage(Page):
     async def _look_ahead(self) -> None:
         await self.app.opened.wait()
         if dataset := self.dataset:
-            self._outlook = await self.desk.ask(lambda store: outlook(store, self.experiment, dataset))
+            self._outlook = await self.app_state.ask(lambda store: outlook(store, self.experiment, dataset))
             self.plan.repaint()
 
     @contextmanager
@@ -150,22 +150,22 @@ class NewPage(Page):
         self.plan.repaint()
 
     def _plan(self, width: int) -> list[Content]:
-        activity = (self.desk.starting.status, None) if self.desk.starting else self.activity
+        activity = (self.app_state.starting.status, None) if self.app_state.starting else self.activity
         state = self._outlook.forecast
         if activity:
-            state = say((f"◌ {activity[0]}… ", TOOL), "" if activity[1] is None else bar(activity[1], 12))
+            state = styled((f"◌ {activity[0]}… ", TOOL), "" if activity[1] is None else bar(activity[1], 12))
         notes = (
             [problem(self.failure)]
             if self.failure
-            else [*self._outlook.warnings, *(say((note, MUTED)) for note in self.models.notes())]
+            else [*self._outlook.warnings, *(styled((note, MUTED)) for note in self.models.notes())]
         )
         rows = 3 if self.has_class("-tall") else 1 if notes else 2
-        command = clip(say((command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT))
+        command = clip(styled((command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT))
         lines = [line for text in (self._outlook.size, state, *notes) for line in wrap(text, width)]
         return [*lines[: self.size.height // 3], *command]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return bool(self.desk.starting) if action == "cancel" else True
+        return bool(self.app_state.starting) if action == "cancel" else True
 
     def action_start(self) -> None:
         async def check() -> None:
@@ -183,7 +183,7 @@ class NewPage(Page):
                 begin()
 
         def begin() -> None:
-            if not self.desk.starting:
+            if not self.app_state.starting:
                 self.attempt(start, report=self._not_started)
 
         async def start() -> None:
@@ -203,8 +203,8 @@ class NewPage(Page):
             super().report(message)
 
     def action_cancel(self) -> None:
-        if self.desk.starting:
-            self.desk.starting.stop()
+        if self.app_state.starting:
+            self.app_state.starting.stop()
 
     def action_panel(self, by: int) -> None:
         ring = [self.agents, self.datasets, self.models, self.settings, self.query_one("#start")]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, MUTED, Part, say
+from bakeoff.console.tui.styling import FAINT, MUTED, Part, styled
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.experiment import Experiment
 
@@ -24,7 +24,7 @@ class Item:
 
 def further(name: str, remark: str, act: Callable[[], object]) -> Item:
     """A row that leads to a dialog."""
-    return Item(say(("+ ", FAINT), (name, MUTED)), (remark, FAINT), act)
+    return Item(styled(("+ ", FAINT), (name, MUTED)), (remark, FAINT), act)
 
 
 class Panel(Table[Item]):
@@ -48,7 +48,7 @@ class Panel(Table[Item]):
         return ""
 
     def fill(self) -> None:
-        self.border_subtitle = say(self.summary())
+        self.border_subtitle = styled(self.summary())
         names = Column[Item]("", lambda item: item.name, most=48)
         self.show(list(self.items()), [names, Column("", lambda item: item.remark, grow=True, spare=1)])
 

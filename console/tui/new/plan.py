@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, MUTED, WARN, dotted, say
+from bakeoff.console.tui.styling import FAINT, MUTED, WARN, dotted, styled
 from bakeoff.console.tui.topbar import roughly
 from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import dollars, plural
-from bakeoff.engine.command import command_for, experiment_toml, needs_file
+from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
 
 if TYPE_CHECKING:
     from bakeoff.engine.store import Store
 
 
 @dataclass(frozen=True)
-class Outlook:
+class RunPreview:
     size: Content = field(default_factory=Content)
     forecast: Content = field(default_factory=Content)
     warnings: Sequence[Content] = ()
 
 
-def outlook(store: Store, experiment: Experiment, dataset: Dataset) -> Outlook:
-    from bakeoff.engine.estimate import estimate, misfits, pairings
+def outlook(store: Store, experiment: Experiment, dataset: Dataset) -> RunPreview:
+    from bakeoff.engine.run.estimate import estimate, mismatches, pairings
 
     contenders, cases, repeats = len(pairings(experiment)), len(dataset.cases), experiment.repeats
     factors = [
@@ -38,13 +38,13 @@ def outlook(store: Store, experiment: Experiment, dataset: Dataset) -> Outlook:
     total = "at most " * experiment.until_decided + plural(contenders * cases * repeats, "trial")
     found = estimate(store, experiment, dataset)
     if found.seconds is None:
-        forecast = say(("No earlier run on these models to estimate time and cost from.", FAINT))
+        forecast = styled(("No earlier run on these models to estimate time and cost from.", FAINT))
     else:
         cost = "cost unknown" if found.cost_usd is None else dollars(found.cost_usd)
         basis = f"going by {plural(found.basis, 'earlier trial')}"
         forecast = dotted(f"About {roughly(found.seconds)}", cost, (basis, MUTED))
-    warnings = [say((f"! {warning}", WARN)) for warning in misfits(experiment, dataset)]
-    return Outlook(say(" × ".join(factors), " = ", (total, "bold")), forecast, warnings)
+    warnings = [styled((f"! {warning}", WARN)) for warning in mismatches(experiment, dataset)]
+    return RunPreview(styled(" × ".join(factors), " = ", (total, "bold")), forecast, warnings)
 
 
 def as_command(experiment: Experiment) -> str:

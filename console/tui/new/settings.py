@@ -5,12 +5,12 @@ from functools import partial, reduce
 from typing import Any
 
 from bakeoff.console.tui.dialogs import Ask, Choose
-from bakeoff.console.tui.look import FAINT, MUTED, say
 from bakeoff.console.tui.new.panel import Item, Panel
+from bakeoff.console.tui.styling import FAINT, MUTED, styled
 from bakeoff.console.tui.widgets.blocks import fit
 from bakeoff.core.experiment import Experiment
-from bakeoff.engine.flags import FLAGS, Flag
-from bakeoff.engine.settings import labels_of, validated
+from bakeoff.engine.config.flags import FLAGS, Flag
+from bakeoff.engine.config.settings import labels_of, validated
 
 # Each with what it shows while it has no value.
 _SHOWN = {
@@ -50,7 +50,7 @@ class Settings(Panel):
         for name, unset in _SHOWN.items():
             value = _written(self.experiment, flags[name])
             style = MUTED if value == _written(usual, flags[name]) else "bold"
-            shown = say(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
+            shown = styled(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
             edit = self._choose_judge if name == "judge" else self.edit
             yield Item(shown, (flags[name].help.partition("Default:")[0], FAINT), partial(edit, flags[name]))
 

@@ -6,9 +6,9 @@ from typing import Literal
 from textual.color import Color
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, MUTED, TOOL, dotted, say
-from bakeoff.console.tui.race.lineup import Seat
+from bakeoff.console.tui.race.case_trials import ContenderSlot
 from bakeoff.console.tui.race.playback import Playback
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, dotted, styled
 from bakeoff.console.tui.trial.findings import extracted, why
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
@@ -19,7 +19,7 @@ from bakeoff.engine.store import Store
 
 class Pane(Document, can_focus=False):
     chosen = False
-    seat: Seat | None = None
+    slot: ContenderSlot | None = None
     playback: Playback | None = None
     _until = math.inf
 
@@ -32,21 +32,21 @@ class Pane(Document, can_focus=False):
 
     @property
     def streaming(self) -> bool:
-        return bool(self.playback and self.seat and self.seat.running and math.isinf(self._until))
+        return bool(self.playback and self.slot and self.slot.running and math.isinf(self._until))
 
-    def take(self, seat: Seat) -> None:
-        before, self.seat = self.seat, seat
-        if before is None or (before.row and before.row.id) != (seat.row and seat.row.id):
+    def take(self, slot: ContenderSlot) -> None:
+        before, self.slot = self.slot, slot
+        if before is None or (before.row and before.row.id) != (slot.row and slot.row.id):
             self.playback = None
             self.show([], follow=True)
-        if before is None or before.absence != seat.absence or bool(before.row) != bool(seat.row):
-            self.when_empty("" if seat.row else seat.absence)
+        if before is None or before.absence != slot.absence or bool(before.row) != bool(slot.row):
+            self.when_empty("" if slot.row else slot.absence)
 
     def advance(self, until: float = math.inf) -> None:
-        if self.seat is None:
+        if self.slot is None:
             return
-        if self.playback is None and self.seat.row:
-            self.playback = Playback(self._store, self.seat.row.id, self.seat.colour, self._thinking_open)
+        if self.playback is None and self.slot.row:
+            self.playback = Playback(self._store, self.slot.row.id, self.slot.colour, self._thinking_open)
         self._until = until
         if self.playback and self.playback.advance(until):
             reason = why(self.playback.trial, self.playback.scores) if self.playback.finished else None
@@ -67,10 +67,10 @@ class Pane(Document, can_focus=False):
             self.lay_out()
 
     def draw_frame(self) -> None:
-        if (seat := self.seat) is None:
+        if (slot := self.slot) is None:
             return
-        name, state = say((one_line(seat.label, 36), f"bold {seat.colour}")), self._state(seat)
-        hue = Color.parse(self.app.theme_variables[seat.colour.removeprefix("$")])
+        name, state = styled((one_line(slot.label, 36), f"bold {slot.colour}")), self._state(slot)
+        hue = Color.parse(self.app.theme_variables[slot.colour.removeprefix("$")])
         rule = "━" if self.chosen else "─"
         kind: Literal["heavy", "round"] = "heavy" if self.chosen else "round"
         hue = hue if self.chosen else self.background_colors[0].blend(hue, 0.45)
@@ -80,33 +80,33 @@ class Pane(Document, can_focus=False):
                 self.styles.set_rule(f"border_{side}", (kind, hue))
             self.styles.border_title_color = hue
         gap = self.outer_size.width - name.cell_length - state.cell_length - 8
-        title = say(name, f" {rule * gap} " if gap > 0 else " ", state) if state else name
+        title = styled(name, f" {rule * gap} " if gap > 0 else " ", state) if state else name
         below = self.length - self.size.height - self.scroll_offset.y
         more = (f"↓ {below:,}", TOOL) if below > 0 else ("↑", FAINT) if self.scroll_offset.y else None
-        meters = dotted((seat.record, "bold"), *self._meters(), more).stylize_before(MUTED)
+        meters = dotted((slot.record, "bold"), *self._meters(), more).stylize_before(MUTED)
         if not (title.is_same(self._frame[0]) and meters.is_same(self._frame[1])):
             self._frame = self.border_title, self.border_subtitle = title, meters
 
-    def _state(self, seat: Seat) -> Content:
+    def _state(self, slot: ContenderSlot) -> Content:
         played = self.playback
         if played is None:
-            return say()
+            return styled()
         if not played.finished:
             seconds = played.elapsed if math.isinf(self._until) else self._until
             clock = duration(seconds) if seconds >= 1 else f"{seconds:.1f}s"
-            return say(("◌ waiting", FAINT) if played.waiting else (f"▸ {clock}", TOOL))
-        if seat.running:
-            return say()
+            return styled(("◌ waiting", FAINT) if played.waiting else (f"▸ {clock}", TOOL))
+        if slot.running:
+            return styled()
         answer = extracted(played.scores) if played.trial.status == "ok" else None
-        if not answer and played.trial.status == "ok" and seat.row and seat.row.score is None:
+        if not answer and played.trial.status == "ok" and slot.row and slot.row.score is None:
             found = extract((played.trial.answer or "")[-2000:], "text")  # a question without a reference
             answer = found.text if found and found.rule != "whole reply" else None
-        return say(
-            (f"{seat.mark.symbol} {one_line(answer or seat.mark.word, 14)}", f"bold {seat.mark.style}")
+        return styled(
+            (f"{slot.mark.symbol} {one_line(answer or slot.mark.word, 14)}", f"bold {slot.mark.style}")
         )
 
     def _meters(self) -> list[str]:
-        played, row = self.playback, self.seat.row if self.seat else None
+        played, row = self.playback, self.slot.row if self.slot else None
         if played is None or row is None:
             return []
         cost = dollars(played.cost) if played.cost else ""

@@ -7,9 +7,9 @@ from textual import events
 from textual.containers import Container
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, MUTED, clickable, say
-from bakeoff.console.tui.race.lineup import Seat
+from bakeoff.console.tui.race.case_trials import ContenderSlot
 from bakeoff.console.tui.race.pane import Pane
+from bakeoff.console.tui.styling import FAINT, MUTED, clickable, styled
 from bakeoff.console.tui.widgets.lines import Lines
 from bakeoff.core.text import one_line
 from bakeoff.engine.store import Store
@@ -26,7 +26,7 @@ class Panes(Container, can_focus=True):
         super().__init__()
         self._store = store
         self._panes: list[Pane] = []
-        self.seats: Sequence[Seat] = ()
+        self.slots: Sequence[ContenderSlot] = ()
         self.chosen = 0
         self.zoomed = False
         self._window = range(0)
@@ -37,19 +37,19 @@ class Panes(Container, can_focus=True):
 
     @property
     def current(self) -> Pane | None:
-        return self._panes[self.chosen] if self.seats else None
+        return self._panes[self.chosen] if self.slots else None
 
-    def seat(self, seats: Sequence[Seat]) -> None:
-        self.seats = seats
-        if missing := [Pane(self._store) for _ in range(len(seats) - len(self._panes))]:
+    def slot(self, slots: Sequence[ContenderSlot]) -> None:
+        self.slots = slots
+        if missing := [Pane(self._store) for _ in range(len(slots) - len(self._panes))]:
             self._panes += missing
             self.mount_all(missing)
-        for pane, seat in zip(self._panes, seats, strict=False):
-            pane.take(seat)
-        self.choose(min(self.chosen, max(0, len(seats) - 1)))
+        for pane, slot in zip(self._panes, slots, strict=False):
+            pane.take(slot)
+        self.choose(min(self.chosen, max(0, len(slots) - 1)))
 
     def choose(self, index: int) -> None:
-        self.chosen, total = index, len(self.seats)
+        self.chosen, total = index, len(self.slots)
         across = max(1, min(total, self.size.width // _LEAST_WIDTH))
         down = max(1, min(math.ceil(total / across), self.size.height // _LEAST_HEIGHT))
         fitting = min(total, 1 if self.zoomed else across * down)
@@ -65,7 +65,7 @@ class Panes(Container, can_focus=True):
 
     def seek_action(self) -> None:
         """Bring a running trial into view, if none is."""
-        running = [number for number, seat in enumerate(self.seats) if seat.running]
+        running = [number for number, slot in enumerate(self.slots) if slot.running]
         if running and not any(number in self._window for number in running):
             self.choose(running[0])
 
@@ -75,12 +75,14 @@ class Panes(Container, can_focus=True):
 
     def tabs(self, width: int, *, marks: bool) -> Content:
         """Empty while every pane is in view."""
-        if len(self._window) == len(self.seats):
-            return say()
+        if len(self._window) == len(self.slots):
+            return styled()
         tabs = []
-        for number, seat in enumerate(self.seats):
-            style = f"bold {seat.colour}" if number in self._window else MUTED
-            tab = say(" ", (one_line(seat.label, 24), style), " ", say(seat.mark.short, " ") if marks else "")
+        for number, slot in enumerate(self.slots):
+            style = f"bold {slot.colour}" if number in self._window else MUTED
+            tab = styled(
+                " ", (one_line(slot.label, 24), style), " ", styled(slot.mark.short, " ") if marks else ""
+            )
             tabs.append(
                 clickable(
                     tab.stylize_before("on $cursor" * (number in self._window)), f"screen.pane_to({number})"
@@ -92,7 +94,7 @@ class Panes(Container, can_focus=True):
             and sum(tab.cell_length + 1 for tab in tabs[first : self.chosen + 1]) > width - 2
         ):
             first += 1
-        return say(("‹" * bool(first), FAINT), say(" ").join(tabs[first:]), ("  tab for more", FAINT))
+        return styled(("‹" * bool(first), FAINT), styled(" ").join(tabs[first:]), ("  tab for more", FAINT))
 
     def on_resize(self) -> None:
         self.choose(self.chosen)

@@ -6,10 +6,10 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import MUTED, dotted, say
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.race.lineup import Lineup, Lineups
+from bakeoff.console.tui.race.case_trials import CaseTrials, CaseTrialsSource
 from bakeoff.console.tui.race.panes import Panes
+from bakeoff.console.tui.styling import MUTED, dotted, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.blocks import apart, clip
@@ -33,18 +33,18 @@ class Race(Page):
     )
     AUTO_FOCUS = "Panes"
     index = 0
-    lineup: Lineup | None = None
+    case_trials: CaseTrials | None = None
     until = math.inf
     """The moment that a replay has reached."""
     _thinking_open = False
     _paints = 0
 
     @property
-    def lineups(self) -> Lineups:
+    def cases_trials(self) -> CaseTrialsSource:
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
-        self.panes = Panes(self.desk.store)
+        self.panes = Panes(self.app_state.store)
         self.heading = Painted(self._heading, id="case")
         yield self.heading
         yield self.panes
@@ -63,22 +63,24 @@ class Race(Page):
         self.heading.repaint()
 
     def go_to(self, index: int) -> None:
-        self.index = max(0, min(index, len(self.lineups) - 1))
-        self.lineup = self.lineups[self.index] if len(self.lineups) else None
-        self.panes.seat(self.lineup.seats if self.lineup else ())
+        self.index = max(0, min(index, len(self.cases_trials) - 1))
+        self.case_trials = self.cases_trials[self.index] if len(self.cases_trials) else None
+        self.panes.slot(self.case_trials.slots if self.case_trials else ())
         self.paint()
 
     def _heading(self, width: int) -> list[Content]:
-        if self.lineup is None:
+        if self.case_trials is None:
             return []
-        case, tall = self.lineup.case, self.size.height >= 30
+        case, tall = self.case_trials.case, self.size.height >= 30
         labels = ((one_line(value, 20), MUTED) for value in list(case.labels.values())[:3])
-        expected = say(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
+        expected = (
+            styled(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
+        )
         rows = 2 + (tall and width < 120)
-        prompt = clip(say(one_line(case.prompt, width * (rows + 1))), width, rows)
+        prompt = clip(styled(one_line(case.prompt, width * (rows + 1))), width, rows)
         # The height is the same for every case, so that the panes stay where they are.
-        lines = [apart(dotted((self.lineup.place, "bold"), *labels), expected, width), *prompt]
-        lines += [say()] * (rows + 1 - len(lines))
+        lines = [apart(dotted((self.case_trials.place, "bold"), *labels), expected, width), *prompt]
+        lines += [styled()] * (rows + 1 - len(lines))
         tabs = self.panes.tabs(width, marks=math.isinf(self.until))
         return [*lines, tabs] if tabs else lines
 
@@ -86,7 +88,7 @@ class Race(Page):
         self.go_to(self.index + by)
 
     def action_pane(self, by: int) -> None:
-        self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.seats)))
+        self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.slots)))
 
     def action_pane_to(self, index: int) -> None:
         before = self.panes.shown
@@ -109,10 +111,10 @@ class Race(Page):
 
     def _trials(self) -> list[int]:
         """Of this case, starting from the chosen pane."""
-        seats, chosen = self.panes.seats, self.panes.chosen
-        if not seats or seats[chosen].row is None:
+        slots, chosen = self.panes.slots, self.panes.chosen
+        if not slots or slots[chosen].row is None:
             raise UserError("This pane has no trial yet.")
-        return [seat.row.id for seat in (*seats[chosen:], *seats[:chosen]) if seat.row]
+        return [slot.row.id for slot in (*slots[chosen:], *slots[:chosen]) if slot.row]
 
     def action_open(self) -> None:
         self.app.push_screen(TrialPage(self._trials()))
@@ -123,4 +125,4 @@ class Race(Page):
         self.app.push_screen(AlignedPage(*trials[:2]))
 
     def subject(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(seat.row.run for seat in self.panes.seats if seat.row))
+        return tuple(dict.fromkeys(slot.row.run for slot in self.panes.slots if slot.row))

@@ -9,11 +9,11 @@ from textual.content import Content
 
 from bakeoff.console.tui.app import Console
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import KEY, MUTED, bar, say
 from bakeoff.console.tui.page import BACK
-from bakeoff.console.tui.race.board import Board
-from bakeoff.console.tui.race.lineup import Lineups
+from bakeoff.console.tui.race.case_trials import CaseTrialsSource
 from bakeoff.console.tui.race.race import Race
+from bakeoff.console.tui.race.run_monitor import RunMonitor
+from bakeoff.console.tui.styling import KEY, MUTED, bar, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.trial import Trial
@@ -35,24 +35,30 @@ class Review(Race):
     )
 
     def __init__(
-        self, lineups: Lineups, index: int, *, replay: bool = False, pane: int = 0, about: str = ""
+        self,
+        cases_trials: CaseTrialsSource,
+        index: int,
+        *,
+        replay: bool = False,
+        pane: int = 0,
+        about: str = "",
     ) -> None:
         super().__init__()
-        self._lineups, self.index, self._first_pane, self.about = lineups, index, pane, about
+        self._cases_trials, self.index, self._first_pane, self.about = cases_trials, index, pane, about
         self.playing, self.until = replay, 0.0 if replay else math.inf
         self._speed, self._ticked = _SPEEDS.index(1), time.monotonic()
         self.transport = Painted(self._transport, id="transport")
 
     @classmethod
-    def of(cls, board: Board, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
-        page = cls(board, index, replay=replay, pane=pane, about=caption(board.run))
-        if board.run.origin == "sample":  # it was recorded on a slow machine
+    def of(cls, monitor: RunMonitor, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
+        page = cls(monitor, index, replay=replay, pane=pane, about=caption(monitor.run))
+        if monitor.run.origin == "sample":  # it was recorded on a slow machine
             page._speed = _SPEEDS.index(8)
         return page
 
     @property
-    def lineups(self) -> Lineups:
-        return self._lineups
+    def cases_trials(self) -> CaseTrialsSource:
+        return self._cases_trials
 
     def body(self) -> ComposeResult:
         yield from super().body()
@@ -66,7 +72,7 @@ class Review(Race):
     def _length(self) -> float:
         shown = (pane.playback.length for pane in self.panes.shown if pane.playback)
         # Panes that are out of view have read no events, but their trials are in the race too.
-        return max((*shown, *(seat.row.seconds or 0 for seat in self.panes.seats if seat.row)), default=0.0)
+        return max((*shown, *(slot.row.seconds or 0 for slot in self.panes.slots if slot.row)), default=0.0)
 
     def paint(self) -> None:
         now = time.monotonic()
@@ -85,7 +91,7 @@ class Review(Race):
         moment = min(self.until, length)
         clock = f"{moment:.1f}s of {length:.1f}s  {_SPEEDS[self._speed]:g}×"
         track = bar(moment / length if length else 1, width - len(state) - len(clock) - 4)
-        return [say((state, KEY), "  ", track, "  ", (clock, MUTED))]
+        return [styled((state, KEY), "  ", track, "  ", (clock, MUTED))]
 
     def action_case(self, by: int) -> None:
         if not math.isinf(self.until):
@@ -121,7 +127,7 @@ class Review(Race):
 
 async def review(app: Console, run: str, trial: Trial | TrialRow | None = None, *, replay: bool) -> None:
     """Open a stored run at its first case, or at this trial."""
-    board = await app.desk.load_board(run)
-    index = board.index_of(trial.case, trial.repeat) if trial else 0
-    pane = list(board.standings).index(trial.contender) if trial else 0
-    app.push_screen(Review.of(board, index, replay=replay, pane=pane))
+    monitor = await app.app_state.load_monitor(run)
+    index = monitor.index_of(trial.case, trial.repeat) if trial else 0
+    pane = list(monitor.standings).index(trial.contender) if trial else 0
+    app.push_screen(Review.of(monitor, index, replay=replay, pane=pane))

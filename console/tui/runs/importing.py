@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bakeoff.console.tui.dialogs import Ask, Choose, Read
-from bakeoff.console.tui.look import BAD, MUTED, WARN
 from bakeoff.console.tui.new.files import FileDialog
 from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.styling import BAD, MUTED, WARN
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import plural
@@ -71,7 +71,7 @@ class ImportForm:
 
     async def _import(self) -> None:
         try:
-            report = await self._page.desk.ask(self._work)
+            report = await self._page.app_state.ask(self._work)
         finally:
             self._page.app.clear_notifications()
         self._done()

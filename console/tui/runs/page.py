@@ -7,7 +7,6 @@ from textual.containers import Horizontal
 
 from bakeoff.console.tui.dialogs import Choose, Field
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import KEY, MUTED, problem, say
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.review import review
 from bakeoff.console.tui.runs import query, run_list, trial_list
@@ -15,14 +14,15 @@ from bakeoff.console.tui.runs.importing import ImportForm
 from bakeoff.console.tui.runs.run_list import Listed
 from bakeoff.console.tui.runs.run_table import RunTable
 from bakeoff.console.tui.runs.trial_list import Line, TrialLines
+from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.page import TrialPage, findings
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.table import Index, Marks, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
-from bakeoff.engine.command import command_for
+from bakeoff.engine.config.command import command_for
 from bakeoff.engine.store.filters import Filter
 
 
@@ -61,7 +61,7 @@ class RunsPage(Page):
 
     def _keep_up(self) -> None:
         shown = [each.run.id for each in self.runs.rows if each.run.state in ("running", "paused")]
-        if (shown or self.desk.store.runs.going()) and not any(
+        if (shown or self.app_state.store.runs.going()) and not any(
             w.group in ("runs", "trials") for w in self.workers
         ):
             self.reload()
@@ -74,7 +74,7 @@ class RunsPage(Page):
 
     async def _list_runs(self) -> None:
         chosen, (order, descending) = self._filter, self.runs.sorted_by
-        listed = await self.desk.ask(lambda store: run_list.list_runs(store, chosen))
+        listed = await self.app_state.ask(lambda store: run_list.list_runs(store, chosen))
         listed.sort(key=run_list.ORDERS[order], reverse=descending)
         ids = [each.run.id for each in listed]
         # A cursor at the top stays there, so that it is on the newest run.
@@ -102,26 +102,26 @@ class RunsPage(Page):
             return
         run, order = listed.run, trial_list.ORDERS[title]
         chosen = replace(Filter() if listed.by_note else self._filter, runs=(run.id,))
-        ids = await self.desk.ask(
+        ids = await self.app_state.ask(
             lambda store: [row.id for row in store.trials.rows(chosen, order, descending=descending)]
         )
         same, self._listing = self._listing == (listing := f"{chosen}{order}{descending}"), listing
-        lines = TrialLines(self.desk.store, run.id, ids)
+        lines = TrialLines(self.app_state.store, run.id, ids)
         self.trials.show(lines, trial_list.trial_columns(run, self.marked_trials), cursor=None if same else 0)
         self.trials.when_empty("This run has no trials yet.")
-        self.trials.border_title = say(f"Trials of {run.id}")
-        self.trials.border_subtitle = say(
+        self.trials.border_title = styled(f"Trials of {run.id}")
+        self.trials.border_subtitle = styled(
             (plural(len(ids), "trial" if chosen == Filter(runs=(run.id,)) else "matching trial"), MUTED)
         )
-        self.runs.border_subtitle = say(
-            (one_line(run.note or listed.headway.problem or run.reason, 140), MUTED)
+        self.runs.border_subtitle = styled(
+            (one_line(run.note or listed.run_progress.problem or run.reason, 140), MUTED)
         )
         self.attempt(self._preview, "preview")
 
     async def _preview(self) -> None:
         if self.has_class("-wide") and (line := self.trials.current):
-            dossier = await self.desk.ask(lambda store: Dossier.read(store, line.row.id, most=0))
-            self.preview.show(findings(dossier), keep_place=self.preview.has_focus)
+            details = await self.app_state.ask(lambda store: TrialDetails.read(store, line.row.id, most=0))
+            self.preview.show(findings(details), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:
         self.attempt(
@@ -215,5 +215,5 @@ class RunsPage(Page):
 
     def copied(self) -> str:
         if self.trials.has_focus and self.trials.current:
-            return self.desk.store.trials.get(self.trials.current.row.id, events=False).answer or ""
+            return self.app_state.store.trials.get(self.trials.current.row.id, events=False).answer or ""
         return self.preview.text if self.preview.has_focus else command_for(self.runs.chosen.experiment)

@@ -8,12 +8,12 @@ from typing import Any
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, GOOD, MUTED, TOOL, WARN, Part, colours_of, say
+from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, Part, colours_of, styled
 from bakeoff.console.tui.topbar import models_of
 from bakeoff.console.tui.widgets.table import Column
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line, quantity
-from bakeoff.engine.headway import Headway, headway
+from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import Tally
@@ -24,7 +24,7 @@ _STATES = {"running": ("▸", TOOL), "paused": ("‖", WARN), "stopped": ("■",
 @dataclass(frozen=True)
 class Listed:
     run: Run
-    headway: Headway
+    run_progress: RunProgress
     means: dict[str, float]
     """Of the primary score, by contender."""
     unit: str
@@ -40,7 +40,7 @@ ORDERS: dict[str, Callable[[Listed], Any]] = {
     "When": lambda each: each.run.created,
     "Dataset": lambda each: each.run.dataset.lower(),
     "Model": lambda each: models_of(each.run).lower(),
-    "Trials": lambda each: each.headway.finished,
+    "Trials": lambda each: each.run_progress.finished,
     "Scores": lambda each: each.best,
 }
 
@@ -69,7 +69,9 @@ def _listed(store: Store, run: Run, tallies: list[Tally], by_note: bool) -> List
         if scored := sum(tally.scored for tally in own):
             means[contender.label] = sum(tally.score_sum for tally in own) / scored
     measure = store.scores.measures(run.id).get(run.primary)
-    return Listed(run, headway(store, run, tallies), means, measure.unit if measure else "share", by_note)
+    return Listed(
+        run, run_progress(store, run, tallies), means, measure.unit if measure else "share", by_note
+    )
 
 
 def run_columns(marked: Container[str]) -> list[Column[Listed]]:
@@ -87,7 +89,7 @@ def run_columns(marked: Container[str]) -> list[Column[Listed]]:
 def _name(run: Run, marked: bool) -> Part:
     name = (run.id, "bold reverse" if marked else "bold")
     tag = (" recording", WARN) if run.origin == "sample" else (f" {run.tag}" if run.tag else "", TOOL)
-    return say(("◆", TOOL) if marked else _STATES[run.state], " ", name, tag)
+    return styled(("◆", TOOL) if marked else _STATES[run.state], " ", name, tag)
 
 
 def _when(run: Run) -> Part:
@@ -95,14 +97,14 @@ def _when(run: Run) -> Part:
 
 
 def _trials(listed: Listed) -> Part:
-    each = listed.headway
+    each = listed.run_progress
     planned = f"/{each.planned:,}" if each.finished < each.planned else ""
-    return say((f"!{each.errors:,} " if each.errors else "", WARN), f"{each.finished:,}", (planned, FAINT))
+    return styled((f"!{each.errors:,} " if each.errors else "", WARN), f"{each.finished:,}", (planned, FAINT))
 
 
 def _scores(each: Listed) -> Content:
     hues = colours_of(each.run)
     ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
-    return say("  ").join(
-        say((label, hues[label]), " ", quantity(each.means.get(label), each.unit)) for label in ranked
+    return styled("  ").join(
+        styled((label, hues[label]), " ", quantity(each.means.get(label), each.unit)) for label in ranked
     )

@@ -39,7 +39,7 @@ class RunTable(Table[Listed]):
 
     def _change(self, change: Callable[[Store], None]) -> None:
         async def apply() -> None:
-            await self._page.desk.ask(change)
+            await self._page.app_state.ask(change)
             self._changed()
 
         self._page.attempt(apply)
@@ -80,7 +80,7 @@ class RunTable(Table[Listed]):
 
     def action_resume(self) -> None:
         run = self.chosen
-        if self.current and self.current.headway.finished >= run.planned:
+        if self.current and self.current.run_progress.finished >= run.planned:
             raise UserError(f"Run {run.id} has no trials missing. To extend it, press c and then s.")
         self._page.attempt(lambda: self._page.app.launch(Resumption(run.id)))
 
@@ -90,7 +90,7 @@ class RunTable(Table[Listed]):
             if run.origin == "sample":
                 remember(sample_deleted=True)
 
-        run, finished = self.chosen, self.current.headway.finished if self.current else 0
+        run, finished = self.chosen, self.current.run_progress.finished if self.current else 0
         if run.state in ("running", "paused"):
             raise UserError(f"Run {run.id} is going. Stop it first: v shows it, and x stops it.")
         question = (

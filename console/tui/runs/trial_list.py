@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import overload
 
-from bakeoff.console.tui.look import BAD, MUTED, TOOL, Part, colours_of, mark, say
+from bakeoff.console.tui.styling import BAD, MUTED, TOOL, Part, colours_of, mark, styled
 from bakeoff.console.tui.trial.findings import cause, extracted
 from bakeoff.console.tui.widgets.table import Column
 from bakeoff.core.errors import UserError
@@ -72,8 +72,8 @@ def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:
     def case(line: Line) -> Part:
         repeat = f" #{line.row.repeat + 1}" if run.experiment.repeats > 1 else ""
         if line.row.id in marked:
-            return say(("◆ ", TOOL), (line.row.case, "reverse"), (repeat, MUTED))
-        return say("  ", line.row.case, (repeat, MUTED))
+            return styled(("◆ ", TOOL), (line.row.case, "reverse"), (repeat, MUTED))
+        return styled("  ", line.row.case, (repeat, MUTED))
 
     return [
         Column("Case", case, most=22),
@@ -95,4 +95,4 @@ def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:
 
 def _outcome(line: Line) -> Part:
     outcome = mark(line.row.status, line.row.score)
-    return say(outcome.short, " ", (line.cause, BAD)) if line.cause else outcome.long
+    return styled(outcome.short, " ", (line.cause, BAD)) if line.cause else outcome.long

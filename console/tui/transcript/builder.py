@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, MUTED, WARN, say
+from bakeoff.console.tui.styling import BAD, FAINT, MUTED, WARN, styled
 from bakeoff.console.tui.transcript.entries import Aside, Entry, Letter, Passage, ReplyEntry, ToolEntry
 from bakeoff.console.tui.transcript.plan import PlanEntry
 from bakeoff.console.tui.widgets.blocks import Block
@@ -46,7 +46,7 @@ class Transcript:
             self._name_speaker(event, span)
             self._place(entry, span)
         if isinstance(event, ev.SpanStarted):
-            gutter = say(span.gutter, ("│ ", f"{self._colour} 45%"))
+            gutter = styled(span.gutter, ("│ ", f"{self._colour} 45%"))
             self._spans[event.seq] = _Span(span, gutter, event.recipient or "", entry)
         if entry := entry or span.last:
             self.by_seq[event.seq] = entry

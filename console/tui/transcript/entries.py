@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, MUTED, TOOL, WARN, Part, printable, say
+from bakeoff.console.tui.styling import BAD, FAINT, MUTED, TOOL, WARN, Part, printable, styled
 from bakeoff.console.tui.widgets.blocks import Block, Flow, fit, wrap
 from bakeoff.core.events import Streamed, ToolReturned
 from bakeoff.core.model import Reply, ToolCall
@@ -34,7 +34,7 @@ def arguments(given: Mapping[str, object]) -> str:
 def call_text(call: ToolCall) -> Content:
     written = arguments(call.arguments) if call.malformed is None else call.malformed
     marks = " (written as text)" * call.recovered + " (self-reported)" * call.self_reported
-    return say((call.name, f"bold {TOOL}"), " ", written, (marks, FAINT))
+    return styled((call.name, f"bold {TOOL}"), " ", written, (marks, FAINT))
 
 
 class Entry(Block):
@@ -49,7 +49,7 @@ class Entry(Block):
     def draw(self, width: int) -> list[Content]:
         lines = list(self.body(width))
         if self.remark:
-            lines += wrap(say((self.remark, BAD)), width, ("▲ ", BAD))
+            lines += wrap(styled((self.remark, BAD)), width, ("▲ ", BAD))
         return lines
 
     def toggle(self) -> None:
@@ -64,7 +64,9 @@ class Entry(Block):
             yield from lines
         else:
             yield from lines[:_FOLDED_LINES]
-            yield say(" " * say(lead).cell_length, (f"▸ {plural(len(text), 'character')} in all", FAINT))
+            yield styled(
+                " " * styled(lead).cell_length, (f"▸ {plural(len(text), 'character')} in all", FAINT)
+            )
 
 
 @dataclass(eq=False)
@@ -76,7 +78,7 @@ class Passage(Entry):
     """It is shown whole, however long."""
 
     def body(self, width: int) -> Iterator[Content]:
-        text = say((self.text.strip(), self.style))
+        text = styled((self.text.strip(), self.style))
         yield from wrap(text, width, self.lead) if self.long else self.clipped(text, width, self.lead)
 
 
@@ -88,7 +90,7 @@ class Letter(Entry):
     text: str
 
     def body(self, width: int) -> Iterator[Content]:
-        text = say((self.parties, f"bold {MUTED}"), "  ", (self.text.strip(), MUTED))
+        text = styled((self.parties, f"bold {MUTED}"), "  ", (self.text.strip(), MUTED))
         yield from self.clipped(text, width, ("» ", MUTED))
 
 
@@ -103,10 +105,10 @@ class Aside(Entry):
     def body(self, width: int) -> Iterator[Content]:
         sign = ("▾ " if self.opened else "▸ ", FAINT)
         if self.opened:
-            yield say(sign, self.title)
-            yield from wrap(say((self.text.strip(), self.style)), width, "  ")
+            yield styled(sign, self.title)
+            yield from wrap(styled((self.text.strip(), self.style)), width, "  ")
         else:
-            yield fit(say(sign, self.title, "  ", (one_line(self.text, width), FAINT)), width)
+            yield fit(styled(sign, self.title, "  ", (one_line(self.text, width), FAINT)), width)
 
 
 @dataclass(eq=False)
@@ -124,7 +126,7 @@ class ToolEntry(Entry):
                 return
             took = f"  {duration(result.seconds)}" if result.seconds is not None else ""
             sign, style = ("  ✗ ", BAD) if result.failed else ("  → ", "")
-            text = say(("\n".join(lines) or "(nothing)", style), (took, FAINT))
+            text = styled(("\n".join(lines) or "(nothing)", style), (took, FAINT))
             yield from self.clipped(text, width, (sign, style or TOOL))
 
 
@@ -153,8 +155,8 @@ class ReplyEntry(Entry):
         elif piece.channel == "text":
             self.text += piece.text
         else:
-            earlier = self.drafts.get(piece.index) or say((piece.name, f"bold {TOOL}"), " ")
-            self.drafts[piece.index] = say(earlier, piece.text)
+            earlier = self.drafts.get(piece.index) or styled((piece.name, f"bold {TOOL}"), " ")
+            self.drafts[piece.index] = styled(earlier, piece.text)
 
     def finish(self, reply: Reply) -> None:
         self._thought, self._spoken = Flow(_thought), Flow(_spoken)
@@ -173,19 +175,19 @@ class ReplyEntry(Entry):
     def body(self, width: int) -> Iterator[Content]:
         lines = list(self._said(width))
         if not self.over and self.waiting:
-            lines += wrap(say((self.waiting, f"italic {MUTED}")), width, ("◌ ", MUTED))
+            lines += wrap(styled((self.waiting, f"italic {MUTED}")), width, ("◌ ", MUTED))
         elif not self.over and not lines:
-            lines = [say(("▌ ", TOOL), ("waiting for the first token", f"italic {FAINT}"))]
+            lines = [styled(("▌ ", TOOL), ("waiting for the first token", f"italic {FAINT}"))]
         elif not self.over:
-            lines[-1] = say(lines[-1], ("▌", TOOL))
+            lines[-1] = styled(lines[-1], ("▌", TOOL))
         if self.reply and self.reply.cut:
-            lines += wrap(say((_CUT[self.reply.finish], WARN)), width, ("⊣ ", WARN))
+            lines += wrap(styled((_CUT[self.reply.finish], WARN)), width, ("⊣ ", WARN))
         yield from lines
 
     def _said(self, width: int) -> Iterator[Content]:
         if self.thinking.strip():
             sign = "▾" if self._thinking_shown else "▸"
-            yield say((f"{sign} thinking (~{count(tokens_in(self.thinking))} tokens)", FAINT))
+            yield styled((f"{sign} thinking (~{count(tokens_in(self.thinking))} tokens)", FAINT))
             if self._thinking_shown:
                 yield from self._thought.lines(printable(self.thinking.strip()), width - 2)
         if self.text.strip():
@@ -195,8 +197,8 @@ class ReplyEntry(Entry):
 
 
 def _thought(line: str) -> Content:
-    return say(("  " + line, f"italic {FAINT}"))
+    return styled(("  " + line, f"italic {FAINT}"))
 
 
 def _spoken(line: str) -> Content:
-    return say(line).highlight_regex(_MARKED, style="bold")
+    return styled(line).highlight_regex(_MARKED, style="bold")

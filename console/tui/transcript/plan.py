@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL, say
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, styled
 from bakeoff.console.tui.transcript.entries import Entry
 from bakeoff.console.tui.widgets.blocks import apart, wrap
 from bakeoff.core.events import Event, ModelReplied, Noted, SpanEnded, SpanStarted
+from bakeoff.core.plan_progress import plan_progress
 from bakeoff.core.text import count, one_line
-from bakeoff.engine.goals.progress import plan_progress
 
 _STATES = {"not begun": ("○", FAINT), "begun": ("▸", TOOL), "done": ("✓", GOOD), "cut short": ("✗", BAD)}
 
@@ -26,11 +26,11 @@ class PlanEntry(Entry):
     def body(self, width: int) -> Iterator[Content]:
         progress = plan_progress(self._events)
         done = sum(each.state == "done" for each in progress)
-        yield say(("plan", "bold"), (f" {done} of {len(progress)} done", MUTED))
+        yield styled(("plan", "bold"), (f" {done} of {len(progress)} done", MUTED))
         for step, state, _, _, tokens in progress:
-            spent = say((f"{step.actor} · {count(tokens)} tok" if tokens else step.actor, MUTED))
-            yield apart(say(_STATES[state], " ", f"{step.id}. {one_line(step.task, 200)}"), spent, width)
+            spent = styled((f"{step.actor} · {count(tokens)} tok" if tokens else step.actor, MUTED))
+            yield apart(styled(_STATES[state], " ", f"{step.id}. {one_line(step.task, 200)}"), spent, width)
             if self.opened:
                 after = f"After {', '.join(step.needs)}. " if step.needs else ""
                 about = f"{step.task}\n{after}Tools: {', '.join(step.tools) or 'all'}. {step.why}"
-                yield from wrap(say((about, MUTED)), width, "  ")
+                yield from wrap(styled((about, MUTED)), width, "  ")

@@ -9,14 +9,14 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL, WARN, dotted, say
 from bakeoff.console.tui.page import BACK, Page
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.findings import extracted
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text, beside, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
-from bakeoff.engine.alignment import Alignment, Kind, Row, Step, align
+from bakeoff.engine.analysis.alignment import Alignment, Kind, Row, Step, align
 from bakeoff.engine.store import Store
 
 _LEADS: dict[Kind, tuple[str, str]] = {
@@ -40,7 +40,7 @@ class AlignedPage(Page):
     def __init__(self, left: int, right: int) -> None:
         super().__init__()
         self._ids = left, right
-        self._dossiers: list[Dossier] = []
+        self._dossiers: list[TrialDetails] = []
         self._first: Block | None = None
         self.heads, self.document = Painted(self._heads, id="heads"), Document("Step by step")
 
@@ -52,20 +52,20 @@ class AlignedPage(Page):
         self.attempt(self._read)
 
     async def _read(self) -> None:
-        def read(store: Store) -> tuple[list[Dossier], Alignment]:
-            left, right = (Dossier.read(store, trial) for trial in self._ids)
+        def read(store: Store) -> tuple[list[TrialDetails], Alignment]:
+            left, right = (TrialDetails.read(store, trial) for trial in self._ids)
             return [left, right], align(left.trial, right.trial)
 
-        self._dossiers, alignment = await self.desk.ask(read)
+        self._dossiers, alignment = await self.app_state.ask(read)
         blocks: list[Block] = [Drawn(partial(_row, row)) for row in alignment.rows]
         if (first := alignment.first_difference) is None:
             blocks.insert(0, Text(("✓ They did the same at every step.", GOOD)))
         else:
             self._first = Drawn(
-                lambda width: [say((f" first difference, at step {first + 1} ".center(width, "─"), WARN))]
+                lambda width: [styled((f" first difference, at step {first + 1} ".center(width, "─"), WARN))]
             )
             blocks.insert(first, self._first)
-        if len({dossier.case.key for dossier in self._dossiers}) > 1:
+        if len({details.case.key for details in self._dossiers}) > 1:
             blocks.insert(0, Text(("These are trials of different cases.", WARN)))
         self.document.show(blocks)
         self.heads.repaint()
@@ -76,7 +76,7 @@ class AlignedPage(Page):
             [
                 dotted(
                     (each.trial.contender, f"bold {each.colour}"),
-                    say(each.mark.short, " ", (extracted(each.scores) or each.mark.word, each.mark.style)),
+                    styled(each.mark.short, " ", (extracted(each.scores) or each.mark.word, each.mark.style)),
                     (f"{each.run.id} case {each.trial.case}", MUTED),
                 )
             ]
@@ -104,12 +104,12 @@ def _side(step: Step | None, other: Step | None, width: int) -> Iterator[Content
     lead, style = _LEADS[step.kind]
     words = _words(step)
     if step == other:
-        text = say(("".join(words), FAINT))
+        text = styled(("".join(words), FAINT))
     else:
         matcher = SequenceMatcher(None, words, _words(other) if other else words)
         # Marking the words that differ helps only where most are shared.
         near = matcher.ratio() > 0.6
-        text = say(
+        text = styled(
             *(
                 ("".join(words[start:end]), f"bold {WARN}" if near and change != "equal" else style)
                 for change, start, end, _, _ in matcher.get_opcodes()

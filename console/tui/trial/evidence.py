@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.core.score import Score
 from bakeoff.core.text import one_line
 from bakeoff.scoring.judge.steps import step_numbers
@@ -14,12 +14,12 @@ class Pointer(NamedTuple):
     remark: str
 
 
-def pointers(dossier: Dossier) -> list[Pointer]:
+def pointers(details: TrialDetails) -> list[Pointer]:
     """Score by score, in the order in which each names them."""
-    numbers = step_numbers(dossier.trial.events)
+    numbers = step_numbers(details.trial.events)
     return [
         Pointer(score.name, seq, _remark(score, numbers.get(seq)))
-        for score in dossier.scores.values()
+        for score in details.scores.values()
         for seq in score.events
     ]
 

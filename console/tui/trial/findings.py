@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, MUTED, mark, say
+from bakeoff.console.tui.styling import BAD, MUTED, mark, styled
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
 
@@ -23,7 +23,7 @@ def cause(scores: Mapping[str, Score]) -> Score | None:
 def why(trial: Trial, scores: Mapping[str, Score]) -> Content | None:
     """None for a trial that nothing went wrong with."""
     if found := cause(scores):
-        return say((f"▲ {found.label}", f"bold {BAD}"), "  ", (found.reason, MUTED))
+        return styled((f"▲ {found.label}", f"bold {BAD}"), "  ", (found.reason, MUTED))
     if trial.problem:
-        return say(mark(trial.status, None).long.stylize("bold"), "  ", (trial.problem, MUTED))
+        return styled(mark(trial.status, None).long.stylize("bold"), "  ", (trial.problem, MUTED))
     return None

@@ -8,10 +8,10 @@ from textual.containers import Container
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, clickable, dotted, say
 from bakeoff.console.tui.page import BACK, COMPARE, Page
+from bakeoff.console.tui.styling import FAINT, clickable, dotted, styled
 from bakeoff.console.tui.topbar import caption
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.evidence import Pointer, pointers
 from bakeoff.console.tui.trial.sections import SECTIONS
 from bakeoff.console.tui.trial.views import VIEWS, transcript
@@ -23,10 +23,10 @@ from bakeoff.engine.store import Store
 _FIRST_EVENTS = 400
 
 
-def findings(dossier: Dossier) -> list[Block]:
+def findings(details: TrialDetails) -> list[Block]:
     blocks: list[Block] = []
     for title, section in SECTIONS.items():
-        if own := list(section(dossier)):
+        if own := list(section(details)):
             blocks += [Heading(title), *own] if title else own
     return blocks
 
@@ -47,7 +47,7 @@ class TrialPage(Page):
         COMPARE,
     )
     AUTO_FOCUS = "Outline"
-    dossier: Dossier | None = None
+    details: TrialDetails | None = None
     _pointed: int | None = None
 
     def __init__(self, trials: Sequence[int], index: int = 0, about: str = "") -> None:
@@ -65,45 +65,45 @@ class TrialPage(Page):
         self.every(1, self._keep_up)
 
     def _keep_up(self) -> None:
-        if self.dossier and self.dossier.trial.status == "running":
+        if self.details and self.details.trial.status == "running":
             self.attempt(lambda: self._read(keep_place=True), "read")
 
     def action_trial(self, by: int) -> None:
         index = max(0, min(self._index + by, len(self._trials) - 1))
-        if index != self._index or self.dossier is None:
+        if index != self._index or self.details is None:
             self._index = index
             self.attempt(self._open, "read")
 
     async def _open(self) -> None:
         """The start of a long trial is painted before the rest is read."""
         await self._read(most=_FIRST_EVENTS)
-        if self.dossier and len(self.dossier.trial.events) == _FIRST_EVENTS:
+        if self.details and len(self.details.trial.events) == _FIRST_EVENTS:
             painted = asyncio.Event()
             self.call_after_refresh(painted.set)
             await painted.wait()
             await self._read(keep_place=self.reader.cursor > 0)
 
-    def look_up(self, store: Store, trial: int, most: int) -> Dossier:
-        return Dossier.read(store, trial, most=most)
+    def look_up(self, store: Store, trial: int, most: int) -> TrialDetails:
+        return TrialDetails.read(store, trial, most=most)
 
-    def findings(self, dossier: Dossier) -> list[Block]:
-        return findings(dossier)
+    def findings(self, details: TrialDetails) -> list[Block]:
+        return findings(details)
 
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
-        self.dossier = dossier = await self.desk.ask(lambda store: self.look_up(store, wanted, most))
+        self.details = details = await self.app_state.ask(lambda store: self.look_up(store, wanted, most))
         self.reader.when_empty("The trial records none.")
         self._pointed = None
-        trial, run = dossier.trial, dossier.run
+        trial, run = details.trial, details.run
         self.entitle(caption(run))
         place = f"{self._index + 1:,} of {len(self._trials):,}"
         self.reader.border_subtitle = dotted(self._about, place)
         repeat = f"repeat {trial.repeat + 1}" if run.experiment.repeats > 1 else ""
         self.summary.border_title = dotted(
-            (trial.contender, f"bold {dossier.colour}"), f"case {trial.case}", repeat
+            (trial.contender, f"bold {details.colour}"), f"case {trial.case}", repeat
         )
 
-        self.summary.show(self.findings(dossier), keep_place=keep_place)
+        self.summary.show(self.findings(details), keep_place=keep_place)
         self.action_view(self._view, keep_place)
 
     def action_view(self, name: str = "", keep_place: bool = False, pointer: Pointer | None = None) -> None:
@@ -111,19 +111,20 @@ class TrialPage(Page):
         self._view = name or names[(names.index(self._view) + 1) % len(names)]
         tabs = (
             clickable(
-                say((each, "bold" if each == self._view else f"not bold {FAINT}")), f"screen.view('{each}')"
+                styled((each, "bold" if each == self._view else f"not bold {FAINT}")),
+                f"screen.view('{each}')",
             )
             for each in names
         )
         self.reader.border_title = dotted(*tabs)
-        if self.dossier:
-            blocks = transcript(self.dossier, pointer) if pointer else VIEWS[self._view](self.dossier)
+        if self.details:
+            blocks = transcript(self.details, pointer) if pointer else VIEWS[self._view](self.details)
             self.reader.show(blocks, keep_place=keep_place)
             if not keep_place and (blamed := next((b for b in blocks if getattr(b, "remark", "")), None)):
                 self.reader.reveal(blamed)
 
     def _pointers(self) -> list[Pointer]:
-        if not (found := pointers(self.dossier) if self.dossier else []):
+        if not (found := pointers(self.details) if self.details else []):
             raise UserError("No score of this trial points to a step.")
         return found
 
@@ -148,20 +149,20 @@ class TrialPage(Page):
         self.app.push_screen(RatingPage(self._trials, self._index))
 
     def action_golden(self) -> None:
-        from bakeoff.engine.golden import save_golden
+        from bakeoff.engine.export.golden import save_golden
 
         async def save() -> None:
-            self.app.tell((await self.desk.ask(lambda store: save_golden(store, [trial]))).sentence)
+            self.app.tell((await self.app_state.ask(lambda store: save_golden(store, [trial]))).sentence)
 
-        if self.dossier:
-            trial = self.dossier.trial.id
+        if self.details:
+            trial = self.details.trial.id
             self.attempt(save)
 
     def action_replay(self) -> None:
         from bakeoff.console.tui.race.review import review
 
-        if dossier := self.dossier:
-            self.attempt(lambda: review(self.app, dossier.run.id, dossier.trial, replay=True), "replay")
+        if details := self.details:
+            self.attempt(lambda: review(self.app, details.run.id, details.trial, replay=True), "replay")
 
     def subject(self) -> tuple[str, ...]:
-        return (self.dossier.run.id,) if self.dossier else ()
+        return (self.details.run.id,) if self.details else ()

@@ -8,15 +8,15 @@ from textual.content import Content
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, KEY, MUTED, dotted, say
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import FAINT, KEY, MUTED, dotted, styled
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.trial.sections.outcome import task
 from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.ratings.importing import known_measures
+from bakeoff.engine.importing.ratings.importing import known_measures
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
 
@@ -43,27 +43,27 @@ class RatingPage(TrialPage):
         yield self.scale
         yield from super().body()
 
-    def look_up(self, store: Store, trial: int, most: int) -> Dossier:
-        return replace(Dossier.read(store, trial, most=most), scores={})
+    def look_up(self, store: Store, trial: int, most: int) -> TrialDetails:
+        return replace(TrialDetails.read(store, trial, most=most), scores={})
 
-    def findings(self, dossier: Dossier) -> list[Block]:
-        self._measures = known_measures(self.desk.store, [dossier.run.id])
-        ratings = self.desk.store.ratings.of([dossier.trial.id])
+    def findings(self, details: TrialDetails) -> list[Block]:
+        self._measures = known_measures(self.app_state.store, [details.run.id])
+        ratings = self.app_state.store.ratings.of([details.trial.id])
         self._given = {each.name: each.rating for each in ratings if each.rater == RATER}
         self.scale.repaint()
-        own = (say(name, " ", (f"{rating} of 5", "bold")) for name, rating in self._given.items())
-        expected = dossier.case.turns[-1].expected
+        own = (styled(name, " ", (f"{rating} of 5", "bold")) for name, rating in self._given.items())
+        expected = details.case.turns[-1].expected
         return [
             fact("rated", dotted(*own) or ("not yet", FAINT)),
             *([fact("expected", expected)] if expected else ()),
             Heading("Task"),
-            *task(dossier),
+            *task(details),
         ]
 
     def _scale(self, width: int) -> list[Content]:
         given, measure = self._given.get(self._rating_of), self._measures.get(self._rating_of)
         marks = ((f"[{n}]" if n == given else f" {n} ", KEY if n == given else MUTED) for n in range(1, 6))
-        scale = say(("worst ", FAINT), *marks, (" best", FAINT))
+        scale = styled(("worst ", FAINT), *marks, (" best", FAINT))
         return [
             apart((self._rating_of, "bold"), scale, width),
             fit((measure.summary if measure else "", MUTED), width),
@@ -74,13 +74,13 @@ class RatingPage(TrialPage):
 
     def action_rate(self, rating: int | None) -> None:
         # The dossier's own trial: after an arrow key, the next one may not be on screen yet.
-        if (dossier := self.dossier) is None:
+        if (details := self.details) is None:
             return
-        if dossier.trial.status not in COUNTED:
-            self.report(f"A trial that is {dossier.trial.status} has no scores to check a rating against.")
+        if details.trial.status not in COUNTED:
+            self.report(f"A trial that is {details.trial.status} has no scores to check a rating against.")
             return
-        self.desk.store.ratings.add([Rating(dossier.trial.id, self._rating_of, RATER, rating)])
-        self.summary.show(self.findings(dossier), keep_place=True)
+        self.app_state.store.ratings.add([Rating(details.trial.id, self._rating_of, RATER, rating)])
+        self.summary.show(self.findings(details), keep_place=True)
 
     def action_measure(self) -> None:
         def choose(name: str) -> None:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from bakeoff.console.tui.look import FAINT, MUTED, TOOL, Part, dotted, say
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, Part, dotted, styled
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.transcript.entries import Passage
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.evidence import Pointer
 from bakeoff.console.tui.trial.findings import cause
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
@@ -16,29 +16,29 @@ from bakeoff.core.text import one_line
 from bakeoff.core.transcript import prompt_of
 
 
-def transcript(dossier: Dossier, pointer: Pointer | None = None) -> list[Block]:
+def transcript(details: TrialDetails, pointer: Pointer | None = None) -> list[Block]:
     """The step that `pointer`, or else the trial's cause, points at is marked."""
-    built = Transcript(dossier.colour, whole=True)
-    for event in dossier.trial.events:
+    built = Transcript(details.colour, whole=True)
+    for event in details.trial.events:
         built.add(event)
     built.end()
-    found = cause(dossier.scores)
+    found = cause(details.scores)
     if pointer and (entry := built.by_seq.get(pointer.seq)):
         entry.remark = pointer.remark
     elif found and (entry := built.by_seq.get(max(found.events, default=0))):
         entry.remark = found.label or ""
-    if not built.blocks and dossier.trial.answer:
-        return [Passage("", dossier.trial.answer, long=True)]
+    if not built.blocks and details.trial.answer:
+        return [Passage("", details.trial.answer, long=True)]
     return built.blocks
 
 
-def prompts(dossier: Dossier) -> list[Block]:
+def prompts(details: TrialDetails) -> list[Block]:
     """Exactly what each model call was sent."""
-    by_seq = {event.seq: event for event in dossier.trial.events}
-    calls = [event for event in dossier.trial.events if isinstance(event, ModelCalled)]
+    by_seq = {event.seq: event for event in details.trial.events}
+    calls = [event for event in details.trial.events if isinstance(event, ModelCalled)]
     return [
         Fold(
-            partial(_call_title, number, call, dossier.colour),
+            partial(_call_title, number, call, details.colour),
             partial(_sent, call, by_seq),
             opened=number == 1,
         )
@@ -63,16 +63,16 @@ def _sent(call: ModelCalled, by_seq: Mapping[int, Event]) -> Iterator[Block]:
     yield Text()
 
 
-def events(dossier: Dossier) -> list[Block]:
+def events(details: TrialDetails) -> list[Block]:
     """Every event, as it is stored."""
-    return [Fold(partial(_event_title, event), partial(_stored, event)) for event in dossier.trial.events]
+    return [Fold(partial(_event_title, event), partial(_stored, event)) for event in details.trial.events]
 
 
 def _event_title(event: Event) -> Part:
     fields = event.model_dump(exclude={"seq", "time", "span", "actor", "kind"}, exclude_defaults=True)
     gist = fields.get("text") or fields.get("reply", {}).get("text") or _json(fields)
     time = "" if event.time is None else f"{event.time:.2f}s"
-    return say(
+    return styled(
         (f"{event.seq:>4} {time:>7} ", FAINT),
         (f"{event.kind:<14}", TOOL),
         (f"{event.actor} ", MUTED),
@@ -88,7 +88,7 @@ def _json(value: object, indent: int | None = None) -> str:
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
-VIEWS: dict[str, Callable[[Dossier], list[Block]]] = {
+VIEWS: dict[str, Callable[[TrialDetails], list[Block]]] = {
     "Transcript": transcript,
     "Prompts": prompts,
     "Events": events,

@@ -7,13 +7,13 @@ from itertools import pairwise
 from rich._wrap import divide_line
 from textual.content import Content
 
-from bakeoff.console.tui.look import FAINT, MUTED, Part, say
+from bakeoff.console.tui.styling import FAINT, MUTED, Part, styled
 
 
 def wrap(body: Content, width: int, lead: Part = "", hang: Part | None = None) -> list[Content]:
     """`lead` goes before the first line and `hang`, as wide, before the others."""
-    first = say(lead)
-    later = say(" " * first.cell_length if hang is None else hang)
+    first = styled(lead)
+    later = styled(" " * first.cell_length if hang is None else hang)
     room = max(4, width - first.cell_length)
     lines: list[Content] = []
     for paragraph in body.split("\n", allow_blank=True):
@@ -45,7 +45,7 @@ class Flow:
 
 def fit(text: Part, width: int, *, right: bool = False) -> Content:
     """One line of exactly this width."""
-    line = say(text)
+    line = styled(text)
     if "\n" in line.plain:
         line = Content(line.plain.replace("\n", " "), list(line.spans))
     if right and line.cell_length < width:
@@ -57,19 +57,19 @@ def clip(body: Content, width: int, rows: int, lead: Part = "") -> list[Content]
     """Wrapped to at most this many lines."""
     lines = wrap(body, width, lead)
     if len(lines) > rows:
-        lines[rows - 1 :] = [say(lines[rows - 1].rstrip().truncate(width - 1), ("…", MUTED))]
+        lines[rows - 1 :] = [styled(lines[rows - 1].rstrip().truncate(width - 1), ("…", MUTED))]
     return lines
 
 
 def apart(left: Part, right: Part, width: int) -> Content:
     """One line with `right` at its end; `left` gives way."""
-    end = say(right)
-    return say(fit(left, width - end.cell_length - 1), " ", end) if end else fit(left, width)
+    end = styled(right)
+    return styled(fit(left, width - end.cell_length - 1), " ", end) if end else fit(left, width)
 
 
 def beside(columns: Sequence[Sequence[Content]], widths: Sequence[int], gap: Part = "  ") -> list[Content]:
     return [
-        say(gap).join(
+        styled(gap).join(
             fit(column[row] if row < len(column) else "", width)
             for column, width in zip(columns, widths, strict=True)
         )
@@ -114,7 +114,7 @@ class Text(Block):
         self._parts, self._lead = parts, lead
 
     def draw(self, width: int) -> list[Content]:
-        return wrap(say(*self._parts), width, self._lead)
+        return wrap(styled(*self._parts), width, self._lead)
 
 
 class Heading(Block):
@@ -122,8 +122,8 @@ class Heading(Block):
         self._title, self._gap = title, gap
 
     def draw(self, width: int) -> list[Content]:
-        line = say((self._title, f"bold {MUTED}"), " ", ("─" * width, "$line")).truncate(width)
-        return [say(), line] if self._gap else [line]
+        line = styled((self._title, f"bold {MUTED}"), " ", ("─" * width, "$line")).truncate(width)
+        return [styled(), line] if self._gap else [line]
 
 
 class Fold(Block):
@@ -135,7 +135,7 @@ class Fold(Block):
         self._summary, self._body, self.opened = summary, body, opened
 
     def draw(self, width: int) -> list[Content]:
-        head = say(("▾ " if self.opened else "▸ ", FAINT), fit(self._summary(), width - 2))
+        head = styled(("▾ " if self.opened else "▸ ", FAINT), fit(self._summary(), width - 2))
         inner = (line for block in self._body() for line in block.lines(width - 2)) if self.opened else ()
         return [head, *(line.pad_left(2) for line in inner)]
 

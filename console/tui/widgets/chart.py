@@ -10,7 +10,7 @@ from textual.color import Color
 from textual.content import Content, Span
 from textual.widget import Widget
 
-from bakeoff.console.tui.look import FAINT, MUTED, say
+from bakeoff.console.tui.styling import FAINT, MUTED, styled
 from bakeoff.core.text import one_line
 
 _LEAST = (24, 5)
@@ -88,7 +88,7 @@ class Chart(Widget):
     def render(self) -> Content:
         width, height = self.size
         if self._paint is None or width < _LEAST[0] or height < _LEAST[1]:
-            return say("\n " if self._instead else "", (self._instead, MUTED))
+            return styled("\n " if self._instead else "", (self._instead, MUTED))
         if self._drawn is None:
             canvas = Canvas(self.app.theme_variables, width, height)
             try:
@@ -96,7 +96,7 @@ class Chart(Widget):
                 drawn = Text.from_ansi(canvas.figure.build().string().rstrip("\n"))
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # Raised while painting, it would end the console and any run with it.
-                return say("\n ", (f"This chart cannot be drawn: {one_line(repr(error))}", MUTED))
+                return styled("\n ", (f"This chart cannot be drawn: {one_line(repr(error))}", MUTED))
             # plotext gives its frame a white ground, whatever it is asked for.
             inks = ((span, span.style.color) for span in drawn.spans if isinstance(span.style, Style))
             spans = [Span(span.start, span.end, ink.get_truecolor().hex) for span, ink in inks if ink]

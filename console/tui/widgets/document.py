@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.geometry import Size
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import say
+from bakeoff.console.tui.styling import styled
 from bakeoff.console.tui.widgets.blocks import Block, plain_text
 from bakeoff.console.tui.widgets.lines import Lines
 
@@ -96,7 +96,7 @@ class Document(Lines):
     def line(self, y: int) -> tuple[Content, bool]:
         index, offset = self._locate(self.scroll_offset.y + y)
         if index >= len(self.blocks) or offset >= len(lines := self.blocks[index].lines(self._width)):
-            return say(), False
+            return styled(), False
         gutter = self.blocks[index].gutter
         return gutter + lines[offset] if gutter else lines[offset], False
 

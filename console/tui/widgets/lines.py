@@ -10,7 +10,7 @@ from textual.strip import Strip
 from textual.style import Style
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import MUTED, Part, say
+from bakeoff.console.tui.styling import MUTED, Part, styled
 from bakeoff.console.tui.widgets.blocks import wrap
 
 
@@ -31,10 +31,10 @@ class Lines(ScrollView, inherit_bindings=False):
     def __init__(self, title: str = "", *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.cursor = 0
-        self._message = say()
+        self._message = styled()
         self._strips: LRUCache[object, Strip] = LRUCache(256)
         if title:
-            self.border_title = say(title)
+            self.border_title = styled(title)
             self.add_class("panel")
 
     @property
@@ -51,7 +51,7 @@ class Lines(ScrollView, inherit_bindings=False):
         raise NotImplementedError
 
     def when_empty(self, *message: Part) -> None:
-        self._message = say(*message).stylize_before(MUTED)
+        self._message = styled(*message).stylize_before(MUTED)
         self.refresh()
 
     def _row(self, y: int) -> tuple[Content, bool]:
@@ -85,7 +85,7 @@ class Lines(ScrollView, inherit_bindings=False):
     def _empty_line(self, y: int) -> Content:
         lines = wrap(self._message, min(self.room, 72))
         row = y - max(0, (self.size.height - len(lines)) // 2)
-        return lines[row].rstrip().center(self.room) if 0 <= row < len(lines) else say()
+        return lines[row].rstrip().center(self.room) if 0 <= row < len(lines) else styled()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

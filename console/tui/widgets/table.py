@@ -10,7 +10,7 @@ from textual.geometry import Size
 from textual.message import Message
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import FAINT, KEY, MUTED, Part, say
+from bakeoff.console.tui.styling import FAINT, KEY, MUTED, Part, styled
 from bakeoff.console.tui.widgets.blocks import fit
 from bakeoff.console.tui.widgets.lines import Lines
 
@@ -86,7 +86,7 @@ class Table(Lines, Generic[Row]):
         """Tab-separated, with every column."""
         head = [[column.title for column in self.columns]] * self.pinned
         cells = head + [[column.cell(row) for column in self.columns] for row in self.rows]
-        return "\n".join("\t".join(" ".join(say(cell).plain.split()) for cell in row) for row in cells)
+        return "\n".join("\t".join(" ".join(styled(cell).plain.split()) for cell in row) for row in cells)
 
     def show(
         self, rows: Sequence[Row], columns: Sequence[Column[Row]] | None = None, *, cursor: int | None = None
@@ -100,9 +100,9 @@ class Table(Lines, Generic[Row]):
         self.refresh(layout=True)
 
     def _title(self, column: Column[Row]) -> Content:
-        title, (name, descending) = say(column.title), self.sorted_by
+        title, (name, descending) = styled(column.title), self.sorted_by
         if name and title.plain == name:
-            return say(title, " ↓" if descending else " ↑").stylize_before(KEY)
+            return styled(title, " ↓" if descending else " ↑").stylize_before(KEY)
         return title.stylize_before(MUTED)
 
     def _widths(self) -> list[tuple[Column[Row], int]]:
@@ -115,7 +115,7 @@ class Table(Lines, Generic[Row]):
         sample = [self.rows[index] for index in {*range(min(total, _MEASURED_ROWS)), total - 1}]
         shown = []
         for column in self.columns:
-            cells = max(say(column.cell(row)).cell_length for row in sample)
+            cells = max(styled(column.cell(row)).cell_length for row in sample)
             width = max(cells, self._title(column).cell_length)
             if cells or not column.spare:
                 shown.append((column, min(width, _LEAST_GROWN if column.grow else column.most)))
@@ -132,7 +132,7 @@ class Table(Lines, Generic[Row]):
     def line(self, y: int) -> tuple[Content, bool]:
         index = self.scroll_offset.y + y - self.pinned
         if y >= self.pinned and index >= len(self.rows):
-            return say(), False
+            return styled(), False
         cells = (
             fit(
                 self._title(column) if y < self.pinned else column.cell(self.rows[index]),
@@ -143,7 +143,7 @@ class Table(Lines, Generic[Row]):
         )
         here = y >= self.pinned and index == self.cursor
         edge = ("▌", KEY if self.has_focus else FAINT) if here else " "
-        return say(edge, say(" " * _GAP).join(cells)), here and self.has_focus
+        return styled(edge, styled(" " * _GAP).join(cells)), here and self.has_focus
 
     def move_to(self, index: int) -> None:
         before = self.cursor
@@ -164,7 +164,7 @@ class Table(Lines, Generic[Row]):
             edge = 0
             for column, width in self._widths():
                 if place.x < (edge := edge + width + _GAP):
-                    self.post_message(self.HeadClicked(self, say(column.title).plain))
+                    self.post_message(self.HeadClicked(self, styled(column.title).plain))
                     return
         elif index < len(self.rows):
             self.move_to(index)

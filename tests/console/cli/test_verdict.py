@@ -4,9 +4,9 @@ import pytest
 from rich.console import Console
 
 from bakeoff.console.cli.verdict import print_comparison
-from bakeoff.engine.comparison import compare
-from bakeoff.engine.comparison.tables import details, summary
-from tests.engine.comparison.staging import case, duel, stage
+from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.comparison.tables import details, summary
+from tests.engine.analysis.comparison.staging import case, duel, stage
 
 
 def printed(comparison, width=80, **options):

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bakeoff.console.tui.app import Console
-from bakeoff.engine.settings import validated
+from bakeoff.engine.config.settings import validated
 from tests.bench import MODEL
 
 SMALL, LARGE = (80, 24), (160, 45)
@@ -73,4 +73,4 @@ async def console(size=(124, 32), **defaults):
             await driver.settled()
             yield driver
     finally:
-        app.desk.close()
+        app.app_state.close()

@@ -1,7 +1,7 @@
 """The verdict, and what explains it."""
 
 from bakeoff.console.tui.compare.tabs import TABS
-from bakeoff.engine.comparison import compare
+from bakeoff.engine.analysis.comparison import compare
 from tests.console.tui.driver import SMALL, console
 from tests.scripted.server import Say
 
@@ -65,7 +65,7 @@ async def test_contenders_of_several_runs_meet_with_roles_baseline_costs_and_tre
         await user.press("o")
         await user.click("r1 cot")
         await user.press("space", "enter")
-        assert [each.contender for each in user.app.screen.study.comparison.contenders] == [
+        assert [each.contender for each in user.app.screen.compared.comparison.contenders] == [
             "cot",
             "multi_agent",
             "react",

@@ -4,7 +4,7 @@ import shlex
 
 from bakeoff.console.tui.new.choices import keep, starting_point
 from bakeoff.core.folders import data_folder
-from bakeoff.engine.settings import validated
+from bakeoff.engine.config.settings import validated
 from tests.bench import MODEL, solve
 from tests.console.tui.driver import QUESTION, SMALL, console
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from bakeoff.console.tui.look import colours, say
+from bakeoff.console.tui.styling import colours, styled
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.widgets.blocks import Flow, plain_text, wrap
 from bakeoff.core import events as ev
@@ -50,17 +50,17 @@ def test_a_call_says_what_it_waits_for_and_a_retry_voids_what_it_streamed():
 @given(st.lists(st.text("ab語", min_size=1, max_size=60), min_size=1, max_size=12), st.integers(4, 70))
 def test_wrapping_loses_nothing_and_overflows_nowhere(words, width):
     text = " ".join(words * 12)
-    lines = [line.plain for line in wrap(say(text), width)]
+    lines = [line.plain for line in wrap(styled(text), width)]
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
     assert max(cell_len(line.rstrip()) for line in lines) <= width
 
 
 @given(st.lists(st.text("ab \n", max_size=30), max_size=20), st.integers(4, 20))
 def test_a_stream_is_wrapped_as_its_whole_text_would_be(pieces, width):
-    flow = Flow(say)
+    flow = Flow(styled)
     for end in range(len(pieces) + 1):
         text = "".join(pieces[:end]).strip()
-        assert flow.lines(text, width) == Flow(say).lines(text, width)
+        assert flow.lines(text, width) == Flow(styled).lines(text, width)
 
 
 def test_an_agent_keeps_its_colour_whoever_it_meets_and_rivals_differ():

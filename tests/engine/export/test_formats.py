@@ -14,9 +14,9 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.events import ModelReplied, Said, ToolCalled, ToolReturned
 from bakeoff.core.experiment import Experiment, Variant
 from bakeoff.core.model import Reply, ToolCall
-from bakeoff.engine.comparison import compare
+from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.export import FORMATS, export, page
-from tests.engine.comparison.staging import case, duel, stage
+from tests.engine.analysis.comparison.staging import case, duel, stage
 
 MARKUP = '1. <script>x</script> "><img src=x> [a](b) *c* _d_ `e` | &lt; {{ 7*7 }} \\'
 ESCAPES = "\x1b[31m\x00\u2028\u202e"

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from bakeoff.core.errors import UserError
-from bakeoff.engine.estimate import pairings
+from bakeoff.engine.run.estimate import pairings
 from tests.bench import MODEL, events, until
 from tests.engine.remote.sdk_agent import DIALECTS, SdkAgent
 

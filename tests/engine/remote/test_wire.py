@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.trial import Limits
-from bakeoff.engine.recording.calls import Calls
-from bakeoff.engine.recording.recorder import Scope
 from bakeoff.engine.remote import link
 from bakeoff.engine.remote.a2a_task import Task
 from bakeoff.engine.remote.report import Report
+from bakeoff.engine.trial.recording.calls import Calls
+from bakeoff.engine.trial.recording.recorder import Scope
 from tests.bench import events
 
 TOKEN = "a-token-of-this-test"

@@ -9,7 +9,7 @@ from statsmodels.stats import contingency_tables, multitest, proportion
 
 from bakeoff.scoring.stats.distributions import beta_below, t_critical
 from bakeoff.scoring.stats.intervals import mean_of, unpaired_difference, wilson
-from bakeoff.scoring.stats.judging import Rules
+from bakeoff.scoring.stats.multiple_tests import Rules
 from bakeoff.scoring.stats.paired import holm, likelihood_p, mcnemar, score_interval, sign_flips
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 

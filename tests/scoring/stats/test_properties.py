@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.scoring.stats.intervals import mean_of
-from bakeoff.scoring.stats.judging import Rules
+from bakeoff.scoring.stats.multiple_tests import Rules
 from bakeoff.scoring.stats.paired import differences, score_interval
-from bakeoff.scoring.stats.referee import Referee
 from bakeoff.scoring.stats.repeats import majority_vote
 from bakeoff.scoring.stats.sequential import cases_needed
+from bakeoff.scoring.stats.stopping_rule import StoppingRule
 
 FIXED, SEQUENTIAL = Rules(bounded=True), Rules(bounded=True, sequential=True)
 any_gaps = st.one_of(
@@ -121,20 +121,20 @@ def test_the_majority_vote_is_the_mean_over_every_choice_of_attempts(answers, da
 
 
 def test_the_referee_waits_until_one_contender_beats_every_other():
-    referee = Referee(["a", "b", "c"])
+    stopping_rule = StoppingRule(["a", "b", "c"])
     for _ in range(30):
-        referee.add({"a": 1, "b": 1, "c": 0})
-    assert referee.leader is None
+        stopping_rule.add({"a": 1, "b": 1, "c": 0})
+    assert stopping_rule.leader is None
     for _ in range(9):
-        referee.add({"a": 0, "b": 1})
-    assert referee.leader is None
-    referee.add({"a": 0, "b": 1, "c": None})
-    assert referee.leader == "b"
+        stopping_rule.add({"a": 0, "b": 1})
+    assert stopping_rule.leader is None
+    stopping_rule.add({"a": 0, "b": 1, "c": None})
+    assert stopping_rule.leader == "b"
 
 
 def test_a_lone_contender_never_leads_and_scores_must_be_shares():
-    referee = Referee(["a"])
-    referee.add({"a": 1})
-    assert referee.leader is None
+    stopping_rule = StoppingRule(["a"])
+    stopping_rule.add({"a": 1})
+    assert stopping_rule.leader is None
     with pytest.raises(ValueError, match="from 0 to 1"):
-        referee.add({"a": 7})
+        stopping_rule.add({"a": 7})

@@ -4,18 +4,18 @@ import random
 
 from textual.app import ComposeResult
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.agreement import agreement
-from bakeoff.engine.agreement.records import RATINGS, Disagreement, Figure, Match, Prediction
-from bakeoff.engine.agreement.tables import interval_plot, with_interval
+from bakeoff.engine.analysis.agreement import agreement
+from bakeoff.engine.analysis.agreement.records import RATINGS, Disagreement, Figure, Match, Prediction
+from bakeoff.engine.analysis.agreement.tables import interval_plot, with_interval
 from bakeoff.engine.store.filters import Filter
 
 _MOST_DISAGREEMENTS = 200
@@ -38,9 +38,9 @@ class Agreement(Tab):
         self.gaps.display = False
         yield from (self.table, self.gaps, self.notes, self.chart)
 
-    async def fill(self, study: Study) -> None:
-        found = await self.page.desk.ask(
-            lambda store: agreement(store, study.question.runs, most=_MOST_DISAGREEMENTS)
+    async def fill(self, compared: ComparisonState) -> None:
+        found = await self.page.app_state.ask(
+            lambda store: agreement(store, compared.question.runs, most=_MOST_DISAGREEMENTS)
         )
         figures = [*found.spearman, *found.kappa, *(each for each in found.auc if each.value is not None)]
         self.table.show(
@@ -60,7 +60,7 @@ class Agreement(Tab):
             found.disagreements,
             [
                 Column("Case", lambda row: row.case, most=24),
-                Column("Contender", lambda row: study.name(row.contender), most=16),
+                Column("Contender", lambda row: compared.name(row.contender), most=16),
                 Column("Score", lambda row: row.score),
                 Column("1–5", lambda row: (f"{row.value:.2g} vs {row.other_value:.2g}", "bold"), right=True),
                 Column(
@@ -130,7 +130,7 @@ class Agreement(Tab):
         from bakeoff.console.tui.trial.rating import RatingPage
 
         trials = list(
-            self.page.desk.store.trials.ids(Filter(runs=self.study.question.runs, statuses=COUNTED))
+            self.page.app_state.store.trials.ids(Filter(runs=self.compared.question.runs, statuses=COUNTED))
         )
         if not trials:
             raise UserError("No trial has finished yet.")

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from textual.app import ComposeResult
 from textual.content import Content
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import MUTED, PENDING, mark, say
-from bakeoff.console.tui.race.lineup import Lineup, Seat
+from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderSlot
 from bakeoff.console.tui.race.review import Review
+from bakeoff.console.tui.styling import MUTED, PENDING, mark, styled
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.text import one_line, plural, quantity
-from bakeoff.engine.comparison.views import CaseGrid, Cell, GridRow, case_grid
+from bakeoff.engine.analysis.comparison.views import CaseGrid, Cell, GridRow, case_grid
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.runs import CaseRow
@@ -36,16 +36,16 @@ class Cases(Tab):
         yield self.table
         yield self.notes
 
-    async def fill(self, study: Study) -> None:
-        asked = study.question
-        self._grid = await self.page.desk.ask(
+    async def fill(self, compared: ComparisonState) -> None:
+        asked = compared.question
+        self._grid = await self.page.app_state.ask(
             lambda store: case_grid(store, asked.runs, score=asked.score, contenders=asked.contenders)
         )
         self._show(None)
 
     def _show(self, cursor: int | None) -> None:
         def column(place: int, name: str) -> Column[GridRow]:
-            return Column(self.study.name(name), lambda row: self._cell(row.cells[place]), most=24)
+            return Column(self.compared.name(name), lambda row: self._cell(row.cells[place]), most=24)
 
         disputed = [row for row in self._grid.rows if row.disagree]
         columns = [
@@ -59,12 +59,12 @@ class Cases(Tab):
         self.note(f"They disagree on {len(disputed):,} of {plural(len(self._grid.rows), 'case')}{shown}.")
 
     def _cell(self, cell: Cell) -> Content:
-        comparison = self.study.comparison
+        comparison = self.compared.comparison
         binary = any(each.correct is not None for each in comparison.contenders)
         if cell.value is not None and not (binary and len(cell.trials) <= _MOST_MARKS):
-            return say(quantity(cell.value, comparison.unit))
+            return styled(quantity(cell.value, comparison.unit))
         return (
-            say(*(each.short for each in map(mark, cell.statuses[:_MOST_MARKS], cell.values)))
+            styled(*(each.short for each in map(mark, cell.statuses[:_MOST_MARKS], cell.values)))
             or PENDING.short
         )
 
@@ -79,14 +79,16 @@ class Cases(Tab):
             for place, row in enumerate(rows)
             for repeat in range(max(1, *(len(c.trials) for c in row.cells)))
         ]
-        lineups = _GridLineups(self.page.desk.store, self.study, rows, places)
-        self.app.push_screen(Review(lineups, places.index((self.table.cursor, 0)), about=self.page.about))
+        cases_trials = _GridCases(self.page.app_state.store, self.compared, rows, places)
+        self.app.push_screen(
+            Review(cases_trials, places.index((self.table.cursor, 0)), about=self.page.about)
+        )
 
 
 @dataclass(frozen=True)
-class _GridLineups:
+class _GridCases:
     store: Store
-    study: Study
+    compared: ComparisonState
     rows: Sequence[GridRow]
     places: Sequence[tuple[int, int]]
     """Each repeat of each row."""
@@ -94,17 +96,17 @@ class _GridLineups:
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, index: int) -> Lineup:
+    def __getitem__(self, index: int) -> CaseTrials:
         place, repeat = self.places[index]
-        row, seats = self.rows[place], []
-        for (name, colour), cell in zip(self.study.colours.items(), row.cells, strict=True):
+        row, slots = self.rows[place], []
+        for (name, colour), cell in zip(self.compared.colours.items(), row.cells, strict=True):
             found = (
                 self.store.trials.rows(Filter(ids=(cell.trials[repeat],)))
                 if repeat < len(cell.trials)
                 else []
             )
-            seats.append(Seat(name, colour, found[0] if found else None))
+            slots.append(ContenderSlot(name, colour, found[0] if found else None))
         title = f"Case {row.case} ({place + 1} of {len(self.rows)})" + f", repeat {repeat + 1}" * (
             len(self.places) > len(self.rows)
         )
-        return Lineup(title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(seats))
+        return CaseTrials(title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(slots))

@@ -3,16 +3,16 @@
 from textual.app import ComposeResult
 from textual.content import Content
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.look import say
+from bakeoff.console.tui.styling import styled
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
-from bakeoff.engine.comparison.records import CauseGap, Pair
-from bakeoff.engine.comparison.sentences import gap
+from bakeoff.engine.analysis.comparison.records import CauseGap, Pair
+from bakeoff.engine.analysis.comparison.sentences import gap
 
 
 class Causes(Tab):
@@ -25,9 +25,9 @@ class Causes(Tab):
         yield self.notes
         yield self.table
 
-    async def fill(self, study: Study) -> None:
-        pairs = {(pair.a, pair.b): pair for pair in study.comparison.pairs}
-        wanted = (pairs.get(names) for names in (self._names, study.comparison.closest) if names)
+    async def fill(self, compared: ComparisonState) -> None:
+        pairs = {(pair.a, pair.b): pair for pair in compared.comparison.pairs}
+        wanted = (pairs.get(names) for names in (self._names, compared.comparison.closest) if names)
         pair = next(filter(None, wanted), next(iter(pairs.values()), None))
         if pair is None:
             self.note()
@@ -37,13 +37,13 @@ class Causes(Tab):
             self._show(pair)
 
     def _show(self, pair: Pair) -> None:
-        study, turn = self.study, -1 if (pair.difference or 0) < 0 else 1
+        compared, turn = self.compared, -1 if (pair.difference or 0) < 0 else 1
         front, behind = (pair.a, pair.b)[::turn]
         largest = max((abs(each.difference) for each in pair.causes), default=0) or 1
 
         def wrong(name: str) -> Column[CauseGap]:
             return Column(
-                study.name(name),
+                compared.name(name),
                 lambda row: f"{len(row.a_trials if name == pair.a else row.b_trials):,}",
                 right=True,
                 most=20,
@@ -53,7 +53,7 @@ class Causes(Tab):
             reach = max(4, min(24, (self.size.width - 62) // 2))
             size, favours = round(abs(row.difference) / largest * reach), row.difference * turn
             left, right = ("━" * size * (favours < 0)).rjust(reach), "━" * size * (favours > 0)
-            return say((left, study.colours[behind]), ("│", "$line"), (right, study.colours[front]))
+            return styled((left, compared.colours[behind]), ("│", "$line"), (right, compared.colours[front]))
 
         columns = [
             Column[CauseGap]("Cause", lambda row: row.cause),
@@ -64,8 +64,8 @@ class Causes(Tab):
             Column("", weight, grow=True, spare=1),
         ]
         self.table.show(pair.causes, columns)
-        known = study.comparison.score == "correct" or any(
-            each.causes for each in study.comparison.contenders
+        known = compared.comparison.score == "correct" or any(
+            each.causes for each in compared.comparison.contenders
         )
         self.table.when_empty(
             "Neither has a wrong trial on the cases they share."
@@ -75,8 +75,8 @@ class Causes(Tab):
         guide = (
             f"Wrong trials by cause, and the points that each gives {front} over {behind}. Enter opens them."
         )
-        sentence = "" if pair.sentence in study.comparison.verdict else study.coloured(pair.sentence)
-        self.note(sentence, guide * bool(pair.causes), say(" "))
+        sentence = "" if pair.sentence in compared.comparison.verdict else compared.coloured(pair.sentence)
+        self.note(sentence, guide * bool(pair.causes), styled(" "))
 
     def on_table_chosen(self) -> None:
         if row := self.table.current:
@@ -90,8 +90,8 @@ class Causes(Tab):
             self._show(pair)
 
         options = [
-            (pair, self.study.coloured(f"{pair.a} vs {pair.b}"), pair.verdict)
-            for pair in self.study.comparison.pairs
+            (pair, self.compared.coloured(f"{pair.a} vs {pair.b}"), pair.verdict)
+            for pair in self.compared.comparison.pairs
         ]
         if not options:
             raise UserError("A gap takes two contenders. Add some with o.")

@@ -2,12 +2,12 @@
 
 from textual.app import ComposeResult
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab, figures
-from bakeoff.console.tui.look import WARN
+from bakeoff.console.tui.styling import WARN
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
-from bakeoff.engine.comparison.tables import details
+from bakeoff.engine.analysis.comparison.tables import details
 
 
 class Details(Tab):
@@ -17,10 +17,10 @@ class Details(Tab):
         self.document = Document()
         yield self.document
 
-    async def fill(self, study: Study) -> None:
+    async def fill(self, compared: ComparisonState) -> None:
         blocks: list[Block] = [
-            Text((warning, WARN), lead=("! ", WARN)) for warning in study.comparison.warnings
+            Text((warning, WARN), lead=("! ", WARN)) for warning in compared.comparison.warnings
         ]
-        for table in details(study.comparison):
-            blocks += figures(study, table, first=not blocks)
+        for table in details(compared.comparison):
+            blocks += figures(compared, table, first=not blocks)
         self.document.show(blocks, keep_place=True)

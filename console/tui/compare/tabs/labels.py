@@ -3,16 +3,16 @@
 from textual.app import ComposeResult
 
 from bakeoff.console.tui.compare.scales import scale
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab, figures
 from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.core.errors import UserError
-from bakeoff.engine.comparison import compare
-from bakeoff.engine.comparison.records import Breakdown
-from bakeoff.engine.comparison.tables import breakdown_tables
+from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.comparison.records import Breakdown
+from bakeoff.engine.analysis.comparison.tables import breakdown_tables
 
 _NO_LABELS = "These cases have no labels. Further columns of a dataset become labels."
 
@@ -30,13 +30,13 @@ class Labels(Tab):
         yield self.chart
         yield self.document
 
-    async def fill(self, study: Study) -> None:
-        asked, labels = study.question, study.comparison.labels
+    async def fill(self, compared: ComparisonState) -> None:
+        asked, labels = compared.question, compared.comparison.labels
         by = [label for label in asked.by if label in labels] or labels[:1]
         self.chart.draw(None)  # the old bars may be of other contenders
         self._breakdown = found = None
         if by:
-            found = await self.page.desk.ask(
+            found = await self.page.app_state.ask(
                 lambda store: compare(
                     store, asked.runs, score=asked.score, contenders=asked.contenders, by=by
                 )
@@ -44,17 +44,18 @@ class Labels(Tab):
             self._breakdown = found.breakdown
         tables = breakdown_tables(found, found.breakdown) if found and found.breakdown else []
         self.document.show(
-            [b for table in tables for b in figures(study, table, first=table is tables[0])], keep_place=True
+            [b for table in tables for b in figures(compared, table, first=table is tables[0])],
+            keep_place=True,
         )
-        bars = len(self._breakdown.groups) * (len(study.colours) + 1) if self._breakdown else 0
+        bars = len(self._breakdown.groups) * (len(compared.colours) + 1) if self._breakdown else 0
         self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
         self.document.set_class(self.chart.display, "under-chart")
         self.chart.draw(self._paint if bars else None)
 
     def _paint(self, canvas: Canvas) -> None:
-        groups, colours = self._breakdown.groups if self._breakdown else (), self.study.colours
+        groups, colours = self._breakdown.groups if self._breakdown else (), self.compared.colours
         means = [[group.contenders[name].accuracy for name in colours] for group in groups]
-        scale(canvas, "y", (mean for own in means for mean in own), self.study.comparison.unit)
+        scale(canvas, "y", (mean for own in means for mean in own), self.compared.comparison.unit)
         # Along x the unit is a column, so that all bars are equally wide.
         room = canvas.columns // len(groups)
         step = max(1, min(7, room // (len(colours) + 1)))
@@ -67,7 +68,7 @@ class Labels(Tab):
                     canvas.bar(left - 0.25, left + max(0, step - 2) + 0.25, mean, colour)
 
     def action_by(self) -> None:
-        if not (labels := self.study.comparison.labels):
+        if not (labels := self.compared.comparison.labels):
             raise UserError(_NO_LABELS)
         options = [(label, label, "") for label in labels]
         marked = self._breakdown.by if self._breakdown else ()

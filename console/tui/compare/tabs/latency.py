@@ -5,11 +5,11 @@ from statistics import quantiles
 from textual.app import ComposeResult
 
 from bakeoff.console.tui.compare.scales import rows, scale
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.core.text import duration
-from bakeoff.engine.comparison import latencies
+from bakeoff.engine.analysis.comparison import latencies
 from bakeoff.engine.store import Store
 
 
@@ -21,12 +21,12 @@ class Latency(Tab):
         yield self.chart
         yield self.notes
 
-    async def fill(self, study: Study) -> None:
+    async def fill(self, compared: ComparisonState) -> None:
         def read(store: Store) -> dict[str, list[float]]:
-            found = latencies(store, study.question.runs, contenders=study.question.contenders)
+            found = latencies(store, compared.question.runs, contenders=compared.question.contenders)
             return {name: _five_numbers(times) for name, times in found.items() if times}
 
-        self._boxes = await self.page.desk.ask(read)
+        self._boxes = await self.page.app_state.ask(read)
         self.chart.draw(self._paint if self._boxes else None, "No trial here has a known working time.")
         self.chart.styles.max_height = 3 * len(self._boxes) + 3
         self.note(
@@ -34,7 +34,7 @@ class Latency(Tab):
             *(
                 f"{each.contender}: median {duration(each.seconds_median)}, 95% within {duration(each.seconds_p95)}, "
                 f"first token after {duration(each.first_token)}"
-                for each in study.comparison.contenders[: self.page.size.height // 5]
+                for each in compared.comparison.contenders[: self.page.size.height // 5]
                 if each.contender in self._boxes
             ),
         )
@@ -43,7 +43,7 @@ class Latency(Tab):
         rows(canvas, list(self._boxes))
         scale(canvas, "x", (box[-1] for box in self._boxes.values()), "seconds")
         for place, (name, (fastest, low, median, high, slowest)) in enumerate(self._boxes.items()):
-            colour, level = self.study.colours[name], [-place] * 2
+            colour, level = self.compared.colours[name], [-place] * 2
             canvas.points([fastest, slowest], level, "─", colour, joined=True)
             canvas.points([fastest], level[:1], "├", colour)
             canvas.points([slowest], level[:1], "┤", colour)

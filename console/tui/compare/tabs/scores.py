@@ -4,13 +4,13 @@ from functools import partial
 
 from textual.app import ComposeResult
 
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
-from bakeoff.console.tui.look import FAINT, GOOD, KEY, MUTED, Part
+from bakeoff.console.tui.styling import FAINT, GOOD, KEY, MUTED, Part
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.score import Measure
 from bakeoff.core.text import quantity
-from bakeoff.engine.comparison.records import Standing
+from bakeoff.engine.analysis.comparison.records import Standing
 
 
 class Scores(Tab):
@@ -21,18 +21,18 @@ class Scores(Tab):
         yield self.table
         yield self.notes
 
-    async def fill(self, study: Study) -> None:
+    async def fill(self, compared: ComparisonState) -> None:
         columns = [
             Column[Measure](
-                "Score", lambda row: (row.name, KEY if row.name == study.comparison.score else "")
+                "Score", lambda row: (row.name, KEY if row.name == compared.comparison.score else "")
             ),
             *(
-                Column(study.name(each.contender), partial(self._cell, each), right=True)
-                for each in study.comparison.contenders
+                Column(compared.name(each.contender), partial(self._cell, each), right=True)
+                for each in compared.comparison.contenders
             ),
             Column("", lambda row: (row.summary, FAINT), grow=True, spare=1),
         ]
-        self.table.show(study.measures, columns)
+        self.table.show(compared.measures, columns)
         self.note(
             "Means. ▴ marks the best, which need not be surely so: Enter gives the verdict on that score."
         )
@@ -40,7 +40,7 @@ class Scores(Tab):
     def _cell(self, standing: Standing, measure: Measure) -> Part:
         value = _mean(standing, measure)
         known = {
-            mean for each in self.study.comparison.contenders if (mean := _mean(each, measure)) is not None
+            mean for each in self.compared.comparison.contenders if (mean := _mean(each, measure)) is not None
         }
         if len(known) > 1 and measure.better and value == (max if measure.better == "higher" else min)(known):
             return f"▴ {quantity(value, measure.unit)}", GOOD

@@ -3,11 +3,11 @@
 from textual.app import ComposeResult
 
 from bakeoff.console.tui.compare.scales import scale
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
-from bakeoff.console.tui.look import say
+from bakeoff.console.tui.styling import styled
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
-from bakeoff.engine.comparison import trend
+from bakeoff.engine.analysis.comparison import trend
 from bakeoff.engine.store import Store
 
 _MOST_RUNS = 20
@@ -25,15 +25,15 @@ class Trend(Tab):
         yield self.notes
         yield self.chart
 
-    async def fill(self, study: Study) -> None:
-        self._runs, self._series = await self.page.desk.ask(lambda store: _history(store, study))
+    async def fill(self, compared: ComparisonState) -> None:
+        self._runs, self._series = await self.page.app_state.ask(lambda store: _history(store, compared))
         enough = len(self._runs) > 1
         legend = (
-            say((f"{_SYMBOLS[number % len(_SYMBOLS)]} {name}  ", study.colours[name]))
+            styled((f"{_SYMBOLS[number % len(_SYMBOLS)]} {name}  ", compared.colours[name]))
             for number, name in enumerate(self._series)
         )
-        guide = f"Mean {study.score_name} by run, for the same agent and model. Settings may differ."
-        self.note(guide * enough, say(*legend) if enough else "")
+        guide = f"Mean {compared.score_name} by run, for the same agent and model. Settings may differ."
+        self.note(guide * enough, styled(*legend) if enough else "")
         self.chart.draw(
             self._paint if enough else None,
             "A trend takes two runs of your own with the same agent, model and dataset.",
@@ -45,7 +45,7 @@ class Trend(Tab):
             canvas,
             "y",
             (y for own in self._series.values() for y in own.values()),
-            self.study.comparison.unit,
+            self.compared.comparison.unit,
         )
         for joined in (True, False):
             for number, (name, own) in enumerate(self._series.items()):
@@ -54,17 +54,17 @@ class Trend(Tab):
                     list(map(self._runs.index, own)),
                     list(own.values()),
                     symbol,
-                    self.study.colours[name],
+                    self.compared.colours[name],
                     joined=joined,
                 )
 
 
-def _history(store: Store, study: Study) -> tuple[list[str], Series]:
+def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series]:
     """The sample is no part of it. A contender is followed across revisions, by its agent and model."""
-    datasets, standings = {run.dataset for run in study.runs}, study.comparison.contenders
+    datasets, standings = {run.dataset for run in compared.runs}, compared.comparison.contenders
     runs = {run.id: run for run in [run for run in store.runs.all() if run.dataset in datasets][:_MOST_RUNS]}
     series: Series = {}
-    points = trend(store, list(runs), score=study.comparison.score) if runs else []
+    points = trend(store, list(runs), score=compared.comparison.score) if runs else []
     for point in points:
         who = next(each for each in runs[point.run].contenders if each.label == point.contender)
         alike = [each for each in standings if (each.agent, each.model) == (who.agent, who.model)]

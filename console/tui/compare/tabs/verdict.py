@@ -3,14 +3,14 @@
 from textual.app import ComposeResult
 
 from bakeoff.console.tui.compare.scales import rows, scale
-from bakeoff.console.tui.compare.study import Study
+from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
-from bakeoff.console.tui.look import WARN, say
+from bakeoff.console.tui.styling import WARN, styled
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
-from bakeoff.engine.comparison.tables import summary
+from bakeoff.engine.analysis.comparison.tables import summary
 from bakeoff.engine.store.filters import Filter
 
 
@@ -24,13 +24,13 @@ class Verdict(Tab):
         yield self.chart
         yield self.notes
 
-    async def fill(self, study: Study) -> None:
-        comparison, figures = study.comparison, summary(study.comparison)
+    async def fill(self, compared: ComparisonState) -> None:
+        comparison, figures = compared.comparison, summary(compared.comparison)
 
         def column(place: int) -> Column[int]:
             def cell(row: int) -> tuple[str, str]:
                 style = (
-                    study.colours[comparison.contenders[row].contender]
+                    compared.colours[comparison.contenders[row].contender]
                     if place == 0
                     else "bold" * (place == 2)
                 )
@@ -43,7 +43,7 @@ class Verdict(Tab):
             self._paint if any(each.accuracy is not None for each in comparison.contenders) else None
         )
         baseline = comparison.baseline.sentence if comparison.baseline else ""
-        warnings = (say((f"! {warning}", WARN)) for warning in comparison.warnings)
+        warnings = (styled((f"! {warning}", WARN)) for warning in comparison.warnings)
         self.note(
             *warnings,
             *([baseline, " ".join(figures.notes)] if self.page.has_class("-tall") else figures.notes[1:]),
@@ -51,16 +51,16 @@ class Verdict(Tab):
         self.chart.styles.max_height = 3 * len(figures.rows) + 3
 
     def _paint(self, canvas: Canvas) -> None:
-        contenders = self.study.comparison.contenders
+        contenders = self.compared.comparison.contenders
         rows(canvas, [each.contender for each in contenders])
         scale(
             canvas,
             "x",
             (end for each in contenders for end in (each.low, each.accuracy, each.high)),
-            self.study.comparison.unit,
+            self.compared.comparison.unit,
         )
         for place, each in enumerate(contenders):
-            colour = self.study.colours[each.contender]
+            colour = self.compared.colours[each.contender]
             if each.low is not None and each.high is not None:
                 canvas.points([each.low, each.high], [-place] * 2, "─", colour, joined=True)
                 canvas.points([each.low], [-place], "├", colour)
@@ -69,11 +69,13 @@ class Verdict(Tab):
                 canvas.points([each.accuracy], [-place], "●", colour)
 
     def on_table_chosen(self) -> None:
-        chosen = self.study.comparison.contenders[self.table.cursor]
+        chosen = self.compared.comparison.contenders[self.table.cursor]
 
         async def show() -> None:
             own = Filter(runs=(chosen.run,), contender=chosen.label)
-            if not (trials := await self.page.desk.ask(lambda store: list(store.trials.ids(own, "case")))):
+            if not (
+                trials := await self.page.app_state.ask(lambda store: list(store.trials.ids(own, "case")))
+            ):
                 raise UserError(f"{chosen.contender} has no trials yet.")
             self.app.push_screen(TrialPage(trials, about=chosen.contender))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.trial.sections import (
     outcome,
     patch,
@@ -15,7 +15,7 @@ from bakeoff.console.tui.trial.sections import (
 )
 from bakeoff.console.tui.widgets.blocks import Block
 
-SECTIONS: dict[str, Callable[[Dossier], Iterable[Block]]] = {
+SECTIONS: dict[str, Callable[[TrialDetails], Iterable[Block]]] = {
     "": outcome.outcome,
     "Task": outcome.task,
     "Tool calls against the reference": reference_calls.reference_calls,

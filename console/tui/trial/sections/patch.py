@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.core.text import plural
 
@@ -12,8 +12,8 @@ _LONGEST_LINE = 2000
 _IN_HUNK = {"+": GOOD, "-": BAD, "@": TOOL}
 
 
-def patch(dossier: Dossier) -> Iterator[Block]:
-    text = dossier.trial.evidence.get("patch")
+def patch(details: TrialDetails) -> Iterator[Block]:
+    text = details.trial.evidence.get("patch")
     if not isinstance(text, str) or not text.strip():
         return
     lines, in_hunk = text.replace("\r\n", "\n").strip("\n").split("\n"), False

@@ -5,9 +5,9 @@ from functools import partial
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, WARN, say
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, WARN, styled
 from bakeoff.console.tui.transcript.entries import arguments, call_text
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text, beside, wrap
 from bakeoff.scoring.alignment import Row
 from bakeoff.scoring.trajectory import aligned_turns
@@ -21,13 +21,15 @@ _VERDICTS = {
 }
 
 
-def reference_calls(dossier: Dossier) -> Iterator[Block]:
-    if all(turn.calls is None for turn in dossier.case.turns):
+def reference_calls(details: TrialDetails) -> Iterator[Block]:
+    if all(turn.calls is None for turn in details.case.turns):
         return
-    names_only = any(score.settings.get("names_only") for score in dossier.scores.values())
-    yield Drawn(lambda width: _columns(say(), say(("reference", MUTED)), say(("made", MUTED)), width))
-    for number, rows in enumerate(aligned_turns(dossier.case, dossier.trial, names_only), 1):
-        if rows is not None and dossier.case.followups:
+    names_only = any(score.settings.get("names_only") for score in details.scores.values())
+    yield Drawn(
+        lambda width: _columns(styled(), styled(("reference", MUTED)), styled(("made", MUTED)), width)
+    )
+    for number, rows in enumerate(aligned_turns(details.case, details.trial, names_only), 1):
+        if rows is not None and details.case.followups:
             yield Text((f"turn {number}", MUTED))
         if rows == []:
             yield Text(("✓ no calls, as expected", GOOD))
@@ -35,12 +37,12 @@ def reference_calls(dossier: Dossier) -> Iterator[Block]:
 
 
 def _row(row: Row, width: int) -> list[Content]:
-    nothing = say(("–", FAINT))
-    wanted = row.reference and say(
+    nothing = styled(("–", FAINT))
+    wanted = row.reference and styled(
         (row.reference.name, "bold"), " ", arguments(row.reference.arguments or {})
     )
     return _columns(
-        say(_VERDICTS[row.kind]), wanted or nothing, call_text(row.made) if row.made else nothing, width
+        styled(_VERDICTS[row.kind]), wanted or nothing, call_text(row.made) if row.made else nothing, width
     )
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from bakeoff.console.tui.look import MUTED, dotted
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import MUTED, dotted
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, fact
 from bakeoff.core.trial import MAIN
 
 
-def setup(dossier: Dossier) -> Iterator[Block]:
-    trial, contender = dossier.trial, dossier.contender
+def setup(details: TrialDetails) -> Iterator[Block]:
+    trial, contender = details.trial, details.contender
     yield fact("agent", contender.agent)
     for role, model in contender.models.items():
         settings = ((f"{name} {value:g}", MUTED) for name, value in model.sampling if value is not None)

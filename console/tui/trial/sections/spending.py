@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from bakeoff.console.tui.look import MUTED, dotted
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import MUTED, dotted
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, fact
 from bakeoff.core.events import ModelReplied
 from bakeoff.core.text import count, dollars, duration, plural
 from bakeoff.core.transcript import spend_of
 
 
-def spending(dossier: Dossier) -> Iterator[Block]:
-    trial = dossier.trial
+def spending(details: TrialDetails) -> Iterator[Block]:
+    trial = details.trial
     if trial.status == "running":
         return
     first = trial.first_token is not None and (f"first token {duration(trial.first_token)}", MUTED)
@@ -28,7 +28,7 @@ def spending(dossier: Dossier) -> Iterator[Block]:
     for actor, spend in trial.actors.items() if len(trial.actors) > 1 else ():
         tokens = f"{count(spend.tokens_in)} in, {count(spend.tokens_out)} out"
         yield fact(actor, dotted(plural(spend.calls, "call"), tokens, duration(spend.seconds)))
-    for role in dossier.run.stage_models:
+    for role in details.run.stage_models:
         own = (each for each in trial.events if isinstance(each, ModelReplied) and not each.billed)
         if (spend := spend_of([each for each in own if each.actor == role])).calls:
             tokens = f"{count(spend.tokens_in)} in, {count(spend.tokens_out)} out"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, TOOL, WARN, dotted, say
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text
 from bakeoff.scoring.venues.outing import Outing
 from bakeoff.tools.venues.geo import Point, offset, walk_minutes
@@ -28,8 +28,8 @@ class _Pin(NamedTuple):
     mark: tuple[str, str]
 
 
-def venues(dossier: Dossier) -> Iterator[Block]:
-    if (outing := Outing.of(dossier.case, dossier.trial)) is None:
+def venues(details: TrialDetails) -> Iterator[Block]:
+    if (outing := Outing.of(details.case, details.trial)) is None:
         return
     chosen, best = outing.choice.venues, [each.venue for each in outing.best]
     marks = {each.id: _MARKS[each in chosen, each in best] for each in (*chosen, *best)}
@@ -43,10 +43,10 @@ def venues(dossier: Dossier) -> Iterator[Block]:
     yield Drawn(partial(_plot, outing.needs.middle, pins, [each.point for each in outing.evidence.shown]))
     words = ("chosen", "best", "both", "middle", "shown")
     marked = zip((*_MARKS.values(), _MIDDLE, _FOUND), words, strict=True)
-    yield Text(say("  ").join(say(mark, (f" {word}", FAINT)) for mark, word in marked))
-    yield from (Text(_venue(each, outing), lead=say(marks[each.id], " ")) for each in listed)
+    yield Text(styled("  ").join(styled(mark, (f" {word}", FAINT)) for mark, word in marked))
+    yield from (Text(_venue(each, outing), lead=styled(marks[each.id], " ")) for each in listed)
     yield from (Text(name, ("  invented", BAD), lead=("✗ ", BAD)) for name in outing.choice.invented)
-    yield from (Text(_person(person), lead=say(mark, " ")) for person, mark in people)
+    yield from (Text(_person(person), lead=styled(mark, " ")) for person, mark in people)
 
 
 def _venue(venue: Venue, outing: Outing) -> Content:
@@ -92,10 +92,14 @@ def _plot(middle: Point, pins: Sequence[_Pin], found: Sequence[Point], width: in
     cells = dict.fromkeys(map(cell, found), _FOUND) | cells
     scale = f" {columns * metres / 2000:.1f} km across ".center(columns, "─")[:columns]
     return [
-        say((f"╭{'─' * columns}╮", "$line")),
+        styled((f"╭{'─' * columns}╮", "$line")),
         *(
-            say(("│", "$line"), *(cells.get((row, column), " ") for column in range(columns)), ("│", "$line"))
+            styled(
+                ("│", "$line"), *(cells.get((row, column), " ") for column in range(columns)), ("│", "$line")
+            )
             for row in range(_ROWS)
         ),
-        say(("╰", "$line"), *((sign, "$line" if sign == "─" else FAINT) for sign in scale), ("╯", "$line")),
+        styled(
+            ("╰", "$line"), *((sign, "$line" if sign == "─" else FAINT) for sign in scale), ("╯", "$line")
+        ),
     ]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bakeoff.console.tui.look import BAD, FAINT, GOOD, MUTED, say
-from bakeoff.console.tui.trial.dossier import Dossier
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, styled
+from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
 from bakeoff.core.rubric import RUBRIC, Rubric
 from bakeoff.core.text import plural
@@ -13,8 +13,8 @@ from bakeoff.scoring.goals.rubric import marks_of
 from bakeoff.tools.workspace.records import Evidence, Goal
 
 
-def checks(dossier: Dossier) -> Iterator[Block]:
-    goal, evidence = Goal.of(dossier.case), Evidence.of(dossier.trial)
+def checks(details: TrialDetails) -> Iterator[Block]:
+    goal, evidence = Goal.of(details.case), Evidence.of(details.trial)
     if goal is None or evidence is None:
         return
     for finding in findings(goal, evidence):
@@ -26,16 +26,16 @@ def checks(dossier: Dossier) -> Iterator[Block]:
         yield _folded("What pytest printed", "", evidence.tests.output)
 
 
-def rubric(dossier: Dossier) -> Iterator[Block]:
-    frozen, marks = Rubric.of(dossier.case), marks_of(dossier.scores.get(RUBRIC))
+def rubric(details: TrialDetails) -> Iterator[Block]:
+    frozen, marks = Rubric.of(details.case), marks_of(details.scores.get(RUBRIC))
     for item, mark in zip(frozen.items if frozen else (), marks, strict=False):
         earned = f"{mark.earned:.3g}/{item.points:.3g}"
         yield Text(item.text, (f"  {item.category}", FAINT), lead=(f"{earned:<10}", "bold"))
         yield Text((mark.reason, MUTED), lead=" " * 10)
 
 
-def files(dossier: Dossier) -> Iterator[Block]:
-    if (evidence := Evidence.of(dossier.trial)) is None:
+def files(details: TrialDetails) -> Iterator[Block]:
+    if (evidence := Evidence.of(details.trial)) is None:
         return
     for file in evidence.files:
         yield _folded(
@@ -46,4 +46,4 @@ def files(dossier: Dossier) -> Iterator[Block]:
 
 
 def _folded(name: str, about: str, text: str) -> Fold:
-    return Fold(lambda: say(name, (f"  {about}", MUTED)), lambda: [Text(text.rstrip())])
+    return Fold(lambda: styled(name, (f"  {about}", MUTED)), lambda: [Text(text.rstrip())])

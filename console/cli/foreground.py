@@ -1,0 +1,127 @@
+"""Seeing a run through from the command line: progress, Ctrl-C, the summary and the exit code."""
+
+import asyncio
+import contextlib
+import re
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+
+from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
+from bakeoff.console.cli.output import agreed, check_writable, print_json, remark, say, terminal, writing
+from bakeoff.console.cli.progress import Display
+from bakeoff.console.cli.verdict import print_comparison
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Run
+from bakeoff.core.text import plural
+from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.simulator_usage import simulator_usage
+from bakeoff.engine.goals.vetting import Reviewer
+from bakeoff.engine.grading.judge_usage import left_undone
+from bakeoff.engine.run.progress import RunProgress, run_progress
+from bakeoff.engine.run.runner import STOPPED, Runner
+from bakeoff.engine.store import Store
+
+
+class ForegroundRun:
+    def __init__(self, store: Store, output: Path | None, *, quiet: bool, json: bool, yes: bool) -> None:
+        if output:
+            check_writable(output, store.path)
+            if output.suffix.lower() in (".html", ".md", ".csv", ".xlsx"):
+                raise UserError(
+                    f"--output here writes JSON. After the run: bakeoff export last --output {output}"
+                )
+        self._store, self._output, self._json, self._yes = store, output, json, yes
+        self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
+        self._parting: list[str] = []
+        self.download = self._display.download
+        self.reviewer = Reviewer(self._display.remark, self._accept)
+
+    def approve(self, model: str, why: str) -> None:
+        """Nobody should pay, or wait for a download, for a model that they did not name."""
+        remark(why)
+        if not self._yes and (catch := _catch(model)) and not agreed(catch):
+            raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
+
+    def _accept(self, doubts: Sequence[str]) -> bool:
+        for doubt in doubts:
+            remark(f"Doubt about {doubt}")
+        return self._yes or agreed("The scores may say little.")
+
+    def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:
+        # What a user's code prints must not end up among results.
+        with contextlib.redirect_stdout(sys.stderr), self._display:
+            run = asyncio.run(self._go(launch))
+        left = run_progress(self._store, run)
+        unjudged = left_undone(self._store, run) if run.experiment.judge or run.experiment.embedder else None
+        self._report(run, left)
+        for text in filter(None, [unjudged, *self._parting]):
+            remark(text)
+        if run.reason == STOPPED:
+            return INTERRUPTED
+        return INCOMPLETE if left.errors or unjudged else 0
+
+    async def _go(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
+        async with launch as runner:
+            for text in (told := list(runner.remarks)):
+                self._display.remark(text)
+            self._display.begin(runner.run, run_progress(self._store, runner.run).finished)
+            with _stopped_by_signals(runner):
+                run = await runner.go(self._display.trial, judging=self._display.judging)
+            self._parting = runner.remarks[len(told) :]
+            return run
+
+    def _report(self, run: Run, left: RunProgress) -> None:
+        comparison = compare(self._store, [run.id])
+        summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
+        stage = simulator_usage(self._store, run)
+        summary["stage_costs"] = [usage.model_dump() for usage in stage]
+        if self._json:
+            print_json(summary)
+        else:
+            say("")
+            print_comparison(terminal(), comparison, brief=True)
+            for line in (usage.line for usage in stage):
+                say(line)
+            say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
+        if run.reason:
+            remark(run.reason)
+        if left.errors and not run.reason:
+            remark(f"{plural(left.errors, 'trial')} ended in error. {left.problem}")
+        if left.errors or (left.finished < left.planned and not (run.state == "done" and run.reason)):
+            cap = re.search(r"reaches (--[a-z-]+)", run.reason)
+            command = f"bakeoff resume {run.id}" + (f" {cap[1]} MORE" if cap else "")
+            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: {command}")
+        elif left.finished < left.planned:
+            remark(f"To run the other cases all the same: bakeoff resume {run.id} --no-until-decided")
+        if self._output:
+            with writing(self._output, self._store.path) as stream:
+                print_json(summary, stream)
+
+
+def _catch(model: str) -> str | None:
+    from bakeoff.providers.weights import cached
+
+    provider, _, name = model.partition(":")
+    if provider == "embedded":
+        return None if cached(name) else "It will be downloaded first, about 730 MB."
+    return None if provider == "ollama" else "Its calls may cost money."
+
+
+@contextlib.contextmanager
+def _stopped_by_signals(runner: Runner) -> Iterator[None]:
+    """The first signal stops the run cleanly. A second ends the process, which loses no finished trial."""
+    loop = asyncio.get_running_loop()
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(runner.stop)
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,84 @@
+"""What the screens share: the store, the run being watched, and the runs started from here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import wait
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from bakeoff.console.tui.background import in_thread
+from bakeoff.console.tui.launcher import Launch
+from bakeoff.console.tui.preferences import recall
+from bakeoff.core.experiment import Experiment
+
+if TYPE_CHECKING:
+    from bakeoff.console.tui.race.run_monitor import RunMonitor
+    from bakeoff.engine.store import Store
+
+T = TypeVar("T")
+
+_SECONDS_TO_STOP = 10
+
+
+class AppState:
+    store: Store
+    """For quick reads on the console's own thread, once `open` has returned. All else goes through `ask`."""
+
+    def __init__(self, db: Path, defaults: Experiment) -> None:
+        self.db, self.defaults = db, defaults
+        self.is_open = False
+        self.monitor: RunMonitor | None = None
+        self.launches: list[Launch] = []
+        self.remarks: dict[str, list[str]] = {}
+        """By run: what its pre-flight check had to say."""
+        self.comparing: tuple[str, ...] = ()
+
+    async def open(self) -> None:
+        """Importing the store takes long enough to delay the first paint, so that comes first."""
+        await self.ask(_welcome)
+        from bakeoff.engine.store import Store
+
+        self.store, self.is_open = Store(self.db), True
+
+    async def ask(self, work: Callable[[Store], T]) -> T:
+        """Do it in another thread, with a store of its own."""
+
+        def run() -> T:
+            from bakeoff.engine.store import Store
+
+            with Store(self.db) as store:
+                return work(store)
+
+        return await in_thread(run)
+
+    async def load_monitor(self, run: str) -> RunMonitor:
+        def load(store: Store) -> RunMonitor:
+            from bakeoff.console.tui.race.run_monitor import RunMonitor
+
+            return RunMonitor(store, run)
+
+        return await self.ask(load)
+
+    @property
+    def active(self) -> list[Launch]:
+        return [launch for launch in self.launches if not launch.ended.done()]
+
+    @property
+    def starting(self) -> Launch | None:
+        return next((launch for launch in self.launches if not launch.begun.done()), None)
+
+    def close(self) -> None:
+        for launch in self.active:
+            launch.stop()
+        wait([launch.ended for launch in self.launches if launch.begun.done()], _SECONDS_TO_STOP)
+        if self.is_open:
+            self.is_open = False
+            self.store.close()
+
+
+def _welcome(store: Store) -> None:
+    from bakeoff.engine.store import sample
+
+    if store.runs.is_empty() and not recall().sample_deleted:
+        sample.install(store)

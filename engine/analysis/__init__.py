@@ -1,0 +1,1 @@
+"""Conclusions from stored trials: comparisons, agreement with the judge, and the gate."""

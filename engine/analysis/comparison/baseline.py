@@ -1,0 +1,77 @@
+"""The fair baseline: would the cheapest contender do as well, given the dearest one's tokens?"""
+
+import numpy as np
+
+from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known, mean
+from bakeoff.engine.analysis.comparison.pairs import shared
+from bakeoff.engine.analysis.comparison.records import Baseline
+from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.sentences import baseline_sentence
+from bakeoff.engine.store import Store
+from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.stats.repeats import Ballot, majority_vote
+
+_SMALLEST_VOTE = 3
+"""Two attempts can only agree or tie, which is no better than one."""
+
+
+def fair_baseline(store: Store, matrix: ScoreMatrix, rules: Rules) -> Baseline | None:
+    """None unless answers are compared, and one contender's tokens would buy another a vote."""
+    if matrix.measure.name != "correct" or not matrix.binary:
+        return None
+    spent = {each: tokens for each in matrix.contenders if (tokens := mean(each.spend["tokens"]))}
+    if not spent:
+        return None
+    cheap, dear = min(spent, key=spent.__getitem__), max(spent, key=spent.__getitem__)
+    both = shared(cheap, dear)
+    cheap_tokens, dear_tokens = (mean(each.spend_by_case["tokens"][both]) for each in (cheap, dear))
+    if not cheap_tokens or not dear_tokens or (needed := round(dear_tokens / cheap_tokens)) < _SMALLEST_VOTE:
+        return None
+    # The median, so that a few cases short of a repeat drop out instead of shrinking every vote.
+    votes = min(needed, int(np.median(cheap.repeats[both])))
+    found = Baseline(contender=cheap.name, against=dear.name, votes=1, votes_needed=needed)
+    if votes >= _SMALLEST_VOTE:
+        voted = _voted(store, cheap, votes)
+        if not len(gaps := known(differences(voted, dear.means))):
+            return None
+        used, result = ~np.isnan(voted + dear.means), rules.test(gaps)
+        figures = {
+            "votes": votes,
+            "n": len(gaps),
+            "accuracy": mean(voted[used]),
+            "tokens": votes * cheap_tokens,
+            "against_accuracy": mean(dear.means[used]),
+            "against_tokens": dear_tokens,
+            "difference": result.value,
+            "low": result.low,
+            "high": result.high,
+        }
+        found = found.model_copy(update=figures)
+    elif cheap.run.origin == "import" or cheap.means[both].sum() >= dear.means[both].sum():
+        # More repeats cannot be had, or are not needed to catch up.
+        return None
+    return found.model_copy(update={"sentence": baseline_sentence(found)})
+
+
+def _voted(store: Store, results: ContenderResults, votes: int) -> Values:
+    """By case: how often a vote among that many of its repeats is right."""
+    details = store.figures.details(results.ids.tolist(), "correct")
+    scored = ~np.isnan(results.values)
+    ballots: dict[int, list[Ballot]] = {}
+    for trial, case, value in zip(
+        results.ids[scored].tolist(),
+        results.case[scored].tolist(),
+        results.values[scored].tolist(),
+        strict=True,
+    ):
+        ballots.setdefault(case, []).append((details.get(trial, {}).get("canonical"), value))
+    voted = np.full(results.cases, np.nan)
+    for case, own in ballots.items():
+        # A right answer without a canonical form comes from a scorer that gives none to vote on.
+        if any(answer is None and value for answer, value in own):
+            return np.full(results.cases, np.nan)
+        if len(own) >= votes:
+            voted[case] = majority_vote(own, votes)
+    return voted

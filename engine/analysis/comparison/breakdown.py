@@ -1,0 +1,113 @@
+"""Scores by the cases' labels, and the difference that a label's value makes."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import combinations, product
+
+from bakeoff.core.errors import UserError
+from bakeoff.engine.analysis.comparison.cases import UNLABELLED, check_label
+from bakeoff.engine.analysis.comparison.contender_results import known
+from bakeoff.engine.analysis.comparison.records import Breakdown, Contrast, Group
+from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.standings import summarise
+from bakeoff.engine.store.figures import CaseKey
+from bakeoff.scoring.stats.intervals import Estimate, unpaired_difference
+from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.paired import differences
+
+_ORDINAL = (
+    *("easy", "low", "small", "short", "medium", "hard", "high", "large", "long"),
+    *("centralized", "decentralized", "adaptive", "steps", "approach", "goal"),
+)
+FEW = 12
+"""A label with more values has too many couples of them to contrast."""
+
+Identity = Callable[[CaseKey], Hashable]
+
+
+def break_down(matrix: ScoreMatrix, by: Sequence[str], rules: Rules) -> Breakdown:
+    if len(by) > 2 or len(set(by)) < len(by):
+        raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
+    for label in by:
+        check_label(label, matrix.cases.labels)
+    members = _grouped(matrix, by)
+    values = {label: tuple(sorted({key[at] for key in members}, key=_order)) for at, label in enumerate(by)}
+    groups = tuple(
+        Group(
+            values=key,
+            cases=len(members[key]),
+            contenders={each.name: summarise(matrix, each.means[members[key]]) for each in matrix.contenders},
+        )
+        for key in sorted(members, key=lambda key: [_order(value) for value in key])
+    )
+    contrasts = tuple(each for label in by for each in _contrasts(matrix, label, values[label], rules))
+    return Breakdown(by=tuple(by), values=values, groups=groups, contrasts=contrasts)
+
+
+def _grouped(matrix: ScoreMatrix, by: Sequence[str]) -> dict[tuple[str, ...], list[int]]:
+    members: dict[tuple[str, ...], list[int]] = {}
+    columns = [[case.labels.get(label, UNLABELLED) for case in matrix.cases.rows] for label in by]
+    for place, key in enumerate(zip(*columns, strict=True)):
+        members.setdefault(key, []).append(place)
+    return members
+
+
+def _order(value: str) -> tuple[bool, int, str, str]:
+    """Easy before hard, 2 before 10, the unlabelled last."""
+    rank = _ORDINAL.index(value.lower()) if value.lower() in _ORDINAL else len(_ORDINAL)
+    padded = re.sub(r"(?<![.\d])\d+", lambda digits: digits[0].zfill(20), value.casefold())
+    return value == UNLABELLED, rank, padded, value
+
+
+def _contrasts(matrix: ScoreMatrix, label: str, values: Sequence[str], rules: Rules) -> Iterator[Contrast]:
+    if len(values) > FEW:
+        return
+    members = _grouped(matrix, [label])
+    couples = list(combinations([value for value in values if value != UNLABELLED], 2))
+    twins = {(a, b): _twins(matrix.cases.rows, label, members[a,], members[b,]) for a, b in couples}
+    for results, (a, b) in product(matrix.contenders, couples):
+        matched = twins[a, b]
+        ours, theirs = (results.means[places] for places in matched or (members[a,], members[b,]))
+        if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
+            sizes = len(gaps), len(gaps)
+            value, low, high = Estimate(*rules.test(gaps)[:3])
+        else:
+            ours, theirs = known(ours), known(theirs)
+            sizes = len(ours), len(theirs)
+            value, low, high = unpaired_difference(ours, theirs, bounded=matrix.bounded)
+        yield Contrast(
+            contender=results.name,
+            label=label,
+            a=a,
+            b=b,
+            paired=paired,
+            n_a=sizes[0],
+            n_b=sizes[1],
+            difference=value,
+            low=low,
+            high=high,
+        )
+
+
+def _twins(
+    rows: Sequence[CaseKey], label: str, ours: list[int], theirs: list[int]
+) -> tuple[list[int], list[int]] | None:
+    """The two groups in matching order, if most of their cases are variants of the same tasks."""
+    identities: list[Identity] = [
+        lambda case: case.key,
+        lambda case: frozenset(item for item in case.labels.items() if item[0] != label),
+    ]
+    for identity in identities:
+        left, right = _unique(rows, ours, identity), _unique(rows, theirs, identity)
+        if len(both := [name for name in left if name in right]) > max(1, len(ours) / 2, len(theirs) / 2):
+            return [left[name] for name in both], [right[name] for name in both]
+    return None
+
+
+def _unique(rows: Sequence[CaseKey], places: list[int], identity: Identity) -> dict[Hashable, int]:
+    """The places by their identity; empty if two have the same."""
+    found: dict[Hashable, int] = {}
+    for place in places:
+        if found.setdefault(identity(rows[place]), place) != place:
+            return {}
+    return found

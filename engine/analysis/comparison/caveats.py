@@ -1,0 +1,158 @@
+"""What a reader should know before trusting a verdict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.trial import MAIN
+from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
+from bakeoff.engine.analysis.comparison.pairs import unfinished
+from bakeoff.engine.analysis.comparison.records import Standing
+from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.sentences import listed
+from bakeoff.engine.store import Store
+
+
+def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
+    found = [*_left_out(matrix, standings), *_scoring(store, matrix), *_earlier_judges(store, matrix)]
+    if len(matrix.cases.places) > 1:
+        found += [*_cases(store, matrix), *_settings(matrix)]
+    if matrix.cases.copies:
+        found.append(
+            f"{plural(matrix.cases.copies, 'case')} with the text and labels of another counted as separate "
+            "evidence, so the intervals may be too narrow."
+        )
+    return tuple(dict.fromkeys(found))
+
+
+def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:
+    for run in matrix.runs:
+        if unfinished(matrix, run) and run.state == "stopped" and not run.sequential:
+            yield f"Run {run.id} is unfinished, so it is judged by the stricter test for repeated looks."
+    if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:
+        yield f"Trials that ended in an error are left out: {listed(errors)}. Resuming runs them again."
+    for each in standings:
+        if (failed := each.statuses.get("failed", 0)) * 2 > each.trials > 0:
+            yield (
+                f"{failed:,} of the {each.trials:,} trials of {each.contender} failed, and count as wrong. "
+                f"To see why: bakeoff show {each.run} --wrong"
+            )
+    unscored = [f"{each.unscored:,} of {each.contender}" for each in standings if each.unscored]
+    if unscored and any(each.n for each in standings):
+        yield f"Trials without a {matrix.measure.name} score are left out: {listed(unscored)}."
+    for name, noun in (("tokens", "Tokens are"), ("cost_usd", "Cost is")):
+        partial = [
+            each.name
+            for each in matrix.contenders
+            if 0 < (~np.isnan(each.spend[name])).sum() < each.counted.sum()
+        ]
+        if partial:
+            yield f"{noun} unknown for some trials of {listed(partial)}; the figures cover the rest."
+
+
+def _scoring(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
+    name = matrix.measure.name
+    # Scoring goes through a run in order, so a change of scorer shows in an even sample with both ends.
+    sample = [
+        trial
+        for each in matrix.contenders
+        for trial in np.append(each.ids[:: len(each.ids) // 500 + 1], each.ids[-1:]).tolist()
+    ]
+    ways = {
+        f"{scorer} version {version}" + (f" with {judge}" if judge else "")
+        for scorer, version, judge in store.figures.scored_by(sample, name)
+    }
+    latest = (store.scores.of(trial).get(name) for trial in sample[:20] if not ways)
+    if reason := next((score.reason for score in latest if score and score.state == "unscored"), None):
+        yield f"{name} is unscored. {one_line(reason, 300)}"
+    if len(ways) > 1:
+        yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."
+    if len(primaries := {run.primary for run in matrix.runs}) > 1 and name in primaries:
+        yield f"The runs have different primary scores ({listed(sorted(primaries))}); {name} is compared."
+
+
+def _earlier_judges(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
+    compared = matrix.measure.name
+    for run in matrix.runs:
+        by_judge: dict[str, list[str]] = {}
+        for name, judge in store.scores.hidden(run.id):
+            if name in matrix.measures and f"{name}@{judge}" != compared:
+                by_judge.setdefault(judge, []).append(name)
+        for judge, names in by_judge.items():
+            yield (
+                f"Where the latest judge gave no value for {listed(names)}, those of {judge} are kept. To use them: "
+                f"bakeoff compare {run.id} --score {compared if compared in names else names[0]}@{judge}"
+            )
+
+
+def _cases(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
+    own = {run: set(places.values()) for run, places in matrix.cases.places.items()}
+    common = set.intersection(*own.values())
+    if len(common) < len(matrix.cases.rows):
+        sizes = listed([f"{run} has {len(places):,}" for run, places in own.items()])
+        yield (
+            f"The runs' cases differ: {sizes}, with {len(common):,} in common. "
+            "Each pair is judged on the cases it shares; each accuracy covers all the contender's own."
+        )
+    setups = [store.figures.case_setups(run.id) for run in matrix.runs if run.origin != "import"]
+    changed = {
+        case.key
+        for ours, theirs in combinations(setups, 2)
+        for case in matrix.cases.rows
+        if case.key in ours and case.key in theirs and ours[case.key] != theirs[case.key]
+    }
+    if changed:
+        yield f"Instructions, tools or references differ between the runs in {plural(len(changed), 'shared case')}."
+
+
+def _settings(matrix: ScoreMatrix) -> Iterator[str]:
+    """Within a run, contenders differ on purpose. Between runs, a setting may have changed unnoticed."""
+    ran = [each for each in matrix.contenders if each.run.origin != "import"]
+    differing = {setting: found for setting, read in _readers().items() if (found := _differing(ran, read))}
+    yield from (f"The runs differ in {setting}: {found}." for setting, found in differing.items())
+    for model in sorted({spec.ref for each in ran for spec in each.contender.models.values()}):
+        digests = {
+            spec.digest for each in ran for spec in each.contender.models.values() if spec.ref == model
+        }
+        if len(digests - {None}) > 1:
+            yield f"The weights of {model} changed between the runs."
+    for label in dict.fromkeys(each.contender.label for each in ran):
+        namesakes = [each for each in ran if each.contender.label == label]
+        if found := _differing(namesakes, lambda each: each.contender.model):
+            yield f"{label} ran on different models: {found}."
+        if _differing(namesakes, lambda each: (each.contender.options, each.contender.source_hash)):
+            yield f"The options, prompts or code of {label} changed between the runs."
+        if not differing and _differing(namesakes, _own_settings):
+            yield f"The sampling, limits or roles' models of {label} changed between the runs."
+
+
+def _own_settings(results: ContenderResults) -> object:
+    models = sorted(results.contender.models.items())
+    return results.contender.limits, [
+        (role, role == MAIN or spec.ref, spec.sampling) for role, spec in models
+    ]
+
+
+def _readers() -> dict[str, Callable[[ContenderResults], object]]:
+    def sampling(name: str) -> Callable[[ContenderResults], object]:
+        return lambda each: getattr(each.run.experiment.sampling, name)
+
+    def limit(name: str) -> Callable[[ContenderResults], object]:
+        return lambda each: getattr(each.run.experiment.limits, name)
+
+    return {
+        **{name: sampling(name) for name in ("temperature", "top_p", "top_k", "max_tokens", "context")},
+        **{f"their limit on {name}": limit(name) for name in ("steps", "tokens", "seconds")},
+        "repeats": lambda each: each.run.experiment.repeats,
+        "added tools": lambda each: ", ".join(sorted(each.run.experiment.tools)) or "none",
+        "bakeoff's version": lambda each: each.run.version or None,
+    }
+
+
+def _differing(contenders: Sequence[ContenderResults], read: Callable[[ContenderResults], object]) -> str:
+    by_run = {each.run.id: "unset" if (value := read(each)) is None else str(value) for each in contenders}
+    if len(set(by_run.values())) < 2:
+        return ""
+    return listed([f"{value} in {run}" for run, value in by_run.items()])

@@ -1,0 +1,232 @@
+"""What `compare` returns. Dumped as JSON it is the output of `compare --json`, so fields are only added.
+
+Figures leave out trials that are running, `error` or `cancelled`. Unknown is None, never 0 or NaN.
+Names and sentences hold users' text: pass them through `core.text.literal` before showing them.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bakeoff.core.record import Record
+from bakeoff.core.score import Measure
+from bakeoff.engine.grading.judge_usage import JudgeUsage
+
+Verdict = Literal["better", "worse", "too close to call", "no winner", "not compared"]
+"""Of `a` against `b`. `no winner`: the score is a plain count. `not compared`: they share no scored case."""
+
+
+class Role(Record):
+    """One member of a team. Spend is per trial of the team, whether or not the role acted in it."""
+
+    role: str
+    calls: float
+    tokens: float | None
+    token_share: float | None
+    """Of the team's tokens."""
+    seconds: float | None
+    cost_usd: float | None
+    fixed: int
+    """Times that it turned a wrong draft right."""
+    broke: int
+    """Times that it turned a right draft wrong."""
+    sentence: str
+
+
+class Standing(Record):
+    """One contender over all of its own cases."""
+
+    contender: str
+    """Unique in this comparison: its label, with its run where labels clash."""
+    run: str
+    label: str
+    """Its label in that run, as `Trial.contender` has it."""
+    agent: str
+    model: str | None
+    n: int
+    """Cases with a score. Repeats are averaged within a case first."""
+    accuracy: float | None
+    """The mean of the compared score, whichever that is."""
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval."""
+    trials: int
+    """Trials with a score."""
+    correct: int | None
+    """How many of those scored 1. None unless the score is right or wrong."""
+    errors: int
+    """Trials left out because the provider or the network failed."""
+    unscored: int
+    """Finished trials left out because the score does not apply or could not be given."""
+    statuses: dict[str, int]
+    """All its trials, by status."""
+    tokens: float | None
+    """In and out, per trial."""
+    tokens_in: float | None
+    tokens_out: float | None
+    cost_usd: float | None
+    """Per trial."""
+    total_tokens: int | None
+    total_cost_usd: float | None
+    seconds: float | None
+    """Working time per trial: the mean."""
+    seconds_median: float | None
+    seconds_p95: float | None
+    first_token: float | None
+    """The median, in seconds."""
+    scores: dict[str, float | None]
+    """The mean of every score in `Comparison.measures`."""
+    pass_at_k: dict[int, float] = Field(default_factory=dict)
+    """By k, the chance that any of k attempts is right. Empty without repeats of a right-or-wrong score."""
+    pass_all_k: dict[int, float] = Field(default_factory=dict)
+    """pass^k: the chance that all k are."""
+    unbeaten: bool | None = None
+    """Nobody did at least as well for at most as much, and better in one. Means only: it is not a test."""
+    causes: dict[str, int] = Field(default_factory=dict)
+    """Its wrong trials by cause, commonest first."""
+    roles: tuple[Role, ...] = ()
+    """Empty unless it is a team."""
+
+
+class CauseGap(Record):
+    """What one cause of wrong answers adds to a pair's difference, on the cases that they share."""
+
+    cause: str
+    difference: float
+    """Positive where it costs `b` more than `a`. A pair's causes add up to its difference."""
+    a_trials: tuple[int, ...]
+    """The ids of the trials that `a` got wrong for this cause."""
+    b_trials: tuple[int, ...]
+
+
+class Pair(Record):
+    """Two contenders on the cases that both finished."""
+
+    a: str
+    b: str
+    n: int
+    """Shared cases."""
+    difference: float | None = None
+    """The score of `a` less that of `b`, also where lower is better."""
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the 95% interval for this pair alone."""
+    p: float | None = None
+    p_adjusted: float | None = None
+    """Allowing for the number of pairs. The verdict needs it below 0.05."""
+    verdict: Verdict = "not compared"
+    a_higher: int = 0
+    """Cases on which `a` has the higher score."""
+    b_higher: int = 0
+    cases_needed: int | None = None
+    """If too close to call: about how many more cases would settle it. None if the gap is next to none."""
+    token_ratio: float | None = None
+    """The tokens of `a` over those of `b`."""
+    cost_ratio: float | None = None
+    sentence: str = ""
+    causes: tuple[CauseGap, ...] = ()
+    """Largest first. Only for `correct`, and for scores whose scorer gives causes."""
+
+
+class Mean(Record):
+    n: int
+    accuracy: float | None
+    low: float | None
+    high: float | None
+
+
+class Group(Record):
+    """The cases that have one value of each label in `Breakdown.by`."""
+
+    values: tuple[str, ...]
+    cases: int
+    contenders: dict[str, Mean]
+
+
+class Contrast(Record):
+    """How one contender does on value `a` of a label, against value `b`."""
+
+    contender: str
+    label: str
+    a: str
+    b: str
+    paired: bool
+    """Each case of one value has a twin of the other: the same task, or the same in all other labels."""
+    n_a: int
+    n_b: int
+    difference: float | None
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval for this contrast alone."""
+
+
+class Breakdown(Record):
+    by: tuple[str, ...]
+    """One label, or two for a grid: rows, then columns."""
+    values: dict[str, tuple[str, ...]]
+    """Each of those labels' values, in order. Cases without the label have the value `(none)`."""
+    groups: tuple[Group, ...]
+    """Combinations that no case has are left out."""
+    contrasts: tuple[Contrast, ...]
+
+
+class Baseline(Record):
+    """The cheapest contender, voting among its stored repeats until it has spent what the dearest does."""
+
+    contender: str
+    against: str
+    votes: int
+    """Attempts per vote. 1 if it has no repeats to vote among; the figures are then None."""
+    votes_needed: int
+    """Attempts for equal tokens. More than `votes` if too few repeats are stored."""
+    n: int = 0
+    accuracy: float | None = None
+    tokens: float | None = None
+    against_accuracy: float | None = None
+    against_tokens: float | None = None
+    difference: float | None = None
+    """The vote's accuracy less that of `against`."""
+    low: float | None = None
+    high: float | None = None
+    sentence: str = ""
+
+
+class Comparison(Record):
+    runs: tuple[str, ...]
+    score: str
+    """The score that accuracy, pairs and the verdict are about."""
+    unit: str
+    """Its unit, for `core.text.quantity`."""
+    better: Literal["higher", "lower"] | None
+    sequential: bool
+    """Pairs were judged by the test that stays valid under repeated looks."""
+    verdict: str
+    """In plain sentences. Where there can be none, it says why."""
+    leader: str | None
+    """The contender that beats every other, if one does."""
+    closest: tuple[str, str] | None
+    """`a` and `b` of the pair that the verdict is about: the front-runner and its nearest rival."""
+    cases_needed: int | None
+    """That pair's."""
+    warnings: tuple[str, ...]
+    contenders: tuple[Standing, ...]
+    """In the order of their runs, not ranked."""
+    pairs: tuple[Pair, ...]
+    """Every two contenders once, `a` being the earlier."""
+    cost_basis: Literal["cost_usd", "tokens"] | None
+    """What `unbeaten` takes as cost: dollars if all are known and any were spent, else tokens."""
+    measures: tuple[Measure, ...]
+    """The scores that could be compared, beside `tokens`, `seconds` and `cost_usd`."""
+    labels: tuple[str, ...]
+    """The cases' labels, which `by` and the filter can name."""
+    breakdown: Breakdown | None = None
+    baseline: Baseline | None = None
+    judges: tuple[JudgeUsage, ...] = ()
+    """What the judges of these runs cost."""
+
+    def standing(self, contender: str) -> Standing:
+        return next(each for each in self.contenders if each.contender == contender)
+
+    def pair(self, one: str, other: str) -> Pair:
+        """Whichever of the two is its `a`."""
+        return next(each for each in self.pairs if {each.a, each.b} == {one, other})

@@ -1,0 +1,215 @@
+"""A comparison as tables of plain text, which the command line and the reports each draw their own way."""
+
+from collections.abc import Iterator
+
+from bakeoff.core.report import Table
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, quantity
+from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Standing
+from bakeoff.engine.analysis.comparison.sentences import gap, roughly, span
+
+UNBEATEN = "*"
+
+
+def summary(comparison: Comparison) -> Table:
+    binary = any(each.correct is not None for each in comparison.contenders)
+    right = comparison.score == "correct"
+    tally = ("Correct" if right else "Scored 1") if binary else "Cases"
+    marked = {True, False} <= {each.unbeaten for each in comparison.contenders}
+    rows = [
+        [
+            f"{each.contender} {UNBEATEN}" if marked and each.unbeaten else each.contender,
+            f"{each.correct:,}/{each.trials:,}" if binary else f"{each.n:,}",
+            _with_interval(each, comparison.unit),
+            duration(each.seconds_median),
+            count(each.tokens),
+            dollars(each.cost_usd),
+            f"{each.errors:,}",
+        ]
+        for each in comparison.contenders
+    ]
+    notes = ["Latency is the median of a trial; tokens and cost are the mean."]
+    if marked:
+        cost = "cost" if comparison.cost_basis == "cost_usd" else "tokens"
+        notes.append(
+            f"{UNBEATEN} Nobody did better on both {'accuracy' if right else comparison.score} and {cost}."
+        )
+    notes += [usage.line for usage in comparison.judges]
+    score = f"{'Accuracy' if right else comparison.score} (95%)"
+    return Table(
+        "Contenders", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes
+    )
+
+
+def details(comparison: Comparison) -> list[Table]:
+    """All that there is to say beyond the summary."""
+    tables = [
+        _pairs(comparison),
+        _gap(comparison),
+        _causes(comparison),
+        _repeats(comparison),
+        _scores(comparison),
+    ]
+    tables = [table for table in (*tables, *_roles(comparison)) if table.rows]
+    if comparison.baseline:
+        tables.append(Table("The fair baseline", (), (), [comparison.baseline.sentence]))
+    if comparison.breakdown:
+        tables += breakdown_tables(comparison, comparison.breakdown)
+    return tables
+
+
+def _with_interval(mean: Standing | Mean, unit: str) -> str:
+    if mean.low is None:
+        return quantity(mean.accuracy, unit)
+    low, high = quantity(mean.low, unit), quantity(mean.high, unit)
+    between = f"{low.removesuffix('%')}–{high.removesuffix('%')}" if unit == "share" else f"{low} to {high}"
+    return f"{quantity(mean.accuracy, unit)} ({between})"
+
+
+def _difference(value: float | None, low: float | None, high: float | None, unit: str) -> str:
+    return gap(value, unit, signed=True) + ("" if low is None else f" ({span(low, high, unit)})")
+
+
+def _pairs(comparison: Comparison) -> Table:
+    rows = [
+        [
+            f"{pair.a} vs {pair.b}",
+            "too close" if pair.verdict == "too close to call" else pair.verdict,
+            f"{pair.n:,}",
+            _difference(pair.difference, pair.low, pair.high, comparison.unit),
+            UNKNOWN if pair.p is None else "<0.001" if pair.p < 0.001 else f"{pair.p:.3f}",
+            UNKNOWN if pair.cases_needed is None else f"+{roughly(pair.cases_needed):,}",
+        ]
+        for pair in comparison.pairs
+    ]
+    note = "Each pair is judged on the cases that both finished"
+    if comparison.sequential:
+        note += ", by the test that allows repeated looks"
+    note += f". Verdicts allow for there being {len(rows)} pairs; p does not." if len(rows) > 1 else "."
+    header = ["Pair", "Verdict", "Cases", f"{_gap_name(comparison)} (95%)", "p", "To settle"]
+    return Table("Pairs", header, rows, [note], words=2)
+
+
+def _gap_name(comparison: Comparison) -> str:
+    return "Points" if comparison.unit == "share" else "Difference"
+
+
+def _causes(comparison: Comparison) -> Table:
+    """Left out where the gap by cause already has everyone."""
+    diagnosed = [each for each in comparison.contenders if each.causes]
+    if len(comparison.contenders) == 2 and comparison.pairs[0].causes:
+        diagnosed = []
+    names = dict.fromkeys(cause for each in diagnosed for cause in each.causes)
+    rows = [[name, *(f"{each.causes.get(name, 0):,}" for each in diagnosed)] for name in names]
+    return _upright(Table("Wrong trials by cause", ["Cause", *(each.contender for each in diagnosed)], rows))
+
+
+def _gap(comparison: Comparison) -> Table:
+    if comparison.closest is None:
+        return Table("", (), ())
+    pair = comparison.pair(*comparison.closest)
+    turn = -1 if (pair.difference or 0) < 0 else 1
+    front, behind = (pair.a, pair.b)[::turn]
+    rows = [
+        [
+            each.cause,
+            *(f"{len(each.a_trials):,}", f"{len(each.b_trials):,}")[::turn],
+            gap(turn * each.difference, "share", signed=True),
+        ]
+        for each in pair.causes
+    ]
+    note = f"Wrong trials on their shared cases, and the points that each cause gives {front} over {behind}."
+    return Table("The gap by cause", ["Cause", front, behind, "Points"], rows, [note])
+
+
+def _repeats(comparison: Comparison) -> Table:
+    rows = [
+        [
+            each.contender,
+            str(k := max(each.pass_at_k)),
+            percent(each.pass_at_k[k]),
+            percent(each.pass_all_k[k]),
+        ]
+        for each in comparison.contenders
+        if each.pass_at_k
+    ]
+    note = "pass@k: any of k attempts is right. pass^k: all k are."
+    return Table("Repeats", ["Contender", "k", "pass@k", "pass^k"], rows, [note])
+
+
+def _scores(comparison: Comparison) -> Table:
+    rows = [
+        [measure.name, *(quantity(each.scores[measure.name], measure.unit) for each in comparison.contenders)]
+        for measure in comparison.measures
+        if measure.name != comparison.score
+        if any(each.scores[measure.name] is not None for each in comparison.contenders)
+    ]
+    header = ["Score", *(each.contender for each in comparison.contenders)]
+    return _upright(Table("Other scores", header, rows))
+
+
+def _upright(table: Table) -> Table:
+    """With a column per contender, unless a row each is narrower."""
+    if not table.rows or len(table.header) - 1 <= max(4, len(table.rows)):
+        return table
+    header, *rows = zip(["Contender", *table.header[1:]], *table.rows, strict=True)
+    return table._replace(header=header, rows=rows)
+
+
+def _roles(comparison: Comparison) -> Iterator[Table]:
+    for each in comparison.contenders:
+        rows = [
+            [
+                role.role,
+                *(count(role.calls), count(role.tokens), percent(role.token_share)),
+                *(duration(role.seconds), dollars(role.cost_usd), f"{role.fixed:,}", f"{role.broke:,}"),
+            ]
+            for role in each.roles
+        ]
+        header = ["Role", "Calls", "Tokens", "Share", "Time", "Cost", "Fixed", "Broke"]
+        notes = [role.sentence for role in each.roles if role.fixed or role.broke]
+        yield Table(f"Roles of {each.contender}, per trial", header, rows, notes)
+
+
+def breakdown_tables(comparison: Comparison, breakdown: Breakdown) -> list[Table]:
+    unit, names = comparison.unit, [each.contender for each in comparison.contenders]
+    if len(breakdown.by) == 1:
+        rows = [
+            [
+                f"{group.values[0]} ({group.cases:,})",
+                *(_with_interval(group.contenders[name], unit) for name in names),
+            ]
+            for group in breakdown.groups
+        ]
+        tables = [_upright(Table(f"By {breakdown.by[0]}", [f"{breakdown.by[0]} (cases)", *names], rows))]
+    else:
+        tables = [_grid(breakdown, name, unit) for name in names]
+    for label in breakdown.by:
+        rows = [
+            [
+                each.contender,
+                f"{each.a} vs {each.b}",
+                f"{each.n_a:,} paired" if each.paired else f"{each.n_a:,} and {each.n_b:,}",
+                _difference(each.difference, each.low, each.high, unit),
+            ]
+            for each in breakdown.contrasts
+            if each.label == label
+        ]
+        if rows:
+            header = ["Contender", label, "Cases", f"{_gap_name(comparison)} (95%)"]
+            note = "Each interval stands alone: of twenty, expect one to miss."
+            tables.append(Table(f"What {label} changes", header, rows, [note], words=2))
+    return tables
+
+
+def _grid(breakdown: Breakdown, contender: str, unit: str) -> Table:
+    down, across = breakdown.by
+    cells = {
+        group.values: f"{quantity(mean.accuracy, unit)} ({mean.n:,})"
+        for group in breakdown.groups
+        if (mean := group.contenders[contender]).n
+    }
+    rows = [
+        [row, *(cells.get((row, column), UNKNOWN) for column in breakdown.values[across])]
+        for row in breakdown.values[down]
+    ]
+    return Table(f"{contender} by {down} and {across} (cases)", [down, *breakdown.values[across]], rows)

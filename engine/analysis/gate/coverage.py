@@ -1,0 +1,94 @@
+"""How much of what was planned gave a value. A gate decides nothing on less than it was told to accept."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from bakeoff.core.case import Case
+from bakeoff.core.text import one_line, percent, plural
+from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
+from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ScoreMatrix
+from bakeoff.engine.grading.judged import UNFINISHED
+from bakeoff.engine.store import Store
+from bakeoff.scoring.answers.check import why_uncheckable
+from bakeoff.scoring.stats.intervals import Values
+
+
+@dataclass(frozen=True)
+class Coverage:
+    values: Values
+    """By trial; NaN where there is none to go by."""
+    means: Values
+    """By case."""
+    shares: Values
+    """By case: the share of its trials that gave a value. NaN where the score does not ask about the case."""
+    gaps: str
+    """What is missing, in words."""
+
+
+def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, values: Values) -> Coverage:
+    name, _, judge = matrix.measure.name.partition("@")
+    run, values = results.run, values.copy()
+    tried = np.bincount(results.case[results.case >= 0], minlength=results.cases)
+    # A finished import has no plan but its logs: the run's other tasks are those of other systems.
+    least = int(run.state != "done") if run.origin == "import" else run.experiment.repeats
+    planned = np.maximum(tried, least).astype(float)
+    gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
+    half_judged, ids, example = store.scores.unfinished(run.id), case_ids(matrix, results), ""
+    doubtful = (results.case >= 0) & (np.isnan(values) | np.isin(results.ids, [*half_judged]) | bool(judge))
+    for at in np.flatnonzero(doubtful).tolist():
+        place, trial = int(results.case[at]), int(results.ids[at])
+        score = store.scores.of_judge(trial, name, judge) if judge else store.scores.of(trial).get(name)
+        if not results.counted[at]:
+            gaps["ended in error" if results.statuses[at] == "error" else "did not finish"] += 1
+        elif score is None:
+            gaps["have no figure" if name in SPEND else "were not scored"] += bool(np.isnan(values[at]))
+        elif score.state == "not_applicable" and _unasked(name, results, store.runs.case(run.id, ids[place])):
+            planned[place] -= 1
+        elif np.isnan(values[at]) or score.details.get(UNFINISHED):
+            values[at], example = np.nan, example or score.reason
+            gaps["are not applicable" if score.state == "not_applicable" else "are unscored"] += 1
+    with np.errstate(invalid="ignore"):
+        shares = np.bincount(results.case[~np.isnan(values)], minlength=results.cases) / planned
+    counts = ", ".join(_counted(count, what) for what, count in gaps.items() if count)
+    told = f"Of {plural(int(planned.sum()), 'trial')} of {results.name}, {counts}. {one_line(example, 200)}".strip()
+    return Coverage(values, results.by_case(values), shares, told if counts else "")
+
+
+def _counted(count: int, what: str) -> str:
+    verb, _, rest = what.partition(" ")
+    singular = {"are": "is", "were": "was", "have": "has"}.get(verb, verb)
+    return f"{count:,} {singular if count == 1 else verb} {rest}"
+
+
+def _unasked(score: str, results: ContenderResults, case: Case) -> bool:
+    """Whether the case itself leaves the score out. An agent must not escape a check by what it does."""
+    if results.run.origin == "import":
+        return False  # its outcome is not in the case
+    if score in ("correct", "answer_clarity"):
+        return all(why_uncheckable(turn) for turn in case.turns)
+    if score == "response_match":
+        return all(turn.expected is None for turn in case.turns)
+    against_reference = score.startswith("trajectory_") and score.endswith(("match", "precision", "recall"))
+    return against_reference and all(turn.calls is None for turn in case.turns)
+
+
+def case_ids(matrix: ScoreMatrix, results: ContenderResults) -> dict[int, str]:
+    """By place: what the entrant's own run calls the case."""
+    return {place: case for case, place in matrix.cases.places[results.run.id].items()}
+
+
+def missing_share(shares: Values) -> float:
+    asked = shares[~np.isnan(shares)]
+    return float(1 - asked.mean()) if len(asked) else 1.0
+
+
+def shortfall(shares: Values, allowed: float, *gaps: str) -> str | None:
+    """Why no decision can be made, if none can."""
+    missing, told = missing_share(shares), " ".join(filter(None, gaps))
+    if missing == 1:
+        return f"There are no values to go by. {told or 'No case has a reference for this score.'}"
+    if missing > allowed + 1e-12:
+        return f"{percent(missing)} of the values are missing, and {percent(allowed)} may be. {told}".strip()
+    return None

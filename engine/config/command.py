@@ -1,0 +1,62 @@
+"""An experiment written down again, as a command or as an experiment file."""
+
+import shlex
+from typing import Any
+
+from bakeoff.core.experiment import Experiment
+from bakeoff.engine.config.flags import FLAGS, Flag
+
+FILE_NAME = "experiment.toml"
+_FLAGGED = {flag.field.partition(".")[0] for flag in FLAGS}
+
+
+def _settings(experiment: Experiment) -> dict[str, Any]:
+    return experiment.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+
+
+def needs_file(experiment: Experiment) -> bool:
+    """Whether it has settings that no flag can express."""
+    return not _settings(experiment).keys() <= _FLAGGED
+
+
+def command_for(experiment: Experiment) -> str:
+    """Where flags cannot say it all, the command names a file that is to hold `experiment_toml`."""
+    if needs_file(experiment):
+        return f"bakeoff run --config {FILE_NAME}"
+    settings, words = _settings(experiment), ["bakeoff", "run"]
+    for flag in FLAGS:
+        section, _, name = flag.field.rpartition(".")
+        value = (settings.get(section, {}) if section else settings).get(name)
+        if value is not None:
+            words += _words(flag, value)
+    return shlex.join(words)
+
+
+def _words(flag: Flag, value: Any) -> list[str]:
+    if flag.kind is bool:
+        return [f"--{flag.name}" if value else f"--no-{flag.name}"]
+    if flag.kind is dict:
+        value = [f"{label}={each}" for label, values in value.items() for each in values]
+    values = (
+        value if isinstance(value, list) else [str(value).removesuffix(".0") if flag.kind is float else value]
+    )
+    return [word for each in values for word in (f"--{flag.name}", str(each))]
+
+
+def experiment_toml(experiment: Experiment) -> str:
+    import tomli_w
+
+    settings = _settings(experiment)
+    for variant, written in zip(experiment.contenders, settings.get("contenders", ()), strict=True):
+        if variant.limits:  # one that is left out would be the experiment's, not the default
+            written["limits"] = variant.limits.model_dump()
+    return tomli_w.dumps(_without_nulls(settings))
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has none. An option that is left out keeps its default."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_without_nulls(each) for each in value if each is not None]
+    return value

@@ -1,0 +1,141 @@
+"""An experiment from flags, then the environment, then an experiment file, then defaults."""
+
+import os
+import re
+import shlex
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.secrets import redact
+from bakeoff.engine.config.experiment_file import read_experiment_file
+from bakeoff.engine.config.flags import FLAGS, Flag
+
+
+def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Experiment:
+    """`flags` are by name, with None for those not given."""
+    settings = read_experiment_file(config) if config else {}
+    settings.pop("db", None)
+    if config:
+        validated(settings, lambda place: f"{config}: {place}")
+    origins: dict[str, str] = {}
+    for flag in FLAGS:
+        given, value = flags.get(flag.name), os.environ.get(flag.variable, "").strip()
+        if given is not None or value:
+            origins[flag.field] = flag.variable if given is None else f"--{flag.name}"
+            _set(settings, flag, _from_variable(flag, value) if given is None else given)
+    # Naming agents or cases anew replaces those of the file, in whichever form it gives them.
+    if "agents" in origins:
+        _choose_contenders(settings)
+    if "datasets" in origins and "question" not in origins:
+        settings = {name: value for name, value in settings.items() if name not in ("question", "expected")}
+    return validated(settings, lambda place: origins.get(place, place))
+
+
+def _choose_contenders(settings: dict[str, Any]) -> None:
+    """`--agent` may name a contender of the file by its label."""
+    chosen = [each for each in settings.get("contenders", ()) if each.get("label") in settings["agents"]]
+    labels = {each["label"] for each in chosen}
+    settings |= {"contenders": chosen, "agents": [name for name in settings["agents"] if name not in labels]}
+
+
+def _from_variable(flag: Flag, value: str) -> Any:
+    if flag.kind not in (list, dict):
+        return value
+    if flag.kind is dict:
+        return re.split(r"[,\s]+(?=[\w-]+=)", value)
+    if os.path.exists(value):
+        return [value]
+    words = shlex.shlex(value, posix=True)
+    words.whitespace, words.whitespace_split, words.escape, words.commenters = ", \t", True, "", ""
+    try:
+        return list(words)
+    except ValueError:
+        raise UserError(f"{flag.variable} has a quotation mark that is not closed.") from None
+
+
+def _set(settings: dict[str, Any], flag: Flag, value: Any) -> None:
+    section, _, name = flag.field.rpartition(".")
+    (settings.setdefault(section, {}) if section else settings)[name] = (
+        labels_of(value) if flag.kind is dict else value
+    )
+
+
+def labels_of(pairs: Sequence[str]) -> dict[str, list[str]]:
+    labels: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not (equals and name.strip()):
+            raise UserError(f"'{pair}' is not a label filter. Write NAME=VALUE, as in difficulty=hard.")
+        labels.setdefault(name.strip(), []).append(value.strip())
+    return labels
+
+
+def validated(settings: Mapping[str, Any], origin: typing.Callable[[str], str] = str) -> Experiment:
+    """`origin` turns the place of a setting into where the user wrote it."""
+    for flag in FLAGS:
+        section, _, name = flag.field.rpartition(".")
+        table = settings.get(section) if section else settings
+        if flag.kind in (int, float) and isinstance(table, Mapping) and isinstance(table.get(name), bool):
+            raise UserError(f"{origin(flag.field)} cannot be {table[name]}. It should be a number.")
+    try:
+        return Experiment.model_validate(settings)
+    except ValidationError as error:
+        faults = error.errors()
+        # A key that is missing is most often the one that was mistyped.
+        fault = next((each for each in faults if each["type"] == "extra_forbidden"), faults[0])
+        raise UserError(_explained(fault, origin)) from None
+
+
+def _explained(fault: ErrorDetails, origin: typing.Callable[[str], str]) -> str:
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])[1:]
+    if fault["type"] == "missing":
+        return f"{origin(place)} is missing. Add it."
+    if fault["type"] != "extra_forbidden":
+        rule = fault["msg"].replace("Input", "It").replace("valid tuple", "list").replace("a valid ", "a ")
+        rule = (
+            rule.partition(" or instance of")[0]
+            .replace("dictionary", "table")
+            .replace("a integer", "an integer")
+        )
+        return redact(f"{origin(place)} cannot be {fault['input']!r:.60}. {rule}.")
+    key, record = str(fault["loc"][-1]), _record_at(fault["loc"][:-1])
+    if "key" in key.lower() and "key_env" in record.model_fields:
+        return f"{origin(place)} is not a setting. Keep the key in an environment variable, and name that in key_env."
+    if record is not Experiment and key in Experiment.model_fields:
+        return f"{origin(place)} is not a setting there. Move {key} above the first [section]."
+    nested = {name.rpartition(".")[2]: name for name in reversed(list(_keys(record)))}
+    nested |= {flag.name.replace("-", "_"): flag.field for flag in FLAGS if flag.field in nested.values()}
+    hint = suggest(key, nested)
+    for short, full in nested.items():
+        hint = hint.replace(f"'{short}'", f"'{full}'")
+    return (
+        f"{origin(place)} is not a setting.{hint or ' Known here: ' + ', '.join(record.model_fields) + '.'}"
+    )
+
+
+def _record_at(place: Sequence[int | str]) -> type[BaseModel]:
+    record: type[BaseModel] = Experiment
+    for part in place:
+        if isinstance(part, str) and part in record.model_fields:
+            record = _record_in(record.model_fields[part].annotation) or record
+    return record
+
+
+def _record_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_record_in, typing.get_args(annotation))), None)
+
+
+def _keys(record: type[BaseModel]) -> Iterator[str]:
+    yield from record.model_fields
+    for section in ("sampling", "limits"):
+        if section in record.model_fields and (inner := _record_in(record.model_fields[section].annotation)):
+            yield from (f"{section}.{name}" for name in inner.model_fields)

@@ -1,0 +1,111 @@
+"""A gate's decision as plain text, as Markdown and as JUnit XML."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from bakeoff.core.report import Table
+from bakeoff.core.text import literal, one_line, plural
+from bakeoff.engine.analysis.gate.figures import written
+from bakeoff.engine.analysis.gate.records import CaseResult, Check, Decision
+from bakeoff.engine.export.markdown import escaped, table_blocks
+
+_MARKS = {"pass": "✓", "fail": "✗", "undecided": "?"}
+_IN_TERMINAL, _IN_FILE = 10, 100
+"""Cases named for each check. JSON has them all."""
+
+
+def headline(decision: Decision) -> str:
+    counts, checks = (
+        Counter(check.outcome for check in decision.checks),
+        plural(len(decision.checks), "check"),
+    )
+    return {
+        "pass": f"Gate passed: {checks}",
+        "fail": f"Gate failed: {counts['fail']:,} of {checks}",
+        "undecided": f"Gate undecided: too little data for {counts['undecided']:,} of {checks}",
+    }[decision.outcome]
+
+
+def _about(decision: Decision) -> str:
+    parts = [
+        f"Run {decision.run}" + (f" ({decision.tag})" if decision.tag else ""),
+        decision.git_commit
+        and f"commit {decision.git_commit[:12]}" + " with changes" * bool(decision.git_dirty),
+        decision.baseline and f"baseline {decision.baseline}",
+    ]
+    return ", ".join(filter(None, parts)) + "."
+
+
+def _title(check: Check) -> str:
+    return f"{check.contender}: {check.name}" if check.contender else check.name
+
+
+def _figures(case: CaseResult) -> list[str]:
+    if case.baseline is None:
+        return [written(case.value)]
+    return [written(case.baseline, case.value), written(case.value, case.baseline)]
+
+
+def _rest(check: Check, most: int) -> tuple[str, ...]:
+    more = len(check.cases) - most
+    return (f"And {more:,} more, which --json lists.",) if more > 0 else ()
+
+
+def _case_lines(check: Check, most: int) -> Iterator[str]:
+    for case in check.cases[:most]:
+        yield f"case {one_line(case.case)}: {' → '.join(_figures(case))}  {one_line(case.prompt, 60)}"
+    yield from _rest(check, most)
+
+
+def as_text(decision: Decision) -> str:
+    lines = [f"{headline(decision)}. {_about(decision)}"]
+    for check in decision.checks:
+        lines += ["", f"{_MARKS[check.outcome]} {_title(check)}", f"  {check.reason}"]
+        lines += [f"    {line}" for line in _case_lines(check, _IN_TERMINAL)]
+    lines += [""] * bool(decision.warnings) + [f"! {warning}" for warning in decision.warnings]
+    return literal("\n".join(lines)) + "\n"
+
+
+def as_markdown(decision: Decision) -> str:
+    rows = [(f"{_MARKS[each.outcome]} {each.outcome}", _title(each), each.reason) for each in decision.checks]
+    blocks = [f"## {_MARKS[decision.outcome]} {headline(decision)}", escaped(_about(decision))]
+    blocks += table_blocks(Table(title="", header=("Result", "Check", "Finding"), rows=rows, words=3))
+    blocks += [f"> Note: {escaped(warning)}" for warning in decision.warnings]
+    for check in (check for check in decision.checks if check.cases):
+        paired = check.kind == "regression"
+        header = ("Case", "Prompt", *(("Baseline", "Now") if paired else ("Value",)))
+        cases = [(each.case, one_line(each.prompt, 120), *_figures(each)) for each in check.cases[:_IN_FILE]]
+        blocks.append(
+            f"### Cases {'that got worse' if paired else 'beyond the limit'} ({escaped(_title(check))})"
+        )
+        blocks += table_blocks(
+            Table(title="", header=header, rows=cases, words=2, notes=_rest(check, _IN_FILE))
+        )
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_junit(decision: Decision) -> str:
+    """An undecided check is an error: most CI systems show a skipped test as harmless."""
+    counts = Counter(check.outcome for check in decision.checks)
+    totals = {
+        "tests": str(counts.total()),
+        "failures": str(counts["fail"]),
+        "errors": str(counts["undecided"]),
+    }
+    root = Element("testsuites", totals)
+    suite = SubElement(root, "testsuite", {"name": "bakeoff gate", **totals, "skipped": "0"})
+    for check in decision.checks:
+        test = SubElement(suite, "testcase", classname=check.contender or "run", name=check.name)
+        told = "\n".join([check.reason, *_case_lines(check, _IN_FILE)])
+        if check.outcome == "pass":
+            SubElement(test, "system-out").text = told
+        else:
+            tag = "failure" if check.outcome == "fail" else "error"
+            SubElement(test, tag, message=check.reason, type=check.kind).text = told
+    SubElement(suite, "system-out").text = "\n".join([_about(decision), *decision.warnings])
+    indent(root)
+    # XML has no way to write control characters, nor these two.
+    text = re.sub("[\ufffe\uffff]", "\ufffd", literal(tostring(root, encoding="unicode")))
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'

@@ -1,0 +1,1 @@
+"""Starting, scheduling, stopping and extending runs."""

@@ -1,0 +1,193 @@
+"""From an experiment's agents, models and variants to contenders that are ready to run."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bakeoff.core import registry
+from bakeoff.core.agent import Agent
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Experiment, Run, Variant
+from bakeoff.core.model import Model, ModelSpec
+from bakeoff.core.secrets import is_secret
+from bakeoff.core.trial import MAIN, Contender, Member
+from bakeoff.engine.remote.address import checked, is_remote
+from bakeoff.engine.remote.agent import reach, with_members
+from bakeoff.engine.run.labels import labelled
+from bakeoff.engine.trial.execution import LoadedContender
+from bakeoff.engine.trial.user_code.agents import resolve_agent
+from bakeoff.providers.pool import Progress, Providers
+
+
+def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
+    return Providers(
+        endpoints=experiment.endpoints,
+        prices=experiment.prices,
+        concurrency=experiment.concurrency,
+        timeout=experiment.timeout,
+        retries=experiment.retries,
+        progress=progress,
+    )
+
+
+class ContenderLoader:
+    """Loads every agent's code at once, so that a mistake shows before any model is fetched."""
+
+    def __init__(self, experiment: Experiment, folder: Path) -> None:
+        self.experiment = _spelled_out(experiment)
+        self._variants = [
+            *(Variant(agent=ref) for ref in self.experiment.agents),
+            *self.experiment.contenders,
+        ]
+        refs = dict.fromkeys(variant.agent for variant in self._variants)
+        self._agents = {
+            ref: resolve_agent(ref, folder, experiment.prices) for ref in refs if not is_remote(ref)
+        }
+        for variant in self._variants:
+            if variant.agent in self._agents:
+                _check(variant, self._agents[variant.agent])
+
+    @property
+    def lacks_model(self) -> bool:
+        local = (each for each in self._variants if not is_remote(each.agent))
+        needy = (each for each in local if not each.model and not self._agents[each.agent].own_model)
+        return not self.experiment.models and any(needy)
+
+    async def connect(self, providers: Providers, models: Sequence[str]) -> list[LoadedContender]:
+        await self._reach_remote_agents()
+        contenders: dict[tuple[str, str], LoadedContender] = {}
+        for variant in self._variants:
+            agent, sampling = self._agents[variant.agent], variant.sampling or self.experiment.sampling
+            urls = {role: ref for role, ref in variant.roles.items() if is_remote(ref)}
+            members = {role: self._agents[url] for role, url in urls.items()}
+            agent = with_members(agent, members)
+            for refs in _model_assignments(variant, agent, models):
+                connected = {role: await providers.connect(ref, sampling) for role, ref in refs.items()}
+                contender = Contender(
+                    label=variant.label or "",
+                    agent=variant.agent,
+                    options={**agent.options, **variant.options},
+                    models={role: model.spec for role, model in connected.items()},
+                    members={
+                        role: Member(url=urls[role], revision=members[role].source_hash) for role in urls
+                    },
+                    limits=variant.limits or self.experiment.limits,
+                    source_hash=agent.source_hash,
+                )
+                contenders.setdefault(
+                    (contender.id, contender.label), LoadedContender(contender, agent, connected)
+                )
+        named = labelled([loaded.contender for loaded in contenders.values()])
+        return [
+            LoadedContender(new, old.agent, old.models)
+            for new, old in zip(named, contenders.values(), strict=True)
+        ]
+
+    async def _reach_remote_agents(self) -> None:
+        for variant in self._variants:
+            for url in filter(is_remote, (variant.agent, *variant.roles.values())):
+                self._agents[url] = self._agents.get(url) or await reach(url, self.experiment)
+            _check(variant, self._agents[variant.agent])
+
+
+def _spelled_out(experiment: Experiment) -> Experiment:
+    """With the defaults that may change written in, so that the stored experiment means the same later."""
+    known = registry.entries("agent").values()
+    defaults = () if experiment.contenders else tuple(each.name for each in known if "default" in each.traits)
+    variants = []
+    for variant in experiment.contenders:
+        sampling, limits = variant.sampling, variant.limits
+        if sampling:
+            sampling = experiment.sampling.model_copy(update=sampling.model_dump(exclude_none=True))
+        if limits:
+            limits = experiment.limits.model_copy(update=limits.model_dump(exclude_unset=True))
+        refs = {
+            "agent": _tidy(variant.agent),
+            "roles": {role: _tidy(ref) for role, ref in variant.roles.items()},
+        }
+        variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits, **refs}))
+    if twice := [label for label, n in Counter(each.label for each in variants).items() if label and n > 1]:
+        raise UserError(f"Two contenders have the label '{twice[0]}'. Give each its own.")
+    return experiment.model_copy(
+        update={"agents": tuple(map(_tidy, experiment.agents)) or defaults, "contenders": tuple(variants)}
+    )
+
+
+def _tidy(ref: str) -> str:
+    return checked(ref) if is_remote(ref) else ref
+
+
+def _model_assignments(variant: Variant, agent: Agent, models: Sequence[str]) -> Iterator[dict[str, str]]:
+    if agent.own_model:
+        yield {}
+        return
+    for model in [variant.model] if variant.model else models:
+        yield {MAIN: model, **{role: ref for role, ref in variant.roles.items() if not is_remote(ref)}}
+
+
+def _check(variant: Variant, agent: Agent) -> None:
+    if agent.own_model and (variant.model or variant.roles or variant.sampling):
+        raise UserError(f"{variant.agent} brings its own model, so it takes no model, roles or sampling.")
+    for role, ref in variant.roles.items():
+        # The roles of a user's graph are its sub-graphs, which show only when it runs, and cannot be remote.
+        if role not in agent.roles and (agent.source_hash is None or is_remote(ref)):
+            known = ", ".join(agent.roles) or "none"
+            raise UserError(
+                f"{variant.agent} has no role '{role}'.{suggest(role, agent.roles)} Roles: {known}."
+            )
+    for name, value in variant.options.items():
+        _check_option(variant.agent, name, value, agent.options)
+
+
+def _check_option(agent: str, name: str, value: JsonValue, defaults: Mapping[str, JsonValue]) -> None:
+    if is_secret(name, json.dumps(value)):
+        raise UserError(
+            f"The option '{name}' would store a secret. Have {agent} read it from the environment."
+        )
+    if name not in defaults:
+        known = ", ".join(defaults) or "none"
+        raise UserError(f"{agent} has no option '{name}'.{suggest(name, defaults)} Options: {known}.")
+    kinds = {float: (int, float), type(None): (type(value),)}.get(
+        type(defaults[name]), (type(defaults[name]),)
+    )
+    if type(value) not in kinds:
+        like = json.dumps(defaults[name]) if not isinstance(defaults[name], str) else "text in quotes"
+        raise UserError(
+            f"The option '{name}' of {agent} cannot be {json.dumps(value):.40}. Give it like: {like}."
+        )
+
+
+async def reconnect(run: Run, providers: Providers, folder: Path) -> list[LoadedContender]:
+    """The run's contenders as they were frozen. A changed one would be another contender under the same label."""
+    contenders = []
+    for contender in run.contenders:
+        members = {
+            role: await _same_agent(each.url, each.revision, run, folder)
+            for role, each in contender.members.items()
+        }
+        agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, folder), members)
+        models = {role: await same_model(spec, providers) for role, spec in contender.models.items()}
+        options = {**agent.options, **contender.options}
+        contenders.append(LoadedContender(contender.model_copy(update={"options": options}), agent, models))
+    return contenders
+
+
+async def _same_agent(ref: str, source_hash: str | None, run: Run, folder: Path) -> Agent:
+    remote = is_remote(ref)
+    agent = await reach(ref, run.experiment) if remote else resolve_agent(ref, folder, run.experiment.prices)
+    if agent.source_hash != source_hash:
+        what = "revision" if remote else "file"
+        raise UserError(
+            f"{ref} has changed since run {run.id} began. Restore that {what}, or start a new run."
+        )
+    return agent
+
+
+async def same_model(spec: ModelSpec, providers: Providers) -> Model:
+    model = await providers.connect(spec.ref, spec.sampling)
+    if spec.digest and model.spec.digest != spec.digest:
+        raise UserError(f"{spec.ref} has other weights than when this run began. Start a new run.")
+    return model

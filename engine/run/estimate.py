@@ -1,0 +1,118 @@
+"""What a run will take, judged from earlier ones, and where its agents do not suit its cases."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import fmean
+
+from bakeoff.core.case import Dataset
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.registry import entries
+from bakeoff.core.trial import COUNTED
+from bakeoff.engine.remote.address import is_remote
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+
+_RUNS_READ, _TRIALS_READ = 10, 200
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float | None = None
+    cost_usd: float | None = None
+    basis: int = 0
+    """How many earlier trials it rests on."""
+
+
+@dataclass(frozen=True)
+class _Past:
+    agent: str
+    dataset: str
+    seconds: float
+    """Its share of the time on the clock, which is less than its own where trials ran side by side."""
+    cost_usd: float | None
+
+
+def pairings(experiment: Experiment) -> list[tuple[str, str | None]]:
+    """The agent and model of each contender. The model is None while it is still to be chosen, or is remote."""
+    named = [
+        *((agent, None) for agent in experiment.agents),
+        *((v.agent, v.model) for v in experiment.contenders),
+    ]
+    models: Sequence[str | None] = experiment.models or [None]
+    return [
+        (agent, model) for agent, own in named for model in ([own] if own or is_remote(agent) else models)
+    ]
+
+
+def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate:
+    """For each contender, from the nearest trials on its model: the same agent first, then the same dataset.
+
+    Unknown if any model has never run. The sample and imported runs say nothing about this machine.
+    """
+    by_model: defaultdict[str | None, list[_Past]] = defaultdict(list)
+    runs = [run for run in store.runs.all() if run.origin == "run"]
+    for model in {model for _, model in pairings(experiment)}:
+        for run in [run for run in runs if any(each.model == model for each in run.contenders)][:_RUNS_READ]:
+            by_model[model] += _pasts(store, run, model)
+    seconds, cost, used = 0.0, list[float | None](), set[int]()
+    for agent, model in pairings(experiment):
+        known = by_model[model] if model else []
+        own = [past for past in known if past.agent == agent] or known
+        nearest = [past for past in own if past.dataset == dataset.name] or own
+        if not nearest:
+            return Estimate()
+        priced = [past.cost_usd for past in nearest if past.cost_usd is not None]
+        seconds += fmean(past.seconds for past in nearest)
+        cost.append(fmean(priced) if priced else None)
+        used.update(map(id, nearest))
+    each = len(dataset.cases) * experiment.repeats
+    total = None if None in cost else sum(filter(None, cost)) * each
+    return Estimate(seconds * each, total, len(used)) if used else Estimate()
+
+
+def _pasts(store: Store, run: Run, model: str | None) -> list[_Past]:
+    rows = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED), count=_TRIALS_READ)
+    spans = []
+    for trial in (store.trials.get(row.id, events=False) for row in rows):
+        if trial.started and trial.seconds is not None:
+            began = datetime.fromisoformat(trial.started).timestamp()
+            spans.append((began, began + trial.seconds + (trial.waited or 0)))
+    worked = sum(row.seconds or 0 for row in rows)
+    share = _covered(spans) / worked if spans and worked else 1.0
+    contenders = {each.label: each for each in run.contenders if each.model == model}
+    return [
+        _Past(who.agent, run.dataset, row.seconds * share, row.cost_usd)
+        for row in rows
+        if row.seconds is not None and (who := contenders.get(row.contender))
+    ]
+
+
+def _covered(spans: list[tuple[float, float]]) -> float:
+    """The time during which any trial was under way."""
+    total, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
+def mismatches(experiment: Experiment, dataset: Dataset) -> list[str]:
+    """Sentences on pairings that will tell little."""
+    known, agents = entries("agent"), dict.fromkeys(agent for agent, _ in pairings(experiment))
+    toolless = [agent for agent in agents if agent in known and "no_tools" in known[agent].traits]
+    # Arithmetic can be done without a calculator: whether one helps is a question worth a run.
+    needy = sum(
+        any(turn.calls for turn in case.turns) or bool(case.environment.keys() - {"calculator"})
+        for case in dataset.cases
+    )
+    found = []
+    if toolless and needy:
+        verb = "uses" if len(toolless) == 1 else "use"
+        found.append(
+            f"{' and '.join(toolless)} {verb} no tools, and {needy:,} of {len(dataset.cases):,} cases need them."
+        )
+    if all(turn.expected is None and turn.calls is None for case in dataset.cases for turn in case.turns):
+        found.append("There is no reference answer, so no trial will be marked right or wrong.")
+    return found

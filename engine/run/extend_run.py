@@ -1,0 +1,80 @@
+"""Changing the plan of a run that exists. It only ever grows, so nothing is run twice."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.registry import entries
+from bakeoff.core.text import plural
+from bakeoff.core.trial import COUNTED
+from bakeoff.datasets.load import Progress, load
+from bakeoff.engine.config.flags import CHANGEABLE
+from bakeoff.engine.config.settings import validated
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.connection import now
+from bakeoff.engine.store.filters import Filter
+
+
+def extended(
+    store: Store, run: Run, changes: Mapping[str, JsonValue], folder: Path, progress: Progress | None
+) -> tuple[Run, list[Case]]:
+    """The run with these changes, and the cases that they add. Neither is stored yet."""
+    if fixed := next((name for name in changes if name not in CHANGEABLE), None):
+        raise UserError(f"'{fixed}' cannot change within a run. These can: {', '.join(CHANGEABLE)}.")
+    before = run.experiment
+    changed = {name: value for name, value in changes.items() if value != getattr(before, name)}
+    if not changed:
+        return run, []
+    after = validated(before.model_dump() | changed)
+    if after.repeats < before.repeats:
+        raise UserError(
+            f"Run {run.id} already has {plural(before.repeats, 'repeat')}. --repeats is the new total."
+        )
+    more = _further_cases(store, run, after, folder, progress) if "max_cases" in changed else []
+    # Whoever asks for more has seen the results so far, and a fixed-size test would now flatter them.
+    looked = store.trials.count(Filter(runs=(run.id,), statuses=COUNTED)) > 0
+    grown = bool(more) or after.repeats > before.repeats
+    record: dict[str, JsonValue] = {
+        "time": now(),
+        "before": {name: getattr(before, name) for name in changed},
+        "after": changed,
+    }
+    update = {
+        "experiment": after.model_copy(update={"dry_run": before.dry_run and not more}),
+        "extensions": (*run.extensions, record),
+        "sequential": run.sequential or after.until_decided or (looked and grown),
+    }
+    return run.model_copy(update=update), more
+
+
+def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
+    """With its relative paths starting at `folder`."""
+    paths = {
+        name for name in experiment.datasets if name not in entries("dataset") and (folder / name).exists()
+    }
+    datasets = tuple(str(folder / name) if name in paths else name for name in experiment.datasets)
+    return load(experiment.model_copy(update={"datasets": datasets}), progress).cases
+
+
+def _further_cases(
+    store: Store, run: Run, after: Experiment, folder: Path, progress: Progress | None
+) -> list[Case]:
+    if after.max_cases is not None and after.max_cases < run.cases:
+        raise UserError(
+            f"Run {run.id} already has {plural(run.cases, 'case')}. --max-cases is the new total."
+        )
+    cases = cases_of(after, folder, progress)
+    known = {row.id: row.key for row in store.runs.case_rows(run.id)}
+    if moved := next((case for case in cases if known.get(case.id, case.key) != case.key), None):
+        raise UserError(
+            f"Case {moved.id} of {run.dataset} has changed since run {run.id} began. Start a new run."
+        )
+    room = None if after.max_cases is None else after.max_cases - run.cases
+    more = [case for case in cases if case.id not in known][:room]
+    if not more and room:
+        raise UserError(f"Run {run.id} already has every case of {run.dataset}. Add trials with --repeats.")
+    return more

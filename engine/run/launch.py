@@ -1,0 +1,218 @@
+"""Starting and resuming runs. Whatever can be found wrong is found here, before any trial."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from types import MappingProxyType
+
+from pydantic import JsonValue
+
+import bakeoff
+from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.model import Model
+from bakeoff.core.secrets import redact
+from bakeoff.datasets.load import load
+from bakeoff.engine.goals.vetting import Reviewer, noting, vet
+from bakeoff.engine.grading.scoring import Scoring
+from bakeoff.engine.grading.setup import JudgeSetup, lacking_judge, scoring_for
+from bakeoff.engine.remote.agent import check_reach
+from bakeoff.engine.run.contenders import ContenderLoader, providers_for, reconnect
+from bakeoff.engine.run.executors import executor_for
+from bakeoff.engine.run.extend_run import extended
+from bakeoff.engine.run.provenance import git_state
+from bakeoff.engine.run.reply_cache import with_cache
+from bakeoff.engine.run.runner import Runner
+from bakeoff.engine.run.simulator import connect_simulator, reconnect_simulator
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.connection import now
+from bakeoff.engine.store.runs import check_tag
+from bakeoff.engine.tracing.tracer import Tracer
+from bakeoff.engine.trial.environments import Environments
+from bakeoff.engine.trial.execution import LoadedContender
+from bakeoff.engine.trial.user_code.loading import folder_of
+from bakeoff.providers.pool import Progress
+
+DRY_RUN_CASES = 3
+_FIRST_TRY_STEPS = 6
+
+Approve = Callable[[str, str], None]
+"""Given the model that was chosen for the user, and why. Raises to refuse it."""
+
+
+@asynccontextmanager
+async def start(
+    store: Store,
+    experiment: Experiment,
+    progress: Progress | None = None,
+    approve: Approve | None = None,
+    reviewer: Reviewer | None = None,
+) -> AsyncIterator[Runner]:
+    experiment, folder = _as_run(experiment), Path.cwd()
+    dataset = load(experiment, progress)
+    primary = experiment.primary or dataset.primary
+    scoring, notes = scoring_for(
+        experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
+    )
+    scoring.check(experiment.scorer_settings, primary)
+    loader, tracer = ContenderLoader(experiment, folder), Tracer.of(experiment)
+    experiment, remarks = loader.experiment, [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
+    async with providers_for(experiment, progress) as providers, AsyncExitStack() as stack:
+        if loader.lacks_model:
+            model, why = await providers.default()
+            if approve:
+                approve(model, why)
+            else:
+                remarks.append(why)
+            experiment = loader.experiment = _with_default(experiment, model)
+        contenders = await loader.connect(providers, experiment.models)
+        _check_decidable(experiment, contenders, scoring, primary)
+        judge = await JudgeSetup.connect(scoring, experiment, providers)
+        simulator_models = await connect_simulator(experiment, providers)
+        remarks += _mistyped_prices(experiment, _models(contenders))
+        if experiment.cache:
+            remarks.append("A trial that takes a reply from the cache has no latency.")
+        environments = await _environments(experiment, dataset.cases, contenders, folder, simulator_models)
+        executor = await stack.enter_async_context(executor_for(experiment, environments, store))
+        commit, dirty = git_state(folder)
+        run = Run(
+            created=now(),
+            dataset=dataset.name,
+            primary=primary,
+            scorers=tuple(scoring.scorers),
+            contenders=tuple(loaded.contender for loaded in contenders),
+            stage_models={role: model.spec for role, model in simulator_models.items()},
+            experiment=experiment,
+            sequential=experiment.until_decided,
+            version=bakeoff.__version__,
+            git_commit=commit,
+            git_dirty=dirty,
+            folder=str(folder),
+            tag=experiment.tag,
+        )
+        run = store.runs.add(run, await scoring.prepare(dataset.cases))
+        with store.runs.lease(run.id):
+            judge.attach(store, run, _models(contenders))
+            # Only now, because the judge's calls are cached and billed under a stored run.
+            if await vet(store, run, dataset.cases, scoring, reviewer or noting(remarks)):
+                contenders = with_cache(contenders, store, run, providers)
+                yield Runner(
+                    store, run, contenders, executor, scoring, [*remarks, *providers.remarks], tracer
+                )
+                return
+        store.runs.delete(run.id)
+        raise UserError("Nothing was run. Mend the goal, or pass --skip-validation.")
+
+
+@asynccontextmanager
+async def resume(
+    store: Store,
+    run_id: str,
+    changes: Mapping[str, JsonValue] = MappingProxyType({}),
+    progress: Progress | None = None,
+) -> AsyncIterator[Runner]:
+    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `extension.CHANGEABLE`."""
+    run = store.runs.get(run_id)
+    if run.origin != "run":
+        raise UserError(
+            f"Run {run.id} is a recording, so there is nothing to resume. Start one with: bakeoff run"
+        )
+    with store.runs.lease(run.id):
+        folder = folder_of(run)
+        run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
+        scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
+        run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
+        tracer = Tracer.of(run.experiment)
+        async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
+            contenders = await reconnect(run, providers, folder)
+            _check_decidable(run.experiment, contenders, scoring, run.primary)
+            judge = await JudgeSetup.connect(scoring, run.experiment, providers)
+            cases = [*store.runs.cases(run.id, count=100), *more]
+            simulator_models = await reconnect_simulator(run, providers)
+            environments = await _environments(run.experiment, cases, contenders, folder, simulator_models)
+            executor = await stack.enter_async_context(executor_for(run.experiment, environments, store))
+            run = store.runs.extend(run, await scoring.prepare(more))
+            judge.attach(store, run, _models(contenders))
+            await vet(store, run, more, scoring, noting(notes))
+            contenders = with_cache(contenders, store, run, providers)
+            yield Runner(store, run, contenders, executor, scoring, [*notes, *providers.remarks], tracer)
+
+
+def check_endpoints(experiment: Experiment) -> None:
+    for name, endpoint in experiment.endpoints.items():
+        if redact(str(endpoint.url)) != str(endpoint.url):
+            raise UserError(
+                f"The address of the endpoint '{name}' holds a secret, which would be stored. "
+                "Put it in an environment variable, and name that in key_env."
+            )
+
+
+def _models(contenders: Sequence[LoadedContender]) -> list[Model]:
+    return [model for loaded in contenders for model in loaded.models.values()]
+
+
+def _with_default(experiment: Experiment, model: str) -> Experiment:
+    """The embedded model often repeats a call until its steps run out, which would keep a first try waiting."""
+    limits = experiment.limits
+    if experiment.dry_run and model.startswith("embedded:") and "steps" not in limits.model_fields_set:
+        limits = limits.model_copy(update={"steps": _FIRST_TRY_STEPS})
+    return experiment.model_copy(update={"models": (model,), "limits": limits})
+
+
+def _mistyped_prices(experiment: Experiment, models: Sequence[Model]) -> list[str]:
+    """A file may hold prices for models that this run does not use, so only a cap makes it an error."""
+    used = {model.spec.ref.removesuffix(":latest") for model in models}
+    priced = {ref.removesuffix(":latest") for ref in experiment.prices}
+    doubts = [
+        f"No model of this run is '{ref}', which has a price.{near}"
+        for ref in sorted(priced - used - {experiment.judge, experiment.simulator})
+        if (near := suggest(ref, used - priced))
+    ]
+    if doubts and experiment.max_cost:
+        raise UserError(f"{doubts[0]} Give that model a price, so that --max-cost can hold.")
+    return doubts
+
+
+def _as_run(experiment: Experiment) -> Experiment:
+    check_tag(experiment.tag)
+    check_endpoints(experiment)
+    if experiment.expected is not None and experiment.question is None:
+        raise UserError("--expected is the answer to --question. Give that too, or leave this out.")
+    if experiment.dry_run:
+        experiment = experiment.model_copy(
+            update={"max_cases": min(experiment.max_cases or DRY_RUN_CASES, DRY_RUN_CASES)}
+        )
+    # Stopping early is only valid if the cases so far are a random sample.
+    return experiment.model_copy(update={"shuffle": experiment.shuffle or experiment.until_decided})
+
+
+def _check_decidable(
+    experiment: Experiment, contenders: Sequence[LoadedContender], scoring: Scoring, primary: str
+) -> None:
+    if not experiment.until_decided:
+        return
+    if len(contenders) < 2:
+        raise UserError("--until-decided needs two contenders or more. Add an --agent or a --model.")
+    measure = scoring.measures.get(primary)
+    if measure is None or (measure.unit, measure.better) != ("share", "higher"):
+        raise UserError(
+            f"--until-decided needs a primary score from 0 to 1, with higher better; {primary} is not."
+        )
+
+
+async def _environments(
+    experiment: Experiment,
+    cases: Sequence[Case],
+    contenders: Sequence[LoadedContender],
+    folder: Path,
+    simulator_models: Mapping[str, Model],
+) -> Environments:
+    check_reach([each.agent for each in contenders], cases, experiment.tools)
+    environments = Environments(experiment, folder, simulator_models)
+    # A user's agent or a remote member may bring the tools that the references name.
+    await environments.check(
+        cases,
+        references=any(not (each.contender.source_hash or each.contender.members) for each in contenders),
+    )
+    return environments

@@ -1,0 +1,133 @@
+"""Scoring a stored run again, or with further scorers."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.record import Record
+from bakeoff.core.score import Measure, Score
+from bakeoff.core.trial import COUNTED
+from bakeoff.engine.config.flags import RESCORING
+from bakeoff.engine.grading.backlog import Backlog, Progress
+from bakeoff.engine.grading.judge_usage import JudgeUsage, judge_usage, left_undone
+from bakeoff.engine.grading.setup import JudgeSetup, expanded, scoring_for
+from bakeoff.engine.run.contenders import providers_for
+from bakeoff.engine.run.launch import check_endpoints
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.trial.user_code.loading import anchored, folder_of
+
+_MERGED = ("scorer_settings", "criteria", "endpoints", "prices")
+
+
+class ScoreSummary(Record):
+    contender: str
+    measure: Measure
+    mean: float | None
+    """Over trials."""
+    scored: int
+    not_applicable: int
+    unscored: int
+    problem: str | None
+    """Why the first unscored trial is."""
+
+
+class Rescored(Record):
+    run: str
+    trials: int
+    scores: list[ScoreSummary]
+    judges: list[JudgeUsage]
+    """What each judge of the run has cost so far."""
+    unfinished: str | None
+    """What is still to judge, and why."""
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class RescoreListener:
+    scoring: Callable[[int, int], None] = _ignore
+    """Given the trials done, and their total."""
+    estimate: Callable[[Progress], None] = _ignore
+    """Told the number of calls before anything is stored. Raises to refuse them."""
+    judging: Callable[[Progress], None] = _ignore
+    download: Callable[[str, int, int | None], None] = _ignore
+    remark: Callable[[str], None] = _ignore
+
+
+async def rescore(
+    store: Store, run_name: str, given: Experiment, listener: RescoreListener | None = None
+) -> Rescored:
+    """Applies the scorers that `given` names, or else the run's own. Trials added later get them too."""
+    run_id, listener = store.runs.get(run_name).id, listener or RescoreListener()
+    with store.runs.lease(run_id):
+        run = store.runs.get(run_id)
+        folder, experiment = folder_of(run), _updated(run.experiment, given)
+        named = expanded(anchored(ref, folder) for ref in given.scorers)
+        refs = named or (*run.scorers, *given.criteria)
+        scoring, remarks = scoring_for(experiment, refs, folder, fill=not named)
+        scorers = (*(ref for ref in run.scorers if ref not in scoring.scorers), *scoring.scorers)
+        run = run.model_copy(update={"scorers": scorers, "experiment": experiment})
+        trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
+        async with providers_for(experiment, listener.download) as providers:
+            (await JudgeSetup.connect(scoring, experiment, providers)).attach(store, run)
+            for remark in (*remarks, *providers.remarks):
+                listener.remark(remark)
+            backlog = Backlog(store, scoring, trials if scoring.judged else [])
+            listener.estimate(await backlog.estimate())
+            # First, so that `score` and `resume` go on with the same judge if this is cut short.
+            store.runs.extend(run)
+            for done, trial in enumerate(map(store.trials.get, trials), 1):
+                await scoring.apply(store, store.runs.case(run.id, trial.case), trial, judged=False)
+                listener.scoring(done, len(trials))
+                await asyncio.sleep(0)  # so that Ctrl-C is heard
+            await backlog.work(listener.judging)
+    return Rescored(
+        run=run.id,
+        trials=len(trials),
+        scores=_summaries(store, run, list(scoring.scorers)),
+        judges=judge_usage(store, run.id),
+        unfinished=left_undone(store, run) if scoring.judged else None,
+    )
+
+
+def _updated(experiment: Experiment, given: Experiment) -> Experiment:
+    changes = {name: getattr(given, name) for name in RESCORING if name in given.model_fields_set}
+    changes |= {name: getattr(experiment, name) | getattr(given, name) for name in _MERGED}
+    check_endpoints(given)
+    return experiment.model_copy(update=changes)
+
+
+def _summaries(store: Store, run: Run, refs: Sequence[str]) -> list[ScoreSummary]:
+    contenders = {row.id: row.contender for row in store.trials.rows(Filter(runs=(run.id,)))}
+    found: defaultdict[tuple[str, str], list[Score]] = defaultdict(list)
+    for trial, score in (given for ref in refs for given in store.scores.given_by(run.id, ref)):
+        reason = score.reason if score.state == "unscored" else ""
+        found[score.name, contenders[trial]].append(
+            Score(name="", state=score.state, value=score.value, reason=reason)
+        )
+    return [
+        _summary(contender.label, measure, found[name, contender.label])
+        for name, measure in store.scores.measures(run.id).items()
+        for contender in run.contenders
+        if (name, contender.label) in found
+    ]
+
+
+def _summary(contender: str, measure: Measure, scores: list[Score]) -> ScoreSummary:
+    values = [score.value for score in scores if score.value is not None]
+    states = [score.state for score in scores]
+    return ScoreSummary(
+        contender=contender,
+        measure=measure,
+        mean=fmean(values) if values else None,
+        scored=states.count("scored"),
+        not_applicable=states.count("not_applicable"),
+        unscored=states.count("unscored"),
+        problem=next((score.reason for score in scores if score.state == "unscored"), None),
+    )

@@ -1,0 +1,197 @@
+"""Running a run's trials, and storing each as it goes."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+
+from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
+from bakeoff.core.score import Score
+from bakeoff.core.trial import Trial
+from bakeoff.engine.grading.backlog import Progress
+from bakeoff.engine.grading.judge_scheduler import JudgeScheduler, unjudged
+from bakeoff.engine.grading.scoring import Scoring
+from bakeoff.engine.run.executors import Executor, TrialHandle
+from bakeoff.engine.run.schedule import Job, batches
+from bakeoff.engine.run.stopping import Ending, StopRules
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.connection import now
+from bakeoff.engine.tracing.tracer import Tracer
+from bakeoff.engine.trial.execution import LoadedContender
+
+Watch = Callable[[Case, Trial, Mapping[str, Score]], None]
+"""Told of each trial once it is stored and scored."""
+
+STOPPED = "It was stopped."
+
+
+class Runner:
+    """Made by `launch.start` or `launch.resume`, which hold the run's lease for it."""
+
+    def __init__(
+        self,
+        store: Store,
+        run: Run,
+        contenders: Sequence[LoadedContender],
+        executor: Executor,
+        scoring: Scoring,
+        remarks: Sequence[str],
+        tracer: Tracer,
+    ) -> None:
+        self.run, self.remarks = run, list(remarks)
+        self._store, self._contenders, self._executor, self._scoring = store, contenders, executor, scoring
+        self._rules, self._tracer = StopRules(store, run), tracer
+        self._active: dict[int, TrialHandle] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._busy = Counter[str]()
+        self._unpaused, self._changed = asyncio.Event(), asyncio.Event()
+        self._unpaused.set()
+        self._judge = JudgeScheduler(store, run, scoring, self._unpaused, self._spawn)
+        self.remarks += self._judge.remarks
+        self._stopped: str | None = None
+        self._failure: BaseException | None = None
+
+    async def go(
+        self,
+        watch: Watch | None = None,
+        flush: float = 0.25,
+        judging: Callable[[Progress], None] | None = None,
+    ) -> Run:
+        """Events are stored, and commands read, every `flush` seconds. Cancelling it stops the run cleanly."""
+        self._store.runs.set_state(self.run.id, "running")
+        heartbeat = asyncio.ensure_future(self._beat(flush))
+        heartbeat.add_done_callback(self._on_done)
+        ending = Ending("stopped", STOPPED)
+        try:
+            await self._scoring.catch_up(self._store, self.run)
+            if self._judge.blockwise:
+                await self._judge.on_backlog(judging)
+                self._rules = StopRules(self._store, self.run)
+            whole = True
+            for batch in batches(self._store, self.run, self._contenders, self._judge.blockwise):
+                if not (whole := await self._dispatch(batch, watch)):
+                    break
+                if self._judge.blockwise:
+                    await self._judge.on_backlog(judging)
+                    self._rules.ending = self._rules.ending or StopRules(self._store, self.run).ending
+            await self._judge.on_backlog(judging)
+            ending = self._ending(whole)
+        finally:
+            self.stop()
+            await self._drain()
+            heartbeat.cancel()
+            if self._failure is None:
+                self._store.runs.set_state(self.run.id, *ending)
+            later = f"To send them again: bakeoff export {self.run.id} --format otlp --trace TO"
+            self.remarks += [f"{lost} {later}" for lost in await self._tracer.close()]
+        if self._failure:
+            raise self._failure
+        self.run = self._store.runs.get(self.run.id)
+        return self.run
+
+    def stop(self, reason: str = STOPPED) -> None:
+        """Cancels the trials under way, which keep their events so far."""
+        self._stopped = self._stopped or reason
+        for trial in self._active.values():
+            trial.cancel(self._stopped)
+        self._judge.stop()
+        self._changed.set()
+
+    def _ending(self, whole: bool) -> Ending:
+        if self._stopped:
+            return Ending("stopped", self._stopped)
+        return (None if whole else self._early()) or Ending("done", "")
+
+    def _early(self) -> Ending | None:
+        stop_reason = self._judge.stop_reason
+        return self._rules.ending or (Ending("stopped", stop_reason) if stop_reason else None)
+
+    async def _dispatch(self, jobs: Iterable[Job], watch: Watch | None) -> bool:
+        """Starts the jobs in order, and returns once they have ended: whether all were started."""
+        for job in jobs:
+            name, width = self._executor.lane(job, self.run.experiment.concurrency)
+            while not self._stopped and (self._busy[name] >= width or not self._unpaused.is_set()):
+                self._changed.clear()
+                await self._changed.wait()
+            if self._stopped or self._early():
+                await self._drain()
+                return False
+            self._begin(job, name, watch)
+        await self._drain()
+        return True
+
+    def _begin(self, job: Job, lane_name: str, watch: Watch | None) -> None:
+        label = job.loaded.contender.label
+        trial = Trial(
+            run=self.run.id,
+            case=job.case.id,
+            contender=label,
+            repeat=job.repeat,
+            seed=job.seed,
+            started=now(),
+        )
+        trial = trial.model_copy(update={"id": self._store.trials.begin(trial)})
+        self._active[trial.id] = self._executor.begin(
+            self.run, self._tracer.marked(trial), job, self._unpaused
+        )
+        self._busy[lane_name] += 1
+        self._spawn(self._see_through(trial.id, job.case, lane_name, watch))
+
+    async def _see_through(self, trial_id: int, case: Case, lane_name: str, watch: Watch | None) -> None:
+        try:
+            try:
+                trial = await self._active[trial_id].run()
+            finally:
+                del self._active[trial_id]
+            # Stored before it is scored: a scorer can be slow, and `catch_up` mends a crash between the two.
+            self._store.trials.finish(trial)
+            scores = await self._scoring.apply(self._store, case, trial)
+            primary = None if self._judge.blockwise else scores.get(self.run.primary)
+            self._rules.add(trial, primary.value if primary else None)
+        finally:
+            self._busy[lane_name] -= 1
+            self._changed.set()  # the agents do not wait for the judge
+        await self._judge.on_trial(case, trial, scores)
+        self._tracer.add_stored(self._store, self.run, trial, hold=unjudged(scores))
+        if watch:
+            watch(case, trial, scores)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.ensure_future(work))
+        task.add_done_callback(self._on_done)
+        return task
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self._changed.set()
+        if not task.cancelled() and task.exception():
+            self._failure = self._failure or task.exception()
+            self.stop()
+
+    async def _drain(self) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def _beat(self, seconds: float) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            fresh = {id: events for id, trial in self._active.items() if (events := trial.take())}
+            if fresh:
+                with self._store.connection.transaction():
+                    for trial, events in fresh.items():
+                        self._store.trials.append(trial, events)
+            for action, trial_id in self._store.runs.receive(self.run.id):
+                self._obey(action, trial_id)
+
+    def _obey(self, action: str, trial_id: int | None) -> None:
+        if action == "stop":
+            self.stop()
+        elif action == "skip" and trial_id in self._active:
+            self._active[trial_id].cancel("It was skipped.")
+        elif action == "pause":
+            self._unpaused.clear()
+            self._store.runs.set_state(self.run.id, "paused")
+        elif action == "continue":
+            self._unpaused.set()
+            self._changed.set()
+            self._store.runs.set_state(self.run.id, "running")

@@ -1,0 +1,71 @@
+"""The order of a run's trials."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
+from bakeoff.core.trial import COUNTED
+from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.trial.execution import LoadedContender
+
+BLOCK = 10
+"""Cases that one model gets in a row where models would evict each other."""
+_REPEAT_STRIDE = 1_000_003
+
+
+class Job(NamedTuple):
+    case: Case
+    loaded: LoadedContender
+    repeat: int
+    seed: int
+
+
+def batches(
+    store: Store, run: Run, contenders: Sequence[LoadedContender], blockwise: bool = False
+) -> Iterator[Iterator[Job]]:
+    """What is left to do, case by case, so that a partial run is already a paired comparison.
+
+    A batch must end before the next begins, because the next needs other models in a server's memory.
+    `blockwise` asks for such breaks even where no model needs them.
+    """
+    finished = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED))
+    done = {(row.case, row.contender, row.repeat) for row in finished}
+    groups = _groups(contenders)
+
+    def jobs(starts: Sequence[int], group: Sequence[LoadedContender]) -> Iterator[Job]:
+        for case in (case for start in starts for case in store.runs.cases(run.id, start, BLOCK)):
+            for repeat in range(run.experiment.repeats):
+                seed = (run.experiment.seed + repeat * _REPEAT_STRIDE) % 2**31
+                left = (each for each in group if (case.id, each.contender.label, repeat) not in done)
+                yield from (Job(case, loaded, repeat, seed) for loaded in left)
+
+    blocks = range(0, run.cases, BLOCK)
+    if len(groups) == 1 and not blockwise:
+        yield jobs(blocks, contenders)
+        return
+    for start in blocks:
+        yield from (jobs([start], group) for group in groups)
+        groups.reverse()  # the model that is loaded now goes first in the next block
+
+
+def _groups(contenders: Sequence[LoadedContender]) -> list[list[LoadedContender]]:
+    """Entrants that can run together without a model being reloaded. Another context size reloads one too."""
+    groups: list[tuple[dict[str, object], list[LoadedContender]]] = []
+    for loaded in contenders:
+        specs = [model.spec for model in loaded.models.values() if model.evicts]
+        needs: dict[str, object] = {
+            spec.provider: {
+                (each.name, each.sampling.context) for each in specs if each.provider == spec.provider
+            }
+            for spec in specs
+        }
+        fitting = (
+            group for group in groups if all(group[0].get(key, need) == need for key, need in needs.items())
+        )
+        if (group := next(fitting, None)) is None:
+            groups.append(group := ({}, []))
+        group[0].update(needs)
+        group[1].append(loaded)
+    return [members for _, members in groups]

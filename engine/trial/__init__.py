@@ -1,0 +1,1 @@
+"""Running one trial and recording what happens in it. Nothing here touches the store."""

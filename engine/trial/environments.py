@@ -1,0 +1,85 @@
+"""Opening the environments that a case and its run ask for."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+from types import MappingProxyType
+
+from pydantic import JsonValue
+
+from bakeoff.core import registry
+from bakeoff.core.case import Case
+from bakeoff.core.environment import Environment, EnvironmentContext, OpenEnvironment
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.model import Model
+from bakeoff.core.trial import Limits
+from bakeoff.engine.trial.recording.calls import Calls
+from bakeoff.engine.trial.user_code.tools import resolve_tools
+from bakeoff.tools.mcp.config import read_servers
+from bakeoff.tools.mcp.environment import open_servers
+
+
+def _with_settings(refs: Sequence[str], folder: Path) -> dict[str, dict[str, JsonValue]]:
+    """An environment with the trait `path` is named as NAME:PATH."""
+    found: dict[str, dict[str, JsonValue]] = {}
+    for ref in dict.fromkeys(refs):
+        name, path = registry.with_path(ref)
+        if name in found:
+            raise UserError(f"--tool {name} is given twice. Name one folder that holds all its files.")
+        found[name] = {"path": str(folder / Path(path).expanduser())} if path else {}
+    return found
+
+
+class Environments:
+    def __init__(
+        self, experiment: Experiment, folder: Path, models: Mapping[str, Model] = MappingProxyType({})
+    ) -> None:
+        self.models = models
+        """Those that play the environments, by role."""
+        self._extra, self._folder = _with_settings(experiment.tools, folder), folder
+        self._flags = {"unsafe_shell": experiment.unsafe_shell}
+        config = experiment.mcp_config
+        self._servers = read_servers(folder / Path(config).expanduser()) if config else {}
+        self._openers: dict[str, OpenEnvironment] = {}
+
+    async def open(self, case: Case, context: EnvironmentContext, stack: AsyncExitStack) -> list[Environment]:
+        opened = []
+        for name in dict.fromkeys([*case.environment, *self._extra]):
+            if name not in self._openers:
+                self._openers[name] = resolve_tools(name, self._folder)
+            opener = self._openers[name](self._settings(case, name), context)
+            opened.append(await stack.enter_async_context(opener))
+        if self._servers:
+            opened.append(await stack.enter_async_context(open_servers(self._servers, opened)))
+        return opened
+
+    def _settings(self, case: Case, name: str) -> dict[str, JsonValue]:
+        """A flag reaches each environment that has it as a trait, and overrules the case."""
+        traits = entry.traits if (entry := registry.entries("tool").get(name)) else ()
+        flags = {flag: value for flag, value in self._flags.items() if flag in traits}
+        return {**case.environment.get(name, {}), **self._extra.get(name, {}), **flags}
+
+    async def check(self, cases: Sequence[Case], *, references: bool) -> None:
+        """Open each combination once before the run. With `references`, reference calls need their tools."""
+        offered: dict[str, list[str]] = {}
+        for case in cases:
+            combination = json.dumps(list(case.environment))
+            if combination not in offered:
+                offered[combination] = await self._tool_names(case)
+            needed = {call.name for turn in case.turns for call in turn.calls or ()}
+            if references and (lacking := sorted(needed - set(offered[combination]))):
+                raise UserError(
+                    f"Case {case.id} needs tools that this run lacks: {', '.join(lacking)}. Offer them with "
+                    "--tool FILE.py:NAME, or run only agents that bring their own."
+                )
+
+    async def _tool_names(self, case: Case) -> list[str]:
+        async with AsyncExitStack() as stack:
+            opened = await self.open(case, Calls({}, Limits(), 0, asyncio.Event()), stack)
+            names = [tool.spec.name for environment in opened for tool in environment.tools]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise UserError(f"Two tools are named '{twice}'. Rename one, or leave it out.")
+        return names

@@ -1,0 +1,206 @@
+"""Making one trial's model and tool calls: recorded, timed and held to the budget."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from langchain_core.runnables.config import var_child_runnable_config
+
+from bakeoff.core.environment import Tool
+from bakeoff.core.errors import ContextOverflow, LimitReached, ProviderError, ToolError, suggest
+from bakeoff.core.events import ModelReplied, Noted, Said, ToolReturned
+from bakeoff.core.model import Fragment, Message, Model, Notice, Reply, Request, ToolCall
+from bakeoff.core.trial import MAIN, Limits
+from bakeoff.engine.trial.recording.arguments import fit
+from bakeoff.engine.trial.recording.budget import Budget, Clock
+from bakeoff.engine.trial.recording.recorder import Recorder, Scope
+from bakeoff.engine.trial.recording.tracebacks import describe, trace
+
+T = TypeVar("T")
+
+_TOOL_SPAN: ContextVar[int] = ContextVar("tool_span", default=0)
+"""Where the tool that is running was called, and so where what its environment says belongs."""
+
+
+class Calls:
+    """Also the `EnvironmentContext` that the trial's environments are given."""
+
+    def __init__(
+        self, models: Mapping[str, Model], limits: Limits, seed: int, unpaused: asyncio.Event
+    ) -> None:
+        self.recorder = Recorder()
+        self.budget = Budget(limits)
+        self.clock = Clock()
+        self.models = models
+        self.simulator_models: Mapping[str, Model] = {}
+        self.tools: dict[str, Tool] = {}
+        self.fatal: Exception | None = None
+        """What ends the trial, kept here because an agent's code may swallow it."""
+        self.retry_seconds = 0.0
+        self.seed = seed
+        self._unpaused = unpaused
+        self._loop = asyncio.get_running_loop()
+        self._streams: set[_Stream] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._explained: set[str] = set()
+        self._over = False
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Refuses work once the trial is over or doomed, and notices what dooms it."""
+        if self._over:
+            raise LimitReached("The trial is over.")
+        if self.fatal:
+            raise self.fatal
+        try:
+            yield
+        except (ProviderError, ContextOverflow, LimitReached) as error:
+            self.fatal = self.fatal or error
+            raise
+
+    async def model(self, scope: Scope, request: Request) -> Reply:
+        with self.guard(), self.clock.call():
+            self.budget.step()
+            model = self.models.get(scope.role) or self.models[MAIN]
+            called = self.recorder.model_called(
+                scope, model.spec.ref, request.model_copy(update={"seed": self.seed})
+            )
+            stream = _Stream(self, scope, called.seq)
+            self._streams.add(stream)
+            try:
+                if not self._unpaused.is_set():
+                    stream.emit(Notice("waiting", "paused"))
+                    await self._unpaused.wait()
+                    stream.emit(Notice("resumed"))
+                reply = await model.stream(request.model_copy(update={"seed": called.seed}), stream.emit)
+            finally:
+                stream.end_wait()
+                self._streams.discard(stream)
+            self.clock.refund(reply.server_wait)
+            self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply)
+            self.budget.spend(reply.usage)
+            if self.clock.saved and self.seconds_left() <= 0:
+                raise self.budget.out_of_time()
+            return reply
+
+    def seconds_left(self) -> float:
+        return self.budget.limits.seconds - self.clock.read()[0] - self.clock.saved
+
+    async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
+        with self.guard():
+            called, began, failed = self.recorder.tool_called(scope, call), time.monotonic(), True
+            outer = _TOOL_SPAN.set(scope.span)
+            try:
+                tool = self._find(call.name)
+                text, failed = await tool.call(fit(call, tool.spec)), False
+            except ToolError as error:
+                text = f"Error: {error}"
+            except (ProviderError, ContextOverflow, LimitReached):
+                raise
+            except Exception as error:  # noqa: BLE001 - a tool may be a user's code
+                self.recorder.add(Noted, scope, topic="traceback", text=trace(error))
+                text = f"Error: {describe(error)}"
+            finally:
+                _TOOL_SPAN.reset(outer)
+            seconds = time.monotonic() - began
+            return self.recorder.add(
+                ToolReturned, scope, call=called.seq, text=text, failed=failed, seconds=seconds
+            )
+
+    def _find(self, name: str) -> Tool:
+        if name not in self.tools:
+            offered = ", ".join(self.tools) or "none"
+            raise ToolError(f"There is no tool named '{name}'.{suggest(name, self.tools)} Tools: {offered}.")
+        return self.tools[name]
+
+    def say(self, actor: str, recipient: str, text: str) -> None:
+        self.recorder.add(Said, Scope(_TOOL_SPAN.get(), actor), recipient=recipient, text=text)
+
+    def has_model(self, role: str) -> bool:
+        return role in self.simulator_models
+
+    async def ask(self, role: str, messages: Sequence[Message]) -> str:
+        """The agent waits meanwhile, and whatever goes wrong is the trial's `error`, not the agent's failure."""
+        with self.guard(), self.clock.call():
+            model, scope = self.simulator_models[role], Scope(_TOOL_SPAN.get(), role, role)
+            request = Request(messages=tuple(messages), seed=self.seed)
+            called = self.recorder.model_called(scope, model.spec.ref, request)
+            self.clock.wait()
+            try:
+                reply = await model.stream(request.model_copy(update={"seed": called.seed}), lambda _: None)
+            except (ProviderError, ContextOverflow) as error:
+                raise ProviderError(f"The {role} failed. {error}") from None
+            finally:
+                self.clock.resume()
+            self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply, billed=False)
+            return reply.text
+
+    async def from_any_loop(self, call: Coroutine[Any, Any, T]) -> T:
+        """Clients and environments belong to the engine's event loop; users' agents run on another."""
+        if asyncio.get_running_loop() is self._loop:
+            return await call
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._tracked(call), self._loop))
+
+    def from_any_thread(self, call: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(self._tracked(call), self._loop).result()
+
+    async def _tracked(self, call: Coroutine[Any, Any, T]) -> T:
+        # What happens from here on is recorded here, and must not reach the agent's callbacks as well.
+        var_child_runnable_config.set(None)
+        task = asyncio.ensure_future(call)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return await task
+
+    def silence(self) -> float:
+        """The longest time that a call now under way has had nothing from its server."""
+        return max((time.monotonic() - each.heard for each in self._streams if not each.waiting), default=0)
+
+    def is_news(self, text: str) -> bool:
+        news = text not in self._explained
+        self._explained.add(text)
+        return news
+
+    async def close(self) -> None:
+        """A thread cannot be cancelled, but every call it makes from here on is refused."""
+        self._over = True
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+
+class _Stream:
+    """Receives what one model call emits."""
+
+    def __init__(self, calls: Calls, scope: Scope, call: int) -> None:
+        self._calls, self._scope, self._call = calls, scope, call
+        self.heard = time.monotonic()
+        self.waiting: Notice | None = None
+        self._saved_before = calls.clock.saved
+
+    def emit(self, piece: Fragment | Notice) -> None:
+        self.end_wait()
+        if isinstance(piece, Fragment):
+            self._calls.recorder.stream(self._scope, self._call, piece)
+            return
+        if piece.kind in ("waiting", "retry"):
+            self._calls.clock.refund(piece.lost)
+            self._calls.retry_seconds += piece.lost
+            self._calls.clock.wait()
+            self.waiting = piece
+        elif piece.kind == "cached":
+            self._calls.clock.saved = max(self._calls.clock.saved, self._saved_before + piece.saved)
+        if piece.kind != "text_tools" or self._calls.is_news(piece.text):
+            self._calls.recorder.add(Noted, self._scope, topic=piece.kind, text=piece.text, call=self._call)
+
+    def end_wait(self) -> None:
+        now = time.monotonic()
+        if self.waiting:
+            self._calls.clock.resume()
+            if self.waiting.kind == "retry":
+                self._calls.retry_seconds += now - self.heard
+        self.waiting, self.heard = None, now

@@ -1,0 +1,122 @@
+"""From `name`, `path/to/file.py:name` or `module:name` to the object that it names."""
+
+import importlib
+import inspect
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from bakeoff.core import registry
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Run
+from bakeoff.core.text import one_line
+from bakeoff.engine.trial.recording.tracebacks import describe
+from bakeoff.engine.trial.user_code.files import digest, module_from, search
+
+
+class Loaded(NamedTuple):
+    target: Any
+    """For a file without a name: the file's module."""
+    source_hash: str | None
+    """Of the file that holds it. None for what bakeoff itself ships."""
+
+
+def split(ref: str) -> tuple[str, str]:
+    """The file or module, and the name in it. Either may be empty."""
+    if ref.endswith(".py"):
+        return ref, ""
+    place, _, name = ref.rpartition(":")
+    return place, name
+
+
+def short_name(ref: str) -> str:
+    place, name = split(ref)
+    return name or Path(place).stem
+
+
+def folder_of(run: Run) -> Path:
+    """Where its relative paths start. A database that was moved to another machine uses the current folder."""
+    return Path(run.folder) if run.folder and Path(run.folder).is_dir() else Path.cwd()
+
+
+def anchored(ref: str, folder: Path) -> str:
+    """A reference that was typed in the current folder, in a form that means the same from `folder`."""
+    is_relative = split(ref)[0].endswith(".py") and not ref.startswith("~")
+    return str(Path(ref).absolute()) if is_relative and folder != Path.cwd() else ref
+
+
+def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
+    """Relative paths start at `folder`."""
+    place, name = split(ref)
+    if not place:
+        entry = registry.find(kind, name)
+        target, module_name = entry.load(), entry.target.partition(":")[0]
+        return Loaded(target, None if module_name.startswith("bakeoff.") else _hash(sys.modules[module_name]))
+    try:
+        is_file = place.endswith(".py") or "/" in place or os.sep in place
+        module = module_from(folder / Path(place).expanduser()) if is_file else _from_module(place, folder)
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserError(
+            f"{place} could not be imported{_where(error)}: {one_line(describe(error), 300)}"
+        ) from error
+    if not name:
+        return Loaded(module, _hash(module))
+    if not hasattr(module, name):
+        known = list(offered_by(module))
+        raise UserError(
+            f"{place} has no '{name}'.{suggest(name, known)} It has: {', '.join(known) or 'nothing'}."
+        )
+    return Loaded(getattr(module, name), _hash(module) or _hash_of(getattr(module, name)))
+
+
+def offered_by(module: ModuleType) -> dict[str, Any]:
+    """Its own public functions and classes, and its LangChain tools and graphs."""
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_")
+        and (
+            getattr(value, "__module__", None) == module.__name__
+            if inspect.isfunction(value) or inspect.isclass(value)
+            else hasattr(type(value), "ainvoke")
+        )
+    }
+
+
+def named(loaded: Loaded, ref: str) -> Any:
+    """The target, where a whole file will not do."""
+    if isinstance(loaded.target, ModuleType):
+        choices = " or ".join(f"{ref}:{name}" for name in offered_by(loaded.target))
+        raise UserError(f"Say what to take from {ref}, as in {choices or f'{ref}:NAME'}.")
+    return loaded.target
+
+
+def _from_module(name: str, folder: Path) -> ModuleType:
+    search(folder.resolve())
+    return importlib.import_module(name)
+
+
+def _hash(module: ModuleType) -> str | None:
+    """Taken once, because the file may change while the code that was loaded does not."""
+    known = vars(module)
+    if "__source_hash__" not in known and (file := known.get("__file__")) and Path(file).is_file():
+        known["__source_hash__"] = digest(Path(file).read_bytes())
+    return known.get("__source_hash__")
+
+
+def _hash_of(target: Any) -> str:
+    """For code in a notebook, which has no file."""
+    try:
+        return digest(inspect.getsource(target).encode())
+    except (OSError, TypeError):
+        return "unknown"
+
+
+def _where(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    return f" (line {frames[0].lineno})" if frames else ""

@@ -1,0 +1,111 @@
+"""Plain functions as scorers."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, SupportsFloat
+
+from pydantic import JsonValue
+
+from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.extraction import extract
+from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.trial import Trial
+from bakeoff.engine.trial.user_code import threads
+from bakeoff.engine.trial.user_code.loading import load, named, short_name
+
+
+def _extracted(case: Case, trial: Trial) -> str:
+    found = extract(trial.answer or "", case.turns[-1].answer_type, case.turns[-1].prompt)
+    return found.text if found else ""
+
+
+_GIVEN: dict[str, Callable[[Case, Trial], object]] = {
+    "answer": lambda case, trial: trial.answer or "",
+    "extracted": _extracted,
+    "expected": lambda case, trial: case.turns[-1].expected,
+    "prompt": lambda case, trial: case.turns[-1].prompt,
+    "labels": lambda case, trial: case.labels,
+    "case": lambda case, trial: case,
+    "trial": lambda case, trial: trial,
+}
+
+
+def resolve_scorer(ref: str, folder: Path, settings: Mapping[str, JsonValue]) -> Scorer:
+    loaded = load("scorer", ref, folder)
+    target = named(loaded, ref)
+    if isinstance(target, Scorer):
+        return target
+    if not callable(target):
+        raise UserError(f"{ref} is a {type(target).__name__}. A scorer is a function or a Scorer class.")
+    parameters = inspect.signature(target).parameters
+    if unknown := next((name for name in settings if name not in parameters), None):
+        raise UserError(f"The scorer {ref} has no setting '{unknown}'.{suggest(unknown, parameters)}")
+    if not (isinstance(target, type) and issubclass(target, Scorer)):
+        return FunctionScorer(short_name(ref), target, settings, loaded.source_hash)
+    try:
+        return target(**settings)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The scorer {ref} cannot be set up: {error}") from error
+
+
+class FunctionScorer(Scorer):
+    """Its measures are learnt from what the function returns: truth values make a share."""
+
+    def __init__(
+        self, name: str, function: Callable[..., Any], settings: Mapping[str, JsonValue], version: str | None
+    ) -> None:
+        if name in ("tokens", "seconds", "cost_usd"):
+            raise UserError(f"Every trial has a figure named {name} already. Give the scorer another name.")
+        self._name, self._function, self._settings = name, function, dict(settings)
+        self.version = version or self.version
+        self._seen: dict[str, Measure] = {}
+        self._summary = (inspect.getdoc(function) or "").partition("\n")[0]
+        self.measures = [Measure(name=name, summary=self._summary)]
+        parameters = inspect.signature(function).parameters
+        self._wanted = [each for each in parameters if each in _GIVEN]
+        for each in parameters.values():
+            variable = each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+            if each.default is each.empty and not variable and each.name not in {*_GIVEN, *settings}:
+                raise UserError(
+                    f"The scorer {name} takes '{each.name}', which bakeoff cannot give it."
+                    f"{suggest(each.name, _GIVEN)} Name its arguments from: {', '.join(_GIVEN)}."
+                )
+
+    def settings(self) -> dict[str, JsonValue]:
+        return self._settings
+
+    async def score(self, case: Case, trial: Trial) -> list[Score]:
+        arguments = {name: _GIVEN[name](case, trial) for name in self._wanted} | self._settings
+        # A trial without an answer counts as wrong, unless the function looks at the trial for itself.
+        unanswered = trial.status != "ok" and "trial" not in self._wanted
+        reason = f"No answer: the trial ended as {trial.status}."
+        try:
+            result = await threads.SHARED.run(lambda: threads.call(self._function, **arguments))
+        except Exception:
+            if not unanswered:
+                raise
+            return [Score(name=measure.name, value=0, reason=reason) for measure in self.measures]
+        results = result if isinstance(result, Mapping) else {self._name: result}
+        scores = [self._read(str(name), value) for name, value in results.items()]
+        self.measures = list(self._seen.values()) or self.measures
+        return [
+            Score(name=score.name, value=0, reason=reason)
+            if unanswered and score.value is not None and self._seen[score.name].unit == "share"
+            else score
+            for score in scores
+        ]
+
+    def _read(self, name: str, result: object) -> Score:
+        value, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
+        known = self._seen.setdefault(name, Measure(name=name, summary=self._summary))
+        if value is None:
+            return Score.not_applicable(name, str(reason) or "The scorer returned None.")
+        if not isinstance(value, SupportsFloat) or not math.isfinite(float(value)):
+            wanted = "True, False, a number, None, a (value, reason) pair, or a dict of those"
+            return Score.unscored(name, f"The scorer returned {value!r:.80}. It must return {wanted}.")
+        if type(value).__name__ != "bool":  # NumPy's is no subclass of Python's
+            self._seen[name] = known.model_copy(update={"unit": "number"})
+        return Score(name=name, value=float(value), reason=str(reason))
