@@ -12,9 +12,9 @@ from langgraph.types import Command
 
 from bakeoff.agents.conversation import Conversation, Graph, opening, run, use_tools, wants_tools, was_cut
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.answers.extraction import extract
+from bakeoff.core.answers.numbers import agree, numbers_in, parse_number
 from bakeoff.core.errors import GaveUp
-from bakeoff.core.extraction import extract
-from bakeoff.core.numbers import agree, numbers_in, parse_number
 
 PROMPT = (
     "Get every result from a tool; work nothing out yourself. Call a tool, read its result, and go on "

@@ -13,8 +13,8 @@ from langgraph.types import Send
 from bakeoff.agents.conversation import Graph, ask, run, was_cut
 from bakeoff.agents.cot import PROMPT
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.answers.extraction import extract
 from bakeoff.core.errors import GaveUp
-from bakeoff.core.extraction import extract
 
 _FORMULA = re.compile(r"sqrt|\bpi\b|[√π^]|\d[a-z]\b")
 

@@ -4,9 +4,9 @@ import asyncio
 import time
 
 from bakeoff.core import registry
+from bakeoff.core.answers.extraction import extract
 from bakeoff.core.case import Case, Dataset
 from bakeoff.core.events import Answered, ModelReplied, ToolCalled, ToolReturned
-from bakeoff.core.extraction import extract
 from bakeoff.core.model import Reply, ToolCall
 from bakeoff.core.text import duration
 from bakeoff.core.trial import Trial

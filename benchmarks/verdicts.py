@@ -15,19 +15,18 @@ from statistics import median
 
 import numpy as np
 
-from bakeoff.scoring.stats.distributions import ALPHA
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.intervals import ALPHA
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
-from bakeoff.scoring.stats.sequential import Evidence
-from bakeoff.scoring.stats.stopping_rule import StoppingRule
+from bakeoff.scoring.stats.sequential import EProcess, StoppingRule
 
 World = Callable[[np.random.Generator, int], np.ndarray]
 """Draws scores for that many cases: contenders × cases × repeats."""
 
 LONG_RUN = 1319
-FIXED = Rules(bounded=True)
-EXTENDED = Rules(bounded=True, sequential=True)
-REFEREED = Rules(bounded=True, sequential=True, refereed=True)
+FIXED = PairedTest(bounded=True)
+EXTENDED = PairedTest(bounded=True, sequential=True)
+UNTIL_DECIDED = PairedTest(bounded=True, sequential=True, until_decided=True)
 
 
 def duel(gap: float, disagreement: float = 0.3) -> World:
@@ -77,7 +76,7 @@ def gaps_of(scores: np.ndarray) -> list[np.ndarray]:
     return [differences(a, b) for a, b in combinations(scores.mean(axis=2), 2)]
 
 
-def any_verdict(scores: np.ndarray, rules: Rules) -> bool:
+def any_verdict(scores: np.ndarray, rules: PairedTest) -> bool:
     return min(rules.adjusted([rules.p(gaps) for gaps in gaps_of(scores)])) < ALPHA
 
 
@@ -94,12 +93,12 @@ def stop(scores: np.ndarray) -> tuple[int, str | None]:
 
 def until_decided(scores: np.ndarray) -> bool:
     # Case by case is slow, and needless where no pair's evidence ever comes near a verdict.
-    evidence = [Evidence() for _ in gaps_of(scores)]
+    evidence = [EProcess() for _ in gaps_of(scores)]
     for each, gaps in zip(evidence, gaps_of(scores), strict=True):
         each.add(gaps)
     if all(max(each.peaks.values()) < math.log(0.75 * len(evidence) / ALPHA) for each in evidence):
         return False
-    return any_verdict(scores[:, : stop(scores)[0]], REFEREED)
+    return any_verdict(scores[:, : stop(scores)[0]], UNTIL_DECIDED)
 
 
 def extended(scores: np.ndarray) -> bool:

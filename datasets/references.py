@@ -5,9 +5,9 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from bakeoff.core.answer_marks import unboxed
+from bakeoff.core.answers.marks import unboxed
+from bakeoff.core.answers.numbers import number_words_in, numbers_in, parse_number
 from bakeoff.core.case import AnswerType
-from bakeoff.core.numbers import number_words_in, numbers_in, parse_number
 
 _PLAIN = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _WORD = re.compile(r"[A-Za-z]{3,}")

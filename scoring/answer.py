@@ -1,4 +1,4 @@
-"""The `answer` scorer: is the answer right, and was it marked as asked?"""
+"""The two scorers of `correct`: `answer` checks the reply, and `outcome` reads a benchmark's own result."""
 
 from pydantic import JsonValue
 
@@ -7,7 +7,6 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, check, why_uncheckable
-from bakeoff.scoring.outcome import recorded_outcome
 from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 
@@ -94,3 +93,22 @@ def _marked(result: Check, task: str) -> tuple[float, str]:
     if found.rule in (asked or ["answer line"]):
         return 1.0, f"Marked as asked ({found.rule})."
     return 0.5, f"Found by a fallback ({found.rule})."
+
+
+class OutcomeScorer(Scorer):
+    measures = (
+        Measure(name="correct", summary="The task was solved, by the outcome that the trial records."),
+    )
+
+    async def score(self, case: Case, trial: Trial) -> list[Score]:
+        reason = "No outcome is known. Import the log again with --outcomes."
+        return [recorded_outcome(trial) or Score.not_applicable("correct", reason)]
+
+
+def recorded_outcome(trial: Trial) -> Score | None:
+    """It holds whatever the status: an agent that ran out of budget may have left a working patch."""
+    outcome, source = trial.evidence.get("outcome"), trial.evidence.get("outcome_source")
+    if not isinstance(outcome, bool):
+        return None
+    reason = ("Solved" if outcome else "Not solved") + (f", according to {source}." if source else ".")
+    return Score(name="correct", value=float(outcome), reason=reason)

@@ -11,7 +11,7 @@ ENTRIES: list[Entry] = [
     Entry(
         "outcome",
         "Whether the task was solved, as an imported log or a benchmark's report says.",
-        "bakeoff.scoring.outcome:OutcomeScorer",
+        "bakeoff.scoring.answer:OutcomeScorer",
     ),
     Entry(
         "process",
@@ -72,13 +72,13 @@ ENTRIES: list[Entry] = [
     Entry(
         "tool_selection",
         "Judged, call by call: whether it was the right tool.",
-        "bakeoff.scoring.metrics.calls:ToolSelection",
+        "bakeoff.scoring.metrics.stepwise:ToolSelection",
         frozenset({"sample_rate"}),
     ),
     Entry(
         "tool_execution",
         "The share of calls that ran. Judged where the record does not settle it.",
-        "bakeoff.scoring.metrics.calls:ToolExecution",
+        "bakeoff.scoring.metrics.stepwise:ToolExecution",
         frozenset({"sample_rate"}),
     ),
     Entry(
@@ -100,17 +100,17 @@ ENTRIES: list[Entry] = [
     Entry(
         "response_match",
         "Judged: whether the answer says what the reference says.",
-        "bakeoff.scoring.judge.response_match:ResponseMatch",
+        "bakeoff.scoring.judge.scorers:ResponseMatch",
     ),
     Entry(
         "tool_use_quality",
         "Judged: whether the tool calls were well formed and needed.",
-        "bakeoff.scoring.judge.tool_use:ToolUseQuality",
+        "bakeoff.scoring.judge.scorers:ToolUseQuality",
     ),
     Entry(
         "grounding",
         "Judged: the share of the answer's claims that tool results support.",
-        "bakeoff.scoring.judge.tool_use:Grounding",
+        "bakeoff.scoring.judge.scorers:Grounding",
     ),
     Entry(
         "venues",

@@ -1,12 +1,27 @@
-"""The `diagnosis` scorer: why a trial was wrong, and what a team's revisions did to it."""
+"""The `diagnosis` scorer: why a trial was wrong, and which role of a team fixed or broke a draft."""
 
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import JsonValue
+
+from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
+from bakeoff.core.answers.numbers import Number, agree, numbers_in
 from bakeoff.core.case import Case
+from bakeoff.core.events import ROOT, USER, Answered, Event, ModelReplied, Noted, Said
 from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.transcript import replies, tool_uses
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answer import checked_turns, deciding
-from bakeoff.scoring.answers.check import why_uncheckable
-from bakeoff.scoring.causes import WrongTurn, cause_of
-from bakeoff.scoring.revisions import revisions
+from bakeoff.scoring.answers.check import Check, check, reference_number, why_uncheckable
+from bakeoff.scoring.equations import slips_in
+from bakeoff.scoring.loops import find_loops
+from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 
 class DiagnosisScorer(Scorer):
@@ -16,10 +31,10 @@ class DiagnosisScorer(Scorer):
     )
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
-        return [await _cause(case, trial), await revisions(case, trial)]
+        return [await _cause_score(case, trial), await _revisions_score(case, trial)]
 
 
-async def _cause(case: Case, trial: Trial) -> Score:
+async def _cause_score(case: Case, trial: Trial) -> Score:
     checked = await checked_turns(case, trial)
     if not checked:
         return Score.not_applicable("cause", why_uncheckable(case) or "")
@@ -30,3 +45,220 @@ async def _cause(case: Case, trial: Trial) -> Score:
         )
     cause = cause_of(WrongTurn(case, trial, played, result))
     return Score(name="cause", label=cause.label, reason=cause.reason, events=cause.events)
+
+
+Label = Literal[
+    "wrong reasoning",
+    "arithmetic slip",
+    "tool result ignored",
+    "tool misuse",
+    "format miss",
+    "loop",
+    "truncation",
+    "limit",
+    "gave up",
+    "unexplained",
+]
+_SAID_TOO_OFTEN = 5
+
+
+@dataclass(frozen=True)
+class Cause:
+    label: Label
+    reason: str
+    events: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class WrongTurn:
+    case: Case
+    trial: Trial
+    played: PlayedTurn
+    check: Check
+
+    @property
+    def given(self) -> Number | None:
+        return self.check.extracted.number if self.check.extracted else None
+
+    def is_right(self, number: Number) -> bool:
+        reference = reference_number(self.played.turn)
+        return reference is not None and agree(number, reference, self.case.tolerance)
+
+    def texts(self) -> list[tuple[tuple[int, ...], str]]:
+        """What the agent wrote, with the event that holds it."""
+        written = [((event.seq,), event.reply.text) for event in replies(self.played.events)]
+        return [*written] or [((), without_thinking(self.played.answer or ""))]
+
+
+def cause_of(wrong: WrongTurn) -> Cause:
+    """The first explanation that fits, from the most to the least certain."""
+    finders: list[Callable[[WrongTurn], Cause | None]]
+    if wrong.played.answer is None:
+        finders = [_loop, _ending]
+    else:
+        finders = [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
+    found = (cause for finder in finders if (cause := finder(wrong)))
+    return next(found, Cause("unexplained", "The trial shows no working that explains its answer."))
+
+
+def why_unanswered(case: Case, trial: Trial) -> Cause:
+    """For a trial that ended without an answer, whatever its task."""
+    played = next(each for each in played_turns(case, trial) if each.answer is None)
+    return cause_of(WrongTurn(case, trial, played, Check(False, "There is no answer.")))
+
+
+def _loop(wrong: WrongTurn) -> Cause | None:
+    for event in replies(wrong.played.events)[-1:]:
+        if event.reply.finish == "repetition":
+            return Cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
+        lines = Counter(re.findall(r"[^.\n]{20,}", (event.reply.text or event.reply.thinking)[-READ_LIMIT:]))
+        if event.reply.cut and (repeats := max(lines.values(), default=0)) >= _SAID_TOO_OFTEN:
+            reason = f"The model wrote the same sentence at least {repeats} times, until its output ran out."
+            return Cause("loop", reason, (event.seq,))
+    if loops := find_loops(wrong.played.events):
+        loop = max(loops, key=lambda loop: len(loop.events))
+        return Cause(
+            "loop", f"The same {plural(loop.length, 'action')} came {loop.repeats} times.", loop.events
+        )
+    return None
+
+
+def _ending(wrong: WrongTurn) -> Cause:
+    last = tuple(event.seq for event in replies(wrong.played.events)[-1:])
+    problem = one_line(wrong.trial.problem or "", 200)
+    if wrong.trial.status == "truncated":
+        return Cause("truncation", problem or "Output or context ran out before an answer.", last)
+    if wrong.trial.status == "limit":
+        return Cause("limit", problem or "The budget was spent before an answer.", last)
+    if any(event.kind == "noted" and event.topic == "traceback" for event in wrong.played.events):
+        return Cause("gave up", f"The agent's code raised an error. {problem}".strip(), last)
+    return _misuse(wrong) or Cause("gave up", problem or "The agent stopped without an answer.", last)
+
+
+def _ignored_result(wrong: WrongTurn) -> Cause | None:
+    results = [
+        (use.returned, numbers)
+        for use in tool_uses(wrong.played.events)
+        if use.returned and not use.returned.failed and len(use.returned.text) < 200
+        if (numbers := numbers_in(use.returned.text))
+    ]
+    given = wrong.given
+    if not results or given is None:
+        return None
+    last, numbers = results[-1]
+    if any(map(wrong.is_right, numbers)):
+        reason = f"The last tool result was {one_line(last.text)}, which is right, but the answer was {given.text}."
+        return Cause("tool result ignored", reason, (last.seq,))
+    # Going on to another result and giving that one is a fault of reasoning.
+    if any(agree(given, number) for _, numbers in results for number in numbers):
+        return None
+    for returned, numbers in results:
+        if any(map(wrong.is_right, numbers)):
+            reason = f"A tool returned {one_line(returned.text)}, which is right; none returned {given.text}."
+            return Cause("tool result ignored", reason, (returned.seq,))
+    return None
+
+
+def _format_miss(wrong: WrongTurn) -> Cause | None:
+    found = wrong.check.extracted
+    events = wrong.texts()[-1][0]
+    if found is None or wrong.check.canonical is None:
+        return _misuse(wrong) or Cause("format miss", wrong.check.reason, events)
+    last_line = without_thinking(wrong.played.answer or "").strip()[-READ_LIMIT:].rpartition("\n")[2]
+    if (
+        found.rule == "last number"
+        and "=" not in last_line
+        and any(map(wrong.is_right, numbers_in(last_line)))
+    ):
+        reason = f"No answer was marked. The last line has the right number, but ends on {found.text}."
+        return Cause("format miss", reason, events)
+    return None
+
+
+def _slip(wrong: WrongTurn) -> Cause | None:
+    texts = wrong.texts()
+    ending = f"{texts[-1][1][-READ_LIMIT:]}\n{(wrong.played.answer or '')[-READ_LIMIT:]}"
+    results = {use.returned.text: use.returned for use in tool_uses(wrong.played.events) if use.returned}
+    for position, (events, text) in enumerate(texts, 1):
+        for slip in slips_in(text):
+            # A slip in an earlier reply that the ending does not repeat was dropped or put right.
+            if position < len(texts) and all(each.value != slip.stated.value for each in numbers_in(ending)):
+                continue
+            said, actual = f"It says {one_line(slip.equation)}", one_line(slip.actual)
+            if (returned := results.get(slip.actual)) and (not events or returned.seq < events[0]):
+                reason = f"{said}, though a tool had returned {actual}."
+                return Cause("tool result ignored", reason, (returned.seq, *events))
+            return Cause("arithmetic slip", f"{said}, but that is {actual}.", events)
+    return None
+
+
+def _misuse(wrong: WrongTurn) -> Cause | None:
+    """A failed call that no later call to any tool made up for."""
+    uses = tool_uses(wrong.played.events)
+    if not uses or not (returned := uses[-1].returned) or not returned.failed:
+        return None
+    reason = (
+        f"The last call, to {one_line(uses[-1].called.call.name)}, failed: {one_line(returned.text, 160)}"
+    )
+    return Cause("tool misuse", reason, (uses[-1].called.seq, returned.seq))
+
+
+def _reasoning(wrong: WrongTurn) -> Cause | None:
+    texts = wrong.texts()
+    thought = any(event.reply.thinking for event in replies(wrong.played.events))
+    if (
+        thought
+        or tool_uses(wrong.played.events)
+        or any("=" in text or len(text[:READ_LIMIT].split()) > 12 for _, text in texts)
+    ):
+        reason = "Its working leads to another answer, and no false equation or tool fault was found in it."
+        return Cause("wrong reasoning", reason, texts[-1][0])
+    return None
+
+
+_REVISIONS = "revisions"
+
+
+async def _revisions_score(case: Case, trial: Trial) -> Score:
+    tally: dict[str, Counter[str]] = {}
+    changes: list[int] = []
+    drafted = False
+    for played in played_turns(case, trial):
+        answers = [event for event in played.events if isinstance(event, Answered)]
+        if all(answer.final for answer in answers) or why_uncheckable(played.turn):
+            continue
+        drafted = True
+        right = {answer.seq: (await check(answer.text, played.turn, case)).right for answer in answers}
+        for before, after in pairwise(answers):
+            between = [event for event in played.events if before.seq < event.seq < after.seq]
+            if {right[before.seq], right[after.seq]} == {True, False}:
+                outcome = "fixed" if right[after.seq] else "broke"
+                tally.setdefault(_reviser(before, after, between), Counter())[outcome] += 1
+                changes += [before.seq, after.seq]
+    if not drafted:
+        return Score.not_applicable(_REVISIONS, "There are no drafts to check against a reference.")
+    details: dict[str, JsonValue] = {
+        actor: {"fixed": own["fixed"], "broke": own["broke"]} for actor, own in tally.items()
+    }
+    net = sum(own["fixed"] - own["broke"] for own in tally.values())
+    told = "; ".join(f"{actor} fixed {own['fixed']} and broke {own['broke']}" for actor, own in tally.items())
+    return Score(
+        name=_REVISIONS,
+        label="fixed" if net > 0 else "broke" if net < 0 else "unchanged",
+        reason=f"{told or 'No revision changed whether the answer was right'}.",
+        events=tuple(dict.fromkeys(changes)),
+        details=details,
+    )
+
+
+def _reviser(before: Answered, after: Answered, between: list[Event]) -> str:
+    """A new draft is its author's doing. A redo is the doing of whoever sent the first one back."""
+    if after.actor != before.actor and not after.final:
+        return after.actor
+    others = [
+        event.actor
+        for event in between
+        if event.actor not in (before.actor, ROOT, USER)
+        if isinstance(event, Said | Noted) or (isinstance(event, ModelReplied) and event.billed)
+    ]
+    return others[-1] if others else after.actor

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
+from bakeoff.core.answers.numbers import Number, numbers_in, parse_number
 from bakeoff.core.errors import ToolError
-from bakeoff.core.numbers import Number, numbers_in, parse_number
 
 _MAX_EQUATIONS = 200
 _MAX_LINE = 1000

@@ -3,8 +3,8 @@
 import math
 import re
 
+from bakeoff.core.answers.numbers import numbers_in
 from bakeoff.core.case import Case
-from bakeoff.core.numbers import numbers_in
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import plural
 from bakeoff.core.transcript import ToolUse, replies, tool_uses

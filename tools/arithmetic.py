@@ -9,8 +9,8 @@ from fractions import Fraction
 
 import sympy
 
+from bakeoff.core.answers.numbers import MAX_DIGITS
 from bakeoff.core.errors import ToolError, suggest
-from bakeoff.core.numbers import MAX_DIGITS
 from bakeoff.core.text import plural
 from bakeoff.tools import operations
 from bakeoff.tools.notation import to_python

@@ -11,8 +11,8 @@ from typing import Any
 
 import sympy
 
+from bakeoff.core.answers.numbers import MAX_DIGITS, rounded
 from bakeoff.core.errors import ToolError
-from bakeoff.core.numbers import MAX_DIGITS, rounded
 
 Value = Any
 """A real sympy number. sympy has no type annotations."""

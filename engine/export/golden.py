@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from bakeoff.core.answer_marks import without_thinking
+from bakeoff.core.answers.extraction import extract
+from bakeoff.core.answers.marks import without_thinking
 from bakeoff.core.case import Case
 from bakeoff.core.decoding import decode, read_bytes
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run, Selection
-from bakeoff.core.extraction import extract
 from bakeoff.core.folders import cache_folder
 from bakeoff.core.record import fingerprint
 from bakeoff.core.score import Measure

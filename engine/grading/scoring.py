@@ -21,7 +21,7 @@ from bakeoff.engine.store.connection import StoreError
 from bakeoff.engine.trial.recording.tracebacks import describe, trace
 from bakeoff.engine.trial.user_code.loading import short_name
 from bakeoff.engine.trial.user_code.scorers import FunctionScorer, resolve_scorer
-from bakeoff.scoring.judge.criteria import CriterionScorer
+from bakeoff.scoring.judge.scorers import CriterionScorer
 
 
 class Scoring:

@@ -98,7 +98,7 @@ class _Race:
     """Hands the referee whole cases in the planned order: the order of finishing would favour quick ones."""
 
     def __init__(self, store: Store, run: Run) -> None:
-        from bakeoff.scoring.stats.stopping_rule import StoppingRule  # NumPy
+        from bakeoff.scoring.stats.sequential import StoppingRule  # NumPy
 
         self.stopping_rule = StoppingRule([contender.label for contender in run.contenders])
         self.judged = 0

@@ -4,16 +4,123 @@ Each line read is a JSON list: the answer, the reference and the seconds allowed
 what `compare` returns.
 """
 
+import ast
 import faulthandler
 import json
+import operator
+import re
 import sys
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import sympy
 
-from bakeoff.core.numbers import Number, agree, parse_number
-from bakeoff.scoring.answers.formulas import Part, parts_of
+from bakeoff.core.answers.numbers import Number, agree, parse_number
+from bakeoff.scoring.answers.latex import FUNCTIONS
+
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+_ALIASES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "abs": "Abs", "binom": "binomial"}
+_CONSTANTS = {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "oo": sympy.oo}
+_MAX_BITS = 10_000
+_MAX_DEGREE = 100
+_MAX_FACTORIAL = 1000
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of the things that an answer lists."""
+
+    shape: str
+    """Empty for a value; `=`, `<` or `<=` between two; else a point's, interval's or matrix's punctuation."""
+    values: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return " ".join([self.shape, *map(str, self.values)]).strip()
+
+
+def parts_of(formula: str) -> list[Part]:
+    """Raises ValueError for what is no formula, or too large to work with."""
+    try:
+        return [part for piece in _split(formula, ",") for part in _read(piece)]
+    except (SyntaxError, TypeError, RecursionError, MemoryError, OverflowError) as error:
+        raise ValueError("not a formula") from error
+
+
+def _read(text: str) -> list[Part]:
+    if text.startswith("{") and text.endswith("}"):
+        rows = [row.split("&") for row in text[1:-1].split(";")]
+        return [Part(f"{len(rows)}x{len(rows[0])}", tuple(_value(cell) for row in rows for cell in row))]
+    first, *rest = re.split("([<>]=?|=)", text)
+    signs, sides = rest[::2], [first, *rest[1::2]]
+    if set(signs) == {"="}:
+        last = _read(sides[-1])
+        left = _value(re.sub(r"^[fgh]\*\([a-z]\)$", "y", first)) if last[0].shape == "" else None
+        # Without an unknown, the left side is only working, as in 6/8 = 3/4.
+        return [Part("=", (left, *last[0].values))] if left is not None and left.free_symbols else last
+    if signs:
+        return [
+            Part(sign.replace(">", "<"), (_value(b), _value(a)) if ">" in sign else (_value(a), _value(b)))
+            for a, sign, b in zip(sides, signs, sides[1:], strict=False)
+        ]
+    if text.startswith(("(", "[")) and len(members := _split(text[1:-1], ",")) > 1:
+        return [Part(text[0] + text[-1], tuple(map(_value, members)))]
+    return [Part("", (_value(text),))]
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """At each separator that is outside all brackets."""
+    pieces, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == separator and depth == 0:
+            pieces.append("")
+        else:
+            pieces[-1] += character
+    return pieces
+
+
+def _value(text: str) -> Any:
+    value = _built(ast.parse(text.replace("[", "(").replace("]", ")"), mode="eval").body)
+    if value.has(sympy.zoo, sympy.nan):
+        raise ValueError("undefined")
+    return sympy.expand(sympy.simplify(value))
+
+
+def _built(node: ast.expr) -> Any:
+    match node:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            return sympy.Rational(Fraction(str(value)))
+        case ast.Name(id=name):
+            return _CONSTANTS.get(name, sympy.Symbol(name))
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+            return _built(node.operand) * (-1 if isinstance(node.op, ast.USub) else 1)
+        case ast.BinOp() if type(node.op) in _OPERATORS:
+            left, right = _built(node.left), _built(node.right)
+            if isinstance(node.op, ast.Pow) and right.is_Rational and abs(right) > _largest_power(left):
+                raise ValueError("too large")
+            return _OPERATORS[type(node.op)](left, right)
+        case ast.Call(func=ast.Name(id=name), keywords=[]) if name in FUNCTIONS:
+            arguments = list(map(_built, node.args))
+            if name in ("factorial", "binom") and any(
+                a.is_Rational and a > _MAX_FACTORIAL for a in arguments
+            ):
+                raise ValueError("too large")
+            return getattr(sympy, _ALIASES.get(name, name))(*arguments)
+    raise ValueError("not a formula")
+
+
+def _largest_power(base: Any) -> int:
+    if base.has(sympy.Add):
+        return _MAX_DEGREE
+    bits = [int(max(abs(number.p), number.q)).bit_length() for number in base.atoms(sympy.Rational)]
+    return _MAX_BITS // max(bits, default=1)
 
 
 def compare(given: str, reference: str) -> tuple[bool | None, str]:

@@ -5,10 +5,10 @@ import re
 import string
 from dataclasses import dataclass, replace
 
-from bakeoff.core.answer_marks import REACH, unboxed, without_thinking
+from bakeoff.core.answers.extraction import Extracted, extract
+from bakeoff.core.answers.marks import READ_LIMIT, unboxed, without_thinking
+from bakeoff.core.answers.numbers import Number, agree, parse_number
 from bakeoff.core.case import Case, Turn, is_free_text
-from bakeoff.core.extraction import Extracted, extract
-from bakeoff.core.numbers import Number, agree, parse_number
 from bakeoff.core.text import one_line
 from bakeoff.scoring.answers.symbolic import Undecided, same_formula
 from bakeoff.scoring.answers.text import normalised, without_remark
@@ -112,7 +112,7 @@ def _letter(text: str, choices: tuple[str, ...]) -> str | None:
 
 def _text(found: Extracted, reply: str, expected: str) -> tuple[bool, str]:
     # Nothing much longer than the reference can equal it, so a huge reply need not be normalised.
-    reach = REACH + 2 * len(expected)
+    reach = READ_LIMIT + 2 * len(expected)
     given = found.text[:reach]
     forms = [without_remark(given), given, without_thinking(reply)[:reach]]
     if found.rule == "whole reply":

@@ -35,7 +35,7 @@ def _numbers(value: object) -> object:
 StepNumbers = Annotated[list[int], Field(max_length=_MOST_CITED), BeforeValidator(_numbers)]
 
 
-class Faulted(Verdict):
+class TraceRating(Verdict):
     """A rating of a trace, with the steps that are to blame."""
 
     steps: StepNumbers = Field(default=[], description="Numbers of the steps at fault, if any.")

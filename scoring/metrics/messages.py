@@ -9,7 +9,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer, NoVerdict
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.judge.rating import Faulted
+from bakeoff.scoring.judge.rating import TraceRating
 from bakeoff.scoring.judge.steps import Step, steps_of, task_of, written
 from bakeoff.scoring.metrics.team import ALONE, messages_between, workers
 
@@ -39,7 +39,7 @@ class CommunicationEfficiency(JudgedScorer):
         if not (messages := _messages(trial)):
             return _too_few(name, trial, "The agents sent each other no message.")
         verdict = await judge.ask(
-            _COMMUNICATION, {"task": task_of(case, trial), "messages": written(messages)}, Faulted
+            _COMMUNICATION, {"task": task_of(case, trial), "messages": written(messages)}, TraceRating
         )
         return [verdict.as_score(name, messages)]
 

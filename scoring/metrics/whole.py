@@ -7,7 +7,7 @@ from bakeoff.core.events import Prompted
 from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer, Verdict
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.judge.rating import Faulted, Rating, StepNumbers
+from bakeoff.scoring.judge.rating import Rating, StepNumbers, TraceRating
 from bakeoff.scoring.judge.steps import NO_STEPS, steps_of, task_of, written
 from bakeoff.scoring.metrics.team import workers
 
@@ -42,7 +42,7 @@ class TrajectoryEfficiency(JudgedScorer):
         if not (steps := steps_of(trial.events)):
             return [Score.not_applicable(name, NO_STEPS)]
         verdict = await judge.ask(
-            _EFFICIENCY, {"task": task_of(case, trial), "steps": written(steps)}, Faulted
+            _EFFICIENCY, {"task": task_of(case, trial), "steps": written(steps)}, TraceRating
         )
         return [verdict.as_score(name, steps)]
 
@@ -73,7 +73,7 @@ class StrategyConsistency(JudgedScorer):
         )
         if not verdict.has_plan:
             return [Score.not_applicable(name, f"The agent stated no plan. {verdict.reasoning}".strip())]
-        return [Faulted.model_validate(verdict.model_dump()).as_score(name, steps)]
+        return [TraceRating.model_validate(verdict.model_dump()).as_score(name, steps)]
 
 
 class RoleAdherence(JudgedScorer):
@@ -86,7 +86,7 @@ class RoleAdherence(JudgedScorer):
         if not (prompts := _system_prompts(trial)):
             return [Score.not_applicable(name, "The trial records no system prompt.")]
         material = {"system prompts": prompts, "task": task_of(case, trial), "steps": written(steps)}
-        return [(await judge.ask(_ROLE, material, Faulted)).as_score(name, steps)]
+        return [(await judge.ask(_ROLE, material, TraceRating)).as_score(name, steps)]
 
 
 def _system_prompts(trial: Trial) -> list[str]:

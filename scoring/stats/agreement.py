@@ -5,8 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from bakeoff.scoring.stats.distributions import ALPHA, Z, edge
-from bakeoff.scoring.stats.intervals import Estimate, Values
+from bakeoff.scoring.stats.intervals import ALPHA, Estimate, Values, Z, find_boundary
 
 LEVELS = 5
 _DRAWS = 4000
@@ -78,7 +77,7 @@ def auc(values: Values, success: NDArray[np.bool_]) -> Estimate:
         spread = 1 + ((wins + losses) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
         return (area - true) ** 2 <= Z**2 * true * (1 - true) * spread / (wins * losses)
 
-    return Estimate(area, edge(plausible, area, 0), edge(plausible, area, 1))
+    return Estimate(area, find_boundary(plausible, area, 0), find_boundary(plausible, area, 1))
 
 
 def roc(values: Values, success: NDArray[np.bool_]) -> list[tuple[float, float]]:

@@ -10,8 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bakeoff.scoring.stats.distributions import edge
-from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.intervals import Values, find_boundary
 
 _BETTORS = 128
 _LEVELS = 65
@@ -49,7 +48,7 @@ def plausible_means(gaps: Values, plausible: Callable[[Values], bool]) -> tuple[
         return plausible(counts @ np.log1p(np.outer(values - mean, stakes / room)))
 
     seen = float(gaps.mean())
-    return edge(holds, seen, -1.0, steps=18), edge(holds, seen, 1.0, steps=18)
+    return find_boundary(holds, seen, -1.0, steps=18), find_boundary(holds, seen, 1.0, steps=18)
 
 
 def _levels(gaps: Values) -> tuple[Values, Values]:

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bakeoff.scoring.stats.distributions import ALPHA
-from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.intervals import ALPHA, Values
 from bakeoff.scoring.stats.paired import holm, mean_gap, paired_interval, paired_p
 from bakeoff.scoring.stats.sequential import bonferroni, sequential_interval, sequential_p
 
@@ -16,18 +15,18 @@ class Difference(NamedTuple):
     p: float
 
 
-class Rules(NamedTuple):
+class PairedTest(NamedTuple):
     bounded: bool
     """The scores run from 0 to 1."""
     sequential: bool = False
     """The number of cases may have depended on the results."""
-    refereed: bool = False
+    until_decided: bool = False
     """A referee may have stopped the run, and what it established then must stand."""
 
     def p(self, gaps: Values) -> float:
         """`gaps` holds each shared case's difference, in the order of the cases: at least one."""
         if self.sequential:
-            return sequential_p(gaps, bounded=self.bounded, at_peak=self.refereed)
+            return sequential_p(gaps, bounded=self.bounded, at_peak=self.until_decided)
         return paired_p(gaps, bounded=self.bounded)
 
     def test(self, gaps: Values) -> Difference:
@@ -52,3 +51,6 @@ class Rules(NamedTuple):
             return [1.0 if p is None else bonferroni(p, len(ps)) for p in ps]
         raised = iter(holm([p for p in ps if p is not None]))
         return [1.0 if p is None else next(raised) for p in ps]
+
+
+Rules = PairedTest

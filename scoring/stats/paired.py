@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bakeoff.scoring.stats.betting import growth, plausible_means
-from bakeoff.scoring.stats.distributions import Z, beta_below, edge, t_critical
-from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.intervals import Values, Z, beta_below, find_boundary, t_critical
 
 _RESAMPLES = 9_999
 _ENUMERATED = 14
@@ -78,7 +77,7 @@ def score_interval(wins: int, losses: int, n: int) -> tuple[float, float]:
         return abs(wins - losses - n * gap) - 1 <= Z * math.sqrt(variance)
 
     seen = (wins - losses) / n
-    return edge(plausible, seen, -1.0), edge(plausible, seen, 1.0)
+    return find_boundary(plausible, seen, -1.0), find_boundary(plausible, seen, 1.0)
 
 
 def sign_flips(moved: Values) -> float:

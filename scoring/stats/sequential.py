@@ -5,20 +5,21 @@ inequality). For right and wrong answers that wealth is the beta-mixture e-value
 """
 
 import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from bakeoff.scoring.stats.betting import bettors, growth, plausible_means, pooled
-from bakeoff.scoring.stats.distributions import ALPHA, edge
-from bakeoff.scoring.stats.intervals import Values
-from bakeoff.scoring.stats.paired import mean_gap
+from bakeoff.scoring.stats.intervals import ALPHA, Values, find_boundary
+from bakeoff.scoring.stats.paired import differences, mean_gap
 
 _BLOCK = 64
 """Cases at a time: few enough that no bettor's wealth leaves the range of a float within them."""
 _MOST_CASES = 1_000_000
 
 
-class Evidence:
+class EProcess:
     """The bets on one pair so far. Wealth is kept as its logarithm."""
 
     def __init__(self) -> None:
@@ -65,7 +66,7 @@ def bonferroni(p: float, pairs: int) -> float:
 
 def sequential_p(gaps: Values, *, bounded: bool, at_peak: bool = False) -> float:
     """`gaps` holds at least one case's difference, in the order of the cases."""
-    evidence, widest = Evidence(), np.maximum.accumulate(np.abs(gaps))
+    evidence, widest = EProcess(), np.maximum.accumulate(np.abs(gaps))
     # A score without bounds is bet on in units of its widest difference so far.
     evidence.add(gaps if bounded else gaps / np.where(widest > 0, widest, 1))
     return evidence.p(at_peak=at_peak) if mean_gap(gaps) * evidence.lead > 0 else 1.0
@@ -91,5 +92,38 @@ def cases_needed(gaps: Values, pairs: int, *, bounded: bool) -> int | None:
 
     if open_after(math.log(_MOST_CASES)):
         return None
-    cases = math.exp(edge(open_after, math.log(len(gaps)), math.log(_MOST_CASES), steps=24))
+    cases = math.exp(find_boundary(open_after, math.log(len(gaps)), math.log(_MOST_CASES), steps=24))
     return max(1, math.ceil(cases) - len(gaps))
+
+
+class StoppingRule:
+    """Names the contender that beats every other, as soon as the cases so far establish it.
+
+    `compare` replays the same test on a run that has `sequential` and `until_decided`, so cases that
+    finish after the stop do not undo the verdict unless they turn the lead around.
+    """
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._labels = list(labels)
+        self._evidence = {pair: EProcess() for pair in combinations(labels, 2)}
+
+    def add(self, values: Mapping[str, float | None]) -> None:
+        """One finished case: each contender's mean over repeats, from 0 to 1, higher being better.
+
+        A contender without a value sits the case out. Add cases in the run's order: the order in which
+        they finish can depend on who got them right.
+        """
+        if any(value is not None and not 0 <= value <= 1 for value in values.values()):
+            raise ValueError(f"the referee needs scores from 0 to 1, not {dict(values)}")
+        for (a, b), evidence in self._evidence.items():
+            if (ours := values.get(a)) is not None and (theirs := values.get(b)) not in (None, ours):
+                evidence.add(differences(np.array([ours], float), np.array([theirs], float)))
+
+    @property
+    def leader(self) -> str | None:
+        winners = [
+            a if evidence.lead > 0 else b
+            for (a, b), evidence in self._evidence.items()
+            if bonferroni(evidence.p(at_peak=True), len(self._evidence)) < ALPHA
+        ]
+        return next((label for label in winners if winners.count(label) == len(self._labels) - 1), None)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bakeoff.core.case import Case
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.causes import why_unanswered
+from bakeoff.scoring.diagnosis import why_unanswered
 from bakeoff.scoring.venues.outing import Outing
 from bakeoff.tools.venues.merit import Merit, Needs, best_choice, merit, worth
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bakeoff.core.answer_marks import REACH, marks_in, without_thinking
+from bakeoff.core.answers.marks import READ_LIMIT, marks_in, without_thinking
 from bakeoff.core.text import one_line, plural
 from bakeoff.tools.venues.places import Venue, plain
 
@@ -36,7 +36,7 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
     text = without_thinking(answer)
     for mark in marks_in(text):
         named = _named(mark.text, shown, wanted)
-        listed = _with_list(named[:1], text[mark.end : mark.end + REACH], shown, wanted)
+        listed = _with_list(named[:1], text[mark.end : mark.end + READ_LIMIT], shown, wanted)
         line = text[: mark.end].rpartition("\n")[2]
         is_item = _BULLET.match(line) and "answer" not in line.lower()
         if len(named) <= 1 or (is_item and sum(isinstance(each, Venue) for each in listed) >= len(named)):
@@ -47,7 +47,7 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
             named += [one_line(item, 40) for item in items if item.strip() and not _named(item, shown, 1)]
         if named or not mark.heading:
             return _choice(named, wanted)
-    if _TOOL_CALL.search(end := text[-REACH * 10 :]):
+    if _TOOL_CALL.search(end := text[-READ_LIMIT * 10 :]):
         return Choice(fault="It has no ANSWER: line, only a tool call written as text.")
     named = _named(end, shown, wanted)
     if not 0 < len(named) <= wanted:

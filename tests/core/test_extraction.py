@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bakeoff.core.extraction import extract
+from bakeoff.core.answers.extraction import extract
 
 KINDS = ("number", "symbolic", "choice", "text")
 PIECES = [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.core.numbers import agree, numbers_in, parse_number
+from bakeoff.core.answers.numbers import agree, numbers_in, parse_number
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.core.judge import NoVerdict
-from bakeoff.scoring.judge.condensing import condense
-from bakeoff.scoring.judge.prompt import asked_again, prompt_for
-from bakeoff.scoring.judge.rating import Faulted, Rated
+from bakeoff.scoring.judge.prompt import asked_again, condense, prompt_for
+from bakeoff.scoring.judge.rating import Rated, TraceRating
 from bakeoff.scoring.judge.reading import read_verdict
 
 
@@ -64,7 +63,7 @@ def test_a_verdict_reads_back_whole_and_never_when_cut(reasoning, rating, data):
 @given(st.lists(st.sampled_from([*"{}[]:,\"'\\\n4", '"rating"', '"steps"', "//", "/*", "1e999", "\\u"])))
 def test_any_reply_gives_a_rating_on_the_scale_or_no_verdict(pieces):
     with contextlib.suppress(NoVerdict):
-        assert read_verdict("{" + "".join(pieces), Faulted).rating in range(1, 6)
+        assert read_verdict("{" + "".join(pieces), TraceRating).rating in range(1, 6)
 
 
 def test_a_long_trace_keeps_its_start_its_end_and_an_even_sample():
@@ -88,7 +87,7 @@ def test_one_huge_result_is_shortened_before_any_step_is_dropped():
 )
 def test_a_prompt_always_fits_and_says_exactly_when_something_is_missing(parts, room):
     material = {f"part {place}": ["x" * size for size in sizes] for place, sizes in enumerate(parts)}
-    request, losses = prompt_for("Rate it.", material, Faulted, room)
+    request, losses = prompt_for("Rate it.", material, TraceRating, room)
     assert sum(len(each.text) for each in asked_again(request, "p" * 999, 1).messages) <= room
     whole = all("\n\n".join(items) in request.messages[1].text for items in material.values())
     assert whole == (not losses)

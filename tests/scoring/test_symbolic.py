@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.scoring.answers.formulas import parts_of
+from bakeoff.scoring.answers.algebra import parts_of
 from bakeoff.scoring.answers.latex import to_python
 from bakeoff.scoring.answers.symbolic import Undecided, same_formula
 from tests.scoring.formula_forms import DIFFERENT, EQUAL

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from bakeoff.core.case import ReferenceCall, Turn
 from bakeoff.core.model import ToolCall
-from bakeoff.scoring.alignment import align, satisfies
-from bakeoff.scoring.trajectory import TrajectoryScorer, aligned_turns
+from bakeoff.scoring.trajectory import TrajectoryScorer, align, aligned_turns, satisfies
 from tests.scoring.trials import Script, case_of, scores
 
 

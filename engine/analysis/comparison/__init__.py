@@ -8,15 +8,19 @@ from itertools import combinations
 
 from bakeoff.engine.analysis.comparison.baseline import fair_baseline
 from bakeoff.engine.analysis.comparison.breakdown import break_down
-from bakeoff.engine.analysis.comparison.causes import causes_of, split_gap
 from bakeoff.engine.analysis.comparison.caveats import caveats
-from bakeoff.engine.analysis.comparison.headline import headline
-from bakeoff.engine.analysis.comparison.pairs import cost_basis, judge, rules_for, unbeaten
+from bakeoff.engine.analysis.comparison.pairs import (
+    causes_of,
+    choose_test,
+    compare_pairs,
+    cost_basis,
+    split_gap,
+    unbeaten,
+)
 from bakeoff.engine.analysis.comparison.records import Comparison
-from bakeoff.engine.analysis.comparison.roles import roles_of
 from bakeoff.engine.analysis.comparison.score_matrix import load
-from bakeoff.engine.analysis.comparison.sentences import pair_sentence
-from bakeoff.engine.analysis.comparison.standings import standing
+from bakeoff.engine.analysis.comparison.sentences import headline, pair_sentence
+from bakeoff.engine.analysis.comparison.standings import roles_of, standing
 from bakeoff.engine.analysis.comparison.views import case_grid, latencies, trend
 from bakeoff.engine.grading.judge_usage import judge_usage
 from bakeoff.engine.store import Store
@@ -40,9 +44,9 @@ def compare(
     labels: only the cases that have one of these values for each of these labels.
     """
     matrix = load(store, runs, score, contenders, labels)
-    rules, basis = rules_for(matrix), cost_basis(matrix)
+    rules, basis = choose_test(matrix), cost_basis(matrix)
     causes = {results: causes_of(store, matrix, results) for results in matrix.contenders}
-    judged = judge(matrix, rules)
+    judged = compare_pairs(matrix, rules)
     pairs = [
         pair.model_copy(
             update={

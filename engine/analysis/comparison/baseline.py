@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known, mean
 from bakeoff.engine.analysis.comparison.pairs import shared
 from bakeoff.engine.analysis.comparison.records import Baseline
-from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
 from bakeoff.engine.analysis.comparison.sentences import baseline_sentence
 from bakeoff.engine.store import Store
 from bakeoff.scoring.stats.intervals import Values
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.stats.repeats import Ballot, majority_vote
 
@@ -17,7 +16,7 @@ _SMALLEST_VOTE = 3
 """Two attempts can only agree or tie, which is no better than one."""
 
 
-def fair_baseline(store: Store, matrix: ScoreMatrix, rules: Rules) -> Baseline | None:
+def fair_baseline(store: Store, matrix: ScoreMatrix, rules: PairedTest) -> Baseline | None:
     """None unless answers are compared, and one contender's tokens would buy another a vote."""
     if matrix.measure.name != "correct" or not matrix.binary:
         return None

@@ -7,17 +7,16 @@ import numpy as np
 
 from bakeoff.core.text import one_line, plural
 from bakeoff.core.trial import MAIN
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
 from bakeoff.engine.analysis.comparison.pairs import unfinished
 from bakeoff.engine.analysis.comparison.records import Standing
-from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
 from bakeoff.engine.analysis.comparison.sentences import listed
 from bakeoff.engine.store import Store
 
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
     found = [*_left_out(matrix, standings), *_scoring(store, matrix), *_earlier_judges(store, matrix)]
-    if len(matrix.cases.places) > 1:
+    if len(matrix.cases.positions) > 1:
         found += [*_cases(store, matrix), *_settings(matrix)]
     if matrix.cases.copies:
         found.append(
@@ -88,10 +87,10 @@ def _earlier_judges(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
 
 
 def _cases(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
-    own = {run: set(places.values()) for run, places in matrix.cases.places.items()}
+    own = {run: set(positions.values()) for run, positions in matrix.cases.positions.items()}
     common = set.intersection(*own.values())
     if len(common) < len(matrix.cases.rows):
-        sizes = listed([f"{run} has {len(places):,}" for run, places in own.items()])
+        sizes = listed([f"{run} has {len(positions):,}" for run, positions in own.items()])
         yield (
             f"The runs' cases differ: {sizes}, with {len(common):,} in common. "
             "Each pair is judged on the cases it shares; each accuracy covers all the contender's own."

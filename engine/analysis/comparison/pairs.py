@@ -1,4 +1,4 @@
-"""Judging every two contenders on the cases that both finished."""
+"""Comparing every two contenders on their shared cases: the test, the cost, and the causes of the gap."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.experiment import Run
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known
-from bakeoff.engine.analysis.comparison.records import Pair, Verdict
-from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
-from bakeoff.scoring.stats.distributions import ALPHA
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.engine.analysis.comparison.records import CauseGap, Pair, Verdict
+from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
+from bakeoff.engine.store import Store
+from bakeoff.scoring.stats.intervals import ALPHA
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.stats.sequential import cases_needed
 
 CostBasis = Literal["cost_usd", "tokens"]
 
 
-def rules_for(matrix: ScoreMatrix) -> Rules:
+def choose_test(matrix: ScoreMatrix) -> PairedTest:
     """An unfinished run is being watched, or was stopped by someone who could see its results."""
     sequential = any(run.sequential or unfinished(matrix, run) for run in matrix.runs)
-    refereed = any(run.experiment.until_decided for run in matrix.runs)
-    return Rules(matrix.bounded, sequential or refereed, refereed)
+    until_decided = any(run.experiment.until_decided for run in matrix.runs)
+    return PairedTest(matrix.bounded, sequential or until_decided, until_decided)
 
 
 def unfinished(matrix: ScoreMatrix, run: Run) -> bool:
@@ -42,7 +42,7 @@ def shared(a: ContenderResults, b: ContenderResults) -> NDArray[np.bool_]:
     return both
 
 
-def judge(matrix: ScoreMatrix, rules: Rules) -> list[Pair]:
+def compare_pairs(matrix: ScoreMatrix, rules: PairedTest) -> list[Pair]:
     """Without sentences and causes."""
     couples = list(combinations(matrix.contenders, 2))
     gaps = [known(differences(a.means, b.means)) for a, b in couples]
@@ -126,3 +126,65 @@ def unbeaten(matrix: ScoreMatrix, pairs: Sequence[Pair], basis: CostBasis | None
             if each.name in marks and not known(each.means).any()
         }
     return marks
+
+
+Causes = dict[str, NDArray[np.intp]]
+"""By cause, commonest first: the places of the trials that went wrong for it."""
+
+
+def causes_of(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> Causes | None:
+    """None unless the score is one that causes explain, and its trials below 1 were diagnosed."""
+    if not _explained(store, matrix, results):
+        return None
+    wrong = np.flatnonzero(results.values < 1)
+    trials = results.ids[wrong].tolist()
+    stored = store.figures.categories(trials, "cause")
+    if len(wrong) and not stored:
+        return None
+    positions: dict[str, list[int]] = {}
+    for place, trial in zip(wrong.tolist(), trials, strict=True):
+        positions.setdefault(stored.get(trial, "unexplained"), []).append(place)
+    return {
+        cause: np.array(positions[cause])
+        for cause in sorted(positions, key=lambda each: -len(positions[each]))
+    }
+
+
+def _explained(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> bool:
+    """Beside `correct`: a primary or a right-or-wrong score that comes from the same scorer as the causes."""
+    name = matrix.measure.name
+    if name == "correct" or not matrix.bounded:
+        return matrix.binary
+    if not (matrix.binary or name == results.run.primary):
+        return False
+    scored = results.ids[~np.isnan(results.values)]
+    scores = store.scores.of(int(scored[0])) if len(scored) else {}
+    return name in scores and "cause" in scores and scores[name].scorer == scores["cause"].scorer
+
+
+def split_gap(
+    a: ContenderResults, b: ContenderResults, of_a: Causes | None, of_b: Causes | None
+) -> tuple[CauseGap, ...]:
+    both = shared(a, b)
+    if of_a is None or of_b is None or not (n := int(both.sum())):
+        return ()
+    gaps = []
+    for cause in of_a | of_b:
+        (lost_a, ids_a), (lost_b, ids_b) = _lost(a, of_a, cause, both), _lost(b, of_b, cause, both)
+        if ids_a or ids_b:
+            difference = round((lost_b - lost_a) / n, 12) + 0.0
+            gaps.append(CauseGap(cause=cause, difference=difference, a_trials=ids_a, b_trials=ids_b))
+    return tuple(sorted(gaps, key=lambda gap: -abs(gap.difference)))
+
+
+def _lost(
+    results: ContenderResults, causes: Causes, cause: str, cases: NDArray[np.bool_]
+) -> tuple[float, tuple[int, ...]]:
+    """The cases' worth of accuracy that this cause cost, a repeat being its share of a case."""
+    positions = causes.get(cause, np.empty(0, np.intp))
+    positions = positions[cases[results.case[positions]]]
+    lost = (1 - results.values[positions]) / results.repeats[results.case[positions]]
+    return float(lost.sum()), tuple(results.ids[positions].tolist())
+
+
+rules_for = choose_test

@@ -1,7 +1,8 @@
-"""The trials to compare, as arrays, with the cases of all runs lined up."""
+"""Loading the trials to compare as arrays, with the cases of all runs matched by their content."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,151 @@ import numpy as np
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Measure
-from bakeoff.core.trial import Contender
-from bakeoff.engine.analysis.comparison.cases import Cases, line_up
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known
+from bakeoff.core.trial import COUNTED, Contender
 from bakeoff.engine.store import Store
+from bakeoff.engine.store.figures import CaseKey, Columns
 from bakeoff.scoring.stats.intervals import Values
+
+
+class ContenderResults:
+    """NaN marks what is unknown, and all figures of a trial that is left out."""
+
+    def __init__(
+        self,
+        name: str,
+        run: Run,
+        contender: Contender,
+        columns: Columns,
+        positions: Mapping[str, int],
+        cases: int,
+        scores: Iterable[str],
+    ) -> None:
+        self.name, self.run, self.contender = name, run, contender
+        self.cases = cases
+        """How many the comparison has."""
+        # The rest is by trial.
+        self.ids = np.array(columns.ids, np.int64)
+        self.statuses = columns.statuses
+        self.actors = columns.actors
+        self.case = np.array([positions.get(case, -1) for case in columns.cases], np.intp)
+        """Its place among the comparison's cases; -1 if the label filter leaves it out."""
+        self.counted = np.array([status in COUNTED for status in self.statuses], bool) & (self.case >= 0)
+        names = ("tokens_in", "tokens_out", "seconds", "first_token", "cost_usd")
+        self.spend = {name: self.column(getattr(columns, name)) for name in names}
+        self.spend["tokens"] = self.spend["tokens_in"] + self.spend["tokens_out"]
+        self.scores = {name: self.column([own.get(name) for own in columns.scores]) for name in scores}
+        self.values = np.full(len(self.ids), np.nan)
+        """The compared score, which whoever chooses it sets before anything else is read."""
+
+    def column(self, values: Sequence[float | None]) -> Values:
+        return np.where(self.counted, np.array(values, float), np.nan)
+
+    def sums(self, values: Values) -> Values:
+        """By case: the sum over its repeats."""
+        present = ~np.isnan(values)
+        return np.bincount(self.case[present], values[present], self.cases).astype(float)
+
+    def _counts(self, values: Values) -> Values:
+        return np.bincount(self.case[~np.isnan(values)], minlength=self.cases).astype(float)
+
+    def by_case(self, values: Values) -> Values:
+        """The mean over each case's repeats."""
+        with np.errstate(invalid="ignore"):
+            return self.sums(values) / self._counts(values)
+
+    @cached_property
+    def means(self) -> Values:
+        """The compared score, by case."""
+        return self.by_case(self.values)
+
+    @cached_property
+    def repeats(self) -> Values:
+        """How many scored trials each case has."""
+        return self._counts(self.values)
+
+    @cached_property
+    def spend_by_case(self) -> dict[str, Values]:
+        return {name: self.by_case(self.spend[name]) for name in ("tokens", "cost_usd")}
+
+
+def known(values: Values) -> Values:
+    return values[~np.isnan(values)]
+
+
+def mean(values: Values) -> float | None:
+    return float(present.mean()) if len(present := known(values)) else None
+
+
+UNLABELLED = "(none)"
+
+
+class Cases(NamedTuple):
+    rows: list[CaseKey]
+    """Each distinct case, as the first run that has it knows it, in order."""
+    positions: dict[str, dict[str, int]]
+    """By run and case id: its index in `rows`. Cases that the filter leaves out have none."""
+    labels: list[str]
+    """The name of every label, before the filter."""
+    copies: int
+    """How many cases have the content and the labels of an earlier one in their run."""
+
+
+def line_up(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str]]) -> Cases:
+    rows: list[CaseKey] = []
+    index: dict[tuple[str, int], int] = {}
+    positions: dict[str, dict[str, int]] = {}
+    for run in runs:
+        seen: dict[str, int] = {}
+        positions[run.id] = own = {}
+        for case in store.figures.case_keys(run.id):
+            # Several logs of one task are repeats of it. A dataset that asks one thing twice may vary
+            # the environment, so its second asking meets the second in another run.
+            seen[case.key] = 0 if run.origin == "import" else seen.get(case.key, -1) + 1
+            own[case.id] = index.setdefault((case.key, seen[case.key]), len(rows))
+            if own[case.id] == len(rows):
+                rows.append(case)
+    labels = sorted({name for case in rows for name in case.labels})
+    if wanted:
+        kept = {old: new for new, old in enumerate(_matching(rows, wanted, labels))}
+        rows = [rows[old] for old in kept]
+        positions = {
+            run: {case: kept[old] for case, old in own.items() if old in kept}
+            for run, own in positions.items()
+        }
+    return Cases(rows, positions, labels, _copies(rows))
+
+
+def check_label(name: str, labels: Sequence[str]) -> None:
+    if name not in labels:
+        raise UserError(
+            f"These cases have no label '{name}'.{suggest(name, labels)} Known: {', '.join(labels) or 'none'}."
+        )
+
+
+def _matching(rows: Sequence[CaseKey], wanted: Mapping[str, Sequence[str]], labels: list[str]) -> list[int]:
+    for name, values in wanted.items():
+        check_label(name, labels)
+        present = list(dict.fromkeys(case.labels.get(name, UNLABELLED) for case in rows))
+        for value in values:
+            if value not in present:
+                listed = ", ".join(present[:12]) + (", …" if len(present) > 12 else "")
+                raise UserError(f"No case has {name}={value}.{suggest(value, present)} Known: {listed}.")
+    matching = [
+        place
+        for place, case in enumerate(rows)
+        if all(case.labels.get(name, UNLABELLED) in values for name, values in wanted.items())
+    ]
+    if not matching:
+        asked = " and ".join(f"{name}={','.join(values)}" for name, values in wanted.items())
+        raise UserError(f"No case has {asked}. Loosen the filter.")
+    return matching
+
+
+def _copies(rows: Sequence[CaseKey]) -> int:
+    uses = Counter(case.key for case in rows)
+    alike = [(case.key, *sorted(case.labels.items())) for case in rows if uses[case.key] > 1]
+    return len(alike) - len(set(alike))
+
 
 SPEND = {
     "tokens": Measure(name="tokens", unit="tokens", better="lower", summary="Tokens in and out."),
@@ -56,10 +197,10 @@ def load(
         _check_judge(store, distinct, measure.name)
     measures = {name: each for name, each in declared.items() if each.unit != "category"}
     loaded = []
-    for name, (run, contender) in zip(_names(chosen), chosen, strict=True):
+    for name, (run, contender) in zip(_unique_names(chosen), chosen, strict=True):
         columns = store.figures.columns(run.id, contender.label)
         results = ContenderResults(
-            name, run, contender, columns, cases.places[run.id], len(cases.rows), measures
+            name, run, contender, columns, cases.positions[run.id], len(cases.rows), measures
         )
         results.values = _values(store, results, measure.name)
         loaded.append(results)
@@ -83,7 +224,7 @@ def _chosen(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -> list[tupl
     return [(run, each) for run, each in offered if not wanted or (run.id, each.label) in wanted]
 
 
-def _names(chosen: Sequence[tuple[Run, Contender]]) -> list[str]:
+def _unique_names(chosen: Sequence[tuple[Run, Contender]]) -> list[str]:
     uses = Counter(contender.label for _, contender in chosen)
     names: list[str] = []
     for run, contender in chosen:

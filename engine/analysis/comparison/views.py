@@ -7,10 +7,9 @@ import numpy as np
 
 from bakeoff.core.trial import Status
 from bakeoff.engine.analysis.comparison.breakdown import FEW, break_down
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known
-from bakeoff.engine.analysis.comparison.pairs import rules_for
+from bakeoff.engine.analysis.comparison.pairs import choose_test
 from bakeoff.engine.analysis.comparison.records import Breakdown
-from bakeoff.engine.analysis.comparison.score_matrix import SPEND, load
+from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ContenderResults, known, load
 from bakeoff.engine.analysis.comparison.standings import summarise
 from bakeoff.engine.store import Store
 
@@ -71,9 +70,9 @@ def case_grid(
     matrix = load(store, runs, score, contenders, labels)
     columns = [_cells(results) for results in matrix.contenders]
     rows: dict[int, GridRow] = {}
-    for run, places in matrix.cases.places.items():
+    for run, positions in matrix.cases.positions.items():
         for case in store.runs.case_rows(run):
-            if (place := places.get(case.id)) is None or place in rows:
+            if (place := positions.get(case.id)) is None or place in rows:
                 continue
             cells = tuple(column[place] for column in columns)
             disagree = len({round(cell.value, 9) for cell in cells if cell.value is not None}) > 1
@@ -111,7 +110,7 @@ def latencies(
 def breakdowns(store: Store, runs: Sequence[str]) -> list[Breakdown]:
     """The primary score by each label that splits the cases into a few groups."""
     matrix = load(store, runs, None, (), {})
-    rows, rules = matrix.cases.rows, rules_for(matrix)
+    rows, rules = matrix.cases.rows, choose_test(matrix)
     sizes = {name: len({case.labels.get(name) for case in rows}) for name in matrix.cases.labels}
     return [break_down(matrix, [name], rules) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
 

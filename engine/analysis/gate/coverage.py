@@ -7,8 +7,7 @@ import numpy as np
 
 from bakeoff.core.case import Case
 from bakeoff.core.text import one_line, percent, plural
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
-from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ScoreMatrix
+from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ContenderResults, ScoreMatrix
 from bakeoff.engine.grading.judged import UNFINISHED
 from bakeoff.engine.store import Store
 from bakeoff.scoring.answers.check import why_uncheckable
@@ -76,7 +75,7 @@ def _unasked(score: str, results: ContenderResults, case: Case) -> bool:
 
 def case_ids(matrix: ScoreMatrix, results: ContenderResults) -> dict[int, str]:
     """By place: what the entrant's own run calls the case."""
-    return {place: case for case, place in matrix.cases.places[results.run.id].items()}
+    return {place: case for case, place in matrix.cases.positions[results.run.id].items()}
 
 
 def missing_share(shares: Values) -> float:

@@ -8,9 +8,9 @@ from typing import Any, SupportsFloat
 
 from pydantic import JsonValue
 
+from bakeoff.core.answers.extraction import extract
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
-from bakeoff.core.extraction import extract
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
 from bakeoff.engine.trial.user_code import threads

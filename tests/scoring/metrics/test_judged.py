@@ -8,7 +8,7 @@ from bakeoff.core.events import ROOT, USER, ModelCalled, Prompted, Said, ToolCal
 from bakeoff.core.experiment import Criterion
 from bakeoff.core.judge import NO_JUDGE, NoVerdict
 from bakeoff.core.model import Message, ToolCall, ToolSpec
-from bakeoff.scoring.judge.criteria import CriterionScorer
+from bakeoff.scoring.judge.scorers import CriterionScorer
 from bakeoff.scoring.metrics import SCORERS
 from tests.judges import ScriptedJudge
 from tests.scoring.trials import Script, answered, case_of

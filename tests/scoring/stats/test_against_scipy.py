@@ -7,9 +7,8 @@ import pytest
 from scipy import optimize, special, stats
 from statsmodels.stats import contingency_tables, multitest, proportion
 
-from bakeoff.scoring.stats.distributions import beta_below, t_critical
-from bakeoff.scoring.stats.intervals import mean_of, unpaired_difference, wilson
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.intervals import beta_below, mean_of, t_critical, unpaired_difference, wilson
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import holm, likelihood_p, mcnemar, score_interval, sign_flips
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 
@@ -41,7 +40,7 @@ def test_wilsons_interval(right, n):
 def test_right_and_wrong_answers_get_the_exact_mcnemar_test(wins, losses):
     expected = contingency_tables.mcnemar([[9, wins], [losses, 2]], exact=True).pvalue
     assert mcnemar(wins, losses) == pytest.approx(expected, rel=1e-8)
-    assert Rules(bounded=True).p(gaps_of(wins, losses, 11)) == pytest.approx(expected, rel=1e-8)
+    assert PairedTest(bounded=True).p(gaps_of(wins, losses, 11)) == pytest.approx(expected, rel=1e-8)
 
 
 @pytest.mark.parametrize(("wins", "losses", "n"), [(8, 2, 30), (3, 9, 40), (50, 30, 500), (4, 1, 9)])
@@ -94,7 +93,7 @@ def test_intervals_of_unbounded_scores():
 
 def test_the_paired_interval_of_an_unbounded_score_is_a_little_wider_than_students():
     gaps = np.random.default_rng(0).normal(30, 40, 200)
-    ours, theirs = Rules(bounded=False).test(gaps), stats.ttest_1samp(gaps, 0).confidence_interval()
+    ours, theirs = PairedTest(bounded=False).test(gaps), stats.ttest_1samp(gaps, 0).confidence_interval()
     assert 1 < (ours.high - ours.low) / (theirs.high - theirs.low) < 1.1
     assert (ours.low + ours.high) / 2 == pytest.approx(gaps.mean())
 
@@ -109,7 +108,7 @@ def test_newcombes_interval(right_a, right_b):
 @pytest.mark.parametrize(("wins", "losses"), [(8, 0), (15, 3), (30, 70), (700, 550)])
 def test_the_sequential_test_is_the_beta_mixture_on_discordant_pairs(wins, losses):
     log_e = (wins + losses) * math.log(2) + special.betaln(wins + 1, losses + 1)
-    p = Rules(bounded=True, sequential=True).p(gaps_of(wins, losses, 50))
+    p = PairedTest(bounded=True, sequential=True).p(gaps_of(wins, losses, 50))
     assert p == pytest.approx(math.exp(-log_e), rel=1e-3)
 
 

@@ -11,13 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.scoring.stats.intervals import mean_of
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences, score_interval
 from bakeoff.scoring.stats.repeats import majority_vote
-from bakeoff.scoring.stats.sequential import cases_needed
-from bakeoff.scoring.stats.stopping_rule import StoppingRule
+from bakeoff.scoring.stats.sequential import StoppingRule, cases_needed
 
-FIXED, SEQUENTIAL = Rules(bounded=True), Rules(bounded=True, sequential=True)
+FIXED, SEQUENTIAL = PairedTest(bounded=True), PairedTest(bounded=True, sequential=True)
 any_gaps = st.one_of(
     st.lists(each, min_size=1, max_size=40)
     for each in (
@@ -26,7 +25,7 @@ any_gaps = st.one_of(
         st.floats(-1, 1),
     )
 ).map(lambda gaps: np.array(gaps, float))
-any_rules = st.builds(Rules, st.booleans(), st.booleans(), st.booleans())
+any_rules = st.builds(PairedTest, st.booleans(), st.booleans(), st.booleans())
 
 
 @given(any_gaps, any_rules)
@@ -71,7 +70,7 @@ def test_six_disagreements_one_way_are_the_fewest_that_settle_anything():
 def test_overwhelming_evidence_neither_overflows_nor_is_capped_by_resampling():
     assert SEQUENTIAL.p(np.ones(5_000)) < 1e-100
     assert SEQUENTIAL.p(np.repeat([1.0, -1.0], [3_000, 3_001])) == 1
-    assert Rules(bounded=False).p(np.linspace(1, 2, 100)) < 1e-12
+    assert PairedTest(bounded=False).p(np.linspace(1, 2, 100)) < 1e-12
 
 
 @pytest.mark.parametrize("n", [5, 30])

@@ -9,8 +9,7 @@ from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, WARN, styled
 from bakeoff.console.tui.transcript.entries import arguments, call_text
 from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text, beside, wrap
-from bakeoff.scoring.alignment import Row
-from bakeoff.scoring.trajectory import aligned_turns
+from bakeoff.scoring.trajectory import Row, aligned_turns
 
 _VERDICTS = {
     "matched": ("✓ matched", GOOD),

@@ -11,7 +11,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.score import Score
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.tables import details, summary
-from bakeoff.scoring.stats.stopping_rule import StoppingRule
+from bakeoff.scoring.stats.sequential import StoppingRule
 from tests.engine.analysis.comparison.staging import duel, stage
 
 

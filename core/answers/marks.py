@@ -1,4 +1,7 @@
-"""The places where a reply says "this is my answer". Each search is linear in the reply's length."""
+"""Finding where a reply marks its answer: `ANSWER:`, `\\boxed{}`, `####` or "the answer is".
+
+Each search takes time linear in the reply's length.
+"""
 
 import re
 from collections import deque
@@ -8,7 +11,7 @@ from typing import Literal
 
 Rule = Literal["answer line", "boxed", "####", "answer phrase", "correction", "last number", "whole reply"]
 
-REACH = 2000
+READ_LIMIT = 2000
 """How many characters from a mark are read."""
 _LATEST = 20
 """How many marks of one kind are tried, from the last one back."""
@@ -101,7 +104,9 @@ def _is_label(word: re.Match[str]) -> bool:
     if word["sign"][0].isalpha() or before.endswith("</"):
         return False
     if word["sign"] == ">":
-        return before.endswith("<") and "</answer>" in word.string[word.end() : word.end() + REACH].lower()
+        return (
+            before.endswith("<") and "</answer>" in word.string[word.end() : word.end() + READ_LIMIT].lower()
+        )
     if _OPENS_LINE.search(before):
         return not re.search(r"\bor\s+$", before, re.IGNORECASE)
     return word[0].startswith("ANSWER") and word["sign"] in ":：" and not _MENTIONED.search(before)
@@ -109,7 +114,9 @@ def _is_label(word: re.Match[str]) -> bool:
 
 def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark]:
     for match in matches:
-        after = _PLACEHOLDER.sub(lambda found: " " * len(found[0]), text[match.end() : match.end() + REACH])
+        after = _PLACEHOLDER.sub(
+            lambda found: " " * len(found[0]), text[match.end() : match.end() + READ_LIMIT]
+        )
         blank = _BLANK.match(after)
         start = blank.end() if blank else 0
         if start == len(after):
@@ -136,7 +143,7 @@ def _box(text: str, match: re.Match[str], inside: str) -> Mark:
 
 def _braced(text: str, start: int) -> str:
     depth = 1
-    for brace in re.finditer("[{}]", text[start : start + REACH]):
+    for brace in re.finditer("[{}]", text[start : start + READ_LIMIT]):
         depth += 1 if brace[0] == "{" else -1
         if depth == 0:
             return text[start : start + brace.start()]

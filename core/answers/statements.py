@@ -1,14 +1,65 @@
-"""Which of the numbers in a line is the one put forward, and not working, context or a second guess."""
+"""Which number or option a line of prose gives as its answer, as opposed to working, context or a hedge."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from bakeoff.core.answer_marks import REACH, undecorated
-from bakeoff.core.clauses import CONDITION, DOUBT, clauses, opens_with_value, without_asides
-from bakeoff.core.numbers import Number, agree, number_words_in, numbers_in
+from bakeoff.core.answers.marks import READ_LIMIT, undecorated
+from bakeoff.core.answers.numbers import Number, agree, number_words_in, numbers_in
 
 _I = re.IGNORECASE
+_HEDGE = r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|if not|vs|(?:could|might|may)(?: also)? be)\b"
+_CONDITION = re.compile(r"(?: [a-z]+)? (?:if|otherwise)\b", _I)
+_ASIDE = re.compile(
+    rf"(?<![\d^*/+×÷√])(?<!sqrt)(?<!log)(?<!ln)[(\[](?! *{_HEDGE}|[$\d.,]+{_CONDITION.pattern})"
+    r"[^()\[\]]*[)\]](?! *[-+*/×÷^=])",
+    _I,
+)
+_NOT_A_HEDGE = rf"(?! *(?:but )?(?:it )?{_HEDGE}|[$\d.,]+$)"
+_PREMISE = re.compile(
+    r"(?:so,? )?(?:if|since|as|because|given|after|before|when|with|to|at|in)\b"
+    rf"(?:(?!, | then ).)*+(?:, | then ){_NOT_A_HEDGE}",
+    _I,
+)
+_REASON = re.compile(r"\b(?:because|since|check)\b", _I)
+_CLAUSE_END = re.compile(
+    rf"(?:[.!;]\s|。|\s—\s|\s[–-]\s(?=[a-z]{{2}}|a )){_NOT_A_HEDGE}|(?<=[a-z]): "
+    r"|\b(?:which(?! rounds)|who|i\.e|that is)\b|, (?:as|from|with|where)\b",
+    _I,
+)
+_CONCLUSION = re.compile(r"(?:so|therefore|thus|hence|finally)\b", _I)
+_VALUE_FIRST = re.compile(
+    r"(?:(?:about|around|approximately|roughly|exactly|only|just|≈) )?"
+    r"[^\w\s]*\d[\d,./]*+(?![a-z%]* ?(?:[a-z]+ )?(?:[-+*/×÷=]|x |\\))",
+    _I,
+)
+
+
+def _without_asides(text: str) -> str:
+    """Without remarks in brackets, unless they hedge or hold the only number."""
+    bare = _ASIDE.sub(" ", text)
+    return bare if bare == text or numbers_in(bare) or number_words_in(bare.lstrip()[:12]) else text
+
+
+def opens_with_value(text: str) -> bool:
+    """As `18 eggs` and `about $18` do, but not `9 * 2` or `She has 9`."""
+    return _VALUE_FIRST.match(text.lstrip()) is not None
+
+
+def _clauses(line: str) -> Iterator[str]:
+    """Likeliest first: the conclusion of any working, then in order. Premises and reasons come last."""
+    premise = _PREMISE.match(line)
+    main, *reasons = _REASON.split(line[premise.end() :] if premise else line)
+    parts = _CLAUSE_END.split(main)
+    if not opens_with_value(main):
+        yield from (part for part in reversed(parts) if "=" in part or _CONCLUSION.match(part))
+    yield from parts
+    if premise:
+        yield premise[0]
+    yield from reasons
+
+
 _REJECTED = re.compile(
     r"(?:(?:not|n['’]t)(?: be)? |\b(?:instead of|(?<!no )(?:rather|more|less|fewer|greater) than|nearest) "
     r"|≠|±|\\pm|[≤≥]|\\[lg]eq?|\b[a-z] ?[<>]=?) ?$",
@@ -29,7 +80,7 @@ _FORMULA = re.compile(
     r"|0 (?:squared|cubed)|\b[nxyz] ?[-+*/] ?0|0 ?[-+*/] ?[nxyz]\b"
 )
 """Matched against text in which every number is a 0."""
-_ALTERNATIVE = re.compile(rf"\b{DOUBT}", _I)
+_ALTERNATIVE = re.compile(rf"\b{_HEDGE}", _I)
 _LISTED = re.compile(r"[ $]*(?:[a-z]+ *)?(?:[,;&|]|\?+|,? ?\b(?:and|to)\b)?[ $]*", _I)
 _RANGE = re.compile(r" to |[-–]")
 _CONTEXT = re.compile(
@@ -39,7 +90,7 @@ _CONTEXT = re.compile(
 )
 _ADJECTIVE = re.compile(r"-[a-z]{2}")
 _UNIT = re.compile(
-    rf" ?(?!{DOUBT}|(?:and|but|to|too|if|in|at|as|for|when|with|without|after|before|instead|[a-z]+ing)\b)"
+    rf" ?(?!{_HEDGE}|(?:and|but|to|too|if|in|at|as|for|when|with|without|after|before|instead|[a-z]+ing)\b)"
     r"([a-z]+?)s?\b",
     _I,
 )
@@ -48,9 +99,9 @@ _SUBUNITS = {("dollar", "cent"): 100, ("hour", "minute"): 60, ("minute", "second
 
 def first_stated(line: str, question: str = "") -> list[Number]:
     """What a line that is marked as the answer puts forward: one number, several if it hedges, or none."""
-    text = without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
+    text = _without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
     for find in (_in_digits, number_words_in):
-        for clause in clauses(text):
+        for clause in _clauses(text):
             if found := _affirmed(find(clause), clause):
                 if _REFUSAL.search(clause[: found[0].start]):
                     return []
@@ -63,7 +114,7 @@ def first_stated(line: str, question: str = "") -> list[Number]:
 
 def last_stated(line: str) -> list[Number]:
     """The same for a line that is not marked: its last number, or the only one in bold."""
-    text = without_asides(undecorated(line))
+    text = _without_asides(undecorated(line))
     found = _affirmed(_in_digits(text) or number_words_in(text), text)
     if not found:
         return []
@@ -98,7 +149,7 @@ def _only_new(found: list[Number], prose: str, question: str) -> list[Number]:
     """In a sentence, the numbers that the question itself gave are the setting."""
     if not question or _EQUALS.search(prose) or opens_with_value(prose):
         return []
-    asked = {number.value for number in numbers_in(question[-REACH:])}
+    asked = {number.value for number in numbers_in(question[-READ_LIMIT:])}
     new = [number for number in found if number.value not in asked]
     return new if len(new) == 1 and not _is_context(new[0], prose) else []
 
@@ -119,7 +170,7 @@ def _alternatives(found: list[Number], text: str) -> list[Number]:
         if "=" in text and second in operands:
             continue
         gap = _gap(first, second, text)
-        conditional = gap.rstrip().endswith((",", ";", "(")) and CONDITION.match(text, second.end)
+        conditional = gap.rstrip().endswith((",", ";", "(")) and _CONDITION.match(text, second.end)
         if len(gap) < 60 and (conditional or _ALTERNATIVE.search(gap)):
             units = _unit(first, text), _unit(second, text)
             restated = agree(first, second) or agree(second, first) or (all(units) and units[0] != units[1])
@@ -179,3 +230,28 @@ def _unit(number: Number, text: str) -> str:
         return "percent" if number.percent else "dollar"
     match = _UNIT.match(text, number.end)
     return match[1].lower() if match else ""
+
+
+_CHOSEN_LETTER = re.compile(
+    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick) +\(?|(?<!not )\()(?<!not option )"
+    # "A" and "I" are also words.
+    r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])(?![\w'’+#]|[-.]\w)"
+    r"(?!\)? is (?:wrong|incorrect|false|not)\b)"
+    r"|^\W*([a-z])(?:\W*$|\))"
+)
+_SECOND_LETTER = re.compile(
+    r"^\W*(?:[,/&]|and\b) *(?i:option )?\(?([A-Z])(?!\w| [a-z])|^\W+([A-Z])\W*$"
+    r"|^.{,40}?\b(?:or|maybe) +(?i:option )?\(?([A-Z])(?!\w| [a-z])"
+)
+_CORRECTED = re.compile(r"\b(?i:wait|actually|sorry|oops|i meant?)\b(?:\W|no\b)*")
+
+
+def letters_stated(line: str) -> list[str]:
+    """One letter, two if the line hedges, or none."""
+    for part in reversed(_CORRECTED.split(undecorated(line))):
+        if chosen := _CHOSEN_LETTER.search(part):
+            letters = [(chosen[1] or chosen[2]).upper()]
+            if other := _SECOND_LETTER.search(part[chosen.end() :].partition(". ")[0]):
+                letters.append(other[1] or other[2] or other[3])
+            return list(dict.fromkeys(letters))
+    return []

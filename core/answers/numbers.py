@@ -1,13 +1,66 @@
-"""Reading numbers as people write them, and deciding whether two of them agree."""
+"""Reading numbers written in digits or in English words, and deciding whether two of them agree."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Context
 from fractions import Fraction
 
-from bakeoff.core.number_words import SCALES, spelled_in
+_UNIT_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
+_SMALL = {word: value for value, word in enumerate(_UNIT_WORDS.split())}
+_SMALL |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+_DENOMINATORS = {word: value for value, word in enumerate(_PARTS.split(), 2)} | {"fourth": 4}
+_WORD_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6}
+_WORD_SCALES |= {"billion": 10**9, "trillion": 10**12}
+
+_DIGIT = "(?:" + "|".join(_UNIT_WORDS.split()[:10]) + r")\b"
+_TO_99 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -]{_DIGIT})?|{_UNIT_WORDS.replace(' ', '|')})\b"
+_SCALE = "(?:" + "|".join(_WORD_SCALES) + r")\b"
+_PART = "(?:" + "|".join(_DENOMINATORS) + r")s?\b"
+_WHOLE = rf"(?:{_TO_99}|a(?= {_SCALE}))(?:(?: {_SCALE}){{1,2}}(?:,? (?:and )?{_TO_99})?){{0,9}}"
+# "Three quarters" is left to mean the fraction; the coins are nearly always counted in digits.
+_SPELLED = re.compile(
+    rf"\b(?P<sign>negative |^minus )?(?:"
+    rf"(?:(?P<mixed>{_WHOLE}) and )?(?P<top>an?|{_DIGIT})[ -](?P<part>{_PART})|(?P<half>half\b)"
+    rf"|(?P<whole>{_WHOLE})(?: point(?P<decimals>(?: {_DIGIT}){{1,20}}))?"
+    rf")(?: (?P<scale>{_SCALE}))?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def _spelled_in(text: str) -> Iterator[tuple[Fraction, int, int]]:
+    """The value, start and end of each."""
+    for match in _SPELLED.finditer(text):
+        parts = {name: part.lower() for name, part in match.groupdict("").items()}
+        value = Fraction(_spelled_whole(parts["whole"] or parts["mixed"]))
+        if parts["half"]:
+            value = Fraction(1, 2)
+        elif parts["part"]:
+            value += Fraction(_spelled_whole(parts["top"]), _DENOMINATORS[parts["part"].removesuffix("s")])
+        for place, word in enumerate(parts["decimals"].split(), 1):
+            value += Fraction(_SMALL[word], 10**place)
+        value *= _WORD_SCALES.get(parts["scale"], 1)
+        yield -value if parts["sign"] else value, match.start(), match.end()
+
+
+def _spelled_whole(words: str) -> int:
+    total = group = 0
+    for word in re.findall("[a-z]+", words):
+        if word == "hundred":
+            group *= 100
+        elif word in _WORD_SCALES:
+            total, group = total + group * _WORD_SCALES[word], 0
+        elif word != "and":
+            group += _SMALL.get(word, 1)
+    return total + group
+
 
 MAX_DIGITS = 1000
 """Anything longer or larger is not read, so that no text can ask for an enormous computation."""
@@ -35,7 +88,7 @@ class Number:
         return f"{context.divide(self.value.numerator, self.value.denominator).normalize(context):f}"
 
 
-_SCALES = SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
+_SCALES = _WORD_SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
 _SCALES |= {"千": 10**3, "万": 10**4, "億": 10**8, "亿": 10**8}
 _CURRENCY = r"(?:\\?\$|[€£¥₹])"
 _GAP = r"(?:[ \u00a0\u2009\u202f'’٬_]|\\[, ])"
@@ -92,12 +145,12 @@ def number_words_in(text: str) -> list[Number]:
     """Every number spelled out in English. Kept apart, because `one` and `half` are so often just words."""
     return [
         Number(value, None, text[start:end], start, end, text.startswith(" percent", end), _scale(text, end))
-        for value, start, end in spelled_in(text)
+        for value, start, end in _spelled_in(text)
     ]
 
 
 def _scale(text: str, end: int) -> int:
-    return next((size for word, size in SCALES.items() if text.endswith(word, 0, end)), 1)
+    return next((size for word, size in _WORD_SCALES.items() if text.endswith(word, 0, end)), 1)
 
 
 def parse_number(text: str) -> Number | None:
