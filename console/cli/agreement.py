@@ -11,7 +11,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.text import plural
 
 if TYPE_CHECKING:
-    from bakeoff.engine.importing.ratings.importing import RatingsImport
+    from bakeoff.engine.importing import RatingsImport
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or another table, with a row per trial.")]
 
@@ -54,7 +54,7 @@ def import_ratings(
     db: Db = None,
 ) -> None:
     """Add ratings of trials, from 1 to 5, to check the judge against."""
-    from bakeoff.engine.importing.ratings import importing
+    from bakeoff.engine import importing
 
     with open_store(db) as store:
         _report(importing.import_ratings(store, file, into or ["last"], rater), "rating", json)
@@ -73,7 +73,7 @@ def import_scores(
     db: Db = None,
 ) -> None:
     """Add scores that were given elsewhere. Without --into, each row becomes a trial without steps."""
-    from bakeoff.engine.importing.ratings import importing
+    from bakeoff.engine import importing
 
     if tag and into:
         raise UserError("--tag names a new run, and --into one that exists. Give only one of them.")

@@ -46,8 +46,7 @@ def gate(
 ) -> None:
     """Say whether a run is good enough: exit 0 if so, 1 if not, 3 if data is missing."""
     from bakeoff.engine.analysis import gate as gating
-    from bakeoff.engine.analysis.gate.adk_config import read_adk_config
-    from bakeoff.engine.analysis.gate.config import GateConfig, amount, threshold
+    from bakeoff.engine.analysis.gate.config import GateConfig, amount, read_adk_config, threshold
     from bakeoff.engine.config.settings import labels_of
     from bakeoff.engine.export import gate
 

@@ -13,8 +13,7 @@ from bakeoff.console.cli.output import print_json, print_table, remark, say
 from bakeoff.core.text import UNKNOWN
 
 if TYPE_CHECKING:
-    from bakeoff.engine.importing import Progress
-    from bakeoff.engine.importing.report import Report
+    from bakeoff.engine.importing import Progress, Report
 
 _MOST_SKIPPED = 10
 

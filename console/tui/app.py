@@ -18,8 +18,7 @@ from textual.screen import Screen
 from bakeoff.console.tui import styling
 from bakeoff.console.tui.app_state import AppState
 from bakeoff.console.tui.background import calm_collector, explain
-from bakeoff.console.tui.dialogs import Confirm
-from bakeoff.console.tui.help import help_for
+from bakeoff.console.tui.dialogs import Confirm, help_for
 from bakeoff.console.tui.keys import key, keys, offers
 from bakeoff.console.tui.launcher import Launch, Resumption
 from bakeoff.console.tui.preferences import recall, remember
@@ -98,15 +97,15 @@ class Console(App[UserError | None], inherit_bindings=False):
             try:
                 going = await self.app_state.ask(lambda store: store.runs.going())
                 fresh = [run for run in going if run not in known]
-                if fresh and not (self.app_state.monitor and self.app_state.monitor.run.id in going):
-                    self.app_state.monitor = await self.app_state.load_monitor(fresh[-1])
+                if fresh and not (self.app_state.watched and self.app_state.watched.run.id in going):
+                    self.app_state.watched = await self.app_state.load_run(fresh[-1])
                 known = set(going)
                 for beat in range(8):
-                    if self.app_state.monitor and (beat == 0 or self.app_state.monitor.going):
-                        self.app_state.monitor.poll(self.app_state.store)
+                    if self.app_state.watched and (beat == 0 or self.app_state.watched.going):
+                        self.app_state.watched.poll(self.app_state.store)
                     await asyncio.sleep(0.15)
             except UserError:  # the run was deleted, or the database is out of reach for now
-                self.app_state.monitor = None
+                self.app_state.watched = None
                 await asyncio.sleep(1)
 
     async def launch(self, plan: Experiment | Resumption) -> None:
@@ -130,7 +129,7 @@ class Console(App[UserError | None], inherit_bindings=False):
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
     async def watch_run(self, run: str) -> None:
-        self.app_state.monitor, self.app_state.comparing = await self.app_state.load_monitor(run), (run,)
+        self.app_state.watched, self.app_state.comparing = await self.app_state.load_run(run), (run,)
         await self.action_show("live", top=True)
 
     def tell(self, message: str, *, failure: bool = False) -> None:

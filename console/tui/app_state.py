@@ -13,7 +13,7 @@ from bakeoff.console.tui.preferences import recall
 from bakeoff.core.experiment import Experiment
 
 if TYPE_CHECKING:
-    from bakeoff.console.tui.race.run_monitor import RunMonitor
+    from bakeoff.console.tui.race.watched_run import WatchedRun
     from bakeoff.engine.store import Store
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class AppState:
     def __init__(self, db: Path, defaults: Experiment) -> None:
         self.db, self.defaults = db, defaults
         self.is_open = False
-        self.monitor: RunMonitor | None = None
+        self.watched: WatchedRun | None = None
         self.launches: list[Launch] = []
         self.remarks: dict[str, list[str]] = {}
         """By run: what its pre-flight check had to say."""
@@ -52,11 +52,11 @@ class AppState:
 
         return await in_thread(run)
 
-    async def load_monitor(self, run: str) -> RunMonitor:
-        def load(store: Store) -> RunMonitor:
-            from bakeoff.console.tui.race.run_monitor import RunMonitor
+    async def load_run(self, run: str) -> WatchedRun:
+        def load(store: Store) -> WatchedRun:
+            from bakeoff.console.tui.race.watched_run import WatchedRun
 
-            return RunMonitor(store, run)
+            return WatchedRun(store, run)
 
         return await self.ask(load)
 

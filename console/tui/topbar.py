@@ -12,7 +12,7 @@ from bakeoff.core.text import duration, one_line
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.app_state import AppState
-    from bakeoff.console.tui.race.run_monitor import RunMonitor
+    from bakeoff.console.tui.race.watched_run import WatchedRun
     from bakeoff.core.experiment import Run
 
 SCREENS = ("new", "live", "runs", "compare")
@@ -25,8 +25,8 @@ def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[C
     room = width - tabs.cell_length - 2
     if app_state.starting:
         status = styled((f"◌ {app_state.starting.status}…", TOOL))
-    elif app_state.monitor and not about and (app_state.monitor.going or current == "live"):
-        status = _progress(app_state.monitor, room)
+    elif app_state.watched and not about and (app_state.watched.going or current == "live"):
+        status = _progress(app_state.watched, room)
     else:
         status = styled((about, MUTED))
     return [apart(tabs, styled(fit(status, max(0, min(room, status.cell_length))), " "), width)]
@@ -53,16 +53,16 @@ def caption(run: Run) -> str:
     return " · ".join(filter(None, (run.id, run.dataset, models_of(run))))
 
 
-def _progress(monitor: RunMonitor, room: int) -> Content:
-    run, left = monitor.run, monitor.seconds_left
+def _progress(watched: WatchedRun, room: int) -> Content:
+    run, left = watched.run, watched.seconds_left
     states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}
     state = states.get(run.state) or (("▸ running", TOOL) if left is None else (f"{roughly(left)} left", ""))
     if run.state == "running" and run.reason:
         state = "▸ judging", TOOL
     if run.origin == "sample":
         state = "recording", WARN
-    track = bar(monitor.done / max(1, run.planned), 16 if room > 70 else 8)
-    progress = styled(f"{monitor.done:,}/{run.planned:,} ", track, " ", state)
+    track = bar(watched.done / max(1, run.planned), 16 if room > 70 else 8)
+    progress = styled(f"{watched.done:,}/{run.planned:,} ", track, " ", state)
     names = [(name, MUTED) for name in (run.id, one_line(run.dataset, 30), one_line(models_of(run), 40))]
     options = (dotted(*names[:kept], progress) for kept in (3, 2, 1, 0))
     return next((option for option in options if option.cell_length <= room), progress)

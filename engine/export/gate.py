@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bakeoff.core.report import Table
 from bakeoff.core.text import literal, one_line, plural
-from bakeoff.engine.analysis.gate.figures import written
+from bakeoff.engine.analysis.gate.checks import format_number
 from bakeoff.engine.analysis.gate.records import CaseResult, Check, Decision
 from bakeoff.engine.export.markdown import escaped, table_blocks
 
@@ -44,8 +44,8 @@ def _title(check: Check) -> str:
 
 def _figures(case: CaseResult) -> list[str]:
     if case.baseline is None:
-        return [written(case.value)]
-    return [written(case.baseline, case.value), written(case.value, case.baseline)]
+        return [format_number(case.value)]
+    return [format_number(case.baseline, case.value), format_number(case.value, case.baseline)]
 
 
 def _rest(check: Check, most: int) -> tuple[str, ...]:

@@ -1,152 +1,18 @@
-"""Importing other agents' logs as a run. docs/importing.md describes it."""
+"""Bringing in work that was done elsewhere. docs/importing.md and docs/judging.md describe the formats.
 
-import asyncio
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import count
-from pathlib import Path
+`logs/` turns other agents' logs into trials. `ratings/` adds a table of ratings or scores to trials.
+"""
 
-from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Run
-from bakeoff.core.text import encodable, plural
-from bakeoff.datasets.logs.finding import candidates
-from bakeoff.datasets.logs.formats import find_format
-from bakeoff.engine.importing import contenders, storing
-from bakeoff.engine.importing.log_buffer import Item, LogBuffer
-from bakeoff.engine.importing.outcomes import OutcomeFile, attach, outcome_file
-from bakeoff.engine.importing.report import ContenderLogs, Report
-from bakeoff.engine.store import Store
-from bakeoff.engine.store.runs import check_tag
+from bakeoff.engine.importing.logs import Progress, import_logs
+from bakeoff.engine.importing.logs.report import Report
+from bakeoff.engine.importing.ratings import RatingsImport, import_ratings, import_scores, known_measures
 
-Progress = Callable[[str, int, int], None]
-"""Given what is being done, and how many of how many."""
-
-
-async def import_logs(
-    store: Store,
-    paths: Sequence[Path],
-    *,
-    format: str | None = None,
-    outcomes: Sequence[str] = (),
-    contender: str | None = None,
-    tag: str | None = None,
-    progress: Progress = lambda what, done, total: None,
-) -> Report:
-    """Files that cannot be read are in the report. Any other fault raises UserError before a log is stored."""
-    check_tag(tag)
-    if contender is not None and not contender.strip():
-        raise UserError("--contender is empty. Give the name to show for these logs, or leave it out.")
-    chosen = find_format(format) if format else None
-    given = [outcome_file(each) for each in outcomes]
-    files, missing = candidates(paths)
-    with LogBuffer() as buffer:
-        for path, error in missing:
-            buffer.refuse(path, error)
-        for done, file in enumerate(files, 1):
-            buffer.read(file, chosen)
-            progress("Reading", done, len(files))
-            await asyncio.sleep(0)  # where Ctrl-C takes effect
-        with store.imports.turn():
-            return await _store(store, buffer, given, contender and contender.strip(), tag, progress)
-
-
-async def _store(
-    store: Store,
-    buffer: LogBuffer,
-    given: Sequence[OutcomeFile],
-    name: str | None,
-    tag: str | None,
-    progress: Progress,
-) -> Report:
-    homes = _recognise(store, buffer.items)
-    new = [item for item in buffer.items if not item.known]
-    run, remarks = _continued(store, homes, tag), _file_remarks(buffer)
-    if new:
-        remarks += contenders.assign(new, run.contenders if run else (), name)
-        remarks += contenders.repeats_remark(new)
-    if name and any(item.known and item.known.contender != name for item in buffer.items):
-        remarks.append(
-            "Logs that were imported before keep their contender. To rename it, delete their run first."
-        )
-    if buffer.items:
-        remarks += attach(given, buffer.items)
-    updated = await storing.update(store, buffer.items)
-    if new:
-        done = count(1)
-        run = run or storing.new_run(new, tag)
-        run = await storing.add(store, run, buffer, new, lambda: progress("Storing", next(done), len(new)))
-    elif homes:
-        run = run if run and run.id in homes else list(homes.values())[-1]
-    else:
-        run = None
-    if run and tag and run.tag != tag:
-        if run.tag is None:
-            store.runs.set_tag(run.id, tag)
-        else:
-            remarks.append(f"Run {run.id} keeps its tag '{run.tag}'.")
-    return Report(
-        run=run.id if run else None,
-        imported=len(new),
-        duplicates=len(buffer.items) - len(new) + buffer.copies,
-        updated=updated,
-        contenders=_arrivals(store, buffer.items, run),
-        refused=buffer.refused,
-        skipped=buffer.skipped,
-        remarks=[encodable(remark) for remark in remarks],
-    )
-
-
-def _recognise(store: Store, items: Sequence[Item]) -> dict[str, Run]:
-    """Marks the items that were imported before, and returns the runs that have them."""
-    homes: dict[str, Run] = {}
-    for item in items:
-        item.known = next(
-            (each for each in store.imports.of(item.fingerprint) if item.is_same(each.task)), None
-        )
-        if known := item.known:
-            run = homes[known.run] = homes.get(known.run) or store.runs.get(known.run)
-            item.contender = next(each for each in run.contenders if each.label == known.contender)
-    return homes
-
-
-def _continued(store: Store, homes: dict[str, Run], tag: str | None) -> Run | None:
-    """The imported run that has the tag, or else the one run that has some of these logs."""
-    if tag and (tagged := next((run for run in store.runs.all() if run.tag == tag), None)):
-        return tagged if tagged.origin == "import" else None
-    [only] = homes.values() if len(homes) == 1 else [None]
-    return only if only and not (tag and only.tag) else None
-
-
-def _file_remarks(buffer: LogBuffer) -> list[str]:
-    remarks = []
-    for remark, (first, *others) in buffer.remarks.items():
-        more = f" (and {plural(len(others), 'more file')})" if others else ""
-        remarks.append(f"{first.name}{more}: {remark}")
-    return remarks
-
-
-def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[ContenderLogs]:
-    groups: defaultdict[tuple[str, str], list[Item]] = defaultdict(list)
-    for item in items:
-        groups[item.known.run if item.known else run.id if run else "", item.contender.label].append(item)
-    arrivals = []
-    for (run_id, label), own in groups.items():
-        outcomes = [
-            store.trials.get(item.known.trial, events=False).evidence.get("outcome")
-            if item.known
-            else item.outcome
-            for item in own
-        ]
-        arrivals.append(
-            ContenderLogs(
-                run=run_id,
-                contender=label,
-                agent=own[0].contender.agent,
-                model=own[0].contender.model,
-                logs=len(own),
-                solved=outcomes.count(True),
-                unsolved=outcomes.count(False),
-                unknown=outcomes.count(None),
-            )
-        )
-    return arrivals
+__all__ = [
+    "Progress",
+    "RatingsImport",
+    "Report",
+    "import_logs",
+    "import_ratings",
+    "import_scores",
+    "known_measures",
+]

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.dialogs import Choose, tick
-from bakeoff.console.tui.new.files import FileDialog
+from bakeoff.console.tui.dialogs import Choose, FileDialog, tick
 from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
 from bakeoff.console.tui.styling import MUTED, colours, styled
 from bakeoff.core.errors import UserError

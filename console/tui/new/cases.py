@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.dialogs import Ask
-from bakeoff.console.tui.new.files import FileDialog
+from bakeoff.console.tui.dialogs import Ask, FileDialog
 from bakeoff.console.tui.new.panel import Item, Panel, further
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, Part, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact

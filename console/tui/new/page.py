@@ -1,10 +1,13 @@
 """The New screen. It holds one experiment; each panel shows and changes a side of it."""
 
+from __future__ import annotations
+
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
 from textual.containers import Grid, Horizontal
@@ -17,21 +20,32 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import downloading
 from bakeoff.console.tui.new.agents import Agents
 from bakeoff.console.tui.new.cases import Datasets, preview
-from bakeoff.console.tui.new.choices import keep, starting_point
 from bakeoff.console.tui.new.models import Models
 from bakeoff.console.tui.new.panel import Panel
-from bakeoff.console.tui.new.plan import RunPreview, as_command, outlook
 from bakeoff.console.tui.new.settings import Settings
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, bar, problem, styled
+from bakeoff.console.tui.preferences import keep, starting_point
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, bar, dotted, problem, styled
+from bakeoff.console.tui.topbar import roughly
 from bakeoff.console.tui.widgets.blocks import Text, clip, fit, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Selection
-from bakeoff.engine.config.command import command_for
+from bakeoff.core.text import dollars, plural
+from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.config.settings import validated
+
+if TYPE_CHECKING:
+    from bakeoff.engine.store import Store
+
+
+@dataclass(frozen=True)
+class RunPreview:
+    size: Content = field(default_factory=Content)
+    forecast: Content = field(default_factory=Content)
+    warnings: Sequence[Content] = ()
 
 
 class NewPage(Page):
@@ -232,3 +246,32 @@ class NewPage(Page):
 
     def copied(self) -> str:
         return as_command(self.experiment)
+
+
+def outlook(store: Store, experiment: Experiment, dataset: Dataset) -> RunPreview:
+    from bakeoff.engine.run.estimate import estimate, mismatches, pairings
+
+    contenders, cases, repeats = len(pairings(experiment)), len(dataset.cases), experiment.repeats
+    factors = [
+        plural(contenders, "contender"),
+        plural(cases, "case"),
+        *[plural(repeats, "repeat")] * (repeats > 1),
+    ]
+    total = "at most " * experiment.until_decided + plural(contenders * cases * repeats, "trial")
+    found = estimate(store, experiment, dataset)
+    if found.seconds is None:
+        forecast = styled(("No earlier run on these models to estimate time and cost from.", FAINT))
+    else:
+        cost = "cost unknown" if found.cost_usd is None else dollars(found.cost_usd)
+        basis = f"going by {plural(found.basis, 'earlier trial')}"
+        forecast = dotted(f"About {roughly(found.seconds)}", cost, (basis, MUTED))
+    warnings = [styled((f"! {warning}", WARN)) for warning in mismatches(experiment, dataset)]
+    return RunPreview(styled(" × ".join(factors), " = ", (total, "bold")), forecast, warnings)
+
+
+def as_command(experiment: Experiment) -> str:
+    """Settings that no flag can say go with it, as the file that it names."""
+    command = command_for(experiment)
+    if not needs_file(experiment):
+        return command
+    return f"# {command}\n{experiment_toml(experiment)}"

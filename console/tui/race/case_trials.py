@@ -9,7 +9,7 @@ from bakeoff.engine.store.trials import TrialRow
 
 
 @dataclass(frozen=True)
-class ContenderSlot:
+class ContenderTrial:
     label: str
     colour: str
     row: TrialRow | None
@@ -31,10 +31,10 @@ class CaseTrials:
     place: str
     """Such as "Case 3 of 30"."""
     case: CaseRow
-    slots: tuple[ContenderSlot, ...]
+    contenders: tuple[ContenderTrial, ...]
 
 
-class CaseTrialsSource(Protocol):
+class CaseList(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, index: int) -> CaseTrials: ...

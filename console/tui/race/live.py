@@ -1,6 +1,7 @@
 """The Live screen: the race as it happens."""
 
 import time
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -8,19 +9,34 @@ from textual.content import Content
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import COMPARE
-from bakeoff.console.tui.race.case_trials import CaseTrialsSource
+from bakeoff.console.tui.race.case_trials import CaseList
 from bakeoff.console.tui.race.race import Race
 from bakeoff.console.tui.race.review import Review, review
-from bakeoff.console.tui.race.run_monitor import RunMonitor
-from bakeoff.console.tui.race.strip import strip
-from bakeoff.console.tui.styling import KEY, MUTED, WARN, headline, styled
-from bakeoff.console.tui.widgets.blocks import clip
+from bakeoff.console.tui.race.watched_run import Standing, WatchedRun
+from bakeoff.console.tui.styling import (
+    KEY,
+    MUTED,
+    PARTLY,
+    PENDING,
+    RIGHT,
+    WARN,
+    WRONG,
+    Mark,
+    bar,
+    clickable,
+    headline,
+    mark,
+    styled,
+)
+from bakeoff.console.tui.widgets.blocks import clip, fit
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
+from bakeoff.core.text import count, dollars, percent, plural
 from bakeoff.engine.run.progress import run_progress
 from bakeoff.engine.store import Store, sample
 from bakeoff.engine.store.runs import Action
+from bakeoff.engine.store.trials import TrialRow
 
 _LINGER_SECONDS = 1.5
 """A finished case stays this long, or the last pane's result would never be seen."""
@@ -38,7 +54,7 @@ class LivePage(Race):
         key("r", "sample", "replay the sample", "Replay the sample recording"),
         COMPARE,
     )
-    monitor: RunMonitor | None = None
+    watched: WatchedRun | None = None
     following = True
     verdict = _trouble = ""
     _pane_picked = False
@@ -47,8 +63,8 @@ class LivePage(Race):
     _busy_at = _judge_after = 0.0
 
     @property
-    def cases_trials(self) -> CaseTrialsSource:
-        return self.monitor or ()
+    def cases(self) -> CaseList:
+        return self.watched or ()
 
     def body(self) -> ComposeResult:
         yield from super().body()
@@ -66,49 +82,49 @@ class LivePage(Race):
         self.paint()
 
     def paint(self) -> None:
-        if self.monitor is not self.app_state.monitor:
-            self.monitor, self.following, self.verdict, self._trouble = self.app_state.monitor, True, "", ""
-            self.index = (self.monitor.frontier or 0) if self.monitor else 0
-        monitor = self.monitor
-        self.set_class(monitor is None, "-idle")
-        if monitor and self.following and monitor.going:
-            self._follow(monitor)
-        seen = (monitor, monitor and monitor.version, self.index, self.following, self._pane_picked)
+        if self.watched is not self.app_state.watched:
+            self.watched, self.following, self.verdict, self._trouble = self.app_state.watched, True, "", ""
+            self.index = (self.watched.frontier or 0) if self.watched else 0
+        watched = self.watched
+        self.set_class(watched is None, "-idle")
+        if watched and self.following and watched.going:
+            self._follow(watched)
+        seen = (watched, watched and watched.version, self.index, self.following, self._pane_picked)
         if seen != self._seen:
             self._seen = seen
             self.go_to(self.index)
-            self.set_focus(self.panes if monitor else None)
+            self.set_focus(self.panes if watched else None)
             self.standings.repaint()
             self.refresh_bindings()
         if self.following and not self._pane_picked:
             self.panes.seek_action()
-        if monitor:
-            self._judge(monitor)
+        if watched:
+            self._judge(watched)
         super().paint()
 
-    def _follow(self, monitor: RunMonitor) -> None:
+    def _follow(self, watched: WatchedRun) -> None:
         if not all(pane.following for pane in self.panes.shown):
             self.following = False  # the user has scrolled back to read
-        elif any(slot.running for slot in monitor[self.index].slots):
+        elif any(contender.running for contender in watched[self.index].contenders):
             self._busy_at = time.monotonic()
-        elif time.monotonic() - self._busy_at > _LINGER_SECONDS and monitor.frontier is not None:
-            self.index = monitor.frontier
+        elif time.monotonic() - self._busy_at > _LINGER_SECONDS and watched.frontier is not None:
+            self.index = watched.frontier
 
-    def _judge(self, monitor: RunMonitor) -> None:
+    def _judge(self, watched: WatchedRun) -> None:
         """The longer a verdict takes, the longer until the next."""
         state = (
-            monitor,
-            monitor.run.state,
-            [(each.ended, each.scored) for each in monitor.standings.values()],
+            watched,
+            watched.run.state,
+            [(each.ended, each.scored) for each in watched.standings.values()],
         )
-        if state == self._judged or time.monotonic() < self._judge_after or not monitor.done:
+        if state == self._judged or time.monotonic() < self._judge_after or not watched.done:
             return
         self._judged, self._judge_after, began = state, float("inf"), time.monotonic()
 
         async def judge() -> None:
             try:
-                found = await self.app_state.ask(lambda store: _verdict(store, monitor.run.id))
-                self.verdict, self._trouble = found if monitor is self.monitor else ("", "")
+                found = await self.app_state.ask(lambda store: _verdict(store, watched.run.id))
+                self.verdict, self._trouble = found if watched is self.watched else ("", "")
                 self.standings.repaint()
             finally:
                 self._judge_after = time.monotonic() + min(10, max(0.5, 4 * (time.monotonic() - began)))
@@ -116,33 +132,33 @@ class LivePage(Race):
         self.attempt(judge, report=lambda message: setattr(self, "verdict", message))
 
     def _standings(self, width: int) -> list[Content]:
-        if not (monitor := self.monitor):
+        if not (watched := self.watched):
             return []
         tall = self.size.height >= 30
-        remarks = [*sample.remarks(monitor.run), *self.app_state.remarks.get(monitor.run.id, ())]
-        notes = styled((f"{self._trouble or monitor.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED))
+        remarks = [*sample.remarks(watched.run), *self.app_state.remarks.get(watched.run.id, ())]
+        notes = styled((f"{self._trouble or watched.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED))
         rows = 3 if tall else 2
         lines = (
-            clip(headline(self.verdict, monitor.colours), width, rows - bool(notes)) if self.verdict else []
+            clip(headline(self.verdict, watched.colours), width, rows - bool(notes)) if self.verdict else []
         )
         lines += clip(notes, width, rows - len(lines)) if notes else []
         return [
-            *strip(monitor, self.index, width, 8 if tall else 1),
+            *strip(watched, self.index, width, 8 if tall else 1),
             *lines,
             *[styled()] * (rows - len(lines)),
         ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        monitor, state = self.monitor, self.monitor.run.state if self.monitor else None
-        if monitor is None or action == "sample":
-            return (monitor is None) == (action == "sample")
+        watched, state = self.watched, self.watched.run.state if self.watched else None
+        if watched is None or action == "sample":
+            return (watched is None) == (action == "sample")
         allowed: dict[tuple[object, ...], bool] = {
             ("steer", "pause"): state == "running",
             ("steer", "continue"): state == "paused",
-            ("steer", "stop"): monitor.going,
-            ("steer", "skip"): monitor.going,
-            ("resume",): monitor.resumable,
-            ("follow",): monitor.going and (self._pane_picked or not self.following),
+            ("steer", "stop"): watched.going,
+            ("steer", "skip"): watched.going,
+            ("resume",): watched.resumable,
+            ("follow",): watched.going and (self._pane_picked or not self.following),
         }
         return allowed.get((action, *parameters), True)
 
@@ -154,7 +170,7 @@ class LivePage(Race):
         self.go_to(index)
 
     def action_pane_to(self, index: int) -> None:
-        self._pane_picked = len(self.panes.shown) < len(self.panes.slots)
+        self._pane_picked = len(self.panes.shown) < len(self.panes.contenders)
         super().action_pane_to(index)
 
     def action_follow(self) -> None:
@@ -163,18 +179,18 @@ class LivePage(Race):
             pane.action_edge(1)
 
     def action_steer(self, action: Action) -> None:
-        slot = self.panes.slots[self.panes.chosen]
-        if action == "skip" and not slot.running:
-            raise UserError(f"{slot.label} is not working on this case. Tab moves to another pane.")
-        [run], trial = self.subject(), slot.row.id if slot.row and action == "skip" else None
+        contender = self.panes.contenders[self.panes.chosen]
+        if action == "skip" and not contender.running:
+            raise UserError(f"{contender.label} is not working on this case. Tab moves to another pane.")
+        [run], trial = self.subject(), contender.row.id if contender.row and action == "skip" else None
         self.attempt(lambda: self.app_state.ask(lambda store: store.runs.send(run, action, trial)))
 
     def action_resume(self) -> None:
         self.attempt(lambda: self.app.launch(Resumption(self.subject()[0])))
 
     def action_replay(self) -> None:
-        if self.monitor:
-            self.app.push_screen(Review.of(self.monitor, self.index, replay=True, pane=self.panes.chosen))
+        if self.watched:
+            self.app.push_screen(Review.of(self.watched, self.index, replay=True, pane=self.panes.chosen))
 
     def action_sample(self) -> None:
         async def replay() -> None:
@@ -183,7 +199,7 @@ class LivePage(Race):
         self.attempt(replay, "sample")
 
     def subject(self) -> tuple[str, ...]:
-        return (self.monitor.run.id,) if self.monitor else ()
+        return (self.watched.run.id,) if self.watched else ()
 
 
 def _verdict(store: Store, run: str) -> tuple[str, str]:
@@ -191,3 +207,63 @@ def _verdict(store: Store, run: str) -> tuple[str, str]:
     from bakeoff.engine.analysis.comparison import compare
 
     return compare(store, [run]).verdict, run_progress(store, store.runs.get(run)).problem or ""
+
+
+def strip(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[Content]:
+    """A row for each contender if there is room, else one for all."""
+    labels = list(watched.standings)
+    if len(labels) > most_rows:
+        spent = Standing(
+            tokens=sum(each.tokens for each in watched.standings.values()),
+            cost=sum(each.cost for each in watched.standings.values()),
+            errors=sum(each.errors for each in watched.standings.values()),
+        )
+        figures = _spending(spent)
+        room = width - figures.cell_length - 2
+        return [styled(fit(_cells(watched, labels, index, room), room), "  ", figures)]
+    name_width = min(28, max(map(len, labels)) + 1)
+    spending = [_spending(standing) for standing in watched.standings.values()]
+    spending_width = max(each.cell_length for each in spending)
+    meter = 12 if width >= 100 else 0
+    room = max(4, width - name_width - meter - spending_width - 19)
+    return [
+        styled(
+            fit((label, f"bold {colour}"), name_width),
+            " ",
+            bar(standing.mean or 0, meter, colour),
+            fit((percent(standing.mean), "bold"), 5, right=True),
+            fit((standing.record * (not standing.graded), MUTED), 8, right=True),
+            fit(spent, spending_width + 2, right=True),
+            "   ",
+            _cells(watched, [label], index, room),
+        )
+        for (label, standing), colour, spent in zip(
+            watched.standings.items(), watched.colours.values(), spending, strict=True
+        )
+    ]
+
+
+def _spending(standing: Standing) -> Content:
+    errors = f"! {plural(standing.errors, 'error')}  " if standing.errors else ""
+    cost = f" · {dollars(standing.cost)}" if standing.cost > 1e-12 else ""
+    return styled((errors, WARN), (f"{count(standing.tokens)} tok{cost}", MUTED))
+
+
+def _cells(watched: WatchedRun, labels: Sequence[str], index: int, room: int) -> Content:
+    step = 3 if len(watched) * 3 <= room else 2 if len(watched) * 2 <= room else 1
+    first = max(0, min(index - room // 2, len(watched) - room))
+    cells = []
+    for place in range(first, min(len(watched), first + room)):
+        symbol, _, style = _joint([watched.row(place, label) for label in labels])
+        cell = styled((symbol.center(step), f"{style} on $line" if place == index else style))
+        cells.append(clickable(cell, f"screen.case_to({place})"))
+    return styled(*cells)
+
+
+def _joint(rows: Sequence[TrialRow | None]) -> Mark:
+    marks = {mark(row.status, row.score) for row in rows if row}
+    if len(marks) <= 1:
+        return next(iter(marks), PENDING)
+    if (running := mark("running", None)) in marks:
+        return running
+    return PARTLY if marks & {RIGHT, PARTLY} else WRONG if WRONG in marks else min(marks)

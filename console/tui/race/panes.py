@@ -2,17 +2,138 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 from textual import events
+from textual.color import Color
 from textual.containers import Container
 from textual.content import Content
 
-from bakeoff.console.tui.race.case_trials import ContenderSlot
-from bakeoff.console.tui.race.pane import Pane
-from bakeoff.console.tui.styling import FAINT, MUTED, clickable, styled
+from bakeoff.console.tui.race.case_trials import ContenderTrial
+from bakeoff.console.tui.race.playback import Playback
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, clickable, dotted, styled
+from bakeoff.console.tui.trial.findings import extracted, why
+from bakeoff.console.tui.widgets.blocks import Block, Text
+from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.lines import Lines
-from bakeoff.core.text import one_line
+from bakeoff.core.extraction import extract
+from bakeoff.core.text import count, dollars, duration, one_line
 from bakeoff.engine.store import Store
+
+
+class Pane(Document, can_focus=False):
+    chosen = False
+    contender: ContenderTrial | None = None
+    playback: Playback | None = None
+    _until = math.inf
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self._store = store
+        self._thinking_open: bool | None = None
+        self._ending: list[Block] = []
+        self._frame = (Content(), Content())
+
+    @property
+    def streaming(self) -> bool:
+        return bool(self.playback and self.contender and self.contender.running and math.isinf(self._until))
+
+    def take(self, contender: ContenderTrial) -> None:
+        before, self.contender = self.contender, contender
+        if before is None or (before.row and before.row.id) != (contender.row and contender.row.id):
+            self.playback = None
+            self.show([], follow=True)
+        if before is None or before.absence != contender.absence or bool(before.row) != bool(contender.row):
+            self.when_empty("" if contender.row else contender.absence)
+
+    def advance(self, until: float = math.inf) -> None:
+        if self.contender is None:
+            return
+        if self.playback is None and self.contender.row:
+            self.playback = Playback(
+                self._store, self.contender.row.id, self.contender.colour, self._thinking_open
+            )
+        self._until = until
+        if self.playback and self.playback.advance(until):
+            reason = why(self.playback.trial, self.playback.scores) if self.playback.finished else None
+            self._ending = [Text(), Text(reason)] if reason else []
+            self._redraw()
+        self.draw_frame()
+
+    def show_thinking(self, opened: bool) -> None:
+        self._thinking_open = opened
+        if self.playback:
+            self.playback.thinking_open = opened
+            self.playback.transcript.show_thinking(opened)
+            self._redraw()
+
+    def _redraw(self) -> None:
+        if self.playback:
+            self.blocks = [*self.playback.transcript.blocks, *self._ending]
+            self.lay_out()
+
+    def draw_frame(self) -> None:
+        if (contender := self.contender) is None:
+            return
+        name, state = (
+            styled((one_line(contender.label, 36), f"bold {contender.colour}")),
+            self._state(contender),
+        )
+        hue = Color.parse(self.app.theme_variables[contender.colour.removeprefix("$")])
+        rule = "━" if self.chosen else "─"
+        kind: Literal["heavy", "round"] = "heavy" if self.chosen else "round"
+        hue = hue if self.chosen else self.background_colors[0].blend(hue, 0.45)
+        if self.styles.border_top != (kind, hue):
+            # Assigning `styles.border` would lay out the whole screen again.
+            for side in ("top", "right", "bottom", "left"):
+                self.styles.set_rule(f"border_{side}", (kind, hue))
+            self.styles.border_title_color = hue
+        gap = self.outer_size.width - name.cell_length - state.cell_length - 8
+        title = styled(name, f" {rule * gap} " if gap > 0 else " ", state) if state else name
+        below = self.length - self.size.height - self.scroll_offset.y
+        more = (f"↓ {below:,}", TOOL) if below > 0 else ("↑", FAINT) if self.scroll_offset.y else None
+        meters = dotted((contender.record, "bold"), *self._meters(), more).stylize_before(MUTED)
+        if not (title.is_same(self._frame[0]) and meters.is_same(self._frame[1])):
+            self._frame = self.border_title, self.border_subtitle = title, meters
+
+    def _state(self, contender: ContenderTrial) -> Content:
+        played = self.playback
+        if played is None:
+            return styled()
+        if not played.finished:
+            seconds = played.elapsed if math.isinf(self._until) else self._until
+            clock = duration(seconds) if seconds >= 1 else f"{seconds:.1f}s"
+            return styled(("◌ waiting", FAINT) if played.waiting else (f"▸ {clock}", TOOL))
+        if contender.running:
+            return styled()
+        answer = extracted(played.scores) if played.trial.status == "ok" else None
+        if not answer and played.trial.status == "ok" and contender.row and contender.row.score is None:
+            found = extract((played.trial.answer or "")[-2000:], "text")  # a question without a reference
+            answer = found.text if found and found.rule != "whole reply" else None
+        return styled(
+            (
+                f"{contender.mark.symbol} {one_line(answer or contender.mark.word, 14)}",
+                f"bold {contender.mark.style}",
+            )
+        )
+
+    def _meters(self) -> list[str]:
+        played, row = self.playback, self.contender.row if self.contender else None
+        if played is None or row is None:
+            return []
+        cost = dollars(played.cost) if played.cost else ""
+        if played.finished:
+            return [
+                f"{count(row.tokens)} tok" * (row.tokens is not None),
+                cost,
+                duration(played.trial.seconds),
+            ]
+        return [
+            f"~{count(played.tokens)} tok" * bool(played.tokens),
+            cost,
+            f"{played.speed:.0f} tok/s" if played.speed else "",
+        ]
+
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
 
@@ -26,7 +147,7 @@ class Panes(Container, can_focus=True):
         super().__init__()
         self._store = store
         self._panes: list[Pane] = []
-        self.slots: Sequence[ContenderSlot] = ()
+        self.contenders: Sequence[ContenderTrial] = ()
         self.chosen = 0
         self.zoomed = False
         self._window = range(0)
@@ -37,19 +158,19 @@ class Panes(Container, can_focus=True):
 
     @property
     def current(self) -> Pane | None:
-        return self._panes[self.chosen] if self.slots else None
+        return self._panes[self.chosen] if self.contenders else None
 
-    def slot(self, slots: Sequence[ContenderSlot]) -> None:
-        self.slots = slots
-        if missing := [Pane(self._store) for _ in range(len(slots) - len(self._panes))]:
+    def show(self, contenders: Sequence[ContenderTrial]) -> None:
+        self.contenders = contenders
+        if missing := [Pane(self._store) for _ in range(len(contenders) - len(self._panes))]:
             self._panes += missing
             self.mount_all(missing)
-        for pane, slot in zip(self._panes, slots, strict=False):
-            pane.take(slot)
-        self.choose(min(self.chosen, max(0, len(slots) - 1)))
+        for pane, contender in zip(self._panes, contenders, strict=False):
+            pane.take(contender)
+        self.choose(min(self.chosen, max(0, len(contenders) - 1)))
 
     def choose(self, index: int) -> None:
-        self.chosen, total = index, len(self.slots)
+        self.chosen, total = index, len(self.contenders)
         across = max(1, min(total, self.size.width // _LEAST_WIDTH))
         down = max(1, min(math.ceil(total / across), self.size.height // _LEAST_HEIGHT))
         fitting = min(total, 1 if self.zoomed else across * down)
@@ -65,7 +186,7 @@ class Panes(Container, can_focus=True):
 
     def seek_action(self) -> None:
         """Bring a running trial into view, if none is."""
-        running = [number for number, slot in enumerate(self.slots) if slot.running]
+        running = [number for number, contender in enumerate(self.contenders) if contender.running]
         if running and not any(number in self._window for number in running):
             self.choose(running[0])
 
@@ -75,13 +196,16 @@ class Panes(Container, can_focus=True):
 
     def tabs(self, width: int, *, marks: bool) -> Content:
         """Empty while every pane is in view."""
-        if len(self._window) == len(self.slots):
+        if len(self._window) == len(self.contenders):
             return styled()
         tabs = []
-        for number, slot in enumerate(self.slots):
-            style = f"bold {slot.colour}" if number in self._window else MUTED
+        for number, contender in enumerate(self.contenders):
+            style = f"bold {contender.colour}" if number in self._window else MUTED
             tab = styled(
-                " ", (one_line(slot.label, 24), style), " ", styled(slot.mark.short, " ") if marks else ""
+                " ",
+                (one_line(contender.label, 24), style),
+                " ",
+                styled(contender.mark.short, " ") if marks else "",
             )
             tabs.append(
                 clickable(

@@ -7,7 +7,7 @@ from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.race.case_trials import CaseTrials, CaseTrialsSource
+from bakeoff.console.tui.race.case_trials import CaseList, CaseTrials
 from bakeoff.console.tui.race.panes import Panes
 from bakeoff.console.tui.styling import MUTED, dotted, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
@@ -33,14 +33,14 @@ class Race(Page):
     )
     AUTO_FOCUS = "Panes"
     index = 0
-    case_trials: CaseTrials | None = None
+    current_case: CaseTrials | None = None
     until = math.inf
     """The moment that a replay has reached."""
     _thinking_open = False
     _paints = 0
 
     @property
-    def cases_trials(self) -> CaseTrialsSource:
+    def cases(self) -> CaseList:
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
@@ -63,15 +63,15 @@ class Race(Page):
         self.heading.repaint()
 
     def go_to(self, index: int) -> None:
-        self.index = max(0, min(index, len(self.cases_trials) - 1))
-        self.case_trials = self.cases_trials[self.index] if len(self.cases_trials) else None
-        self.panes.slot(self.case_trials.slots if self.case_trials else ())
+        self.index = max(0, min(index, len(self.cases) - 1))
+        self.current_case = self.cases[self.index] if len(self.cases) else None
+        self.panes.show(self.current_case.contenders if self.current_case else ())
         self.paint()
 
     def _heading(self, width: int) -> list[Content]:
-        if self.case_trials is None:
+        if self.current_case is None:
             return []
-        case, tall = self.case_trials.case, self.size.height >= 30
+        case, tall = self.current_case.case, self.size.height >= 30
         labels = ((one_line(value, 20), MUTED) for value in list(case.labels.values())[:3])
         expected = (
             styled(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
@@ -79,7 +79,7 @@ class Race(Page):
         rows = 2 + (tall and width < 120)
         prompt = clip(styled(one_line(case.prompt, width * (rows + 1))), width, rows)
         # The height is the same for every case, so that the panes stay where they are.
-        lines = [apart(dotted((self.case_trials.place, "bold"), *labels), expected, width), *prompt]
+        lines = [apart(dotted((self.current_case.place, "bold"), *labels), expected, width), *prompt]
         lines += [styled()] * (rows + 1 - len(lines))
         tabs = self.panes.tabs(width, marks=math.isinf(self.until))
         return [*lines, tabs] if tabs else lines
@@ -88,7 +88,7 @@ class Race(Page):
         self.go_to(self.index + by)
 
     def action_pane(self, by: int) -> None:
-        self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.slots)))
+        self.action_pane_to((self.panes.chosen + by) % max(1, len(self.panes.contenders)))
 
     def action_pane_to(self, index: int) -> None:
         before = self.panes.shown
@@ -111,10 +111,12 @@ class Race(Page):
 
     def _trials(self) -> list[int]:
         """Of this case, starting from the chosen pane."""
-        slots, chosen = self.panes.slots, self.panes.chosen
-        if not slots or slots[chosen].row is None:
+        contenders, chosen = self.panes.contenders, self.panes.chosen
+        if not contenders or contenders[chosen].row is None:
             raise UserError("This pane has no trial yet.")
-        return [slot.row.id for slot in (*slots[chosen:], *slots[:chosen]) if slot.row]
+        return [
+            contender.row.id for contender in (*contenders[chosen:], *contenders[:chosen]) if contender.row
+        ]
 
     def action_open(self) -> None:
         self.app.push_screen(TrialPage(self._trials()))
@@ -125,4 +127,4 @@ class Race(Page):
         self.app.push_screen(AlignedPage(*trials[:2]))
 
     def subject(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(slot.row.run for slot in self.panes.slots if slot.row))
+        return tuple(dict.fromkeys(contender.row.run for contender in self.panes.contenders if contender.row))

@@ -10,9 +10,9 @@ from textual.content import Content
 from bakeoff.console.tui.app import Console
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import BACK
-from bakeoff.console.tui.race.case_trials import CaseTrialsSource
+from bakeoff.console.tui.race.case_trials import CaseList
 from bakeoff.console.tui.race.race import Race
-from bakeoff.console.tui.race.run_monitor import RunMonitor
+from bakeoff.console.tui.race.watched_run import WatchedRun
 from bakeoff.console.tui.styling import KEY, MUTED, bar, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.painted import Painted
@@ -36,7 +36,7 @@ class Review(Race):
 
     def __init__(
         self,
-        cases_trials: CaseTrialsSource,
+        cases: CaseList,
         index: int,
         *,
         replay: bool = False,
@@ -44,21 +44,21 @@ class Review(Race):
         about: str = "",
     ) -> None:
         super().__init__()
-        self._cases_trials, self.index, self._first_pane, self.about = cases_trials, index, pane, about
+        self._cases, self.index, self._first_pane, self.about = cases, index, pane, about
         self.playing, self.until = replay, 0.0 if replay else math.inf
         self._speed, self._ticked = _SPEEDS.index(1), time.monotonic()
         self.transport = Painted(self._transport, id="transport")
 
     @classmethod
-    def of(cls, monitor: RunMonitor, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
-        page = cls(monitor, index, replay=replay, pane=pane, about=caption(monitor.run))
-        if monitor.run.origin == "sample":  # it was recorded on a slow machine
+    def of(cls, watched: WatchedRun, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
+        page = cls(watched, index, replay=replay, pane=pane, about=caption(watched.run))
+        if watched.run.origin == "sample":  # it was recorded on a slow machine
             page._speed = _SPEEDS.index(8)
         return page
 
     @property
-    def cases_trials(self) -> CaseTrialsSource:
-        return self._cases_trials
+    def cases(self) -> CaseList:
+        return self._cases
 
     def body(self) -> ComposeResult:
         yield from super().body()
@@ -72,7 +72,10 @@ class Review(Race):
     def _length(self) -> float:
         shown = (pane.playback.length for pane in self.panes.shown if pane.playback)
         # Panes that are out of view have read no events, but their trials are in the race too.
-        return max((*shown, *(slot.row.seconds or 0 for slot in self.panes.slots if slot.row)), default=0.0)
+        return max(
+            (*shown, *(contender.row.seconds or 0 for contender in self.panes.contenders if contender.row)),
+            default=0.0,
+        )
 
     def paint(self) -> None:
         now = time.monotonic()
@@ -127,7 +130,7 @@ class Review(Race):
 
 async def review(app: Console, run: str, trial: Trial | TrialRow | None = None, *, replay: bool) -> None:
     """Open a stored run at its first case, or at this trial."""
-    monitor = await app.app_state.load_monitor(run)
-    index = monitor.index_of(trial.case, trial.repeat) if trial else 0
-    pane = list(monitor.standings).index(trial.contender) if trial else 0
-    app.push_screen(Review.of(monitor, index, replay=replay, pane=pane))
+    watched = await app.app_state.load_run(run)
+    index = watched.index_of(trial.case, trial.repeat) if trial else 0
+    pane = list(watched.standings).index(trial.contender) if trial else 0
+    app.push_screen(Review.of(watched, index, replay=replay, pane=pane))

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bakeoff.console.tui.dialogs import Ask, Choose, Read
-from bakeoff.console.tui.new.files import FileDialog
+from bakeoff.console.tui.dialogs import Ask, Choose, FileDialog, Read
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.styling import BAD, MUTED, WARN
 from bakeoff.console.tui.widgets.blocks import Block, Text
@@ -17,7 +16,7 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import check_tag
 
 if TYPE_CHECKING:
-    from bakeoff.engine.importing.report import Report
+    from bakeoff.engine.importing import Report
 
 _FORMATS = (
     "OpenHands, SWE-agent, mini-swe-agent, MetaGPT, ATIF, Inspect AI or tau-bench. ./ is the whole folder."

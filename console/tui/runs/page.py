@@ -9,11 +9,10 @@ from bakeoff.console.tui.dialogs import Choose, Field
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.review import review
-from bakeoff.console.tui.runs import query, run_list, trial_list
+from bakeoff.console.tui.runs import query, run_table, trial_table
 from bakeoff.console.tui.runs.importing import ImportForm
-from bakeoff.console.tui.runs.run_list import Listed
-from bakeoff.console.tui.runs.run_table import RunTable
-from bakeoff.console.tui.runs.trial_list import Line, TrialLines
+from bakeoff.console.tui.runs.run_table import Listed, RunTable
+from bakeoff.console.tui.runs.trial_table import Line, TrialLines
 from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.details import TrialDetails
@@ -74,8 +73,8 @@ class RunsPage(Page):
 
     async def _list_runs(self) -> None:
         chosen, (order, descending) = self._filter, self.runs.sorted_by
-        listed = await self.app_state.ask(lambda store: run_list.list_runs(store, chosen))
-        listed.sort(key=run_list.ORDERS[order], reverse=descending)
+        listed = await self.app_state.ask(lambda store: run_table.list_runs(store, chosen))
+        listed.sort(key=run_table.ORDERS[order], reverse=descending)
         ids = [each.run.id for each in listed]
         # A cursor at the top stays there, so that it is on the newest run.
         held = self.runs.cursor or not self.runs.has_focus
@@ -83,7 +82,7 @@ class RunsPage(Page):
         cursor = ids.index(here) if here in ids else 0
         self.runs.show(
             listed,
-            run_list.run_columns(self.marked_runs),
+            run_table.run_columns(self.marked_runs),
             cursor=None if cursor == self.runs.cursor else cursor,
         )
         if chosen == Filter():
@@ -100,14 +99,16 @@ class RunsPage(Page):
             self.preview.show(())
             self.trials.border_title, self.trials.border_subtitle = "Trials", ""
             return
-        run, order = listed.run, trial_list.ORDERS[title]
+        run, order = listed.run, trial_table.ORDERS[title]
         chosen = replace(Filter() if listed.by_note else self._filter, runs=(run.id,))
         ids = await self.app_state.ask(
             lambda store: [row.id for row in store.trials.rows(chosen, order, descending=descending)]
         )
         same, self._listing = self._listing == (listing := f"{chosen}{order}{descending}"), listing
         lines = TrialLines(self.app_state.store, run.id, ids)
-        self.trials.show(lines, trial_list.trial_columns(run, self.marked_trials), cursor=None if same else 0)
+        self.trials.show(
+            lines, trial_table.trial_columns(run, self.marked_trials), cursor=None if same else 0
+        )
         self.trials.when_empty("This run has no trials yet.")
         self.trials.border_title = styled(f"Trials of {run.id}")
         self.trials.border_subtitle = styled(
@@ -135,7 +136,7 @@ class RunsPage(Page):
             self.app.push_screen(TrialPage(lines.ids, self.trials.cursor))
 
     def on_table_head_clicked(self, event: Table.HeadClicked) -> None:
-        if event.title in (run_list.ORDERS if event.table is self.runs else trial_list.ORDERS):
+        if event.title in (run_table.ORDERS if event.table is self.runs else trial_table.ORDERS):
             self._sort(event.table, event.title)
 
     def _sort(self, table: Table[Listed] | Table[Line], title: str) -> None:
@@ -150,7 +151,7 @@ class RunsPage(Page):
 
     def action_sort(self) -> None:
         table = self.trials if self.trials.has_focus else self.runs
-        titles = run_list.ORDERS if table is self.runs else trial_list.ORDERS
+        titles = run_table.ORDERS if table is self.runs else trial_table.ORDERS
         options = [(title, title, "again to reverse" * (title == table.sorted_by[0])) for title in titles]
         self.app.push_screen(
             Choose("Sort by", options, lambda title: self._sort(table, title), table.sorted_by[0])

@@ -16,7 +16,7 @@ from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.importing.ratings.importing import known_measures
+from bakeoff.engine.importing import known_measures
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
 

@@ -8,8 +8,7 @@ import numpy as np
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.analysis.agreement.duplicates import merged_ratings, twins
-from bakeoff.engine.analysis.agreement.opinions import Opinion, opinions_of, rated
+from bakeoff.engine.analysis.agreement.opinions import Opinion, merged_ratings, opinions_of, rated, twins
 from bakeoff.engine.analysis.agreement.records import RATINGS, Agreement, Disagreement, Match, Prediction
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter

@@ -2,15 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 from bakeoff.core.record import fingerprint
 from bakeoff.engine.analysis.agreement.records import RATINGS
+from bakeoff.engine.importing.ratings.table import plain
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
+from bakeoff.engine.store.trials import TrialRow
 
 
 @dataclass
@@ -68,3 +70,26 @@ def rated(ratings: Sequence[Rating]) -> dict[str, Opinion]:
         opinion.values[trial] = fmean(each.rating or 0 for each in own)
         opinion.reasons[trial] = " ".join(filter(None, (each.comment for each in own)))
     return found
+
+
+def twins(rows: Iterable[TrialRow], imported: Collection[str]) -> dict[int, int]:
+    """For each trial without a log that repeats another: that other. Two logs are two attempts."""
+    first: dict[tuple[str, str, int], TrialRow] = {}
+    found = {}
+    for row in sorted((row for row in rows if row.run in imported), key=_has_no_log):
+        other = first.setdefault((row.case, plain(row.contender), row.repeat), row)
+        if other.run != row.run and _has_no_log(row):
+            found[row.id] = other.id
+    return found
+
+
+def _has_no_log(row: TrialRow) -> bool:
+    return row.tool_calls is None and row.tokens_in is None and row.seconds is None
+
+
+def merged_ratings(ratings: Iterable[Rating], same: Mapping[int, int]) -> list[Rating]:
+    moved = (
+        Rating(same.get(each.trial, each.trial), each.name, each.rater, each.rating, each.comment)
+        for each in ratings
+    )
+    return list({(each.trial, each.name, each.rater): each for each in moved}.values())

@@ -11,8 +11,15 @@ from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.comparison.caveats import caveats
 from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ScoreMatrix, load
-from bakeoff.engine.analysis.gate import regression, thresholds
-from bakeoff.engine.analysis.gate.adk import check_criterion
+from bakeoff.engine.analysis.gate.checks import (
+    baseline_run,
+    check_criterion,
+    check_regression,
+    check_threshold,
+    counterpart,
+    regression_title,
+    threshold_title,
+)
 from bakeoff.engine.analysis.gate.config import GateConfig
 from bakeoff.engine.analysis.gate.records import Check, Decision, Outcome
 from bakeoff.engine.store import Store
@@ -22,7 +29,7 @@ _WORST_FIRST: tuple[Outcome, ...] = ("fail", "undecided", "pass")
 
 def gate(store: Store, reference: str, gate_config: GateConfig) -> Decision:
     run = store.runs.get(reference)
-    baseline = regression.baseline_run(store, run, gate_config.baseline) if gate_config.baseline else run
+    baseline = baseline_run(store, run, gate_config.baseline) if gate_config.baseline else run
     subject = _Subject(store, run, _gated(run, gate_config), gate_config)
     checks = list(_unfit(run, "run", gate_config.adk.runs if gate_config.adk else 1))
     checks += _unfit(baseline, "baseline", 1) if baseline.id != run.id else ()
@@ -79,14 +86,12 @@ class _Subject:
     def limits(self) -> Iterator[Check]:
         for asked in self.gate_config.thresholds:
             if absent := _absence(self.store, self.run, asked.score):
-                name = thresholds.title(asked)
+                name = threshold_title(asked)
                 yield Check(kind=asked.kind, name=name, score=asked.score, outcome="undecided", reason=absent)
                 continue
             matrix = self._matrix(asked.score)
             for results in matrix.contenders:
-                yield thresholds.check_threshold(
-                    self.store, matrix, results, asked, self.gate_config.max_missing
-                )
+                yield check_threshold(self.store, matrix, results, asked, self.gate_config.max_missing)
 
     def adk_criteria(self) -> Iterator[Check]:
         for asked in self.gate_config.adk.criteria if self.gate_config.adk else ():
@@ -97,11 +102,9 @@ class _Subject:
     def regressions(self, baseline: Run) -> Iterator[tuple[Check, Sequence[str]]]:
         """Each with what differs between the two runs."""
         store, gate_config, score = self.store, self.gate_config, self.gate_config.score or self.run.primary
-        pairs = {
-            own: regression.counterpart(own, baseline, gate_config.baseline_contender) for own in self.labels
-        }
+        pairs = {own: counterpart(own, baseline, gate_config.baseline_contender) for own in self.labels}
         if absent := _absence(store, self.run, score) or _absence(store, baseline, score):
-            name = regression.title(score, gate_config)
+            name = regression_title(score, gate_config)
             yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()
             return
         for own, other in pairs.items():
@@ -109,7 +112,7 @@ class _Subject:
             matrix = load(store, list(dict(sides)), score, sides, gate_config.labels)
             new, old = (_results(matrix, *side) for side in sides)
             yield (
-                regression.check_regression(store, matrix, new, old, gate_config),
+                check_regression(store, matrix, new, old, gate_config),
                 caveats(store, matrix, ()),
             )
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from bakeoff.console.tui.trial.page import TrialPage
-from bakeoff.engine.importing.ratings.importing import import_ratings
+from bakeoff.engine.importing import import_ratings
 from tests.bench import MODEL
 from tests.console.tui.conftest import contest
 from tests.console.tui.driver import QUESTION, SMALL, console
@@ -86,4 +86,4 @@ async def test_a_judge_is_chosen_on_new_and_live_follows_its_work(bench):
         await user.sees("▸ judging", f"Judging with {JUDGE}: about 1 call.")
         gate.set()
         await user.sees("✓ done")
-        assert user.app.app_state.monitor.standings["cot"].record == "75%"
+        assert user.app.app_state.watched.standings["cot"].record == "75%"

@@ -2,7 +2,7 @@
 
 import shlex
 
-from bakeoff.console.tui.new.choices import keep, starting_point
+from bakeoff.console.tui.preferences import keep, starting_point
 from bakeoff.core.folders import data_folder
 from bakeoff.engine.config.settings import validated
 from tests.bench import MODEL, solve

@@ -12,7 +12,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.score import Score
 from bakeoff.engine.analysis.agreement import agreement
 from bakeoff.engine.config.settings import validated
-from bakeoff.engine.importing.ratings.importing import import_ratings, import_scores
+from bakeoff.engine.importing import import_ratings, import_scores
 from bakeoff.engine.run.rescoring import rescore
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter

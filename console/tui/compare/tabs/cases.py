@@ -9,7 +9,7 @@ from textual.content import Content
 from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderSlot
+from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderTrial
 from bakeoff.console.tui.race.review import Review
 from bakeoff.console.tui.styling import MUTED, PENDING, mark, styled
 from bakeoff.console.tui.widgets.table import Column, Index
@@ -79,10 +79,8 @@ class Cases(Tab):
             for place, row in enumerate(rows)
             for repeat in range(max(1, *(len(c.trials) for c in row.cells)))
         ]
-        cases_trials = _GridCases(self.page.app_state.store, self.compared, rows, places)
-        self.app.push_screen(
-            Review(cases_trials, places.index((self.table.cursor, 0)), about=self.page.about)
-        )
+        cases = _GridCases(self.page.app_state.store, self.compared, rows, places)
+        self.app.push_screen(Review(cases, places.index((self.table.cursor, 0)), about=self.page.about))
 
 
 @dataclass(frozen=True)
@@ -98,15 +96,17 @@ class _GridCases:
 
     def __getitem__(self, index: int) -> CaseTrials:
         place, repeat = self.places[index]
-        row, slots = self.rows[place], []
+        row, contenders = self.rows[place], []
         for (name, colour), cell in zip(self.compared.colours.items(), row.cells, strict=True):
             found = (
                 self.store.trials.rows(Filter(ids=(cell.trials[repeat],)))
                 if repeat < len(cell.trials)
                 else []
             )
-            slots.append(ContenderSlot(name, colour, found[0] if found else None))
+            contenders.append(ContenderTrial(name, colour, found[0] if found else None))
         title = f"Case {row.case} ({place + 1} of {len(self.rows)})" + f", repeat {repeat + 1}" * (
             len(self.places) > len(self.rows)
         )
-        return CaseTrials(title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(slots))
+        return CaseTrials(
+            title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(contenders)
+        )

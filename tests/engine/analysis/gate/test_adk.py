@@ -10,8 +10,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.events import Answered, ToolCalled
 from bakeoff.core.model import ToolCall
 from bakeoff.engine.analysis.gate import gate
-from bakeoff.engine.analysis.gate.adk_config import RESPONSE, TRAJECTORY, read_adk_config
-from bakeoff.engine.analysis.gate.config import GateConfig
+from bakeoff.engine.analysis.gate.config import RESPONSE, TRAJECTORY, GateConfig, read_adk_config
 from bakeoff.scoring.rouge import rouge_1
 from tests.engine.analysis.comparison.staging import case, stage
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderSlot
+from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderTrial
 from bakeoff.console.tui.styling import colours_of
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import percent
@@ -57,7 +57,7 @@ class Standing:
         return percent(self.mean) if self.graded else f"{self.score:.0f}/{self.scored}"
 
 
-class RunMonitor:
+class WatchedRun:
     """A sequence of lineups: one for each repeat of each case."""
 
     def __init__(self, store: Store, run: str) -> None:
@@ -155,8 +155,8 @@ class RunMonitor:
     def __getitem__(self, index: int) -> CaseTrials:
         position, repeat = divmod(index, repeats := self.run.experiment.repeats)
         place = f"Case {position + 1} of {len(self.cases)}" + f", repeat {repeat + 1}" * (repeats > 1)
-        slots = (
-            ContenderSlot(
+        contenders = (
+            ContenderTrial(
                 each.label,
                 colour,
                 self.row(index, each.label),
@@ -165,7 +165,7 @@ class RunMonitor:
             )
             for each, colour in zip(self.run.contenders, self.colours.values(), strict=True)
         )
-        return CaseTrials(place, self.cases[position], tuple(slots))
+        return CaseTrials(place, self.cases[position], tuple(contenders))
 
     def _absence(self, contender: Contender) -> str:
         if self.run.state != "running":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from bakeoff.core.text import one_line, plural
 from bakeoff.core.trial import Contender
-from bakeoff.engine.importing.log_buffer import Item
+from bakeoff.engine.importing.logs.buffer import Item
 
 _LONGEST_LABEL = 120
 

@@ -10,7 +10,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.text import encodable, one_line, plural
 from bakeoff.datasets.logs.outcomes import Outcome, read_outcomes
 from bakeoff.datasets.names import plain
-from bakeoff.engine.importing.log_buffer import Item
+from bakeoff.engine.importing.logs.buffer import Item
 
 _SYSTEMS = ("openhands", "swe-agent", "mini-swe-agent", "live-swe-agent", "metagpt")
 

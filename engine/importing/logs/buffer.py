@@ -17,7 +17,7 @@ from bakeoff.datasets.logs.finding import Candidate
 from bakeoff.datasets.logs.formats import Damaged, Format, read_logs
 from bakeoff.datasets.logs.log import Log, Place
 from bakeoff.datasets.logs.secrets import without_secrets
-from bakeoff.engine.importing.report import FileProblem
+from bakeoff.engine.importing.logs.report import FileProblem
 from bakeoff.engine.store.connection import to_json
 from bakeoff.engine.store.imports import Imported
 

@@ -14,7 +14,7 @@ from bakeoff.core.text import encodable
 from bakeoff.core.trial import COUNTED, Trial
 from bakeoff.datasets.logs.log import Log
 from bakeoff.engine.grading.scoring import Scoring
-from bakeoff.engine.importing.log_buffer import Item, LogBuffer
+from bakeoff.engine.importing.logs.buffer import Item, LogBuffer
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter

@@ -1,0 +1,297 @@
+"""`--min` and `--max`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from statistics import fmean
+
+import numpy as np
+
+from bakeoff.core.case import Case, ReferenceCall
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.events import ToolCalled
+from bakeoff.core.experiment import Run
+from bakeoff.core.score import Measure
+from bakeoff.core.text import plural
+from bakeoff.core.trial import Trial
+from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known
+from bakeoff.engine.analysis.comparison.pairs import rules_for
+from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
+from bakeoff.engine.analysis.gate.coverage import Coverage, case_ids, coverage, missing_share, shortfall
+from bakeoff.engine.analysis.gate.records import CaseResult, Check
+from bakeoff.engine.store import Store
+from bakeoff.scoring.alignment import align
+from bakeoff.scoring.rouge import rouge_1
+from bakeoff.scoring.stats.intervals import Values
+from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.trajectory import shows_calls
+from bakeoff.scoring.turns import PlayedTurn, played_turns
+
+
+def threshold_title(asked: Threshold) -> str:
+    figure = asked.score if asked.statistic == "mean" else f"{asked.score}.{asked.statistic}"
+    return f"{figure} at {'least' if asked.kind == 'min' else 'most'} {asked.limit.value:.12g}"
+
+
+def check_threshold(
+    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Threshold, allowed: float
+) -> Check:
+    summed = asked.statistic == "total"
+    measure = matrix.measure.model_copy(update={"unit": "count"}) if summed else matrix.measure
+    limit, covered = (
+        asked.limit.of(measure, f"--{asked.kind}"),
+        coverage(store, matrix, results, results.values),
+    )
+    n = len(known(covered.means))
+    check = partial(
+        Check,
+        kind=asked.kind,
+        name=threshold_title(asked),
+        contender=results.contender.label,
+        score=asked.score,
+        unit=measure.unit,
+        limit=limit,
+        n=n,
+        missing=missing_share(covered.shares),
+    )
+    # Whatever is missing from a total makes it too low.
+    if lack := shortfall(covered.shares, 0 if summed else allowed, covered.gaps):
+        return check(outcome="undecided", reason=lack)
+    value, sign = _statistic(asked.statistic, covered), 1 if asked.kind == "max" else -1
+    failed = exceeds(sign * value, sign * limit)
+    beyond = {
+        place: sign * (mean - limit)
+        for place, mean in enumerate(covered.means.tolist() if failed and not summed else ())
+        if exceeds(sign * mean, sign * limit)
+    }
+    return check(
+        outcome="fail" if failed else "pass",
+        value=value,
+        reason=f"It is {format_number(value, limit)}, over {plural(n, 'case')}. {covered.gaps}".strip(),
+        cases=named_cases(store, matrix, results, beyond, [covered.means]),
+    )
+
+
+def _statistic(name: str, covered: Coverage) -> float:
+    """The mean is over cases, as in a comparison. The others are over trials."""
+    if name == "mean":
+        return float(known(covered.means).mean())
+    values = np.sort(known(covered.values))
+    if name == "total":
+        return float(values.sum())
+    percentile = int({"min": "p0", "max": "p100"}.get(name, name)[1:])
+    return float(values[max(0, -(-percentile * len(values) // 100) - 1)])
+
+
+def baseline_run(store: Store, run: Run, reference: str) -> Run:
+    """Never the gated run, which would always pass: a tag or `last` means the latest other one."""
+    if (found := store.runs.get(reference)).id != run.id:
+        return found
+    for other in store.runs.all():
+        if other.id != run.id and reference in ("last", other.tag):
+            return other
+    raise UserError(
+        f"The baseline '{reference}' names only the gated run {run.id} itself. Run the baseline first, "
+        "or name another. See the runs with: bakeoff list"
+    )
+
+
+def counterpart(label: str, baseline: Run, named: str | None) -> str:
+    labels = [each.label for each in baseline.contenders]
+    if (wanted := named or (labels[0] if len(labels) == 1 else label)) not in labels:
+        raise UserError(
+            f"The baseline {baseline.id} has no contender '{wanted}'.{suggest(wanted, labels)} "
+            f"Name one with --baseline-contender: {', '.join(labels)}."
+        )
+    return wanted
+
+
+def regression_title(score: str, gate_config: GateConfig) -> str:
+    margin = (
+        f" by more than {gate_config.margin.value:.12g}"
+        if gate_config.margin and gate_config.margin.value
+        else ""
+    )
+    return f"{score} not worse than the baseline{margin}"
+
+
+def check_regression(
+    store: Store, matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults, gate_config: GateConfig
+) -> Check:
+    """It goes by the difference that was seen. Asking for significance would pass every small run."""
+    measure, margin = matrix.measure, _margin(matrix, gate_config)
+    after, before = (coverage(store, matrix, each, each.values) for each in (new, old))
+    shares = np.minimum(np.nan_to_num(after.shares), np.nan_to_num(before.shares))
+    shares[np.isnan(after.shares) & np.isnan(before.shares)] = np.nan
+    changes = differences(after.means, before.means)
+    n = len(known(changes))
+    check = partial(
+        Check,
+        kind="regression",
+        name=regression_title(measure.name, gate_config),
+        contender=new.contender.label,
+        score=measure.name,
+        unit=measure.unit,
+        limit=margin,
+        n=n,
+        missing=missing_share(shares),
+    )
+    gaps = [_unpaired(matrix, new, old), after.gaps, before.gaps]
+    if lack := shortfall(shares, gate_config.max_missing, *gaps) or _unlike(store, measure.name, (new, old)):
+        return check(outcome="undecided", reason=lack)
+    sign, found = -1 if measure.better == "higher" else 1, rules_for(matrix).test(known(changes))
+    worse = {place: sign * change for place, change in enumerate(changes.tolist()) if sign * change > 0}
+    now, then = (float(each.means[~np.isnan(changes)].mean()) for each in (after, before))
+    interval = (
+        ""
+        if found.low is None or found.high is None
+        else f" (95% interval {format_number(found.low)} to {format_number(found.high)})"
+    )
+    reason = (
+        f"It went from {format_number(then, now)} to {format_number(now, then)} over {plural(n, 'case')}, a change of "
+        f"{format_number(found.value, sign * margin)}{interval}. {len(worse):,} got worse, "
+        f"{int((sign * known(changes) < 0).sum()):,} better."
+    )
+    return check(
+        outcome="fail" if exceeds(sign * found.value, margin) else "pass",
+        value=found.value,
+        low=found.low,
+        high=found.high,
+        reason=" ".join(filter(None, [reason, *gaps])),
+        cases=named_cases(store, matrix, new, worse, [after.means, before.means]),
+    )
+
+
+def _margin(matrix: ScoreMatrix, gate_config: GateConfig) -> float:
+    measure = matrix.measure
+    if measure.better is None:
+        raise UserError(
+            f"{measure.name} is neither better high nor low. Bound it with --min or --max instead."
+        )
+    margin = (gate_config.margin or Amount(0)).of(measure, "--margin")
+    if measure.unit == "share" and margin == 1:
+        raise UserError(f"{measure.name} cannot fall by more than 1. For one point, write --margin 0.01.")
+    return margin
+
+
+def _unpaired(matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults) -> str:
+    lone = len(case_ids(matrix, new).keys() ^ case_ids(matrix, old).keys())
+    if not lone and new.run.origin == old.run.origin == "import":
+        lone = len(set(new.case.tolist()) ^ set(old.case.tolist()))
+        return f"Only one of the two has logs of {plural(lone, 'case')}." if lone else ""
+    return f"Only one of the runs has {plural(lone, 'case')}." if lone else ""
+
+
+def _unlike(store: Store, score: str, contenders: Sequence[ContenderResults]) -> str | None:
+    """A milder judge would hide a regression."""
+    ours, theirs = (
+        {judge for _, _, judge in store.figures.scored_by(each.ids.tolist(), score) if judge}
+        for each in contenders
+    )
+    if ours and theirs and ours != theirs:
+        return (
+            f"The judges differ: {', '.join(sorted(ours | theirs))}. Score both runs with the same --judge."
+        )
+    return None
+
+
+_TOLERATED = {
+    "exact": {"matched"},
+    "inorder": {"matched", "extra"},
+    "anyorder": {"matched", "extra", "out_of_order"},
+}
+
+
+def check_criterion(
+    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Criterion, allowed: float
+) -> Check:
+    cases = {case.id: case for case in store.runs.cases(results.run.id)}
+    values = np.full(len(results.ids), np.nan)
+    for at in np.flatnonzero(results.counted):
+        trial = store.trials.get(int(results.ids[at]))
+        values[at] = adk_score(asked, cases[trial.case], trial)
+    covered = coverage(store, matrix._replace(measure=Measure(name=asked.name)), results, values)
+    means = known(covered.means)
+    check = partial(
+        Check,
+        kind="adk",
+        name=f"{asked.name} at least {asked.threshold:.12g} in every case",
+        contender=results.contender.label,
+        score=asked.name,
+        unit="share",
+        limit=asked.threshold,
+        n=len(means),
+        missing=missing_share(covered.shares),
+    )
+    what, field = ("answer", "expected") if asked.name == RESPONSE else ("calls", "calls")
+    turns = (turn for case in case_ids(matrix, results).values() for turn in cases[case].turns)
+    if all(getattr(turn, field) is None for turn in turns):
+        return check(outcome="undecided", reason=f"No case has a reference for the {what}.")
+    unseen = "The agent does not report its tool calls." * bool(np.isnan(values[results.counted]).any())
+    if lack := shortfall(covered.shares, allowed, covered.gaps, unseen):
+        return check(outcome="undecided", reason=lack)
+    below = {at: -mean for at, mean in enumerate(covered.means.tolist()) if exceeds(asked.threshold, mean)}
+    reached = f"{len(means) - len(below):,} of {plural(len(means), 'case')} reached it"
+    return check(
+        outcome="fail" if below else "pass",
+        value=float(means.min()),
+        reason=f"{reached}; the lowest is {format_number(means.min(), asked.threshold)}. {covered.gaps}".strip(),
+        cases=named_cases(store, matrix, results, below, [covered.means]),
+    )
+
+
+def adk_score(asked: Criterion, case: Case, trial: Trial) -> float:
+    """NaN if it cannot be known."""
+    if trial.status != "ok":
+        return 0.0
+    turns = played_turns(case, trial)
+    if asked.name == RESPONSE:
+        return fmean(rouge_1(played.answer or "", played.turn.expected or "") for played in turns)
+    return fmean(_follows(asked, played) for played in turns) if shows_calls(trial) else np.nan
+
+
+def _follows(asked: Criterion, played: PlayedTurn) -> bool:
+    # To ADK, no reference means no calls, and a call without arguments matches only another such.
+    wanted = [
+        ReferenceCall(name=each.name, arguments=each.arguments or {}) for each in played.turn.calls or ()
+    ]
+    made = [event.call for event in played.events if isinstance(event, ToolCalled)]
+    return {row.kind for row in align(wanted, made, asked.ignore_args)} <= _TOLERATED[asked.match_type]
+
+
+def exceeds(value: float, limit: float) -> bool:
+    """By more than floating point's own error: eight of ten is not below 0.8."""
+    return value > limit and not math.isclose(value, limit, rel_tol=1e-9, abs_tol=1e-15)
+
+
+def format_number(value: float, beside: float | None = None) -> str:
+    """With the digits that it takes to tell it from `beside`."""
+    differs = beside is not None and (exceeds(value, beside) or exceeds(beside, value))
+    digits = max(3, len(f"{abs(value):.0f}"))
+    while differs and digits < 12 and f"{value:.{digits}g}" == f"{beside:.{digits}g}":
+        digits += 1
+    return f"{value + 0.0:.{digits}g}"
+
+
+def named_cases(
+    store: Store,
+    matrix: ScoreMatrix,
+    results: ContenderResults,
+    excess: Mapping[int, float],
+    means: Sequence[Values],
+) -> tuple[CaseResult, ...]:
+    """The cases at these places, by how far they miss. `means` are the entrant's and any baseline's."""
+    if not excess:
+        return ()
+    ids = case_ids(matrix, results)
+    prompts = {row.id: row.prompt for row in store.runs.case_rows(results.run.id)}
+    return tuple(
+        CaseResult(
+            case=ids[place],
+            prompt=prompts[ids[place]],
+            value=float(means[0][place]),
+            baseline=float(means[1][place]) if len(means) > 1 else None,
+        )
+        for place in sorted(excess, key=lambda place: -excess[place])
+    )
