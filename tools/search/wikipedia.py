@@ -1,4 +1,4 @@
-"""Searching and reading Wikipedia through the MediaWiki Action API, as its etiquette asks."""
+"""Tools that search and read Wikipedia through the MediaWiki Action API, following its etiquette rules."""
 
 import asyncio
 import os
@@ -47,7 +47,7 @@ class Wikipedia(Environment):
     async def _search(self, arguments: dict[str, JsonValue]) -> str:
         query = text_argument(arguments, "query")
         pages = await self._pages(generator="search", gsrsearch=query, gsrlimit=str(RESULTS), exintro="1")
-        # A generator's pages come in no order, each with its rank.
+        # The API returns search results unordered, each with its rank in `index`.
         ranked = sorted(pages, key=lambda page: page.get("index", 0))
         return listed(
             [Passage(_text(page, "title"), next(split(_text(page, "extract")), "")) for page in ranked]
@@ -87,7 +87,7 @@ def _fault(page: Page) -> dict[str, Any]:
 
 
 def _is_busy(page: Page) -> bool:
-    """These come with status 200."""
+    """Whether the server asks us to wait. MediaWiki sends these errors with status 200."""
     return _fault(page).get("code") in _BUSY
 
 

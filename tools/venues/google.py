@@ -1,4 +1,4 @@
-"""A map from Google's Places API (New). The key travels in a header, and so is in no address or cache key."""
+"""A map from Google's Places API (New). The API key is sent in a header, so no URL or cache key has it."""
 
 import math
 import os
@@ -18,7 +18,7 @@ from bakeoff.tools.web_cache import Page, WebCache, base_url
 KEY = "GOOGLE_MAPS_API_KEY"
 SURVEY_METRES = 1500
 _PAGES = 3
-"""The API gives no more than these, of 20 places each."""
+"""The API returns at most this many pages, of 20 places each."""
 _FIELDS = "id displayName location formattedAddress rating userRatingCount types businessStatus servesVegetarianFood"
 _SEARCH_MASK = ",".join([*(f"places.{field}" for field in _FIELDS.split()), "nextPageToken"])
 
@@ -47,10 +47,10 @@ class _Place(BaseModel):
 
 
 class GoogleMap:
-    """Venues get short ids in the order in which they are met, because a model must copy them."""
+    """Gives each venue a short id when it is first seen, because a model must be able to copy the id."""
 
     def __init__(self, web: WebCache, near: Point | None = None) -> None:
-        """Addresses are looked for `near` there first."""
+        """Geocoding prefers addresses close to `near`."""
         self._key = os.environ.get(KEY, "").strip()
         if not (self._key and self._key.isascii() and self._key.isprintable()):
             raise UserError(f"Google Maps needs a key with the Places API (New) enabled. Set {KEY} to it.")
@@ -69,7 +69,7 @@ class GoogleMap:
         return found[0].point
 
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
-        # The API restricts only to a rectangle, and rounds a least rating up to the next half.
+        # The API restricts only to a rectangle, and rounds a minimum rating up to the next half.
         box = {
             "low": _lat_lng(moved(centre, -radius, -radius)),
             "high": _lat_lng(moved(centre, radius, radius)),
@@ -99,7 +99,7 @@ class GoogleMap:
             headers={"x-goog-api-key": self._key},
             keep=lambda page: isinstance(page.json(), dict),
         )
-        if page.status == 404:  # its id has lapsed since the search was cached
+        if page.status == 404:  # Google's id has expired since the search was cached
             return ()
         place = _place(_read(page))
         hours = "; ".join(map(str, place.regular_opening_hours.get("weekdayDescriptions", ())))
@@ -127,7 +127,7 @@ class GoogleMap:
                 token = {"pageToken": reply["nextPageToken"]}
             return found
 
-        # The list is kept whole, because a page's token would have lapsed by the time that it was read again.
+        # All pages are cached as one list, because the token for the next page expires.
         return [_place(each) for each in await self._web.remembered([self._base, body, mask], every_page)]
 
     def _venue(self, place: _Place) -> Venue:
@@ -161,7 +161,7 @@ def _read(page: Page) -> dict[str, Any]:
         return reply
     error = reply.get("error") if isinstance(reply, dict) else None
     said = one_line(str(error.get("message", "")) if isinstance(error, dict) else page.text, 240)
-    # A key that does not exist gets 400, like a question that makes no sense.
+    # Both an unknown API key and an invalid query get status 400.
     if page.status == 400 and "API_KEY" not in page.text and "API key" not in said:
         raise ToolError(f"Google Maps cannot answer that: {said}")
     raise ProviderError(
