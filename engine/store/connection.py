@@ -1,10 +1,10 @@
-"""Opening the file safely, transactions, and SQLite's failures as messages that name a fix."""
+"""Opens and migrates the database file, runs transactions, and turns SQLite's errors into advice."""
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,7 @@ class StoreError(UserError):
 
 @contextmanager
 def decoding(what: str) -> Iterator[None]:
-    """SQLite does not notice damage inside a value."""
+    """Report a stored value that cannot be parsed. SQLite itself does not notice damage inside a value."""
     try:
         yield
     except ValueError:
@@ -64,7 +64,7 @@ class Connection:
         try:
             with self._explained():
                 self._prepare()
-        except StoreError:
+        except BaseException:
             self.close()
             raise
 
@@ -76,7 +76,13 @@ class Connection:
                 f"left untouched. Upgrade bakeoff. Or: {_ELSEWHERE}"
             )
         if len(applied) < len(known):
-            self._migrate()
+            if _is_frozen(self.path) or not _is_writable(self.path):
+                self._migrate_a_copy()
+            else:
+                # SQLite does not wait for a busy file when it switches to WAL, so processes take turns.
+                with self.lock("migration"):
+                    self._sqlite.execute("PRAGMA journal_mode = WAL")
+                    self._migrate()
         self._sqlite.execute("PRAGMA foreign_keys = ON")
         # A commit survives the death of the process. A power cut can undo the last few, never damage.
         self._sqlite.execute("PRAGMA synchronous = NORMAL")
@@ -94,17 +100,29 @@ class Connection:
         return []
 
     def _migrate(self) -> None:
+        """Apply every pending migration in one transaction, so that a failure changes nothing."""
         # Slow to import: sqlite-utils brings NumPy and pandas along, where they are installed.
         from sqlite_utils import Database, Migrations
 
         db, migrations = Database(self._sqlite, execute_plugins=False), Migrations("bakeoff")
         for migration in MIGRATIONS:
             migrations()(migration)
-        # SQLite does not wait for a busy file when it switches to WAL, so first users take turns.
-        with self.lock("migration"):
-            db.enable_wal()
+        try:
             with self.transaction():
                 migrations.apply(db)
+        except sqlite3.DatabaseError as error:
+            raise StoreError(
+                f"{self.path} cannot be upgraded for this version of bakeoff, and was left as it was: {error}. "
+                f"If you added a table or view of that name, rename it. Or: {_ELSEWHERE}"
+            ) from error
+
+    def _migrate_a_copy(self) -> None:
+        """Read an older file that cannot be written through a temporary copy, which refuses writes too."""
+        with closing(self._sqlite) as original:
+            self._sqlite = sqlite3.connect("", isolation_level=None)
+            original.backup(self._sqlite)
+        self._migrate()
+        self._sqlite.execute("PRAGMA query_only = ON")
 
     def lock(self, name: str) -> "BaseFileLock":
         from filelock import FileLock  # a tenth of the time that `bakeoff list` takes
@@ -172,10 +190,12 @@ class Connection:
 
 
 def _is_frozen(path: Path) -> bool:
-    """Even reading a WAL database makes files beside it, unless SQLite is told that nobody can be writing."""
-    effective = os.access in os.supports_effective_ids
-    writable = os.access(path.parent, os.W_OK, effective_ids=effective)
-    return not writable and path.is_file() and not Path(f"{path}-wal").exists()
+    """Whether to open the file as immutable. Otherwise even reading a WAL database creates files beside it."""
+    return not _is_writable(path.parent) and path.is_file() and not Path(f"{path}-wal").exists()
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
 def _storable(values: Sequence[object]) -> list[object]:

@@ -27,7 +27,9 @@ class Imports:
             yield
 
     def add(self, trial: int, fingerprint: str, task: str | None) -> None:
-        self._db.write("INSERT INTO imports VALUES (?, ?, ?)", (trial, fingerprint, task))
+        self._db.write(
+            "INSERT INTO imports (trial, fingerprint, task) VALUES (?, ?, ?)", (trial, fingerprint, task)
+        )
 
     def of(self, fingerprint: str) -> list[Imported]:
         rows = self._db.read(

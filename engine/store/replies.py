@@ -15,4 +15,6 @@ class Replies:
         return Reply.model_validate(json.loads(rows[0][0])) if rows else None
 
     def keep(self, key: str, run: str, reply: Reply) -> None:
-        self._db.write("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", (key, run, to_json(reply)))
+        self._db.write(
+            "INSERT OR IGNORE INTO replies (key, run, reply) VALUES (?, ?, ?)", (key, run, to_json(reply))
+        )

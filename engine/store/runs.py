@@ -56,11 +56,12 @@ class Runs:
         with self._db.transaction():
             [(known,)] = self._db.read("SELECT cases FROM runs WHERE id = ?", (run.id,))
             self._db.write_many(
-                "INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO cases (run, id, position, key, labels, expected, prompt, body) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 ((run.id, case.id, position, *_columns(case)) for position, case in enumerate(cases, known)),
             )
             self._db.write_many(
-                "INSERT OR IGNORE INTO contenders VALUES (?, ?, ?, ?, ?)",
+                "INSERT OR IGNORE INTO contenders (run, label, id, agent, model) VALUES (?, ?, ?, ?, ?)",
                 ((run.id, each.label, each.id, each.agent, each.model) for each in run.contenders),
             )
             self._db.write(

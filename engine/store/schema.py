@@ -1,4 +1,4 @@
-"""The tables, as named migrations. A released migration is never edited: add another."""
+"""The tables and views, as named migrations. A released migration is never edited: add another."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -170,10 +170,66 @@ def m004_replies(db: "Database") -> None:
     replies.create_index(["run"])
 
 
+_VIEWS = {
+    "current_trials": """
+SELECT t.id, t.run, r.dataset, t.case_id, t.contender, k.agent, k.model, t.repeat, t.status, t.score,
+    (SELECT label FROM scores WHERE trial = t.id AND name = 'cause' AND NOT superseded) AS cause,
+    t.seconds, t.model_calls, t.tool_calls, t.tokens_in, t.tokens_out, t.cost_usd,
+    c.labels, c.prompt, c.expected, t.answer, t.problem
+FROM trials t
+JOIN runs r ON r.id = t.run
+LEFT JOIN contenders k ON k.run = t.run AND k.label = t.contender
+LEFT JOIN cases c ON c.run = t.run AND c.id = t.case_id
+WHERE t.superseded = 0""",
+    "current_scores": """
+SELECT s.trial, t.run, t.case_id, t.contender, t.repeat,
+    s.name, s.state, s.value, s.label, s.scorer, s.judge, s.reason
+FROM trials t JOIN scores s ON s.trial = t.id
+WHERE t.superseded = 0 AND NOT s.superseded""",
+    "contender_totals": """
+SELECT k.run, r.dataset, k.label AS contender, k.agent, k.model, r.primary_score,
+    (SELECT avg(score) FROM (
+        SELECT avg(score) AS score FROM trials
+        WHERE run = k.run AND superseded = 0 AND contender = k.label GROUP BY case_id
+    )) AS mean_score,
+    count(t.id) AS trials, count(t.score) AS scored, count(iif(t.status = 'error', 1, NULL)) AS errors,
+    sum(t.seconds) AS seconds, sum(t.tokens_in) AS tokens_in, sum(t.tokens_out) AS tokens_out,
+    sum(t.cost_usd) AS cost_usd
+FROM contenders k
+JOIN runs r ON r.id = k.run
+LEFT JOIN trials t ON t.run = k.run AND t.superseded = 0 AND t.contender = k.label
+GROUP BY k.run, k.label""",
+    "tool_calls": """
+SELECT e.trial, t.run, t.case_id, t.contender, t.repeat, t.score, e.seq,
+    json_extract(e.body, '$.actor') AS actor,
+    json_extract(e.body, '$.call.name') AS tool,
+    json_extract(e.body, '$.call.arguments') AS arguments,
+    json_extract(returned.body, '$.text') AS result,
+    json_extract(returned.body, '$.failed') AS failed,
+    json_extract(returned.body, '$.seconds') AS seconds
+FROM trials t
+JOIN events e ON e.trial = t.id AND e.kind = 'tool_called'
+LEFT JOIN events returned ON returned.trial = t.id AND returned.seq = (
+    SELECT seq FROM events
+    WHERE trial = t.id AND seq > e.seq AND kind = 'tool_returned' AND json_extract(body, '$.call') = e.seq
+    ORDER BY seq LIMIT 1
+)
+WHERE t.superseded = 0""",
+}
+"""For people who query the file themselves. bakeoff reads only the tables."""
+
+
+def m005_views(db: "Database") -> None:
+    """Not released yet, so further changes go here, above the views: `db.table(...).add_column(...)`."""
+    for name, select in _VIEWS.items():
+        db.create_view(name, select.strip())
+
+
 MIGRATIONS: list[Callable[["Database"], None]] = [
     m001_first_tables,
     m002_judge_calls_and_ratings,
     m003_imports,
     m004_replies,
+    m005_views,
 ]
 """In order. Each is recorded under its function's name."""

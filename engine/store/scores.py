@@ -18,8 +18,8 @@ class Scores:
 
     def declare(self, run: str, measures: Iterable[Measure]) -> None:
         self._db.write_many(
-            "INSERT INTO measures VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-            "SET unit = excluded.unit, better = excluded.better, summary = excluded.summary",
+            "INSERT INTO measures (run, name, unit, better, summary) VALUES (?, ?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET unit = excluded.unit, better = excluded.better, summary = excluded.summary",
             ((run, each.name, each.unit, each.better, each.summary) for each in measures),
         )
 

@@ -90,7 +90,7 @@ class Trials:
 
     def append(self, trial: int, events: Iterable[Event]) -> None:
         self._db.write_many(
-            "INSERT INTO events VALUES (?, ?, ?, ?)",
+            "INSERT INTO events (trial, seq, kind, body) VALUES (?, ?, ?, ?)",
             ((trial, event.seq, event.kind, to_json(event)) for event in events),
         )
 

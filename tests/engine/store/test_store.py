@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
-from bakeoff.core.events import Said
+from bakeoff.core.events import Said, ToolCalled, ToolReturned
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.model import ToolCall
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import Contender, Trial
 from bakeoff.engine.store import Store
@@ -85,6 +86,48 @@ def test_trials_are_found_by_words_and_labels(store):
 @given(st.text(alphabet="\"'*-:^()\0 %;aNDOR"))
 def test_any_search_is_only_text(store, text):
     assert store.trials.count(Filter(text=text, model=text)) == 0
+
+
+def test_the_views_show_only_the_latest_trials_and_scores(store):
+    run = add_run(store)
+    store.scores.declare(run.id, [Measure(name="correct")])
+    store.scores.add(add_trial(store, run).id, [Score(name="correct", value=0)])
+    latest = add_trial(store, run)
+    for value in (0, 1):
+        store.scores.add(latest.id, [Score(name="correct", value=value)])
+    trials = sql(store.path, "SELECT id, dataset, prompt, agent, score FROM current_trials")
+    assert trials == [(latest.id, "d", "p", "cot", 1)]
+    assert sql(store.path, "SELECT trial, name, value FROM current_scores") == [(latest.id, "correct", 1)]
+    assert sql(store.path, "SELECT trials, mean_score FROM contender_totals") == [(1, 1)]
+
+
+def test_the_totals_count_each_case_once_and_leave_errors_out_of_the_mean(store):
+    run = add_run(store)
+    totals = "SELECT trials, scored, errors, mean_score, tokens_in, cost_usd FROM contender_totals"
+    assert sql(store.path, totals) == [(0, 0, 0, None, None, None)]
+    for case, repeat, value in (("1", 0, 1), ("1", 1, 1), ("2", 0, 0), ("2", 1, None)):
+        status = "error" if value is None else "ok"
+        trial = Trial(run=run.id, case=case, contender="cot", repeat=repeat, status=status, tokens_in=10)
+        store.scores.add(
+            store.trials.add(trial).id, [] if value is None else [Score(name="correct", value=value)]
+        )
+    assert sql(store.path, totals) == [(4, 3, 1, 0.5, 40, None)]
+
+
+def test_the_view_of_tool_calls_pairs_each_call_with_its_own_result(store):
+    events = [
+        *(ToolCalled(seq=n, call=ToolCall(id=str(n), name="add", arguments={"a": n})) for n in (1, 2, 3)),
+        ToolReturned(seq=4, call=2, text="two", failed=True),
+        ToolReturned(seq=5, call=1, text="one"),
+    ]
+    trial = Trial(run=add_run(store).id, case="1", contender="cot", status="ok", events=events)
+    for _ in range(2):  # the second supersedes the first
+        store.trials.add(trial)
+    assert sql(store.path, "SELECT tool, arguments, result, failed FROM tool_calls ORDER BY seq") == [
+        ("add", '{"a":1}', "one", 0),
+        ("add", '{"a":2}', "two", 1),
+        ("add", '{"a":3}', None, None),
+    ]
 
 
 def newer(path):
