@@ -21,7 +21,7 @@ class Entry:
     target: str
     """`module:attribute`"""
     traits: frozenset[str] = frozenset()
-    """For agents: `default` (runs when none is named) and `no_tools`."""
+    """For agents: `default` (runs when none is named) and `no_tools`. For tools: `optional` and `path`."""
 
     def load(self) -> Any:
         try:
@@ -36,14 +36,24 @@ class Entry:
 @functools.cache
 def entries(kind: Kind) -> dict[str, Entry]:
     """By name, built-in ones first. A package cannot take a name that is already in use."""
-    from importlib.metadata import entry_points
-
     found: dict[str, Entry] = {}
-    points = entry_points(group=f"bakeoff.{kind}s")
-    for point in sorted(points, key=lambda point: (not point.value.startswith("bakeoff."), point.name)):
-        for entry in _declared(Entry(point.name, "", point.value)):
+    for point in entry_points(f"bakeoff.{kind}s"):
+        for entry in _declared(point):
             found.setdefault(entry.name, entry)
     return found
+
+
+def entry_points(group: str) -> list[Entry]:
+    """What installed packages declare in this group, built-in ones first."""
+    from importlib import metadata
+
+    points = [Entry(point.name, "", point.value) for point in metadata.entry_points(group=group)]
+    return sorted(points, key=lambda point: (not point.target.startswith("bakeoff."), point.name))
+
+
+def optional_environments() -> set[str]:
+    """The environments that an agent can do without, such as a calculator: they only help."""
+    return {name for name, entry in entries("tool").items() if "optional" in entry.traits}
 
 
 def _declared(point: Entry) -> list[Entry]:

@@ -1,6 +1,7 @@
 """Making text from users, models and files safe to show, and writing numbers one way everywhere."""
 
 import re
+from collections.abc import Sequence
 
 # Terminal control codes, lone surrogates, and the marks that reorder a line.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -29,6 +30,12 @@ def one_line(text: str, width: int = 80) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """`a, b and c`. A longer list ends in `and 5 others`."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
 def percent(share: float | None) -> str:

@@ -11,6 +11,7 @@ from bakeoff.core import registry
 from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
+from bakeoff.core.family import families
 from bakeoff.datasets.download import Download, Progress
 from bakeoff.datasets.selecting import join, select
 
@@ -39,27 +40,23 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
         from bakeoff.datasets.huggingface import from_hub
 
         return from_hub(name.removeprefix("hf:"), selection)
-    if name.partition(":")[0] == "google-maps":
-        from bakeoff.datasets.venues.real import from_google
-
-        return from_google(name.partition(":")[2], selection.seed)
     if re.match(r"https?://", name):
         raise UserError(f"{name} is an address. Download the file, and name that.")
     path, sheet = os.path.expanduser(name), None
     if "#" in path and not os.path.exists(path) and os.path.exists(path.rpartition("#")[0]):
         path, _, sheet = path.rpartition("#")
+    if os.path.isdir(path) and (files := _case_files(Path(path))):
+        return join([_from_file(file, None, selection) for file in files])
+    for family in families():
+        if family.read and family.recognises(path):
+            return family.read(path, selection)
+    if os.path.isdir(path):
+        kinds = " or ".join(
+            filter(None, ["ADK eval sets (*.test.json)", *(f.folder_files for f in families())])
+        )
+        raise UserError(f"{Path(path)} is a folder without {kinds}. Name a file in it.")
     if not os.path.exists(path) and not re.search(r"[./\\]", path):
         return _registered(name, selection, progress)
-    if os.path.isdir(path):
-        return _from_folder(Path(path), selection)
-    if path.lower().endswith((".md", ".markdown")):
-        from bakeoff.datasets.goals.read import read_goals
-
-        return read_goals(Path(path).stem, [Path(path)])
-    if path.lower().removesuffix(".gz").endswith(".geojson"):
-        from bakeoff.datasets.venues.real import from_osm
-
-        return from_osm(Path(path), selection.seed)
     return _from_file(Path(path), sheet, selection)
 
 
@@ -77,17 +74,10 @@ def _registered(name: str, selection: Selection, progress: Progress | None) -> D
     return dataset
 
 
-def _from_folder(folder: Path, selection: Selection) -> Dataset:
-    from bakeoff.datasets.goals.read import goal_files, read_goals
+def _case_files(folder: Path) -> list[Path]:
     from bakeoff.datasets.research import squad_in
 
-    if files := sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")]) or squad_in(folder):
-        return join([_from_file(file, None, selection) for file in files])
-    if files := goal_files(folder):
-        return read_goals(folder.resolve().name, files)
-    raise UserError(
-        f"{folder} is a folder without ADK eval sets (*.test.json) or goals (*.md). Name a file in it."
-    )
+    return sorted([*folder.glob("*.test.json"), *folder.glob("*.evalset.json")]) or squad_in(folder)
 
 
 def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:

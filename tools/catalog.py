@@ -3,7 +3,12 @@
 from bakeoff.core.registry import Entry
 
 ENTRIES: list[Entry] = [
-    Entry("calculator", "Exact arithmetic on one expression.", "bakeoff.tools.calculator:open_calculator"),
+    Entry(
+        "calculator",
+        "Exact arithmetic on one expression.",
+        "bakeoff.tools.calculator:open_calculator",
+        frozenset({"optional"}),
+    ),
     Entry(
         "workspace",
         "A fresh folder, with file tools and a sandboxed shell.",

@@ -18,8 +18,8 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
-from bakeoff.engine.goals.vetting import Reviewer
 from bakeoff.engine.grading.judge_usage import left_undone
+from bakeoff.engine.run.family_checks import Reviewer
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.run.runner import STOPPED, Runner
 from bakeoff.engine.store import Store
@@ -45,9 +45,9 @@ class ForegroundRun:
         if not self._yes and (catch := _catch(model)) and not agreed(catch):
             raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
 
-    def _accept(self, doubts: Sequence[str]) -> bool:
-        for doubt in doubts:
-            remark(f"Doubt about {doubt}")
+    def _accept(self, warnings: Sequence[str]) -> bool:
+        for warning in warnings:
+            remark(f"Warning about {warning}")
         return self._yes or agreed("The scores may say little.")
 
     def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:

@@ -28,6 +28,14 @@ def goal_files(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.stem.lower() != "readme")
 
 
+def read_path(name: str, selection: Selection) -> Dataset:
+    """The goal in a Markdown file, or those in a folder."""
+    path = Path(name)
+    return (
+        read_goals(path.resolve().name, goal_files(path)) if path.is_dir() else read_goals(path.stem, [path])
+    )
+
+
 def read_goals(name: str, paths: Sequence[Path]) -> Dataset:
     stems = [path.stem for path in paths]
     read = [_read(path, path.stem if stems.count(path.stem) == 1 else path.name) for path in paths]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bakeoff.core.case import Dataset
 from bakeoff.core.errors import ProviderError, ToolError, UserError
+from bakeoff.core.experiment import Selection
 from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.core.text import plural
 from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
@@ -26,6 +27,12 @@ _JUDGED = (
     "Where the map does not say whether a venue serves a diet, a trial is unscored without --judge. "
     f"{VARIABLE} gives the agent and the judge web evidence."
 )
+
+
+def read_map(name: str, selection: Selection) -> Dataset:
+    """`name` is `google-maps:TOWN` or the path of a GeoJSON file."""
+    source, _, town = name.partition(":")
+    return from_google(town, selection.seed) if source == GOOGLE else from_osm(Path(name), selection.seed)
 
 
 def from_osm(path: Path, seed: int) -> Dataset:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from bakeoff.core.experiment import Run
 from bakeoff.core.report import Table
-from bakeoff.core.text import plural
+from bakeoff.core.text import listed, plural
 from bakeoff.engine.analysis.comparison import Comparison, compare
-from bakeoff.engine.analysis.comparison.sentences import listed
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables, details, summary
 from bakeoff.engine.analysis.comparison.views import breakdowns
 from bakeoff.engine.export.reproduction import Reproduction, reproduction

@@ -1,9 +1,10 @@
-"""Runs of goals: vetting them beforehand, and reporting on the work afterwards."""
+"""The report on goals."""
 
 from collections.abc import Sequence
 
 from bakeoff.core.experiment import Run
 from bakeoff.core.report import Table
+from bakeoff.engine.analysis.family_reports import family_reports
 from bakeoff.engine.store import Store
 
 
@@ -12,11 +13,4 @@ def has_goals(run: Run) -> bool:
 
 
 def goal_tables_of(store: Store, runs: Sequence[Run]) -> list[Table]:
-    """The summary first, as tables that the console, the command line and the exports all draw."""
-    tables: list[Table] = []
-    for run in filter(has_goals, runs):
-        from bakeoff.engine.goals.report import goal_report
-
-        prefix = f"{run.id}: " if len(runs) > 1 else ""
-        tables += (table._replace(title=prefix + table.title) for table in goal_report(store, run))
-    return tables
+    return [block for block in family_reports(store, runs) if isinstance(block, Table)]

@@ -13,6 +13,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.errors import GaveUp, ProviderError, UserError
 from bakeoff.core.events import Noted
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.registry import optional_environments
 from bakeoff.core.text import one_line
 from bakeoff.engine.remote.conversation import Ask, Conversation, Remote, Said
 from bakeoff.engine.remote.detect import detect, revision_of
@@ -160,9 +161,9 @@ def check_reach(agents: Sequence[Agent], cases: Sequence[Case], tools: Sequence[
         raise UserError(
             "--tool cannot reach a remote agent. Give it to the agent itself: bakeoff serve --tool ..."
         )
+    optional = optional_environments()
     for remote, case in itertools.product(remotes, cases):
-        # Arithmetic can be done without our calculator.
-        if lacking := sorted(case.environment.keys() - {"calculator", *remote.environments}):
+        if lacking := sorted(case.environment.keys() - {*optional, *remote.environments}):
             raise UserError(
                 f"Case {case.id} needs the environment '{lacking[0]}', which {remote.url} cannot reach. "
                 "Run the agent here, or serve it with those tools: bakeoff serve --dataset ..."

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Experiment, Run
-from bakeoff.core.registry import entries
+from bakeoff.core.registry import entries, optional_environments
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.remote.address import is_remote
 from bakeoff.engine.store import Store
@@ -102,9 +102,9 @@ def mismatches(experiment: Experiment, dataset: Dataset) -> list[str]:
     """Sentences on pairings that will tell little."""
     known, agents = entries("agent"), dict.fromkeys(agent for agent, _ in pairings(experiment))
     toolless = [agent for agent in agents if agent in known and "no_tools" in known[agent].traits]
-    # Arithmetic can be done without a calculator: whether one helps is a question worth a run.
+    optional = optional_environments()
     needy = sum(
-        any(turn.calls for turn in case.turns) or bool(case.environment.keys() - {"calculator"})
+        any(turn.calls for turn in case.turns) or bool(case.environment.keys() - optional)
         for case in dataset.cases
     )
     found = []

@@ -14,13 +14,13 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.datasets.load import load
-from bakeoff.engine.goals.vetting import Reviewer, noting, vet
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.remote.agent import check_reach
 from bakeoff.engine.run.contenders import ContenderLoader, providers_for, reconnect
 from bakeoff.engine.run.executors import executor_for
 from bakeoff.engine.run.extend_run import extended
+from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
 from bakeoff.engine.run.provenance import git_state
 from bakeoff.engine.run.reply_cache import with_cache
 from bakeoff.engine.run.runner import Runner
@@ -95,14 +95,17 @@ async def start(
         with store.runs.lease(run.id):
             judge.attach(store, run, _models(contenders))
             # Only now, because the judge's calls are cached and billed under a stored run.
-            if await vet(store, run, dataset.cases, scoring, reviewer or noting(remarks)):
+            try:
+                await check_cases(store, run, dataset.cases, scoring, reviewer or unattended(remarks))
+            except UserError as error:
+                refusal = error
+            else:
                 contenders = with_cache(contenders, store, run, providers)
-                yield Runner(
-                    store, run, contenders, executor, scoring, [*remarks, *providers.remarks], tracer
-                )
+                remarks += providers.remarks
+                yield Runner(store, run, contenders, executor, scoring, remarks, tracer)
                 return
         store.runs.delete(run.id)
-        raise UserError("Nothing was run. Mend the goal, or pass --skip-validation.")
+        raise refusal
 
 
 @asynccontextmanager
@@ -134,7 +137,7 @@ async def resume(
             executor = await stack.enter_async_context(executor_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
             judge.attach(store, run, _models(contenders))
-            await vet(store, run, more, scoring, noting(notes))
+            await check_cases(store, run, more, scoring, unattended(notes))
             contenders = with_cache(contenders, store, run, providers)
             yield Runner(store, run, contenders, executor, scoring, [*notes, *providers.remarks], tracer)
 

@@ -1,14 +1,18 @@
 """Whether a goal is clear and can be checked, asked before anything is spent on it."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from pydantic import Field
 
 from bakeoff.core.case import Case
-from bakeoff.core.judge import Judge, NoVerdict, Verdict
+from bakeoff.core.family import CheckContext
+from bakeoff.core.judge import Judge, JudgedScorer, NoVerdict, Verdict
 from bakeoff.core.record import Record
-from bakeoff.core.text import one_line
+from bakeoff.core.rubric import RUBRIC
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.trial import Limits
 from bakeoff.tools.workspace.records import Goal
 
 VALIDATION = "validation"
@@ -28,14 +32,48 @@ class _Opinion(Verdict):
 
 class Validation(Record):
     doubts: tuple[str, ...] = ()
+    """The warnings, under the name that stored runs have for them."""
     judge: str | None = None
-    """Who read it, beside the rules."""
+    """The judge that read the goal. None if only the rules did."""
     problem: str | None = None
     """Why the run's judge gave no opinion."""
 
     @classmethod
     def of(cls, case: Case) -> Self | None:
         return cls.model_validate(case.prepared[VALIDATION]) if VALIDATION in case.prepared else None
+
+
+async def check_goals(goals: Sequence[Case], context: CheckContext) -> None:
+    """Before the first trial: validate each goal, and have the judge write the rubrics that are missing."""
+    judge, run, rubric = context.judge().name, context.run, context.scorers.get(RUBRIC)
+
+    async def warnings_for(case: Case) -> list[str]:
+        found = await validate(case, Goal.of(case) or Goal(), context.judge())
+        context.keep(case, VALIDATION, found.model_dump(mode="json"))
+        if found.problem:
+            context.tell(f"{case.id}: the judge did not validate it. {found.problem}")
+        return [f"{case.id}: {warning}" for warning in found.doubts]
+
+    async def write_rubric(case: Case, scorer: JudgedScorer) -> None:
+        try:
+            context.keep(case, RUBRIC, await scorer.prepare(case, context.judge()))
+        except NoVerdict as failure:
+            context.tell(f"{case.id}: no rubric could be made, so that score is unscored for now. {failure}")
+
+    if judge:
+        context.tell(f"Reading {plural(len(goals), 'goal')} with the judge {judge}.")
+    if not run.experiment.skip_validation:
+        context.warn([each for own in await asyncio.gather(*map(warnings_for, goals)) for each in own])
+    if not judge:
+        context.tell(
+            "There is no judge, so the rubric is unscored. Name one with --judge, here or in: bakeoff score"
+        )
+    elif isinstance(rubric, JudgedScorer):
+        await asyncio.gather(*(write_rubric(case, rubric) for case in goals if RUBRIC not in case.prepared))
+    if any(each.limits.steps == Limits().steps for each in run.contenders):
+        context.tell(
+            f"A trial has {Limits().steps} model calls, which a team shares. Larger goals need --max-steps 60 or more."
+        )
 
 
 async def validate(case: Case, goal: Goal, judge: Judge) -> Validation:

@@ -2,7 +2,10 @@
 
 import importlib
 import os
+import sys
 from typing import TYPE_CHECKING
+
+from bakeoff.aliases import AliasFinder
 
 if TYPE_CHECKING:
     from bakeoff.core.errors import UserError
@@ -15,6 +18,8 @@ __version__ = "0.1.0"
 # A checkout without symlinks has plain files where the links to the top-level folders should be.
 if not os.path.isdir(os.path.join(__path__[0], "console")):
     __path__.append(os.path.dirname(os.path.dirname(__path__[0])))
+
+sys.meta_path.insert(0, AliasFinder())
 
 
 def __getattr__(name: str) -> object:

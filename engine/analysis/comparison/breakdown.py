@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from itertools import combinations, product
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.family import families
 from bakeoff.engine.analysis.comparison.cases import UNLABELLED, check_label
 from bakeoff.engine.analysis.comparison.contender_results import known
 from bakeoff.engine.analysis.comparison.records import Breakdown, Contrast, Group
@@ -15,10 +17,7 @@ from bakeoff.scoring.stats.intervals import Estimate, unpaired_difference
 from bakeoff.scoring.stats.multiple_tests import Rules
 from bakeoff.scoring.stats.paired import differences
 
-_ORDINAL = (
-    *("easy", "low", "small", "short", "medium", "hard", "high", "large", "long"),
-    *("centralized", "decentralized", "adaptive", "steps", "approach", "goal"),
-)
+_ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", "long")
 FEW = 12
 """A label with more values has too many couples of them to contrast."""
 
@@ -31,14 +30,17 @@ def break_down(matrix: ScoreMatrix, by: Sequence[str], rules: Rules) -> Breakdow
     for label in by:
         check_label(label, matrix.cases.labels)
     members = _grouped(matrix, by)
-    values = {label: tuple(sorted({key[at] for key in members}, key=_order)) for at, label in enumerate(by)}
+    values = {
+        label: tuple(sorted({key[at] for key in members}, key=partial(_order, label)))
+        for at, label in enumerate(by)
+    }
     groups = tuple(
         Group(
             values=key,
             cases=len(members[key]),
             contenders={each.name: summarise(matrix, each.means[members[key]]) for each in matrix.contenders},
         )
-        for key in sorted(members, key=lambda key: [_order(value) for value in key])
+        for key in sorted(members, key=lambda key: [*map(_order, by, key)])
     )
     contrasts = tuple(each for label in by for each in _contrasts(matrix, label, values[label], rules))
     return Breakdown(by=tuple(by), values=values, groups=groups, contrasts=contrasts)
@@ -52,9 +54,10 @@ def _grouped(matrix: ScoreMatrix, by: Sequence[str]) -> dict[tuple[str, ...], li
     return members
 
 
-def _order(value: str) -> tuple[bool, int, str, str]:
-    """Easy before hard, 2 before 10, the unlabelled last."""
-    rank = _ORDINAL.index(value.lower()) if value.lower() in _ORDINAL else len(_ORDINAL)
+def _order(label: str, value: str) -> tuple[bool, int, str, str]:
+    """A task family's own order comes first. Then easy before hard, 2 before 10, and the unlabelled last."""
+    ranked = [*(each for family in families() for each in family.label_order.get(label, ())), *_ORDINAL]
+    rank = next((at for at, each in enumerate(ranked) if each.lower() == value.lower()), len(ranked))
     padded = re.sub(r"(?<![.\d])\d+", lambda digits: digits[0].zfill(20), value.casefold())
     return value == UNLABELLED, rank, padded, value
 

@@ -5,12 +5,11 @@ from itertools import combinations
 
 import numpy as np
 
-from bakeoff.core.text import one_line, plural
+from bakeoff.core.text import listed, one_line, plural
 from bakeoff.core.trial import MAIN
 from bakeoff.engine.analysis.comparison.pairs import unfinished
 from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
-from bakeoff.engine.analysis.comparison.sentences import listed
 from bakeoff.engine.store import Store
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bakeoff.core.score import Measure
-from bakeoff.core.text import UNKNOWN, count, percent, plural, quantity
+from bakeoff.core.text import UNKNOWN, count, listed, percent, plural, quantity
 from bakeoff.engine.analysis.comparison.records import Baseline, Pair, Standing
 from bakeoff.scoring.stats.intervals import ALPHA
 
@@ -24,11 +24,6 @@ def gap(value: float | None, unit: str, *, signed: bool = False) -> str:
 
 def span(low: float | None, high: float | None, unit: str) -> str:
     return UNKNOWN if low is None or high is None else f"{gap(low, unit)} to {gap(high, unit)}"
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
 def roughly(cases: int) -> int:

@@ -1,16 +1,11 @@
 import asyncio
 import json
-from collections import Counter
 
 import pytest
 
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.widgets.blocks import plain_text
-from bakeoff.core.score import Score
-from bakeoff.core.trial import Trial
-from bakeoff.engine.goals import goal_tables_of
-from bakeoff.engine.goals.overall import summary
-from bakeoff.engine.goals.work import Work
+from bakeoff.engine.analysis.family_reports import family_reports
 from tests.bench import MODEL
 from tests.console.tui.driver import console
 from tests.judges import JUDGE
@@ -33,18 +28,19 @@ def contested(sandbox, bench, server):
 
 
 def tables(bench, run):
-    return {table.title: table for table in goal_tables_of(bench.store, [run])}
+    return {table.title: table for table in family_reports(bench.store, [run])}
 
 
 async def test_the_report_says_who_did_better_work_and_at_what_price(bench, contested):
     found = tables(bench, await contested())
+    assert found["The work"].header == ["", "single", "orchestrator"]
     assert found["The work"].rows[:6] == [
-        ["Output validated", "100%", "0%", "single"],
-        ["Checks passed", "100%", "50%", "single"],
-        ["Rubric points", "87.5", "12.5", "single"],
-        ["Verified its work", "100%", "0%", "single"],
-        ["Tokens", "45", "90", "single"],
-        ["Cost", "$0.0600", "$0.12", "single"],
+        ["Output validated", "100%", "0%"],
+        ["Checks passed", "100%", "50%"],
+        ["Rubric points", "87.5", "12.5"],
+        ["Verified its work", "100%", "0%"],
+        ["Tokens", "45", "90"],
+        ["Cost", "$0.0600", "$0.12"],
     ]
     assert found["The work"].notes[0] == "Only the output of single validated throughout."
     verdict, quality, price, blind = found["Conclusions"].notes
@@ -126,17 +122,7 @@ async def test_the_console_shows_the_plans_progress_the_report_and_the_files(ben
     async with console() as user:
         await user.press("4")
         await user.click("Goals")
-        await user.sees("Rubric points 87.5 12.5 single")
+        await user.sees("Rubric points 87.5 12.5")
         await user.click("Why")
         await user.press("enter")
         await user.sees("✗ It doubles", "Got: 4323", "0/75 It works", "twice.py 2 lines")
-
-
-@pytest.mark.parametrize(("correct", "winner"), [(1, "slow"), (0, "–")])
-def test_failing_cheaply_wins_neither_tokens_nor_time(correct, winner):
-    def works(value, spent):
-        trial = Trial(case="1", contender="a", status="ok", tokens_in=spent, tokens_out=0, seconds=spent)
-        return [Work(trial, {"correct": Score(name="correct", value=value)}, {}, Counter(), 0, 0, 0, 0)]
-
-    winners = {row[0]: row[-1] for row in summary({"quick": works(0, 1), "slow": works(correct, 9)}).rows}
-    assert (winners["Tokens"], winners["Working time"]) == (winner, winner)

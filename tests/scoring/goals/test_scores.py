@@ -5,8 +5,8 @@ import pytest
 from bakeoff.core.errors import UserError
 from bakeoff.core.rubric import Rubric
 from bakeoff.engine.config.settings import validated
-from bakeoff.engine.goals.vetting import Reviewer
 from bakeoff.engine.run import launch
+from bakeoff.engine.run.family_checks import Reviewer
 from bakeoff.engine.run.rescoring import rescore
 from tests.bench import MODEL
 from tests.judges import JUDGE, Question, is_judged
@@ -127,7 +127,7 @@ async def test_if_no_rubric_can_be_made_the_run_goes_on_without_that_score(bench
     assert Rubric.of(bench.store.runs.case(trial.run, "goal")) is None
 
 
-async def test_a_goal_with_doubts_is_not_run_unless_they_are_accepted(bench, server):
+async def test_a_goal_with_warnings_is_not_run_unless_they_are_accepted(bench, server):
     scripted(server, judge=lambda request: judging(request, ["Nice in what way?"]))
     settings = {"agents": ["single"], "models": [MODEL], "judge": JUDGE}
     experiment = validated(settings | {"datasets": [bench.write("goal.md", "Make something nice for me.")]})
@@ -145,7 +145,7 @@ def test_a_goal_with_nothing_to_check_gets_no_verdict(bench, server, cli, flag, 
     server.respond = lambda _: "Done."
     goal = bench.write("goal.md", "Make something nice for me.")
     outcome = cli("run", "--agent", "single", "--model", MODEL, "--dataset", goal, flag)
-    assert (outcome.code, outcome.err.count("Doubt about goal")) == (0, doubts)
+    assert (outcome.code, outcome.err.count("Warning about goal")) == (0, doubts)
     assert cli("export", "last").json["correct"] is None
 
 

@@ -7,8 +7,8 @@ from bakeoff.console.tui.trial.details import TrialDetails
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
 from bakeoff.core.rubric import RUBRIC, Rubric
 from bakeoff.core.text import plural
-from bakeoff.engine.goals.goal_tables import MARKS, size_of
 from bakeoff.scoring.goals.findings import findings
+from bakeoff.scoring.goals.goal_tables import MARKS, size_of
 from bakeoff.scoring.goals.rubric import marks_of
 from bakeoff.tools.workspace.records import Evidence, Goal
 

@@ -11,32 +11,32 @@ from bakeoff.core.rubric import RUBRIC, Rubric
 from bakeoff.core.score import Score
 from bakeoff.core.text import UNKNOWN, count, duration, one_line, percent, plural
 from bakeoff.core.trial import Trial
-from bakeoff.engine.goals.overall import points
 from bakeoff.scoring.goals.findings import findings
 from bakeoff.scoring.goals.rubric import Mark, marks_of
+from bakeoff.scoring.goals.summary import points
 from bakeoff.scoring.goals.validation import Validation
 from bakeoff.tools.workspace.records import Evidence, File, Goal
 
 MARKS = {True: "✓", False: "✗", None: UNKNOWN}
 _MOST_FILES = 40
 _MOST_LINES = 2000
-"""Of a file that is compared line by line, which takes quadratic time."""
+"""Longer files are not compared line by line, which takes quadratic time."""
 
 
 def tables_for(
     case: Case, trials: Sequence[Trial], scores: Mapping[str, Mapping[str, Score]]
 ) -> Iterator[Table]:
-    """`trials` has at most one for each contender, and `scores` are theirs."""
+    """`trials` has at most one trial for each contender. `scores` has the scores of those, by contender."""
     goal, rubric = Goal.of(case) or Goal(), Rubric.of(case)
-    left = {trial.contender: evidence for trial in trials if (evidence := Evidence.of(trial))}
+    workspaces = {trial.contender: evidence for trial in trials if (evidence := Evidence.of(trial))}
     yield Table("validation", (), (), validation_notes(case, goal))
-    if left:
-        yield _checks(goal, left, trials, scores)
+    if workspaces:
+        yield _checks(goal, workspaces, trials, scores)
     if rubric:
         yield _rubric(rubric, scores)
     yield from filter(None, map(_decomposition, trials))
-    if left:
-        yield _workspaces(left)
+    if workspaces:
+        yield _workspaces(workspaces)
 
 
 def validation_notes(case: Case, goal: Goal) -> list[str]:
@@ -46,7 +46,7 @@ def validation_notes(case: Case, goal: Goal) -> list[str]:
     by = f"by rule and by the judge {found.judge}" if found.judge else "by rule alone"
     return [
         *notes,
-        f"Validated {by}: {plural(len(found.doubts), 'doubt')}.",
+        f"Validated {by}: {plural(len(found.doubts), 'warning')}.",
         *found.doubts,
         *filter(None, [found.problem]),
     ]
@@ -54,17 +54,17 @@ def validation_notes(case: Case, goal: Goal) -> list[str]:
 
 def _checks(
     goal: Goal,
-    left: Mapping[str, Evidence],
+    workspaces: Mapping[str, Evidence],
     trials: Sequence[Trial],
     scores: Mapping[str, Mapping[str, Score]],
 ) -> Table:
-    found = {name: findings(goal, evidence) for name, evidence in left.items()}
-    # Only the last line, on its own tests, can be there for one contender and not for another.
+    found = {name: findings(goal, evidence) for name, evidence in workspaces.items()}
+    # Findings line up by position: only the last one, on the agent's own tests, may be missing.
     rows = [
         [line.name, *(MARKS[own[place].passed] if place < len(own) else UNKNOWN for own in found.values())]
         for place, line in enumerate(max(found.values(), key=lambda own: len(own)))
     ]
-    verified = [scores[name].get("verified") for name in left]
+    verified = [scores[name].get("verified") for name in workspaces]
     for step, words in {
         "listed": "listed the workspace",
         "read": "read its files",
@@ -79,8 +79,8 @@ def _checks(
     ]
     for name, own in found.items():
         notes += [f"{name}, {one_line(each.line, 300)}" for each in own if not each.passed][:5]
-    sandboxes = dict.fromkeys(evidence.sandbox for evidence in left.values())
-    return Table("checks", ["", *left], rows, [*notes, f"Sandbox: {', '.join(sandboxes)}."])
+    sandboxes = dict.fromkeys(evidence.sandbox for evidence in workspaces.values())
+    return Table("checks", ["", *workspaces], rows, [*notes, f"Sandbox: {', '.join(sandboxes)}."])
 
 
 def _rubric(rubric: Rubric, scores: Mapping[str, Mapping[str, Score]]) -> Table:
@@ -147,8 +147,8 @@ def _decomposition(trial: Trial) -> Table | None:
     )
 
 
-def _workspaces(left: Mapping[str, Evidence]) -> Table:
-    files = {name: {file.path: file for file in evidence.files} for name, evidence in left.items()}
+def _workspaces(workspaces: Mapping[str, Evidence]) -> Table:
+    files = {name: {file.path: file for file in evidence.files} for name, evidence in workspaces.items()}
     paths = sorted({path for own in files.values() for path in own})
     rows = [
         [
@@ -158,14 +158,16 @@ def _workspaces(left: Mapping[str, Evidence]) -> Table:
         ]
         for path in paths[:_MOST_FILES]
     ]
-    rows.append(["All", *(plural(len(each.files) + each.unlisted, "file") for each in left.values()), ""])
+    rows.append(
+        ["All", *(plural(len(each.files) + each.unlisted, "file") for each in workspaces.values()), ""]
+    )
     notes = [f"{plural(len(paths) - _MOST_FILES, 'more file')} not shown."] * (len(paths) > _MOST_FILES)
-    for name, evidence in left.items():
+    for name, evidence in workspaces.items():
         if lacking := [word for word, holding in evidence.keywords.items() if not holding]:
             notes.append(f"Named in the goal, and in no file of {name}: {', '.join(lacking)}.")
-    columns = len(left) + 1 + (len(left) > 1)
+    columns = len(workspaces) + 1 + (len(workspaces) > 1)
     return Table(
-        "workspaces", ["File", *left, "Lines alike"][:columns], [row[:columns] for row in rows], notes
+        "workspaces", ["File", *workspaces, "Lines alike"][:columns], [row[:columns] for row in rows], notes
     )
 
 
@@ -177,7 +179,7 @@ def size_of(file: File | None) -> str:
 
 
 def _alike(versions: Sequence[File | None]) -> str:
-    """For more than two versions: of the two that differ most."""
+    """The share of lines that the versions have in common. Of several, the two that differ most count."""
     present = [file for file in versions if file and file.digest]
     if len(present) < 2:
         return UNKNOWN

@@ -1,15 +1,62 @@
-"""The contenders side by side over all goals: who is ahead on what, and what follows from it."""
+"""The contenders side by side over all goals: their mean results, spending, errors and timing."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from bakeoff.core.events import Noted
+from bakeoff.core.model import Usage
 from bakeoff.core.report import Table
 from bakeoff.core.rubric import RUBRIC
-from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, plural
-from bakeoff.engine.analysis.comparison.sentences import listed
-from bakeoff.engine.goals.work import Work
+from bakeoff.core.score import Score
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, listed, percent, plural
+from bakeoff.core.transcript import replies, tool_uses
+from bakeoff.core.trial import Trial
+
+
+@dataclass(frozen=True)
+class Work:
+    """The figures that the report needs from one trial."""
+
+    trial: Trial
+    """Without its events and evidence, so that a large run fits in memory."""
+    scores: dict[str, Score]
+    usage: dict[str, list[Usage]]
+    """Of each model call, by role."""
+    tools: Counter[str]
+    failed_tools: int
+    tool_seconds: float
+    model_seconds: float
+    violations: int
+
+    @classmethod
+    def read(cls, trial: Trial, scores: dict[str, Score]) -> Self:
+        given, uses = replies(trial.events), tool_uses(trial.events)
+        usage: defaultdict[str, list[Usage]] = defaultdict(list)
+        for event in given:
+            usage[event.actor.rstrip("0123456789 ") or event.actor].append(event.reply.usage)
+        results = [use.returned for use in uses if use.returned]
+        return cls(
+            trial=trial.model_copy(update={"events": [], "evidence": {}}),
+            scores=scores,
+            usage=dict(usage),
+            tools=Counter(use.called.call.name for use in uses),
+            failed_tools=sum(bool(result.failed) for result in results),
+            tool_seconds=sum(result.seconds or 0 for result in results),
+            model_seconds=sum(event.reply.seconds or 0 for event in given),
+            violations=sum(isinstance(event, Noted) and event.topic == "violation" for event in trial.events),
+        )
+
+    def value(self, name: str) -> float | None:
+        return self.scores[name].value if name in self.scores else None
+
+    @property
+    def tokens(self) -> int | None:
+        tokens_in, tokens_out = self.trial.tokens_in, self.trial.tokens_out
+        return None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
+
 
 Works = Mapping[str, Sequence[Work]]
 """By contender."""
@@ -23,19 +70,18 @@ class _Row(NamedTuple):
     name: str
     read: Callable[[Work], float | None]
     write: Callable[[float | None], str]
-    best: Callable[[Sequence[float]], float] | None = None
 
 
-_CORRECT = _Row("Output validated", lambda work: work.value("correct"), percent, max)
-_RUBRIC = _Row("Rubric points", lambda work: work.value(RUBRIC), points, max)
-_TOKENS = _Row("Tokens", lambda work: work.tokens, count, min)
-_COST = _Row("Cost", lambda work: work.trial.cost_usd, dollars, min)
-_TIME = _Row("Working time", lambda work: work.trial.seconds, duration, min)
+_CORRECT = _Row("Output validated", lambda work: work.value("correct"), percent)
+_RUBRIC = _Row("Rubric points", lambda work: work.value(RUBRIC), points)
+_TOKENS = _Row("Tokens", lambda work: work.tokens, count)
+_COST = _Row("Cost", lambda work: work.trial.cost_usd, dollars)
+_TIME = _Row("Working time", lambda work: work.trial.seconds, duration)
 _SUMMARY = (
     _CORRECT,
-    _Row("Checks passed", lambda work: work.value("checks_passed"), percent, max),
+    _Row("Checks passed", lambda work: work.value("checks_passed"), percent),
     _RUBRIC,
-    _Row("Verified its work", lambda work: work.value("verified"), percent, max),
+    _Row("Verified its work", lambda work: work.value("verified"), percent),
     *(_TOKENS, _COST, _TIME),
 )
 _TIMING = (
@@ -49,7 +95,7 @@ _TIMING = (
 
 
 def _means(row: _Row, paired: Works) -> dict[str, float]:
-    """Over the trials for which all have the figure. One who never has it is left out."""
+    """Means over the trials where every contender has the figure. A contender that never has it is left out."""
     values = {name: [*map(row.read, works)] for name, works in paired.items()}
     values = {name: own for name, own in values.items() if any(value is not None for value in own)}
     shared = [
@@ -60,37 +106,16 @@ def _means(row: _Row, paired: Works) -> dict[str, float]:
     return dict(zip(values, map(fmean, zip(*shared, strict=True)), strict=False))
 
 
-def _failed(works: Sequence[Work]) -> bool:
-    return all(work.value("correct") == 0 or work.trial.status != "ok" for work in works)
-
-
-def _ahead(row: _Row, means: Mapping[str, float], failed: Sequence[str]) -> list[str]:
-    """A difference too small to be shown is none. To fail cheaply wins nothing."""
-    if row.best is None or len(means) < 2:
-        return []
-    if row in (_TOKENS, _COST, _TIME):
-        means = {name: mean for name, mean in means.items() if name not in failed}
-    best = row.best([*means.values()]) if means else None
-    return [name for name, mean in means.items() if best is not None and row.write(mean) == row.write(best)]
-
-
 def summary(paired: Works) -> Table:
-    """`paired` has the same goals and repeats for each, in the same order."""
-    rows, failed = [], [name for name, works in paired.items() if _failed(works)]
-    for row in _SUMMARY:
-        means = _means(row, paired)
-        ahead = _ahead(row, means, failed)
-        winner = UNKNOWN if not ahead else "tie" if len(ahead) == len(means) else ", ".join(ahead)
-        rows.append([row.name, *(row.write(means.get(name)) for name in paired), winner])
-    trials = len(next(iter(paired.values())))
-    notes = [
-        *_validated(paired),
-        f"Means over {plural(trials, 'trial')} each. A winner is ahead in this run, no more.",
-    ]
-    if failed and len(paired) > 1:
-        notes.append(f"Having failed throughout, {listed(failed)} cannot win on tokens, cost or time.")
-    columns = len(paired) + 1 + (len(paired) > 1)
-    return Table("The work", ["", *paired, "Winner"][:columns], [row[:columns] for row in rows], notes)
+    """`paired` has the same goals and repeats for each contender, in the same order."""
+    trials = plural(len(next(iter(paired.values()))), "trial")
+    notes = [*_validated(paired), f"Means over {trials} each. Only the verdict says whether a lead is real."]
+    return Table("The work", ["", *paired], [_cells(row, paired) for row in _SUMMARY], notes)
+
+
+def _cells(row: _Row, paired: Works) -> list[str]:
+    means = _means(row, paired)
+    return [row.name, *(row.write(means.get(name)) for name in paired)]
 
 
 def _validated(paired: Works) -> Iterator[str]:
@@ -126,11 +151,11 @@ def conclusions(paired: Works, verdict: str) -> Table:
             notes.append(f"{first} took {listed(ratios)} of {second}.")
     for name, works in paired.items():
         wrong = [work for work in works if work.value("correct") == 0]
-        if blind := sum(
+        if unverified := sum(
             work.trial.status == "ok" and work.value("verified") not in (1, None) for work in wrong
         ):
             notes.append(
-                f"In {plural(blind, 'trial')}, {name} handed in failing work that it had not fully verified."
+                f"In {plural(unverified, 'trial')}, {name} handed in failing work that it had not fully verified."
             )
         if unfinished := sum(
             work.trial.status != "ok" and work.value("checks_passed") == 1 for work in wrong
@@ -166,7 +191,7 @@ def _total(parts: Sequence[float | None]) -> float | None:
     return None if None in parts else sum(filter(None, parts))
 
 
-def trouble(everything: Works) -> Table:
+def errors(everything: Works) -> Table:
     rows = []
     for name, works in everything.items():
         statuses = Counter(work.trial.status for work in works)
@@ -194,9 +219,7 @@ def timing(paired: Works) -> Table:
             f"· {tool}", lambda work: None if work.trial.tool_calls is None else work.tools[tool], count
         )
 
-    rows = []
-    for row in (*_TIMING, *(calls_of(tool) for tool, _ in used.most_common(15))):
-        means = _means(row, paired)
-        rows.append([row.name, *(row.write(means.get(name)) for name in paired)])
+    figures = (*_TIMING, *(calls_of(tool) for tool, _ in used.most_common(15)))
+    rows = [_cells(row, paired) for row in figures]
     note = "Means for a trial. Calls that run side by side can add up to more than the working time."
     return Table("Time and tool calls", ["", *paired], rows, [note])
