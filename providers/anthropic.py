@@ -7,10 +7,16 @@ from urllib.parse import quote
 
 from bakeoff.core.errors import UserError, missing_extra
 from bakeoff.core.model import ModelSpec, Sampling
-from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
-from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
-from bakeoff.providers.server import Server
-from bakeoff.providers.server_config import ServerConfig
+from bakeoff.providers.provider import (
+    Listings,
+    ModelInfo,
+    Progress,
+    ResolvedModel,
+    listings,
+    no_such_model,
+    whole_number,
+)
+from bakeoff.providers.server import Server, ServerConfig
 
 _OFFICIAL = "https://api.anthropic.com"
 _START = "Start the server or check the network"
@@ -38,9 +44,9 @@ class Anthropic:
             for name, listing in (await self._listed()).items()
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
+    async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         listing = await self._find(name)
-        return await asyncio.to_thread(self._offer, name, sampling, listing)
+        return await asyncio.to_thread(self._resolved_model, name, sampling, listing)
 
     async def pull(self, name: str, progress: Progress) -> None:
         raise UserError(f"{self._name}:{name} is a hosted model, so there is nothing to download.")
@@ -48,7 +54,7 @@ class Anthropic:
     async def close(self) -> None:
         await self._server.close()
 
-    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+    def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
         from bakeoff.providers.anthropic_client import AnthropicClient
 
         ref, most = f"{self._name}:{name}", whole_number(listing, "max_tokens")
@@ -58,15 +64,15 @@ class Anthropic:
         if (sampling.temperature or 0) > 1:
             raise UserError(f"{ref} takes a temperature from 0 to 1. Lower --temperature.")
         thinking = None if _supports(listing, "thinking") is False else sampling.thinking
-        settled = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
-        wire = AnthropicClient(self._server, name, settled, _thinking(ref, thinking, max_tokens, listing))
+        effective = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
+        client = AnthropicClient(self._server, name, effective, _thinking(ref, thinking, max_tokens, listing))
         try:
-            wire.check()
+            client.check()
         except ValueError:
             raise UserError(f"{ref} does not take this thinking setting. Leave it out.") from None
-        spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
+        spec = ModelSpec(provider=self._name, name=name, sampling=client.sampling)
         context = sampling.context or whole_number(listing, "max_input_tokens")
-        return ResolvedModel(spec, wire, context, billed_at=self.address)
+        return ResolvedModel(spec, client, context, billed_at=self.address)
 
     async def _listed(self) -> Listings:
         config = self._server.config

@@ -1,7 +1,14 @@
-"""Anthropic's messages. ChatAnthropic builds and sends the request."""
+"""The adapter for ChatAnthropic, and the only place that touches its private attributes.
+
+ChatAnthropic converts the messages and settings to a request body (`_get_request_payload`), and says which
+models refuse which settings. Its SDK client (`_async_client`) adds its headers and hands the request to our
+transport. We do the rest: the connection, the key, retries, reading the stream, and sending signed thinking
+back. Its own `astream` is not used, because it builds a validated object for every chunk.
+"""
 
 import contextlib
 import json
+from collections import defaultdict
 from typing import Any
 
 from anthropic import APIConnectionError
@@ -12,14 +19,14 @@ from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
-from bakeoff.providers.anthropic_events import Block, EventReader
+from bakeoff.providers.adapters import http_client, messages_of, post, tools_of
 from bakeoff.providers.failures import Unsupported
-from bakeoff.providers.langchain_messages import messages_of, tools_of
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.streams import read_frames
-from bakeoff.providers.transport import http_client, post
+from bakeoff.providers.streams import read_events, read_frames
 
+Block = dict[str, Any]
+_CUT = ("max_tokens", "model_context_window_exceeded")
 _TURNS_KEPT = 4096
 
 
@@ -56,7 +63,7 @@ class AnthropicClient:
         url = f"{self._server.address}/v1/messages"
         response = await post(self._chat._async_client, url, body, APIConnectionError)
         async with contextlib.aclosing(response):
-            await read_frames(response.aiter_raw(), reader.read, builder.flush, events=True)
+            await read_frames(read_events(response.aiter_raw()), reader.read, builder.flush)
         if builder.calls and reader.thought:
             self._turns[builder.calls.ids] = reader.blocks()
             if len(self._turns) > _TURNS_KEPT:
@@ -91,3 +98,67 @@ class AnthropicClient:
                 blocks = self._turns.get(tuple(call["id"] or "" for call in message.tool_calls))
                 messages[position] = message.model_copy(update={"content": blocks}) if blocks else message
         return messages
+
+
+class EventReader:
+    def __init__(self, server: Server, builder: ReplyBuilder) -> None:
+        self.thought = False
+        self._server, self._builder = server, builder
+        self._blocks: dict[int, Block] = {}
+        self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+        self._usage: dict[str, Any] = {}
+
+    def read(self, event: dict[str, Any]) -> bool:
+        match event.get("type"):
+            case "content_block_delta":
+                self._add(event["index"], event["delta"])
+            case "content_block_start":
+                self._start(event["index"], event["content_block"])
+            case "message_start":
+                self._usage = event["message"].get("usage") or {}
+            case "message_delta":
+                self._end(event["delta"].get("stop_reason"), event.get("usage") or {})
+            case "message_stop":
+                return True
+            case "error":
+                raise self._server.stream_error(event["error"])
+        return False
+
+    def blocks(self) -> list[Block]:
+        """The finished turn, as it is sent back."""
+        for (index, kind), pieces in self._pieces.items():
+            self._blocks[index][kind] = self._blocks[index].get(kind, "") + "".join(pieces)
+        return [block for block in self._blocks.values() if block.get("text") != ""]
+
+    def _start(self, index: int, block: Block) -> None:
+        self._blocks[index] = block
+        self.thought = self.thought or "thinking" in block["type"]
+        if block["type"] == "tool_use":
+            self._builder.call(index, None, block["name"], block.get("input") or "")
+            block["id"] = self._builder.calls.ids[-1]
+        elif block["type"] in ("text", "thinking") and block.get(block["type"]):
+            self._builder.write(block["type"], block[block["type"]])
+
+    def _add(self, index: int, delta: dict[str, Any]) -> None:
+        if index not in self._blocks:
+            raise LookupError("a piece of a block that never began")
+        kind = delta["type"].removesuffix("_delta")
+        if kind == "input_json":
+            self._builder.call(index, None, "", delta["partial_json"])
+        elif kind in ("text", "thinking", "signature") and delta[kind]:
+            self._pieces[index, kind].append(delta[kind])
+            if kind != "signature":
+                self._builder.write(kind, delta[kind])
+
+    def _end(self, reason: str | None, usage: dict[str, Any]) -> None:
+        if reason == "refusal":
+            raise ProviderError("The provider's content filter stopped the reply.")
+        if reason:
+            self._builder.finish = "length" if reason in _CUT else "stop"
+        self._usage |= {key: value for key, value in usage.items() if value is not None}
+        fresh, cached, stored = (
+            self._usage.get(f"{kind}input_tokens") for kind in ("", "cache_read_", "cache_creation_")
+        )
+        # Anthropic counts the three apart.
+        sent = None if fresh is None else fresh + (cached or 0) + (stored or 0)
+        self._builder.count(sent, usage.get("output_tokens"), cached, stored)

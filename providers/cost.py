@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Usage
-from bakeoff.providers.network import is_loopback
+from bakeoff.core.network import is_loopback
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation

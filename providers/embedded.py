@@ -7,11 +7,10 @@ from pathlib import Path
 
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.core.retry import Transient
 from bakeoff.providers import weights
 from bakeoff.providers.embedded_client import EmbeddedClient, Worker
-from bakeoff.providers.failures import Transient
-from bakeoff.providers.listings import whole_number
-from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, whole_number
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # On a CPU this is about a minute of output, and small models that get this far are looping.
@@ -40,7 +39,7 @@ class Embedded:
             info.model_copy(update={"note": note, "size": weights.size(folder), "context": _context(folder)})
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
+    async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         _require_engine()
         name, folder = await weights.locate(name, self._progress)
         ref = f"embedded:{name}"

@@ -10,8 +10,9 @@ from typing import Any
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
+from bakeoff.core.retry import Transient
 from bakeoff.core.text import encodable, one_line
-from bakeoff.providers.failures import Transient, classify
+from bakeoff.providers.failures import classify
 from bakeoff.providers.reply_builder import ReplyBuilder
 
 

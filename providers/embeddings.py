@@ -10,12 +10,12 @@ from pydantic import TypeAdapter
 
 from bakeoff.core.errors import ContextOverflow, ProviderError, UserError, missing_extra
 from bakeoff.core.model import Endpoint
+from bakeoff.core.retry import Transient
 from bakeoff.core.text import encodable
-from bakeoff.providers.failures import Transient, Unsupported
+from bakeoff.providers.failures import Unsupported
 from bakeoff.providers.ollama import full_url
 from bakeoff.providers.openai import OFFICIAL
-from bakeoff.providers.server import Server
-from bakeoff.providers.server_config import sites
+from bakeoff.providers.server import Server, server_configs
 
 LOCAL = "local"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -61,7 +61,7 @@ class Embeddings:
 
     async def _remotely(self, ref: str, texts: Sequence[str]) -> list[list[float]]:
         provider, _, name = ref.partition(":")
-        config = sites(provider, self._endpoints.get(provider), None)[0]
+        config = server_configs(provider, self._endpoints.get(provider), None)[0]
         is_ollama = self._protocol(provider) == "ollama"
         server = Server(
             config, full_url(config.url) if is_ollama else config.url or OFFICIAL, "Start the server"

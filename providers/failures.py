@@ -1,16 +1,12 @@
 """Telling a server's errors apart: try again, ask differently, or give up."""
 
-import random
 import re
-import time
-from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from bakeoff.core.errors import ContextOverflow, ProviderError
+from bakeoff.core.retry import Transient, is_transient, parse_retry_after
 
 Feature = Literal["tools", "schema", "require_tool", "seed"]
-
-LONGEST_WAIT = 600
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|maximum model length|(prompt|input) is too long|reduce the length"
@@ -29,14 +25,6 @@ _FEATURES: dict[Feature, re.Pattern[str]] = {
     "schema": re.compile(r"response.format|output.(config|format)|json.schema|grammar", re.I),
     "seed": re.compile(r"\bseed\b", re.I),
 }
-
-
-class Transient(Exception):
-    """Worth another try."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 class Unsupported(Exception):
@@ -65,30 +53,9 @@ def classify(message: str, status: int | None = None, retry_after: str | None = 
         return Cut("repetition")
     if _MALFORMED_CALL.search(message):
         return MalformedToolCall(message)
-    passing = status is None or is_passing(status)
+    transient = status is None or is_transient(status)
     failure: Exception = ProviderError(message)
-    if passing and not _NO_CREDIT.search(message):
-        failure = Transient(message, seconds_to_wait(retry_after))
+    if transient and not _NO_CREDIT.search(message):
+        failure = Transient(message, parse_retry_after(retry_after))
     suspects = [feature for feature, pattern in _FEATURES.items() if pattern.search(message)]
     return Unsupported(suspects, failure) if suspects and status in (400, 404, 422, 500) else failure
-
-
-def is_passing(status: int) -> bool:
-    return status in (408, 409, 425, 429) or status >= 500
-
-
-def backoff(tries: int) -> float:
-    """Seconds to wait after that many failures, where the server does not say."""
-    return min(30.0, 0.5 * 2.0 ** (tries - 1)) * random.uniform(0.75, 1.25)
-
-
-def seconds_to_wait(retry_after: str | None) -> float | None:
-    """Retry-After is a number of seconds or a date."""
-    if retry_after is None:
-        return None
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after.strip()):
-        return float(retry_after)
-    try:
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    except ValueError:
-        return None

@@ -1,81 +1,86 @@
-"""The call layer that every provider shares: time-outs, retries, fall-backs and cost."""
+"""A connected model: the time-outs, retries, fallbacks and costs that apply whatever the provider."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Collection
 
 from bakeoff.core.errors import ContextOverflow, ProviderError
 from bakeoff.core.model import Emit, Notice, Reply, Request
+from bakeoff.core.record import fingerprint
+from bakeoff.core.retry import RetriesExhausted, RetryPolicy, Transient
 from bakeoff.providers import text_protocol
 from bakeoff.providers.cost import Pricer
-from bakeoff.providers.failures import LONGEST_WAIT, Cut, MalformedToolCall, Transient, Unsupported, backoff
-from bakeoff.providers.fallbacks import Fallbacks
+from bakeoff.providers.failures import Cut, Feature, MalformedToolCall, Unsupported
 from bakeoff.providers.provider import ChatClient, ResolvedModel
+from bakeoff.providers.replicas import Route, Routes
 from bakeoff.providers.reply_builder import ReplyBuilder
-from bakeoff.providers.routes import Route, Routes
-
-Sleep = Callable[[float], Awaitable[None]]
-
-
-@dataclass(frozen=True)
-class RetryPolicy:
-    timeout: float
-    retries: int
-    sleep: Sleep
 
 
 class ConnectedModel:
-    def __init__(self, offer: ResolvedModel, routes: Routes, patience: RetryPolicy, pricer: Pricer) -> None:
-        self.spec, self.context, self.evicts = offer.spec, offer.context, offer.evicts
+    def __init__(
+        self, resolved: ResolvedModel, routes: Routes, retry: RetryPolicy, timeout: float, pricer: Pricer
+    ) -> None:
+        """`timeout` is how many seconds the model may write nothing before the try fails."""
+        self.spec, self.context, self.evicts = resolved.spec, resolved.context, resolved.evicts
         self.concurrency = routes.concurrency
-        self._offer, self._routes, self._patience, self._pricer = offer, routes, patience, pricer
-        self._fallbacks = Fallbacks(offer.tools)
+        self._routes, self._retry, self._timeout, self._pricer = routes, retry, timeout, pricer
+        self._overflow_advice = resolved.more_context
+        self._fallbacks = Fallbacks(resolved.tools)
 
     async def stream(self, request: Request, emit: Emit) -> Reply:
-        """A try goes round the model's servers, so a dead one uses up no retry while another works."""
-        tries = 0
-        failures: dict[Route, Exception] = {}
-        while True:
-            async with self._routes.take(failures, emit) as route:
+        """One try goes through all the model's servers, so a dead one uses up no retry while another works."""
+        route: Route | None = None
+        cause, lost = "", 0.0
+
+        async def try_each_server() -> Reply:
+            nonlocal route, cause, lost
+            failures: dict[Route, Exception] = {}
+            while True:
+                # The slot is kept through the wait before a retry, which eases the load on a struggling server.
+                if route:
+                    emit(Notice("resumed"))
+                    route.slots.release()
+                    route = None
+                route = await self._routes.acquire(failures, emit)
                 started = time.monotonic()
                 try:
-                    reply = await self._negotiate(route.wire, request, emit)
-                except (Transient, ProviderError) as error:
-                    failure = failures[route] = error
+                    reply = await self._call_with_fallbacks(route.client, request, emit)
+                except (Transient, ProviderError) as failure:
+                    failures[route], cause, lost = failure, str(failure), time.monotonic() - started
+                    self._routes.failed(
+                        route, failure.retry_after if isinstance(failure, Transient) else None
+                    )
                 else:
                     self._routes.worked(route)
                     return reply
-                self._routes.failed(route, failure.retry_after if isinstance(failure, Transient) else None)
-                lost = time.monotonic() - started
-                if len(failures) < len(self._routes):
-                    emit(Notice("retry", f"{failure} Trying another server.", lost))
-                else:
-                    tries += 1
-                    wait = self._wait(list(failures.values()), tries)
-                    failures.clear()
-                    emit(Notice("retry", f"{failure} Trying again in {wait:.1f}s.", lost))
-                    # The slot is kept meanwhile, which eases the load on a server that is struggling.
-                    await self._patience.sleep(wait)
-                emit(Notice("resumed"))
+                if len(failures) == len(self._routes):
+                    raise self._combined(failures.values())
+                emit(Notice("retry", f"{cause} Trying another server.", lost))
 
-    def _wait(self, failures: list[Exception], tries: int) -> float:
-        """Raises ProviderError if there is to be no other try."""
+        def announce(_: Transient, seconds: float) -> None:
+            emit(Notice("retry", f"{cause} Trying again in {seconds:.1f}s.", lost))
+
+        try:
+            return await self._retry.call(try_each_server, announce)
+        except RetriesExhausted as end:
+            if end.tries > self._retry.retries:
+                raise ProviderError(f"{self.spec.ref} failed {end.after}. {end}") from None
+            raise ProviderError(
+                f"{self.spec.ref} asks for a pause of {end.retry_after:.0f}s. {end}"
+            ) from None
+        finally:
+            if route:
+                route.slots.release()
+
+    def _combined(self, failures: Collection[Exception]) -> Exception:
+        """One error for the failures of all servers. It is Transient if any of them is."""
         causes = " ".join(dict.fromkeys(map(str, failures)))
-        pauses = [failure.retry_after for failure in failures if isinstance(failure, Transient)]
-        if not pauses:
-            raise ProviderError(f"{self.spec.ref}: {causes}")
-        if tries > self._patience.retries:
-            count = "1 try" if tries == 1 else f"{tries} tries"
-            raise ProviderError(f"{self.spec.ref} failed after {count}. {causes}")
-        asked = max((pause for pause in pauses if pause is not None), default=None)
-        if asked is None:
-            return backoff(tries)
-        if asked > LONGEST_WAIT:
-            raise ProviderError(f"{self.spec.ref} asks for a pause of {asked:.0f}s. {causes}")
-        return asked
+        waits = [failure.retry_after for failure in failures if isinstance(failure, Transient)]
+        if not waits:
+            return ProviderError(f"{self.spec.ref}: {causes}")
+        return Transient(causes, max((wait for wait in waits if wait is not None), default=None))
 
-    async def _negotiate(self, wire: ChatClient, request: Request, emit: Emit) -> Reply:
+    async def _call_with_fallbacks(self, client: ChatClient, request: Request, emit: Emit) -> Reply:
         """Asks again at once without each feature that the server refuses."""
         tools = {tool.name for tool in request.tools}
         while True:
@@ -84,45 +89,84 @@ class ConnectedModel:
                 emit(Notice("text_tools", text_protocol.instructions(request.tools)))
             try:
                 return await self._try(
-                    wire, sent, ReplyBuilder(emit, tools, text_tools, self.spec.sampling.max_tokens)
+                    client, sent, ReplyBuilder(emit, tools, text_tools, self.spec.sampling.max_tokens)
                 )
             except Unsupported as refusal:
                 if not self._fallbacks.learn(sent, refusal.suspects):
                     raise refusal.otherwise from None
 
-    async def _try(self, wire: ChatClient, request: Request, builder: ReplyBuilder) -> Reply:
+    async def _try(self, client: ChatClient, request: Request, builder: ReplyBuilder) -> Reply:
         try:
-            await self._send_watched(wire, request, builder)
+            await self._send_with_timeout(client, request, builder)
         except Cut as cut:
             builder.finish = cut.finish
-        except MalformedToolCall as botched:
-            builder.botched(str(botched))
+        except MalformedToolCall as malformed:
+            builder.add_malformed_call(str(malformed))
         except TimeoutError:
-            raise Transient(f"The model was silent for {self._patience.timeout:g}s.") from None
+            raise Transient(f"The model was silent for {self._timeout:g}s.") from None
         except ContextOverflow as overflow:
             size = f"{self.context:,}-token " if self.context else ""
             raise ContextOverflow(
-                f"The prompt outgrew the {size}context of {self.spec.ref}. {self._offer.more_context} {overflow}"
+                f"The prompt outgrew the {size}context of {self.spec.ref}. {self._overflow_advice} {overflow}"
             ) from None
         builder.usage = builder.usage.model_copy(update={"cost_usd": self._pricer(builder.usage)})
         return builder.reply()
 
-    async def _send_watched(self, wire: ChatClient, request: Request, builder: ReplyBuilder) -> None:
-        """Times out on silence. One timer that looks now and then is cheaper than one per frame."""
+    async def _send_with_timeout(self, client: ChatClient, request: Request, builder: ReplyBuilder) -> None:
+        """Raises TimeoutError if the model stops writing. One recurring timer is cheaper than one per frame."""
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 
-        def look() -> None:
+        def check() -> None:
             nonlocal timer
-            left = builder.heard + self._patience.timeout - time.monotonic()
+            left = builder.last_output + self._timeout - time.monotonic()
             if left > 0:
-                timer = loop.call_later(left, look)
+                timer = loop.call_later(left, check)
             else:
                 deadline.reschedule(loop.time())
 
         async with asyncio.timeout(None) as deadline:
-            timer = loop.call_later(self._patience.timeout, look)
+            timer = loop.call_later(self._timeout, check)
             try:
-                await wire.send(request, builder)
+                await client.send(request, builder)
             finally:
                 timer.cancel()
+
+
+class Fallbacks:
+    """Remembers which features the server has refused, and rewrites requests to do without them."""
+
+    def __init__(self, native_tools: bool) -> None:
+        self._lacks: set[Feature] = set() if native_tools else {"tools"}
+        # Refused schemas are remembered one by one, so that other trials can still use theirs.
+        self._bad_schemas: set[str] = set()
+
+    @property
+    def text_tools(self) -> bool:
+        return "tools" in self._lacks
+
+    def adapt(self, request: Request) -> Request:
+        if self.text_tools:
+            request = text_protocol.rewrite(request)
+        if self._bad_schemas and fingerprint(request.json_schema) in self._bad_schemas:
+            request = request.model_copy(update={"json_schema": None})
+        if "require_tool" in self._lacks:
+            request = request.model_copy(update={"require_tool": False})
+        if "seed" in self._lacks:
+            request = request.model_copy(update={"seed": None})
+        return request
+
+    def learn(self, sent: Request, suspects: list[Feature]) -> bool:
+        """Disables the first of the suspected features that the request used. Returns False if it used none."""
+        used = {
+            "require_tool": sent.require_tool,
+            "tools": sent.tools,
+            "schema": sent.json_schema,
+            "seed": sent.seed is not None,
+        }
+        feature = next((suspect for suspect in suspects if used[suspect]), None)
+        if feature == "schema":
+            self._bad_schemas.add(fingerprint(sent.json_schema))
+        elif feature:
+            self._lacks.add(feature)
+        return feature is not None

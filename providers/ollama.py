@@ -13,12 +13,19 @@ from typing import Any
 
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
-from bakeoff.providers.failures import Transient
-from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
-from bakeoff.providers.provider import ChatClient, ModelInfo, Progress, ResolvedModel
-from bakeoff.providers.server import Server
-from bakeoff.providers.server_config import ServerConfig
-from bakeoff.providers.streams import read_frames
+from bakeoff.core.retry import Transient
+from bakeoff.providers.provider import (
+    ChatClient,
+    Listings,
+    ModelInfo,
+    Progress,
+    ResolvedModel,
+    listings,
+    no_such_model,
+    whole_number,
+)
+from bakeoff.providers.server import Server, ServerConfig
+from bakeoff.providers.streams import read_frames, read_lines
 
 EMBEDDING = "embeddings only"
 CLOUD = "https://ollama.com"
@@ -43,7 +50,7 @@ class Ollama:
         shown = await asyncio.gather(*map(self._show, installed))
         return [self._describe(*pair) for pair in zip(installed.values(), shown, strict=True)]
 
-    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
+    async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         listing = await self._find(name)
         shown = await self._show(listing["name"])
         info = self._describe(listing, shown)
@@ -51,20 +58,20 @@ class Ollama:
             raise UserError(
                 f"{info.ref} makes embeddings and cannot chat. Choose another from: bakeoff models"
             )
-        settled = _settle(sampling, info, shown)
+        effective = _effective_sampling(sampling, info, shown)
         remarks = []
-        if sampling.context and sampling.context != settled.context:
+        if sampling.context and sampling.context != effective.context:
             remarks.append(
-                f"{info.ref} holds {settled.context:,} tokens at most, so that is its context size."
+                f"{info.ref} holds {effective.context:,} tokens at most, so that is its context size."
             )
         digest = str(listing.get("digest") or "") or None
-        spec = ModelSpec(provider=self._name, name=listing["name"], sampling=settled, digest=digest)
+        spec = ModelSpec(provider=self._name, name=listing["name"], sampling=effective, digest=digest)
         hosted = listing.get("remote_host") or self._server.host == "ollama.com"
-        at_most = settled.context == info.context
+        at_most = effective.context == info.context
         return ResolvedModel(
             spec,
-            await asyncio.to_thread(self._wire, spec),
-            settled.context,
+            await asyncio.to_thread(self._client, spec),
+            effective.context,
             tools=info.tools is not False,
             billed_at=CLOUD if hosted else None,
             evicts=not hosted,
@@ -92,7 +99,7 @@ class Ollama:
                 f"{self.address}/api/pull", json.dumps({"model": name}).encode(), {}
             )
             with contextlib.closing(response):
-                await read_frames(self._server.chunks(response), read, lambda: None)
+                await read_frames(read_lines(self._server.chunks(response)), read, lambda: None)
         except (Transient, ProviderError) as error:
             last = {"error": error}
         if last.get("status") != "success":
@@ -104,7 +111,7 @@ class Ollama:
     async def close(self) -> None:
         await self._server.close()
 
-    def _wire(self, spec: ModelSpec) -> ChatClient:
+    def _client(self, spec: ModelSpec) -> ChatClient:
         with _one_host():
             from bakeoff.providers.ollama_client import OllamaClient
 
@@ -170,7 +177,7 @@ def full_url(host: str) -> str:
     return f"http://{place}{port}{slash}{path}"
 
 
-def _settle(sampling: Sampling, info: ModelInfo, shown: dict[str, Any]) -> Sampling:
+def _effective_sampling(sampling: Sampling, info: ModelInfo, shown: dict[str, Any]) -> Sampling:
     # Ollama refuses the setting for a model that cannot think.
     thinking = sampling.thinking is not False if info.thinking else None
     context, max_tokens = _THINKING_DEFAULTS if thinking else _DEFAULTS

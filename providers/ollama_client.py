@@ -1,4 +1,10 @@
-"""Ollama's native chat. ChatOllama builds and sends the request; the frames are read here, once."""
+"""The adapter for ChatOllama, and the only place that touches its private attributes.
+
+ChatOllama converts the messages and settings to a request body (`_chat_params`). The httpx client inside it
+(`_async_client._client`) adds its headers and hands the request to our transport. We do the rest: the
+connection, the key, retries and reading the stream. Its own `astream` is not used: it cannot send `truncate`,
+turns string arguments that look like JSON into objects, and builds a validated object for every chunk.
+"""
 
 import json
 from functools import partial
@@ -8,11 +14,10 @@ import httpx
 from langchain_ollama import ChatOllama
 
 from bakeoff.core.model import ModelSpec, Request
-from bakeoff.providers.langchain_messages import messages_of, tools_of
+from bakeoff.providers.adapters import Transport, messages_of, tools_of
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.streams import read_frames
-from bakeoff.providers.transport import Transport
+from bakeoff.providers.streams import read_frames, read_lines
 
 
 class OllamaClient:
@@ -35,7 +40,7 @@ class OllamaClient:
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
         body = json.dumps(self._body(request)).encode()
         async with self._chat._async_client._client.stream("POST", self._url, content=body) as response:
-            await read_frames(response.aiter_raw(), partial(self._read, builder), builder.flush)
+            await read_frames(read_lines(response.aiter_raw()), partial(self._read, builder), builder.flush)
 
     def _body(self, request: Request) -> dict[str, Any]:
         body = self._chat._chat_params(

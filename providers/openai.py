@@ -6,11 +6,17 @@ from typing import Any
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Sampling
-from bakeoff.providers.listings import Listings, listings, no_such_model, whole_number
 from bakeoff.providers.ollama import CLOUD
-from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel
-from bakeoff.providers.server import Server
-from bakeoff.providers.server_config import ServerConfig
+from bakeoff.providers.provider import (
+    Listings,
+    ModelInfo,
+    Progress,
+    ResolvedModel,
+    listings,
+    no_such_model,
+    whole_number,
+)
+from bakeoff.providers.server import Server, ServerConfig
 
 OFFICIAL = "https://api.openai.com/v1"
 _START = "Start the server or check the network"
@@ -38,14 +44,14 @@ class OpenAICompatible:
             if not _NOT_CHAT.search(name)
         ]
 
-    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
+    async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         ref = f"{self._name}:{name}"
         listed = await self._listed()
         await self._check_key(name, listed)
         listing = await self._find(name, listed) if listed else {}
         if _NOT_CHAT.search(name):
             raise UserError(f"{ref} is not a chat model. Choose another from: bakeoff models")
-        return await asyncio.to_thread(self._offer, name, sampling, listing)
+        return await asyncio.to_thread(self._resolved_model, name, sampling, listing)
 
     async def pull(self, name: str, progress: Progress) -> None:
         raise UserError(f"{self._name}:{name} cannot be downloaded from here. Install it on {self.address}.")
@@ -53,12 +59,14 @@ class OpenAICompatible:
     async def close(self) -> None:
         await self._server.close()
 
-    def _offer(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+    def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
         from bakeoff.providers.openai_client import OpenAIClient
 
         on_ollama = listing.get("owned_by") == "library"
-        wire = OpenAIClient(self._server, name, self._settle(sampling, listing, on_ollama), self._official)
-        spec = ModelSpec(provider=self._name, name=name, sampling=wire.sampling)
+        client = OpenAIClient(
+            self._server, name, self._effective_sampling(sampling, listing, on_ollama), self._official
+        )
+        spec = ModelSpec(provider=self._name, name=name, sampling=client.sampling)
         remarks = []
         if sampling.context:
             remarks.append(
@@ -73,10 +81,10 @@ class OpenAICompatible:
         billed_at = (CLOUD if name.endswith("cloud") else None) if on_ollama else self.address
         context = sampling.context or _context(listing)
         return ResolvedModel(
-            spec, wire, context, billed_at=billed_at, evicts=on_ollama, remarks=tuple(remarks)
+            spec, client, context, billed_at=billed_at, evicts=on_ollama, remarks=tuple(remarks)
         )
 
-    def _settle(self, sampling: Sampling, listing: dict[str, Any], on_ollama: bool) -> Sampling:
+    def _effective_sampling(self, sampling: Sampling, listing: dict[str, Any], on_ollama: bool) -> Sampling:
         changes: dict[str, int | None] = {"thinking": None}
         if self._official or on_ollama:
             changes["top_k"] = None

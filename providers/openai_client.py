@@ -1,4 +1,10 @@
-"""OpenAI's chat completions. ChatOpenAI builds and sends the request; the frames are read here, once."""
+"""The adapter for ChatOpenAI, and the only place that touches its private attributes.
+
+ChatOpenAI converts the messages and settings to a chat completions body (`_get_request_payload`), and drops
+the temperature for models that refuse one. Its SDK client adds its headers and hands the request to our
+transport. We do the rest: the connection, the key, retries and reading the stream. Its own `astream` is not
+used: it drops reasoning, completes cut-off tool arguments, and builds a validated object for every chunk.
+"""
 
 import contextlib
 import json
@@ -12,11 +18,10 @@ from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
-from bakeoff.providers.langchain_messages import messages_of, tools_of
+from bakeoff.providers.adapters import http_client, messages_of, post, tools_of
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.streams import read_frames
-from bakeoff.providers.transport import http_client, post
+from bakeoff.providers.streams import read_events, read_frames
 
 
 class OpenAIClient:
@@ -44,7 +49,7 @@ class OpenAIClient:
         url = f"{self._server.address}/chat/completions"
         response = await post(self._chat.root_async_client, url, body, APIConnectionError)
         async with contextlib.aclosing(response):
-            await read_frames(response.aiter_raw(), partial(self._read, builder), builder.flush, events=True)
+            await read_frames(read_events(response.aiter_raw()), partial(self._read, builder), builder.flush)
 
     def _body(self, request: Request) -> dict[str, Any]:
         schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.json_schema}}

@@ -11,16 +11,24 @@ from typing import Self
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Endpoint, Model, Sampling
+from bakeoff.core.retry import RetryPolicy, Sleep
 from bakeoff.providers.anthropic import Anthropic
 from bakeoff.providers.cost import listed_context, pricer
 from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded
-from bakeoff.providers.model import ConnectedModel, RetryPolicy, Sleep
+from bakeoff.providers.model import ConnectedModel
 from bakeoff.providers.ollama import EMBEDDING, Ollama
 from bakeoff.providers.openai import OpenAICompatible
 from bakeoff.providers.provider import ModelInfo, Progress, Provider, ProviderReport, ResolvedModel
-from bakeoff.providers.replicas import Absent, offer_on_all, on_each
-from bakeoff.providers.routes import DEAD_AFTER, Route, Routes, Slots
-from bakeoff.providers.server_config import ServerConfig, sites
+from bakeoff.providers.replicas import (
+    DEAD_AFTER,
+    Route,
+    Routes,
+    Slots,
+    UnverifiedClient,
+    gather_results,
+    resolve_on_all,
+)
+from bakeoff.providers.server import ServerConfig, server_configs
 
 __all__ = ["ModelInfo", "Progress", "ProviderReport", "Providers"]
 
@@ -50,7 +58,7 @@ class Providers:
         self.remarks: list[str] = []
         """What the user should be told about the models connected so far."""
         self._endpoints, self._prices, self._concurrency = endpoints, prices, concurrency
-        self._patience, self._clock = RetryPolicy(timeout, retries, sleep), clock
+        self._retry, self._timeout, self._clock = RetryPolicy(retries, sleep=sleep), timeout, clock
         self._progress: Progress = progress or (lambda what, done, total: None)
         self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
         self._hosts: dict[str, list[Provider]] = {}
@@ -104,22 +112,25 @@ class Providers:
     async def _connect(self, ref: str, sampling: Sampling) -> Model:
         provider, name = self._split(ref)
         hosts = self._hosts_of(provider)
-        offer, wires = await offer_on_all(hosts, name, sampling)
-        self.remarks += [remark for remark in _remarks(offer, sampling) if remark not in self.remarks]
+        resolved, clients = await resolve_on_all(hosts, name, sampling)
+        self.remarks += [remark for remark in _remarks(resolved, sampling) if remark not in self.remarks]
         routes = [
             Route(
-                wire,
-                self._slots.setdefault(host, Slots(host.concurrency)),
-                failures=DEAD_AFTER if isinstance(wire, Absent) else 0,
+                client,
+                self._slots.setdefault(host, Slots(host.concurrency, provider)),
+                failures=DEAD_AFTER if isinstance(client, UnverifiedClient) else 0,
             )
-            for host, wire in zip(hosts, wires, strict=True)
+            for host, client in zip(hosts, clients, strict=True)
         ]
-        price = self._prices.get(offer.spec.ref) or self._prices.get(offer.spec.ref.removesuffix(":latest"))
+        price = self._prices.get(resolved.spec.ref) or self._prices.get(
+            resolved.spec.ref.removesuffix(":latest")
+        )
         return ConnectedModel(
-            replace(offer, context=offer.context or listed_context(name, offer.billed_at)),
-            Routes(routes, provider, self._clock),
-            self._patience,
-            pricer(name, offer.billed_at, price),
+            replace(resolved, context=resolved.context or listed_context(name, resolved.billed_at)),
+            Routes(routes, self._clock),
+            self._retry,
+            self._timeout,
+            pricer(name, resolved.billed_at, price),
         )
 
     def _split(self, ref: str) -> tuple[str, str]:
@@ -138,7 +149,9 @@ class Providers:
             endpoint = self._endpoints.get(provider)
             if endpoint or provider in _PROTOCOLS:
                 protocol = _PROTOCOLS[endpoint.protocol if endpoint else provider]
-                self._hosts[provider] = list(map(protocol, sites(provider, endpoint, self._concurrency)))
+                self._hosts[provider] = list(
+                    map(protocol, server_configs(provider, endpoint, self._concurrency))
+                )
             else:
                 self._hosts[provider] = [Embedded(self._progress)]
         return self._hosts[provider]
@@ -148,7 +161,7 @@ class Providers:
             hosts = self._hosts_of(provider)
         except UserError as error:
             return ProviderReport(provider=provider, address="", healthy=False, problem=str(error), models=[])
-        found = await on_each(host.models() for host in hosts)
+        found = await gather_results(host.models() for host in hosts)
         lists = [models for models in found if isinstance(models, list)]
         return ProviderReport(
             provider=provider,
@@ -168,11 +181,11 @@ class Providers:
         return served[0] if served and usual not in served else usual
 
 
-def _remarks(offer: ResolvedModel, asked: Sampling) -> list[str]:
-    remarks = list(offer.remarks)
+def _remarks(resolved: ResolvedModel, asked: Sampling) -> list[str]:
+    remarks = list(resolved.remarks)
     for setting, value in asked:
-        if value is not None and getattr(offer.spec.sampling, setting) is None:
-            remarks.append(f"{offer.spec.ref} cannot be sent a {setting} setting, so it runs without one.")
-    if not offer.tools:
-        remarks.append(f"{offer.spec.ref} has no tool calling, so tools reach it through a text protocol.")
+        if value is not None and getattr(resolved.spec.sampling, setting) is None:
+            remarks.append(f"{resolved.spec.ref} cannot be sent a {setting} setting, so it runs without one.")
+    if not resolved.tools:
+        remarks.append(f"{resolved.spec.ref} has no tool calling, so tools reach it through a text protocol.")
     return remarks

@@ -1,13 +1,17 @@
-"""What a provider must offer. The pool and the shared call layer do the rest."""
+"""The interface that every provider implements, and helpers for reading a server's list of models."""
 
-from collections.abc import Callable
+import difflib
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Request, Sampling
 from bakeoff.core.record import Record
 from bakeoff.providers.reply_builder import ReplyBuilder
 
+Listings = dict[str, dict[str, Any]]
+"""What a server says about each of its models, by name."""
 Progress = Callable[[str, int, int | None], None]
 """What is being downloaded, the bytes done, and the total if it is known."""
 
@@ -43,7 +47,7 @@ class ResolvedModel:
     """A model that passed the pre-flight check."""
 
     spec: ModelSpec
-    wire: ChatClient
+    client: ChatClient
     context: int | None
     tools: bool = True
     """False if it is known to have no tool calling of its own."""
@@ -66,11 +70,45 @@ class Provider(Protocol):
     def concurrency(self) -> int: ...
 
     async def models(self) -> list[ModelInfo]:
-        """Raises UserError if the provider cannot be used, as do `offer` and `pull`."""
+        """Raises UserError if the provider cannot be used, as do `resolve` and `pull`."""
 
-    async def offer(self, name: str, sampling: Sampling) -> ResolvedModel:
+    async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         """Importing a client takes a second, so it is done here, in a thread."""
 
     async def pull(self, name: str, progress: Progress) -> None: ...
 
     async def close(self) -> None: ...
+
+
+def listings(entries: object, key: str) -> Listings | None:
+    """By the name under `key`. None if this is no list."""
+    if not isinstance(entries, list):
+        return None
+    return {each[key]: each for each in entries if isinstance(each, dict) and isinstance(each.get(key), str)}
+
+
+def whole_number(fields: object, *keys: str) -> int | None:
+    """The first size that is stated under one of these keys."""
+    values = map(fields.get, keys) if isinstance(fields, dict) else ()
+    return next((value for value in values if type(value) is int and 0 < value < 2**60), None)
+
+
+def no_such_model(
+    place: str,
+    provider: str,
+    name: str,
+    known: Collection[str],
+    fix: str = "To list its models, run: bakeoff models",
+) -> UserError:
+    return UserError(f"{place} has no model '{name}'.{_alternatives(provider, name, known)} {fix}")
+
+
+def _alternatives(provider: str, name: str, known: Collection[str]) -> str:
+    """A sentence with a leading space that names the nearest models, or else a few; empty if there are none."""
+    family = name.lower().partition(":")[0]
+    near = [other for other in sorted(known) if other.lower().partition(":")[0] == family]
+    near = near or difflib.get_close_matches(name.lower(), known)
+    if near:
+        return " Did you mean " + " or ".join(f"{provider}:{other}" for other in near[:4]) + "?"
+    some = ", ".join(sorted(known)[:5]) + (" and more (see: bakeoff models)" if len(known) > 5 else "")
+    return f" It has {some}." if known else ""

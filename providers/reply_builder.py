@@ -1,20 +1,27 @@
-"""One try at a reply. A wire pours in what the server sends; fragments and then a Reply come out."""
+"""Builds a Reply from one streamed response, and emits its fragments as they arrive."""
 
 import json
 import time
+from collections import deque
 from collections.abc import Collection
 from itertools import groupby
 from operator import itemgetter
 from typing import Literal
 
 from bakeoff.core.model import Channel, Emit, Fragment, Reply, ToolCall, Usage
+from bakeoff.core.retry import Transient
 from bakeoff.core.text import encodable
-from bakeoff.providers.calls import CallAssembler
-from bakeoff.providers.failures import Transient
-from bakeoff.providers.recovery import recover
-from bakeoff.providers.runaway import Runaway
+from bakeoff.providers.failures import Cut
 from bakeoff.providers.text_protocol import StepReader, read_step
-from bakeoff.providers.thinking import Piece, ThinkSplitter, split_unopened
+from bakeoff.providers.tool_calls import CallAssembler, recover
+
+OPEN, CLOSE = "<think>", "</think>"
+Piece = tuple[Literal["thinking", "text"], str]
+
+_MOST_TOKENS = 131_072
+_MOST_CHARACTERS = 32_000_000
+_REPEATS = 20
+_LONGEST_TOKEN = 40
 
 
 class ReplyBuilder:
@@ -22,14 +29,14 @@ class ReplyBuilder:
         self.finish: Literal["stop", "length", "repetition"] | None = None
         self.usage = Usage()
         self.server_wait = 0.0
-        self.started = self.heard = time.monotonic()
-        """`heard` is when the model last wrote: frames that only keep a connection open do not count."""
+        self.started = self.last_output = time.monotonic()
+        """`last_output` is when the model last wrote: frames that only keep a connection open do not count."""
         self.first_token: float | None = None
         self.calls = CallAssembler()
         self._emit, self._tools = emit, tools
         self._splitter = ThinkSplitter()
         self._steps = StepReader() if text_tools else None
-        self._runaway = Runaway(max_tokens)
+        self._runaway = RunawayDetector(max_tokens)
         self._pending: list[tuple[tuple[Channel, int, str], str]] = []
         self._parts: dict[str, list[str]] = {"thinking": [], "text": []}
 
@@ -63,9 +70,9 @@ class ReplyBuilder:
         pending, self._pending = self._pending, []
         if not pending:
             return
-        self.heard = time.monotonic()
+        self.last_output = time.monotonic()
         if self.first_token is None:
-            self.first_token = self.heard - self.started
+            self.first_token = self.last_output - self.started
         for (channel, number, name), run in groupby(pending, itemgetter(0)):
             text = "".join(map(itemgetter(1), run))
             if channel == "tool":
@@ -74,11 +81,11 @@ class ReplyBuilder:
                 self._show(self._splitter.feed(text) if channel == "text" else [("thinking", text)])
         self._runaway.add([chunk for _, chunk in pending])
 
-    def botched(self, words: str) -> None:
+    def add_malformed_call(self, message: str) -> None:
         """The server could not read the model's tool call. It goes back to the model as a malformed one."""
         self.finish = "stop"
         only_tool = next(iter(self._tools)) if len(self._tools) == 1 else ""
-        self.calls.add(-1, None, only_tool, words)
+        self.calls.add(-1, None, only_tool, message)
 
     def reply(self) -> Reply:
         """Raises Transient if the stream ended early through no fault of the model."""
@@ -125,3 +132,77 @@ class ReplyBuilder:
                 arguments = call.malformed or json.dumps(call.arguments, ensure_ascii=False)
                 self._emit(Fragment("tool", arguments, number, call.name))
         return text, calls
+
+
+class ThinkSplitter:
+    """Only a tag that opens the reply starts thinking: later on, the model is writing about the tag."""
+
+    def __init__(self) -> None:
+        self._state: Literal["start", "thinking", "after", "text"] = "start"
+        self._held = ""
+
+    def feed(self, chunk: str) -> list[Piece]:
+        if self._state == "text":
+            return [("text", chunk)]
+        text, self._held = self._held + chunk, ""
+        if self._state == "thinking":
+            return self._think(text)
+        opening = text.lstrip()
+        if opening.startswith(OPEN):
+            self._state = "thinking"
+            return self._think(opening.removeprefix(OPEN))
+        if OPEN.startswith(opening):
+            self._held = text
+            return []
+        text = opening if self._state == "after" else text
+        self._state = "text"
+        return [("text", text)]
+
+    def flush(self) -> list[Piece]:
+        """What was held back because it might have become a tag."""
+        held, self._held = self._held, ""
+        if self._state == "thinking":
+            return [("thinking", held)] if held else []
+        held = held.lstrip() if self._state == "after" else held
+        return [("text", held)] if held else []
+
+    def _think(self, text: str) -> list[Piece]:
+        thought, closed, rest = text.partition(CLOSE)
+        if closed:
+            self._state = "after"
+        elif (tag := text.rfind("<")) >= 0 and CLOSE.startswith(text[tag:]):
+            thought, self._held = text[:tag], text[tag:]
+        pieces: list[Piece] = [("thinking", thought)] if thought else []
+        return pieces + self.feed(rest) if closed else pieces
+
+
+def split_unopened(text: str) -> tuple[str, str]:
+    """Thinking and answer, for chat templates that put the opening tag in the prompt."""
+    thought, closed, answer = text.partition(CLOSE)
+    return (thought, answer.lstrip()) if closed and OPEN not in thought else ("", text)
+
+
+class RunawayDetector:
+    def __init__(self, max_tokens: int | None) -> None:
+        # Generous, because a chunk need not hold a whole token.
+        self._chunks_left = 2 * (max_tokens or _MOST_TOKENS) + 4096
+        self._characters_left = _MOST_CHARACTERS
+        self._recent: deque[str] = deque(maxlen=_REPEATS * _LONGEST_TOKEN)
+
+    def add(self, chunks: list[str]) -> None:
+        """Raises Cut if the server has let the reply run far past its limit."""
+        self._recent += chunks
+        self._chunks_left -= len(chunks)
+        self._characters_left -= sum(map(len, chunks))
+        if self._chunks_left < 0 or self._characters_left < 0:
+            raise Cut("length")
+
+    def looping(self) -> bool:
+        """Ollama ends the stream without a word after about 30 tokens that differ only in white space."""
+        last = [chunk.strip() for chunk in self._recent][-_REPEATS:]
+        if len(last) == _REPEATS and len(set(last)) == 1:
+            return True
+        # A proxy may have merged the chunks. Then only words count: one token can be a whole rule of dashes.
+        tail = "".join(self._recent)
+        units = (tail[-size:] for size in range(1, _LONGEST_TOKEN + 1))
+        return any(any(map(str.isalnum, unit)) and tail.endswith(unit * _REPEATS) for unit in units)

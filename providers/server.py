@@ -1,4 +1,4 @@
-"""An HTTP server that hosts models: its connections, its credentials and its errors."""
+"""An HTTP server that hosts models: its configuration, connections, credentials and error messages."""
 
 import asyncio
 import base64
@@ -14,16 +14,57 @@ import httpx2
 from yarl import URL
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.model import Endpoint
+from bakeoff.core.network import is_loopback, parse_url, proxy_for
+from bakeoff.core.retry import Transient
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import one_line
-from bakeoff.providers.failures import Transient, classify
-from bakeoff.providers.network import is_loopback, parse_url, proxy_for
-from bakeoff.providers.server_config import ServerConfig
+from bakeoff.providers.failures import classify
 
 CHECK_SECONDS = 5.0
 _LONGEST_ANSWER = 32_000_000
 _PLAIN_HEADERS = {"accept", "user-agent"}
 _NEVER_PASSED = {"authorization", "x-api-key", "host", "content-length", "accept-encoding", "connection"}
+VARIABLES = {
+    "ollama": ("OLLAMA_HOST", "OLLAMA_API_KEY"),
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
+    "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+}
+"""For each protocol, those that hold its URLs and its key."""
+
+
+@dataclass(frozen=True)
+class ServerConfig:
+    """One server, as the user gave it."""
+
+    provider: str
+    url: str
+    """Empty for the protocol's usual place."""
+    setting: str
+    """Where the URL came from, for messages."""
+    key_env: str | None
+    concurrency: int | None
+    named: bool = False
+    """An experiment's own endpoint, which is sent nothing from the environment but its own key."""
+
+
+def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | None) -> list[ServerConfig]:
+    if endpoint:
+        urls = [endpoint.url] if isinstance(endpoint.url, str) else list(endpoint.url)
+        setting, concurrency = f"the url of endpoint '{provider}'", endpoint.concurrency or concurrency
+        if not (urls := _each(*urls)):
+            raise UserError(f"Endpoint '{provider}' has no URL. Write it as url = \"http://HOST:PORT\".")
+        return [
+            ServerConfig(provider, url, setting, endpoint.key_env, concurrency, named=True) for url in urls
+        ]
+    setting, key_env = VARIABLES[provider]
+    urls = _each(os.environ.get(setting, "")) or [""]
+    return [ServerConfig(provider, url, setting, key_env, concurrency) for url in urls]
+
+
+def _each(*lists: str) -> list[str]:
+    urls = (url.strip().strip("\"'") for text in lists for url in text.split(","))
+    return list(dict.fromkeys(filter(None, urls)))
 
 
 @dataclass(frozen=True)
@@ -69,7 +110,7 @@ class Server:
         if parsed.user or parsed.password:
             self._credentials["authorization"] = f"Basic {login}"
         self._secrets = (self.key, login, parsed.password or parsed.user, *parsed.query.values())
-        self._query, self._down_fix, self._proxy = parsed.query, down_fix, proxy_for(parsed)
+        self._query, self._down_fix, self._proxy = parsed.query, down_fix, proxy_for(url)
         self._session: aiohttp.ClientSession | None = None
 
     async def ask(self, path: str, body: object = None, anonymous: bool = False) -> Answer:

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from bakeoff.core.model import Message, Request, ToolCall, ToolSpec
 from bakeoff.core.text import encodable
-from bakeoff.providers.recovery import recover
+from bakeoff.providers.tool_calls import recover
 
 INSTRUCTIONS = """You can use these tools:
 {tools}

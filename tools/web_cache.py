@@ -22,6 +22,7 @@ from weakref import WeakValueDictionary
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.folders import cache_folder
 from bakeoff.core.record import fingerprint
+from bakeoff.core.retry import RetriesExhausted, RetryPolicy, Transient, is_transient, parse_retry_after
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable, one_line
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 SIZE_LIMIT = 16_000_000
 TRIES = 3
 _SECONDS = 30
-_LONGEST_WAIT = 60
+_RETRY = RetryPolicy(TRIES - 1, first_wait=2, longest_wait=60)
 _NONE: Mapping[str, str] = MappingProxyType({})
 
 _fetching: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
@@ -66,14 +67,15 @@ class WebCache:
     def __init__(self, folder: str, service: str, days: float | None = None) -> None:
         """`service` is its name in messages. Answers are kept for `days`, or for ever."""
         self._folder, self._service, self._days = cache_folder() / "web" / folder, service, days
-        self._client: httpx.AsyncClient | None = None
+        self._clients: dict[str | None, httpx.AsyncClient] = {}
+        """By the proxy that each uses."""
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._client:
-            await self._client.aclose()
+        for client in self._clients.values():
+            await client.aclose()
 
     async def fetch(
         self,
@@ -125,36 +127,46 @@ class WebCache:
         headers: Mapping[str, str] = _NONE,
         busy: Callable[[Page], bool] = lambda page: False,
     ) -> Page:
-        """A GET, or with a `body` a POST of JSON, past the cache. Status 429, 5xx and `busy` are tried again."""
+        """Sends a GET, or with a `body` a POST of JSON, without using the cache.
+
+        A transient status such as 429 or 503, or a page that `busy` recognises, is tried again.
+        """
         import httpx
 
-        for tried in range(1, TRIES + 1):
+        async def attempt() -> Page:
             try:
                 async with asyncio.timeout(_SECONDS):
-                    page, wait = await self._send(url, params, body, headers)
-            except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+                    page, retry_after = await self._send(url, params, body, headers)
+            except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, UserError) as error:
                 cause = redact(str(error)).rstrip(".") or type(error).__name__
                 raise ProviderError(f"{self._service} could not be reached: {cause}.") from None
-            if page.status != 429 and page.status < 500 and not busy(page):
+            if not (is_transient(page.status) or busy(page)):
                 return page
-            seconds = int(wait) if wait.isdecimal() and len(wait) < 9 else 2**tried
-            if tried == TRIES or seconds > _LONGEST_WAIT:
-                break
-            await asyncio.sleep(seconds)
-        state = "is over its quota or rate limit" if page.status == 429 else "is failing"
-        raise ProviderError(f"{self._service} {state} (status {page.status}): {one_line(page.text, 240)}")
+            state = "is over its quota or rate limit" if page.status == 429 else "is failing"
+            message = f"{self._service} {state} (status {page.status}): {one_line(page.text, 240)}"
+            raise Transient(message, parse_retry_after(retry_after))
+
+        try:
+            return await _RETRY.call(attempt)
+        except RetriesExhausted as end:
+            raise ProviderError(str(end)) from None
 
     async def _send(
         self, url: str, params: Mapping[str, str], body: object, headers: Mapping[str, str]
-    ) -> tuple[Page, str]:
+    ) -> tuple[Page, str | None]:
         import httpx
 
-        if self._client is None:
-            # A proxy cannot reach loopback. Redirects are not followed, or a key in a header would follow too.
-            direct = dict.fromkeys(["all://127.0.0.1", "all://localhost", "all://[::1]"])
-            self._client = httpx.AsyncClient(mounts=direct, timeout=None, headers={"user-agent": "bakeoff"})
+        from bakeoff.core.network import proxy_for
+
+        if (proxy := proxy_for(url)) not in self._clients:
+            # Redirects are not followed, because a key in a header would go to the new address too.
+            self._clients[proxy] = httpx.AsyncClient(
+                transport=httpx.AsyncHTTPTransport(proxy=proxy),
+                timeout=None,
+                headers={"user-agent": "bakeoff"},
+            )
         content = bytearray()
-        async with self._client.stream(
+        async with self._clients[proxy].stream(
             "GET" if body is None else "POST",
             url,
             params={name: encodable(value) for name, value in params.items()} or None,
@@ -168,4 +180,4 @@ class WebCache:
         text = content.decode(response.encoding or "utf-8", "replace")
         # Servers echo a key that they refuse.
         page = Page(response.status_code, text if response.status_code == 200 else redact(text))
-        return page, response.headers.get("retry-after", "")
+        return page, response.headers.get("retry-after")

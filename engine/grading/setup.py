@@ -10,12 +10,12 @@ from bakeoff.core import registry
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model, Sampling
+from bakeoff.core.network import is_loopback
 from bakeoff.engine.grading.judge_client import JudgeClient
 from bakeoff.engine.grading.judged import Judging
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.store import Store
 from bakeoff.providers.embeddings import LOCAL, Embeddings
-from bakeoff.providers.network import is_loopback
 from bakeoff.providers.pool import Providers
 
 _LEAST_CONTEXT = 2048

@@ -12,13 +12,13 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
+from bakeoff.core.retry import Transient
 from bakeoff.engine.remote.a2a_task import Task
 from bakeoff.engine.remote.conversation import Ask, Said
 from bakeoff.engine.remote.link import Link
 from bakeoff.engine.remote.report import Report
 from bakeoff.engine.remote.steps import EXTENSION, SEED_KEY
 from bakeoff.engine.trial.outcome import OutputCut
-from bakeoff.providers.failures import Transient
 
 Operation = Literal["send", "stream", "get", "cancel"]
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from yarl import URL
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.network import parse_url
 from bakeoff.core.secrets import redact
-from bakeoff.providers.network import parse_url
 
 _VARIABLE = re.compile(r"BAKEOFF_REMOTE_(?:TOKEN|HEADERS)(_\w+)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*[=:]\s*(\S.*?)\s*", re.ASCII)

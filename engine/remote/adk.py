@@ -8,11 +8,11 @@ from urllib.parse import quote
 from pydantic import Field, JsonValue
 
 from bakeoff.core.errors import GaveUp, ProviderError
+from bakeoff.core.retry import Transient
 from bakeoff.engine.remote.conversation import Ask, Said
 from bakeoff.engine.remote.link import Link
 from bakeoff.engine.remote.report import Report
 from bakeoff.engine.remote.steps import Count, Shape, Step, read
-from bakeoff.providers.failures import Transient
 
 _USER = "bakeoff"
 

@@ -14,6 +14,7 @@ from bakeoff.core.errors import GaveUp, ProviderError, UserError
 from bakeoff.core.events import Noted
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.registry import optional_environments
+from bakeoff.core.retry import RetriesExhausted, RetryPolicy, Transient
 from bakeoff.core.text import one_line
 from bakeoff.engine.remote.conversation import Ask, Conversation, Remote, Said
 from bakeoff.engine.remote.detect import detect, revision_of
@@ -22,7 +23,6 @@ from bakeoff.engine.remote.report import Report
 from bakeoff.engine.tracing.ids import TraceParent
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
-from bakeoff.providers.failures import LONGEST_WAIT, Transient, backoff
 
 CONCURRENCY = 4
 _SECONDS_TO_CANCEL = 1
@@ -77,7 +77,7 @@ class RemoteWork:
             # Connections last one turn: on a stale one, a message would be lost or sent twice.
             async with Link(self.remote.url, self.timeout) as link:
                 try:
-                    said = await self._persist(attempt, conversation, report, link)
+                    said = await self._advance_with_retries(attempt, conversation, report, link)
                 except GaveUp:
                     await self._check_revision(attempt.calls, link)
                     raise
@@ -94,31 +94,36 @@ class RemoteWork:
             raise GaveUp("Its answer was empty.")
         return said.text
 
-    async def _persist(
+    async def _advance_with_retries(
         self, attempt: RecordingAttempt, conversation: Conversation, report: Report, link: Link
     ) -> Said:
-        calls = attempt.calls
-        for tries in itertools.count(1):
+        calls, began = attempt.calls, 0.0
+
+        async def advance() -> Said:
+            nonlocal began
             began = time.monotonic()
-            try:
-                return await conversation.advance(link, report)
-            except Transient as failure:
-                pause = backoff(tries) if failure.retry_after is None else failure.retry_after
-                # Starting again would count the steps so far twice, and repeat whatever they did.
-                lost = conversation.heard and not conversation.can_rejoin
-                if lost or tries > self.retries or pause > LONGEST_WAIT:
-                    count = "1 try" if tries == 1 else f"{tries} tries"
-                    raise ProviderError(f"The agent could not be heard after {count}. {failure}") from None
-                text = f"{failure} Trying again in {pause:.1f}s."
+            return await conversation.advance(link, report)
+
+        def note(failure: Transient, seconds: float) -> None:
+            text = f"{failure} Trying again in {seconds:.1f}s."
             calls.recorder.add(Noted, attempt.scope(), topic="retry", text=text)
-            if conversation.heard:  # it works on meanwhile
-                await asyncio.sleep(pause)
-                continue
+
+        async def wait(seconds: float) -> None:
+            if conversation.heard:  # the agent keeps working meanwhile, so the time counts
+                return await asyncio.sleep(seconds)
             calls.clock.refund(time.monotonic() - began)
             with calls.clock.waiting():
-                await asyncio.sleep(pause)
+                await asyncio.sleep(seconds)
             calls.retry_seconds += time.monotonic() - began
-        raise AssertionError
+
+        def cannot_continue(_: int) -> bool:
+            # Starting again would count the steps so far twice, and repeat whatever they did.
+            return conversation.heard and not conversation.can_rejoin
+
+        try:
+            return await RetryPolicy(self.retries, sleep=wait).call(advance, note, cannot_continue)
+        except RetriesExhausted as end:
+            raise ProviderError(f"No answer came from the agent {end.after}. {end}") from None
 
     async def _check_revision(self, calls: Calls, link: Link) -> None:
         """After each answer, so that none from a revision deployed in mid-run counts for the old one."""

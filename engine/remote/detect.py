@@ -12,6 +12,7 @@ from yarl import URL
 
 from bakeoff.core.errors import ProviderError, UserError, suggest
 from bakeoff.core.record import fingerprint
+from bakeoff.core.retry import Transient
 from bakeoff.core.text import one_line
 from bakeoff.engine.remote.a2a import A2aConversation, Interface
 from bakeoff.engine.remote.address import is_under, same_server
@@ -19,7 +20,6 @@ from bakeoff.engine.remote.adk import AdkConversation
 from bakeoff.engine.remote.conversation import Remote
 from bakeoff.engine.remote.link import Link, Refused
 from bakeoff.engine.remote.steps import EXTENSION, Shape, read
-from bakeoff.providers.failures import Transient
 
 _CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _DESCRIBING = ("name", "version", "description", "skills", "agents")

@@ -12,11 +12,11 @@ from pydantic_core import from_json
 from yarl import URL
 
 from bakeoff.core.errors import ProviderError
+from bakeoff.core.retry import Transient, is_transient, parse_retry_after
 from bakeoff.core.text import encodable
 from bakeoff.engine.remote.address import credentials_for
-from bakeoff.providers.failures import Transient, is_passing, seconds_to_wait
-from bakeoff.providers.server import Answer, Server
-from bakeoff.providers.server_config import ServerConfig
+from bakeoff.providers.server import Answer, Server, ServerConfig
+from bakeoff.providers.streams import DONE, read_events
 
 LONGEST_REPLY = 64_000_000
 QUICK = 30.0
@@ -78,8 +78,10 @@ class Link(Server):
                     yield self._parsed(b"".join([chunk async for chunk in chunks]))
                     return
                 self.streams += 1
-                async for data in server_sent(chunks):
-                    yield self._parsed(data)
+                async for events in read_events(chunks, multiline=True):
+                    for data in events:
+                        if data not in (b"", DONE):
+                            yield self._parsed(data)
         except TimeoutError:
             raise Transient(f"{self.address} was silent for {timeout:g}s.") from None
 
@@ -105,8 +107,8 @@ class Link(Server):
         if moved := _moved_to(url, response):
             message = f"{self.address} redirects to {self.quote(moved)}, and redirects are not followed."
             raise Refused(f"{message} If the agent is there, give that URL.", answer)
-        if is_passing(answer.status):
-            raise Transient(self.complaint(answer), seconds_to_wait(response.headers.get("retry-after")))
+        if is_transient(answer.status):
+            raise Transient(self.complaint(answer), parse_retry_after(response.headers.get("retry-after")))
         raise Refused(self.key_problem() if answer.status == 403 else self.complaint(answer), answer)
 
     async def _watched(self, response: aiohttp.ClientResponse, timeout: float) -> AsyncIterator[bytes]:
@@ -140,22 +142,3 @@ def _moved_to(url: str, response: aiohttp.ClientResponse) -> str | None:
         return str(URL(url).join(URL(response.headers.get("location", ""))).with_query(None))
     except ValueError:
         return "another address"
-
-
-async def server_sent(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """The data of each event, which may span lines. An event that the stream ends within is dropped."""
-    held = bytearray()
-    data: list[bytes] = []
-    async for chunk in chunks:
-        held += chunk
-        if b"\n" not in chunk:
-            continue
-        *lines, rest = bytes(held).split(b"\n")
-        held = bytearray(rest)
-        for line in lines:
-            if line.startswith(b"data:"):
-                data.append(line[5:].strip())
-            elif not line.strip():
-                if (event := b"\n".join(data)).strip() not in (b"", b"[DONE]"):
-                    yield event
-                data.clear()

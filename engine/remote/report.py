@@ -17,7 +17,7 @@ from bakeoff.core.model import Fragment, Reply, Usage
 from bakeoff.engine.remote.steps import Step, Unseen
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
-from bakeoff.providers.calls import tool_call
+from bakeoff.providers.tool_calls import tool_call
 
 MOST_STEPS = 100_000
 _MOST_NOTES = 50

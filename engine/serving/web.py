@@ -18,9 +18,9 @@ from yarl import URL
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.network import is_loopback
 from bakeoff.engine.serving.a2a import card_for, handler_for
 from bakeoff.engine.serving.host import Host, hosting
-from bakeoff.providers.network import is_loopback
 
 TOKEN = "BAKEOFF_SERVE_TOKEN"
 LONGEST_REQUEST = 10_000_000

@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.network import parse_url
 from bakeoff.core.record import fingerprint
 from bakeoff.engine.tracing.content import fit
 from bakeoff.engine.tracing.spans import Attributes, Span, Traced
-from bakeoff.providers.network import parse_url
 
 _LONGEST_COMMENT = 2000
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -11,13 +12,13 @@ import httpx2
 from yarl import URL
 
 from bakeoff.core.errors import ProviderError, UserError
+from bakeoff.core.network import proxy_for
+from bakeoff.core.retry import RetriesExhausted, RetryPolicy, Transient, is_transient, parse_retry_after
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import one_line, plural
 from bakeoff.engine.tracing.destinations import Destination, langfuse_scores
 from bakeoff.engine.tracing.spans import Traced
 from bakeoff.engine.trial.recording.tracebacks import describe
-from bakeoff.providers.failures import Transient, backoff, is_passing, seconds_to_wait
-from bakeoff.providers.network import proxy_for
 
 if TYPE_CHECKING:
     from bakeoff.engine.tracing.encoding import Encoder
@@ -62,7 +63,7 @@ class SpanExporter:
         self._closing.set()
         if self._deadline and not self._deadline.expired():
             now = asyncio.get_running_loop().time()
-            self._deadline.reschedule(min(self._deadline.when() or now, now + self._patience()))
+            self._deadline.reschedule(min(self._deadline.when() or now, now + self._timeout()))
         try:
             if self._task:
                 await self._task
@@ -71,37 +72,39 @@ class SpanExporter:
         lost, name = self._lost + len(self._queue), self._destination.name
         return f"{plural(lost, 'trial')} did not reach {name} whole. {self.problem}" if lost else None
 
-    def _patience(self) -> float:
+    def _timeout(self) -> float:
         hurried = self._closing.is_set() and not (self._answers or self._retries)
         return GRACE if hurried else self._destination.timeout
 
     async def _work(self) -> None:
         await self._pause(_LINGER)
-        failures = 0
-        while self._queue:
-            batch = [self._queue.popleft() for _ in range(min(len(self._queue), _TRIALS_AT_ONCE))]
-            try:
-                await self._deliver([load() for load in batch])
-                failures = 0
-            except Transient as failure:
-                self._queue.extendleft(reversed(batch))
-                self.problem, failures = str(failure), failures + 1
-                if not self._closing.is_set():
-                    await self._pause(min(failure.retry_after or backoff(min(failures, 10)), _LONGEST_PAUSE))
-                elif failures > self._retries:
-                    return
-                else:
-                    await asyncio.sleep(
-                        min(
-                            backoff(failures) if failure.retry_after is None else failure.retry_after,
-                            _LONGEST_PAUSE,
-                        )
-                    )
-            except Exception as error:  # noqa: BLE001 - tracing never fails a run
-                self._lost += len(batch)
-                self.problem = str(error) if isinstance(error, ProviderError) else describe(error)
+        # While the run lasts there is no limit to the tries, however long the destination asks us to wait.
+        policy = RetryPolicy(math.inf, longest_wait=math.inf, sleep=self._wait_to_retry)
+        with contextlib.suppress(RetriesExhausted):
+            while self._queue:
+                await policy.call(
+                    self._send_batch, give_up=lambda tries: self._closing.is_set() and tries > self._retries
+                )
+
+    async def _send_batch(self) -> None:
+        batch = [self._queue.popleft() for _ in range(min(len(self._queue), _TRIALS_AT_ONCE))]
+        try:
+            await self._deliver([load() for load in batch])
+        except Transient as failure:
+            self._queue.extendleft(reversed(batch))
+            self.problem = str(failure)
+            if not self._closing.is_set():  # with no limit to the tries, Retry-After: 0 would be a busy loop
+                failure.retry_after = failure.retry_after or None
+            raise
+        except Exception as error:  # noqa: BLE001 - tracing never fails a run
+            self._lost += len(batch)
+            self.problem = str(error) if isinstance(error, ProviderError) else describe(error)
+
+    async def _wait_to_retry(self, seconds: float) -> None:
+        await (asyncio.sleep if self._closing.is_set() else self._pause)(min(seconds, _LONGEST_PAUSE))
 
     async def _pause(self, seconds: float) -> None:
+        """Sleeps, but wakes when the exporter is closed."""
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._closing.wait(), seconds)
 
@@ -134,7 +137,7 @@ class SpanExporter:
         kind = {"content-type": "application/json" if as_json else "application/x-protobuf"}
         place = URL(url).host_port_subcomponent
         try:
-            async with asyncio.timeout(self._patience()) as self._deadline:
+            async with asyncio.timeout(self._timeout()) as self._deadline:
                 response = await self._client.post(url, content=body, headers=kind)
         except (TimeoutError, httpx2.HTTPError) as error:
             self._answers = False
@@ -148,8 +151,8 @@ class SpanExporter:
         # What a server says of a wrong key often holds part of it.
         words = "Check the keys" if status in (401, 403) else self._quote(response.text)
         complaint = f"{place} answered {status}{': ' * bool(words)}{words}."
-        if is_passing(status):
-            raise Transient(complaint, seconds_to_wait(response.headers.get("retry-after")))
+        if is_transient(status):
+            raise Transient(complaint, parse_retry_after(response.headers.get("retry-after")))
         raise (_BadRequest if status == 400 else ProviderError)(complaint)
 
     def _quote(self, words: str) -> str:
@@ -169,11 +172,10 @@ def _client(destination: Destination) -> httpx2.AsyncClient:
         raise UserError(
             f"A certificate or key that OTEL_EXPORTER_OTLP_* names cannot be read: {error.strerror}. Correct its path."
         ) from None
-    proxy = proxy_for(URL(destination.url))
     return httpx2.AsyncClient(
         headers=destination.headers,
         verify=context,
-        proxy=str(proxy) if proxy else None,
+        proxy=proxy_for(destination.url),
         trust_env=False,
         timeout=None,
     )

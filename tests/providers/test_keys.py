@@ -7,8 +7,8 @@ from yarl import URL
 
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import Endpoint
+from bakeoff.core.network import proxy_for
 from bakeoff.core.secrets import redact
-from bakeoff.providers.network import proxy_for
 from tests.scripted.server import Say, ScriptedServer
 
 AMBIENT = [
@@ -109,8 +109,8 @@ async def test_langsmith_settings_and_proxies_divert_no_local_call(server, conne
 def test_the_proxy_for_another_machine_comes_from_the_environment(monkeypatch):
     monkeypatch.setenv("https_proxy", "127.0.0.1:3128")
     monkeypatch.setenv("no_proxy", "near.invalid")
-    assert proxy_for(URL("https://far.invalid")) == URL("http://127.0.0.1:3128")
-    assert proxy_for(URL("https://near.invalid")) is None
+    assert proxy_for("https://far.invalid") == "http://127.0.0.1:3128"
+    assert proxy_for("https://near.invalid") is None
     monkeypatch.setenv("https_proxy", "socks5://127.0.0.1:1080")
     with pytest.raises(UserError, match="HTTPS_PROXY names a SOCKS proxy"):
-        proxy_for(URL("https://far.invalid"))
+        proxy_for("https://far.invalid")

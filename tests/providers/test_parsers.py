@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.providers.calls import CallAssembler
-from bakeoff.providers.recovery import recover
+from bakeoff.providers.reply_builder import ThinkSplitter
 from bakeoff.providers.text_protocol import StepReader, read_step
-from bakeoff.providers.thinking import ThinkSplitter
+from bakeoff.providers.tool_calls import CallAssembler, recover
 
 TOOLS = {"calculator", "write"}
 SCRAPS = [

@@ -9,7 +9,7 @@ import pytest
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import Endpoint
 from bakeoff.providers.pool import Providers
-from bakeoff.providers.routes import DEAD_AFTER, REST_SECONDS
+from bakeoff.providers.replicas import COOLDOWN_SECONDS, DEAD_AFTER
 from tests.scripted.server import Say, ScriptedServer
 
 
@@ -70,7 +70,7 @@ async def test_a_dead_server_costs_no_retry_is_left_out_and_is_tried_again(serve
     assert (caller.notices.count("retry"), caller.pauses) == (DEAD_AFTER, [])
     server.start()
     assert await answers(caller, 2) == ["second"] * 2
-    time.now += REST_SECONDS
+    time.now += COOLDOWN_SECONDS
     assert await answers(caller, 4) == ["first", "second"] * 2
 
 
@@ -101,7 +101,7 @@ async def test_a_server_that_is_down_at_the_start_joins_when_it_is_back(server, 
     assert f"left out until it is ready. Cannot reach {server.url}" in caller.pool.remarks[0]
     assert (await answers(caller, 2), caller.notices) == (["second"] * 2, [])
     server.start()
-    time.now += REST_SECONDS
+    time.now += COOLDOWN_SECONDS
     assert await answers(caller, 2) == ["first", "second"]
 
 
@@ -117,7 +117,7 @@ async def test_other_weights_under_the_same_name_are_never_used(other, both, tim
     other.stop()
     caller = await both()
     other.start()
-    time.now += REST_SECONDS
+    time.now += COOLDOWN_SECONDS
     assert (await answers(caller, 3), other.requests) == (["first"] * 3, [])
 
 

@@ -8,8 +8,7 @@ import pytest
 from bakeoff.core.model import Request, Sampling
 from bakeoff.providers.ollama import full_url
 from bakeoff.providers.reply_builder import ReplyBuilder
-from bakeoff.providers.server import Server
-from bakeoff.providers.server_config import ServerConfig
+from bakeoff.providers.server import Server, ServerConfig
 from tests.providers.asking import QUESTION
 from tests.scripted.server import Say
 
@@ -54,8 +53,8 @@ async def test_openai_itself_is_sent_the_newer_name_of_the_output_limit(server):
     url = f"{server.url}/v1"
     server.script("42")
     host = Server(ServerConfig("openai", url, "OPENAI_BASE_URL", None, None), url, "")
-    wire = OpenAIClient(host, "scripted:1b", Sampling(max_tokens=9), official=True)
-    await wire.send(Request(messages=(QUESTION,)), ReplyBuilder(lambda _: None, (), False, None))
+    client = OpenAIClient(host, "scripted:1b", Sampling(max_tokens=9), official=True)
+    await client.send(Request(messages=(QUESTION,)), ReplyBuilder(lambda _: None, (), False, None))
     await host.close()
     assert {key: value for key, value in server.requests[0].body.items() if "max" in key} == {
         "max_completion_tokens": 9

@@ -8,7 +8,6 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TextIO, cast
-from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -19,6 +18,7 @@ from pydantic import JsonValue
 
 from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.model import ToolSpec
+from bakeoff.core.network import proxy_for
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable, one_line
 from bakeoff.tools.mcp.config import Server
@@ -87,10 +87,10 @@ class Connection:
                 StdioServerParameters(command=command, args=[*server.args], env=server.env, cwd=server.cwd),
                 log,
             )
-        # A proxy cannot reach this machine, and should not see what is sent to it.
-        local = urlsplit(server.url).hostname in ("localhost", "127.0.0.1", "::1")
         http = httpx2.AsyncClient(
-            headers=server.headers, timeout=httpx2.Timeout(30, read=None), trust_env=not local
+            headers=server.headers,
+            timeout=httpx2.Timeout(30, read=None),
+            transport=httpx2.AsyncHTTPTransport(proxy=proxy_for(server.url)),
         )
         return streamable_http_client(
             server.url, http_client=await stack.enter_async_context(http), keep_open_on_network_error=True

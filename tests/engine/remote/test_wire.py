@@ -16,6 +16,7 @@ from bakeoff.engine.remote.a2a_task import Task
 from bakeoff.engine.remote.report import Report
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
+from bakeoff.providers.streams import read_events
 from tests.bench import events
 
 TOKEN = "a-token-of-this-test"
@@ -81,7 +82,7 @@ class Peer:
 
 @pytest.fixture
 async def peer(monkeypatch):
-    monkeypatch.setattr("bakeoff.engine.remote.agent.backoff", lambda tries: 0)
+    monkeypatch.setattr("bakeoff.core.retry.LONGEST_BACKOFF", 0)
     async with Peer() as found:
         yield found
 
@@ -327,4 +328,5 @@ async def test_events_are_read_alike_however_they_are_split(values, newline, siz
         line for each in written for line in (": ping", "", "event: e", *(f"data: {x}" for x in each), "")
     ]
     body = newline.join([*lines, "data: [1"]).encode()
-    assert [json.loads(data) async for data in link.server_sent(chunks(body))] == values
+    batches = read_events(chunks(body), multiline=True)
+    assert [json.loads(data) async for batch in batches for data in batch] == values

@@ -1,4 +1,4 @@
-"""Reading an address: whether it is sound, whether it is this machine, and which proxy leads to it."""
+"""Checks URLs, and decides which proxy a request goes through. Every HTTP client of ours asks `proxy_for`."""
 
 import contextlib
 import ipaddress
@@ -29,15 +29,19 @@ def is_loopback(url: str) -> bool:
     return address is None or address.is_loopback or address.is_unspecified
 
 
-def proxy_for(url: URL) -> URL | None:
-    """Never for loopback, which a proxy cannot reach."""
-    if is_loopback(str(url)) or urllib.request.proxy_bypass(f"{url.host}:{url.port}"):
+def proxy_for(url: str) -> str | None:
+    """The proxy that HTTPS_PROXY, HTTP_PROXY or ALL_PROXY names for this URL, unless NO_PROXY exempts it.
+
+    A loopback address never has one: a proxy cannot reach it, and should not see what is sent to it.
+    """
+    target = parse_url(url, "The address")
+    if is_loopback(url) or urllib.request.proxy_bypass(f"{target.host}:{target.port}"):
         return None
     proxies = urllib.request.getproxies()
-    scheme = url.scheme if url.scheme in proxies else "all"
+    scheme = target.scheme if target.scheme in proxies else "all"
     if not (proxy := proxies.get(scheme)):
         return None
     setting = f"{scheme.upper()}_PROXY"
     if proxy.startswith("socks"):
-        raise UserError(f"{setting} names a SOCKS proxy. Name an HTTP one, or add {url.host} to NO_PROXY.")
-    return parse_url(proxy if "://" in proxy else f"http://{proxy}", setting)
+        raise UserError(f"{setting} names a SOCKS proxy. Name an HTTP one, or add {target.host} to NO_PROXY.")
+    return str(parse_url(proxy if "://" in proxy else f"http://{proxy}", setting))

@@ -1,7 +1,8 @@
-"""Puts the clients inside LangChain's chat models on a `Server`'s connections.
+"""What the three adapters for LangChain's chat models share: message conversion, and an HTTP transport.
 
-Their own parse each frame's HTTP in Python, which is half the CPU of a call. Ollama's client is built on
-httpx and the others on httpx2, so these classes serve both.
+The transport sends a client's requests over a `Server`'s aiohttp connections. The clients' own transports
+parse HTTP in Python, which is half the CPU of a call. Ollama's client is built on httpx and the other two on
+httpx2, so the classes here serve both.
 """
 
 from collections.abc import AsyncIterator
@@ -10,8 +11,33 @@ from typing import Any
 import aiohttp
 import httpx
 import httpx2
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from bakeoff.core.model import Message, Request
+from bakeoff.core.text import encodable
 from bakeoff.providers.server import Server
+
+
+def messages_of(request: Request) -> list[BaseMessage]:
+    return [_message(message) for message in request.messages]
+
+
+def tools_of(request: Request) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": dict(tool)} for tool in request.tools]
+
+
+def _message(message: Message) -> BaseMessage:
+    text = encodable(message.text)
+    match message.role:
+        case "system":
+            return SystemMessage(text)
+        case "user":
+            return HumanMessage(text)
+        case "tool":
+            return ToolMessage(text, tool_call_id=message.call_id or "")
+    # A malformed call goes back with no arguments: servers refuse a history that holds broken JSON.
+    calls = [{"id": call.id, "name": call.name, "args": call.arguments} for call in message.calls]
+    return AIMessage(text, tool_calls=calls)
 
 
 class Transport(httpx.AsyncBaseTransport, httpx2.AsyncBaseTransport):
