@@ -81,7 +81,7 @@ def any_verdict(scores: np.ndarray, rules: PairedTest) -> bool:
 
 
 def stop(scores: np.ndarray) -> tuple[int, str | None]:
-    """After how many cases the referee stops the run, and for whom."""
+    """After how many cases the stopping rule ends the run, and for whom."""
     labels = [str(place) for place in range(len(scores))]
     stopping_rule = StoppingRule(labels)
     for done, case in enumerate(scores.mean(axis=2).T.tolist(), 1):

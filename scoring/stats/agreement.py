@@ -1,4 +1,4 @@
-"""How well two ways of scoring agree, and how well a score tells success. Each has a 95% interval."""
+"""How well two sets of scores agree, and how well a score predicts success, with 95% intervals."""
 
 import math
 
@@ -12,13 +12,13 @@ _DRAWS = 4000
 
 
 def ranks(values: Values) -> Values:
-    """From 1; equal values share their mean rank."""
+    """Each value's rank, counting from 1. Equal values share their mean rank."""
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[place], float)
 
 
 def spearman(a: Values, b: Values) -> Estimate:
-    """With Bonett and Wright's interval. Undefined unless both vary."""
+    """Spearman's rank correlation, with Bonett and Wright's interval. Undefined if either side is constant."""
     n = len(a)
     if n < 2 or np.ptp(a) == 0 or np.ptp(b) == 0:
         return Estimate()
@@ -28,25 +28,25 @@ def spearman(a: Values, b: Values) -> Estimate:
     # A perfect match would give an interval of no width, so it gets that of a match with one swap.
     limit = min(1 - 12 / (n**3 - n), 1 - 1e-12)
     centre = max(-limit, min(limit, rho))
-    middle, reach = math.atanh(centre), Z * math.sqrt((1 + centre**2 / 2) / (n - 3))
-    return Estimate(rho, min(rho, math.tanh(middle - reach)), max(rho, math.tanh(middle + reach)))
+    middle, margin = math.atanh(centre), Z * math.sqrt((1 + centre**2 / 2) / (n - 3))
+    return Estimate(rho, min(rho, math.tanh(middle - margin)), max(rho, math.tanh(middle + margin)))
 
 
 def levels(shares: Values) -> NDArray[np.intp]:
-    """Scores from 0 to 1 as the nearest of 1 to 5. Half-way goes up, float noise aside."""
+    """Scores from 0 to 1, rounded to ratings from 1 to 5. Halves round up, whatever the floating-point error."""
     return np.floor(np.round(shares * (LEVELS - 1), 9) + 1.5).astype(np.intp)
 
 
 def cross_table(a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:
-    """How many pairs have each two levels: `a` down, `b` across."""
+    """The confusion matrix of two lists of ratings, with `a` in the rows and `b` in the columns."""
     return np.bincount((a - 1) * LEVELS + b - 1, minlength=LEVELS**2).reshape(LEVELS, LEVELS)
 
 
 def weighted_kappa(a: NDArray[np.intp], b: NDArray[np.intp]) -> Estimate:
-    """Cohen's, with quadratic weights on levels 1 to 5. Undefined if both only ever give one and the same.
+    """Cohen's kappa with quadratic weights, for ratings from 1 to 5. Undefined if all ratings are the same.
 
-    The interval is a seeded Bayesian bootstrap. One further pair, spread over all cells, keeps a few
-    perfect matches from looking certain.
+    The interval is a seeded Bayesian bootstrap. Its prior of one pair, spread over all cells, keeps a few perfect
+    matches from looking certain.
     """
     if not len(a) or np.ptp(np.concatenate([a, b])) == 0:
         return Estimate()
@@ -64,9 +64,9 @@ def _kappa(tables: Values) -> Values:
 
 
 def auc(values: Values, success: NDArray[np.bool_]) -> Estimate:
-    """The chance that a success has a higher value than a failure; a tie counts half.
+    """The area under the ROC curve: the chance that a success scores above a failure, with ties counting half.
 
-    With Newcombe's score interval, which keeps its width where the two are fully separated.
+    The interval is Newcombe's score interval, which does not collapse when the two are fully separated.
     """
     wins, losses = int(success.sum()), int((~success).sum())
     if not wins or not losses:
@@ -81,7 +81,7 @@ def auc(values: Values, success: NDArray[np.bool_]) -> Estimate:
 
 
 def roc(values: Values, success: NDArray[np.bool_]) -> list[tuple[float, float]]:
-    """The share of failures and of successes at or above each value, from the highest down."""
+    """The ROC curve: the shares of failures and of successes at or above each value, from the highest down."""
     _, place = np.unique(-values, return_inverse=True)
     wins = np.cumsum(np.bincount(place, success.astype(float)))
     losses = np.cumsum(np.bincount(place, (~success).astype(float)))

@@ -17,7 +17,7 @@ Z = 1.959963984540054
 
 
 def find_boundary(holds: Callable[[float], bool], inside: float, outside: float, steps: int = 50) -> float:
-    """Where a condition that is true at `inside` stops being true, on the way to `outside`."""
+    """By bisection: the point between `inside` and `outside` at which a condition stops being true."""
     if holds(outside):
         return outside
     for _ in range(steps):
@@ -26,13 +26,13 @@ def find_boundary(holds: Callable[[float], bool], inside: float, outside: float,
     return outside
 
 
-def beta_below(x: float, a: float, b: float) -> float:
+def beta_cdf(x: float, a: float, b: float) -> float:
     """The regularised incomplete beta function."""
     if x <= 0 or x >= 1:
         return float(x >= 1)
     if x > (a + 1) / (a + b + 2):
-        return 1 - beta_below(1 - x, b, a)
-    # Its continued fraction, from the bottom up. On this side of the mean it settles within √(a + b) levels.
+        return 1 - beta_cdf(1 - x, b, a)
+    # The continued fraction, from the bottom up. On this side of the mean it converges within √(a + b) terms.
     fraction = 1.0
     for m in range(30 + 2 * math.isqrt(int(a + b)), -1, -1):
         even = (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
@@ -43,16 +43,16 @@ def beta_below(x: float, a: float, b: float) -> float:
 
 
 @functools.lru_cache(maxsize=4096)
-def t_critical(freedom: float) -> float:
+def t_critical(df: float) -> float:
     """The quantile of Student's t that leaves ALPHA in the two tails, for at least 1 degree of freedom."""
-    return find_boundary(lambda t: beta_below(freedom / (freedom + t * t), freedom / 2, 0.5) > ALPHA, Z, 13)
+    return find_boundary(lambda t: beta_cdf(df / (df + t * t), df / 2, 0.5) > ALPHA, Z, 13)
 
 
 Values = NDArray[np.float64]
 
 
 class Estimate(NamedTuple):
-    """None where the sample is too small to tell."""
+    """A value with its 95% interval. A field is None if the sample is too small to give it."""
 
     value: float | None = None
     low: float | None = None
@@ -62,12 +62,15 @@ class Estimate(NamedTuple):
 def wilson(share: float, n: int) -> tuple[float, float]:
     weight = Z * Z / n
     middle = (share + weight / 2) / (1 + weight)
-    reach = math.sqrt(weight * share * (1 - share) + weight * weight / 4) / (1 + weight)
-    return (middle - reach if share > 0 else 0.0), (middle + reach if share < 1 else 1.0)
+    margin = math.sqrt(weight * share * (1 - share) + weight * weight / 4) / (1 + weight)
+    return (middle - margin if share > 0 else 0.0), (middle + margin if share < 1 else 1.0)
 
 
 def mean_of(values: Values, *, bounded: bool) -> Estimate:
-    """Wilson's interval for values from 0 to 1, none of which vary more than right and wrong do; else t."""
+    """The mean, with Student's t interval or, for values from 0 to 1, Wilson's.
+
+    Wilson's is safe for graded scores too, since they cannot vary more than right-or-wrong ones.
+    """
     n = len(values)
     if not n:
         return Estimate()
@@ -76,12 +79,12 @@ def mean_of(values: Values, *, bounded: bool) -> Estimate:
         return Estimate(mean, *wilson(mean, n))
     if n == 1:
         return Estimate(mean)
-    reach = t_critical(n - 1) * float(values.std(ddof=1)) / math.sqrt(n)
-    return Estimate(mean, mean - reach, mean + reach)
+    margin = t_critical(n - 1) * float(values.std(ddof=1)) / math.sqrt(n)
+    return Estimate(mean, mean - margin, mean + margin)
 
 
 def unpaired_difference(a: Values, b: Values, *, bounded: bool) -> Estimate:
-    """The mean of `a` less that of `b`: Newcombe's interval for values from 0 to 1, else Welch's."""
+    """The mean of `a` minus that of `b`, with Newcombe's interval for values from 0 to 1, else Welch's."""
     if not len(a) or not len(b):
         return Estimate()
     mean_a, mean_b = float(a.mean()), float(b.mean())
@@ -95,9 +98,9 @@ def unpaired_difference(a: Values, b: Values, *, bounded: bool) -> Estimate:
         )
     if min(len(a), len(b)) == 1:
         return Estimate(gap)
-    noise_a, noise_b = float(a.var(ddof=1)) / len(a), float(b.var(ddof=1)) / len(b)
-    if not (noise := noise_a + noise_b):
+    variance_a, variance_b = float(a.var(ddof=1)) / len(a), float(b.var(ddof=1)) / len(b)
+    if not (variance := variance_a + variance_b):
         return Estimate(gap, gap, gap)
-    freedom = 1 / ((noise_a / noise) ** 2 / (len(a) - 1) + (noise_b / noise) ** 2 / (len(b) - 1))
-    reach = t_critical(freedom) * math.sqrt(noise)
-    return Estimate(gap, gap - reach, gap + reach)
+    df = 1 / ((variance_a / variance) ** 2 / (len(a) - 1) + (variance_b / variance) ** 2 / (len(b) - 1))
+    margin = t_critical(df) * math.sqrt(variance)
+    return Estimate(gap, gap - margin, gap + margin)

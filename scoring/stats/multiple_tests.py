@@ -1,4 +1,4 @@
-"""Which test judges the pairs of a field of contenders, allowing for how many there are."""
+"""Choosing the fixed-sample or the sequential paired test, and correcting it for the number of pairs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,10 +21,10 @@ class PairedTest(NamedTuple):
     sequential: bool = False
     """The number of cases may have depended on the results."""
     until_decided: bool = False
-    """A referee may have stopped the run, and what it established then must stand."""
+    """`StoppingRule` may have ended the run, so evidence counts at its peak: later cases must not undo it."""
 
     def p(self, gaps: Values) -> float:
-        """`gaps` holds each shared case's difference, in the order of the cases: at least one."""
+        """The two-sided p-value. `gaps` holds each shared case's difference, in case order, and is not empty."""
         if self.sequential:
             return sequential_p(gaps, bounded=self.bounded, at_peak=self.until_decided)
         return paired_p(gaps, bounded=self.bounded)
@@ -34,23 +34,21 @@ class PairedTest(NamedTuple):
         ends = (sequential_interval if self.sequential else paired_interval)(gaps, bounded=self.bounded)
         if ends is None:
             return Difference(value, None, None, p)
-        # The interval comes from another formula than p. On the border, p says whether it holds 0.
+        # The interval and p come from different formulas. Where they disagree about 0, p decides.
         low, high = ends
         if p >= ALPHA:
             return Difference(value, min(low, 0.0), max(high, 0.0), p)
-        return (
-            Difference(value, max(low, 0.0), high, p)
-            if value > 0
-            else Difference(value, low, min(high, 0.0), p)
-        )
+        if value > 0:
+            return Difference(value, max(low, 0.0), high, p)
+        return Difference(value, low, min(high, 0.0), p)
 
     def adjusted(self, ps: Sequence[float | None]) -> list[float]:
-        """Each pair's p, raised for the number of pairs. A pair without cases has None, and gets 1."""
+        """Each pair's p-value, corrected for the number of pairs. A pair without cases passes None, and gets 1."""
         if self.sequential:
-            # A referee cannot know which pairs will have cases, so this allows for all.
+            # Count every pair, as `StoppingRule` does: it cannot know which ones will have cases.
             return [1.0 if p is None else bonferroni(p, len(ps)) for p in ps]
-        raised = iter(holm([p for p in ps if p is not None]))
-        return [1.0 if p is None else next(raised) for p in ps]
+        corrected = iter(holm([p for p in ps if p is not None]))
+        return [1.0 if p is None else next(corrected) for p in ps]
 
 
 Rules = PairedTest

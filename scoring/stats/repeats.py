@@ -1,4 +1,4 @@
-"""What repeated attempts at one case say about k attempts."""
+"""pass@k, pass^k and the majority vote of k attempts, estimated from repeated attempts at one case."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 Ballot = tuple[str | None, float]
-"""An attempt's answer in canonical form (None abstains), and its score."""
+"""An attempt's answer in canonical form, and its score. An attempt whose answer is None abstains."""
 
 
 def pass_at_k(attempts: int, right: int, k: int) -> float:
@@ -22,49 +22,54 @@ def pass_all_k(attempts: int, right: int, k: int) -> float:
 
 
 def majority_vote(ballots: Sequence[Ballot], k: int) -> float:
-    """The expected score of the commonest answer among k of these attempts, a tie being drawn by lot."""
+    """The expected score of the commonest answer among k of these attempts, with ties broken at random."""
     sizes = Counter(answer for answer, _ in ballots)
     totals = dict.fromkeys(sizes, 0.0)
     for answer, score in ballots:
         totals[answer] += score
-    camps = sorted((size, totals[answer] / size) for answer, size in sizes.items() if answer is not None)
-    return _vote(tuple(camps), sizes[None], k)
+    groups = sorted((size, totals[answer] / size) for answer, size in sizes.items() if answer is not None)
+    return _expected_score(tuple(groups), sizes[None], k)
 
 
 @functools.lru_cache(maxsize=4096)
-def _vote(camps: tuple[tuple[int, float], ...], abstaining: int, k: int) -> float:
-    """Exact, by counting the draws in which a camp has some number of votes and no other has more."""
-    everyone = abstaining + sum(size for size, _ in camps)
-    # Counting with each attempt drawn by chance keeps the numbers small; the last line conditions on k.
+def _expected_score(groups: tuple[tuple[int, float], ...], abstaining: int, k: int) -> float:
+    """`groups` has the size and mean score of each distinct answer. Sums exactly over the ways in which each wins."""
+    everyone = abstaining + sum(size for size, _ in groups)
+    # Drawing each attempt independently keeps the numbers small. The last line conditions on k being drawn.
     chance = min(k / everyone, 1 - 1e-9)
     expected = 0.0
-    for index, (size, score) in enumerate(camps):
+    for index, (size, score) in enumerate(groups):
         for votes in range(1, min(size, k) + 1) if score else ():
-            rivals = [other for place, (other, _) in enumerate(camps) if place != index and other >= votes]
-            harmless = everyone - size - sum(rivals)
+            rivals = [other for place, (other, _) in enumerate(groups) if place != index and other >= votes]
+            too_few = everyone - size - sum(rivals)
             expected += (
-                score * _binomial(size, chance)[votes] * _holds(votes, k - votes, rivals, harmless, chance)
+                score
+                * _binomial(size, chance)[votes]
+                * _win_chance(votes, k - votes, rivals, too_few, chance)
             )
     return round(float(expected / _binomial(everyone, chance)[k]), 12)
 
 
-def _holds(votes: int, others: int, rivals: Sequence[int], harmless: int, chance: float) -> float:
-    """The chance that `others` attempts are drawn from outside a camp, and its `votes` still win."""
-    # Each camp draws a lot from 0 to 1, and loses a tie to any higher one; Gauss's nodes integrate over it.
+def _win_chance(votes: int, others: int, rivals: Sequence[int], too_few: int, chance: float) -> float:
+    """The chance that `others` attempts with other answers are drawn, and an answer with `votes` still wins.
+
+    `rivals` has the sizes of the groups that could reach `votes`. `too_few` counts the attempts in no such group.
+    """
+    # In a tie, the answer with the highest uniform random number wins. The quadrature integrates over that number.
     total = 0.0
-    for lot, weight in _lots(min(len(rivals), others // votes) // 2 + 1):
-        drawn = _binomial(harmless, chance)
+    for tiebreak, weight in _gauss_legendre(min(len(rivals), others // votes) // 2 + 1):
+        drawn = _binomial(too_few, chance)
         for rival in rivals:
             own = _binomial(rival, chance)
-            drawn = np.convolve(drawn, np.append(own[:votes], own[votes] * lot))[: others + 1]
+            drawn = np.convolve(drawn, np.append(own[:votes], own[votes] * tiebreak))[: others + 1]
         total += weight * drawn[others : others + 1].sum()
     return total
 
 
 @functools.cache
-def _lots(nodes: int) -> list[tuple[float, float]]:
-    lots, weights = np.polynomial.legendre.leggauss(nodes)
-    return list(zip(((lots + 1) / 2).tolist(), (weights / 2).tolist(), strict=True))
+def _gauss_legendre(nodes: int) -> list[tuple[float, float]]:
+    points, weights = np.polynomial.legendre.leggauss(nodes)
+    return list(zip(((points + 1) / 2).tolist(), (weights / 2).tolist(), strict=True))
 
 
 @functools.lru_cache(maxsize=1024)

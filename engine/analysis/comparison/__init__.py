@@ -1,6 +1,6 @@
-"""Who wins, how surely, at what cost, and why. docs/verdicts.md explains the methods.
+"""Comparing contenders: who wins, how surely, at what cost, and why. docs/verdicts.md explains the methods.
 
-`records` describes the result, `views` has what charts draw, and `tables` lays a comparison out as text.
+`records` defines the result, `views` gives the data for charts, and `tables` lays a comparison out in tables.
 """
 
 from collections.abc import Mapping, Sequence
@@ -44,24 +44,24 @@ def compare(
     labels: only the cases that have one of these values for each of these labels.
     """
     matrix = load(store, runs, score, contenders, labels)
-    rules, basis = choose_test(matrix), cost_basis(matrix)
+    test, basis = choose_test(matrix), cost_basis(matrix)
     causes = {results: causes_of(store, matrix, results) for results in matrix.contenders}
-    judged = compare_pairs(matrix, rules)
+    tested = compare_pairs(matrix, test)
     pairs = [
         pair.model_copy(
             update={
-                "sentence": pair_sentence(pair, matrix.measure, len(judged)),
+                "sentence": pair_sentence(pair, matrix.measure, len(tested)),
                 "causes": split_gap(a, b, causes[a], causes[b]),
             }
         )
-        for (a, b), pair in zip(combinations(matrix.contenders, 2), judged, strict=True)
+        for (a, b), pair in zip(combinations(matrix.contenders, 2), tested, strict=True)
     ]
-    marks = unbeaten(matrix, pairs, basis)
+    is_unbeaten = unbeaten(matrix, pairs, basis)
     standings = [
         standing(
             matrix,
             results,
-            marks.get(results.name),
+            is_unbeaten.get(results.name),
             {cause: len(trials) for cause, trials in (causes[results] or {}).items()},
             roles_of(store, results),
         )
@@ -73,7 +73,7 @@ def compare(
         score=matrix.measure.name,
         unit=matrix.measure.unit,
         better=matrix.measure.better,
-        sequential=rules.sequential,
+        sequential=test.sequential,
         verdict=verdict,
         leader=leader,
         closest=(closest.a, closest.b) if closest else None,
@@ -84,8 +84,8 @@ def compare(
         cost_basis=basis,
         measures=tuple(matrix.measures.values()),
         labels=tuple(matrix.cases.labels),
-        breakdown=break_down(matrix, by, rules) if by else None,
-        baseline=fair_baseline(store, matrix, rules),
+        breakdown=break_down(matrix, by, test) if by else None,
+        baseline=fair_baseline(store, matrix, test),
         judges=tuple(
             usage for run in dict.fromkeys(run.id for run in matrix.runs) for usage in judge_usage(store, run)
         ),

@@ -1,4 +1,4 @@
-"""The fair baseline: would the cheapest contender do as well, given the dearest one's tokens?"""
+"""The fair baseline: would the cheapest contender do as well as the costliest, given as many tokens?"""
 
 import numpy as np
 
@@ -13,49 +13,53 @@ from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.stats.repeats import Ballot, majority_vote
 
 _SMALLEST_VOTE = 3
-"""Two attempts can only agree or tie, which is no better than one."""
+"""Two attempts can only agree or tie, so their vote is no better than one attempt."""
 
 
-def fair_baseline(store: Store, matrix: ScoreMatrix, rules: PairedTest) -> Baseline | None:
-    """None unless answers are compared, and one contender's tokens would buy another a vote."""
+def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseline | None:
+    """None unless the score is `correct` and one contender uses at least three times the tokens of another."""
     if matrix.measure.name != "correct" or not matrix.binary:
         return None
     spent = {each: tokens for each in matrix.contenders if (tokens := mean(each.spend["tokens"]))}
     if not spent:
         return None
-    cheap, dear = min(spent, key=spent.__getitem__), max(spent, key=spent.__getitem__)
-    both = shared(cheap, dear)
-    cheap_tokens, dear_tokens = (mean(each.spend_by_case["tokens"][both]) for each in (cheap, dear))
-    if not cheap_tokens or not dear_tokens or (needed := round(dear_tokens / cheap_tokens)) < _SMALLEST_VOTE:
+    cheap, costly = min(spent, key=spent.__getitem__), max(spent, key=spent.__getitem__)
+    both = shared(cheap, costly)
+    cheap_tokens, costly_tokens = (mean(each.spend_by_case["tokens"][both]) for each in (cheap, costly))
+    if (
+        not cheap_tokens
+        or not costly_tokens
+        or (needed := round(costly_tokens / cheap_tokens)) < _SMALLEST_VOTE
+    ):
         return None
-    # The median, so that a few cases short of a repeat drop out instead of shrinking every vote.
+    # Use the median, so that the few cases with fewer repeats drop out instead of shrinking every vote.
     votes = min(needed, int(np.median(cheap.repeats[both])))
-    found = Baseline(contender=cheap.name, against=dear.name, votes=1, votes_needed=needed)
+    found = Baseline(contender=cheap.name, against=costly.name, votes=1, votes_needed=needed)
     if votes >= _SMALLEST_VOTE:
         voted = _voted(store, cheap, votes)
-        if not len(gaps := known(differences(voted, dear.means))):
+        if not len(gaps := known(differences(voted, costly.means))):
             return None
-        used, result = ~np.isnan(voted + dear.means), rules.test(gaps)
+        used, result = ~np.isnan(voted + costly.means), test.test(gaps)
         figures = {
             "votes": votes,
             "n": len(gaps),
             "accuracy": mean(voted[used]),
             "tokens": votes * cheap_tokens,
-            "against_accuracy": mean(dear.means[used]),
-            "against_tokens": dear_tokens,
+            "against_accuracy": mean(costly.means[used]),
+            "against_tokens": costly_tokens,
             "difference": result.value,
             "low": result.low,
             "high": result.high,
         }
         found = found.model_copy(update=figures)
-    elif cheap.run.origin == "import" or cheap.means[both].sum() >= dear.means[both].sum():
-        # More repeats cannot be had, or are not needed to catch up.
+    elif cheap.run.origin == "import" or cheap.means[both].sum() >= costly.means[both].sum():
+        # Do not suggest more repeats: an imported run cannot have any, and a leader needs none.
         return None
     return found.model_copy(update={"sentence": baseline_sentence(found)})
 
 
 def _voted(store: Store, results: ContenderResults, votes: int) -> Values:
-    """By case: how often a vote among that many of its repeats is right."""
+    """For each case, the expected score of a majority vote among that many of its repeats."""
     details = store.figures.details(results.ids.tolist(), "correct")
     scored = ~np.isnan(results.values)
     ballots: dict[int, list[Ballot]] = {}
@@ -68,7 +72,7 @@ def _voted(store: Store, results: ContenderResults, votes: int) -> Values:
         ballots.setdefault(case, []).append((details.get(trial, {}).get("canonical"), value))
     voted = np.full(results.cases, np.nan)
     for case, own in ballots.items():
-        # A right answer without a canonical form comes from a scorer that gives none to vote on.
+        # If a right answer has no canonical form, the scorer does not give one, so no vote can be counted.
         if any(answer is None and value for answer, value in own):
             return np.full(results.cases, np.nan)
         if len(own) >= votes:

@@ -1,4 +1,4 @@
-"""What a reader should know before trusting a verdict."""
+"""The warnings shown with a verdict: what was left out, and what else differs between the runs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
@@ -14,13 +14,17 @@ from bakeoff.engine.store import Store
 
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
-    found = [*_left_out(matrix, standings), *_scoring(store, matrix), *_earlier_judges(store, matrix)]
+    found = [
+        *_left_out(matrix, standings),
+        *_scoring_differences(store, matrix),
+        *_earlier_judges(store, matrix),
+    ]
     if len(matrix.cases.positions) > 1:
-        found += [*_cases(store, matrix), *_settings(matrix)]
+        found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
     if matrix.cases.copies:
         found.append(
-            f"{plural(matrix.cases.copies, 'case')} with the text and labels of another counted as separate "
-            "evidence, so the intervals may be too narrow."
+            f"The intervals may be too narrow: {plural(matrix.cases.copies, 'case')} with the same text and labels "
+            "as another counted as separate evidence."
         )
     return tuple(dict.fromkeys(found))
 
@@ -28,7 +32,7 @@ def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) ->
 def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:
     for run in matrix.runs:
         if unfinished(matrix, run) and run.state == "stopped" and not run.sequential:
-            yield f"Run {run.id} is unfinished, so it is judged by the stricter test for repeated looks."
+            yield f"Run {run.id} is unfinished, so it gets the stricter test that allows for stopping early."
     if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:
         yield f"Trials that ended in an error are left out: {listed(errors)}. Resuming runs them again."
     for each in standings:
@@ -50,23 +54,23 @@ def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[st
             yield f"{noun} unknown for some trials of {listed(partial)}; the figures cover the rest."
 
 
-def _scoring(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
+def _scoring_differences(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
     name = matrix.measure.name
-    # Scoring goes through a run in order, so a change of scorer shows in an even sample with both ends.
+    # A run is scored in order, so an even sample that includes the last trial reveals any change of scorer.
     sample = [
         trial
         for each in matrix.contenders
         for trial in np.append(each.ids[:: len(each.ids) // 500 + 1], each.ids[-1:]).tolist()
     ]
-    ways = {
+    scorers = {
         f"{scorer} version {version}" + (f" with {judge}" if judge else "")
         for scorer, version, judge in store.figures.scored_by(sample, name)
     }
-    latest = (store.scores.of(trial).get(name) for trial in sample[:20] if not ways)
+    latest = (store.scores.of(trial).get(name) for trial in sample[:20] if not scorers)
     if reason := next((score.reason for score in latest if score and score.state == "unscored"), None):
         yield f"{name} is unscored. {one_line(reason, 300)}"
-    if len(ways) > 1:
-        yield f"{name} was scored in different ways: {listed(sorted(ways))}. Score the runs again, alike."
+    if len(scorers) > 1:
+        yield f"{name} was scored in different ways: {listed(sorted(scorers))}. Score the runs again in the same way."
     if len(primaries := {run.primary for run in matrix.runs}) > 1 and name in primaries:
         yield f"The runs have different primary scores ({listed(sorted(primaries))}); {name} is compared."
 
@@ -80,19 +84,19 @@ def _earlier_judges(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
                 by_judge.setdefault(judge, []).append(name)
         for judge, names in by_judge.items():
             yield (
-                f"Where the latest judge gave no value for {listed(names)}, those of {judge} are kept. To use them: "
+                f"The latest judge left {listed(names)} without a value where {judge} gave one. To use that judge's: "
                 f"bakeoff compare {run.id} --score {compared if compared in names else names[0]}@{judge}"
             )
 
 
-def _cases(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
+def _case_differences(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
     own = {run: set(positions.values()) for run, positions in matrix.cases.positions.items()}
     common = set.intersection(*own.values())
     if len(common) < len(matrix.cases.rows):
         sizes = listed([f"{run} has {len(positions):,}" for run, positions in own.items()])
         yield (
             f"The runs' cases differ: {sizes}, with {len(common):,} in common. "
-            "Each pair is judged on the cases it shares; each accuracy covers all the contender's own."
+            "Each pair is compared on its shared cases, but each accuracy covers all of that contender's cases."
         )
     setups = [store.figures.case_setups(run.id) for run in matrix.runs if run.origin != "import"]
     changed = {
@@ -105,10 +109,12 @@ def _cases(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
         yield f"Instructions, tools or references differ between the runs in {plural(len(changed), 'shared case')}."
 
 
-def _settings(matrix: ScoreMatrix) -> Iterator[str]:
+def _setting_differences(matrix: ScoreMatrix) -> Iterator[str]:
     """Within a run, contenders differ on purpose. Between runs, a setting may have changed unnoticed."""
     ran = [each for each in matrix.contenders if each.run.origin != "import"]
-    differing = {setting: found for setting, read in _readers().items() if (found := _differing(ran, read))}
+    differing = {
+        setting: found for setting, read in _setting_getters().items() if (found := _differing(ran, read))
+    }
     yield from (f"The runs differ in {setting}: {found}." for setting, found in differing.items())
     for model in sorted({spec.ref for each in ran for spec in each.contender.models.values()}):
         digests = {
@@ -117,12 +123,12 @@ def _settings(matrix: ScoreMatrix) -> Iterator[str]:
         if len(digests - {None}) > 1:
             yield f"The weights of {model} changed between the runs."
     for label in dict.fromkeys(each.contender.label for each in ran):
-        namesakes = [each for each in ran if each.contender.label == label]
-        if found := _differing(namesakes, lambda each: each.contender.model):
+        same_label = [each for each in ran if each.contender.label == label]
+        if found := _differing(same_label, lambda each: each.contender.model):
             yield f"{label} ran on different models: {found}."
-        if _differing(namesakes, lambda each: (each.contender.options, each.contender.source_hash)):
+        if _differing(same_label, lambda each: (each.contender.options, each.contender.source_hash)):
             yield f"The options, prompts or code of {label} changed between the runs."
-        if not differing and _differing(namesakes, _own_settings):
+        if not differing and _differing(same_label, _own_settings):
             yield f"The sampling, limits or roles' models of {label} changed between the runs."
 
 
@@ -133,7 +139,7 @@ def _own_settings(results: ContenderResults) -> object:
     ]
 
 
-def _readers() -> dict[str, Callable[[ContenderResults], object]]:
+def _setting_getters() -> dict[str, Callable[[ContenderResults], object]]:
     def sampling(name: str) -> Callable[[ContenderResults], object]:
         return lambda each: getattr(each.run.experiment.sampling, name)
 
@@ -150,6 +156,7 @@ def _readers() -> dict[str, Callable[[ContenderResults], object]]:
 
 
 def _differing(contenders: Sequence[ContenderResults], read: Callable[[ContenderResults], object]) -> str:
+    """Each run's value of a setting, as `0.2 in r1 and 0.7 in r2`. Empty if all runs have the same."""
     by_run = {each.run.id: "unset" if (value := read(each)) is None else str(value) for each in contenders}
     if len(set(by_run.values())) < 2:
         return ""

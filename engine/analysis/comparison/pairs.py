@@ -20,7 +20,10 @@ CostBasis = Literal["cost_usd", "tokens"]
 
 
 def choose_test(matrix: ScoreMatrix) -> PairedTest:
-    """An unfinished run is being watched, or was stopped by someone who could see its results."""
+    """The sequential test if the number of cases may have depended on the results, else the fixed-sample test.
+
+    That includes any unfinished run: someone is watching it, or stopped it and could see its results.
+    """
     sequential = any(run.sequential or unfinished(matrix, run) for run in matrix.runs)
     until_decided = any(run.experiment.until_decided for run in matrix.runs)
     return PairedTest(matrix.bounded, sequential or until_decided, until_decided)
@@ -42,14 +45,14 @@ def shared(a: ContenderResults, b: ContenderResults) -> NDArray[np.bool_]:
     return both
 
 
-def compare_pairs(matrix: ScoreMatrix, rules: PairedTest) -> list[Pair]:
-    """Without sentences and causes."""
-    couples = list(combinations(matrix.contenders, 2))
-    gaps = [known(differences(a.means, b.means)) for a, b in couples]
-    results = [rules.test(own) if len(own) else None for own in gaps]
-    raised = rules.adjusted([result.p if result else None for result in results])
+def compare_pairs(matrix: ScoreMatrix, test: PairedTest) -> list[Pair]:
+    """Test every two contenders. The caller fills in each pair's sentence and causes."""
+    matchups = list(combinations(matrix.contenders, 2))
+    gaps = [known(differences(a.means, b.means)) for a, b in matchups]
+    results = [test.test(own) if len(own) else None for own in gaps]
+    corrected = test.adjusted([result.p if result else None for result in results])
     pairs = []
-    for (a, b), own, result, adjusted in zip(couples, gaps, results, raised, strict=True):
+    for (a, b), own, result, adjusted in zip(matchups, gaps, results, corrected, strict=True):
         if result is None:
             pairs.append(Pair(a=a.name, b=b.name, n=0))
             continue
@@ -68,7 +71,7 @@ def compare_pairs(matrix: ScoreMatrix, rules: PairedTest) -> list[Pair]:
                 verdict=verdict,
                 a_higher=int((own > 0).sum()),
                 b_higher=int((own < 0).sum()),
-                cases_needed=cases_needed(own, len(couples), bounded=rules.bounded) if undecided else None,
+                cases_needed=cases_needed(own, len(matchups), bounded=test.bounded) if undecided else None,
                 token_ratio=_ratio(a, b, "tokens"),
                 cost_ratio=_ratio(a, b, "cost_usd"),
             )
@@ -107,34 +110,34 @@ def cost_basis(matrix: ScoreMatrix) -> CostBasis | None:
 
 
 def unbeaten(matrix: ScoreMatrix, pairs: Sequence[Pair], basis: CostBasis | None) -> dict[str, bool]:
-    """For each contender that can be held against another on both quality and cost."""
-    marks: dict[str, bool] = {}
+    """Whether each contender is on the Pareto front of score and cost. Those that cannot be compared are omitted."""
+    flags: dict[str, bool] = {}
     if basis is None or matrix.measure.better is None:
-        return marks
+        return flags
     for (a, b), pair in zip(combinations(matrix.contenders, 2), pairs, strict=True):
         if pair.difference is None or (spent := _spent(a, b, basis)) is None:
             continue
         quality = pair.difference if matrix.measure.better == "higher" else -pair.difference
-        edges = (quality, spent[1] - spent[0])
-        marks[a.name] = marks.get(a.name, True) and not (max(edges) <= 0 and min(edges) < 0)
-        marks[b.name] = marks.get(b.name, True) and not (min(edges) >= 0 and max(edges) > 0)
+        advantages = (quality, spent[1] - spent[0])
+        flags[a.name] = flags.get(a.name, True) and not (max(advantages) <= 0 and min(advantages) < 0)
+        flags[b.name] = flags.get(b.name, True) and not (min(advantages) >= 0 and max(advantages) > 0)
     if matrix.bounded and matrix.measure.better == "higher":
-        # Being the cheapest way to get nothing right is no merit.
-        marks |= {
+        # A contender that scored 0 throughout is not marked, however cheap it was.
+        flags |= {
             each.name: False
             for each in matrix.contenders
-            if each.name in marks and not known(each.means).any()
+            if each.name in flags and not known(each.means).any()
         }
-    return marks
+    return flags
 
 
 Causes = dict[str, NDArray[np.intp]]
-"""By cause, commonest first: the places of the trials that went wrong for it."""
+"""For each cause, commonest first: the positions in `ContenderResults` of the trials that it explains."""
 
 
 def causes_of(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> Causes | None:
-    """None unless the score is one that causes explain, and its trials below 1 were diagnosed."""
-    if not _explained(store, matrix, results):
+    """Group the trials that scored below 1 by cause. None if causes do not apply to the score, or were not given."""
+    if not _causes_explain(store, matrix, results):
         return None
     wrong = np.flatnonzero(results.values < 1)
     trials = results.ids[wrong].tolist()
@@ -150,8 +153,8 @@ def causes_of(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> C
     }
 
 
-def _explained(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> bool:
-    """Beside `correct`: a primary or a right-or-wrong score that comes from the same scorer as the causes."""
+def _causes_explain(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> bool:
+    """Causes explain `correct`, and any primary or right-or-wrong score from the scorer that gave the causes."""
     name = matrix.measure.name
     if name == "correct" or not matrix.bounded:
         return matrix.binary
@@ -180,7 +183,7 @@ def split_gap(
 def _lost(
     results: ContenderResults, causes: Causes, cause: str, cases: NDArray[np.bool_]
 ) -> tuple[float, tuple[int, ...]]:
-    """The cases' worth of accuracy that this cause cost, a repeat being its share of a case."""
+    """The score lost to this cause, summed over the cases after averaging their repeats, and the trials' ids."""
     positions = causes.get(cause, np.empty(0, np.intp))
     positions = positions[cases[results.case[positions]]]
     lost = (1 - results.values[positions]) / results.repeats[results.case[positions]]

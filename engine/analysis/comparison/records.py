@@ -1,7 +1,7 @@
-"""What `compare` returns. Dumped as JSON it is the output of `compare --json`, so fields are only added.
+"""The records that `compare` returns. They are also the output of `compare --json`, so never remove a field.
 
-Figures leave out trials that are running, `error` or `cancelled`. Unknown is None, never 0 or NaN.
-Names and sentences hold users' text: pass them through `core.text.literal` before showing them.
+Figures leave out trials that are running, `error` or `cancelled`. An unknown figure is None, never 0 or NaN. Names
+and sentences contain users' text: pass them through `core.text.literal` before showing them.
 """
 
 from typing import Literal
@@ -13,17 +13,17 @@ from bakeoff.core.score import Measure
 from bakeoff.engine.grading.judge_usage import JudgeUsage
 
 Verdict = Literal["better", "worse", "too close to call", "no winner", "not compared"]
-"""Of `a` against `b`. `no winner`: the score is a plain count. `not compared`: they share no scored case."""
+"""The result for `a` against `b`. `no winner`: the score is a plain count. `not compared`: no shared scored case."""
 
 
 class Role(Record):
-    """One member of a team. Spend is per trial of the team, whether or not the role acted in it."""
+    """One member of a team. Amounts are averaged over all the team's trials, even those where it did not act."""
 
     role: str
     calls: float
     tokens: float | None
     token_share: float | None
-    """Of the team's tokens."""
+    """Its share of the team's tokens."""
     seconds: float | None
     cost_usd: float | None
     fixed: int
@@ -34,24 +34,24 @@ class Role(Record):
 
 
 class Standing(Record):
-    """One contender over all of its own cases."""
+    """One contender's figures over all of its cases, shared with others or not."""
 
     contender: str
-    """Unique in this comparison: its label, with its run where labels clash."""
+    """Its name in this comparison: its label, plus its run if another contender has the same label."""
     run: str
     label: str
     """Its label in that run, as `Trial.contender` has it."""
     agent: str
     model: str | None
     n: int
-    """Cases with a score. Repeats are averaged within a case first."""
+    """The number of cases with a score. Repeats are averaged within a case first."""
     accuracy: float | None
     """The mean of the compared score, whichever that is."""
     low: float | None
     high: float | None
     """With `low`, the 95% interval."""
     trials: int
-    """Trials with a score."""
+    """The number of trials with a score."""
     correct: int | None
     """How many of those scored 1. None unless the score is right or wrong."""
     errors: int
@@ -61,7 +61,7 @@ class Standing(Record):
     statuses: dict[str, int]
     """All its trials, by status."""
     tokens: float | None
-    """In and out, per trial."""
+    """Input plus output tokens, per trial."""
     tokens_in: float | None
     tokens_out: float | None
     cost_usd: float | None
@@ -69,11 +69,11 @@ class Standing(Record):
     total_tokens: int | None
     total_cost_usd: float | None
     seconds: float | None
-    """Working time per trial: the mean."""
+    """The mean working time per trial."""
     seconds_median: float | None
     seconds_p95: float | None
     first_token: float | None
-    """The median, in seconds."""
+    """The median time to the first token, in seconds."""
     scores: dict[str, float | None]
     """The mean of every score in `Comparison.measures`."""
     pass_at_k: dict[int, float] = Field(default_factory=dict)
@@ -81,7 +81,7 @@ class Standing(Record):
     pass_all_k: dict[int, float] = Field(default_factory=dict)
     """pass^k: the chance that all k are."""
     unbeaten: bool | None = None
-    """Nobody did at least as well for at most as much, and better in one. Means only: it is not a test."""
+    """No other contender is as good in both score and cost, and better in one. It compares means, with no test."""
     causes: dict[str, int] = Field(default_factory=dict)
     """Its wrong trials by cause, commonest first."""
     roles: tuple[Role, ...] = ()
@@ -93,7 +93,7 @@ class CauseGap(Record):
 
     cause: str
     difference: float
-    """Positive where it costs `b` more than `a`. A pair's causes add up to its difference."""
+    """Positive if the cause costs `b` more than `a`. The causes of a pair add up to its difference."""
     a_trials: tuple[int, ...]
     """The ids of the trials that `a` got wrong for this cause."""
     b_trials: tuple[int, ...]
@@ -105,23 +105,23 @@ class Pair(Record):
     a: str
     b: str
     n: int
-    """Shared cases."""
+    """The number of shared cases."""
     difference: float | None = None
-    """The score of `a` less that of `b`, also where lower is better."""
+    """The score of `a` minus that of `b`, even where lower is better."""
     low: float | None = None
     high: float | None = None
     """With `low`, the 95% interval for this pair alone."""
     p: float | None = None
     p_adjusted: float | None = None
-    """Allowing for the number of pairs. The verdict needs it below 0.05."""
+    """`p` corrected for the number of pairs. A winner is named only if this is below 0.05."""
     verdict: Verdict = "not compared"
     a_higher: int = 0
     """Cases on which `a` has the higher score."""
     b_higher: int = 0
     cases_needed: int | None = None
-    """If too close to call: about how many more cases would settle it. None if the gap is next to none."""
+    """If too close to call: about how many more cases would settle it. None if the gap is too small for that."""
     token_ratio: float | None = None
-    """The tokens of `a` over those of `b`."""
+    """The tokens of `a` divided by those of `b`."""
     cost_ratio: float | None = None
     sentence: str = ""
     causes: tuple[CauseGap, ...] = ()
@@ -151,7 +151,7 @@ class Contrast(Record):
     a: str
     b: str
     paired: bool
-    """Each case of one value has a twin of the other: the same task, or the same in all other labels."""
+    """Whether the cases were matched in pairs: by the same task, or by the same values of all other labels."""
     n_a: int
     n_b: int
     difference: float | None
@@ -171,21 +171,21 @@ class Breakdown(Record):
 
 
 class Baseline(Record):
-    """The cheapest contender, voting among its stored repeats until it has spent what the dearest does."""
+    """A majority vote among the cheapest contender's stored repeats, against the costliest at equal tokens."""
 
     contender: str
     against: str
     votes: int
     """Attempts per vote. 1 if it has no repeats to vote among; the figures are then None."""
     votes_needed: int
-    """Attempts for equal tokens. More than `votes` if too few repeats are stored."""
+    """The attempts that would use as many tokens as `against`. More than `votes` if too few repeats are stored."""
     n: int = 0
     accuracy: float | None = None
     tokens: float | None = None
     against_accuracy: float | None = None
     against_tokens: float | None = None
     difference: float | None = None
-    """The vote's accuracy less that of `against`."""
+    """The vote's accuracy minus that of `against`."""
     low: float | None = None
     high: float | None = None
     sentence: str = ""
@@ -199,24 +199,24 @@ class Comparison(Record):
     """Its unit, for `core.text.quantity`."""
     better: Literal["higher", "lower"] | None
     sequential: bool
-    """Pairs were judged by the test that stays valid under repeated looks."""
+    """Whether the pairs got the sequential test, which stays valid however often results are checked."""
     verdict: str
-    """In plain sentences. Where there can be none, it says why."""
+    """The result in plain sentences, or why there is none."""
     leader: str | None
     """The contender that beats every other, if one does."""
     closest: tuple[str, str] | None
     """`a` and `b` of the pair that the verdict is about: the front-runner and its nearest rival."""
     cases_needed: int | None
-    """That pair's."""
+    """`Pair.cases_needed` of the closest pair."""
     warnings: tuple[str, ...]
     contenders: tuple[Standing, ...]
     """In the order of their runs, not ranked."""
     pairs: tuple[Pair, ...]
-    """Every two contenders once, `a` being the earlier."""
+    """Every two contenders, once. `a` is the one that comes first in `contenders`."""
     cost_basis: Literal["cost_usd", "tokens"] | None
     """What `unbeaten` takes as cost: dollars if all are known and any were spent, else tokens."""
     measures: tuple[Measure, ...]
-    """The scores that could be compared, beside `tokens`, `seconds` and `cost_usd`."""
+    """The scores that can be compared, besides `tokens`, `seconds` and `cost_usd`."""
     labels: tuple[str, ...]
     """The cases' labels, which `by` and the filter can name."""
     breakdown: Breakdown | None = None
@@ -228,5 +228,5 @@ class Comparison(Record):
         return next(each for each in self.contenders if each.contender == contender)
 
     def pair(self, one: str, other: str) -> Pair:
-        """Whichever of the two is its `a`."""
+        """The pair of these two contenders, in either order."""
         return next(each for each in self.pairs if {each.a, each.b} == {one, other})

@@ -17,7 +17,7 @@ from bakeoff.scoring.stats.intervals import Values
 
 
 class ContenderResults:
-    """NaN marks what is unknown, and all figures of a trial that is left out."""
+    """One contender's trials, as arrays. NaN marks an unknown figure, and every figure of a trial that is left out."""
 
     def __init__(
         self,
@@ -31,26 +31,26 @@ class ContenderResults:
     ) -> None:
         self.name, self.run, self.contender = name, run, contender
         self.cases = cases
-        """How many the comparison has."""
-        # The rest is by trial.
+        """The number of cases in the comparison."""
+        # The other attributes have one entry for each trial.
         self.ids = np.array(columns.ids, np.int64)
         self.statuses = columns.statuses
         self.actors = columns.actors
         self.case = np.array([positions.get(case, -1) for case in columns.cases], np.intp)
-        """Its place among the comparison's cases; -1 if the label filter leaves it out."""
+        """The index of the trial's case in `Cases.rows`, or -1 if the label filter excludes it."""
         self.counted = np.array([status in COUNTED for status in self.statuses], bool) & (self.case >= 0)
         names = ("tokens_in", "tokens_out", "seconds", "first_token", "cost_usd")
         self.spend = {name: self.column(getattr(columns, name)) for name in names}
         self.spend["tokens"] = self.spend["tokens_in"] + self.spend["tokens_out"]
         self.scores = {name: self.column([own.get(name) for own in columns.scores]) for name in scores}
         self.values = np.full(len(self.ids), np.nan)
-        """The compared score, which whoever chooses it sets before anything else is read."""
+        """The compared score. Set it before reading `means` or `repeats`, which are cached."""
 
     def column(self, values: Sequence[float | None]) -> Values:
         return np.where(self.counted, np.array(values, float), np.nan)
 
     def sums(self, values: Values) -> Values:
-        """By case: the sum over its repeats."""
+        """The sum over each case's repeats."""
         present = ~np.isnan(values)
         return np.bincount(self.case[present], values[present], self.cases).astype(float)
 
@@ -64,7 +64,7 @@ class ContenderResults:
 
     @cached_property
     def means(self) -> Values:
-        """The compared score, by case."""
+        """The compared score's mean for each case."""
         return self.by_case(self.values)
 
     @cached_property
@@ -90,16 +90,16 @@ UNLABELLED = "(none)"
 
 class Cases(NamedTuple):
     rows: list[CaseKey]
-    """Each distinct case, as the first run that has it knows it, in order."""
+    """Each distinct case in order, as it appears in the first run that has it."""
     positions: dict[str, dict[str, int]]
-    """By run and case id: its index in `rows`. Cases that the filter leaves out have none."""
+    """For each run and case id, the case's index in `rows`. Cases that the label filter excludes are omitted."""
     labels: list[str]
-    """The name of every label, before the filter."""
+    """The name of every label, including those of excluded cases."""
     copies: int
-    """How many cases have the content and the labels of an earlier one in their run."""
+    """How many cases have the same content and labels as an earlier one in their run."""
 
 
-def line_up(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str]]) -> Cases:
+def _match_cases(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str]]) -> Cases:
     rows: list[CaseKey] = []
     index: dict[tuple[str, int], int] = {}
     positions: dict[str, dict[str, int]] = {}
@@ -107,8 +107,8 @@ def line_up(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str
         seen: dict[str, int] = {}
         positions[run.id] = own = {}
         for case in store.figures.case_keys(run.id):
-            # Several logs of one task are repeats of it. A dataset that asks one thing twice may vary
-            # the environment, so its second asking meets the second in another run.
+            # Imported logs of one task are repeats of one case. In a dataset, two cases with the same text may
+            # differ in their environment, so the second copy is matched with the second in another run.
             seen[case.key] = 0 if run.origin == "import" else seen.get(case.key, -1) + 1
             own[case.id] = index.setdefault((case.key, seen[case.key]), len(rows))
             if own[case.id] == len(rows):
@@ -121,7 +121,7 @@ def line_up(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str
             run: {case: kept[old] for case, old in own.items() if old in kept}
             for run, own in positions.items()
         }
-    return Cases(rows, positions, labels, _copies(rows))
+    return Cases(rows, positions, labels, _count_duplicates(rows))
 
 
 def check_label(name: str, labels: Sequence[str]) -> None:
@@ -150,7 +150,7 @@ def _matching(rows: Sequence[CaseKey], wanted: Mapping[str, Sequence[str]], labe
     return matching
 
 
-def _copies(rows: Sequence[CaseKey]) -> int:
+def _count_duplicates(rows: Sequence[CaseKey]) -> int:
     uses = Counter(case.key for case in rows)
     alike = [(case.key, *sorted(case.labels.items())) for case in rows if uses[case.key] > 1]
     return len(alike) - len(set(alike))
@@ -161,7 +161,7 @@ SPEND = {
     "seconds": Measure(name="seconds", unit="seconds", better="lower", summary="Working time."),
     "cost_usd": Measure(name="cost_usd", unit="usd", better="lower", summary="US dollars."),
 }
-"""What can be compared like a score, though no scorer gives it."""
+"""The amounts that can be compared like scores, though no scorer gives them."""
 
 
 class ScoreMatrix(NamedTuple):
@@ -169,13 +169,13 @@ class ScoreMatrix(NamedTuple):
     contenders: list[ContenderResults]
     cases: Cases
     measure: Measure
-    """Of the compared score."""
+    """The definition of the compared score."""
     measures: dict[str, Measure]
-    """Of every score that has values."""
+    """The definition of every numeric score."""
     bounded: bool
     """The compared score runs from 0 to 1."""
     binary: bool
-    """It is only ever 0 or 1."""
+    """The compared score is only ever 0 or 1."""
 
 
 def load(
@@ -188,11 +188,11 @@ def load(
     if not references:
         raise UserError("Name at least one run to compare. See them with: bakeoff list")
     runs = [store.runs.get(reference) for reference in references]
-    chosen = _chosen(runs, [(store.runs.get(run).id, label) for run, label in contenders])
+    chosen = _select_contenders(runs, [(store.runs.get(run).id, label) for run, label in contenders])
     distinct = list({run.id: run for run in runs}.values())
-    cases = line_up(store, distinct, labels)
+    cases = _match_cases(store, distinct, labels)
     declared = {name: each for run in distinct for name, each in store.scores.measures(run.id).items()}
-    measure = _measure(score or runs[0].primary, runs[0].primary, declared)
+    measure = _find_measure(score or runs[0].primary, runs[0].primary, declared)
     if measure.name not in declared and "@" in measure.name:
         _check_judge(store, distinct, measure.name)
     measures = {name: each for name, each in declared.items() if each.unit != "category"}
@@ -212,16 +212,16 @@ def load(
     return ScoreMatrix(runs, loaded, cases, measure, measures, bounded, binary)
 
 
-def _chosen(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -> list[tuple[Run, Contender]]:
-    offered = [(run, contender) for run in runs for contender in run.contenders]
+def _select_contenders(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -> list[tuple[Run, Contender]]:
+    available = [(run, contender) for run in runs for contender in run.contenders]
     for run_id, label in wanted:
-        labels = [contender.label for run, contender in offered if run.id == run_id]
+        labels = [contender.label for run, contender in available if run.id == run_id]
         if label not in labels:
             raise UserError(
                 f"The runs compared have no contender '{label}' in {run_id}.{suggest(label, labels)} "
                 f"Known there: {', '.join(labels) or 'none'}."
             )
-    return [(run, each) for run, each in offered if not wanted or (run.id, each.label) in wanted]
+    return [(run, each) for run, each in available if not wanted or (run.id, each.label) in wanted]
 
 
 def _unique_names(chosen: Sequence[tuple[Run, Contender]]) -> list[str]:
@@ -237,15 +237,15 @@ def _unique_names(chosen: Sequence[tuple[Run, Contender]]) -> list[str]:
     return names
 
 
-def _measure(name: str, primary: str, declared: Mapping[str, Measure]) -> Measure:
+def _find_measure(name: str, primary: str, declared: Mapping[str, Measure]) -> Measure:
     # A run declares its measures as it scores, so at its start even the primary one may be missing.
-    offered = {primary: Measure(name=primary), **SPEND, **declared}
+    available = {primary: Measure(name=primary), **SPEND, **declared}
     base = name if name in declared else name.partition("@")[0]
-    usable = [each.name for each in offered.values() if each.unit != "category"]
+    usable = [each.name for each in available.values() if each.unit != "category"]
     if base not in usable:
-        problem = "is a category, which has no mean" if base in offered else "is not a score of these runs"
+        problem = "is a category, which has no mean" if base in available else "is not a score of these runs"
         raise UserError(f"'{base}' {problem}.{suggest(base, usable)} Known: {', '.join(usable)}.")
-    return offered[base].model_copy(update={"name": name})
+    return available[base].model_copy(update={"name": name})
 
 
 def _check_judge(store: Store, runs: Sequence[Run], name: str) -> None:
@@ -255,7 +255,7 @@ def _check_judge(store: Store, runs: Sequence[Run], name: str) -> None:
     )
     if judge not in judges:
         raise UserError(
-            f"'{judge}' has not given {base}.{suggest(judge, judges)} Known: {', '.join(judges) or 'none'}."
+            f"'{judge}' has not scored {base}.{suggest(judge, judges)} Known: {', '.join(judges) or 'none'}."
         )
 
 

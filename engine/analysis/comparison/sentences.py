@@ -9,9 +9,15 @@ from bakeoff.core.text import UNKNOWN, count, listed, percent, plural, quantity
 from bakeoff.engine.analysis.comparison.records import Baseline, Pair, Standing
 from bakeoff.scoring.stats.intervals import ALPHA
 
+_IN_WORDS = {
+    "trajectory_exact_match": "making exactly the expected tool calls",
+    "trajectory_in_order_match": "making the expected tool calls in order",
+    "trajectory_any_order_match": "making the expected tool calls",
+}
+
 
 def gap(value: float | None, unit: str, *, signed: bool = False) -> str:
-    """A difference between two scores. Shares differ by points, and rounding never makes one 0."""
+    """Format a difference between two scores. Shares differ by points, and only a true 0 is written as 0."""
     if value is None:
         return UNKNOWN
     size = abs(value)
@@ -27,13 +33,13 @@ def span(low: float | None, high: float | None, unit: str) -> str:
 
 
 def roughly(cases: int) -> int:
-    """Up to two significant digits."""
+    """The number rounded up to two significant digits."""
     step: int = 10 ** max(0, len(str(cases)) - 2)
     return math.ceil(cases / step) * step
 
 
-def _by(difference: float, low: float | None, high: float | None, unit: str) -> str:
-    """The size of a difference, with its interval turned the same way."""
+def _margin(difference: float, low: float | None, high: float | None, unit: str) -> str:
+    """The size of a difference, without its sign, and its interval from the same side."""
     size = gap(abs(difference), unit)
     noun = {"share": " point" if size == "1" else " points", "tokens": " tokens"}.get(unit, "")
     if low is None or high is None:
@@ -41,10 +47,14 @@ def _by(difference: float, low: float | None, high: float | None, unit: str) -> 
     return f"{size}{noun} (95%: {span(low, high, unit) if difference >= 0 else span(-high, -low, unit)})"
 
 
+def _on(measure: Measure) -> str:
+    return "" if measure.name == "correct" else f" on {_IN_WORDS.get(measure.name, measure.name)}"
+
+
 def pair_sentence(pair: Pair, measure: Measure, pairs: int) -> str:
     if pair.difference is None:
         return f"{pair.a} and {pair.b} cannot be compared: no case has a {measure.name} score for both."
-    on = "" if measure.name == "correct" else f" on {measure.name}"
+    on = _on(measure)
     cases = plural(pair.n, "case")
     if not pair.a_higher + pair.b_higher:
         which = "their only shared case" if pair.n == 1 else f"each of {cases}"
@@ -52,24 +62,26 @@ def pair_sentence(pair: Pair, measure: Measure, pairs: int) -> str:
         return f"{opening}{on}: {pair.a} and {pair.b} scored the same on {which}."
     a_first = (pair.difference > 0) != (measure.better == "lower") or not pair.difference
     first, second = (pair.a, pair.b) if a_first else (pair.b, pair.a)
-    by = _by(pair.difference, pair.low, pair.high, measure.unit)
+    by = _margin(pair.difference, pair.low, pair.high, measure.unit)
     if pair.verdict == "no winner":
         return f"No winner{on}, where neither more nor less is better: {first} is above {second} by {by}."
     if pair.verdict != "too close to call":
-        return f"{first} beats {second}{on} by {by}{_price(pair, measure, a_first)}."
+        return f"{first} beats {second}{on} by {by}{_relative_cost(pair, measure, a_first)}."
     opening = f"Too close to call{on} after {cases}"
     if not pair.difference:
-        return f"{opening}: {first} and {second} are level (95%: {span(pair.low, pair.high, measure.unit)})."
-    among = f", too little among {pairs} pairs" if pair.p is not None and pair.p < ALPHA else ""
+        return f"{opening}: {first} and {second} have the same mean (95%: {span(pair.low, pair.high, measure.unit)})."
+    caveat = (
+        f", which could be chance with {pairs} pairs tested" if pair.p is not None and pair.p < ALPHA else ""
+    )
     if pair.cases_needed is None:
-        outlook = "No practical number of cases would settle so small a gap."
+        outlook = "The gap is too small for any practical number of cases to settle it."
     else:
         outlook = f"About {plural(roughly(pair.cases_needed), 'more case')} would settle it."
-    return f"{opening}: {first} leads {second} by {by}{among}. {outlook}"
+    return f"{opening}: {first} leads {second} by {by}{caveat}. {outlook}"
 
 
-def _price(pair: Pair, measure: Measure, a_first: bool) -> str:
-    """Tokens, and dollars too where they tell another story."""
+def _relative_cost(pair: Pair, measure: Measure, a_first: bool) -> str:
+    """The ratio of the tokens used, and the ratio of the dollars too if that is clearly different."""
     tokens, cost = (
         ratio if a_first or ratio is None else 1 / ratio for ratio in (pair.token_ratio, pair.cost_ratio)
     )
@@ -109,7 +121,7 @@ def baseline_sentence(found: Baseline) -> str:
         f"A majority vote of {found.votes} attempts of {found.contender} scores {percent(found.accuracy)} for "
         f"{count(found.tokens)} tokens, where {found.against} scores {percent(found.against_accuracy)} for "
         f"{count(found.against_tokens)}: the vote is {side} by "
-        f"{_by(found.difference, found.low, found.high, 'share')}.{short}"
+        f"{_margin(found.difference, found.low, found.high, 'share')}.{short}"
     )
 
 
@@ -125,7 +137,7 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
         return Headline(f"No verdict: {_why_unscored(standings, measure)}.")
     if len(scored) == 1:
         others = [each for each in standings if not each.n]
-        return Headline(_alone(scored[0], others, measure))
+        return Headline(_only_one_scored(scored[0], others, measure))
     compared = [pair for pair in pairs if pair.n]
     if not compared and any(each.statuses.get("running") for each in standings):
         return Headline("No verdict yet: no two contenders have finished the same case.")
@@ -140,26 +152,26 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
         if pair.verdict in ("better", "worse")
     }
     ranked = _ranked(scored, compared, wins, measure)
-    front = ranked[0]
-    met = {pair.b if pair.a == front else pair.a: pair for pair in compared if front in (pair.a, pair.b)}
-    rivals = [name for name in ranked if name in met]
-    beaten = [name for name in rivals if (front, name) in wins]
-    standing = [name for name in rivals if name not in beaten]
-    rival = (standing or beaten)[0]
-    sentences = [met[rival].sentence]
+    best = ranked[0]
+    opponents = {pair.b if pair.a == best else pair.a: pair for pair in compared if best in (pair.a, pair.b)}
+    rivals = [name for name in ranked if name in opponents]
+    beaten = [name for name in rivals if (best, name) in wins]
+    undecided = [name for name in rivals if name not in beaten]
+    rival = (undecided or beaten)[0]
+    sentences = [opponents[rival].sentence]
     if more := [name for name in beaten if name != rival]:
-        sentences.append(f"{front} {'does beat' if standing else 'also beats'} {listed(more)}.")
-    if standing[1:] and measure.better:
-        sentences.append(f"Nor is {front} clear of {listed(standing[1:])}.")
-    if unmet := [each.contender for each in standings if each.contender not in (front, *met)]:
-        sentences.append(f"{front} shares no scored case with {listed(unmet)}.")
-    return Headline(" ".join(sentences), None if standing or unmet else front, met[rival])
+        sentences.append(f"{best} {'does beat' if undecided else 'also beats'} {listed(more)}.")
+    if undecided[1:] and measure.better:
+        sentences.append(f"Nor is {best} clear of {listed(undecided[1:])}.")
+    if not_compared := [each.contender for each in standings if each.contender not in (best, *opponents)]:
+        sentences.append(f"{best} shares no scored case with {listed(not_compared)}.")
+    return Headline(" ".join(sentences), None if undecided or not_compared else best, opponents[rival])
 
 
 def _ranked(
     scored: Sequence[Standing], pairs: Sequence[Pair], wins: set[tuple[str, str]], measure: Measure
 ) -> list[str]:
-    """By results on shared cases, since a contender's own mean may come from easier ones."""
+    """Rank by the results on shared cases, since a contender's own mean may come from easier ones."""
     sign = -1 if measure.better == "lower" else 1
     margins: dict[str, list[float]] = {}
     for pair in pairs:
@@ -174,8 +186,8 @@ def _ranked(
     return sorted((each.contender for each in scored if each.contender in margins), key=rank)
 
 
-def _alone(only: Standing, others: Sequence[Standing], measure: Measure) -> str:
-    on = "" if measure.name == "correct" else f" on {measure.name}"
+def _only_one_scored(only: Standing, others: Sequence[Standing], measure: Measure) -> str:
+    on = _on(measure)
     interval = ""
     if only.low is not None:
         interval = f" (95%: {quantity(only.low, measure.unit)} to {quantity(only.high, measure.unit)})"

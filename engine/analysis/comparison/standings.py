@@ -72,7 +72,7 @@ def _quantile(values: Values, share: float) -> float | None:
 def _by_k(
     matrix: ScoreMatrix, results: ContenderResults, chance: Callable[[int, int, int], float]
 ) -> dict[int, float]:
-    """Each k is averaged over the cases that have at least k scored attempts."""
+    """pass@k or pass^k for several k, each averaged over the cases that have at least k scored attempts."""
     most = int(results.repeats.max(initial=0))
     if not matrix.binary or matrix.measure.better != "higher" or most < 2:
         return {}
@@ -80,8 +80,10 @@ def _by_k(
     cases = Counter(zip(attempts, right, strict=True))
     result = {}
     for k in sorted({k for k in (*range(1, 11), 20, 50, 100, most) if k <= most}):
-        able = {counts: alike for counts, alike in cases.items() if counts[0] >= k}
-        result[k] = sum(chance(*counts, k) * alike for counts, alike in able.items()) / sum(able.values())
+        eligible = {counts: weight for counts, weight in cases.items() if counts[0] >= k}
+        result[k] = sum(chance(*counts, k) * weight for counts, weight in eligible.items()) / sum(
+            eligible.values()
+        )
     return result
 
 
@@ -131,7 +133,7 @@ def roles_of(store: Store, results: ContenderResults) -> tuple[Role, ...]:
 
 
 def _sum(spends: Spends, *names: str) -> float | None:
-    """Trials where an amount is unknown are taken to be like the others."""
+    """The total of these amounts. A trial where one is unknown counts as the mean of the others."""
     total = 0.0
     for name in names:
         amounts = [amount for spend in spends if (amount := spend.get(name)) is not None]

@@ -1,4 +1,4 @@
-"""What charts and grids draw. Each takes the same choices as `compare`, and names contenders as it does."""
+"""The data for charts and grids. These functions take the arguments of `compare`, and name contenders as it does."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Cell(NamedTuple):
     value: float | None
     """The score's mean over repeats."""
     trials: tuple[int, ...]
-    """The id of each repeat, also those that are left out. Empty if none has begun."""
+    """The id of each repeat, including those left out of the figures. Empty if none has begun."""
     statuses: tuple[Status, ...]
     values: tuple[float | None, ...]
     """Each repeat's score."""
@@ -29,14 +29,14 @@ class Cell(NamedTuple):
 class GridRow(NamedTuple):
     run: str
     case: str
-    """With `run`: the case, in the first run that has it."""
+    """The case's id in `run`, which is the first run that has it."""
     prompt: str
     expected: str | None
     labels: dict[str, str]
     cells: tuple[Cell, ...]
     """In the order of `CaseGrid.contenders`."""
     disagree: bool
-    """The contenders that have a score here do not all have the same."""
+    """Whether the contenders' scores on this case differ."""
 
 
 class CaseGrid(NamedTuple):
@@ -51,7 +51,7 @@ class TrendPoint(NamedTuple):
     contender: str
     """Its label in that run."""
     contender_id: str
-    """The same in two runs only if agent, configuration and models are."""
+    """Equal in two runs only if the agent, its configuration and its models are the same."""
     n: int
     value: float
     low: float | None
@@ -102,7 +102,7 @@ def latencies(
     contenders: Sequence[tuple[str, str]] = (),
     labels: Mapping[str, Sequence[str]] = {},
 ) -> dict[str, list[float]]:
-    """By contender: the working time of each trial that counts, in seconds, ascending."""
+    """For each contender, the working time in seconds of each trial that counts, in ascending order."""
     matrix = load(store, runs, None, contenders, labels)
     return {each.name: np.sort(known(each.spend["seconds"])).tolist() for each in matrix.contenders}
 
@@ -110,9 +110,9 @@ def latencies(
 def breakdowns(store: Store, runs: Sequence[str]) -> list[Breakdown]:
     """The primary score by each label that splits the cases into a few groups."""
     matrix = load(store, runs, None, (), {})
-    rows, rules = matrix.cases.rows, choose_test(matrix)
+    rows, test = matrix.cases.rows, choose_test(matrix)
     sizes = {name: len({case.labels.get(name) for case in rows}) for name in matrix.cases.labels}
-    return [break_down(matrix, [name], rules) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
+    return [break_down(matrix, [name], test) for name in sizes if 1 < sizes[name] <= min(FEW, len(rows) / 2)]
 
 
 def trend(store: Store, runs: Sequence[str], *, score: str | None = None) -> list[TrendPoint]:

@@ -7,9 +7,9 @@ import pytest
 from scipy import optimize, special, stats
 from statsmodels.stats import contingency_tables, multitest, proportion
 
-from bakeoff.scoring.stats.intervals import beta_below, mean_of, t_critical, unpaired_difference, wilson
+from bakeoff.scoring.stats.intervals import beta_cdf, mean_of, t_critical, unpaired_difference, wilson
 from bakeoff.scoring.stats.multiple_tests import PairedTest
-from bakeoff.scoring.stats.paired import holm, likelihood_p, mcnemar, score_interval, sign_flips
+from bakeoff.scoring.stats.paired import holm, likelihood_p, mcnemar, permutation_p, score_interval
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 
 COUNTS = [(0, 0), (1, 0), (5, 0), (6, 0), (3, 4), (2, 10), (13, 4), (40, 61), (7400, 7700), (3, 900)]
@@ -23,7 +23,7 @@ def gaps_of(wins, losses, ties=0):
 @pytest.mark.parametrize("b", [0.5, 2, 17, 49_500])
 def test_the_incomplete_beta_function(a, b):
     for x in (0, 1e-6, 0.2, 0.5, 0.9999, a / (a + b), 1):
-        assert beta_below(x, a, b) == pytest.approx(special.betainc(a, b, x), rel=1e-7, abs=1e-250)
+        assert beta_cdf(x, a, b) == pytest.approx(special.betainc(a, b, x), rel=1e-7, abs=1e-250)
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 3.7, 29, 500, 99_999])
@@ -67,7 +67,7 @@ def test_the_permutation_test(n, tolerance):
         if n < 100
         else stats.ttest_1samp(gaps, 0)
     )
-    assert sign_flips(gaps) == pytest.approx(expected.pvalue, abs=tolerance)
+    assert permutation_p(gaps) == pytest.approx(expected.pvalue, abs=tolerance)
 
 
 def test_the_likelihood_ratio_is_the_empirical_one_where_the_bounds_do_not_bind():

@@ -46,7 +46,7 @@ def test_swapping_the_contenders_mirrors_the_result(gaps, rules):
 
 
 @given(any_gaps, st.sampled_from([FIXED, SEQUENTIAL]))
-def test_the_order_of_cases_does_not_matter_without_a_referee(gaps, rules):
+def test_the_order_of_cases_does_not_matter_without_a_stopping_rule(gaps, rules):
     assert rules.p(gaps) == pytest.approx(rules.p(gaps[::-1]))
 
 
@@ -119,7 +119,7 @@ def test_the_majority_vote_is_the_mean_over_every_choice_of_attempts(answers, da
     assert majority_vote(ballots, k) == pytest.approx(fmean(map(score, combinations(answers, k))), abs=1e-6)
 
 
-def test_the_referee_waits_until_one_contender_beats_every_other():
+def test_the_stopping_rule_waits_until_one_contender_beats_every_other():
     stopping_rule = StoppingRule(["a", "b", "c"])
     for _ in range(30):
         stopping_rule.add({"a": 1, "b": 1, "c": 0})

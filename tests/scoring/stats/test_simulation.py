@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bakeoff.scoring.stats.paired import sign_flips
+from bakeoff.scoring.stats.paired import permutation_p
 from benchmarks import verdicts
 
 
@@ -25,7 +25,7 @@ def test_the_simulation_catches_peeking_with_the_fixed_test():
 def test_the_permutation_test_alone_would_be_fooled_by_a_steady_and_an_erratic_contender():
     def unguarded(scores):
         [gaps] = verdicts.gaps_of(scores)
-        return sign_flips(gaps[np.nonzero(gaps)]) < 0.05
+        return permutation_p(gaps[np.nonzero(gaps)]) < 0.05
 
     assert verdicts.rate(verdicts.steady_and_erratic, 10, 200, unguarded) > 0.15
     assert verdicts.rate(verdicts.steady_and_erratic, 10, 200, verdicts.fixed) <= 0.05

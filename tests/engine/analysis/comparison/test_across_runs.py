@@ -34,7 +34,7 @@ def test_imported_logs_pair_by_task_whatever_their_prompts(store):
 
 def test_a_case_that_a_dataset_holds_twice_counts_twice_with_a_warning(store):
     found = compare(store, [stage(store, duel(2), cases=[case(1), case(1, id="again")]).id])
-    assert found.pairs[0].n == 2 and "1 case with the text and labels of another" in found.warnings[0]
+    assert found.pairs[0].n == 2 and "1 case with the same text and labels as another" in found.warnings[0]
 
 
 def test_only_the_chosen_contenders_are_compared(store):

@@ -56,7 +56,7 @@ def answers(*given):
     return tuple({"value": each == "5", "canonical": each} for each in given)
 
 
-def test_the_cheapest_votes_with_the_tokens_of_the_dearest(store):
+def test_the_cheapest_votes_with_the_tokens_of_the_costliest(store):
     results = {
         "cheap": [answers("5", "6", "5"), answers("6", "6", "5"), answers("5", "6", None)],
         "dear": [1, 1, 1],
@@ -85,7 +85,7 @@ def test_a_vote_that_lacks_repeats_says_how_many_it_needs(store):
     assert none.accuracy is None and "--repeats 7" in none.sentence
 
 
-def test_there_is_no_vote_at_like_cost_or_without_answers_to_count(store):
+def test_there_is_no_vote_at_similar_cost_or_without_answers_to_count(store):
     assert compare(store, [stage(store, {"a": [answers("5", "6", "5")], "b": [1]}).id]).baseline is None
     run = stage(store, {"a": [(1, 0, 1)], "b": [1]}, spend={"b": {"tokens_in": 260}})
     assert compare(store, [run.id]).baseline is None

@@ -53,7 +53,7 @@ def test_a_gap_that_would_do_for_one_pair_is_not_enough_among_several(store):
     assert compared(store, results).leader == "a"
     found = compared(store, results | {"c": results["b"]})
     assert found.pairs[0].p < 0.05 < found.pairs[0].p_adjusted
-    assert "too little among 3 pairs" in found.verdict and found.leader is None
+    assert "could be chance with 3 pairs tested" in found.verdict and found.leader is None
 
 
 def test_the_leader_must_beat_everyone(store):
@@ -148,7 +148,7 @@ def test_a_run_that_was_extended_or_is_unfinished_needs_more_evidence(store, fie
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_compare_agrees_with_the_referee_before_at_and_after_its_stop(store, seed):
+def test_compare_agrees_with_the_stopping_rule_before_at_and_after_its_stop(store, seed):
     luck, repeats = random.Random(seed), 1 + seed % 2
     chances = dict(list({"a": 0.3, "b": 0.8, "c": 0.4}.items())[: 2 + seed // 3])
     results = {
@@ -167,11 +167,11 @@ def test_compare_agrees_with_the_referee_before_at_and_after_its_stop(store, see
     assert [leader(done - 1), leader(done), leader(done + 5)] == [None, "b", "b"]
 
 
-def test_stragglers_do_not_undo_a_verdict_unless_they_turn_the_lead_around(store):
-    refereed = {"sequential": True, "experiment": {"until_decided": True}}
-    assert compared(store, duel(only_a=8, only_b=3), **refereed).leader == "a"
+def test_late_trials_do_not_undo_a_verdict_unless_they_reverse_the_lead(store):
+    stopped_early = {"sequential": True, "experiment": {"until_decided": True}}
+    assert compared(store, duel(only_a=8, only_b=3), **stopped_early).leader == "a"
     assert compared(store, duel(only_a=8, only_b=3), sequential=True).leader is None
-    assert compared(store, duel(only_a=8, only_b=9), **refereed).leader is None
+    assert compared(store, duel(only_a=8, only_b=9), **stopped_early).leader is None
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_stragglers_do_not_undo_a_verdict_unless_they_turn_the_lead_around(store
         ({"a": ["error"] * 2, "b": ["error"] * 2}, "No verdict: all 4 trials so far ended in an error"),
         ({"a": [1, 0], "b": ["error"] * 2}, "No verdict, because for b all 2 trials"),
         ({"a": [1, 0, 1], "b": [1, 0, 1]}, "a and b scored the same on each of 3 cases"),
-        ({"a": [1, 0], "b": [0, 1]}, "a and b are level"),
+        ({"a": [1, 0], "b": [0, 1]}, "a and b have the same mean"),
         ({"a": [1, 0]}, "a scores 50% (95%: 9% to 91%) over 2 cases. A verdict needs a second contender."),
         ({"a": [None], "b": ["running"]}, "no trial has finished"),
         ({"a": [{"value": None}], "b": [{"value": None}]}, "no answer could be checked against a reference"),
