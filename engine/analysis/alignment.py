@@ -15,7 +15,7 @@ Kind = Literal["message", "handover", "thinking", "text", "call", "result", "not
 
 @dataclass(frozen=True)
 class Step:
-    """Equal when the same thing was done, by whomever and whenever."""
+    """One thing that an agent said or did. Two steps are equal whoever took them and whenever."""
 
     kind: Kind
     text: str
@@ -36,14 +36,14 @@ class Alignment(NamedTuple):
 
     @property
     def first_difference(self) -> int | None:
-        """The index of that row; None if the trials did the same throughout."""
+        """The index of the first row that differs, or None if the trials did the same throughout."""
         return next((index for index, row in enumerate(self.rows) if not row.same), None)
 
 
 def align(left: Trial, right: Trial) -> Alignment:
-    """Equal steps face each other. Between them, so do steps of the same kind."""
+    """Pair up equal steps, then pair the steps between them by kind."""
     ours, theirs, rows = list(steps(left)), list(steps(right)), list[Row]()
-    # Without autojunk, long trials that repeat a step take quadratic time; it only acts from 200 steps.
+    # Leave autojunk on, or long trials that repeat a step take quadratic time. It only acts from 200 steps.
     for _, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs).get_opcodes():
         rows += _by_kind(ours[start:end], theirs[other_start:other_end])
     return Alignment(rows)
@@ -56,7 +56,7 @@ def _by_kind(ours: list[Step], theirs: list[Step]) -> Iterator[Row]:
 
 
 def steps(trial: Trial) -> Iterator[Step]:
-    """What it said and did, a line at a time, without timing, ids or spacing."""
+    """What the agent said and did, one line per step, leaving out timing, ids and spacing."""
     said = ""
     for event in trial.events:
         match event:

@@ -1,4 +1,4 @@
-"""Can the judge be trusted? Its scores against ratings, against other judges, and against success."""
+"""Checking a judge: how its scores agree with people's ratings, with other judges, and with task success."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -8,8 +8,14 @@ import numpy as np
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.analysis.agreement.opinions import Opinion, merged_ratings, opinions_of, rated, twins
 from bakeoff.engine.analysis.agreement.records import RATINGS, Agreement, Disagreement, Match, Prediction
+from bakeoff.engine.analysis.agreement.score_sets import (
+    ScoreSet,
+    duplicate_trials,
+    mean_ratings,
+    merged_ratings,
+    read_score_sets,
+)
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import TrialRow
@@ -20,31 +26,38 @@ from bakeoff.scoring.stats.intervals import Estimate, Values
 _OUTCOMES = ("task_success", "correct")
 _RESOURCES = ("cost_usd", "tokens", "seconds")
 _LEAST_GAP = 1
-"""Points on the scale from 1 to 5."""
+"""The smallest gap that is listed as a disagreement, in points on the scale from 1 to 5."""
 
 
 def agreement(store: Store, runs: Sequence[str], *, score: str | None = None, most: int = 10) -> Agreement:
-    """Over the trials of these runs together. `score` keeps only that one; `most` limits the disagreements."""
+    """Measure agreement over the pooled trials of `runs`.
+
+    `score` limits the result to one score, and `most` is the number of disagreements to list.
+    """
     ids = tuple(dict.fromkeys(store.runs.get(run).id for run in runs))
     rows = {row.id: row for row in store.trials.rows(Filter(runs=ids, statuses=COUNTED))}
-    same = twins(rows.values(), {run for run in ids if store.runs.get(run).origin == "import"})
-    ratings = merged_ratings(store.ratings.of(list(rows)), same)
-    by_raters, success = rated(ratings), _success(rows)
-    success = {same[trial]: won for trial, won in success.items() if trial in same} | success
+    duplicates = duplicate_trials(
+        rows.values(), {run for run in ids if store.runs.get(run).origin == "import"}
+    )
+    ratings = merged_ratings(store.ratings.of(list(rows)), duplicates)
+    by_raters, success = mean_ratings(ratings), _success(rows)
+    success = {
+        duplicates[trial]: succeeded for trial, succeeded in success.items() if trial in duplicates
+    } | success
     spearman, kappa, auc, gaps = list[Match](), list[Match](), list[Prediction](), list[Disagreement]()
     for measure in _measures(store, ids, score):
-        opinions = opinions_of(store, list(rows), measure.name, same)
-        pairs = list(combinations(opinions, 2)) if measure.unit == "share" else []
-        pairs += [(each, by_raters[measure.name]) for each in opinions if measure.name in by_raters]
+        sets = read_score_sets(store, list(rows), measure.name, duplicates)
+        pairs = list(combinations(sets, 2)) if measure.unit == "share" else []
+        pairs += [(each, by_raters[measure.name]) for each in sets if measure.name in by_raters]
         for a, b in pairs:
             if shared := [trial for trial in a.values if trial in b.values]:
                 (spearman if b.judge == RATINGS else kappa).append(_match(measure, a, b, shared))
                 gaps += _disagreements(measure, a, b, [rows[trial] for trial in shared])
         if measure.name not in _OUTCOMES:
-            auc += [_prediction(measure.name, opinion, success) for opinion in opinions]
+            auc += [_prediction(measure.name, scores, success) for scores in sets]
     for name in () if score else _RESOURCES:
         spent = {trial: value for trial, row in rows.items() if (value := getattr(row, name)) is not None}
-        auc.append(_prediction(name, Opinion("", spent), success))
+        auc.append(_prediction(name, ScoreSet("", spent), success))
     return Agreement(
         runs=ids,
         raters=tuple(dict.fromkeys(rating.rater for rating in ratings)),
@@ -75,21 +88,21 @@ def _success(rows: Mapping[int, TrialRow]) -> dict[int, bool]:
     return found
 
 
-def _array(opinion: Opinion, trials: Sequence[int]) -> Values:
-    return np.array([opinion.values[trial] for trial in trials], float)
+def _array(scores: ScoreSet, trials: Sequence[int]) -> Values:
+    return np.array([scores.values[trial] for trial in trials], float)
 
 
-def _as_shares(measure: Measure, opinion: Opinion, trials: Sequence[int]) -> Values | None:
-    """From 0 for the worst to 1 for the best, as ratings run."""
-    values = _array(opinion, trials)
-    if opinion.judge == RATINGS:
+def _as_shares(measure: Measure, scores: ScoreSet, trials: Sequence[int]) -> Values | None:
+    """Rescale so that 0 is worst and 1 is best. None for a score that has no such scale."""
+    values = _array(scores, trials)
+    if scores.judge == RATINGS:
         return (values - 1) / 4
     if measure.unit != "share" or values.min() < 0 or values.max() > 1:
         return None
     return 1 - values if measure.better == "lower" else values
 
 
-def _match(measure: Measure, a: Opinion, b: Opinion, trials: Sequence[int]) -> Match:
+def _match(measure: Measure, a: ScoreSet, b: ScoreSet, trials: Sequence[int]) -> Match:
     ours, theirs = _as_shares(measure, a, trials), _as_shares(measure, b, trials)
     levels = None if ours is None or theirs is None else (stats.levels(ours), stats.levels(theirs))
     if b.judge == RATINGS:
@@ -105,7 +118,7 @@ def _match(measure: Measure, a: Opinion, b: Opinion, trials: Sequence[int]) -> M
 
 
 def _disagreements(
-    measure: Measure, a: Opinion, b: Opinion, rows: Sequence[TrialRow]
+    measure: Measure, a: ScoreSet, b: ScoreSet, rows: Sequence[TrialRow]
 ) -> Iterator[Disagreement]:
     ours, theirs = (_as_shares(measure, each, [row.id for row in rows]) for each in (a, b))
     if ours is None or theirs is None:
@@ -127,15 +140,15 @@ def _disagreements(
             )
 
 
-def _prediction(name: str, opinion: Opinion, success: Mapping[int, bool]) -> Prediction:
-    trials = [trial for trial in opinion.values if trial in success]
-    values, won = _array(opinion, trials), np.array([success[trial] for trial in trials], bool)
-    estimate = stats.auc(values, won)
+def _prediction(name: str, scores: ScoreSet, success: Mapping[int, bool]) -> Prediction:
+    trials = [trial for trial in scores.values if trial in success]
+    values, succeeded = _array(scores, trials), np.array([success[trial] for trial in trials], bool)
+    estimate = stats.auc(values, succeeded)
     return Prediction(
         score=name,
-        judge=opinion.judge,
+        judge=scores.judge,
         n=len(trials),
-        successes=int(won.sum()),
-        curve=[] if estimate.value is None else stats.roc(values, won),
+        successes=int(succeeded.sum()),
+        curve=[] if estimate.value is None else stats.roc(values, succeeded),
         **estimate._asdict(),
     )

@@ -1,17 +1,17 @@
-"""The result of `agreement`. Its fields are a promise: add to them, never change one."""
+"""The result of `agreement`. Users' scripts read these fields as JSON: add fields, but never change one."""
 
 from bakeoff.core.record import Record
 
 RATINGS = "ratings"
-"""Stands where a judge's name would, for the mean of a trial's ratings."""
+"""Used in place of a judge's name for the mean of a trial's ratings."""
 
 
 class Figure(Record):
     score: str
     judge: str
-    """With the settings that tell it from the same model's other scorings. Empty for a score that needs none."""
+    """The judge's name, plus any settings that differ between its scorings. Empty if no judge is used."""
     n: int
-    """Trials."""
+    """The number of trials."""
     value: float | None
     """None where it is undefined, as when one side never varies."""
     low: float | None
@@ -22,13 +22,13 @@ class Match(Figure):
     other: str
     """Another judge, or RATINGS."""
     table: list[list[int]] | None
-    """Trials by level from 1 to 5: `judge` down, `other` across. None unless the score runs from 0 to 1."""
+    """Counts of trials by level from 1 to 5: `judge` in rows, `other` in columns. Only for 0-to-1 scores."""
 
 
 class Prediction(Figure):
     successes: int
     curve: list[tuple[float, float]]
-    """The ROC curve: shares of failures and of successes."""
+    """The ROC curve, as (false positive rate, true positive rate)."""
 
 
 class Disagreement(Record):
@@ -57,4 +57,4 @@ class Agreement(Record):
     kappa: tuple[Match, ...]
     auc: tuple[Prediction, ...]
     disagreements: tuple[Disagreement, ...]
-    """The largest first."""
+    """Ordered by gap, largest first."""

@@ -1,6 +1,7 @@
-"""Whether a run is good enough to go ahead with. docs/gate.md gives the rules.
+"""Deciding whether a run is good enough to release. docs/gate.md gives the rules.
 
-`gate_config` is what is asked, `records` what was found, and `reports` writes that out.
+`config` holds what the user asked for, `checks` runs each kind of check, `coverage` counts missing data,
+and `records` holds the result, which `engine/export/gate.py` writes out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,34 +28,35 @@ from bakeoff.engine.store import Store
 _WORST_FIRST: tuple[Outcome, ...] = ("fail", "undecided", "pass")
 
 
-def gate(store: Store, reference: str, gate_config: GateConfig) -> Decision:
+def gate(store: Store, reference: str, config: GateConfig) -> Decision:
+    """Run every check in `config` on the run that `reference` names. The worst outcome is the decision."""
     run = store.runs.get(reference)
-    baseline = baseline_run(store, run, gate_config.baseline) if gate_config.baseline else run
-    subject = _Subject(store, run, _gated(run, gate_config), gate_config)
-    checks = list(_unfit(run, "run", gate_config.adk.runs if gate_config.adk else 1))
-    checks += _unfit(baseline, "baseline", 1) if baseline.id != run.id else ()
-    checks += [*subject.limits(), *subject.adk_criteria()]
+    baseline = baseline_run(store, run, config.baseline) if config.baseline else run
+    gated_run = _GatedRun(store, run, _gated_contenders(run, config), config)
+    checks = list(_incomplete(run, "run", config.adk.runs if config.adk else 1))
+    checks += _incomplete(baseline, "baseline", 1) if baseline.id != run.id else ()
+    checks += [*gated_run.thresholds(), *gated_run.adk_criteria()]
     warnings: list[str] = []
-    for check, cautions in subject.regressions(baseline) if gate_config.compares else ():
+    for check, differences in gated_run.regressions(baseline) if config.compares else ():
         checks.append(check)
-        warnings += cautions
+        warnings += differences
     return Decision(
         outcome=min((check.outcome for check in checks), key=_WORST_FIRST.index, default="undecided"),
         run=run.id,
         tag=run.tag,
         git_commit=run.git_commit,
         git_dirty=run.git_dirty,
-        baseline=baseline.id if gate_config.compares else None,
-        max_missing=gate_config.max_missing,
+        baseline=baseline.id if config.compares else None,
+        max_missing=config.max_missing,
         checks=tuple(checks),
         warnings=tuple(dict.fromkeys(warnings)),
     )
 
 
-def _gated(run: Run, gate_config: GateConfig) -> list[str]:
+def _gated_contenders(run: Run, config: GateConfig) -> list[str]:
     labels = [each.label for each in run.contenders]
-    named = [run.contender(label).label for label in dict.fromkeys(gate_config.contenders)]
-    within = None if gate_config.baseline else gate_config.baseline_contender
+    named = [run.contender(label).label for label in dict.fromkeys(config.contenders)]
+    within = None if config.baseline else config.baseline_contender
     gated = named or [label for label in labels if label != within]
     if not gated or within in gated:
         raise UserError(
@@ -63,8 +65,8 @@ def _gated(run: Run, gate_config: GateConfig) -> list[str]:
     return gated
 
 
-def _unfit(run: Run, part: str, runs: int) -> Iterator[Check]:
-    """What no share of missing values makes up for."""
+def _incomplete(run: Run, part: str, runs: int) -> Iterator[Check]:
+    """Yield an undecided check if the run is unfinished or too small. --max-missing does not excuse that."""
     if run.state in ("running", "paused"):
         reason = f"Run {run.id} is still {run.state}. Wait for it to end."
     elif run.experiment.dry_run:
@@ -77,55 +79,58 @@ def _unfit(run: Run, part: str, runs: int) -> Iterator[Check]:
 
 
 @dataclass(frozen=True)
-class _Subject:
+class _GatedRun:
+    """Loads the scores that each kind of check needs, for the contenders being gated."""
+
     store: Store
     run: Run
     labels: Sequence[str]
-    gate_config: GateConfig
+    config: GateConfig
 
-    def limits(self) -> Iterator[Check]:
-        for asked in self.gate_config.thresholds:
-            if absent := _absence(self.store, self.run, asked.score):
+    def thresholds(self) -> Iterator[Check]:
+        for asked in self.config.thresholds:
+            if absent := _missing_score(self.store, self.run, asked.score):
                 name = threshold_title(asked)
                 yield Check(kind=asked.kind, name=name, score=asked.score, outcome="undecided", reason=absent)
                 continue
             matrix = self._matrix(asked.score)
             for results in matrix.contenders:
-                yield check_threshold(self.store, matrix, results, asked, self.gate_config.max_missing)
+                yield check_threshold(self.store, matrix, results, asked, self.config.max_missing)
 
     def adk_criteria(self) -> Iterator[Check]:
-        for asked in self.gate_config.adk.criteria if self.gate_config.adk else ():
-            matrix = self._matrix("seconds")  # any will do: ADK's scores are not stored
+        for asked in self.config.adk.criteria if self.config.adk else ():
+            matrix = self._matrix("seconds")  # only for its list of trials: ADK's scores are not stored
             for results in matrix.contenders:
-                yield check_criterion(self.store, matrix, results, asked, self.gate_config.max_missing)
+                yield check_criterion(self.store, matrix, results, asked, self.config.max_missing)
 
     def regressions(self, baseline: Run) -> Iterator[tuple[Check, Sequence[str]]]:
-        """Each with what differs between the two runs."""
-        store, gate_config, score = self.store, self.gate_config, self.gate_config.score or self.run.primary
-        pairs = {own: counterpart(own, baseline, gate_config.baseline_contender) for own in self.labels}
-        if absent := _absence(store, self.run, score) or _absence(store, baseline, score):
-            name = regression_title(score, gate_config)
+        """Yield each contender's check against the baseline, with warnings about how the two runs differ."""
+        store, config, score = self.store, self.config, self.config.score or self.run.primary
+        pairs = {own: counterpart(own, baseline, config.baseline_contender) for own in self.labels}
+        if absent := _missing_score(store, self.run, score) or _missing_score(store, baseline, score):
+            name = regression_title(score, config)
             yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()
             return
         for own, other in pairs.items():
             sides = [(self.run.id, own), (baseline.id, other)]
-            matrix = load(store, list(dict(sides)), score, sides, gate_config.labels)
+            matrix = load(store, list(dict(sides)), score, sides, config.labels)
             new, old = (_results(matrix, *side) for side in sides)
             yield (
-                check_regression(store, matrix, new, old, gate_config),
+                check_regression(store, matrix, new, old, config),
                 caveats(store, matrix, ()),
             )
 
     def _matrix(self, score: str) -> ScoreMatrix:
         chosen = [(self.run.id, label) for label in self.labels]
-        return load(self.store, [self.run.id], score, chosen, self.gate_config.labels)
+        return load(self.store, [self.run.id], score, chosen, self.config.labels)
 
 
 def _results(matrix: ScoreMatrix, run: str, label: str) -> ContenderResults:
     return next(each for each in matrix.contenders if (each.run.id, each.contender.label) == (run, label))
 
 
-def _absence(store: Store, run: Run, score: str) -> str | None:
+def _missing_score(store: Store, run: Run, score: str) -> str | None:
+    """The message for a score that the run does not have, or None if it has it."""
     offered = list(dict.fromkeys([run.primary, *store.scores.measures(run.id), *SPEND]))
     offered += [f"{name}@{judge}" for name, judge in store.scores.judges(run.id)] if "@" in score else []
     if score in offered:

@@ -1,4 +1,4 @@
-"""`--min` and `--max`."""
+"""The gate's three kinds of check: a threshold, a regression against a baseline, and an ADK criterion."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from bakeoff.engine.analysis.comparison.contender_results import ContenderResult
 from bakeoff.engine.analysis.comparison.pairs import rules_for
 from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
 from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
-from bakeoff.engine.analysis.gate.coverage import Coverage, case_ids, coverage, missing_share, shortfall
+from bakeoff.engine.analysis.gate.coverage import Coverage, case_ids, coverage, missing_share, why_undecided
 from bakeoff.engine.analysis.gate.records import CaseResult, Check
 from bakeoff.engine.store import Store
 from bakeoff.scoring.alignment import align
@@ -35,14 +35,13 @@ def threshold_title(asked: Threshold) -> str:
 
 
 def check_threshold(
-    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Threshold, allowed: float
+    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Threshold, max_missing: float
 ) -> Check:
+    """Check one contender against a `--min` or `--max`."""
     summed = asked.statistic == "total"
     measure = matrix.measure.model_copy(update={"unit": "count"}) if summed else matrix.measure
-    limit, covered = (
-        asked.limit.of(measure, f"--{asked.kind}"),
-        coverage(store, matrix, results, results.values),
-    )
+    limit = asked.limit.of(measure, f"--{asked.kind}")
+    covered = coverage(store, matrix, results, results.values)
     n = len(known(covered.means))
     check = partial(
         Check,
@@ -55,9 +54,9 @@ def check_threshold(
         n=n,
         missing=missing_share(covered.shares),
     )
-    # Whatever is missing from a total makes it too low.
-    if lack := shortfall(covered.shares, 0 if summed else allowed, covered.gaps):
-        return check(outcome="undecided", reason=lack)
+    # A total with any value missing would be too low, so none may be missing.
+    if reason := why_undecided(covered.shares, 0 if summed else max_missing, covered.gaps):
+        return check(outcome="undecided", reason=reason)
     value, sign = _statistic(asked.statistic, covered), 1 if asked.kind == "max" else -1
     failed = exceeds(sign * value, sign * limit)
     beyond = {
@@ -69,12 +68,12 @@ def check_threshold(
         outcome="fail" if failed else "pass",
         value=value,
         reason=f"It is {format_number(value, limit)}, over {plural(n, 'case')}. {covered.gaps}".strip(),
-        cases=named_cases(store, matrix, results, beyond, [covered.means]),
+        cases=worst_cases(store, matrix, results, beyond, [covered.means]),
     )
 
 
 def _statistic(name: str, covered: Coverage) -> float:
-    """The mean is over cases, as in a comparison. The others are over trials."""
+    """The mean is taken over cases, as in a comparison. Totals and percentiles are taken over trials."""
     if name == "mean":
         return float(known(covered.means).mean())
     values = np.sort(known(covered.values))
@@ -85,7 +84,7 @@ def _statistic(name: str, covered: Coverage) -> float:
 
 
 def baseline_run(store: Store, run: Run, reference: str) -> Run:
-    """Never the gated run, which would always pass: a tag or `last` means the latest other one."""
+    """Find the baseline. A tag or `last` skips the gated run, which would always pass against itself."""
     if (found := store.runs.get(reference)).id != run.id:
         return found
     for other in store.runs.all():
@@ -98,6 +97,7 @@ def baseline_run(store: Store, run: Run, reference: str) -> Run:
 
 
 def counterpart(label: str, baseline: Run, named: str | None) -> str:
+    """The label of the baseline's contender to compare `label` with."""
     labels = [each.label for each in baseline.contenders]
     if (wanted := named or (labels[0] if len(labels) == 1 else label)) not in labels:
         raise UserError(
@@ -107,20 +107,19 @@ def counterpart(label: str, baseline: Run, named: str | None) -> str:
     return wanted
 
 
-def regression_title(score: str, gate_config: GateConfig) -> str:
-    margin = (
-        f" by more than {gate_config.margin.value:.12g}"
-        if gate_config.margin and gate_config.margin.value
-        else ""
-    )
-    return f"{score} not worse than the baseline{margin}"
+def regression_title(score: str, config: GateConfig) -> str:
+    title, margin = f"{score} not worse than the baseline", config.margin and config.margin.value
+    return f"{title} by more than {margin:.12g}" if margin else title
 
 
 def check_regression(
-    store: Store, matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults, gate_config: GateConfig
+    store: Store, matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults, config: GateConfig
 ) -> Check:
-    """It goes by the difference that was seen. Asking for significance would pass every small run."""
-    measure, margin = matrix.measure, _margin(matrix, gate_config)
+    """Fail if the observed mean got worse by more than the margin.
+
+    The change need not be significant: requiring that would let every small run pass.
+    """
+    measure, margin = matrix.measure, _margin(matrix, config)
     after, before = (coverage(store, matrix, each, each.values) for each in (new, old))
     shares = np.minimum(np.nan_to_num(after.shares), np.nan_to_num(before.shares))
     shares[np.isnan(after.shares) & np.isnan(before.shares)] = np.nan
@@ -129,7 +128,7 @@ def check_regression(
     check = partial(
         Check,
         kind="regression",
-        name=regression_title(measure.name, gate_config),
+        name=regression_title(measure.name, config),
         contender=new.contender.label,
         score=measure.name,
         unit=measure.unit,
@@ -138,16 +137,16 @@ def check_regression(
         missing=missing_share(shares),
     )
     gaps = [_unpaired(matrix, new, old), after.gaps, before.gaps]
-    if lack := shortfall(shares, gate_config.max_missing, *gaps) or _unlike(store, measure.name, (new, old)):
-        return check(outcome="undecided", reason=lack)
+    if reason := why_undecided(shares, config.max_missing, *gaps) or _different_judges(
+        store, measure.name, (new, old)
+    ):
+        return check(outcome="undecided", reason=reason)
     sign, found = -1 if measure.better == "higher" else 1, rules_for(matrix).test(known(changes))
     worse = {place: sign * change for place, change in enumerate(changes.tolist()) if sign * change > 0}
     now, then = (float(each.means[~np.isnan(changes)].mean()) for each in (after, before))
-    interval = (
-        ""
-        if found.low is None or found.high is None
-        else f" (95% interval {format_number(found.low)} to {format_number(found.high)})"
-    )
+    interval = ""
+    if found.low is not None and found.high is not None:
+        interval = f" (95% interval {format_number(found.low)} to {format_number(found.high)})"
     reason = (
         f"It went from {format_number(then, now)} to {format_number(now, then)} over {plural(n, 'case')}, a change of "
         f"{format_number(found.value, sign * margin)}{interval}. {len(worse):,} got worse, "
@@ -159,32 +158,33 @@ def check_regression(
         low=found.low,
         high=found.high,
         reason=" ".join(filter(None, [reason, *gaps])),
-        cases=named_cases(store, matrix, new, worse, [after.means, before.means]),
+        cases=worst_cases(store, matrix, new, worse, [after.means, before.means]),
     )
 
 
-def _margin(matrix: ScoreMatrix, gate_config: GateConfig) -> float:
+def _margin(matrix: ScoreMatrix, config: GateConfig) -> float:
     measure = matrix.measure
     if measure.better is None:
         raise UserError(
-            f"{measure.name} is neither better high nor low. Bound it with --min or --max instead."
+            f"{measure.name} has no better or worse direction. Limit it with --min or --max instead."
         )
-    margin = (gate_config.margin or Amount(0)).of(measure, "--margin")
+    margin = (config.margin or Amount(0)).of(measure, "--margin")
     if measure.unit == "share" and margin == 1:
         raise UserError(f"{measure.name} cannot fall by more than 1. For one point, write --margin 0.01.")
     return margin
 
 
 def _unpaired(matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults) -> str:
-    lone = len(case_ids(matrix, new).keys() ^ case_ids(matrix, old).keys())
-    if not lone and new.run.origin == old.run.origin == "import":
-        lone = len(set(new.case.tolist()) ^ set(old.case.tolist()))
-        return f"Only one of the two has logs of {plural(lone, 'case')}." if lone else ""
-    return f"Only one of the runs has {plural(lone, 'case')}." if lone else ""
+    """A sentence on the cases that only one side has. Empty if there are none."""
+    unpaired = len(case_ids(matrix, new).keys() ^ case_ids(matrix, old).keys())
+    if not unpaired and new.run.origin == old.run.origin == "import":
+        unpaired = len(set(new.case.tolist()) ^ set(old.case.tolist()))
+        return f"Only one of the two has logs of {plural(unpaired, 'case')}." if unpaired else ""
+    return f"Only one of the runs has {plural(unpaired, 'case')}." if unpaired else ""
 
 
-def _unlike(store: Store, score: str, contenders: Sequence[ContenderResults]) -> str | None:
-    """A milder judge would hide a regression."""
+def _different_judges(store: Store, score: str, contenders: Sequence[ContenderResults]) -> str | None:
+    """The message for runs scored by different judges, since a more lenient one could hide a regression."""
     ours, theirs = (
         {judge for _, _, judge in store.figures.scored_by(each.ids.tolist(), score) if judge}
         for each in contenders
@@ -204,8 +204,9 @@ _TOLERATED = {
 
 
 def check_criterion(
-    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Criterion, allowed: float
+    store: Store, matrix: ScoreMatrix, results: ContenderResults, asked: Criterion, max_missing: float
 ) -> Check:
+    """Apply a criterion as ADK does: each case must reach the threshold, on average over turns and repeats."""
     cases = {case.id: case for case in store.runs.cases(results.run.id)}
     values = np.full(len(results.ids), np.nan)
     for at in np.flatnonzero(results.counted):
@@ -229,30 +230,30 @@ def check_criterion(
     if all(getattr(turn, field) is None for turn in turns):
         return check(outcome="undecided", reason=f"No case has a reference for the {what}.")
     unseen = "The agent does not report its tool calls." * bool(np.isnan(values[results.counted]).any())
-    if lack := shortfall(covered.shares, allowed, covered.gaps, unseen):
-        return check(outcome="undecided", reason=lack)
+    if reason := why_undecided(covered.shares, max_missing, covered.gaps, unseen):
+        return check(outcome="undecided", reason=reason)
     below = {at: -mean for at, mean in enumerate(covered.means.tolist()) if exceeds(asked.threshold, mean)}
     reached = f"{len(means) - len(below):,} of {plural(len(means), 'case')} reached it"
     return check(
         outcome="fail" if below else "pass",
         value=float(means.min()),
         reason=f"{reached}; the lowest is {format_number(means.min(), asked.threshold)}. {covered.gaps}".strip(),
-        cases=named_cases(store, matrix, results, below, [covered.means]),
+        cases=worst_cases(store, matrix, results, below, [covered.means]),
     )
 
 
 def adk_score(asked: Criterion, case: Case, trial: Trial) -> float:
-    """NaN if it cannot be known."""
+    """The trial's score as ADK computes it. NaN for a trajectory score if the agent reports no tool calls."""
     if trial.status != "ok":
         return 0.0
     turns = played_turns(case, trial)
     if asked.name == RESPONSE:
         return fmean(rouge_1(played.answer or "", played.turn.expected or "") for played in turns)
-    return fmean(_follows(asked, played) for played in turns) if shows_calls(trial) else np.nan
+    return fmean(_calls_match(asked, played) for played in turns) if shows_calls(trial) else np.nan
 
 
-def _follows(asked: Criterion, played: PlayedTurn) -> bool:
-    # To ADK, no reference means no calls, and a call without arguments matches only another such.
+def _calls_match(asked: Criterion, played: PlayedTurn) -> bool:
+    # ADK reads a missing reference as "no calls", and missing arguments as "no arguments".
     wanted = [
         ReferenceCall(name=each.name, arguments=each.arguments or {}) for each in played.turn.calls or ()
     ]
@@ -261,12 +262,12 @@ def _follows(asked: Criterion, played: PlayedTurn) -> bool:
 
 
 def exceeds(value: float, limit: float) -> bool:
-    """By more than floating point's own error: eight of ten is not below 0.8."""
+    """Whether `value` is above `limit` by more than rounding error, so that 8 of 10 passes a limit of 0.8."""
     return value > limit and not math.isclose(value, limit, rel_tol=1e-9, abs_tol=1e-15)
 
 
 def format_number(value: float, beside: float | None = None) -> str:
-    """With the digits that it takes to tell it from `beside`."""
+    """Format `value` with enough digits to tell it apart from `beside`."""
     differs = beside is not None and (exceeds(value, beside) or exceeds(beside, value))
     digits = max(3, len(f"{abs(value):.0f}"))
     while differs and digits < 12 and f"{value:.{digits}g}" == f"{beside:.{digits}g}":
@@ -274,14 +275,17 @@ def format_number(value: float, beside: float | None = None) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
-def named_cases(
+def worst_cases(
     store: Store,
     matrix: ScoreMatrix,
     results: ContenderResults,
     excess: Mapping[int, float],
     means: Sequence[Values],
 ) -> tuple[CaseResult, ...]:
-    """The cases at these places, by how far they miss. `means` are the entrant's and any baseline's."""
+    """List the cases in `excess`, which maps a case's position to how far it missed, worst first.
+
+    `means` holds the contender's mean for each case, then the baseline's if there is one.
+    """
     if not excess:
         return ()
     ids = case_ids(matrix, results)

@@ -1,4 +1,4 @@
-"""What a gate is asked to check."""
+"""What a gate is asked to check: from flags, and from the `test_config.json` of Google's ADK."""
 
 import math
 import re
@@ -16,8 +16,9 @@ from bakeoff.datasets.names import plain
 
 TRAJECTORY, RESPONSE = "tool_trajectory_avg_score", "response_match_score"
 _MATCH_TYPES = ("exact", "inorder", "anyorder")
-"""In the order of ADK's own numbers for them."""
-_ABOUT_RUNNING = ("usersimulatorconfig", "livemodelconfig", "parallelism")
+"""ADK also accepts these as the numbers 0 to 2, in this order."""
+_IGNORED_KEYS = ("usersimulatorconfig", "livemodelconfig", "parallelism")
+"""These say how ADK runs an agent, and have no bearing on trials that are already stored."""
 
 
 class Criterion(NamedTuple):
@@ -30,15 +31,16 @@ class Criterion(NamedTuple):
 class AdkConfig(NamedTuple):
     criteria: tuple[Criterion, ...]
     runs: int
-    """The repeats that each case must have had."""
+    """The least number of repeats that each case must have."""
 
 
 def read_adk_config(path: Path) -> AdkConfig:
-    known = ("criteria", "multirunconfig", *_ABOUT_RUNNING)
-    config = _members(parse_json(read_text(path, MEGABYTE), str(path)), known, str(path))
+    """Read ADK's config. A setting that could make ADK stricter than this gate is refused, never ignored."""
+    known = ("criteria", "multirunconfig", *_IGNORED_KEYS)
+    config = _known_keys(parse_json(read_text(path, MEGABYTE), str(path)), known, str(path))
     if not isinstance(criteria := config.get("criteria"), dict) or not criteria:
         raise UserError(f'{path} has no criteria. Write some, as in {{"criteria": {{"{RESPONSE}": 0.8}}}}.')
-    repeating = _members(config.get("multirunconfig", {}), ("numruns",), f"{path}, multi_run_config")
+    repeating = _known_keys(config.get("multirunconfig", {}), ("numruns",), f"{path}, multi_run_config")
     if type(runs := repeating.get("numruns", 1)) is not int or runs < 1:
         raise UserError(f"{path}: num_runs must be a whole number from 1.")
     return AdkConfig(tuple(_criterion(name, value, path) for name, value in criteria.items()), runs)
@@ -48,17 +50,14 @@ def _criterion(name: str, value: Any, path: Path) -> Criterion:
     if name not in (TRAJECTORY, RESPONSE):
         raise UserError(
             f"{path}: '{one_line(name)}' cannot be computed as ADK does; only {TRAJECTORY} and {RESPONSE} "
-            f"can.{suggest(name, (TRAJECTORY, RESPONSE))} Take it out, and gate on a score of the run with --min."
+            f"can.{suggest(name, (TRAJECTORY, RESPONSE))} Remove it, and gate on a score of the run with --min."
         )
     place = f"{path}, {name}"
-    # ADK's own two evaluators take no notice of the last of these.
+    # The last key is accepted because ADK's own two evaluators ignore it too.
     known = ("threshold", "matchtype", "ignoreargs", "includeintermediateresponsesinfinal")
-    given = _members(value if isinstance(value, dict) else {"threshold": value}, known, place)
-    threshold, match, names_only = (
-        given.get("threshold"),
-        given.get("matchtype", 0),
-        given.get("ignoreargs", False),
-    )
+    given = _known_keys(value if isinstance(value, dict) else {"threshold": value}, known, place)
+    threshold, match = given.get("threshold"), given.get("matchtype", 0)
+    names_only = given.get("ignoreargs", False)
     if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
         raise UserError(f"{place}: the threshold must be a number from 0 to 1.")
     match = _MATCH_TYPES[match] if type(match) is int and 0 <= match < 3 else plain(str(match))
@@ -69,8 +68,8 @@ def _criterion(name: str, value: Any, path: Path) -> Criterion:
     return Criterion(name, threshold, match, names_only)
 
 
-def _members(value: Any, known: tuple[str, ...], place: str) -> dict[str, Any]:
-    """ADK takes its keys in snake case or in camel case."""
+def _known_keys(value: Any, known: tuple[str, ...], place: str) -> dict[str, Any]:
+    """Check a JSON object's keys, and normalise them: ADK accepts both snake case and camel case."""
     if not isinstance(value, dict):
         raise UserError(f"{place} must be a JSON object, as in ADK's test_config.json.")
     members: dict[str, Any] = {}
@@ -81,7 +80,7 @@ def _members(value: Any, known: tuple[str, ...], place: str) -> dict[str, Any]:
             problem = (
                 "is given twice" if plain(key) in members else "is not a setting that the gate can honour"
             )
-            raise UserError(f"{place}: '{one_line(key)}' {problem}. Correct it, or take it out.")
+            raise UserError(f"{place}: '{one_line(key)}' {problem}. Correct or remove it.")
         members[plain(key)] = member
     return members
 
@@ -95,12 +94,12 @@ class Amount(NamedTuple):
     percent: bool = False
 
     def of(self, measure: Measure, flag: str) -> float:
-        """A limit of 80 on a share could never be met, or never be missed."""
+        """The value, if it suits the score's unit. A limit of 80 on a 0-to-1 score would always pass or fail."""
         if measure.unit == "share" and not 0 <= self.value <= 1:
             raise UserError(f"{measure.name} runs from 0 to 1. Give {flag} a share, such as 0.8 or 80%.")
         if measure.unit != "share" and self.percent:
             raise UserError(
-                f"{measure.name} is no share. Give {flag} a plain number, in the score's own unit."
+                f"{measure.name} is not a score from 0 to 1. Give {flag} a plain number, in the score's own unit."
             )
         return self.value
 
@@ -119,7 +118,7 @@ class GateConfig:
     baseline: str | None = None
     baseline_contender: str | None = None
     score: str | None = None
-    """The one that must not regress. By default the run's primary one."""
+    """The score that must not get worse than the baseline. None means the run's primary score."""
     margin: Amount | None = None
     max_missing: float = 0
     contenders: Sequence[str] = ()
@@ -131,7 +130,7 @@ class GateConfig:
                 "--baseline, --baseline-contender and --score cannot be empty. Is a variable unset?"
             )
         if not self.compares and (self.score or self.margin):
-            raise UserError("--score and --margin are about a baseline. Name one with --baseline RUN.")
+            raise UserError("--score and --margin need a baseline. Name one with --baseline RUN.")
         if not (self.thresholds or self.adk or self.compares):
             raise UserError("There is nothing to check. Give --min, --max, --baseline or --adk-config.")
         if self.margin and self.margin.value < 0:
@@ -152,7 +151,7 @@ def amount(text: str, flag: str) -> Amount:
 
 
 def threshold(kind: Literal["min", "max"], text: str) -> Threshold:
-    """From `SCORE=VALUE` or `SCORE.STATISTIC=VALUE`."""
+    """Parse `SCORE=VALUE` or `SCORE.STATISTIC=VALUE`."""
     name, _, value = (part.strip() for part in text.rpartition("="))
     if not name or name.endswith(("<", ">", "=")):
         example = "correct=0.8" if kind == "min" else "seconds.p95=20"

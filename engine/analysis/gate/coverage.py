@@ -1,4 +1,4 @@
-"""How much of what was planned gave a value. A gate decides nothing on less than it was told to accept."""
+"""Counting the planned trials that gave no value. A check with too many of them is undecided."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -17,54 +17,59 @@ from bakeoff.scoring.stats.intervals import Values
 @dataclass(frozen=True)
 class Coverage:
     values: Values
-    """By trial; NaN where there is none to go by."""
+    """Each trial's value, or NaN if it has no usable one."""
     means: Values
-    """By case."""
+    """Each case's mean value."""
     shares: Values
-    """By case: the share of its trials that gave a value. NaN where the score does not ask about the case."""
+    """For each case, the share of its planned trials with a value. NaN if the score does not apply to it."""
     gaps: str
-    """What is missing, in words."""
+    """A sentence on what is missing. Empty if nothing is."""
 
 
 def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, values: Values) -> Coverage:
     name, _, judge = matrix.measure.name.partition("@")
     run, values = results.run, values.copy()
     tried = np.bincount(results.case[results.case >= 0], minlength=results.cases)
-    # A finished import has no plan but its logs: the run's other tasks are those of other systems.
+    # In a finished import, a task without a log is not missing: only another system was run on it.
     least = int(run.state != "done") if run.origin == "import" else run.experiment.repeats
     planned = np.maximum(tried, least).astype(float)
     gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
     half_judged, ids, example = store.scores.unfinished(run.id), case_ids(matrix, results), ""
-    doubtful = (results.case >= 0) & (np.isnan(values) | np.isin(results.ids, [*half_judged]) | bool(judge))
-    for at in np.flatnonzero(doubtful).tolist():
+    to_inspect = (results.case >= 0) & (np.isnan(values) | np.isin(results.ids, [*half_judged]) | bool(judge))
+    for at in np.flatnonzero(to_inspect).tolist():
         place, trial = int(results.case[at]), int(results.ids[at])
         score = store.scores.of_judge(trial, name, judge) if judge else store.scores.of(trial).get(name)
         if not results.counted[at]:
             gaps["ended in error" if results.statuses[at] == "error" else "did not finish"] += 1
         elif score is None:
-            gaps["have no figure" if name in SPEND else "were not scored"] += bool(np.isnan(values[at]))
-        elif score.state == "not_applicable" and _unasked(name, results, store.runs.case(run.id, ids[place])):
+            gaps["have no value" if name in SPEND else "were not scored"] += bool(np.isnan(values[at]))
+        elif score.state == "not_applicable" and _case_lacks_reference(
+            name, results, store.runs.case(run.id, ids[place])
+        ):
             planned[place] -= 1
         elif np.isnan(values[at]) or score.details.get(UNFINISHED):
             values[at], example = np.nan, example or score.reason
             gaps["are not applicable" if score.state == "not_applicable" else "are unscored"] += 1
     with np.errstate(invalid="ignore"):
         shares = np.bincount(results.case[~np.isnan(values)], minlength=results.cases) / planned
-    counts = ", ".join(_counted(count, what) for what, count in gaps.items() if count)
-    told = f"Of {plural(int(planned.sum()), 'trial')} of {results.name}, {counts}. {one_line(example, 200)}".strip()
-    return Coverage(values, results.by_case(values), shares, told if counts else "")
+    counts = ", ".join(_count_phrase(count, what) for what, count in gaps.items() if count)
+    sentence = f"Of {plural(int(planned.sum()), 'trial')} of {results.name}, {counts}. {one_line(example, 200)}".strip()
+    return Coverage(values, results.by_case(values), shares, sentence if counts else "")
 
 
-def _counted(count: int, what: str) -> str:
+def _count_phrase(count: int, what: str) -> str:
     verb, _, rest = what.partition(" ")
     singular = {"are": "is", "were": "was", "have": "has"}.get(verb, verb)
     return f"{count:,} {singular if count == 1 else verb} {rest}"
 
 
-def _unasked(score: str, results: ContenderResults, case: Case) -> bool:
-    """Whether the case itself leaves the score out. An agent must not escape a check by what it does."""
+def _case_lacks_reference(score: str, results: ContenderResults, case: Case) -> bool:
+    """Whether the case gives this score nothing to check against.
+
+    Only the case can excuse a missing score. Otherwise an agent could escape a check by how it behaves.
+    """
     if results.run.origin == "import":
-        return False  # its outcome is not in the case
+        return False  # an imported outcome needs no reference
     if score in ("correct", "answer_clarity"):
         return all(why_uncheckable(turn) for turn in case.turns)
     if score == "response_match":
@@ -74,7 +79,7 @@ def _unasked(score: str, results: ContenderResults, case: Case) -> bool:
 
 
 def case_ids(matrix: ScoreMatrix, results: ContenderResults) -> dict[int, str]:
-    """By place: what the entrant's own run calls the case."""
+    """Map each position in the score matrix to the id of that case in the contender's own run."""
     return {place: case for case, place in matrix.cases.positions[results.run.id].items()}
 
 
@@ -83,11 +88,11 @@ def missing_share(shares: Values) -> float:
     return float(1 - asked.mean()) if len(asked) else 1.0
 
 
-def shortfall(shares: Values, allowed: float, *gaps: str) -> str | None:
-    """Why no decision can be made, if none can."""
-    missing, told = missing_share(shares), " ".join(filter(None, gaps))
+def why_undecided(shares: Values, max_missing: float, *gaps: str) -> str | None:
+    """The reason that too much data is missing to decide, or None if there is enough."""
+    missing, sentence = missing_share(shares), " ".join(filter(None, gaps))
     if missing == 1:
-        return f"There are no values to go by. {told or 'No case has a reference for this score.'}"
-    if missing > allowed + 1e-12:
-        return f"{percent(missing)} of the values are missing, and {percent(allowed)} may be. {told}".strip()
+        return f"There are no values to check. {sentence or 'No case has a reference for this score.'}"
+    if missing > max_missing + 1e-12:
+        return f"{percent(missing)} of the values are missing; {percent(max_missing)} is allowed. {sentence}".strip()
     return None

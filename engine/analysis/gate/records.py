@@ -17,25 +17,25 @@ class CaseResult(Record):
 class Check(Record):
     kind: Literal["min", "max", "regression", "adk", "run"]
     name: str
-    """What is asked, in words. It stays the same from run to run."""
+    """What is checked, in words. It stays the same from run to run, so CI can track it."""
     contender: str | None = None
     score: str | None = None
     unit: str = "number"
     outcome: Outcome
     reason: str
     limit: float | None = None
-    """For a regression: the margin."""
+    """The threshold or, for a regression, the margin."""
     value: float | None = None
-    """For a regression: the run's mean minus the baseline's. For ADK: the lowest case's."""
+    """The value checked. For a regression, the run's mean minus the baseline's; for ADK, the lowest case."""
     low: float | None = None
     high: float | None = None
     """The 95% interval of a regression's value."""
     n: int = 0
-    """The cases that the value rests on."""
+    """The number of cases behind the value."""
     missing: float | None = None
     """The share of the planned trials that gave no value."""
     cases: tuple[CaseResult, ...] = ()
-    """Those that got worse than the baseline, or that are beyond a limit which was not kept. Worst first."""
+    """The cases that got worse than the baseline, or that are beyond a failed limit, worst first."""
 
 
 class Decision(Record):

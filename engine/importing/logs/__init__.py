@@ -1,4 +1,8 @@
-"""Importing other agents' logs as a run. docs/importing.md describes it."""
+"""Importing other agents' logs as a run.
+
+All logs are read first (`buffer`), then given their contenders (`contenders`) and outcomes (`outcomes`),
+and then stored and scored (`storing`).
+"""
 
 import asyncio
 from collections import defaultdict
@@ -12,14 +16,14 @@ from bakeoff.core.text import encodable, plural
 from bakeoff.datasets.logs.finding import candidates
 from bakeoff.datasets.logs.formats import find_format
 from bakeoff.engine.importing.logs import contenders, storing
-from bakeoff.engine.importing.logs.buffer import Item, LogBuffer
+from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
 from bakeoff.engine.importing.logs.outcomes import OutcomeFile, attach, outcome_file
 from bakeoff.engine.importing.logs.report import ContenderLogs, Report
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import check_tag
 
 Progress = Callable[[str, int, int], None]
-"""Given what is being done, and how many of how many."""
+"""Called with the current activity, the number done and the total."""
 
 
 async def import_logs(
@@ -32,7 +36,10 @@ async def import_logs(
     tag: str | None = None,
     progress: Progress = lambda what, done, total: None,
 ) -> Report:
-    """Files that cannot be read are in the report. Any other fault raises UserError before a log is stored."""
+    """Import the logs under `paths`.
+
+    Unreadable files are listed in the report. Any other problem raises UserError before a log is stored.
+    """
     check_tag(tag)
     if contender is not None and not contender.strip():
         raise UserError("--contender is empty. Give the name to show for these logs, or leave it out.")
@@ -45,7 +52,7 @@ async def import_logs(
         for done, file in enumerate(files, 1):
             buffer.read(file, chosen)
             progress("Reading", done, len(files))
-            await asyncio.sleep(0)  # where Ctrl-C takes effect
+            await asyncio.sleep(0)  # lets Ctrl-C interrupt
         with store.imports.turn():
             return await _store(store, buffer, given, contender and contender.strip(), tag, progress)
 
@@ -58,9 +65,9 @@ async def _store(
     tag: str | None,
     progress: Progress,
 ) -> Report:
-    homes = _recognise(store, buffer.items)
+    earlier_runs = _mark_imported(store, buffer.items)
     new = [item for item in buffer.items if not item.known]
-    run, remarks = _continued(store, homes, tag), _file_remarks(buffer)
+    run, remarks = _run_to_extend(store, earlier_runs, tag), _file_remarks(buffer)
     if new:
         remarks += contenders.assign(new, run.contenders if run else (), name)
         remarks += contenders.repeats_remark(new)
@@ -75,8 +82,8 @@ async def _store(
         done = count(1)
         run = run or storing.new_run(new, tag)
         run = await storing.add(store, run, buffer, new, lambda: progress("Storing", next(done), len(new)))
-    elif homes:
-        run = run if run and run.id in homes else list(homes.values())[-1]
+    elif earlier_runs:
+        run = run if run and run.id in earlier_runs else list(earlier_runs.values())[-1]
     else:
         run = None
     if run and tag and run.tag != tag:
@@ -89,31 +96,31 @@ async def _store(
         imported=len(new),
         duplicates=len(buffer.items) - len(new) + buffer.copies,
         updated=updated,
-        contenders=_arrivals(store, buffer.items, run),
+        contenders=_count_outcomes(store, buffer.items, run),
         refused=buffer.refused,
         skipped=buffer.skipped,
         remarks=[encodable(remark) for remark in remarks],
     )
 
 
-def _recognise(store: Store, items: Sequence[Item]) -> dict[str, Run]:
-    """Marks the items that were imported before, and returns the runs that have them."""
-    homes: dict[str, Run] = {}
+def _mark_imported(store: Store, items: Sequence[BufferedLog]) -> dict[str, Run]:
+    """Set `known` on the logs that were imported before, and return the runs that hold them."""
+    earlier_runs: dict[str, Run] = {}
     for item in items:
         item.known = next(
             (each for each in store.imports.of(item.fingerprint) if item.is_same(each.task)), None
         )
         if known := item.known:
-            run = homes[known.run] = homes.get(known.run) or store.runs.get(known.run)
+            run = earlier_runs[known.run] = earlier_runs.get(known.run) or store.runs.get(known.run)
             item.contender = next(each for each in run.contenders if each.label == known.contender)
-    return homes
+    return earlier_runs
 
 
-def _continued(store: Store, homes: dict[str, Run], tag: str | None) -> Run | None:
+def _run_to_extend(store: Store, earlier_runs: dict[str, Run], tag: str | None) -> Run | None:
     """The imported run that has the tag, or else the one run that has some of these logs."""
     if tag and (tagged := next((run for run in store.runs.all() if run.tag == tag), None)):
         return tagged if tagged.origin == "import" else None
-    [only] = homes.values() if len(homes) == 1 else [None]
+    [only] = earlier_runs.values() if len(earlier_runs) == 1 else [None]
     return only if only and not (tag and only.tag) else None
 
 
@@ -125,11 +132,11 @@ def _file_remarks(buffer: LogBuffer) -> list[str]:
     return remarks
 
 
-def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[ContenderLogs]:
-    groups: defaultdict[tuple[str, str], list[Item]] = defaultdict(list)
+def _count_outcomes(store: Store, items: Sequence[BufferedLog], run: Run | None) -> list[ContenderLogs]:
+    groups: defaultdict[tuple[str, str], list[BufferedLog]] = defaultdict(list)
     for item in items:
         groups[item.known.run if item.known else run.id if run else "", item.contender.label].append(item)
-    arrivals = []
+    counts = []
     for (run_id, label), own in groups.items():
         outcomes = [
             store.trials.get(item.known.trial, events=False).evidence.get("outcome")
@@ -137,7 +144,7 @@ def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[Cont
             else item.outcome
             for item in own
         ]
-        arrivals.append(
+        counts.append(
             ContenderLogs(
                 run=run_id,
                 contender=label,
@@ -149,4 +156,4 @@ def _arrivals(store: Store, items: Sequence[Item], run: Run | None) -> list[Cont
                 unknown=outcomes.count(None),
             )
         )
-    return arrivals
+    return counts

@@ -1,4 +1,4 @@
-"""Reading every log before any is stored, since what each one is depends on the others."""
+"""Reading every log before any is stored, because a log's contender and repeat depend on the other logs."""
 
 import json
 import tempfile
@@ -25,43 +25,42 @@ _IN_MEMORY = 64 * MEGABYTE
 
 
 @dataclass(eq=False)
-class Item:
-    """As much of a log as it takes to find its place in a run."""
+class BufferedLog:
+    """What is needed to place a log in a run. The log itself stays in the buffer, at `offset`."""
 
     path: Path
     fingerprint: str
     case: Case
     task: str | None
-    """The case's id, if that is firm."""
+    """The task id given by the log or its benchmark. None if it was only guessed from the file name."""
     contender: Contender
     repeat: int
     primary: str
-    worked: bool
-    """A model replied in it."""
+    has_reply: bool
     outcome: bool | None
     outcome_source: str
     offset: int
     known: Imported | None = None
-    """Its trial, if it was imported before."""
+    """Where the log is stored, if it was imported before."""
     given: bool = False
-    """The outcome comes from the user's files, not from the log."""
+    """Whether the outcome comes from the user's outcome files rather than from the log."""
 
     def is_same(self, task: str | None) -> bool:
-        """For a log with the same content: a copy under another name is the same, unless that names a task."""
+        """Whether a log with equal content is a copy of this one. It is, unless the two name different tasks."""
         return self.task is None or task is None or self.task == task
 
 
 class LogBuffer:
-    """Holds the logs in a temporary file once they are many, so that memory follows the largest, not their sum."""
+    """Holds the logs, in a temporary file once they are large, so that only one at a time is in memory."""
 
     def __init__(self) -> None:
-        self.items: list[Item] = []
+        self.items: list[BufferedLog] = []
         self.copies = 0
         self.refused: list[FileProblem] = []
         self.skipped: list[FileProblem] = []
         self.remarks: dict[str, dict[Path, None]] = {}
-        """The files that each is about."""
-        self._alike: dict[str, list[Item]] = {}
+        """Each remark, and the files that it applies to."""
+        self._by_fingerprint: dict[str, list[BufferedLog]] = {}
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
 
     def __enter__(self) -> Self:
@@ -76,14 +75,14 @@ class LogBuffer:
             if cleaned := without_secrets(log, serialised):
                 log, serialised = cleaned, to_json(cleaned)
                 self._remark("a key that it held is stored as [hidden].", place)
-            for remark in (*log.remarks, *_doubts(log)):
+            for remark in (*log.remarks, *_usage_warnings(log)):
                 self._remark(remark, place)
-            self._put(log, place, serialised)
+            self._add(log, place, serialised)
 
     def refuse(self, path: Path, error: UserError) -> None:
         self.refused.append(_problem(path, error))
 
-    def log(self, item: Item) -> Log:
+    def log(self, item: BufferedLog) -> Log:
         self._file.seek(item.offset)
         return Log.model_validate(json.loads(self._file.readline()))
 
@@ -91,26 +90,27 @@ class LogBuffer:
         try:
             for found in read_logs(candidate.path, format):
                 if isinstance(found, UserError):
-                    self._set_aside(candidate, found)
+                    self._record_problem(candidate, found)
                 else:
                     yield found
         except UserError as error:
-            self._set_aside(candidate, error)
+            self._record_problem(candidate, error)
 
-    def _set_aside(self, candidate: Candidate, error: UserError) -> None:
-        is_loss = (
+    def _record_problem(self, candidate: Candidate, error: UserError) -> None:
+        """Refuse a file that was named or looks like a log. Other files in a folder are only skipped."""
+        is_refused = (
             candidate.named
             or isinstance(error, Damaged)
             or (candidate.promising and not isinstance(error, Unknown))
         )
-        (self.refused if is_loss else self.skipped).append(_problem(candidate.path, error))
+        (self.refused if is_refused else self.skipped).append(_problem(candidate.path, error))
 
     def _remark(self, remark: str, place: Place) -> None:
         self.remarks.setdefault(remark, {})[place.path] = None
 
-    def _put(self, log: Log, place: Place, serialised: str) -> None:
+    def _add(self, log: Log, place: Place, serialised: str) -> None:
         outcome = log.trial.evidence.get("outcome")
-        item = Item(
+        item = BufferedLog(
             path=place.path,
             fingerprint=log.fingerprint,
             case=log.case,
@@ -118,18 +118,18 @@ class LogBuffer:
             contender=log.contender,
             repeat=log.trial.repeat,
             primary=log.primary,
-            worked=bool(log.trial.model_calls),
+            has_reply=bool(log.trial.model_calls),
             outcome=outcome if isinstance(outcome, bool) else None,
             outcome_source=str(log.trial.evidence.get("outcome_source", "the log")),
             offset=self._file.tell(),
         )
-        alike = self._alike.setdefault(log.fingerprint, [])
-        if twin := next((other for other in alike if item.is_same(other.task)), None):
+        same_content = self._by_fingerprint.setdefault(log.fingerprint, [])
+        if original := next((other for other in same_content if item.is_same(other.task)), None):
             self.copies += 1
-            if twin.task is None and item.task is not None:  # the better name stands
-                twin.path, twin.case, twin.task = item.path, item.case, item.task
-            if twin.outcome is None:
-                twin.outcome = item.outcome
+            if original.task is None and item.task is not None:  # prefer the copy that names its task
+                original.path, original.case, original.task = item.path, item.case, item.task
+            if original.outcome is None:
+                original.outcome = item.outcome
             return
         try:
             self._file.write(encodable(serialised).encode())
@@ -138,11 +138,11 @@ class LogBuffer:
             raise UserError(
                 f"The temporary folder cannot hold the logs: {error.strerror}. Free some space, or set TMPDIR."
             ) from None
-        alike.append(item)
+        same_content.append(item)
         self.items.append(item)
 
 
-def _doubts(log: Log) -> Iterator[str]:
+def _usage_warnings(log: Log) -> Iterator[str]:
     trial = log.trial
     if trial.cost_usd == 0 and trial.tokens_in and not log.contender.models:
         yield "it states a cost of 0 though tokens were used, so its model may have had no price."

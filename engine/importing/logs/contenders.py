@@ -1,27 +1,27 @@
-"""Deciding which logs are one contender's."""
+"""Grouping imported logs into contenders, and labelling those."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from bakeoff.core.text import one_line, plural
 from bakeoff.core.trial import Contender
-from bakeoff.engine.importing.logs.buffer import Item
+from bakeoff.engine.importing.logs.buffer import BufferedLog
 
 _LONGEST_LABEL = 120
 
 
-def assign(items: Sequence[Item], present: Sequence[Contender], name: str | None) -> list[str]:
-    """Gives each item its contender, which may be one that the run has. Returns remarks."""
-    systems: defaultdict[str, list[Item]] = defaultdict(list)
+def assign(items: Sequence[BufferedLog], present: Sequence[Contender], name: str | None) -> list[str]:
+    """Set each log's contender, reusing those `present` in the run. Returns remarks for the user."""
+    systems: defaultdict[str, list[BufferedLog]] = defaultdict(list)
     for item in items:
         systems[name or item.contender.label].append(item)
     taken, remarks = list(present), []
     for system, own in systems.items():
-        groups = [own] if name else _designs(own, present)
+        groups = [own] if name else _split_by_setup(own, present)
         for group in groups:
             mixed = len({item.contender.id for item in group}) > 1
             contender = _named(group, name) if name else _merged(group)
-            contender = _placed(contender, system, len(groups) > 1, taken)
+            contender = _find_or_add(contender, system, len(groups) > 1, taken)
             if mixed and not name:
                 ways = f"models ({contender.model})" if ", " in (contender.model or "") else "settings"
                 remarks.append(
@@ -33,62 +33,66 @@ def assign(items: Sequence[Item], present: Sequence[Contender], name: str | None
     return remarks
 
 
-def _designs(items: list[Item], present: Sequence[Contender]) -> list[list[Item]]:
-    """Two models or set-ups that tried the same task are being compared, so they never merge."""
-    working = {item.contender.id: item.contender for item in items if item.worked}
-    for item in items if len(working) == 1 else ():
-        # A log that ends before the first reply may not name its model. Leaving it out would flatter that.
-        if not item.worked and item.contender.model is None:
-            [item.contender] = working.values()
-    known = {part for each in present for part in _parts(each)}
+def _split_by_setup(items: list[BufferedLog], present: Sequence[Contender]) -> list[list[BufferedLog]]:
+    """Group one system's logs. Models or settings that tried the same task are being compared, so stay apart."""
+    replied = {item.contender.id: item.contender for item in items if item.has_reply}
+    for item in items if len(replied) == 1 else ():
+        # A log that ends before the first reply may name no model. Leaving it out would inflate the score.
+        if not item.has_reply and item.contender.model is None:
+            [item.contender] = replied.values()
+    known = {part for each in present for part in _member_ids(each)}
     if any(item.contender.models or item.contender.id in known for item in items):
         return _grouped(items, lambda each: each.id)
-    by_model = _apart_if_rivals(items, lambda each: each.model)
-    return [group for own in by_model for group in _apart_if_rivals(own, lambda each: each.id)]
+    by_model = _split_if_same_task(items, lambda each: each.model)
+    return [group for own in by_model for group in _split_if_same_task(own, lambda each: each.id)]
 
 
-def _apart_if_rivals(items: list[Item], trait: Callable[[Contender], object]) -> list[list[Item]]:
-    groups = _grouped(items, trait)
+def _split_if_same_task(
+    items: list[BufferedLog], key_of: Callable[[Contender], object]
+) -> list[list[BufferedLog]]:
+    groups = _grouped(items, key_of)
     tried = Counter(key for own in groups for key in {item.case.key for item in own})
     return groups if max(tried.values()) > 1 else [items]
 
 
-def _grouped(items: list[Item], trait: Callable[[Contender], object]) -> list[list[Item]]:
-    groups: defaultdict[object, list[Item]] = defaultdict(list)
+def _grouped(items: list[BufferedLog], key_of: Callable[[Contender], object]) -> list[list[BufferedLog]]:
+    groups: defaultdict[object, list[BufferedLog]] = defaultdict(list)
     for item in items:
-        groups[trait(item.contender)].append(item)
+        groups[key_of(item.contender)].append(item)
     return list(groups.values())
 
 
-def _merged(items: list[Item]) -> Contender:
-    designs = {item.contender.id: item.contender for item in items}
-    if len(designs) == 1:
+def _merged(items: list[BufferedLog]) -> Contender:
+    setups = {item.contender.id: item.contender for item in items}
+    if len(setups) == 1:
         return items[0].contender
-    options = {"merged": sorted(designs)}
+    options = {"merged": sorted(setups)}
     return items[0].contender.model_copy(update={"options": options, "logged_model": _models(items)})
 
 
-def _parts(contender: Contender) -> set[object]:
+def _member_ids(contender: Contender) -> set[object]:
+    """The contender's own id, and the ids of the set-ups that were merged into it."""
     merged = contender.options.get("merged")
     return {contender.id, *(merged if isinstance(merged, list) else ())}
 
 
-def _named(items: list[Item], name: str) -> Contender:
+def _named(items: list[BufferedLog], name: str) -> Contender:
     agents = ", ".join(sorted({item.contender.agent for item in items}))
     return Contender(label=name, agent=agents, options={"name": name}, logged_model=_models(items))
 
 
-def _models(items: list[Item]) -> str | None:
+def _models(items: list[BufferedLog]) -> str | None:
     return ", ".join(sorted({item.contender.model for item in items if item.contender.model})) or None
 
 
-def _placed(contender: Contender, system: str, among_others: bool, taken: list[Contender]) -> Contender:
+def _find_or_add(contender: Contender, system: str, among_others: bool, taken: list[Contender]) -> Contender:
+    """Return the matching contender in `taken`, or add this one there under a label that is not in use."""
     label = one_line(system, _LONGEST_LABEL) or "agent"
     for other in taken:
         if "name" in contender.options:
             if other.label == label:
                 return other
-        elif contender.id in _parts(other) and other.label.startswith(label):
+        elif contender.id in _member_ids(other) and other.label.startswith(label):
             return other
     labels = {other.label for other in taken}
     if (among_others or label in labels) and contender.model and "@" not in label:
@@ -100,8 +104,8 @@ def _placed(contender: Contender, system: str, among_others: bool, taken: list[C
     return taken[-1]
 
 
-def repeats_remark(items: Sequence[Item]) -> list[str]:
-    """Where nothing but the user can tell a second try from a second system."""
+def repeats_remark(items: Sequence[BufferedLog]) -> list[str]:
+    """Point out tasks with several logs: only the user knows whether they are repeats or different systems."""
     tries = Counter((item.contender.label, item.case.key, item.repeat) for item in items)
     doubled = Counter(label for (label, _, _), count in tries.items() if count > 1)
     if not doubled:

@@ -1,4 +1,4 @@
-"""Matching the user's outcome files to logs. An outcome that could be meant for two is refused."""
+"""Matching the user's outcome files to logs. An outcome that could belong to two logs is refused."""
 
 import os
 from collections import defaultdict
@@ -10,7 +10,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.text import encodable, one_line, plural
 from bakeoff.datasets.logs.outcomes import Outcome, read_outcomes
 from bakeoff.datasets.names import plain
-from bakeoff.engine.importing.logs.buffer import Item
+from bakeoff.engine.importing.logs.buffer import BufferedLog
 
 _SYSTEMS = ("openhands", "swe-agent", "mini-swe-agent", "live-swe-agent", "metagpt")
 
@@ -22,7 +22,7 @@ class OutcomeFile(NamedTuple):
 
 
 def outcome_file(given: str) -> OutcomeFile:
-    """From `FILE` or `CONTENDER=FILE`."""
+    """Read the file of an `--outcomes FILE` or `--outcomes CONTENDER=FILE`."""
     contender, _, path = (
         ("", "", given) if os.path.exists(given) or "=" not in given else given.partition("=")
     )
@@ -30,12 +30,12 @@ def outcome_file(given: str) -> OutcomeFile:
     return OutcomeFile(file, contender or None, read_outcomes(file))
 
 
-def attach(files: Sequence[OutcomeFile], items: Sequence[Item]) -> list[str]:
-    """Gives each item the outcome that is about it. Returns remarks."""
+def attach(files: Sequence[OutcomeFile], items: Sequence[BufferedLog]) -> list[str]:
+    """Set each log's outcome from the files. Returns remarks for the user."""
     remarks, overruled = [], 0
     for file in files:
-        matches = _matches(file, _addressed(file, items))
-        _refuse_another_systems(file, [item for item, _ in matches])
+        matches = _matches(file, _logs_addressed(file, items))
+        _refuse_other_systems_file(file, [item for item, _ in matches])
         if not matches:
             wanted = next((each.task or each.file for each in file.outcomes), "")
             remarks.append(
@@ -58,8 +58,8 @@ def attach(files: Sequence[OutcomeFile], items: Sequence[Item]) -> list[str]:
     return remarks
 
 
-def _addressed(file: OutcomeFile, items: Sequence[Item]) -> Sequence[Item]:
-    """SWE-bench calls a report `SYSTEM.RUN.json`, so a part of the file's name can say whose it is."""
+def _logs_addressed(file: OutcomeFile, items: Sequence[BufferedLog]) -> Sequence[BufferedLog]:
+    """The logs that a file is for. SWE-bench names reports `SYSTEM.RUN.json`, so the name can tell."""
     labels = list(dict.fromkeys(item.contender.label for item in items))
     if file.contender is not None:
         if file.contender not in labels:
@@ -78,7 +78,7 @@ def _name_parts(file: OutcomeFile) -> set[str]:
     return {plain(part) for part in file.path.stem.split(".")}
 
 
-def _refuse_another_systems(file: OutcomeFile, matched: Sequence[Item]) -> None:
+def _refuse_other_systems_file(file: OutcomeFile, matched: Sequence[BufferedLog]) -> None:
     parts = _name_parts(file)
     named = [system for system in _SYSTEMS if plain(system) in parts]
     if not named or file.contender or any(each.contender or each.file for each in file.outcomes):
@@ -91,8 +91,8 @@ def _refuse_another_systems(file: OutcomeFile, matched: Sequence[Item]) -> None:
             )
 
 
-def _matches(file: OutcomeFile, items: Sequence[Item]) -> list[tuple[Item, bool]]:
-    index: defaultdict[tuple[str, str], list[Item]] = defaultdict(list)
+def _matches(file: OutcomeFile, items: Sequence[BufferedLog]) -> list[tuple[BufferedLog, bool]]:
+    index: defaultdict[tuple[str, str], list[BufferedLog]] = defaultdict(list)
     for item in items:
         index["task", item.case.id].append(item)
         index["file", item.path.name].append(item)
@@ -118,7 +118,7 @@ def _matches(file: OutcomeFile, items: Sequence[Item]) -> list[tuple[Item, bool]
     return matches
 
 
-def _is_about(outcome: Outcome, parts: tuple[str, ...], item: Item) -> bool:
+def _is_about(outcome: Outcome, parts: tuple[str, ...], item: BufferedLog) -> bool:
     names = (plain(item.contender.label), plain(item.contender.agent))
     return (
         (not outcome.contender or plain(outcome.contender) in names)

@@ -1,4 +1,4 @@
-"""What an import did. The fields are those of `import --json`, and a promise."""
+"""What an import did. `import --json` prints these fields: add fields, but never change one."""
 
 from bakeoff.core.record import Record
 from bakeoff.core.text import plural
@@ -30,20 +30,17 @@ class Report(Record):
     duplicates: int
     """Logs that the database already had, or that were given twice."""
     updated: int
-    """Those of the duplicates whose outcome was added or changed."""
+    """The number of duplicates whose outcome was added or changed."""
     contenders: list[ContenderLogs]
     refused: list[FileProblem]
     skipped: list[FileProblem]
-    """Files in folders that are no logs."""
+    """Files in the given folders that are not logs."""
     remarks: list[str]
 
     @property
     def headline(self) -> str:
-        said = [
-            f"Imported {plural(self.imported, 'log')} into run {self.run}."
-            if self.imported
-            else "Nothing new."
-        ]
+        imported = f"Imported {plural(self.imported, 'log')} into run {self.run}."
+        said = [imported if self.imported else "Nothing new."]
         if self.duplicates:
             said.append(f"{plural(self.duplicates, 'log')} had been imported already.")
         if self.updated:

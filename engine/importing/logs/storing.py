@@ -14,18 +14,18 @@ from bakeoff.core.text import encodable
 from bakeoff.core.trial import COUNTED, Trial
 from bakeoff.datasets.logs.log import Log
 from bakeoff.engine.grading.scoring import Scoring
-from bakeoff.engine.importing.logs.buffer import Item, LogBuffer
+from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
 
 SCORERS = ("outcome", "process", "conduct")
-"""None needs a model. `trajectory` joins them where a log has reference calls."""
+"""Scorers that need no model. `trajectory` is added if a log has reference calls."""
 _MOST_REPEATS = 10_000
 _INTERRUPTED = "The import was interrupted. Import the same files again to finish it."
 
 
-def new_run(items: Sequence[Item], tag: str | None) -> Run:
+def new_run(items: Sequence[BufferedLog], tag: str | None) -> Run:
     primaries = {item.primary for item in items}
     common = Path(os.path.commonpath([os.path.abspath(item.path) for item in items]))
     return Run(
@@ -42,33 +42,33 @@ def new_run(items: Sequence[Item], tag: str | None) -> Run:
 
 
 async def add(
-    store: Store, run: Run, buffer: LogBuffer, items: Sequence[Item], tick: Callable[[], None]
+    store: Store, run: Run, buffer: LogBuffer, items: Sequence[BufferedLog], on_stored: Callable[[], None]
 ) -> Run:
-    """A log is stored with its scores or not at all, so an import that is cut short can be taken up again."""
+    """Store each log and its scores in one transaction, so that an interrupted import can be run again."""
     with ExitStack() as held:
         with store.connection.transaction():
             run = run if run.id else store.runs.add(run, ())
             held.enter_context(store.runs.lease(run.id))
-            run = _planned(store, store.runs.get(run.id), items)
+            run = _extend_plan(store, store.runs.get(run.id), items)
             store.runs.set_state(run.id, "stopped", _INTERRUPTED)
             scoring = _scoring(run)
         for item in items:
             log = buffer.log(item)
             with store.connection.transaction():
                 await _add(store, scoring, run, item, log)
-            tick()
-            await asyncio.sleep(0)  # where Ctrl-C takes effect
+            on_stored()
+            await asyncio.sleep(0)  # lets Ctrl-C interrupt
         store.runs.set_state(run.id, "done")
     return run
 
 
-async def update(store: Store, items: Sequence[Item]) -> int:
-    """Gives trials that were imported before their items' outcomes. Returns how many changed."""
-    by_run: defaultdict[str, dict[int, Item]] = defaultdict(dict)
+async def update(store: Store, items: Sequence[BufferedLog]) -> int:
+    """Store new or corrected outcomes for logs that were imported before. Returns how many changed."""
+    by_run: defaultdict[str, dict[int, BufferedLog]] = defaultdict(dict)
     for item in items:
         if item.known and item.outcome is not None:
             stored = store.trials.get(item.known.trial, events=False).evidence.get("outcome")
-            # What a log says of itself never undoes what the user gave.
+            # An outcome stated in a log never replaces a stored one. An outcome from the user does.
             if stored is None or (item.given and stored != item.outcome):
                 by_run[item.known.run][item.known.trial] = item
     for run_id, changed in by_run.items():
@@ -87,7 +87,7 @@ def _scoring(run: Run) -> Scoring:
     return Scoring(refs, run.experiment.scorer_settings, Path.cwd())
 
 
-async def _add(store: Store, scoring: Scoring, run: Run, item: Item, log: Log) -> None:
+async def _add(store: Store, scoring: Scoring, run: Run, item: BufferedLog, log: Log) -> None:
     place = {"run": run.id, "case": item.case.id, "contender": item.contender.label, "repeat": item.repeat}
     trial = log.trial.model_copy(update=place | {"source": encodable(item.path.name)})
     if trial.status == "running":
@@ -95,24 +95,24 @@ async def _add(store: Store, scoring: Scoring, run: Run, item: Item, log: Log) -
     trial = store.trials.add(_with_outcome(trial, item))
     store.imports.add(trial.id, item.fingerprint, item.task)
     await scoring.apply(store, item.case, trial)
-    if brought := [score for score in log.scores if not (item.given and score.name == "correct")]:
+    if own_scores := [score for score in log.scores if not (item.given and score.name == "correct")]:
         store.scores.declare(run.id, log.measures)
-        store.scores.add(trial.id, brought)
+        store.scores.add(trial.id, own_scores)
 
 
-def _with_outcome(trial: Trial, item: Item) -> Trial:
+def _with_outcome(trial: Trial, item: BufferedLog) -> Trial:
     if item.outcome is None:
         return trial
     evidence = trial.evidence | {"outcome": item.outcome, "outcome_source": item.outcome_source}
-    # A checker saw what it left, so it counts, as it does in the benchmark's own figure.
+    # A trial that broke off still counts if its result was checked, as it does in the benchmark's own score.
     return trial.model_copy(
         update={"evidence": evidence, "status": trial.status if trial.status in COUNTED else "failed"}
     )
 
 
-def _planned(store: Store, run: Run, items: Sequence[Item]) -> Run:
-    """Gives each item its case and repeat, and stores the plan."""
-    cases = _cases(store, run, items)
+def _extend_plan(store: Store, run: Run, items: Sequence[BufferedLog]) -> Run:
+    """Give each log its case and repeat number, and add the new cases and contenders to the stored run."""
+    cases = _assign_cases(store, run, items)
     used: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for row in store.trials.rows(Filter(runs=(run.id,))):
         used[row.case, row.contender].add(row.repeat)
@@ -134,22 +134,22 @@ def _planned(store: Store, run: Run, items: Sequence[Item]) -> Run:
     return store.runs.extend(run.model_copy(update=plan), cases)
 
 
-def _cases(store: Store, run: Run, items: Sequence[Item]) -> list[Case]:
-    """The new ones. Logs of one task share a case, and each has its own prompt among its events."""
+def _assign_cases(store: Store, run: Run, items: Sequence[BufferedLog]) -> list[Case]:
+    """Give logs of one task the same case, and return the new cases. Each log's events keep its own prompt."""
     known = store.runs.cases(run.id)
     by_identity = {_identity(case): case for case in known}
-    ids, fresh = {case.id for case in known}, []
+    ids, new_cases = {case.id for case in known}, []
     for item in sorted(items, key=lambda item: not item.case.prompt):
         if (identity := _identity(item.case)) not in by_identity:
             names = (f"{item.case.id}#{n}" if n > 1 else item.case.id for n in range(1, len(ids) + 2))
             name = next(name for name in names if name not in ids)
             by_identity[identity] = item.case.model_copy(update={"id": name})
             ids.add(name)
-            fresh.append(by_identity[identity])
+            new_cases.append(by_identity[identity])
         item.case = by_identity[identity]
-    return fresh
+    return new_cases
 
 
 def _identity(case: Case) -> tuple[str, str]:
-    """A dataset of ours may ask one thing twice, under two ids."""
+    """Without a task id the case's id counts too: a bakeoff dataset may hold one question under two ids."""
     return case.key, "" if case.task_id else case.id

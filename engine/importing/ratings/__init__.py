@@ -1,9 +1,12 @@
-"""Storing a table of ratings or scores. It goes in whole or not at all, and twice changes nothing."""
+"""Importing ratings and scores from a table with one row per trial.
+
+A table is stored whole or not at all, and importing it twice changes nothing.
+"""
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -30,11 +33,11 @@ _Matched = list[tuple[Line, TrialRow]]
 class RatingsImport(Record):
     runs: tuple[str, ...]
     added: int
-    """Ratings or scores that were not there before."""
+    """The number of ratings or scores that were not there before."""
     trials: int
-    """Those that the table is about."""
+    """The number of trials that the table's rows matched."""
     without_log: int = 0
-    """Trials that were added to hold scores."""
+    """The number of trials that were created, without a log, to hold scores."""
     remarks: tuple[str, ...] = ()
 
 
@@ -47,17 +50,16 @@ def known_measures(store: Store, runs: Sequence[str]) -> dict[str, Measure]:
 
 def import_ratings(store: Store, path: Path, into: Sequence[str], rater: str | None = None) -> RatingsImport:
     runs = _runs(store, into)
-    sheet = read_ratings_table(path, known_measures(store, [run.id for run in runs]), _rating)
-    with ExitStack() as leases:
-        _lease(store, runs, leases)
-        matched, remarks = _matched(store, runs, sheet, lambda line: line.rater)
+    ratings = read_ratings_table(path, known_measures(store, [run.id for run in runs]), _parse_rating)
+    with _leased(store, runs):
+        matched, remarks = _match_rows(store, runs, ratings, lambda line: line.rater)
         given = [
             Rating(row.id, name, rater or line.rater or encodable(path.stem), int(value), line.comment)
             for line, row in matched
             for name, value in line.values.items()
         ]
-        standing = set(store.ratings.of([row.id for _, row in matched]))
-        fresh = [rating for rating in dict.fromkeys(given) if rating not in standing]
+        stored = set(store.ratings.of([row.id for _, row in matched]))
+        fresh = [rating for rating in dict.fromkeys(given) if rating not in stored]
         with store.connection.transaction():
             store.ratings.add(fresh)
             remarks += _add_outcomes(store, runs, matched, path)
@@ -70,22 +72,24 @@ def import_ratings(store: Store, path: Path, into: Sequence[str], rater: str | N
 def import_scores(
     store: Store, path: Path, into: Sequence[str] = (), judge: str | None = None, tag: str | None = None
 ) -> RatingsImport:
-    """Without `into`, they go to the run that this file made before, or to a new one. Only that gains trials."""
+    """Add a table of scores to the runs `into`.
+
+    Without `into`, the scores go to the run that this file made before, or to a new one.
+    Only then are trials created for rows that match none.
+    """
     source, judge = encodable(path.name), judge or encodable(path.stem)
     earlier = (run for run in store.runs.all() if run.origin == "import" and run.dataset == source)
     runs = _runs(store, into) if into else [run for run in earlier if tag in (None, run.tag)][:1]
     measures = known_measures(store, [run.id for run in runs])
-    sheet = read_ratings_table(path, measures, partial(_score, measures))
-    with ExitStack() as leases:
-        _lease(store, runs, leases)
-        with store.connection.transaction():
-            runs = _runs(store, [run.id for run in runs]) or [store.runs.add(new_run(source, tag), ())]
-            without_log = 0 if into else add_missing(store, runs[0], sheet, source)
-            runs = _runs(store, [run.id for run in runs])
-            matched, remarks = _matched(store, runs, sheet, lambda _: "")
-            remarks += _add_outcomes(store, runs, matched, path)
-            added = sum(_add_scores(store, line, row, measures, judge, source) for line, row in matched)
-    ids, trials = tuple(run.id for run in runs), len({row.id for _, row in matched})
+    ratings = read_ratings_table(path, measures, partial(_parse_score, measures))
+    with _leased(store, runs), store.connection.transaction():
+        ids = tuple(run.id for run in runs or [store.runs.add(new_run(source, tag), ())])
+        without_log = 0 if into else add_missing(store, store.runs.get(ids[0]), ratings, source)
+        runs = _runs(store, ids)  # read again, with the contenders that were just added
+        matched, remarks = _match_rows(store, runs, ratings, lambda _: "")
+        remarks += _add_outcomes(store, runs, matched, path)
+        added = sum(_add_scores(store, line, row, measures, judge, source) for line, row in matched)
+    trials = len({row.id for _, row in matched})
     return RatingsImport(
         runs=ids, added=added, trials=trials, without_log=without_log, remarks=tuple(remarks)
     )
@@ -95,12 +99,15 @@ def _runs(store: Store, names: Sequence[str]) -> list[Run]:
     return list({run.id: run for run in map(store.runs.get, names)}.values())
 
 
-def _lease(store: Store, runs: Sequence[Run], leases: ExitStack) -> None:
-    for run in runs:
-        leases.enter_context(store.runs.lease(run.id))
+@contextmanager
+def _leased(store: Store, runs: Sequence[Run]) -> Iterator[None]:
+    with ExitStack() as leases:
+        for run in runs:
+            leases.enter_context(store.runs.lease(run.id))
+        yield
 
 
-def _rating(_: str, text: str) -> float:
+def _parse_rating(_: str, text: str) -> float:
     if not re.fullmatch(r"[1-5]([.,]0+)?", text):
         raise ValueError(
             "A rating is a whole number from 1 to 5. Scores from 0 to 1 go in with: bakeoff import-scores"
@@ -108,7 +115,7 @@ def _rating(_: str, text: str) -> float:
     return int(text[0])
 
 
-def _score(measures: Mapping[str, Measure], name: str, text: str) -> float:
+def _parse_score(measures: Mapping[str, Measure], name: str, text: str) -> float:
     is_share = name in measures and measures[name].unit == "share"
     if not is_share and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise ValueError("Its comma may be a decimal point or may mark thousands. Write it without one.")
@@ -121,12 +128,13 @@ def _score(measures: Mapping[str, Measure], name: str, text: str) -> float:
     return min(1.0, max(0.0, value)) if is_share else value
 
 
-def _matched(
-    store: Store, runs: Sequence[Run], sheet: RatingsTable, author: Callable[[Line], str]
+def _match_rows(
+    store: Store, runs: Sequence[Run], ratings: RatingsTable, author: Callable[[Line], str]
 ) -> tuple[_Matched, list[str]]:
-    matcher, matched, unmatched = Matcher(store, runs, sheet), [], []
+    """Pair each row with its trial. Two rows by one `author` may not give a trial different values."""
+    matcher, matched, unmatched = Matcher(store, runs, ratings), [], []
     seen: dict[tuple[int, str, str], tuple[float, int]] = {}
-    for line in (line for line in sheet.lines if line.values):
+    for line in (line for line in ratings.lines if line.values):
         if (row := matcher.counted(line)) is None:
             unmatched.append(line.row.number)
             continue
@@ -134,27 +142,23 @@ def _matched(
         for name, value in line.values.items():
             earlier, number = seen.setdefault((row.id, name, author(line)), (value, line.row.number))
             if earlier != value:
-                cause = (
-                    f"{sheet.table.unit} {number} gives the same trial another {name}. Remove one of the two."
-                )
-                raise sheet.table.fault(line.row, cause)
+                cause = f"{ratings.table.unit} {number} gives the same trial another {name}. Remove one of the two."
+                raise ratings.table.fault(line.row, cause)
     names = ", ".join(run.id for run in runs)
     if not matched:
         labels = ", ".join(dict.fromkeys(each.label for run in runs for each in run.contenders))
         raise UserError(
-            f"No row of {sheet.table.source} has a value for a trial of {names}. Check --into, the tasks' ids, "
+            f"No row of {ratings.table.source} has a value for a trial of {names}. Check --into, the tasks' ids, "
             f"and the contenders' names. Known: {labels or 'none'}."
         )
     verb = "was" if len(unmatched) == 1 else "were"
     passed = f"{plural(len(unmatched), 'row')} {verb} passed over, with no finished trial in {names}"
-    return matched, [
-        *sheet.remarks,
-        *([f"{passed}: {places(sheet.table.unit, unmatched)}."] if unmatched else []),
-    ]
+    skipped = [f"{passed}: {places(ratings.table.unit, unmatched)}."] if unmatched else []
+    return matched, [*ratings.remarks, *skipped]
 
 
 def _add_outcomes(store: Store, runs: Sequence[Run], matched: _Matched, path: Path) -> list[str]:
-    """Only where none is known: a checker's finding is never replaced."""
+    """Store the table's outcomes for imported trials that have none. A stored outcome is never replaced."""
     imported = {run.id for run in runs if run.origin == "import"}
     outcomes = (*OutcomeScorer.measures, ConductScorer.measures[0])
     differing = 0
@@ -166,16 +170,14 @@ def _add_outcomes(store: Store, runs: Sequence[Run], matched: _Matched, path: Pa
             evidence = trial.evidence | {"outcome": line.success, "outcome_source": encodable(path.name)}
             store.imports.amend(trial := trial.model_copy(update={"evidence": evidence}))
             outcome = recorded_outcome(trial)
-            scores = [
-                outcome.model_copy(update={"name": each.name, "scorer": _SCORER})
-                for each in outcomes
-                if outcome
-            ]
+            updates = [{"name": each.name, "scorer": _SCORER} for each in outcomes]
+            scores = [outcome.model_copy(update=update) for update in updates if outcome]
             store.scores.declare(row.run, outcomes)
             store.scores.add(row.id, scores)
-    return [
-        f"For {plural(differing, 'trial')} it gives another outcome than the stored one, which stands."
-    ] * (differing > 0)
+    remark = (
+        f"For {plural(differing, 'trial')} the table's outcome differs from the stored one, which is kept."
+    )
+    return [remark] if differing else []
 
 
 def _add_scores(

@@ -1,4 +1,4 @@
-"""Finding the trial that a row of a table is about."""
+"""Finding the trial that a table's row refers to, or creating one without a log to hold its scores."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,15 +16,15 @@ from bakeoff.engine.store.trials import TrialRow
 
 
 class Matcher:
-    def __init__(self, store: Store, runs: Sequence[Run], sheet: RatingsTable) -> None:
-        self._runs, self._sheet = runs, sheet
+    def __init__(self, store: Store, runs: Sequence[Run], ratings: RatingsTable) -> None:
+        self._runs, self._ratings = runs, ratings
         self._by_case: defaultdict[str, list[TrialRow]] = defaultdict(list)
         for run in runs:
             for row in store.trials.rows(Filter(runs=(run.id,))):
                 self._by_case[row.case].append(row)
 
     def contenders(self, name: str) -> list[tuple[str, str]]:
-        """Each as its run and label: by the label as written, else spelled freely, else by the agent."""
+        """The (run, label) pairs that `name` fits: the exact label, else a similar spelling, else the agent."""
         known = [(run.id, each) for run in self._runs for each in run.contenders]
         exact = [(run, each.label) for run, each in known if each.label == name or not name]
         alike = [(run, each.label) for run, each in known if plain(each.label) == plain(name)]
@@ -33,7 +33,7 @@ class Matcher:
         )
 
     def trial(self, line: Line) -> TrialRow | None:
-        """Refuses a row that fits several."""
+        """The trial that the row refers to, if any. Raises UserError if it fits several."""
         contenders = self.contenders(line.contender)
         found = [
             row
@@ -48,7 +48,7 @@ class Matcher:
             fix = f"Give --into only one of {', '.join(runs)}."
         else:
             fix = "Add a column called repeat, counted from 0."
-        raise self._sheet.table.fault(line.row, f"it fits {len(found)} trials. {fix}")
+        raise self._ratings.table.fault(line.row, f"it fits {len(found)} trials. {fix}")
 
     def counted(self, line: Line) -> TrialRow | None:
         row = self.trial(line)
@@ -69,23 +69,24 @@ def new_run(name: str, tag: str | None) -> Run:
     )
 
 
-def add_missing(store: Store, run: Run, sheet: RatingsTable, source: str) -> int:
-    matcher = Matcher(store, [run], sheet)
+def add_missing(store: Store, run: Run, ratings: RatingsTable, source: str) -> int:
+    """Create a trial for each row that matches none, and return how many that was."""
+    matcher = Matcher(store, [run], ratings)
     spellings: dict[str, str] = {}
     missing: dict[tuple[str, str, int], Line] = {}
-    for line in sheet.lines:
+    for line in ratings.lines:
         if line.values and matcher.trial(line) is None:
             label = spellings.setdefault(plain(line.contender), line.contender or "agent")
             known = [each for _, each in matcher.contenders(line.contender)] or [label]
             if len(known) > 1:
                 cause = f"name one of {', '.join(known)} in a column called contender."
-                raise sheet.table.fault(line.row, cause)
+                raise ratings.table.fault(line.row, cause)
             missing[known[0], line.case, line.repeat or 0] = line
-    _extend(store, run, list(missing), source)
+    _add_trials(store, run, list(missing), source)
     return len(missing)
 
 
-def _extend(store: Store, run: Run, places: Sequence[tuple[str, str, int]], source: str) -> None:
+def _add_trials(store: Store, run: Run, places: Sequence[tuple[str, str, int]], source: str) -> None:
     if not places:
         return
     known = {row.id for row in store.runs.case_rows(run.id)}

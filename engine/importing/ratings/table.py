@@ -23,23 +23,16 @@ _FIELDS = {
 _OUTCOMES = ("success", "resolved", "correct")
 _METRIC = re.compile(r"m(\d)[._](\d)(?!\d)", re.IGNORECASE)
 _BLANK = ("", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none")
-_TRUTH = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
-}
+_TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 
-Read = Callable[[str, str], float]
-"""Given a score's name and a cell. Raises ValueError, saying what it should be."""
+ParseCell = Callable[[str, str], float]
+"""Given a score's name and a cell's text, returns the value or raises ValueError to say what is expected."""
 
 
 @dataclass(frozen=True)
 class Line:
+    """One row of the table, parsed."""
+
     row: Row
     case: str
     contender: str
@@ -59,12 +52,12 @@ class RatingsTable:
 
 
 def plain(name: str) -> str:
-    """`SWE-agent` and `swe_agent` are one name."""
+    """Drop case and punctuation, so that `SWE-agent` and `swe_agent` compare equal."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def read_ratings_table(path: Path, scores: Collection[str], read: Read) -> RatingsTable:
-    """A column is a score if it has one of these names, begins with a metric's id, or begins with `score:`."""
+def read_ratings_table(path: Path, scores: Collection[str], read: ParseCell) -> RatingsTable:
+    """Read the table. A column holds a score if it is named in `scores`, or starts with a metric id or `score:`."""
     names = {plain(name): name for name in scores} | dict.fromkeys(_OUTCOMES, SUCCESS)
     table = read_table(path, lambda cell: _is_field(cell) or _score_in(cell, names) is not None)
     spelled = {plain(column): column for column in table.columns}
@@ -100,7 +93,7 @@ def _score_in(column: str, names: dict[str, str]) -> str | None:
     return None if "@" in bare else names.get(plain(bare), bare if is_own else None)
 
 
-def _line(table: Table, row: Row, fields: dict[str, str], columns: dict[str, str], read: Read) -> Line:
+def _line(table: Table, row: Row, fields: dict[str, str], columns: dict[str, str], read: ParseCell) -> Line:
     case, contender, repeat, rater, comment = (cell_text(row.cells.get(fields[field])) for field in _FIELDS)
     if not case or (fields["contender"] and not contender):
         raise table.fault(
@@ -115,7 +108,7 @@ def _line(table: Table, row: Row, fields: dict[str, str], columns: dict[str, str
         if (text := cell_text(row.cells.get(column))).lower() in _BLANK:
             continue
         try:
-            value = _truth(text) if name == SUCCESS else read(name, text)
+            value = _parse_outcome(text) if name == SUCCESS else read(name, text)
         except ValueError as error:
             raise table.fault(row, f"'{column}' is '{one_line(text, 40)}'. {error}") from None
         if values.setdefault(name, value) != value:
@@ -124,7 +117,7 @@ def _line(table: Table, row: Row, fields: dict[str, str], columns: dict[str, str
     return Line(row, case, contender, int(repeat) if repeat else None, rater, comment, success, values)
 
 
-def _truth(text: str) -> bool:
-    if text.lower() not in _TRUTH:
+def _parse_outcome(text: str) -> bool:
+    if text.lower() not in _TRUE + _FALSE:
         raise ValueError("It should be 1 or 0, true or false, yes or no.")
-    return _TRUTH[text.lower()]
+    return text.lower() in _TRUE

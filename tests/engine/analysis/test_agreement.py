@@ -113,7 +113,7 @@ async def test_a_row_that_fits_several_trials_is_refused_and_our_own_runs_get_no
     text = f"case,agent,repeat,score:mine,success\n{case},cot,1,7,0\nother,cot,0,8,1\n"
     brought = import_scores(bench.store, table(text), ["r1"])
     assert (brought.added, brought.without_log, values(bench.store, "correct")) == (1, 0, [1] * 4)
-    assert ["passed over" in brought.remarks[0], "another outcome" in brought.remarks[1]] == [True, True]
+    assert ["passed over" in brought.remarks[0], "outcome differs" in brought.remarks[1]] == [True, True]
 
 
 def test_agreement_sets_the_judge_against_ratings_and_success_and_lists_the_largest_gaps(store, table):
