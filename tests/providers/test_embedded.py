@@ -48,7 +48,7 @@ async def test_closing_reaps_the_process_of_a_call_that_was_cancelled_again_and_
     before = asyncio.all_tasks()
     async with Providers() as providers:
         model = await providers.connect(f"embedded:{folder}", Sampling(max_tokens=200))
-        process = model._offer.wire._worker._process
+        process = model._routes._routes[0].client._worker._process
 
         def cancel_until_done(_=None):
             if call.cancel():
