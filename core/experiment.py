@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints
+from pydantic_core import PydanticCustomError
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling
@@ -20,12 +21,12 @@ class Price(Record):
 
 
 class Variant(Record):
-    """A contender spelled out: an agent with options, models or limits of its own."""
+    """A contender that is described in full: an agent with its own options, models or limits."""
 
     agent: str
     label: str | None = None
     model: str | None = None
-    """Without one, it runs on each of the experiment's models."""
+    """Without a model, the agent runs on each of the experiment's models."""
     roles: dict[str, str] = Field(default_factory=dict)
     """A model, or a remote agent's URL, for each of these sub-agents."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
@@ -34,7 +35,7 @@ class Variant(Record):
 
 
 class Criterion(Record):
-    """A judged score, in the user's words."""
+    """A score that a judge model gives, defined by the user's own description."""
 
     text: str = Field(pattern=r"\S")
     sees: tuple[Literal["answer", "reference", "steps"], ...] = Field(default=("answer",), min_length=1)
@@ -45,6 +46,16 @@ _ScoreName = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 _Criterion = Annotated[
     Criterion, BeforeValidator(lambda given: {"text": given} if isinstance(given, str) else given)
 ]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"\xff\xff\xff\xff".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise PydanticCustomError(
+            "encoding", "It should name a text encoding, such as utf-8, windows-1252 or shift-jis"
+        ) from None
+    return name
 
 
 class Selection(Record):
@@ -58,6 +69,8 @@ class Selection(Record):
     """That question's answer, if it is known."""
     prompt_field: str | None = None
     answer_field: str | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """The text encoding of the dataset files. Without one, it is detected."""
     labels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Keep the cases that have one of these values for each of these labels."""
     max_cases: int | None = Field(default=None, ge=1)
@@ -68,40 +81,40 @@ class Selection(Record):
 
 class Experiment(Selection):
     agents: tuple[str, ...] = ()
-    """Each runs on each model. With no agents and no contenders, the default agents run."""
+    """Every agent runs on every model. With no agents and no contenders, the default agents run."""
     models: tuple[str, ...] = ()
-    """With none, one is chosen from what this machine offers."""
+    """If empty, a default model is chosen from those available."""
     contenders: tuple[Variant, ...] = ()
     repeats: int = Field(default=1, ge=1, le=10_000)
     sampling: Sampling = Field(default_factory=Sampling)
     limits: Limits = Field(default_factory=Limits)
     tools: tuple[str, ...] = ()
-    """Offered in every case, beside the case's own."""
+    """Tools offered in every case, in addition to the case's own."""
     mcp_config: str | None = None
     """The path of an `mcpServers` file, whose tools are offered too. It may hold secrets, so it is not stored."""
     unsafe_shell: bool = False
-    """Where there is no sandbox, a workspace runs commands without one."""
+    """Lets agents run shell commands on a machine that has no sandbox."""
     skip_validation: bool = False
     scorers: tuple[str, ...] = ()
-    """Applied beside the dataset's own."""
+    """Scorers applied in addition to the dataset's own."""
     scorer_settings: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
-    """By the scorer's name."""
+    """Keyword arguments for each scorer, by the scorer's name."""
     primary: str | None = None
     criteria: dict[_ScoreName, _Criterion] = Field(default_factory=dict)
-    """Judged scores, by name. A text alone is judged on the answer."""
+    """Judged scores, by name. For a criterion given as plain text, the judge sees the answer."""
     judge: str | None = None
-    """The model for judged scores. It takes none of the contenders' sampling."""
+    """The model for judged scores. The contenders' sampling settings do not apply to it."""
     judge_context: int | None = Field(default=None, ge=1)
     judge_temperature: float = Field(default=0, ge=0, allow_inf_nan=False)
     judge_max_tokens: int | None = Field(default=None, ge=1)
     sample_rate: int | None = Field(default=None, ge=1)
-    """Metrics of single tool calls take every Nth, from the first."""
+    """Metrics that judge single tool calls judge every Nth call, starting with the first."""
     embedder: str | None = None
     simulator: str | None = None
-    """The model that plays simulated people, for all contenders alike. Without one, rules do."""
+    """The model that plays simulated people, the same for all contenders. Without one, they follow rules."""
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     prices: dict[str, Price] = Field(default_factory=dict)
-    """By `provider:name`, in place of the price table."""
+    """Prices by `provider:name`, which override the price table."""
     concurrency: int | None = Field(default=None, ge=1, le=1024)
     timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
     """Seconds that a server may stay silent in a call."""
@@ -124,7 +137,7 @@ RunState = Literal["running", "paused", "done", "stopped"]
 
 class Run(Record):
     id: str = ""
-    """Given by the store."""
+    """The store assigns the id."""
     created: str
     origin: Literal["run", "import", "sample"] = "run"
     dataset: str
@@ -132,24 +145,24 @@ class Run(Record):
     scorers: tuple[str, ...] = ()
     contenders: tuple[Contender, ...]
     stage_models: dict[str, ModelSpec] = Field(default_factory=dict)
-    """The models that play the environment, by role."""
+    """The simulator models, by role. The name of this field is stored, so it cannot change."""
     experiment: Experiment
-    """As launched, with the latest extension's cases, repeats and caps."""
+    """The experiment as launched, but with the cases, repeats and caps of its latest extension."""
     extensions: tuple[dict[str, JsonValue], ...] = ()
     """Each later change of the experiment: when, and the values before and after."""
     sequential: bool = False
-    """Its length depended on its results, so verdicts need the test that allows repeated looks."""
+    """When the run stopped depended on its results, so verdicts need the test that allows repeated looks."""
     version: str = ""
     git_commit: str | None = None
     git_dirty: bool | None = None
     folder: str | None = None
-    """Where it was launched, and so where its relative paths start."""
+    """The folder in which the run was launched. Its relative paths start there."""
     # The store keeps the rest up to date.
     tag: str | None = None
     note: str = ""
     state: RunState = "stopped"
     reason: str = ""
-    """Why it stopped early or, while it is being judged, how far that has got."""
+    """Why the run stopped early or, while it is being judged, the progress of the judging."""
     cases: int = 0
 
     @property

@@ -1,6 +1,7 @@
 """The built-in task families. Their hooks are named here, and imported only when they are needed."""
 
 import os
+from pathlib import Path
 
 from bakeoff.core.family import Family, lazy
 
@@ -8,7 +9,7 @@ from bakeoff.core.family import Family, lazy
 def _is_goal(name: str) -> bool:
     if not os.path.isdir(name):
         return name.lower().endswith((".md", ".markdown"))
-    return bool(lazy("bakeoff.datasets.goals.read:goal_files")(name))
+    return bool(lazy("bakeoff.datasets.goals.read:goal_files")(Path(name)))
 
 
 def _is_map(name: str) -> bool:

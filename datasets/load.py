@@ -92,7 +92,7 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     known = known_names(selection)
     name = _ENDINGS.sub("", path.name) + (f"#{sheet}" if sheet else "")
     with _collector_paused():
-        content = read_file(path, known, sheet)
+        content = read_file(path, known, sheet, selection.encoding)
         if isinstance(content, Document) and is_squad(content.value):
             return from_squad(name, path)
         table = as_table(content, known, by_position(selection))

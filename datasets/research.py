@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bakeoff.core.case import AnswerType, Case, Dataset, ReferenceCall
+from bakeoff.core.decoding import guess_remarks
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.text import encodable, one_line
@@ -87,7 +88,7 @@ def from_squad(name: str, path: Path) -> Dataset:
     cases = [_case(str(number), *pair, searched) for number, pair in enumerate(asked, 1)]
     if twice := [id for id, times in Counter(case.id for case in cases).items() if times > 1]:
         raise UserError(f"{path} uses the id '{one_line(twice[0], 40)}' twice. Give each question its own.")
-    return dataset_of(name, cases, _remarks([question for _, question in asked]))
+    return dataset_of(name, cases, [*_remarks([question for _, question in asked]), *guess_remarks(path)])
 
 
 def _case(number: str, article: Article, question: Question, path: str) -> Case:

@@ -15,7 +15,7 @@ from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, whole
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # On a CPU this is about a minute of output, and small models that get this far are looping.
 _MAX_TOKENS = 512
-# The engine's own is 1, at which small models ramble.
+# The default of mistralrs is 1, at which small models ramble.
 _TEMPERATURE = 0.3
 _WEAK_BELOW_BYTES = 4 * 10**9
 
@@ -29,7 +29,7 @@ class Embedded:
         self._worker = Worker()
 
     async def models(self) -> list[ModelInfo]:
-        _require_engine()
+        _require_mistralrs()
         folder = await asyncio.to_thread(weights.cached, DEFAULT_MODEL)
         info = ModelInfo(ref=f"embedded:{DEFAULT_MODEL}", tools=False, thinking=False)
         note = "a weak model for trying things out"
@@ -40,24 +40,24 @@ class Embedded:
         ]
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
-        _require_engine()
+        _require_mistralrs()
         name, folder = await weights.locate(name, self._progress)
         ref = f"embedded:{name}"
         _require_chat_template(ref, folder)
         await self._check_loads(ref, folder)
-        most = _context(folder)
+        model_context = _context(folder)
         changes = {
-            "context": sampling.context and min(sampling.context, most or sampling.context),
+            "context": sampling.context and min(sampling.context, model_context or sampling.context),
             "max_tokens": sampling.max_tokens or _MAX_TOKENS,
             "temperature": _TEMPERATURE if sampling.temperature is None else sampling.temperature,
             "thinking": None,
         }
-        settled = sampling.model_copy(update=changes)
+        effective = sampling.model_copy(update=changes)
         weak = f"{ref} is a weak model for trying things out: expect wrong answers."
         return ResolvedModel(
-            ModelSpec(provider="embedded", name=name, sampling=settled, digest=weights.digest(folder)),
-            EmbeddedClient(self._worker, folder, settled),
-            settled.context or most,
+            ModelSpec(provider="embedded", name=name, sampling=effective, digest=weights.digest(folder)),
+            EmbeddedClient(self._worker, folder, effective),
+            effective.context or model_context,
             tools=False,
             evicts=True,
             more_context="Choose a model with a longer one.",
@@ -65,13 +65,14 @@ class Embedded:
         )
 
     async def pull(self, name: str, progress: Progress) -> None:
+        _require_mistralrs()
         await weights.locate(name, progress)
 
     async def close(self) -> None:
         await self._worker.stop()
 
     async def _check_loads(self, ref: str, folder: Path) -> None:
-        """It stays loaded, so the check costs a run on one model nothing."""
+        """Loads the model to check it. It stays loaded, so a run with one model loses no time."""
         try:
             async with self._worker.busy:
                 await self._worker.load(folder)
@@ -79,9 +80,17 @@ class Embedded:
             raise UserError(f"{ref}: {error} Choose another, such as embedded:{DEFAULT_MODEL}.") from None
 
 
-def _require_engine() -> None:
-    if importlib.util.find_spec("mistralrs") is None:
-        raise UserError("Embedded models need the mistralrs package. Run: pip install mistralrs")
+def is_installed() -> bool:
+    """Whether mistralrs, which runs the models, is here. Installing bakeoff omits it where it has no wheel."""
+    return importlib.util.find_spec("mistralrs") is not None
+
+
+def _require_mistralrs() -> None:
+    if not is_installed():
+        raise UserError(
+            "Embedded models need the mistralrs package, which does not exist for Intel Macs, Windows on ARM or "
+            "Alpine. There, use Ollama or a hosted model. Elsewhere, run: pip install mistralrs"
+        )
 
 
 def _settings(file: Path) -> dict[str, object]:

@@ -14,7 +14,7 @@ from bakeoff.core.model import Endpoint, Model, Sampling
 from bakeoff.core.retry import RetryPolicy, Sleep
 from bakeoff.providers.anthropic import Anthropic
 from bakeoff.providers.cost import listed_context, pricer
-from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded
+from bakeoff.providers.embedded import DEFAULT_MODEL, Embedded, is_installed
 from bakeoff.providers.model import ConnectedModel
 from bakeoff.providers.ollama import EMBEDDING, Ollama
 from bakeoff.providers.openai import OpenAICompatible
@@ -38,6 +38,10 @@ _PROTOCOLS: dict[str, Callable[[ServerConfig], Provider]] = {
     "anthropic": Anthropic,
 }
 _OPENAI_DEFAULT = "gpt-4o-mini"
+
+
+class NoDefaultModel(UserError):
+    """No model was named, and none is available to choose."""
 
 
 class Providers:
@@ -94,6 +98,11 @@ class Providers:
             kind = "newest model with tool calling" if best.tools else "newest model"
             return best.ref, f"Using {best.ref} because Ollama is running, and this is its {kind}."
         ollama = "Ollama has no chat model" if report.healthy else "Ollama is not running"
+        if not is_installed():
+            raise NoDefaultModel(
+                f"There is no default model: OPENAI_API_KEY is not set, {ollama}, and the embedded model is not "
+                "installed on this machine. Set the key, start Ollama with a model, or pass --model PROVIDER:NAME."
+            )
         ref = f"embedded:{DEFAULT_MODEL}"
         return ref, f"Using {ref} because OPENAI_API_KEY is not set and {ollama}."
 

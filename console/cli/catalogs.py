@@ -47,7 +47,7 @@ def datasets(context: typer.Context, json: Json = False, db: Db = None) -> None:
 
 
 @datasets_app.command("show")
-@with_flags("prompt-field", "answer-field", "label", "max-cases", "shuffle", "seed")
+@with_flags("prompt-field", "answer-field", "encoding", "label", "max-cases", "shuffle", "seed")
 def show_dataset(
     flags: dict[str, Any],
     dataset: Annotated[str, typer.Argument(metavar="NAME|PATH")],
@@ -91,12 +91,17 @@ def survey(config: "Path | None") -> tuple[list["ProviderReport"], str]:
     import asyncio
 
     from bakeoff.engine.config.settings import experiment_from
-    from bakeoff.providers.pool import Providers
+    from bakeoff.providers.pool import NoDefaultModel, Providers
+
+    async def why_default(providers: Providers) -> str:
+        try:
+            return (await providers.default())[1]
+        except NoDefaultModel as error:
+            return str(error)
 
     async def look() -> tuple[list["ProviderReport"], str]:
         async with Providers(endpoints=experiment_from({}, config).endpoints) as providers:
-            reports, (_, why) = await asyncio.gather(providers.survey(), providers.default())
-            return reports, why
+            return await asyncio.gather(providers.survey(), why_default(providers))
 
     return asyncio.run(look())
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from bakeoff.core.decoding import Decoded, decode, read_bytes
+from bakeoff.core.decoding import decode, read_bytes
 from bakeoff.core.errors import UserError
 from bakeoff.datasets.files import header, records
 from bakeoff.datasets.files.delimited import read_delimited
@@ -36,7 +36,9 @@ def as_table(content: Grid | Document, known: Known, headerless: bool = False) -
     return records.to_table(content, known, headerless)
 
 
-def read_file(path: Path, known: Known, sheet: str | None = None) -> Grid | Document:
+def read_file(
+    path: Path, known: Known, sheet: str | None = None, encoding: str | None = None
+) -> Grid | Document:
     source = str(path)
     data = read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
@@ -48,7 +50,7 @@ def read_file(path: Path, known: Known, sheet: str | None = None) -> Grid | Docu
     for start, complaint in _UNSUPPORTED.items():
         if data.startswith(start):
             raise UserError(f"{source} {complaint}")
-    decoded = decode(data, source)
+    decoded = decode(data, source, encoding)
     del data  # a large file should not be in memory three times
     if not decoded.text or decoded.text.isspace():
         raise UserError(f"{source} is empty.")
@@ -56,7 +58,7 @@ def read_file(path: Path, known: Known, sheet: str | None = None) -> Grid | Docu
     fenced = _FENCE.fullmatch(decoded.text)
     text = f"\n{fenced[1]}" if fenced else decoded.text
     content = _parse(text, source, known, {suffix.lower() for suffix in path.suffixes})
-    content.remarks[0] += _encoding_remark(decoded)
+    content.remarks[0] += f" {decoded.remark()}"
     return content
 
 
@@ -82,11 +84,3 @@ def _parse(text: str, source: str, known: Known, suffixes: set[str]) -> Grid | D
             raise
         return grid
     return document if isinstance(document.value, dict | list) else read_delimited(text, source, known)
-
-
-def _encoding_remark(decoded: Decoded) -> str:
-    if not decoded.guessed:
-        return f" Encoding: {decoded.encoding}."
-    word = re.search(r"\S{0,12}[^\x00-\x7f]\S{0,12}", decoded.text)
-    check = f": if '{word[0]}' looks wrong, save the file as UTF-8" if word else ""
-    return f" Encoding: {decoded.encoding}, by guess{check}."

@@ -31,14 +31,14 @@ def goal_files(folder: Path) -> list[Path]:
 def read_path(name: str, selection: Selection) -> Dataset:
     """The goal in a Markdown file, or those in a folder."""
     path = Path(name)
-    return (
-        read_goals(path.resolve().name, goal_files(path)) if path.is_dir() else read_goals(path.stem, [path])
-    )
+    if path.is_dir():
+        return read_goals(path.resolve().name, goal_files(path), selection.encoding)
+    return read_goals(path.stem, [path], selection.encoding)
 
 
-def read_goals(name: str, paths: Sequence[Path]) -> Dataset:
+def read_goals(name: str, paths: Sequence[Path], encoding: str | None = None) -> Dataset:
     stems = [path.stem for path in paths]
-    read = [_read(path, path.stem if stems.count(path.stem) == 1 else path.name) for path in paths]
+    read = [_read(path, path.stem if stems.count(path.stem) == 1 else path.name, encoding) for path in paths]
     return Dataset(
         name=name,
         cases=[case for case, _ in read],
@@ -55,8 +55,8 @@ def bundled(selection: Selection) -> Dataset:
     return dataset.model_copy(update={"cases": cases, "remarks": remarks * Path("goals").is_dir()})
 
 
-def _read(path: Path, id: str) -> tuple[Case, list[str]]:
-    decoded = decode(read_bytes(path, MEGABYTE), str(path))
+def _read(path: Path, id: str, encoding: str | None) -> tuple[Case, list[str]]:
+    decoded = decode(read_bytes(path, MEGABYTE), str(path), encoding)
     if decoded.text.count("\n") > MOST_LINES:
         raise UserError(f"{path} has more than {MOST_LINES:,} lines. Split the goal.")
     document = read_document(decoded.text, str(path))
@@ -85,8 +85,8 @@ def _read(path: Path, id: str) -> tuple[Case, list[str]]:
     remarks = [f"{id}: {goal.summary}"]
     if rubric and round(rubric[1], 2) != 100:
         remarks.append(f"{id}: the rubric's points add up to {rubric[1]:g}, and are scaled to 100.")
-    if decoded.guessed:
-        remarks.append(f"{id}: read as {decoded.encoding}.")
+    if decoded.guessed or encoding:
+        remarks.append(f"{id}: {decoded.remark()}")
     return case, remarks
 
 

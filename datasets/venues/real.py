@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bakeoff.core.case import Dataset
+from bakeoff.core.decoding import guess_remarks
 from bakeoff.core.errors import ProviderError, ToolError, UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.seeded_random import SeededRandom
@@ -45,6 +46,7 @@ def from_osm(path: Path, seed: int) -> Dataset:
         f"{plural(len(venues), 'venue')}, without ratings. Map data © OpenStreetMap contributors, ODbL."
         + (f" Features passed over: {passed_over}." if passed_over else ""),
         _JUDGED,
+        *guess_remarks(path),
     ]
     spec = MapSpec(kind="osm", path=str(path.resolve()), digest=file.digest)
     groups = _groups(str(path), file.map.landmarks(), diets, seed)

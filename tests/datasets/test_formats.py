@@ -129,6 +129,48 @@ def test_code_pages_are_told_apart(page, prompt):
     assert pairs(f"question\tanswer\n{prompt}\t3\n".encode(page)) == [(prompt, "3")]
 
 
+def test_a_file_in_two_encodings_shows_a_garbled_word_and_naming_one_finds_the_line():
+    mixed = "question,answer\nZoë?,1\n".encode() + b"Zo\xeb?,2\n"
+    assert "by guess: if 'ZoÃ«?,1' looks wrong" in remarks(mixed)
+    assert refusal(mixed, encoding="utf-8").startswith(
+        "cases, line 3: the file is read as UTF-8, but this line"
+    )
+
+
+@pytest.mark.parametrize("start", ["BMI", "MZ", "ID3", "\x1b[0m"])
+def test_text_that_begins_like_a_binary_file_is_read(start):
+    assert pairs(f"{start},question,answer\n20,Zoë?,1\n") == [("Zoë?", "1")]
+
+
+def test_a_letter_far_into_a_file_decides_its_encoding():
+    rows = "".join(f"What is {number} plus one?,{number + 1}\n" for number in range(12_000))
+    for encoding in ("utf-8", "cp1252"):
+        assert pairs(f"question,answer\n{rows}Zoë?,1\n".encode(encoding))[-1] == ("Zoë?", "1")
+
+
+def test_the_encoding_flag_overrides_the_guess(cli):
+    Path("cases.csv").write_bytes("question,answer\nWie groß?,1\n".encode("cp850"))
+    guessed = cli("datasets", "show", "cases.csv").out
+    assert "by guess" in guessed and "--encoding" in guessed
+    named = cli("datasets", "show", "cases.csv", "--encoding", "cp850").out
+    assert "Wie groß?" in named and "Encoding: cp850." in named
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64", "idna", ""])
+def test_a_name_that_is_no_text_encoding_is_refused(cli, name):
+    result = cli("datasets", "show", "math30", "--encoding", name)
+    assert result.code == 2 and f"--encoding cannot be '{name}'. It should name a text encoding" in result.err
+
+
+def test_a_guess_is_reported_for_a_squad_file_too():
+    paragraph = {
+        "context": "Le café",
+        "qas": [{"question": "Où est le café ?", "answers": [{"text": "ici"}]}],
+    }
+    content = json.dumps({"data": [{"title": "a", "paragraphs": [paragraph]}]}, ensure_ascii=False)
+    assert "Windows-1252, by guess" in remarks(content.encode("cp1252"), "squad.json")
+
+
 BAD = {
     "cases is empty": "\n \n",
     "cases has no cases": "question,answer\n",
@@ -136,7 +178,6 @@ BAD = {
     "row 3: it has 4 cells, and the other rows have 3": "question,answer,note\nA?,1,\nAdd 3, 4?,7,\nB?,2,\n",
     "row 2: a quotation mark opens a cell": 'question,answer\n"A?,1\nB?,2\n',
     "row 1: 2 columns are named 'answer'": "question,answer,answer\nA?,1,2\n",
-    "line 3: the file is UTF-8, but this line": "question,answer\nZoë?,1\n".encode() + b"Zo\xeb?,2\n",
     "line 2: there is a zero byte": "question,answer\nA?\0,1\n",
     "not a text file": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff",
     "line 3: not valid JSON": LINES[:-20],

@@ -1,3 +1,4 @@
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from bakeoff.datasets.load import load
 @pytest.fixture
 def library(monkeypatch, tmp_path):
     """Hugging Face's own package, kept off the network and out of the developer's cache."""
-    config = pytest.importorskip("datasets.config")
+    config = importlib.import_module("datasets.config")
     monkeypatch.setattr(config, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(config, "HF_DATASETS_CACHE", tmp_path / "hf")

@@ -1,11 +1,12 @@
 """What is wrong with a set-up is found before the run, with the fix."""
 
 import socket
+import sys
 
 import pytest
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.model import Endpoint
+from bakeoff.core.model import Endpoint, Sampling
 from bakeoff.providers.pool import Providers
 
 
@@ -115,6 +116,20 @@ async def test_the_default_is_openai_then_ollama_then_embedded(server, monkeypat
     server.stop()
     ref, why = await default()
     assert (ref, "Ollama is not running" in why) == ("embedded:HuggingFaceTB/SmolLM2-360M-Instruct", True)
+
+
+async def test_without_mistralrs_there_is_no_embedded_model_and_no_default(server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mistralrs", None)
+    async with Providers() as providers:
+        assert (await providers.default())[0].startswith("ollama:")
+        with pytest.raises(UserError, match="does not exist for Intel Macs"):
+            await providers.connect("embedded:", Sampling())
+        with pytest.raises(UserError, match="does not exist for Intel Macs"):
+            await providers.pull("embedded:")
+    server.stop()
+    async with Providers() as providers:
+        with pytest.raises(UserError, match=r"no default model: .*Ollama is not running.*pass --model"):
+            await providers.default()
 
 
 async def test_a_survey_reports_each_provider_whatever_the_others_do(server, monkeypatch):

@@ -21,6 +21,7 @@ _AFRESH: dict[str, object] = {
     "expected": None,
     "prompt_field": None,
     "answer_field": None,
+    "encoding": None,
     "labels": {},
 }
 

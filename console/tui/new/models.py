@@ -33,7 +33,7 @@ class Models(Panel):
         wanted = not self.experiment.models
         reports, default = await in_thread(lambda: asyncio.run(_survey(self.experiment, wanted)))
         self.reports, self._default = sorted(reports, key=lambda report: not report.healthy), default
-        self.page.change(models=self.experiment.models or ([default[0]] if wanted else []))
+        self.page.change(models=self.experiment.models or ([default[0]] if default[0] else []))
 
     def catch(self) -> str:
         """Why to ask before running a model that the user did not choose; empty if there is no reason."""
@@ -44,8 +44,9 @@ class Models(Panel):
 
     def notes(self) -> Iterator[str]:
         """What the user should know of the chosen models."""
-        if self.experiment.models == self._default[:1]:
-            yield self._default[1]
+        ref, why = self._default
+        if why and self.experiment.models == ((ref,) if ref else ()):
+            yield why
         for model in (model for report in self.reports or () for model in report.models):
             if model.note and model.ref in self.experiment.models:
                 yield f"{model.ref.partition(':')[2].rpartition('/')[2]} is {model.note}."
@@ -126,10 +127,14 @@ def _abilities(model: ModelInfo) -> Content:
 
 
 async def _survey(experiment: Experiment, default: bool) -> tuple[list[ProviderReport], tuple[str, str]]:
-    from bakeoff.providers.pool import Providers
+    from bakeoff.providers.pool import NoDefaultModel, Providers
 
     async with Providers(endpoints=experiment.endpoints) as providers:
-        return await providers.survey(), await providers.default() if default else ("", "")
+        reports = await providers.survey()
+        try:
+            return reports, await providers.default() if default else ("", "")
+        except NoDefaultModel as error:
+            return reports, ("", str(error))
 
 
 async def _pull(experiment: Experiment, ref: str, progress: Progress) -> None:

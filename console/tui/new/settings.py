@@ -35,6 +35,7 @@ _SHOWN = {
     "label": "any",
     "prompt-field": "detected",
     "answer-field": "detected",
+    "encoding": "detected",
     "tag": "none",
     "judge": "none",
     "judge-context": "the model's",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import plotext
 from rich.style import Style
 from rich.text import Text
 from textual.color import Color
@@ -20,6 +19,9 @@ class Canvas:
     """What a chart draws with. Colours are theme variables, as everywhere else."""
 
     def __init__(self, variables: dict[str, str], width: int, height: int) -> None:
+        import plotext  # it is not installed where it has no wheel
+
+        self._plotext: Any = plotext
         self._variables, self.width, self.height = variables, width, height
         self.figure: Any = plotext.figure  # one for the whole process, so only the console's thread draws
         self.columns = width
@@ -34,10 +36,10 @@ class Canvas:
 
     def _pixel(self, colour: str) -> Any:
         found = Color.parse(self._variables[colour.removeprefix("$")])
-        return plotext.pixel() if found.ansi is not None else plotext.pixel(foreground=found.rgb)
+        return self._plotext.pixel() if found.ansi is not None else self._plotext.pixel(foreground=found.rgb)
 
     def _marker(self, symbol: str, colour: str) -> Any:
-        return plotext.marker(symbol, self._pixel(colour))
+        return self._plotext.marker(symbol, self._pixel(colour))
 
     def axis(self, name: str, low: float, high: float, ticks: Sequence[tuple[float, str]]) -> None:
         ruler = self.figure.ruler(name)
@@ -58,7 +60,7 @@ class Canvas:
         self.figure.draw(self.figure.rectangle((left, right), (0, height), marker=marker))
 
     def label(self, x: float, y: float, text: str, colour: str = FAINT, side: str = "left") -> None:
-        label = plotext.colorize(_plain(text, 40), self._pixel(colour))
+        label = self._plotext.colorize(_plain(text, 40), self._pixel(colour))
         self.figure.draw(self.figure.text(x, y, label, alignment=side))
 
 
@@ -90,10 +92,13 @@ class Chart(Widget):
         if self._paint is None or width < _LEAST[0] or height < _LEAST[1]:
             return styled("\n " if self._instead else "", (self._instead, MUTED))
         if self._drawn is None:
-            canvas = Canvas(self.app.theme_variables, width, height)
             try:
+                canvas = Canvas(self.app.theme_variables, width, height)
                 self._paint(canvas)
                 drawn = Text.from_ansi(canvas.figure.build().string().rstrip("\n"))
+            except ImportError:
+                fix = "Charts need plotext, which may need a C++ compiler here. Run: pip install 'plotext<7'"
+                return styled("\n ", (fix, MUTED))
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # Raised while painting, it would end the console and any run with it.
                 return styled("\n ", (f"This chart cannot be drawn: {one_line(repr(error))}", MUTED))

@@ -1,5 +1,7 @@
 """The verdict, and what explains it."""
 
+import sys
+
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.engine.analysis.comparison import compare
 from tests.console.tui.driver import SMALL, console
@@ -15,6 +17,13 @@ async def test_the_verdict_leads_to_its_causes_and_they_to_their_trials(stored):
         await user.sees("arithmetic slip 0 2 +50")
         await user.press("enter")
         await user.sees("arithmetic slip · 1 of 2", "cot · case 2")
+
+
+async def test_without_plotext_the_verdict_is_shown_and_the_chart_says_what_it_needs(stored, monkeypatch):
+    monkeypatch.setitem(sys.modules, "plotext", None)
+    async with console() as user:
+        await user.press("4")
+        await user.sees("cot 2/4 50%", "Charts need plotext")
 
 
 async def test_the_grid_narrows_to_where_they_disagree_and_opens_the_transcripts(stored):

@@ -1,6 +1,7 @@
 """Setting up a run."""
 
 import shlex
+import sys
 
 from bakeoff.console.tui.preferences import keep, starting_point
 from bakeoff.core.folders import data_folder
@@ -26,6 +27,13 @@ async def test_one_key_starts_a_comparison_of_the_default_agents_on_a_model_that
         "constrained",
         "multi_agent",
     ]
+
+
+async def test_with_no_model_to_choose_the_screen_says_how_to_get_one(bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mistralrs", None)
+    bench.server.stop()
+    async with console(datasets=[bench.cases(1)]) as user:
+        await user.sees("There is no default model")
 
 
 async def test_a_model_that_may_cost_money_is_not_used_unasked(bench, monkeypatch):

@@ -84,7 +84,7 @@ def test_paths_start_at_the_files_folder(tmp_path):
 def test_every_flag_sets_a_field():
     for flag in FLAGS:
         other = not getattr(Experiment(), flag.field, None)
-        value = {list: ["x"], dict: ["a=b"], str: "x", int: 2, float: 0.5, bool: other}[flag.kind]
+        value = {list: ["x"], dict: ["a=b"], str: "ascii", int: 2, float: 0.5, bool: other}[flag.kind]
         experiment = experiment_from({flag.name: value})
         assert experiment != Experiment()
         assert f"--{flag.name if value else 'no-' + flag.name}" in command_for(experiment)
