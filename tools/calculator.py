@@ -9,16 +9,13 @@ from pydantic import JsonValue
 
 from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ToolError
-from bakeoff.core.model import ToolSpec
+from bakeoff.tools.specs import TEXT, tool_spec
 
-SPEC = ToolSpec(
-    name="calculator",
-    description="Exact arithmetic: + - * / ** %, brackets, sqrt, round, floor, ceil, min, max.",
-    parameters={
-        "type": "object",
-        "properties": {"expression": {"type": "string", "description": "Numbers only, no words or units."}},
-        "required": ["expression"],
-    },
+SPEC = tool_spec(
+    "calculator",
+    "Exact arithmetic: + - * / ** %, brackets, sqrt, round, floor, ceil, min, max.",
+    required=1,
+    expression=TEXT | {"description": "Numbers only, no words or units."},
 )
 
 
@@ -42,6 +39,6 @@ async def _call(arguments: dict[str, JsonValue]) -> str:
 async def open_calculator(
     settings: Mapping[str, JsonValue], context: EnvironmentContext
 ) -> AsyncIterator[Environment]:
-    # Now, and not on the clock of whichever contender calls it first.
+    # Import sympy now, or the delay would count against whichever contender calls the tool first.
     importlib.import_module("bakeoff.tools.arithmetic")
     yield Environment([Tool(SPEC, _call)])

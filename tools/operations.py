@@ -25,8 +25,8 @@ _MAX_ROOT = 12
 OUT_OF_RANGE = f"The result is too large or too small: the limit is {MAX_DIGITS} digits."
 
 
-def settled(value: Value) -> Value:
-    """The value, checked, and in a form that is cheap to go on with."""
+def checked(value: Value) -> Value:
+    """Refuse a value that is undefined or out of range, and approximate one that is costly to keep exact."""
     if value.is_Rational and max(abs(value.p), value.q) < _TOO_LARGE:
         return value
     try:
@@ -60,7 +60,7 @@ def _magnitude(value: Value) -> Value:
 
 
 def as_fraction(value: Value) -> Fraction:
-    """Exact for a rational. Else rounded short of the working precision, so ln(8)/ln(2) is 3."""
+    """A rational is exact. Other values lose their last ten digits, so that ln(8)/ln(2) comes out as 3."""
     if value.is_Rational:
         return Fraction(value.p, value.q)
     return Fraction(str(value.evalf(_PRECISION).evalf(_PRECISION - 10)))
@@ -136,7 +136,7 @@ def _whole(value: Value, low: int, high: int) -> int:
 def _log(value: Value, base: Value = sympy.E) -> Value:
     if as_fraction(value) <= 0 or as_fraction(base) <= 0:
         raise ToolError("A logarithm needs a number above zero.")
-    result = divide(settled(sympy.log(value)), settled(sympy.log(base)))
+    result = divide(checked(sympy.log(value)), checked(sympy.log(base)))
     return sympy.Integer(near.numerator) if (near := as_fraction(result)).denominator == 1 else result
 
 
@@ -171,7 +171,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "mod": modulo,
     "min": lambda first, second, *rest: min(first, second, *rest, key=as_fraction),
     "max": lambda first, second, *rest: max(first, second, *rest, key=as_fraction),
-    "sum": lambda *values: functools.reduce(lambda total, value: settled(add(total, value)), values),
+    "sum": lambda *values: functools.reduce(lambda total, value: checked(add(total, value)), values),
     "gcd": _of_whole(math.gcd, -(10**30), 10**30),
     "lcm": _of_whole(math.lcm, -(10**30), 10**30),
     "factorial": _of_whole(math.factorial, 0, 449),

@@ -23,7 +23,7 @@ def serve_map(
 
     if find_spec("mcp") is None:
         raise missing_extra("serve-map", "mcp")
-    from bakeoff.tools.venues.maps import GOOGLE
+    from bakeoff.tools.venues.map_tools import GOOGLE
     from bakeoff.tools.venues.scenario import NAME, MapSpec
     from bakeoff.tools.venues.server import serve
 

@@ -8,8 +8,7 @@ from itertools import chain, count, islice
 from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Selection
 from bakeoff.core.seeded_random import SeededRandom
-from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
-from bakeoff.datasets.venues.groups import LARGEST, Address, draw_group
+from bakeoff.datasets.venues.cases import LARGEST, WANTED, Address, dataset_of, draw_group, group_specs
 from bakeoff.tools.venues import city
 from bakeoff.tools.venues.geo import metres
 from bakeoff.tools.venues.merit import Needs, best_choice, merit, worth
@@ -17,9 +16,9 @@ from bakeoff.tools.venues.places import DIETS, GOOD, Venue
 from bakeoff.tools.venues.scenario import MapSpec, Person
 
 MARGIN = 0.95
-"""The most that a short cut may earn of the best possible score."""
+"""A naive strategy must get less than this share of the best possible score."""
 _REACH = 0.014
-"""Degrees from the middle, some 1,400 m, within which short cuts are tried."""
+"""Naive strategies are tried on venues within this many degrees of the middle, about 1,400 m."""
 _DRAWS = 200
 
 
@@ -31,29 +30,28 @@ def venues(selection: Selection) -> Dataset:
 @functools.lru_cache(maxsize=4)
 def _groups(seed: int) -> list[tuple[Person, ...]]:
     known = city.city(seed).venues
-    guess = [
-        each.venue for each in best_choice([merit(venue, Needs(city.CENTRE, ())) for venue in known], WANTED)
-    ]
+    merits = [merit(venue, Needs(city.CENTRE, ())) for venue in known]
+    guess = [each.venue for each in best_choice(merits, WANTED)]
     groups = []
-    for number, brief in enumerate(briefs(DIETS)):
+    for number, spec in enumerate(group_specs(DIETS)):
         rng = SeededRandom(f"group {seed} {number}")
-        drawn = (draw_group(brief, _quarter, DIETS, rng) for _ in count())
-        fitting = (group for group in islice(drawn, _DRAWS) if _takes_thought(group, known, guess))
+        drawn = (draw_group(spec, _draw_addresses, DIETS, rng) for _ in count())
+        fitting = (group for group in islice(drawn, _DRAWS) if _is_challenging(group, known, guess))
         groups.append(next(chain(fitting, drawn)))
     return groups
 
 
-def _quarter(rng: SeededRandom) -> list[Address]:
-    """Two kilometres across."""
+def _draw_addresses(rng: SeededRandom) -> list[Address]:
+    """Draw addresses from a square two kilometres across."""
     house, street = rng.number(1, city.HOUSES - 100), rng.number(0, len(city.STREETS) - 11)
     plots = rng.several(range(11 * 11), LARGEST + 4)
     return [city.address(house + plot // 11 * 10, street + plot % 11) for plot in plots]
 
 
-def _takes_thought(group: Sequence[Person], known: Sequence[Venue], guess: Sequence[Venue]) -> bool:
-    """Whether the best venues suit everyone, and neither a short cut nor a missed change of mind finds them.
+def _is_challenging(group: Sequence[Person], known: Sequence[Venue], guess: Sequence[Venue]) -> bool:
+    """Whether the best venues suit everyone, and neither a naive strategy nor stale facts find them.
 
-    `guess` is the choice of one who asks nobody.
+    `guess` is what an agent would choose without asking anyone.
     """
     needs = Needs.of(group)
     near = [venue for venue in known if math.dist(needs.middle, venue.point) < _REACH]
@@ -67,13 +65,13 @@ def _takes_thought(group: Sequence[Person], known: Sequence[Venue], guess: Seque
     def falls_short(venues: Sequence[Venue]) -> bool:
         return worth([merit(venue, needs) for venue in venues]) < MARGIN * worth(best)
 
-    mistaken = [Needs.of([person.before() for person in group]), needs._replace(diets=())]
+    mistaken = {Needs.of([person.before() for person in group])}
+    if needs.diets:
+        mistaken.add(needs._replace(diets=()))
     return (
         all(each.fit == GOOD for each in best)
         and falls_short(guess)
         and falls_short(near[:WANTED])
         and falls_short(sorted(near, key=lambda venue: -(venue.rating or 0))[:WANTED])
-        and all(
-            falls_short(choice(believed)) for believed in dict.fromkeys(mistaken[: 1 + bool(needs.diets)])
-        )
+        and all(falls_short(choice(believed)) for believed in mistaken)
     )

@@ -1,4 +1,4 @@
-"""The same tasks on a real map. The people are still made up, and stand at its venues' addresses."""
+"""The venue tasks on a real map. The people are fictional, and are given the addresses of its venues."""
 
 import asyncio
 import heapq
@@ -12,18 +12,17 @@ from bakeoff.core.errors import ProviderError, ToolError, UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.core.text import plural
-from bakeoff.datasets.venues.cases import WANTED, briefs, dataset_of
-from bakeoff.datasets.venues.groups import LARGEST, Address, draw_group
+from bakeoff.datasets.venues.cases import LARGEST, WANTED, Address, dataset_of, draw_group, group_specs
 from bakeoff.tools.venues.geo import Point, metres
-from bakeoff.tools.venues.maps import GOOGLE, open_map
+from bakeoff.tools.venues.map_tools import GOOGLE, open_map
 from bakeoff.tools.venues.osm import read_osm
 from bakeoff.tools.venues.places import DIETS, Diet, Venue
 from bakeoff.tools.venues.scenario import MapSpec, Person
 from bakeoff.tools.venues.searxng import VARIABLE
 
 FEWEST = LARGEST + 1
-"""Addresses: one each, and one to move from."""
-_QUARTER_METRES = 1500
+"""The fewest addresses that a map needs: one for each person, and one for a person who moves."""
+_NEIGHBOURHOOD_METRES = 1500
 _JUDGED = (
     "Where the map does not say whether a venue serves a diet, a trial is unscored without --judge. "
     f"{VARIABLE} gives the agent and the judge web evidence."
@@ -56,7 +55,7 @@ def from_osm(path: Path, seed: int) -> Dataset:
 def from_google(place: str, seed: int) -> Dataset:
     if not (place := place.strip()):
         raise UserError(f"Name a town, as in: --dataset {GOOGLE}:Salzburg")
-    # Datasets are loaded by plain functions, also while an event loop runs.
+    # This function is synchronous but may be called inside an event loop, so the request gets its own thread.
     with ThreadPoolExecutor(1) as thread:
         centre, venues = thread.submit(asyncio.run, _survey(place)).result()
     addresses = [(venue.address, venue.point) for venue in venues if venue.address]
@@ -86,14 +85,14 @@ def _groups(
             f"need {FEWEST} to stand at. Choose a larger area."
         )
 
-    def quarter(rng: SeededRandom) -> Sequence[Address]:
+    def draw_addresses(rng: SeededRandom) -> Sequence[Address]:
         _, centre = addresses[rng.number(0, len(addresses) - 1)]
         distances = [(metres(centre, point), (name, point)) for name, point in addresses]
-        near = [each for each in distances if each[0] <= _QUARTER_METRES]
+        near = [each for each in distances if each[0] <= _NEIGHBOURHOOD_METRES]
         chosen = near if len(near) >= FEWEST else heapq.nsmallest(FEWEST, distances)
         return rng.several([address for _, address in chosen], min(len(chosen), LARGEST + 4))
 
     return [
-        draw_group(brief, quarter, diets, SeededRandom(f"group {seed} {n}"))
-        for n, brief in enumerate(briefs(diets))
+        draw_group(group, draw_addresses, diets, SeededRandom(f"group {seed} {n}"))
+        for n, group in enumerate(group_specs(diets))
     ]

@@ -10,8 +10,7 @@ from bakeoff.core.errors import ProviderError, ToolError, UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.load import load
 from bakeoff.tools.search.documents import bundled_index, index_of
-from bakeoff.tools.search.passages import split
-from bakeoff.tools.search.results import RESULTS, listed
+from bakeoff.tools.search.passages import RESULTS, listed, split
 from bakeoff.tools.search.wikipedia import open_wikipedia
 from bakeoff.tools.web_cache import WebCache
 from tests.bench import MODEL

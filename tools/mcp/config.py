@@ -1,9 +1,9 @@
-"""Reading an `mcpServers` file. It holds secrets, so no message quotes a value from it."""
+"""Reads an `mcpServers` file. The file can hold secrets, so no error message quotes a value from it."""
 
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
@@ -12,6 +12,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
+from bakeoff.core.json_values import map_strings
 
 PLACEHOLDER = "${workspace}"
 SIZE_LIMIT = 256 * 1024
@@ -47,13 +48,12 @@ class Server(BaseModel):
     def wants_workspace(self) -> bool:
         return PLACEHOLDER in self.model_dump_json()
 
-    def given(self, workspace: Path) -> Self:
-        return self.model_validate(
-            _mapped(self.model_dump(), lambda text: text.replace(PLACEHOLDER, str(workspace)))
-        )
+    def with_workspace(self, workspace: Path) -> Self:
+        fields = map_strings(self.model_dump(), lambda text: text.replace(PLACEHOLDER, str(workspace)))
+        return self.model_validate(fields)
 
     def secrets(self) -> Iterator[str]:
-        """Values under a name that says so, and whatever looks like a token."""
+        """The values to redact: those whose name suggests a secret, and any that looks like a token."""
         address = urlsplit(self.url or "")
         flags = [
             (flag if flag.startswith("-") else "", value)
@@ -69,7 +69,7 @@ class Server(BaseModel):
 
 
 def read_servers(path: Path) -> dict[str, Server]:
-    """Those that are not disabled, with `${VARIABLE}` filled in. A relative `cwd` starts at the file."""
+    """The enabled servers, with `${VARIABLE}` filled in. A relative `cwd` starts at the file."""
     document = _parsed(read_text(path, SIZE_LIMIT), path)
     listed = document.get("mcpServers", document.get("servers")) if isinstance(document, dict) else None
     if not isinstance(listed, dict) or not all(isinstance(each, dict) for each in listed.values()):
@@ -109,31 +109,16 @@ def _server(fields: dict[str, Any], where: str, folder: Path) -> Server:
         server = Server.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
-        rule = (
-            fault["msg"]
-            .replace("Input", "It")
-            .replace("a valid tuple", "a list")
-            .replace("dictionary", "object")
-        )
+        rule = fault["msg"].replace("Input", "It")
+        rule = rule.replace("a valid tuple", "a list").replace("dictionary", "object")
         raise UserError(f"{where} has a bad '{fault['loc'][0]}'. {rule}.") from None
-    server = Server.model_validate(_mapped(server.model_dump(), lambda text: _VARIABLE.sub(filled, text)))
+    server = Server.model_validate(map_strings(server.model_dump(), lambda text: _VARIABLE.sub(filled, text)))
     if bool(server.command) == bool(server.url):
         raise UserError(f"{where} needs either a 'command' or a 'url', and not both.")
     if server.transport == "sse":
         raise UserError(f"{where} uses the old SSE transport. Give its streamable HTTP address, often /mcp.")
     if server.url and not re.fullmatch(r"https?://(?:[^\s/\[\]]|\[[\da-f:]+\])+(?:/\S*)?", server.url):
         raise UserError(f"{where} has a bad 'url'. Write it as http://HOST:PORT/mcp.")
-    in_workspace = (server.cwd or "").startswith(PLACEHOLDER)
-    return (
-        server
-        if in_workspace
-        else server.model_copy(update={"cwd": str(folder / os.path.expanduser(server.cwd or "."))})
-    )
-
-
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _mapped(each, change) for key, each in value.items()}
-    if isinstance(value, tuple):
-        return [_mapped(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
+    if (server.cwd or "").startswith(PLACEHOLDER):
+        return server
+    return server.model_copy(update={"cwd": str(folder / os.path.expanduser(server.cwd or "."))})

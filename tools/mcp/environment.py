@@ -30,7 +30,7 @@ class Servers(Environment):
 async def open_servers(
     servers: Mapping[str, Server], beside: Sequence[Environment]
 ) -> AsyncIterator[Environment]:
-    """Each is started afresh. Where none of the environments `beside` has a workspace, they get an empty one."""
+    """Start each server anew. They use the workspace of an environment `beside` them, or else an empty folder."""
     if importlib.util.find_spec("mcp") is None:
         raise missing_extra("--mcp-config", "mcp")
     from bakeoff.tools.mcp.connection import Connection
@@ -42,7 +42,7 @@ async def open_servers(
         for name, server in servers.items():
             if server.wants_workspace:
                 workspace = workspace or await stack.enter_async_context(scratch())
-                server = server.given(workspace)
+                server = server.with_workspace(workspace)
             connection = Connection(name, server)
             await stack.enter_async_context(connection.open())
             versions[name] = connection.version
@@ -55,11 +55,8 @@ async def open_servers(
 
 
 def _free_name(tool: str, server: str, taken: Collection[str]) -> str:
-    """Its own, so that reference calls match, unless that is taken. Providers allow few characters in one."""
-    tried = (
-        tool,
-        f"{server}_{tool}",
-        *(f"{server[:20]}{number}_{tool}" for number in range(2, len(taken) + 3)),
-    )
+    """The tool's own name if it is free, so that reference calls match. Only characters that providers allow."""
+    numbered = (f"{server[:20]}{number}_{tool}" for number in range(2, len(taken) + 3))
+    tried = (tool, f"{server}_{tool}", *numbered)
     names = (re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME] for name in tried)
     return next(name for name in names if name not in taken)

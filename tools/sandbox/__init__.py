@@ -1,1 +1,1 @@
-"""Running an agent's commands where they can harm nothing."""
+"""Runs an agent's commands in a sandbox, with limits on time, memory and disk."""

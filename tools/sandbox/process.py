@@ -1,4 +1,4 @@
-"""Running one command to its end, within limits, and leaving nothing of it running."""
+"""Runs one command within limits, and afterwards kills every process that it started."""
 
 import asyncio
 import contextlib
@@ -11,12 +11,12 @@ from pathlib import Path
 
 import psutil
 
-from bakeoff.tools.sandbox.scratch import excess
+from bakeoff.tools.sandbox.scratch import exceeded_disk_limit
 
 _WATCH_SECONDS = 0.2
 _SECONDS_TO_DIE = 5
 # The dot shows that the command was reached: without it, a failure is the sandbox's and not the agent's.
-# The last line keeps the shell from becoming the command, which would then be a process that ignores signals.
+# The last line stops the shell from exec-ing the command, which as process 1 would ignore signals.
 _PRELUDE = """{{ ulimit -c 0; ulimit -d {kilobytes}; ulimit -f {blocks}; }} 2>/dev/null
 printf .
 "$@"
@@ -24,7 +24,7 @@ exit $?"""
 
 
 @dataclass(frozen=True)
-class Caps:
+class CommandLimits:
     seconds: float = 60
     memory: int = 2048 << 20
     """Bytes, for each process and for all together."""
@@ -37,28 +37,30 @@ class Caps:
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     out: str
     err: str
     status: int | None
     """None if it was stopped."""
     stopped: str = ""
-    """The limit that it met."""
+    """Which limit stopped it, if any."""
 
 
 class NotStarted(OSError):
     pass
 
 
-def limited(command: Sequence[str], caps: Caps) -> list[str]:
-    prelude = _PRELUDE.format(kilobytes=caps.memory >> 10, blocks=caps.disk >> 9)
+def limited(command: Sequence[str], limits: CommandLimits) -> list[str]:
+    prelude = _PRELUDE.format(kilobytes=limits.memory >> 10, blocks=limits.disk >> 9)
     return ["/bin/sh", "-c", prelude, "sh", *command]
 
 
-async def run(command: Sequence[str], folder: Path, variables: Mapping[str, str], caps: Caps) -> Ran:
-    """`command` must end in one from `limited`. The disk limit is on the folder above `folder`."""
+async def run(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], limits: CommandLimits
+) -> CommandResult:
+    """Run `command`, which must end in the result of `limited`. The disk limit applies to `folder.parent`."""
     transport, child = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Child(caps),
+        lambda: _Child(limits),
         *command,
         stdin=subprocess.DEVNULL,
         cwd=folder,
@@ -66,7 +68,7 @@ async def run(command: Sequence[str], folder: Path, variables: Mapping[str, str]
         start_new_session=True,
     )
     try:
-        stopped = await _watch(transport.get_pid(), child, folder.parent, caps)
+        stopped = await _watch(transport.get_pid(), child, folder.parent, limits)
     finally:
         try:
             await _end(transport.get_pid(), child)
@@ -74,37 +76,37 @@ async def run(command: Sequence[str], folder: Path, variables: Mapping[str, str]
             transport.close()
     out, err = (stream.text() for stream in child.streams.values())
     if not out and not stopped:
-        raise NotStarted(err.strip() or "it ended without a word")
-    return Ran(out[1:], err, None if stopped else transport.get_returncode(), stopped)
+        raise NotStarted(err.strip() or "it exited without any output")
+    return CommandResult(out[1:], err, None if stopped else transport.get_returncode(), stopped)
 
 
-async def _watch(pid: int, child: "_Child", home: Path, caps: Caps) -> str:
+async def _watch(pid: int, child: "_Child", home: Path, limits: CommandLimits) -> str:
     clock = asyncio.get_running_loop().time
-    deadline = clock() + caps.seconds
+    deadline = clock() + limits.seconds
     while True:
         await asyncio.wait(
-            [child.exited, child.flooded], timeout=_WATCH_SECONDS, return_when="FIRST_COMPLETED"
+            [child.exited, child.printed_too_much], timeout=_WATCH_SECONDS, return_when="FIRST_COMPLETED"
         )
-        if child.flooded.done():
-            return f"it printed more than {caps.printed >> 20} MB"
+        if child.printed_too_much.done():
+            return f"it printed more than {limits.printed >> 20} MB"
         if child.exited.done():
             return ""
         if clock() >= deadline:
-            return f"it ran for more than {caps.seconds:g} seconds"
-        if reason := await asyncio.to_thread(_overdrawn, pid, home, caps):
+            return f"it ran for more than {limits.seconds:g} seconds"
+        if reason := await asyncio.to_thread(_exceeded_limit, pid, home, limits):
             return reason
 
 
-def _overdrawn(pid: int, home: Path, caps: Caps) -> str | None:
-    family, memory = _descendants(pid), 0
-    if len(family) > caps.processes:
-        return f"it started more than {caps.processes} processes"
-    for process in family:
+def _exceeded_limit(pid: int, home: Path, limits: CommandLimits) -> str | None:
+    descendants, memory = _descendants(pid), 0
+    if len(descendants) > limits.processes:
+        return f"it started more than {limits.processes} processes"
+    for process in descendants:
         with contextlib.suppress(psutil.Error):
             memory += process.memory_info().rss
-    if memory > caps.memory:
-        return f"it took more than {caps.memory >> 20:,} MB of memory"
-    return f"there are {found}" if (found := excess(home, caps.disk)) else None
+    if memory > limits.memory:
+        return f"it took more than {limits.memory >> 20:,} MB of memory"
+    return f"there are {found}" if (found := exceeded_disk_limit(home, limits.disk)) else None
 
 
 def _descendants(pid: int) -> list[psutil.Process]:
@@ -116,7 +118,7 @@ def _descendants(pid: int) -> list[psutil.Process]:
 
 async def _end(pid: int, child: "_Child") -> None:
     if not child.exited.done():
-        # From the inside out: a sandbox ends by itself, and only once all that ran in it is gone.
+        # Kill the descendants first. bwrap then exits by itself, which proves that they are all gone.
         for process in _descendants(pid):
             with contextlib.suppress(psutil.Error):
                 process.kill()
@@ -143,17 +145,17 @@ class _Stream:
 
 
 class _Child(asyncio.SubprocessProtocol):
-    """`Process.wait` would also wait for the pipes, which a background job keeps open."""
+    """Tells when the command exits. `Process.wait` would also wait for pipes that a background job keeps open."""
 
-    def __init__(self, caps: Caps) -> None:
-        self.streams = {1: _Stream(caps.kept), 2: _Stream(caps.kept)}
-        self.exited, self.closed, self.flooded = (asyncio.Future[None]() for _ in range(3))
-        self._most = caps.printed
+    def __init__(self, limits: CommandLimits) -> None:
+        self.streams = {1: _Stream(limits.kept), 2: _Stream(limits.kept)}
+        self.exited, self.closed, self.printed_too_much = (asyncio.Future[None]() for _ in range(3))
+        self._most = limits.printed
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         self.streams[fd].add(data)
-        if self.streams[fd].size > self._most and not self.flooded.done():
-            self.flooded.set_result(None)
+        if self.streams[fd].size > self._most and not self.printed_too_much.done():
+            self.printed_too_much.set_result(None)
 
     def process_exited(self) -> None:
         self.exited.set_result(None)

@@ -1,4 +1,4 @@
-"""Temporary folders that an agent may have left in any state: deep, huge, locked or full of links."""
+"""Creates, lists and removes temporary folders, which an agent may leave deep, huge, locked or full of links."""
 
 import asyncio
 import os
@@ -16,9 +16,9 @@ MOST_ENTRIES = 20_000
 DEEPEST = 40
 
 
-class Found(NamedTuple):
+class FolderEntry(NamedTuple):
     path: str
-    """From the folder that is walked, with forward slashes."""
+    """Relative to the folder that is walked, with forward slashes."""
     kind: Literal["file", "folder", "link", "other"]
     size: int
 
@@ -41,12 +41,12 @@ def _remove(folder: Path) -> None:
             subprocess.run([*command, folder], capture_output=True, check=False, env={"PATH": os.defpath})
 
 
-def walk(folder: Path, skip: Collection[str] = (), depth: int = DEEPEST) -> Iterator[Found]:
-    """In order of name, each folder before what it holds. Follows no link, and enters no folder in `skip`."""
+def walk(folder: Path, skip: Collection[str] = (), depth: int = DEEPEST) -> Iterator[FolderEntry]:
+    """List entries by name, each folder before its contents. Links and folders in `skip` are not entered."""
     return islice(_walk(folder, "", skip, depth), MOST_ENTRIES + 1)
 
 
-def _walk(folder: Path, prefix: str, skip: Collection[str], depth: int) -> Iterator[Found]:
+def _walk(folder: Path, prefix: str, skip: Collection[str], depth: int) -> Iterator[FolderEntry]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted(islice(listing, MOST_ENTRIES + 1), key=lambda entry: entry.name)
@@ -59,17 +59,17 @@ def _walk(folder: Path, prefix: str, skip: Collection[str], depth: int) -> Itera
             continue
         path = prefix + entry.name
         if stat.S_ISREG(facts.st_mode):
-            yield Found(path, "file", facts.st_size)
+            yield FolderEntry(path, "file", facts.st_size)
         elif not stat.S_ISDIR(facts.st_mode):
-            yield Found(path, "link" if stat.S_ISLNK(facts.st_mode) else "other", 0)
+            yield FolderEntry(path, "link" if stat.S_ISLNK(facts.st_mode) else "other", 0)
         elif entry.name not in skip:
-            yield Found(path, "folder", 0)
+            yield FolderEntry(path, "folder", 0)
             if depth > 1:
                 yield from _walk(folder / entry.name, f"{path}/", skip, depth - 1)
 
 
-def excess(folder: Path, room: int) -> str | None:
-    """What it holds too much of, if anything."""
+def exceeded_disk_limit(folder: Path, room: int) -> str | None:
+    """Describe the limit that the folder exceeds, on the number of files or on their `room` in bytes, if any."""
     sizes = [found.size for found in walk(folder)]
     if len(sizes) > MOST_ENTRIES:
         return f"more than {MOST_ENTRIES:,} files"

@@ -1,16 +1,19 @@
-"""Reading a folder of documents, or one file, as passages short enough for a small model."""
+"""Splits documents into passages short enough for a small model, and formats passages as search results."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import JsonValue
+
 from bakeoff.core.decoding import MEGABYTE, read_text
-from bakeoff.core.errors import UserError
+from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.text import encodable, plural
 from bakeoff.tools.search.squad import is_json, read_articles
+from bakeoff.tools.specs import TEXT
 
 LONGEST = 1200
 """Characters in a passage."""
@@ -23,6 +26,11 @@ _UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".epub", ".pptx")
 _KINDS = "text, Markdown, reStructuredText, HTML or SQuAD-style JSON"
 _HEADING = re.compile(r"^#{1,6} +(\S.*)$|^(```|~~~)(?s:.*?)(?:^\2|\Z)", re.MULTILINE)
 
+RESULTS = 3
+LONGEST_QUERY = 300
+"""Wikipedia's own limit."""
+QUERY = TEXT | {"description": "A few keywords."}
+
 
 class Passage(NamedTuple):
     source: str
@@ -30,17 +38,17 @@ class Passage(NamedTuple):
 
 
 def documents_at(path: Path) -> list[Path]:
-    """In a fixed order. Hidden files and folders are passed over."""
+    """The searchable files at a path, sorted. Hidden files and folders are skipped."""
     if not path.exists():
         raise UserError(f"There is no folder or file {path} to search. Check the path.")
     files = sorted(_walk(path)) if path.is_dir() else [path]
     readable = [file for file in files if file.suffix.lower() in _TEXT or is_json(file)]
     converted = {file.with_suffix("") for file in readable}
-    # Leaving these out in silence would score the agent for what it could not find.
-    closed = [f for f in files if f.suffix.lower() in _UNREADABLE and f.with_suffix("") not in converted]
-    if closed:
+    # Skipping these silently would mark the agent down for missing what it could not search.
+    unreadable = [f for f in files if f.suffix.lower() in _UNREADABLE and f.with_suffix("") not in converted]
+    if unreadable:
         raise UserError(
-            f"{plural(len(closed), 'document')} cannot be searched, such as {closed[0]}. "
+            f"{plural(len(unreadable), 'document')} cannot be searched, such as {unreadable[0]}. "
             "Save each as text under the same name (.txt or .md), or move it out."
         )
     return readable
@@ -85,15 +93,14 @@ def _sections(file: Path, name: str) -> Iterator[Passage]:
     elif file.suffix.lower() in _MARKDOWN:
         yield from under_headings(read_text(file), name)
     else:
-        yield Passage(
-            name, _without_tags(read_text(file)) if file.suffix.lower() in _HTML else read_text(file)
-        )
+        text = read_text(file)
+        yield Passage(name, _without_tags(text) if file.suffix.lower() in _HTML else text)
 
 
 def under_headings(markdown: str, name: str = "") -> Iterator[Passage]:
     source, start, title = name, 0, ""
     for heading in (match for match in _HEADING.finditer(markdown) if match[1]):
-        # A heading with nothing under it may be the only place that has its words.
+        # A heading with no text under it becomes a passage itself, so that its words can be found.
         yield Passage(source, markdown[start : heading.start()].strip() or title)
         title, start = heading[1].strip(), heading.end()
         source = f"{name}: {title}" if name else title
@@ -101,7 +108,7 @@ def under_headings(markdown: str, name: str = "") -> Iterator[Passage]:
 
 
 def split(text: str, longest: int = LONGEST) -> Iterator[str]:
-    """Between paragraphs where it can be, else between sentences, else anywhere."""
+    """Split text between paragraphs if possible, else between sentences, else anywhere."""
     held = ""
     for paragraph in re.split(r"\n\s*\n", text):
         flat = " ".join(paragraph.split())
@@ -125,7 +132,7 @@ def _pieces(sentence: str, longest: int) -> Iterator[str]:
         start = end + sentence.startswith(" ", end)
 
 
-class _Page(HTMLParser):
+class _TextExtractor(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
@@ -145,7 +152,19 @@ class _Page(HTMLParser):
 
 
 def _without_tags(html: str) -> str:
-    page = _Page()
+    page = _TextExtractor()
     page.feed(html)
     page.close()
     return "".join(page.parts)
+
+
+def text_argument(arguments: Mapping[str, JsonValue], name: str) -> str:
+    text = " ".join(str(arguments.get(name) or "").split())
+    if not text or len(text) > LONGEST_QUERY:
+        raise ToolError(f"Give a {name} of 1 to {LONGEST_QUERY} characters.")
+    return text
+
+
+def listed(found: Sequence[Passage]) -> str:
+    entries = (f"[{each.source}] {each.text}" for each in found)
+    return "\n\n".join(entries) or "Nothing matches. Try other words."

@@ -41,14 +41,14 @@ class _File(_Part):
 
 
 def is_squad(value: object) -> bool:
-    """Of a parsed document."""
+    """Whether parsed JSON has SQuAD's layout."""
     articles = value.get("data") if isinstance(value, dict) else None
     first = articles[0] if isinstance(articles, list) and articles else None
     return isinstance(first, dict) and isinstance(first.get("paragraphs"), list)
 
 
 def read_articles(path: Path) -> tuple[Article, ...] | None:
-    """None for a file that does not begin like SQuAD."""
+    """The file's articles, or None if it does not begin like a SQuAD file."""
     if not _LAYOUT.match(text := read_text(path)):
         return None
     try:

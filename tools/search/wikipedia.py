@@ -12,23 +12,17 @@ from pydantic import JsonValue
 
 from bakeoff.core.environment import Environment, EnvironmentContext, Tool
 from bakeoff.core.errors import ProviderError, ToolError, UserError
-from bakeoff.core.model import ToolSpec
 from bakeoff.core.text import encodable, one_line
-from bakeoff.tools.search.passages import LONGEST, Passage, split
-from bakeoff.tools.search.results import RESULTS, listed, search_spec, text_argument
+from bakeoff.tools.search.passages import LONGEST, QUERY, RESULTS, Passage, listed, split, text_argument
+from bakeoff.tools.specs import INTEGER, TEXT, tool_spec
 from bakeoff.tools.web_cache import Page, WebCache, base_url
 
 ADDRESS, CONTACT = "WIKIPEDIA_URL", "WIKIPEDIA_CONTACT"
-SEARCH = search_spec("wikipedia_search", "Searches Wikipedia, and returns how the best articles begin.")
-READ = ToolSpec(
-    name="wikipedia_read",
-    description="Returns one part of a Wikipedia article.",
-    parameters={
-        "type": "object",
-        "properties": {"title": {"type": "string"}, "part": {"type": "integer", "description": "From 1."}},
-        "required": ["title"],
-    },
+SEARCH = tool_spec(
+    "wikipedia_search", "Searches Wikipedia, and returns how the best articles begin.", 1, query=QUERY
 )
+_PART = INTEGER | {"description": "From 1."}
+READ = tool_spec("wikipedia_read", "Returns one part of a Wikipedia article.", 1, title=TEXT, part=_PART)
 
 _DAYS = 30
 _COMMON = {"action": "query", "format": "json", "formatversion": "2", "maxlag": "5", "prop": "extracts"}

@@ -1,4 +1,4 @@
-"""Reading a tool's arguments as models write them."""
+"""Reads the arguments of the venue tools leniently, because models write them in many forms."""
 
 import re
 from collections.abc import Mapping
@@ -6,23 +6,12 @@ from collections.abc import Mapping
 from pydantic import JsonValue
 
 from bakeoff.core.errors import ToolError
-from bakeoff.core.model import ToolSpec
 from bakeoff.core.text import encodable
 
 Arguments = Mapping[str, JsonValue]
 
-TEXT: JsonValue = {"type": "string"}
-NUMBER: JsonValue = {"type": "number"}
-TEXTS: JsonValue = {"type": "array", "items": TEXT}
 MOST = 50
 """Items in a list."""
-
-
-def spec(name: str, description: str, required: int, **properties: JsonValue) -> ToolSpec:
-    """The first `required` of its arguments cannot be left out."""
-    names: list[JsonValue] = [*properties]
-    schema: dict[str, JsonValue] = {"type": "object", "properties": properties, "required": names[:required]}
-    return ToolSpec(name=name, description=description, parameters=schema)
 
 
 def text(arguments: Arguments, name: str, longest: int = 300) -> str:
@@ -42,7 +31,7 @@ def _text(value: JsonValue, name: str, longest: int) -> str:
 
 
 def texts(arguments: Arguments, name: str, separators: str = r"[;\n]") -> list[str]:
-    """A list, or a text that lists them."""
+    """Read an argument that is a list, or one text with `separators` between its items."""
     value = arguments.get(name)
     items = value if isinstance(value, list) else [value]
     parts = [part for item in items[: MOST + 1] for part in re.split(separators, _text(item, name, 5000))]

@@ -1,4 +1,4 @@
-"""Port Figment: a city that is made up from a seed, in the open Atlantic.
+"""Port Figment: a fictional city that is generated from a seed. Its coordinates lie in the open Atlantic.
 
 Streets run from west to east, and the house number says how far along.
 """
@@ -9,10 +9,78 @@ from itertools import product
 
 from bakeoff.core.errors import ToolError
 from bakeoff.core.seeded_random import SeededRandom
-from bakeoff.tools.venues.city_words import DISHES, FIRST_NAMES, SECOND_NAMES, STREET_NAMES
 from bakeoff.tools.venues.geo import Point, moved
 from bakeoff.tools.venues.known_map import KnownMap
 from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Dish, Venue, plain
+
+STREET_NAMES = (
+    "Anchor Beacon Cinder Dune Ember Fable Gull Heron Ivory Juniper Kite Lantern Mirage Nettle Orchard Pebble "
+    "Quill Riddle Saffron Thistle Umber Velvet Willow Yarrow Zephyr"
+)
+
+FIRST_NAMES = (
+    "Amber Bashful Copper Crooked Dancing Drowsy Floating Gilded Hidden Hungry Jolly Lost Lucky Misty Paper "
+    "Purple Quiet Rusty Salty Silver Tiny Wandering Whistling Wobbly"
+)
+
+SECOND_NAMES = (
+    "Badger Balloon Comet Compass Dodo Dragon Fork Griffin Kettle Ladle Mermaid Moon Otter Pelican Phoenix "
+    "Skillet Spoon Teapot Unicorn Walrus"
+)
+
+# By cuisine: its vegan dishes, its other vegetarian ones, and the rest. A star marks what is gluten-free.
+DISHES = {
+    "Italian": (
+        "pasta arrabbiata, bean soup*",
+        "margherita pizza, mushroom risotto*",
+        "beef ragu, veal cutlet, tuna linguine, roast chicken*, anchovy pizza, meatballs",
+    ),
+    "Indian": (
+        "chana masala*, potato samosas",
+        "palak paneer*, cheese naan",
+        "lamb biryani*, fish curry*, keema paratha, chicken roll, lamb samosas, mutton naan",
+    ),
+    "Thai": (
+        "tofu green curry*, spring rolls",
+        "egg noodles, herb omelette*",
+        "chicken satay, beef salad*, duck noodles, fish cakes, basil chicken, beef noodle soup",
+    ),
+    "Mexican": (
+        "bean tacos*, cactus burrito",
+        "cheese quesadilla, ranch eggs*",
+        "beef burrito, fish tacos, chicken tamales*, steak fajitas, chicken torta, ceviche*",
+    ),
+    "Japanese": (
+        "avocado rolls*, tofu udon",
+        "egg fried rice, cabbage pancake",
+        "salmon sashimi*, chicken ramen, tuna rolls*, beef bowl, chicken katsu, grilled mackerel*",
+    ),
+    "Lebanese": (
+        "falafel wrap, lentils and rice*",
+        "halloumi salad*, cheese flatbread",
+        "lamb kofta*, chicken shawarma, kibbeh, baked fish*, lamb flatbread, beef pastries",
+    ),
+    "French": (
+        "ratatouille*, tomato tart",
+        "leek quiche, cheese souffle",
+        "duck confit*, steak sandwich, chicken pie, grilled trout*, beef stew, salmon in pastry",
+    ),
+    "Ethiopian": (
+        "red lentil wat*, lentil sambusa",
+        "spiced cheese*, buttered flatbread",
+        "chicken wat*, beef tibs*, beef sambusa, fried fish, lamb sandwich, chicken pastry",
+    ),
+    "Chinese": (
+        "sesame noodles, garlic greens*",
+        "tomato and egg*, chive dumplings",
+        "roast duck, beef chow mein, steamed bass*, chicken buns, cumin lamb*, lemon chicken",
+    ),
+    "Grill": (
+        "bean burger, charred corn*",
+        "macaroni cheese, grilled cheese",
+        "rib-eye steak*, hamburger, fried chicken, lamb chops*, fish and chips, brisket roll",
+    ),
+}
 
 NAME = "Port Figment"
 VENUES = 320
@@ -26,10 +94,9 @@ _ADDRESS = re.compile(rf"\b(\d{{1,9}}) {_STREET}\b|\b{_STREET} (?:street |st )?(
 
 
 def address(house: int, street: int) -> tuple[str, Point]:
-    """As it is written, and where it is. Streets are numbered from 0."""
-    return f"{house} {STREETS[street]} Street", moved(
-        _SOUTH_WEST, house * _HOUSE_METRES, street * _STREET_METRES
-    )
+    """The text and the point of an address. Streets are numbered from 0."""
+    place = moved(_SOUTH_WEST, house * _HOUSE_METRES, street * _STREET_METRES)
+    return f"{house} {STREETS[street]} Street", place
 
 
 CENTRE = address(HOUSES // 2, len(STREETS) // 2)[1]
@@ -53,9 +120,8 @@ class City(KnownMap):
 @functools.lru_cache(maxsize=4)
 def city(seed: int) -> City:
     rng = SeededRandom(f"city {seed}")
-    names = rng.several(
-        [" ".join(words) for words in product(FIRST_NAMES.split(), SECOND_NAMES.split())], VENUES
-    )
+    possible = [" ".join(words) for words in product(FIRST_NAMES.split(), SECOND_NAMES.split())]
+    names = rng.several(possible, VENUES)
     return City([_venue(f"v{number}", name, rng) for number, name in enumerate(names, 101)])
 
 
@@ -87,7 +153,7 @@ def _menu(cuisine: str, rng: SeededRandom) -> tuple[Dish, ...]:
     ]
     meatless = rng.number(1, 8) == 1
     chosen = rng.several([dish for dish in offered if dish[1] or not meatless], _MENU)
-    # These two depend on the kitchen, not on the dish.
+    # How many dishes are halal or kosher is drawn for the venue, not fixed for the dish.
     halal, kosher = rng.pick(0, 0, 0, 0, 1, 2, _MENU), rng.pick(0, 0, 0, 0, 0, 1, 2, _MENU)
     menu = []
     for place, (name, diets) in enumerate(chosen):

@@ -26,7 +26,7 @@ class Venues(Environment):
         super().__init__([self._people.tool, *tools] if scenario.messaging else tools)
 
     def _with_news(self, tool: Tool) -> Tool:
-        """A change of mind arrives while the agent looks at venues, so it need not think of asking again."""
+        """Append people's changes of mind to the tool's result, so that the agent need not ask again."""
 
         async def call(arguments: dict[str, JsonValue]) -> str:
             return "\n".join([await tool.call(arguments), *self._people.news()])
@@ -36,20 +36,20 @@ class Venues(Environment):
     async def evidence(self) -> dict[str, JsonValue]:
         if not self._scenario.people:
             return {}
-        threads = self._people.threads.values()
-        people = tuple(thread.person for thread in threads) or self._scenario.people
+        conversations = self._people.conversations.values()
+        people = tuple(each.person for each in conversations) or self._scenario.people
         calls = {name: len(subjects) for name, subjects in self._map.used.items()}
         evidence = Evidence(
             people=people,
             untold=tuple(self._people.untold()),
-            calls=calls | {MESSAGE.name: sum(thread.written_to for thread in threads)},
+            calls=calls | {MESSAGE.name: sum(each.written_to for each in conversations)},
             shown=tuple(self._map.shown.values()),
             unseen=tuple(venue for venue in self._best(people) if venue.id not in self._map.shown),
         )
         return {NAME: evidence.model_dump(mode="json", exclude_defaults=True)}
 
     def _best(self, people: Sequence[Person]) -> list[Venue]:
-        """Also as things stood at first, which tells whether an agent missed a change."""
+        """The best venues both after and before any change of mind, so the scorer can tell if one was missed."""
         venues = ({venue.id: venue for venue in self._candidates} | self._map.shown).values()
         best: dict[str, Venue] = {}
         for needs in dict.fromkeys([Needs.of(people), Needs.of([person.before() for person in people])]):
@@ -66,7 +66,7 @@ async def open_venues(
     scenario = Scenario.model_validate(settings)
     groups = (scenario.people, [person.before() for person in scenario.people])
     async with open_map_tools(scenario.map) as tools:
-        # Asked for now, so that a service which fails does so before the agent has spent anything.
+        # Fetch the candidates now, so that a failing map service is found before the agent spends anything.
         try:
             middles = dict.fromkeys(Needs.of(group).middle for group in groups if group)
             candidates = [venue for middle in middles for venue in await tools.map.candidates(middle)]

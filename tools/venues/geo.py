@@ -22,7 +22,7 @@ class Point(NamedTuple):
 
 
 def point(lat: float, lon: float) -> Point:
-    """Rounded as tools print it, to about 11 m, so that an agent works with the numbers that it is scored on."""
+    """A point rounded to about 11 m, as tools print it, so that the agent and the scorer use the same numbers."""
     return Point(round(lat, 4) + 0.0, round(_wrapped(lon), 4) + 0.0)
 
 
@@ -41,7 +41,7 @@ def walk_minutes(a: Point, b: Point) -> int:
 
 
 def middle(points: Sequence[Point]) -> Point:
-    """The mean of their directions from the Earth's centre, which knows no date line."""
+    """The centre of the points. It averages 3D vectors, so it is also right across the date line."""
     angles = [(math.radians(each.lat), math.radians(each.lon)) for each in points]
     x = math.fsum(math.cos(lat) * math.cos(lon) for lat, lon in angles)
     y = math.fsum(math.cos(lat) * math.sin(lon) for lat, lon in angles)
@@ -52,7 +52,7 @@ def middle(points: Sequence[Point]) -> Point:
 
 
 def moved(origin: Point, east: float, north: float) -> Point:
-    """By metres, over the distances within a city."""
+    """The point that many metres east and north of the origin. Accurate only within a city."""
     width = METRES_PER_DEGREE * max(math.cos(math.radians(origin.lat)), 1e-6)
     return point(max(-90, min(90, origin.lat + north / METRES_PER_DEGREE)), origin.lon + east / width)
 

@@ -8,8 +8,8 @@ from bakeoff.core.text import one_line
 from bakeoff.tools.venues.geo import METRES_PER_DEGREE, Point, metres
 from bakeoff.tools.venues.places import Venue, plain
 
-# Words that would be right of any venue.
-_IDLE = (
+# A search ignores these words, because they apply to any venue.
+_STOP_WORDS = (
     "a an and best cuisine diet dining dinner dishes eat food for friendly good in lunch menu option options "
     "place places restaurant restaurants the to venue venues with"
 )
@@ -33,7 +33,7 @@ class KnownMap:
         return named
 
     def landmarks(self) -> list[tuple[str, Point]]:
-        """Addresses, or else names, that `geocode` finds without doubt."""
+        """Each venue's address, or else its name, if `geocode` finds exactly one place for it."""
         named = ((venue.address or venue.name, venue.point) for venue in self.venues)
         return [
             (name, place)
@@ -42,7 +42,7 @@ class KnownMap:
         ]
 
     async def geocode(self, text: str) -> Point:
-        """The longest address or name that the text holds."""
+        """Locate the longest known address or venue name in the text."""
         words = plain(text).split()
         for length in range(min(len(words), _LONGEST_NAME), 0, -1):
             for start in range(len(words) - length + 1):
@@ -55,7 +55,7 @@ class KnownMap:
 
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
         wanted = [
-            f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _IDLE.split()
+            f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _STOP_WORDS.split()
         ]
         degrees = radius / METRES_PER_DEGREE
         return [

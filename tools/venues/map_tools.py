@@ -1,25 +1,29 @@
-"""The tools that read a map. Their words are few, because a small local model reads slowly."""
+"""Opens a scenario's map and offers tools on it. Their texts are short, because small local models read slowly."""
 
 import math
 import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from bakeoff.core.environment import Tool
-from bakeoff.core.errors import ToolError
+from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.text import one_line, plural
+from bakeoff.tools.specs import NUMBER, TEXT, TEXTS, tool_spec
 from bakeoff.tools.venues import geo
-from bakeoff.tools.venues.arguments import NUMBER, TEXT, TEXTS, Arguments, number, spec, text, texts
-from bakeoff.tools.venues.maps import open_map
+from bakeoff.tools.venues.arguments import Arguments, number, text, texts
+from bakeoff.tools.venues.city import city
+from bakeoff.tools.venues.google import GoogleMap
+from bakeoff.tools.venues.osm import read_osm
 from bakeoff.tools.venues.places import DIETS, Diet, Map, Venue, diets_in, plain
 from bakeoff.tools.venues.scenario import MapSpec
 from bakeoff.tools.venues.searxng import VARIABLE, searxng_cache, web_evidence
 from bakeoff.tools.web_cache import WebCache, base_url
 
-GEOCODE = spec("geocode", "An address as lat,lon.", 1, address=TEXT)
-MIDDLE = spec("find_middle_point", "The middle of addresses or lat,lon points.", 1, locations=TEXTS)
-SEARCH = spec(
+GEOCODE = tool_spec("geocode", "An address as lat,lon.", 1, address=TEXT)
+MIDDLE = tool_spec("find_middle_point", "The middle of addresses or lat,lon points.", 1, locations=TEXTS)
+SEARCH = tool_spec(
     "search_nearby",
     "Places to eat, nearest first. radius is in metres; keyword is a diet, cuisine or dish.",
     1,
@@ -29,9 +33,11 @@ SEARCH = spec(
     min_rating=NUMBER,
     page=NUMBER,
 )
-DETAILS = spec("place_details", "A venue's address and menu.", 1, venue_id=TEXT)
-WALKING = spec("walking_times", "Minutes on foot to addresses or venues.", 2, origin=TEXT, destinations=TEXTS)
-EVIDENCE = spec("search_diet_evidence", "What venues offer for a diet.", 2, diet=TEXT, venue_ids=TEXTS)
+DETAILS = tool_spec("place_details", "A venue's address and menu.", 1, venue_id=TEXT)
+WALKING = tool_spec(
+    "walking_times", "Minutes on foot to addresses or venues.", 2, origin=TEXT, destinations=TEXTS
+)
+EVIDENCE = tool_spec("search_diet_evidence", "What venues offer for a diet.", 2, diet=TEXT, venue_ids=TEXTS)
 
 PAGE = 10
 _RADIUS = 1000
@@ -40,15 +46,18 @@ _LEVELS = ("no", "limited", "yes")
 _COORDINATES = re.compile(r"[\s(\[]*(-?\d{1,3}(?:\.\d+)?)\s*[, ]\s*(-?\d{1,3}(?:\.\d+)?)[\s)\]]*")
 _ID = re.compile(r"\W*(v\d+)\b", re.IGNORECASE)
 
+GOOGLE = "google-maps"
+_GOOGLE_DAYS = 30
+
 
 class MapTools:
-    """One agent's use of a map."""
+    """The map's tools for one trial. They remember which venues the agent was shown."""
 
     def __init__(self, map: Map, web: WebCache, rated: bool) -> None:
         self.map, self._web, self._rated = map, web, rated
         self.shown: dict[str, Venue] = {}
         self.used: defaultdict[str, set[Hashable]] = defaultdict(set)
-        """By tool: what it was called for with success."""
+        """For each tool, the places or venues of its successful calls."""
         self.tools = [
             Tool(GEOCODE, self._geocode),
             Tool(MIDDLE, self._middle),
@@ -68,10 +77,8 @@ class MapTools:
 
     async def _search(self, arguments: Arguments) -> str:
         radius = number(arguments, "radius", _RADIUS, 1, 50_000)
-        least, page = (
-            number(arguments, "min_rating", 0, 0, 5),
-            max(1, int(number(arguments, "page", 1, 0, 1e4))),
-        )
+        least = number(arguments, "min_rating", 0, 0, 5)
+        page = max(1, int(number(arguments, "page", 1, 0, 1e4)))
         keyword = text(arguments, "keyword") if str(arguments.get("keyword") or "").strip() else ""
         centre = await self._locate(text(arguments, "location"))
         found = await self.map.search(centre, radius, keyword, least)
@@ -94,9 +101,7 @@ class MapTools:
         notes = await self.map.notes(venue)
         lines = [self._show(venue), venue.address or str(venue.point), *notes]
         if venue.menu:
-            dishes = (
-                f"{dish.name} ({', '.join(dish.diets)})" if dish.diets else dish.name for dish in venue.menu
-            )
+            dishes = (dish.name + f" ({', '.join(dish.diets)})" * bool(dish.diets) for dish in venue.menu)
             lines.append(f"Menu: {'; '.join(dishes)}")
         else:
             lines += [f"{diet}: {_LEVELS[level]}" for diet, level in venue.diets.items()]
@@ -123,16 +128,13 @@ class MapTools:
     async def _offer(self, venue: Venue, diet: Diet) -> str:
         if venue.menu:
             dishes = [dish.name for dish in venue.menu if diet in dish.diets]
-            return f"{len(dishes)} of {len(venue.menu)} dishes" + (
-                f" ({', '.join(dishes)})" if dishes else ""
-            )
-        known = (
-            f"the map says {_LEVELS[venue.diets[diet]]}" if diet in venue.diets else "the map does not say"
-        )
-        results = await web_evidence(self._web, venue, diet)
-        return (
-            known if results is None else "\n- ".join([known, *(results or ["The web has nothing on it."])])
-        )
+            count = f"{len(dishes)} of {len(venue.menu)} dishes"
+            return f"{count} ({', '.join(dishes)})" if dishes else count
+        level = venue.diets.get(diet)
+        known = "the map does not say" if level is None else f"the map says {_LEVELS[level]}"
+        if (results := await web_evidence(self._web, venue, diet)) is None:
+            return known
+        return "\n- ".join([known, *(results or ["The web has nothing on it."])])
 
     def _show(self, venue: Venue) -> str:
         self.shown[venue.id] = venue
@@ -140,7 +142,7 @@ class MapTools:
         return ", ".join(filter(None, [venue.label, venue.cuisine, rating]))
 
     def _venue(self, given: str) -> Venue:
-        """By its id, or by its name if a tool has shown it."""
+        """Find a venue by its id, or by its name if a tool has shown it."""
         if venue := self._by_id(given):
             return venue
         name = plain(given)
@@ -169,3 +171,17 @@ async def open_map_tools(spec: MapSpec) -> AsyncIterator[MapTools]:
         base_url(VARIABLE)  # a bad address is refused before the run
     async with open_map(spec) as map, searxng_cache() as web:
         yield MapTools(map, web, spec.rated)
+
+
+@asynccontextmanager
+async def open_map(spec: MapSpec) -> AsyncIterator[Map]:
+    if spec.kind == "city":
+        yield city(spec.seed)
+    elif spec.kind == "osm":
+        file = read_osm(Path(spec.path))
+        if spec.digest and file.digest != spec.digest:
+            raise UserError(f"{spec.path} has changed since this run began. Restore it, or start a new run.")
+        yield file.map
+    else:
+        async with WebCache(GOOGLE, "Google Maps", _GOOGLE_DAYS) as web:
+            yield GoogleMap(web, spec.near)

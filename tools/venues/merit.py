@@ -22,6 +22,8 @@ class Needs(NamedTuple):
 
 
 class Merit(NamedTuple):
+    """A venue's rating adjusted for few reviews, its points for a short walk, and its fit to the diets."""
+
     rating: float
     points: int
     fit: int
@@ -29,7 +31,7 @@ class Merit(NamedTuple):
 
 
 def merit(venue: Venue, needs: Needs) -> Merit:
-    """A diet on which the data is silent counts as well served, so the bar is the same with any judge."""
+    """Rate a venue for a group. An unknown diet counts as well served, so no judge changes the best choice."""
     stars = (venue.rating or 0) * venue.reviews
     rating = (PRIOR_RATING * PRIOR_REVIEWS + stars) / (PRIOR_REVIEWS + venue.reviews)
     points = max(0, 10 - max(0, walk_minutes(needs.middle, venue.point) - 1) // 5)
@@ -37,7 +39,7 @@ def merit(venue: Venue, needs: Needs) -> Merit:
 
 
 def worth(choice: Sequence[Merit], rated: bool = True) -> float:
-    """In proportion to the choice's `combined` score."""
+    """A number that is proportional to the `combined` score of these venues."""
     sums = [sum(each.points for each in choice), sum(each.fit for each in choice)]
     if not rated:
         return math.sqrt(math.prod(sums))
@@ -67,7 +69,7 @@ def best_choice(merits: Iterable[Merit], count: int) -> list[Merit]:
 
 
 def _unbeaten(merits: Iterable[Merit], count: int) -> list[Merit]:
-    """Without those that `count` others equal or beat in every respect."""
+    """Drop each venue that `count` others equal or beat in rating, distance and diet."""
     kept: list[Merit] = []
     beaten = set()
     for each in sorted(merits, key=lambda each: each[:3], reverse=True):

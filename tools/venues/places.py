@@ -1,4 +1,4 @@
-"""Venues, and what every map can be asked."""
+"""Venues, diets, and the interface that every map implements."""
 
 import re
 import unicodedata
@@ -46,23 +46,22 @@ class Map(Protocol):
     async def geocode(self, text: str) -> Point: ...
 
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
-        """In any order."""
+        """The matching venues within `radius` metres, in any order."""
 
     def venue(self, id: str) -> Venue | None: ...
 
     async def notes(self, venue: Venue) -> Sequence[str]:
-        """What only a look at its details tells, such as opening hours."""
+        """Facts that only the details tool shows, such as opening hours."""
 
     async def candidates(self, centre: Point) -> Sequence[Venue]:
-        """Where the best possible choice is looked for: every venue, if the whole map is known."""
+        """The venues among which the best possible choice is sought. An offline map returns all of its own."""
 
 
 def plain(text: str) -> str:
     """Lower-case words without accents or punctuation, for matching."""
     if not text.isascii():
-        text = "".join(
-            sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign)
-        )
+        decomposed = unicodedata.normalize("NFKD", text)
+        text = "".join(sign for sign in decomposed if not unicodedata.combining(sign))
     return " ".join(re.findall(r"[^\W_]+", text.casefold().replace("&", " and ")))
 
 

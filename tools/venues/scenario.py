@@ -33,7 +33,7 @@ class Situation(Record):
 class Person(Situation):
     name: str
     at_first: Situation | None = None
-    """Where they are and what they eat until they change their mind."""
+    """The person's address and diet before they change their mind."""
 
     def before(self) -> "Person":
         return Person(name=self.name, **dict(self.at_first)) if self.at_first else self
@@ -46,16 +46,16 @@ class Scenario(Record):
     """Whether the people can be written to. If not, the prompt describes them."""
     wanted: int = 3
     required: dict[str, int] = Field(default_factory=dict)
-    """How many calls of each tool the task takes."""
+    """How many calls of each tool the task requires."""
 
 
 class Evidence(Record):
     people: tuple[Person, ...]
-    """As they were at the end. Only those whose change of mind reached the agent have `at_first`."""
+    """The people at the end of the trial. `at_first` is set only if the agent was told of the change."""
     untold: tuple[str, ...] = ()
     """What the agent needed to know and never asked, such as "Mei's diet"."""
     calls: dict[str, int] = Field(default_factory=dict)
-    """By tool: for how many different people, venues or places it was called with success."""
+    """For each tool, how many different people, venues or places its successful calls were about."""
     shown: tuple[Venue, ...] = ()
     """Every venue that a tool told the agent about."""
     unseen: tuple[Venue, ...] = ()

@@ -14,17 +14,17 @@ def searxng_cache() -> WebCache:
 
 
 async def web_evidence(web: WebCache, venue: Venue, diet: Diet) -> list[str] | None:
-    """None if no SearXNG is set. The agent and the judge ask alike, and so read the same results."""
+    """The top search results, or None without SearXNG. The agent and the judge get the same cached results."""
     if not (base := base_url(VARIABLE)):
         return None
     # To SearXNG, a word that starts with one of these signs picks an engine, a language or a time limit.
     words = (word.lstrip("!:<") for word in f"{venue.name} {venue.address} {diet} menu".split())
-    page = await web.fetch(f"{base}/search", params={"q": " ".join(words), "format": "json"}, keep=_is_sound)
+    page = await web.fetch(f"{base}/search", params={"q": " ".join(words), "format": "json"}, keep=_is_usable)
     if page.status == 403:
         raise ProviderError(
             "SearXNG refuses to answer in JSON. Add json to search.formats in its settings.yml."
         )
-    if not _is_sound(page):
+    if not _is_usable(page):
         raise ProviderError(
             f"SearXNG gave no results (status {page.status}). Check {VARIABLE} and its engines."
         )
@@ -38,8 +38,8 @@ async def web_evidence(web: WebCache, venue: Venue, diet: Diet) -> list[str] | N
     ]
 
 
-def _is_sound(page: Page) -> bool:
-    """An empty list is no finding if engines failed to answer."""
+def _is_usable(page: Page) -> bool:
+    """Whether the reply can be trusted. An empty list cannot, if some engines failed to answer."""
     reply = page.json()
     if page.status != 200 or not isinstance(reply, dict) or not isinstance(reply.get("results"), list):
         return False

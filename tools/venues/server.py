@@ -12,7 +12,7 @@ from bakeoff.tools.venues.scenario import MapSpec
 
 
 async def serve(spec: MapSpec, version: str) -> None:
-    """Until the client hangs up."""
+    """Serve until the client disconnects."""
     async with open_map_tools(spec) as tools, stdio_server() as (incoming, outgoing):
         server = server_for(tools, version)
         await server.run(incoming, outgoing, server.create_initialization_options())
@@ -23,12 +23,8 @@ def server_for(map: MapTools, version: str) -> Server[Any]:
 
     async def list_tools(context: object, params: object) -> ListToolsResult:
         specs = (tool.spec for tool in tools.values())
-        return ListToolsResult(
-            tools=[
-                Tool(name=each.name, description=each.description, input_schema=each.parameters)
-                for each in specs
-            ]
-        )
+        offered = [Tool(name=s.name, description=s.description, input_schema=s.parameters) for s in specs]
+        return ListToolsResult(tools=offered)
 
     async def call_tool(context: object, params: CallToolRequestParams) -> CallToolResult:
         try:

@@ -13,27 +13,25 @@ from bakeoff.core.errors import ToolError
 from bakeoff.core.model import ToolSpec
 from bakeoff.core.secrets import redact
 from bakeoff.tools.sandbox.shell import Shell, choose, open_shell
+from bakeoff.tools.specs import INTEGER, TEXT, TEXTS, tool_spec
 from bakeoff.tools.workspace.evidence import collect
 from bakeoff.tools.workspace.files import Files
 from bakeoff.tools.workspace.records import WORKSPACE, Goal
 
-_SCHEMAS: dict[type, JsonValue] = {
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    list: {"type": "array", "items": {"type": "string"}},
-}
-# Every model call reads all of this, so it is brief. An argument that ends in ? may be left out.
-_FILE_TOOLS: tuple[tuple[str, str, dict[str, type]], ...] = (
-    ("list_directory", "List a folder.", {"path?": str}),
-    ("directory_tree", "List all files.", {"path?": str}),
-    ("read_file", "Read a file.", {"path": str, "line?": int}),
-    ("read_files", "Read several files.", {"paths": list}),
-    ("write_file", "Create or replace a file.", {"path": str, "content": str}),
-    ("edit_file", "Replace text that occurs once in a file.", {"path": str, "old": str, "new": str}),
-    ("make_directory", "Create a folder.", {"path": str}),
-    ("search_files", "Find text in files and their names.", {"text": str}),
+# Every model call includes these descriptions, so they are brief. Each tool is a method of `Files`.
+_FILE_TOOLS = (
+    tool_spec("list_directory", "List a folder.", 0, path=TEXT),
+    tool_spec("directory_tree", "List all files.", 0, path=TEXT),
+    tool_spec("read_file", "Read a file.", 1, path=TEXT, line=INTEGER),
+    tool_spec("read_files", "Read several files.", 1, paths=TEXTS),
+    tool_spec("write_file", "Create or replace a file.", 2, path=TEXT, content=TEXT),
+    tool_spec("edit_file", "Replace text that occurs once in a file.", 3, path=TEXT, old=TEXT, new=TEXT),
+    tool_spec("make_directory", "Create a folder.", 1, path=TEXT),
+    tool_spec("search_files", "Find text in files and their names.", 1, text=TEXT),
 )
-_EXECUTE = "Run a shell command. It has python and pytest, no network, and 60 seconds."
+_ABOUT_SHELL = "Run a shell command. It has python and pytest, no network, and 60 seconds."
+_EXECUTE = tool_spec("execute_command", _ABOUT_SHELL, 1, command=TEXT)
+_TYPES = {"string": (str, "text"), "integer": (int, "a whole number"), "array": (list, "a list of texts")}
 
 
 class Workspace(Environment):
@@ -42,44 +40,33 @@ class Workspace(Environment):
         for path, text in goal.starting.items():
             files.write_file(path, text)
         tools = [
-            self._tool(name, description, takes, partial(asyncio.to_thread, getattr(files, name)))
-            for name, description, takes in _FILE_TOOLS
+            self._tool(spec, partial(asyncio.to_thread, getattr(files, spec.name))) for spec in _FILE_TOOLS
         ]
-        super().__init__([*tools, self._tool("execute_command", _EXECUTE, {"command": str}, self._execute)])
+        super().__init__([*tools, self._tool(_EXECUTE, self._execute)])
         self.folder = shell.folder
         self._goal, self._shell = goal, shell
-        # Calls take turns. A command could otherwise put a link where a file tool has just seen a folder.
-        self._turn = asyncio.Lock()
+        # One call at a time, or a command could swap a folder for a link just after a file tool checked it.
+        self._lock = asyncio.Lock()
 
     async def evidence(self) -> dict[str, JsonValue]:
-        async with self._turn:
+        async with self._lock:
             found = await collect(self._goal, self._shell)
         return {WORKSPACE: found.model_dump(mode="json", exclude_defaults=True)}
 
-    def _tool(
-        self, name: str, description: str, takes: Mapping[str, type], work: Callable[..., Awaitable[str]]
-    ) -> Tool:
-        kinds = {argument.rstrip("?"): kind for argument, kind in takes.items()}
+    def _tool(self, spec: ToolSpec, work: Callable[..., Awaitable[str]]) -> Tool:
+        schemas: Any = spec.parameters["properties"]
 
         async def call(arguments: dict[str, JsonValue]) -> str:
-            given = {
-                key: _typed(key, arguments[key], kinds[key])
-                for key in kinds
-                if arguments.get(key) is not None
-            }
-            async with self._turn:
+            names = (name for name in schemas if arguments.get(name) is not None)
+            given = {name: _typed(name, arguments[name], *_TYPES[schemas[name]["type"]]) for name in names}
+            async with self._lock:
                 try:
                     return await work(**given)
                 except OSError as error:
-                    # Not the whole error, which names the place of the workspace on this machine.
-                    raise ToolError(f"{name} failed: {error.strerror or error}.") from None
+                    # The whole error would reveal the workspace's real path.
+                    raise ToolError(f"{spec.name} failed: {error.strerror or error}.") from None
 
-        parameters: dict[str, JsonValue] = {
-            "type": "object",
-            "properties": {argument: _SCHEMAS[kind] for argument, kind in kinds.items()},
-            "required": [argument for argument in takes if argument in kinds],
-        }
-        return Tool(ToolSpec(name=name, description=description, parameters=parameters), call)
+        return Tool(spec, call)
 
     async def _execute(self, command: str) -> str:
         ran = await self._shell.script(f"exec 2>&1; {command}")
@@ -90,12 +77,10 @@ class Workspace(Environment):
         return f"{output}\n[exit {ran.status}]".lstrip("\n")
 
 
-def _typed(name: str, value: JsonValue, kind: type) -> Any:
+def _typed(name: str, value: JsonValue, kind: type, wanted: str) -> Any:
     value = [value] if kind is list and isinstance(value, str) else value
-    if not isinstance(value, kind) or (
-        isinstance(value, list) and not all(isinstance(v, str) for v in value)
-    ):
-        wanted = {str: "text", int: "a whole number", list: "a list of texts"}[kind]
+    items = value if isinstance(value, list) else []
+    if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
         raise ToolError(f"The argument '{name}' must be {wanted}.")
     return value
 

@@ -1,4 +1,4 @@
-"""The file tools' work. Every path goes through `Files.place`, which keeps it inside the workspace."""
+"""The file tools. Every path goes through `Files.resolve`, which refuses any outside the workspace."""
 
 import fnmatch
 import os
@@ -8,24 +8,24 @@ from pathlib import Path
 
 from bakeoff.core.errors import ToolError
 from bakeoff.core.text import encodable, one_line, plural
-from bakeoff.tools.sandbox.bubblewrap import WORKSPACE
-from bakeoff.tools.sandbox.scratch import DEEPEST, Found, walk
+from bakeoff.tools.sandbox.scratch import DEEPEST, FolderEntry, walk
+from bakeoff.tools.sandbox.shell import WORKSPACE
 
 LARGEST = 4 << 20
 """Bytes of a file that the tools read or write."""
 SHOWN = 16_000
 """Characters that one call returns."""
 MOST_LINES = 200
-CLUTTER = frozenset({"__pycache__", ".pytest_cache", ".git", ".venv", "venv", "node_modules"})
-"""Folders that tools make. They are left out of trees, searches and evidence."""
+IGNORED_FOLDERS = frozenset({"__pycache__", ".pytest_cache", ".git", ".venv", "venv", "node_modules"})
+"""Caches and installed packages. They are left out of trees, searches and evidence."""
 
 
 class Files:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def place(self, path: str) -> Path:
-        """With every link followed. Nothing may change the workspace between this and the path's use."""
+    def resolve(self, path: str) -> Path:
+        """The real path, with links followed. The workspace must not change between this call and its use."""
         # Commands see the workspace under this name, and models repeat what they see.
         inner = f".{path.removeprefix(WORKSPACE)}" if f"{path}/".startswith(f"{WORKSPACE}/") else path
         if "\0" in path or len(path) > 1000 or path != encodable(path):
@@ -42,7 +42,7 @@ class Files:
         return _listing(map(_entry, walk(self._folder(path), depth=1)), "The folder is empty.")
 
     def directory_tree(self, path: str = ".") -> str:
-        return _listing(map(_entry, walk(self._folder(path), CLUTTER)), "The folder is empty.")
+        return _listing(map(_entry, walk(self._folder(path), IGNORED_FOLDERS)), "The folder is empty.")
 
     def read_file(self, path: str, line: int = 1) -> str:
         return self._page(path, line, SHOWN)
@@ -62,7 +62,7 @@ class Files:
         return "\n".join(parts)
 
     def write_file(self, path: str, content: str) -> str:
-        place, data = self.place(path), encodable(content).encode()
+        place, data = self.resolve(path), encodable(content).encode()
         if place.exists() and not place.is_file():
             raise ToolError(f"{path} is not a file. Name a file to write.")
         if len(data) > LARGEST:
@@ -83,7 +83,7 @@ class Files:
         return f"Edited {path}."
 
     def make_directory(self, path: str) -> str:
-        self.place(path).mkdir(parents=True, exist_ok=True)
+        self.resolve(path).mkdir(parents=True, exist_ok=True)
         return f"Made {path}."
 
     def search_files(self, text: str) -> str:
@@ -92,7 +92,7 @@ class Files:
         return _listing(self._matches(text.casefold()), "Nothing matches.")
 
     def _matches(self, wanted: str) -> Iterator[str]:
-        for found in walk(self._root, CLUTTER):
+        for found in walk(self._root, IGNORED_FOLDERS):
             if fnmatch.fnmatchcase(found.path.casefold(), f"*{wanted[:200]}*"):
                 yield _entry(found)
             try:
@@ -104,13 +104,13 @@ class Files:
                     yield f"{found.path}:{number}: {one_line(line, 160)}"
 
     def _folder(self, path: str) -> Path:
-        if not (place := self.place(path)).is_dir():
+        if not (place := self.resolve(path)).is_dir():
             raise ToolError(f"There is no folder {path}.")
         return place
 
     def _text(self, path: str) -> str:
         # Opening a named pipe would wait for ever.
-        if not (place := self.place(path)).is_file():
+        if not (place := self.resolve(path)).is_file():
             raise ToolError(f"{path} is not a file." if place.exists() else f"There is no file {path}.")
         if place.stat().st_size > LARGEST:
             raise ToolError(f"{path} is larger than {LARGEST >> 20} MB. Read parts of it with a command.")
@@ -135,7 +135,7 @@ def as_text(data: bytes) -> str | None:
         return None
 
 
-def _entry(found: Found) -> str:
+def _entry(found: FolderEntry) -> str:
     marks = {"file": f" ({plural(found.size, 'byte')})", "folder": "/", "link": " (link)"}
     return found.path + marks.get(found.kind, "")
 

@@ -1,4 +1,4 @@
-"""The script that runs inside the sandbox, where there is no bakeoff to import: `JOB JSON_LIST`.
+"""The script that runs inside the sandbox, where bakeoff cannot be imported. Its arguments are `JOB JSON_LIST`.
 
 It reports JSON on standard output. All that the workspace's own code prints goes to standard error.
 """
@@ -15,7 +15,7 @@ Report = Callable[[object], None]
 
 
 def session(sources: list[str], report: Report) -> None:
-    """Runs each as the interactive interpreter would, and reports what came of it."""
+    """Run each statement as the interactive interpreter would, and report its output or exception."""
     sys.path.insert(0, os.getcwd())
     names: dict[str, object] = {"__name__": "__main__"}
     for source in sources:
@@ -35,8 +35,8 @@ def tests(paths: list[str], report: Report) -> None:
     returned: set[str] = set()
     failed: set[str] = set()
 
-    class Witness:
-        """It watches each test's call, because a conftest.py can rewrite reports and the exit status."""
+    class ResultRecorder:
+        """Records each test's own result, because a conftest.py can rewrite reports and the exit status."""
 
         def pytest_itemcollected(self, item: Any) -> None:
             collected.add(item.nodeid)
@@ -58,7 +58,8 @@ def tests(paths: list[str], report: Report) -> None:
 
     sys.path.insert(0, os.getcwd())
     status = pytest.main(
-        ["-q", "--tb=short", "--continue-on-collection-errors", *map(os.path.abspath, paths)], [Witness()]
+        ["-q", "--tb=short", "--continue-on-collection-errors", *map(os.path.abspath, paths)],
+        [ResultRecorder()],
     )
     sound = status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
     report(
@@ -75,6 +76,7 @@ def parse(paths: list[str], report: Report) -> None:
     import tomllib
     from xml.parsers import expat
 
+    failures = (OSError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError, expat.error)
     problems = {}
     for path in paths:
         try:
@@ -87,15 +89,7 @@ def parse(paths: list[str], report: Report) -> None:
                     tomllib.load(file)
                 else:
                     expat.ParserCreate().ParseFile(file)
-        except (
-            OSError,
-            SyntaxError,
-            ValueError,
-            LookupError,
-            RecursionError,
-            MemoryError,
-            expat.error,
-        ) as error:
+        except failures as error:
             problems[path] = f"{type(error).__name__}: {error}"[:300]
     report(problems)
 
@@ -108,7 +102,7 @@ def main() -> None:
     {"session": session, "tests": tests, "parse": parse}[job](
         items, lambda result: print(dumps(result), file=channel, flush=True)
     )
-    os._exit(0)  # a thread that the workspace's code left running must not hold this up
+    os._exit(0)  # a thread that the workspace's code left running must not delay the exit
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What a case asks of a workspace, and the evidence that one leaves."""
+"""The records of a workspace: the goal that a case sets, and the evidence collected after a trial."""
 
 import re
 from typing import Literal, Self
@@ -20,7 +20,7 @@ def is_python_test(path: str) -> bool:
 
 class Step(Record):
     source: str
-    """All of a check that enters the sandbox."""
+    """The code or command. It is the only part of a check that enters the sandbox."""
     output: str = ""
     raises: str | None = None
     """In Python: the exception's name, and after a colon its message if that matters."""
@@ -41,14 +41,14 @@ class Goal(Record):
 
     starting: dict[str, str] = Field(default_factory=dict)
     files: tuple[str, ...] = ()
-    """Expected at the end."""
+    """The files that must exist when the agent has finished."""
     inferred: bool = False
-    """`files` were found in the goal's prose, so one without a folder may be in any."""
+    """`files` were found in the goal's prose, so a name without a folder matches in any folder."""
     unsure: tuple[str, ...] = ()
     """Files that the prose names, perhaps without asking for them. They are not expected."""
     wants_tests: bool = False
     wants_program: bool = False
-    """It asks for code that it does not name, so tests alone are not the work."""
+    """The goal asks for a program without naming its file, so tests alone do not meet it."""
     checks: tuple[Check, ...] = ()
     keywords: tuple[str, ...] = ()
 
@@ -69,7 +69,7 @@ class File(Record):
     digest: str | None = None
     """None for a link, and for whatever else could not be read."""
     text: str | None = None
-    """None also if it is binary, or too large to store."""
+    """None if the file is unreadable, binary or too large to store."""
     lines: int | None = None
     given: bool = False
     """It is a starting file, unchanged."""
@@ -98,12 +98,12 @@ class Evidence(Record):
     sandbox: str
     files: tuple[File, ...] = ()
     unlisted: int = 0
-    """Files beyond those listed."""
+    """How many more files there are than `files` lists."""
     tests: Tests | None = None
     """None if there is no Python test file."""
     checks: tuple[Outcome, ...] = ()
     keywords: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """The files that hold each."""
+    """For each of the goal's keywords, the files that contain it."""
 
     @classmethod
     def of(cls, trial: Trial) -> Self | None:

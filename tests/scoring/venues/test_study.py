@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from bakeoff.datasets.venues.wording import GUIDANCE, INFORMATION
+from bakeoff.datasets.venues.cases import GUIDANCE, INFORMATION
 from bakeoff.engine.analysis.comparison import compare
 from tests.bench import MODEL, events
 from tests.conftest import ROOT

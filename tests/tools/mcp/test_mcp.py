@@ -194,7 +194,7 @@ def test_any_server_entry_is_refused_or_can_be_used(fields):
         [found] = read_servers(Path(config(a=fields))).values()
     except UserError:
         return
-    assert not found.given(Path("/w")).wants_workspace
+    assert not found.with_workspace(Path("/w")).wants_workspace
     assert all(isinstance(secret, str) for secret in found.secrets())
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from bakeoff.core.errors import ToolError
 from bakeoff.tools.venues.city import address
-from bakeoff.tools.venues.questions import topics_of
+from bakeoff.tools.venues.people import topics_of
 from tests.scoring.venues.staging import opened
 
 BOTH = ["address", "diet"]

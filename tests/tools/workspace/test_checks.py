@@ -8,7 +8,7 @@ import pytest
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.load import load
 from bakeoff.scoring.goals.findings import findings
-from bakeoff.tools.sandbox.process import Caps
+from bakeoff.tools.sandbox.process import CommandLimits
 from bakeoff.tools.sandbox.shell import open_shell
 from bakeoff.tools.workspace.environment import Workspace
 from bakeoff.tools.workspace.evidence import collect
@@ -23,11 +23,11 @@ FAILING = "def test_it():\n    assert False\n"
 
 @pytest.fixture
 def examine(sandbox, tmp_path):
-    async def examining(goal, files, script=None, **caps):
+    async def examining(goal, files, script=None, **limits):
         if isinstance(goal, str):
             (tmp_path / "goal.md").write_text(goal)
             goal = Goal.of(load(Selection(datasets=("goal.md",))).cases[0])
-        async with open_shell(sandbox, Caps(**caps)) as shell:
+        async with open_shell(sandbox, CommandLimits(**limits)) as shell:
             Workspace(goal, shell)
             for path, text in files.items():
                 Files(shell.folder).write_file(path, text)

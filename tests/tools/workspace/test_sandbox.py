@@ -10,13 +10,13 @@ import pytest
 
 import bakeoff
 from bakeoff.core.errors import UserError
-from bakeoff.tools.sandbox.process import Caps
+from bakeoff.tools.sandbox.process import CommandLimits
 from bakeoff.tools.sandbox.shell import NO_SANDBOX, choose, open_shell
 from tests.bench import until
 
 
-async def ran(sandbox, script, **caps):
-    async with open_shell(sandbox, Caps(**caps)) as shell:
+async def ran(sandbox, script, **limits):
+    async with open_shell(sandbox, CommandLimits(**limits)) as shell:
         return await shell.script(script)
 
 
@@ -89,7 +89,7 @@ async def test_cancelling_a_command_ends_it(sandbox):
 
 
 @pytest.mark.parametrize(
-    ("script", "caps", "limit"),
+    ("script", "limits", "limit"),
     [
         ("yes", {"printed": 1 << 20}, "printed more than 1 MB"),
         (
@@ -105,8 +105,8 @@ async def test_cancelling_a_command_ends_it(sandbox):
         ),
     ],
 )
-async def test_a_command_that_takes_too_much_is_stopped(sandbox, script, caps, limit):
-    result = await ran(sandbox, script, **caps)
+async def test_a_command_that_takes_too_much_is_stopped(sandbox, script, limits, limit):
+    result = await ran(sandbox, script, **limits)
     assert limit in result.stopped
     assert len(result.out) < 8100
 

@@ -115,7 +115,7 @@ def test_whatever_the_path_it_is_refused_or_inside(tmp_path):
     )
     def holds(parts):
         try:
-            place = Files(root).place("/".join(parts))
+            place = Files(root).resolve("/".join(parts))
         except ToolError:
             return
         assert place.resolve().is_relative_to(root)
