@@ -1,4 +1,4 @@
-"""The console: four screens over one store."""
+"""The full-screen app: four screens over one store, and the loop that polls for runs."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from textual.screen import Screen
 
 from bakeoff.console.tui import styling
 from bakeoff.console.tui.app_state import AppState
-from bakeoff.console.tui.background import calm_collector, explain
+from bakeoff.console.tui.background import explain, freeze_gc
 from bakeoff.console.tui.dialogs import Confirm, help_for
-from bakeoff.console.tui.keys import key, keys, offers
+from bakeoff.console.tui.keys import available_actions, key, keys
 from bakeoff.console.tui.launcher import Launch, Resumption
-from bakeoff.console.tui.preferences import recall, remember
+from bakeoff.console.tui.preferences import load_preferences, save_preferences
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import literal
@@ -29,7 +29,7 @@ from bakeoff.core.text import literal
 
 def open_console(db: Path, defaults: Experiment) -> None:
     """Returns when the user quits. Raises UserError if the database cannot be used."""
-    calm_collector()
+    freeze_gc()
     console = Console(db, defaults)
     try:
         failure = console.run()
@@ -74,20 +74,21 @@ class Console(App[UserError | None], inherit_bindings=False):
         self.animation_level = "none"
         self.register_theme(styling.DARK)
         self.register_theme(styling.LIGHT)
-        theme = recall().theme
+        theme = load_preferences().theme
         self.theme = theme if theme in self.available_themes else styling.DARK.name
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
         return styling.variables(self.current_theme)
 
     def on_ready(self) -> None:
-        self.watch(self, "theme", lambda theme: remember(theme=theme), init=False)
-        self.run_worker(self._keep_watch(), group="watch")
+        self.watch(self, "theme", lambda theme: save_preferences(theme=theme), init=False)
+        self.run_worker(self._poll_runs(), group="watch")
 
-    async def _keep_watch(self) -> None:
-        """Follow the run on the board, and take up any other that is going, whoever started it."""
+    async def _poll_runs(self) -> None:
+        """Keep the watched run up to date. If it is over, switch to a new one, whichever process started that."""
+        state = self.app_state
         try:
-            await self.app_state.open()
+            await state.open()
         except UserError as error:
             self.exit(error)
             return
@@ -95,35 +96,35 @@ class Console(App[UserError | None], inherit_bindings=False):
         known: set[str] = set()
         while True:
             try:
-                going = await self.app_state.ask(lambda store: store.runs.going())
-                fresh = [run for run in going if run not in known]
-                if fresh and not (self.app_state.watched and self.app_state.watched.run.id in going):
-                    self.app_state.watched = await self.app_state.load_run(fresh[-1])
+                going = await state.ask(lambda store: store.runs.going())
+                new_runs = [run for run in going if run not in known]
+                if new_runs and not (state.watched and state.watched.run.id in going):
+                    state.watched = await state.load_run(new_runs[-1])
                 known = set(going)
-                for beat in range(8):
-                    if self.app_state.watched and (beat == 0 or self.app_state.watched.going):
-                        self.app_state.watched.poll(self.app_state.store)
+                for tick in range(8):
+                    if state.watched and (tick == 0 or state.watched.going):
+                        state.watched.poll(state.store)
                     await asyncio.sleep(0.15)
-            except UserError:  # the run was deleted, or the database is out of reach for now
-                self.app_state.watched = None
+            except UserError:  # the run was deleted, or the database cannot be read for now
+                state.watched = None
                 await asyncio.sleep(1)
 
     async def launch(self, plan: Experiment | Resumption) -> None:
-        """Go to Live once the pre-flight check has passed. Raises UserError if it does not."""
+        """Start or resume a run and switch to Live. Raises UserError if the checks before the run fail."""
         if self.app_state.starting:
             raise UserError("Another run is starting. Wait for it, or cancel it with x on the New screen.")
         self.app_state.launches.append(launch := Launch(self.app_state.db, plan))
         run = await asyncio.wrap_future(launch.begun)
         self.app_state.remarks[run] = launch.remarks
-        self.run_worker(self._see_out(launch, run), group="watch")
+        self.run_worker(self._report_end(launch, run), group="watch")
         await self.watch_run(run)
 
-    async def _see_out(self, launch: Launch, run: str) -> None:
+    async def _report_end(self, launch: Launch, run: str) -> None:
         try:
             await asyncio.wrap_future(launch.ended)
-        except Exception as error:  # noqa: BLE001 - no failure of a run may take the console down
+        except Exception as error:  # noqa: BLE001 - a failed run must not crash the console
             self.app_state.remarks[run] = [explain(error)]
-            self.tell(f"Run {run} broke off. {explain(error)}", failure=True)
+            self.tell(f"Run {run} failed. {explain(error)}", failure=True)
         else:
             if self.current_mode != "live":
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
@@ -149,13 +150,13 @@ class Console(App[UserError | None], inherit_bindings=False):
             return True
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for offer in offers(screen):
-            if offer.in_palette:
-                act = partial(self.run_action, offer.binding.action, offer.node)
-                yield SystemCommand(offer.binding.tooltip, " or ".join(offer.names), act)
+        for action in available_actions(screen):
+            if action.in_palette:
+                act = partial(self.run_action, action.binding.action, action.node)
+                yield SystemCommand(action.binding.tooltip, " or ".join(action.names), act)
 
     async def action_show(self, name: str, top: bool = False) -> None:
-        """Each screen keeps what was opened from it, unless `top` is set or it is showing already."""
+        """Switch screen. Pages opened from it stay open, unless `top` is set or it is already showing."""
         if name != "new":
             await self.opened.wait()
         top = top or name == self.current_mode
@@ -171,7 +172,9 @@ class Console(App[UserError | None], inherit_bindings=False):
 
     async def action_quit(self) -> None:
         if any(launch.begun.done() for launch in self.app_state.active):
-            question = "A run is going. Stop it and quit? Finished trials are kept, and it can be resumed."
+            question = (
+                "A run is in progress. Stop it and quit? Finished trials are kept, and you can resume it."
+            )
             self.push_screen(Confirm("Quit", question, self.exit))
         else:
             self.exit()

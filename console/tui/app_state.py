@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.launcher import Launch
-from bakeoff.console.tui.preferences import recall
+from bakeoff.console.tui.preferences import load_preferences
 from bakeoff.core.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _SECONDS_TO_STOP = 10
 
 class AppState:
     store: Store
-    """For quick reads on the console's own thread, once `open` has returned. All else goes through `ask`."""
+    """For quick reads on the UI thread, once `open` has returned. Use `ask` for anything slower."""
 
     def __init__(self, db: Path, defaults: Experiment) -> None:
         self.db, self.defaults = db, defaults
@@ -31,18 +31,18 @@ class AppState:
         self.watched: WatchedRun | None = None
         self.launches: list[Launch] = []
         self.remarks: dict[str, list[str]] = {}
-        """By run: what its pre-flight check had to say."""
+        """For each run id, the messages from the checks before the run."""
         self.comparing: tuple[str, ...] = ()
 
     async def open(self) -> None:
-        """Importing the store takes long enough to delay the first paint, so that comes first."""
-        await self.ask(_welcome)
+        """Open the store. It is imported in a thread, because the import would delay the first paint."""
+        await self.ask(_install_sample)
         from bakeoff.engine.store import Store
 
         self.store, self.is_open = Store(self.db), True
 
     async def ask(self, work: Callable[[Store], T]) -> T:
-        """Do it in another thread, with a store of its own."""
+        """Run `work` in a thread, with its own connection to the store."""
 
         def run() -> T:
             from bakeoff.engine.store import Store
@@ -77,8 +77,8 @@ class AppState:
             self.store.close()
 
 
-def _welcome(store: Store) -> None:
+def _install_sample(store: Store) -> None:
     from bakeoff.engine.store import sample
 
-    if store.runs.is_empty() and not recall().sample_deleted:
+    if store.runs.is_empty() and not load_preferences().sample_deleted:
         sample.install(store)

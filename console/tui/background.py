@@ -1,4 +1,4 @@
-"""Work that must not hold up painting."""
+"""Running slow work without blocking the screen."""
 
 import asyncio
 import gc
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike asyncio.to_thread, a download that hangs here does not keep the console from closing."""
+    """Like asyncio.to_thread, but in a daemon thread, so that a hung download cannot block quitting."""
     result: Future[T] = Future()
 
     def run() -> None:
@@ -28,14 +28,14 @@ async def in_thread(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(result)
 
 
-def calm_collector() -> None:
-    """Call it after large imports. Searching them for cycles again and again would stall painting."""
+def freeze_gc() -> None:
+    """Call after large imports. Otherwise the garbage collector keeps rescanning them, which stalls painting."""
     gc.freeze()
     gc.set_threshold(20_000)
 
 
 def explain(error: BaseException) -> str:
-    """A failure as a sentence to show in place."""
+    """An exception as a message for the screen, with secrets removed."""
     if isinstance(error, UserError):
         return redact(str(error))
     return redact(f"Unexpected {type(error).__name__}: {error}")

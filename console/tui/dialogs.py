@@ -1,4 +1,4 @@
-"""Questions that come up over a screen."""
+"""Dialogs that open over a screen: confirm, type, choose, read, pick a file, and the help."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, Static
 
-from bakeoff.console.tui.keys import AvailableAction, KeyBar, key, keys, offers
+from bakeoff.console.tui.keys import AvailableAction, KeyBar, available_actions, key, keys
 from bakeoff.console.tui.styling import FAINT, GOOD, KEY, MARKS, MUTED, TOOL, Part, problem, styled
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit
 from bakeoff.console.tui.widgets.document import Document
@@ -48,7 +48,7 @@ class Dialog(ModalScreen[None]):
             self.dismiss()
 
     def finish(self, then: Callable[..., object], *values: Any) -> None:
-        """Close, and then act on the screen below."""
+        """Close the dialog, then call `then` once the screen below is current again."""
         if self.is_current:
             self.dismiss()
             self.app.call_later(then, *values)
@@ -78,7 +78,7 @@ class Field(Input):
 
 
 class Ask(Dialog, Generic[T]):
-    """One line of text. While `read` raises, the dialog stays open and says why."""
+    """Asks for one line of text and parses it with `read`. If that raises, the error shows and the dialog stays."""
 
     def __init__(
         self, title: str, hint: str, read: Callable[[str], T], then: Callable[[T], object], value: str = ""
@@ -99,8 +99,19 @@ class Ask(Dialog, Generic[T]):
             self.query_one("#hint", Static).update(problem(error))
 
 
+def required(what: str) -> Callable[[str], str]:
+    """A `read` for `Ask` that refuses empty text."""
+
+    def read(text: str) -> str:
+        if not text:
+            raise UserError(f"Type {what}, or press Escape.")
+        return text
+
+    return read
+
+
 class Choose(Dialog, Generic[T]):
-    """Options are a value, its name and a remark."""
+    """Asks for one of `options`, each a tuple of value, name and description."""
 
     BINDINGS = keys(key("enter", "choose", "choose", "Choose"))
 
@@ -153,6 +164,8 @@ class ChooseMany(Choose[T]):
 
 
 class Read(Dialog):
+    """Shows text to read."""
+
     BINDINGS = keys(key("q,question_mark", "close", help="Close"))
 
     def __init__(self, title: str, blocks: Sequence[Block]) -> None:
@@ -170,6 +183,8 @@ def tick(marked: bool) -> Part:
 
 
 class FileDialog(Dialog):
+    """Asks for a path. The list of files narrows as the user types."""
+
     BINDINGS = keys(
         key("up", "move(-1)", "move", "Previous file"),
         key("down", "move(1)", "move", "Next file"),
@@ -195,9 +210,10 @@ class FileDialog(Dialog):
 
     def on_input_changed(self) -> None:
         folder, start = os.path.split(self.path.value)
-        self.listing.when_empty("No file here fits. Enter takes the text as it is.")
+        folder = os.path.expanduser(folder) or "."
+        self.listing.when_empty("No file matches. Enter uses the text as typed.")
         try:
-            with os.scandir(os.path.expanduser(folder) or ".") as found:
+            with os.scandir(folder) as found:
                 names = [entry.name + "/" * entry.is_dir() for entry in found]
         except (OSError, ValueError):
             names = []
@@ -209,15 +225,9 @@ class FileDialog(Dialog):
         ]
         fitting.sort(key=lambda name: (name.rstrip("/") != start, name.endswith("/"), name.lower()))
         column = Column[str]("", lambda name: (name, TOOL if name.endswith("/") else ""), grow=True)
-        self.listing.show(
-            [
-                *["./"] * (self._folders and not start and bool(names)),
-                *fitting,
-                *["../"] * (start in ("", ".", "..") and os.path.isdir(os.path.expanduser(folder) or ".")),
-            ],
-            [column],
-            cursor=0,
-        )
+        here = ["./"] if self._folders and not start and names else []
+        parent = ["../"] if start in ("", ".", "..") and os.path.isdir(folder) else []
+        self.listing.show([*here, *fitting, *parent], [column], cursor=0)
 
     def action_move(self, by: int) -> None:
         self.listing.action_move(by)
@@ -241,12 +251,11 @@ class FileDialog(Dialog):
 
 
 def help_for(screen: Screen[Any]) -> Read:
-    groups: dict[str, list[AvailableAction]] = {"On this screen": [], "Moving about": [], "Everywhere": []}
-    for offer in offers(screen):
-        everywhere = isinstance(offer.node, App)
-        groups[
-            "Everywhere" if everywhere else "On this screen" if offer.in_palette else "Moving about"
-        ].append(offer)
+    """Build the help from the keys that work on `screen` at this moment."""
+    groups: dict[str, list[AvailableAction]] = {"On this screen": [], "Navigation": [], "Everywhere": []}
+    for action in available_actions(screen):
+        title = "On this screen" if action.in_palette else "Navigation"
+        groups["Everywhere" if isinstance(action.node, App) else title].append(action)
     blocks: list[Block] = []
     for title, group in groups.items():
         blocks += [Heading(title, gap=bool(blocks))] * bool(group)

@@ -1,4 +1,4 @@
-"""Saving what is on screen: its runs in any export format, or a picture."""
+"""The export dialog: saves the runs on screen in any format, or the screen as a picture."""
 
 import os
 from collections.abc import Callable
@@ -39,16 +39,14 @@ def _ask_where(page: Page, name: str, write: Writer) -> None:
         return Path(os.path.expanduser(text))
 
     def check(path: Path) -> None:
-        def save() -> None:
-            page.attempt(partial(_save, page, path, write))
-
+        save = partial(page.attempt, partial(_save, page, path, write))
         if os.path.isfile(path):
             page.app.push_screen(Confirm("Export", f"{path} exists. Replace it?", save))
         else:
             save()
 
     page.app.push_screen(
-        Ask("Export to", "A path, from the folder that bakeoff was started in.", read, check, name)
+        Ask("Export to", "A path, relative to the folder that bakeoff was started in.", read, check, name)
     )
 
 

@@ -36,7 +36,7 @@ _NAMES = {
 
 
 def key(names: str, action: str, label: str = "", help: str = "", *, palette: bool = True) -> Binding:
-    """With a `label` it is in the footer; neighbours that have the same label share it there."""
+    """Declare a key. A `label` puts it in the footer, where keys with the same label share one entry."""
     identity = None if palette else _NOT_IN_PALETTE + action
     return Binding(names, action, label, show=bool(label), tooltip=help, id=identity)
 
@@ -58,8 +58,8 @@ class AvailableAction:
         return not (self.binding.id or "").startswith(_NOT_IN_PALETTE)
 
 
-def offers(screen: Screen[Any]) -> list[AvailableAction]:
-    """From the focused widget outwards; each one's own keys before those that it inherits."""
+def available_actions(screen: Screen[Any]) -> list[AvailableAction]:
+    """The actions that work now, from the focused widget outwards, a class's own before inherited ones."""
     found: dict[tuple[DOMNode, str], AvailableAction] = {}
     active = screen.active_bindings
     for node in dict.fromkeys(each.node for each in active.values()):
@@ -67,13 +67,13 @@ def offers(screen: Screen[Any]) -> list[AvailableAction]:
         for binding in Binding.make_bindings(declared):
             live = active.get(binding.key)
             if live and live.enabled and live.node is node and live.binding == binding and binding.tooltip:
-                offer = found.setdefault((node, binding.action), AvailableAction(node, binding, []))
-                offer.names.append(_NAMES.get(binding.key, binding.key))
+                action = found.setdefault((node, binding.action), AvailableAction(node, binding, []))
+                action.names.append(_NAMES.get(binding.key, binding.key))
     return list(found.values())
 
 
 class KeyBar(Widget):
-    """Shows as many keys as fit, and always the last: help."""
+    """The footer. It shows as many keys as fit, and always the last one, which is help."""
 
     auto_links = False
 
@@ -89,9 +89,9 @@ class KeyBar(Widget):
 
     def _hints(self) -> Iterator[Content]:
         by_label: dict[str, list[AvailableAction]] = {}
-        for offer in offers(self.screen):
-            if offer.binding.show:
-                by_label.setdefault(offer.binding.description, []).append(offer)
+        for action in available_actions(self.screen):
+            if action.binding.show:
+                by_label.setdefault(action.binding.description, []).append(action)
         for label, shared in by_label.items():
-            hint = styled(("".join(offer.names[0] for offer in shared), KEY), " ", (label, MUTED))
+            hint = styled(("".join(action.names[0] for action in shared), KEY), " ", (label, MUTED))
             yield clickable(hint, f"app.simulate_key('{shared[-1].binding.key}')")

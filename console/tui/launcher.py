@@ -1,6 +1,6 @@
-"""Running the engine beside the console, in a thread with its own event loop and its own store.
+"""Running the engine next to the console, in a thread with its own event loop and store connection.
 
-Only the pre-flight check reports back through here. All that follows is read from the store.
+Only the checks before the run report back through here. The console reads everything later from the store.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from bakeoff.console.tui.background import calm_collector
+from bakeoff.console.tui.background import freeze_gc
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import percent
@@ -26,14 +26,16 @@ _FLUSH_SECONDS = 0.08
 
 @dataclass(frozen=True)
 class Resumption:
+    """A request to resume a run, with any changes that extend it."""
+
     run: str
     changes: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
-_once_imported = functools.cache(calm_collector)
+_freeze_gc_once = functools.cache(freeze_gc)
 
 
-def downloading(what: str, done: int, total: int | None) -> str:
+def download_status(what: str, done: int, total: int | None) -> str:
     amount = f"{percent(done / total)} of {total / 1e6:,.0f} MB" if total else f"{done / 1e6:,.0f} MB"
     return f"Downloading {what}: {amount}"
 
@@ -43,7 +45,7 @@ class Launch:
         self.status = "Checking agents, cases and models"
         self.remarks: list[str] = []
         self.begun: Future[str] = Future()
-        """The run's id once trials start, or why they cannot."""
+        """Resolves to the run's id when trials start, or to the error that prevented that."""
         self.ended: Future[None] = Future()
         for future in (self.begun, self.ended):
             future.set_running_or_notify_cancel()
@@ -53,7 +55,7 @@ class Launch:
         threading.Thread(target=self._main, name="engine", daemon=True).start()
 
     def stop(self) -> None:
-        """Trials under way are stored as cancelled, and the run can be resumed."""
+        """Stop the run. Trials in progress are stored as cancelled, and the run can be resumed."""
         again, self._stopping = self._stopping, True
         if (task := self._task) and not again:
             with contextlib.suppress(RuntimeError):  # its loop has just closed
@@ -68,7 +70,7 @@ class Launch:
         except BaseException as error:  # noqa: BLE001 - shown in the console
             failure = error if isinstance(error, Exception) else RuntimeError(repr(error))
         if not self.begun.done():
-            self.begun.set_exception(failure or UserError("It was cancelled before it began."))
+            self.begun.set_exception(failure or UserError("The run was cancelled before it began."))
             failure = None
         if failure:
             self.ended.set_exception(failure)
@@ -90,13 +92,13 @@ class Launch:
             )
             async with opening as runner:
                 self.remarks = runner.remarks
-                _once_imported()
-                # At the first pause in `go`, by when the store says that the run is going.
+                _freeze_gc_once()
+                # This runs at the first await in `go`, after the run is stored as running.
                 asyncio.get_running_loop().call_soon(self.begun.set_result, runner.run.id)
                 await runner.go(flush=_FLUSH_SECONDS)
 
     def _report(self, what: str, done: int, total: int | None) -> None:
-        self.status = downloading(what, done, total)
+        self.status = download_status(what, done, total)
         if self._stopping and not self.begun.done():
             # A download in a worker thread cannot be cancelled from outside.
             raise UserError("The download was cancelled.")

@@ -1,4 +1,4 @@
-"""The frame of every full screen, and what all of them can do."""
+"""The base class of every full screen: top bar, footer, background work, copy and export."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Page(Screen[None], inherit_bindings=False):
     ALLOW_SELECT = False
     ALLOW_IN_MAXIMIZED_VIEW = "#top, KeyBar"
     about = ""
-    """For the top bar."""
+    """The text at the right of the top bar."""
     if TYPE_CHECKING:
         app: Console
 
@@ -59,7 +59,7 @@ class Page(Screen[None], inherit_bindings=False):
         self._top.repaint()
 
     def every(self, seconds: float, work: Callable[[], object]) -> None:
-        """While this screen shows. A failure is reported once, not at each tick."""
+        """Call `work` repeatedly while this screen shows. A repeated failure is reported only once."""
         reported = ""
 
         def tick() -> None:
@@ -79,25 +79,26 @@ class Page(Screen[None], inherit_bindings=False):
         group: str = "",
         report: Callable[[str], object] | None = None,
     ) -> None:
-        """Await it in a worker, in place of any earlier one of that group. A failure becomes a message."""
+        """Run `work` in a worker, cancelling any earlier one of the same `group`. A failure shows as a message."""
 
         async def guarded() -> None:
             try:
                 await work()
-            except Exception as error:  # noqa: BLE001 - no worker may take the console down
+            except Exception as error:  # noqa: BLE001 - a failed worker must not crash the console
                 (report or self.report)(explain(error))
 
-        # The function, not its coroutine: a worker that is replaced before it starts would never await that.
+        # Pass the function: a coroutine would never be awaited if the worker were replaced before it started.
         self.run_worker(cast("Callable[[], None]", guarded), group=group or "default", exclusive=bool(group))
 
     def report(self, message: str) -> None:
         self.app.tell(message, failure=True)
 
     def subject(self) -> tuple[str, ...]:
-        """The runs that are on screen."""
+        """The ids of the runs on screen, for export and compare."""
         return ()
 
     def copied(self) -> str:
+        """The text that `y` copies."""
         return str(getattr(self.focused, "text", ""))
 
     def action_copy(self) -> None:

@@ -1,4 +1,4 @@
-"""What the console remembers from one start to the next."""
+"""What the console remembers between starts, and the choices that the New screen opens with."""
 
 import contextlib
 import os
@@ -19,16 +19,16 @@ class Preferences(Record):
     sample_deleted: bool = False
 
 
-def recall() -> Preferences:
+def load_preferences() -> Preferences:
     try:
         return Preferences.model_validate_json((data_folder() / "console.json").read_bytes())
     except (OSError, ValueError):
         return Preferences()
 
 
-def remember(**changes: JsonValue) -> None:
-    """A folder that cannot be written costs the memory, and nothing else."""
-    folder, text = data_folder(), recall().model_copy(update=changes).model_dump_json(indent=2)
+def save_preferences(**changes: JsonValue) -> None:
+    """Save the changes. If the folder cannot be written, they are dropped without an error."""
+    folder, text = data_folder(), load_preferences().model_copy(update=changes).model_dump_json(indent=2)
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         draft = folder / f"console.{os.getpid()}.tmp"
@@ -36,36 +36,27 @@ def remember(**changes: JsonValue) -> None:
         draft.replace(folder / "console.json")
 
 
-_OF_CASES = set(Selection.model_fields) - {"max_cases", "seed", "shuffle"}
-# Only what this screen shows, or a run would depend on something that the user cannot see.
-_REMEMBERED = {
-    *Selection.model_fields,
-    "agents",
-    "models",
-    "repeats",
-    "sampling",
-    "limits",
-    "concurrency",
-} | {
-    "until_decided",
-    "max_cost",
-    "max_tokens_total",
-}
+_DATASET_SETTINGS = set(Selection.model_fields) - {"max_cases", "seed", "shuffle"}
+# Only settings that the New screen shows, or a run would depend on something that the user cannot see.
+_REMEMBERED = {*Selection.model_fields, "agents", "models", "repeats", "sampling", "limits", "concurrency"}
+_REMEMBERED |= {"until_decided", "max_cost", "max_tokens_total"}
 
 
-def starting_point(defaults: Experiment) -> Experiment:
-    """The last choice, under whatever flags, the environment or an experiment file have set."""
-    last: dict[str, Any] = {name: value for name, value in recall().experiment.items() if name in _REMEMBERED}
+def initial_experiment(defaults: Experiment) -> Experiment:
+    """The choices of the last run, overridden by whatever flags, the environment or an experiment file set."""
+    last: dict[str, Any] = {
+        name: value for name, value in load_preferences().experiment.items() if name in _REMEMBERED
+    }
     given = defaults.model_dump(exclude_unset=True)
     outdated = {"agents"} if "contenders" in given else set()
     if given.keys() & {"datasets", "question"}:
-        outdated |= _OF_CASES
+        outdated |= _DATASET_SETTINGS
     try:
         earlier = Experiment.model_validate(last)
     except ValidationError:
         return defaults
     if any(map(_is_gone, earlier.datasets)):
-        outdated |= _OF_CASES
+        outdated |= _DATASET_SETTINGS
     last = earlier.model_dump(exclude_unset=True, exclude=outdated)
     if "agents" in last:
         last["agents"] = [agent for agent in last["agents"] if not _is_gone(agent.rpartition(":")[0])]
@@ -75,10 +66,12 @@ def starting_point(defaults: Experiment) -> Experiment:
 
 
 def _is_gone(name: str) -> bool:
-    """A file that was named from another folder, or has been moved."""
+    """Whether this names a file that is not there: it was moved, or is relative to another folder."""
     path = Path(name.partition("#")[0])
     return bool(path.suffix) and not name.startswith("hf:") and not path.expanduser().exists()
 
 
-def keep(experiment: Experiment) -> None:
-    remember(experiment=experiment.model_dump(mode="json", include=_REMEMBERED, exclude_defaults=True))
+def save_choices(experiment: Experiment) -> None:
+    save_preferences(
+        experiment=experiment.model_dump(mode="json", include=_REMEMBERED, exclude_defaults=True)
+    )

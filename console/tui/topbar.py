@@ -1,4 +1,4 @@
-"""The line at the top of every screen: where you are, and how the run is getting on."""
+"""The line at the top of every screen: the four tabs, and the watched run's progress."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bakeoff.core.experiment import Run
 
 SCREENS = ("new", "live", "runs", "compare")
+STATE_MARKS = {"running": ("▸", TOOL), "paused": ("‖", WARN), "stopped": ("■", MUTED), "done": ("✓", GOOD)}
 
 
 def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[Content]:
@@ -32,11 +33,15 @@ def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[C
     return [apart(tabs, styled(fit(status, max(0, min(room, status.cell_length))), " "), width)]
 
 
-def _tab(number: int, name: str, lit: bool) -> Content:
+def _tab(number: int, name: str, selected: bool) -> Content:
     tab = styled(
-        " ", (str(number), KEY if lit else FAINT), " ", (name.title(), "bold" if lit else MUTED), " "
+        " ",
+        (str(number), KEY if selected else FAINT),
+        " ",
+        (name.title(), "bold" if selected else MUTED),
+        " ",
     )
-    return clickable(tab.stylize_before("on $background" * lit), f"app.show('{name}')")
+    return clickable(tab.stylize_before("on $background" * selected), f"app.show('{name}')")
 
 
 def models_of(run: Run) -> str:
@@ -47,7 +52,7 @@ def models_of(run: Run) -> str:
 
 
 def caption(run: Run) -> str:
-    """For the top bar."""
+    """A run's id, dataset and models, for the top bar."""
     if run.origin == "sample":
         return f"a recording of {models_of(run)}"
     return " · ".join(filter(None, (run.id, run.dataset, models_of(run))))
@@ -55,8 +60,8 @@ def caption(run: Run) -> str:
 
 def _progress(watched: WatchedRun, room: int) -> Content:
     run, left = watched.run, watched.seconds_left
-    states = {"paused": ("‖ paused", WARN), "stopped": ("■ stopped", MUTED), "done": ("✓ done", GOOD)}
-    state = states.get(run.state) or (("▸ running", TOOL) if left is None else (f"{roughly(left)} left", ""))
+    symbol, style = STATE_MARKS[run.state]
+    state = (f"{symbol} {run.state}", style) if left is None else (f"{roughly(left)} left", "")
     if run.state == "running" and run.reason:
         state = "▸ judging", TOOL
     if run.origin == "sample":
@@ -69,7 +74,7 @@ def _progress(watched: WatchedRun, room: int) -> Content:
 
 
 def roughly(seconds: float) -> str:
-    """For a forecast, which should not look exact."""
+    """Format an estimated duration, rounded so that it does not look exact."""
     if seconds < 90:
         return f"{max(1, round(seconds))}s"
     return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)

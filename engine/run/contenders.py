@@ -19,6 +19,7 @@ from bakeoff.engine.remote.agent import reach, with_members
 from bakeoff.engine.run.labels import labelled
 from bakeoff.engine.trial.execution import LoadedContender
 from bakeoff.engine.trial.user_code.agents import resolve_agent
+from bakeoff.engine.trial.user_code.loading import load, offered_by
 from bakeoff.providers.pool import Progress, Providers
 
 
@@ -31,6 +32,19 @@ def providers_for(experiment: Experiment, progress: Progress | None = None) -> P
         retries=experiment.retries,
         progress=progress,
     )
+
+
+def agents_in(ref: str, experiment: Experiment, folder: Path) -> list[str]:
+    """Check an agent's reference and return it. For a whole Python file, return its possible agents."""
+    if is_remote(ref):
+        checked(ref)  # whether it answers is found out when the run starts
+    elif not ref.endswith(".py"):
+        resolve_agent(ref, folder, experiment.prices)
+    elif names := offered_by(load("agent", ref, folder).target):
+        return [f"{ref}:{name}" for name in names]
+    else:
+        raise UserError(f"{ref} has no function or graph that could be an agent.")
+    return [ref]
 
 
 class ContenderLoader:

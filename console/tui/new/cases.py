@@ -1,29 +1,22 @@
-"""Which cases they face, and what was understood of them."""
+"""The Dataset panel, and the preview of the chosen dataset's cases."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.dialogs import Ask, FileDialog
-from bakeoff.console.tui.new.panel import Item, Panel, further
+from bakeoff.console.tui.dialogs import Ask, FileDialog, required
+from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, Part, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact
 from bakeoff.core.case import Case, Dataset
-from bakeoff.core.errors import UserError
 from bakeoff.core.registry import Entry, entries
 from bakeoff.core.text import one_line, plural
 
 _CASES_SHOWN = 40
-# What was set for one dataset would misread the next.
-_AFRESH: dict[str, object] = {
-    "question": None,
-    "expected": None,
-    "prompt_field": None,
-    "answer_field": None,
-    "encoding": None,
-    "labels": {},
-}
+# Reset on choosing another dataset, which the previous one's settings would misread.
+_DATASET_DEFAULTS: dict[str, object] = {"labels": {}}
+_DATASET_DEFAULTS |= dict.fromkeys(("question", "expected", "prompt_field", "answer_field", "encoding"))
 
 
 class Datasets(Panel):
@@ -45,16 +38,18 @@ class Datasets(Panel):
         listed: dict[tuple[str, ...], str] = {(name,): entry.summary for name, entry in self.known.items()}
         self._files = tuple(dict.fromkeys(each for each in (*self._files, chosen) if each not in listed))
         for names, summary in (listed | {each: ", ".join(each) for each in self._files}).items():
-            lit = names == chosen and question is None
-            yield Item(styled(_dot(lit), " ", _name(names)), (summary, MUTED), partial(self._choose, *names))
+            selected = names == chosen and question is None
+            yield Item(
+                styled(_dot(selected), " ", _name(names)), (summary, MUTED), partial(self._choose, *names)
+            )
         if question is not None:
             yield Item(styled(_dot(True), " question"), (one_line(question, 200), MUTED), self.ask)
-        yield further("Open a file…", "CSV, JSON, YAML, xlsx", self.open_file)
-        yield further("Ask a question…", "and race the agents on it", self.ask)
+        yield dialog_item("Open a file…", "CSV, JSON, YAML, xlsx", self.open_file)
+        yield dialog_item("Ask a question…", "and race the agents on it", self.ask)
 
     def _choose(self, *names: str) -> None:
         if names != self.experiment.datasets or self.experiment.question is not None:
-            self.page.change(datasets=names, **_AFRESH)
+            self.page.change(datasets=names, **_DATASET_DEFAULTS)
 
     def open_file(self) -> None:
         def choose(name: str) -> None:
@@ -66,30 +61,27 @@ class Datasets(Panel):
         )
 
     def ask(self) -> None:
-        def read(text: str) -> str:
-            if not text:
-                raise UserError("Type a question, or press Escape.")
-            return text
-
         def ask_answer(question: str) -> None:
-            hint = "If you know it, answers are scored against it. Enter starts the race."
+            hint = "Optional: the agents' answers are scored against it. Enter starts the race."
             same = self.experiment.expected if question == self.experiment.question else None
-            self.app.push_screen(Ask("Its answer", hint, str, partial(race, question), same or ""))
+            self.app.push_screen(Ask("Expected answer", hint, str, partial(race, question), same or ""))
 
         def race(question: str, expected: str) -> None:
-            self.page.change(**{**_AFRESH, "question": question, "expected": expected or None})
+            self.page.change(**{**_DATASET_DEFAULTS, "question": question, "expected": expected or None})
             self.page.action_start()
 
         hint = "The marked agents race on this one question."
-        self.app.push_screen(Ask("Ask a question", hint, read, ask_answer, self.experiment.question or ""))
+        self.app.push_screen(
+            Ask("Ask a question", hint, required("a question"), ask_answer, self.experiment.question or "")
+        )
 
 
 def _name(datasets: tuple[str, ...]) -> str:
     return one_line(" + ".join(each.rstrip("/").rpartition("/")[2] for each in datasets), 28)
 
 
-def _dot(lit: bool) -> Part:
-    return ("●", GOOD) if lit else ("○", FAINT)
+def _dot(selected: bool) -> Part:
+    return ("●", GOOD) if selected else ("○", FAINT)
 
 
 def preview(dataset: Dataset) -> list[Block]:
@@ -119,9 +111,5 @@ def _case(case: Case) -> Iterator[Block]:
         calls = ", ".join(call.name for call in turn.calls or ())
         expected = styled((f"  → {one_line(turn.expected, 80)}", GOOD)) if turn.expected is not None else ""
         lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
-        yield Text(
-            one_line(turn.prompt, 400),
-            expected,
-            (f"  ⚙ {calls}" * bool(calls), MUTED),
-            lead=(f"{lead}  ", FAINT),
-        )
+        tools = (f"  ⚙ {calls}" if calls else "", MUTED)
+        yield Text(one_line(turn.prompt, 400), expected, tools, lead=(f"{lead}  ", FAINT))

@@ -1,4 +1,4 @@
-"""Which models they run on: what each provider offers, and whether it is well."""
+"""The Models panel: each provider's status and the models that it offers."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.dialogs import Ask, Read, tick
-from bakeoff.console.tui.launcher import downloading
-from bakeoff.console.tui.new.panel import Item, Panel, flipped, further
+from bakeoff.console.tui.dialogs import Ask, Read, required, tick
+from bakeoff.console.tui.new.panel import Item, Panel, dialog_item, toggled
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Text
-from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
-from bakeoff.core.text import one_line
+from bakeoff.core.text import one_line, plural
 
 if TYPE_CHECKING:
     from bakeoff.providers.pool import ModelInfo, Progress, ProviderReport
@@ -35,15 +33,15 @@ class Models(Panel):
         self.reports, self._default = sorted(reports, key=lambda report: not report.healthy), default
         self.page.change(models=self.experiment.models or ([default[0]] if default[0] else []))
 
-    def catch(self) -> str:
-        """Why to ask before running a model that the user did not choose; empty if there is no reason."""
+    def confirmation(self) -> str:
+        """The warning to confirm before running a model that the user did not choose. Empty if none is needed."""
         ref, why = self._default
         if self.experiment.models != (ref,) or ref.startswith("ollama:"):
             return ""
         return " ".join(self.notes()) if ref.startswith("embedded:") else f"{why} Its calls may cost money."
 
     def notes(self) -> Iterator[str]:
-        """What the user should know of the chosen models."""
+        """Notes on the chosen models, such as why the default was picked."""
         ref, why = self._default
         if why and self.experiment.models == ((ref,) if ref else ()):
             yield why
@@ -59,57 +57,46 @@ class Models(Panel):
             return
         listed = {model.ref for report in self.reports for model in report.models}
         for ref in (ref for ref in self.experiment.models if ref not in listed):
-            yield Item(
-                styled(tick(True), " ", ref),
-                ("not listed; checked at the start", WARN),
-                partial(self._flip, ref),
-            )
+            remark = ("not listed; checked at the start", WARN)
+            yield Item(styled(tick(True), " ", ref), remark, partial(self._toggle, ref))
         for report in self.reports:
             name = styled(
                 ("● ", GOOD) if report.healthy else ("○ ", FAINT), (report.provider, f"bold {MUTED}")
             )
-            remark = report.address if report.healthy else report.problem
-            yield Item(name, (remark, FAINT), partial(self._explain, report))
+            status = report.address if report.healthy else report.problem
+            yield Item(name, (status, FAINT), partial(self._explain, report))
             for model in report.models:
                 name = styled("  ", tick(model.ref in self.experiment.models), " ", _short(model.ref))
-                yield Item(name, _abilities(model), partial(self._flip, model.ref))
-        yield further("Pull a model…", "into Ollama", self.pull)
-        yield further("Name a model…", "PROVIDER:NAME", self.name_one)
+                yield Item(name, _abilities(model), partial(self._toggle, model.ref))
+        yield dialog_item("Pull a model…", "into Ollama", self.pull)
+        yield dialog_item("Name a model…", "PROVIDER:NAME", self.name_one)
 
-    def _flip(self, ref: str) -> None:
-        self.page.change(models=flipped(self.experiment.models, ref))
+    def _toggle(self, ref: str) -> None:
+        self.page.change(models=toggled(self.experiment.models, ref))
 
     def _explain(self, report: ProviderReport) -> None:
-        state = report.problem or f"Answering at {report.address}, with {len(report.models)} to choose from."
+        state = report.problem or f"Running at {report.address}, with {plural(len(report.models), 'model')}."
         self.app.push_screen(Read(report.provider, [Text(state)]))
 
     def name_one(self) -> None:
         hint = "PROVIDER:NAME, such as ollama:qwen3:8b, openai:gpt-4o-mini or embedded:FOLDER."
-        self.app.push_screen(Ask("Model", hint, _named, self._flip))
+        self.app.push_screen(Ask("Model", hint, required("a name"), self._toggle))
 
     def pull(self) -> None:
         def start(name: str) -> None:
             self.page.attempt(lambda: self._pull(f"ollama:{name.removeprefix('ollama:')}"))
 
-        self.app.push_screen(Ask("Pull into Ollama", "The model's name, such as qwen3:8b.", _named, start))
+        hint = "The model's name, such as qwen3:8b."
+        self.app.push_screen(Ask("Pull into Ollama", hint, required("a name"), start))
 
     async def _pull(self, ref: str) -> None:
-        def progress(what: str, done: int, total: int | None) -> None:
-            self.page.activity = downloading(what, done, total), done / total if total else None
-
         with self.page.working(f"Pulling {ref}"):
-            await in_thread(lambda: asyncio.run(_pull(self.experiment, ref, progress)))
+            await in_thread(lambda: asyncio.run(_pull(self.experiment, ref, self.page.show_download)))
         await self.discover()
         listed = {model.ref for report in self.reports or () for model in report.models}
         ref = ref if ref in listed else f"{ref}:latest"
         self.page.change(models=dict.fromkeys([*self.experiment.models, ref]).keys())
         self.page.app.tell(f"Pulled {ref}.")
-
-
-def _named(text: str) -> str:
-    if not text:
-        raise UserError("Type a name, or press Escape.")
-    return text
 
 
 def _short(ref: str) -> str:

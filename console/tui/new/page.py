@@ -1,4 +1,4 @@
-"""The New screen. It holds one experiment; each panel shows and changes a side of it."""
+"""The New screen. It holds one experiment, which its panels edit, and shows the plan for running it."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ from textual.widgets import Button
 from bakeoff.console.tui.background import explain, in_thread
 from bakeoff.console.tui.dialogs import Confirm, Read
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.launcher import downloading
+from bakeoff.console.tui.launcher import download_status
 from bakeoff.console.tui.new.agents import Agents
 from bakeoff.console.tui.new.cases import Datasets, preview
 from bakeoff.console.tui.new.models import Models
 from bakeoff.console.tui.new.panel import Panel
 from bakeoff.console.tui.new.settings import Settings
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.preferences import keep, starting_point
+from bakeoff.console.tui.preferences import initial_experiment, save_choices
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, bar, dotted, problem, styled
 from bakeoff.console.tui.topbar import roughly
 from bakeoff.console.tui.widgets.blocks import Text, clip, fit, wrap
@@ -43,6 +43,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RunPreview:
+    """The lines of the Plan panel: the number of trials, the estimated time and cost, and warnings."""
+
     size: Content = field(default_factory=Content)
     forecast: Content = field(default_factory=Content)
     warnings: Sequence[Content] = ()
@@ -64,14 +66,14 @@ class NewPage(Page):
     )
     AUTO_FOCUS = "#start"
     activity: tuple[str, float | None] | None = None
-    """What is being waited for, and how far it has got. Other threads may set it."""
+    """The current slow task and the share of it that is done. Other threads may set it."""
     failure = ""
     dataset: Dataset | None = None
     _loaded: object = None
-    _outlook = RunPreview()
+    _run_preview = RunPreview()
 
     def body(self) -> ComposeResult:
-        self.experiment = starting_point(self.app_state.defaults)
+        self.experiment = initial_experiment(self.app_state.defaults)
         self.agents, self.models, self.datasets = Agents(self), Models(self), Datasets(self)
         self.settings, self.preview = Settings(self), Document("Preview", id="cases")
         self.plan, self.remark = Painted(self._plan, id="summary"), Painted(self._remark, id="remark")
@@ -93,7 +95,7 @@ class NewPage(Page):
 
     def on_screen_resume(self) -> None:
         if self.dataset:
-            self.attempt(self._look_ahead, "outlook")
+            self.attempt(self._estimate, "estimate")
 
     def on_descendant_focus(self) -> None:
         self.set_class(self.focused in (self.datasets, self.preview), "-previewing")
@@ -103,14 +105,14 @@ class NewPage(Page):
         self.remark.repaint()
 
     def _remark(self, width: int) -> list[Content]:
-        """On a narrow screen the lists cut their remarks short, so the one in focus is shown whole."""
+        """The description of the row in focus, in full, because narrow panels cut descriptions short."""
         item = self.focused.current if isinstance(self.focused, Panel) else None
         return [fit(styled(item.remark).plain if item else "", width).stylize(MUTED)]
 
     def change(self, **changes: Any) -> None:
-        self.adopt(validated(self.experiment.model_dump(exclude_unset=True) | changes))
+        self.set_experiment(validated(self.experiment.model_dump(exclude_unset=True) | changes))
 
-    def adopt(self, experiment: Experiment) -> None:
+    def set_experiment(self, experiment: Experiment) -> None:
         if experiment != self.experiment:
             self.experiment, self.failure = experiment, ""
         for panel in (self.agents, self.models, self.datasets, self.settings):
@@ -118,37 +120,36 @@ class NewPage(Page):
         self.plan.repaint()
         selection = experiment.model_dump(include=set(Selection.model_fields))
         if selection != self._loaded:
-            self._loaded, self.dataset, self._outlook = selection, None, RunPreview()
+            self._loaded, self.dataset, self._run_preview = selection, None, RunPreview()
             self.attempt(self._load, "dataset")
         elif self.dataset:
-            self.attempt(self._look_ahead, "outlook")
+            self.attempt(self._estimate, "estimate")
 
     async def _load(self) -> None:
-        def progress(what: str, done: int, total: int | None) -> None:
-            self.activity = downloading(what, done, total), done / total if total else None
-
         def load() -> Dataset:
             from bakeoff.datasets.load import load
 
-            return load(self.experiment, progress)
+            return load(self.experiment, self.show_download)
 
-        self.workers.cancel_group(self, "outlook")
+        self.workers.cancel_group(self, "estimate")
         self.preview.show([])
         try:
             with self.working("Reading the cases"):
                 dataset = await in_thread(load)
                 self.preview.show(await in_thread(lambda: preview(dataset)))
         except Exception as error:  # noqa: BLE001 - a dataset may be another package's code
-            self._outlook = RunPreview(problem(explain(error)))
-            self.preview.show([Text(self._outlook.size)])
+            self._run_preview = RunPreview(problem(explain(error)))
+            self.preview.show([Text(self._run_preview.size)])
         else:
             self.dataset = dataset
-            self.attempt(self._look_ahead, "outlook")
+            self.attempt(self._estimate, "estimate")
 
-    async def _look_ahead(self) -> None:
+    async def _estimate(self) -> None:
         await self.app.opened.wait()
         if dataset := self.dataset:
-            self._outlook = await self.app_state.ask(lambda store: outlook(store, self.experiment, dataset))
+            self._run_preview = await self.app_state.ask(
+                lambda store: preview_run(store, self.experiment, dataset)
+            )
             self.plan.repaint()
 
     @contextmanager
@@ -159,23 +160,24 @@ class NewPage(Page):
         finally:
             self.activity = None
 
+    def show_download(self, what: str, done: int, total: int | None) -> None:
+        self.activity = download_status(what, done, total), done / total if total else None
+
     def report(self, message: str) -> None:
         self.failure = message
         self.plan.repaint()
 
     def _plan(self, width: int) -> list[Content]:
         activity = (self.app_state.starting.status, None) if self.app_state.starting else self.activity
-        state = self._outlook.forecast
+        state = self._run_preview.forecast
         if activity:
             state = styled((f"◌ {activity[0]}… ", TOOL), "" if activity[1] is None else bar(activity[1], 12))
-        notes = (
-            [problem(self.failure)]
-            if self.failure
-            else [*self._outlook.warnings, *(styled((note, MUTED)) for note in self.models.notes())]
-        )
+        notes = [*self._run_preview.warnings, *(styled((note, MUTED)) for note in self.models.notes())]
+        if self.failure:
+            notes = [problem(self.failure)]
         rows = 3 if self.has_class("-tall") else 1 if notes else 2
         command = clip(styled((command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT))
-        lines = [line for text in (self._outlook.size, state, *notes) for line in wrap(text, width)]
+        lines = [line for text in (self._run_preview.size, state, *notes) for line in wrap(text, width)]
         return [*lines[: self.size.height // 3], *command]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -191,8 +193,8 @@ class NewPage(Page):
                 raise UserError("No agent is marked. Mark one with Space.")
             if self.models.reports and not self.experiment.models and self.experiment.agents:
                 raise UserError("No model is marked. Mark one with Space.")
-            if catch := self.models.catch():
-                self.app.push_screen(Confirm("Run", f"{catch} Go on?", begin))
+            if warning := self.models.confirmation():
+                self.app.push_screen(Confirm("Run", f"{warning} Continue?", begin))
             else:
                 begin()
 
@@ -202,7 +204,7 @@ class NewPage(Page):
 
         async def start() -> None:
             self.failure = ""
-            keep(self.experiment)
+            save_choices(self.experiment)
             self.call_after_refresh(self.refresh_bindings)
             try:
                 await self.app.launch(self.experiment)
@@ -245,33 +247,24 @@ class NewPage(Page):
         self.app.push_screen(Read("Preview", list(map(copy, self.preview.blocks))))
 
     def copied(self) -> str:
-        return as_command(self.experiment)
+        """The run as a command. If some settings have no flag, the experiment file that it names follows."""
+        command = command_for(self.experiment)
+        return f"# {command}\n{experiment_toml(self.experiment)}" if needs_file(self.experiment) else command
 
 
-def outlook(store: Store, experiment: Experiment, dataset: Dataset) -> RunPreview:
+def preview_run(store: Store, experiment: Experiment, dataset: Dataset) -> RunPreview:
     from bakeoff.engine.run.estimate import estimate, mismatches, pairings
 
     contenders, cases, repeats = len(pairings(experiment)), len(dataset.cases), experiment.repeats
-    factors = [
-        plural(contenders, "contender"),
-        plural(cases, "case"),
-        *[plural(repeats, "repeat")] * (repeats > 1),
-    ]
+    factors = [plural(contenders, "contender"), plural(cases, "case")]
+    factors += [plural(repeats, "repeat")] if repeats > 1 else []
     total = "at most " * experiment.until_decided + plural(contenders * cases * repeats, "trial")
     found = estimate(store, experiment, dataset)
     if found.seconds is None:
         forecast = styled(("No earlier run on these models to estimate time and cost from.", FAINT))
     else:
         cost = "cost unknown" if found.cost_usd is None else dollars(found.cost_usd)
-        basis = f"going by {plural(found.basis, 'earlier trial')}"
+        basis = f"based on {plural(found.basis, 'earlier trial')}"
         forecast = dotted(f"About {roughly(found.seconds)}", cost, (basis, MUTED))
     warnings = [styled((f"! {warning}", WARN)) for warning in mismatches(experiment, dataset)]
     return RunPreview(styled(" × ".join(factors), " = ", (total, "bold")), forecast, warnings)
-
-
-def as_command(experiment: Experiment) -> str:
-    """Settings that no flag can say go with it, as the file that it names."""
-    command = command_for(experiment)
-    if not needs_file(experiment):
-        return command
-    return f"# {command}\n{experiment_toml(experiment)}"

@@ -1,4 +1,4 @@
-"""A list on the New screen. It shows one side of the experiment, and changes it."""
+"""The base class of the New screen's lists. Each shows and edits one part of the experiment."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ class Item:
     act: Callable[[], object]
 
 
-def further(name: str, remark: str, act: Callable[[], object]) -> Item:
-    """A row that leads to a dialog."""
+def dialog_item(name: str, remark: str, act: Callable[[], object]) -> Item:
+    """A row that opens a dialog."""
     return Item(styled(("+ ", FAINT), (name, MUTED)), (remark, FAINT), act)
 
 
@@ -44,7 +44,7 @@ class Panel(Table[Item]):
         raise NotImplementedError
 
     def summary(self) -> str:
-        """What is chosen, which a long list may have scrolled out of view."""
+        """The current choice, shown on the border because a long list may scroll it out of view."""
         return ""
 
     def fill(self) -> None:
@@ -57,12 +57,12 @@ class Panel(Table[Item]):
             self.current.act()
 
     def action_move(self, by: int) -> None:
-        """Past either end lies the next panel, so that the arrows alone reach everything."""
+        """Moving past either end goes to the next panel, so that the arrow keys alone reach everything."""
         if abs(by) == 1 and not 0 <= self.cursor + by < len(self.rows):
             self.page.action_panel(by)
         else:
             super().action_move(by)
 
 
-def flipped(chosen: tuple[str, ...], name: str) -> tuple[str, ...]:
+def toggled(chosen: tuple[str, ...], name: str) -> tuple[str, ...]:
     return tuple(each for each in chosen if each != name) if name in chosen else (*chosen, name)

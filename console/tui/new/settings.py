@@ -1,4 +1,4 @@
-"""Cases, repeats, sampling and limits. The command line's table of flags names and explains them."""
+"""The Settings panel. Names and help texts come from the command line's flags."""
 
 from collections.abc import Iterator
 from functools import partial, reduce
@@ -12,7 +12,7 @@ from bakeoff.core.experiment import Experiment
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.settings import labels_of, validated
 
-# Each with what it shows while it has no value.
+# The flags to list, each with the text to show while it has no value.
 _SHOWN = {
     "max-cases": "all",
     "repeats": "",
@@ -47,10 +47,10 @@ class Settings(Panel):
     heading = "Settings"
 
     def items(self) -> Iterator[Item]:
-        flags, usual = {flag.name: flag for flag in FLAGS}, Experiment()
+        flags, defaults = {flag.name: flag for flag in FLAGS}, Experiment()
         for name, unset in _SHOWN.items():
-            value = _written(self.experiment, flags[name])
-            style = MUTED if value == _written(usual, flags[name]) else "bold"
+            value = _as_text(self.experiment, flags[name])
+            style = MUTED if value == _as_text(defaults, flags[name]) else "bold"
             shown = styled(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
             edit = self._choose_judge if name == "judge" else self.edit
             yield Item(shown, (flags[name].help.partition("Default:")[0], FAINT), partial(edit, flags[name]))
@@ -60,30 +60,31 @@ class Settings(Panel):
             if ref is None:
                 self.edit(flag)
             else:
-                self.page.adopt(_with(self.experiment, flag, ref))
+                self.page.set_experiment(_with_setting(self.experiment, flag, ref))
 
         listed = (model.ref for report in self.page.models.reports or () for model in report.models)
         options: list[tuple[str | None, str, str]] = [
             ("", "none", "Judged scores stay unscored."),
-            *((ref, ref, "also a contender's" * (ref in self.experiment.models)) for ref in listed),
+            *((ref, ref, "also used by a contender" * (ref in self.experiment.models)) for ref in listed),
             (None, "Name a model…", "PROVIDER:NAME"),
         ]
         self.app.push_screen(Choose("Judge", options, choose, self.experiment.judge))
 
     def edit(self, flag: Flag) -> None:
-        value, read = _written(self.experiment, flag), partial(_with, self.experiment, flag)
+        value, read = _as_text(self.experiment, flag), partial(_with_setting, self.experiment, flag)
         if flag.kind is bool:
-            self.page.adopt(read("no" if value == "yes" else "yes"))
+            self.page.set_experiment(read("no" if value == "yes" else "yes"))
         else:
-            hint = (
-                f"{flag.help} {'Write NAME=VALUE, ... ' * (flag.kind is dict)}Leave it empty for the default."
-            )
-            self.app.push_screen(
-                Ask(flag.name.replace("-", " ").capitalize(), hint, read, self.page.adopt, value)
-            )
+            form = "Write NAME=VALUE, ... " if flag.kind is dict else ""
+            hint = f"{flag.help} {form}Leave it empty for the default."
+            self.app.push_screen(Ask(_title(flag), hint, read, self.page.set_experiment, value))
 
 
-def _written(experiment: Experiment, flag: Flag) -> str:
+def _title(flag: Flag) -> str:
+    return flag.name.replace("-", " ").capitalize()
+
+
+def _as_text(experiment: Experiment, flag: Flag) -> str:
     value: Any = reduce(getattr, flag.field.split("."), experiment)
     if flag.kind is bool:
         return "yes" if value else "no"
@@ -92,11 +93,11 @@ def _written(experiment: Experiment, flag: Flag) -> str:
     return "" if value is None else str(value).removesuffix(".0") if flag.kind is float else str(value)
 
 
-def _with(experiment: Experiment, flag: Flag, text: str) -> Experiment:
+def _with_setting(experiment: Experiment, flag: Flag, text: str) -> Experiment:
     settings = experiment.model_dump(exclude_unset=True)
     section, _, name = flag.field.rpartition(".")
     place = settings.setdefault(section, {}) if section else settings
     place.pop(name, None)
     if text:
         place[name] = labels_of(text.split(",")) if flag.kind is dict else text
-    return validated(settings, lambda _: flag.name.replace("-", " ").capitalize())
+    return validated(settings, lambda _: _title(flag))

@@ -1,1 +1,1 @@
-"""The same case in one pane per contender: live, stored or replayed."""
+"""A race shows one case with a pane for each contender: live, stored or replayed."""

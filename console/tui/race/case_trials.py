@@ -10,12 +10,14 @@ from bakeoff.engine.store.trials import TrialRow
 
 @dataclass(frozen=True)
 class ContenderTrial:
+    """One contender's trial of a case. Without a trial, `row` is None and the pane shows `placeholder`."""
+
     label: str
     colour: str
     row: TrialRow | None
     record: str = ""
-    """How the contender has done so far."""
-    absence: str = "No trial of this case."
+    """The contender's score so far, such as "3/4" or "75%", if known."""
+    placeholder: str = "No trial of this case."
 
     @property
     def mark(self) -> Mark:
@@ -29,7 +31,7 @@ class ContenderTrial:
 @dataclass(frozen=True)
 class CaseTrials:
     place: str
-    """Such as "Case 3 of 30"."""
+    """Where the case is in its list, such as "Case 3 of 30" or with a repeat number."""
     case: CaseRow
     contenders: tuple[ContenderTrial, ...]
 

@@ -1,4 +1,4 @@
-"""The Live screen: the race as it happens."""
+"""The Live screen: the race as it happens, above each contender's standing and the verdict so far."""
 
 import time
 from collections.abc import Sequence
@@ -38,13 +38,13 @@ from bakeoff.engine.store import Store, sample
 from bakeoff.engine.store.runs import Action
 from bakeoff.engine.store.trials import TrialRow
 
-_LINGER_SECONDS = 1.5
-"""A finished case stays this long, or the last pane's result would never be seen."""
+_HOLD_SECONDS = 1.5
+"""A finished case stays on screen this long, or the last pane's result would never be seen."""
 
 
 class LivePage(Race):
     BINDINGS = keys(
-        key("p", "steer('pause')", "pause", "Pause: model calls under way finish, and no more start"),
+        key("p", "steer('pause')", "pause", "Pause: model calls in progress finish, and no more start"),
         key("p", "steer('continue')", "continue", "Continue the run"),
         key("p", "resume", "resume", "Resume: run the trials that are missing"),
         key("x", "steer('stop')", "stop", "Stop the run; it can be resumed"),
@@ -56,11 +56,11 @@ class LivePage(Race):
     )
     watched: WatchedRun | None = None
     following = True
-    verdict = _trouble = ""
+    verdict = _last_error = ""
     _pane_picked = False
     _seen: tuple[object, ...] = ()
-    _judged: tuple[object, ...] = ()
-    _busy_at = _judge_after = 0.0
+    _verdict_state: tuple[object, ...] = ()
+    _busy_at = _verdict_after = 0.0
 
     @property
     def cases(self) -> CaseList:
@@ -73,7 +73,7 @@ class LivePage(Race):
         self.idle.can_focus = False
         ways = styled(("1", KEY), " sets up a run, ", ("r", KEY), " replays the sample recording.")
         self.idle.when_empty(
-            "Nothing is running.\n\n", ways, "\nA run started with bakeoff run appears here by itself."
+            "Nothing is running.\n\n", ways, "\nA run started with bakeoff run appears here automatically."
         )
         yield self.standings
         yield self.idle
@@ -83,8 +83,13 @@ class LivePage(Race):
 
     def paint(self) -> None:
         if self.watched is not self.app_state.watched:
-            self.watched, self.following, self.verdict, self._trouble = self.app_state.watched, True, "", ""
-            self.index = (self.watched.frontier or 0) if self.watched else 0
+            self.watched, self.following, self.verdict, self._last_error = (
+                self.app_state.watched,
+                True,
+                "",
+                "",
+            )
+            self.index = (self.watched.running_index or 0) if self.watched else 0
         watched = self.watched
         self.set_class(watched is None, "-idle")
         if watched and self.following and watched.going:
@@ -97,9 +102,9 @@ class LivePage(Race):
             self.standings.repaint()
             self.refresh_bindings()
         if self.following and not self._pane_picked:
-            self.panes.seek_action()
+            self.panes.show_running()
         if watched:
-            self._judge(watched)
+            self._update_verdict(watched)
         super().paint()
 
     def _follow(self, watched: WatchedRun) -> None:
@@ -107,46 +112,42 @@ class LivePage(Race):
             self.following = False  # the user has scrolled back to read
         elif any(contender.running for contender in watched[self.index].contenders):
             self._busy_at = time.monotonic()
-        elif time.monotonic() - self._busy_at > _LINGER_SECONDS and watched.frontier is not None:
-            self.index = watched.frontier
+        elif time.monotonic() - self._busy_at > _HOLD_SECONDS and watched.running_index is not None:
+            self.index = watched.running_index
 
-    def _judge(self, watched: WatchedRun) -> None:
-        """The longer a verdict takes, the longer until the next."""
-        state = (
-            watched,
-            watched.run.state,
-            [(each.ended, each.scored) for each in watched.standings.values()],
-        )
-        if state == self._judged or time.monotonic() < self._judge_after or not watched.done:
+    def _update_verdict(self, watched: WatchedRun) -> None:
+        """Recompute the verdict in the background. The longer that takes, the longer the wait before the next."""
+        counts = [(each.ended, each.scored) for each in watched.standings.values()]
+        state = (watched, watched.run.state, counts)
+        if state == self._verdict_state or time.monotonic() < self._verdict_after or not watched.done:
             return
-        self._judged, self._judge_after, began = state, float("inf"), time.monotonic()
+        self._verdict_state, self._verdict_after, began = state, float("inf"), time.monotonic()
 
-        async def judge() -> None:
+        async def fetch() -> None:
             try:
                 found = await self.app_state.ask(lambda store: _verdict(store, watched.run.id))
-                self.verdict, self._trouble = found if watched is self.watched else ("", "")
+                self.verdict, self._last_error = found if watched is self.watched else ("", "")
                 self.standings.repaint()
             finally:
-                self._judge_after = time.monotonic() + min(10, max(0.5, 4 * (time.monotonic() - began)))
+                self._verdict_after = time.monotonic() + min(10, max(0.5, 4 * (time.monotonic() - began)))
 
-        self.attempt(judge, report=lambda message: setattr(self, "verdict", message))
+        self.attempt(fetch, report=lambda message: setattr(self, "verdict", message))
 
     def _standings(self, width: int) -> list[Content]:
         if not (watched := self.watched):
             return []
         tall = self.size.height >= 30
         remarks = [*sample.remarks(watched.run), *self.app_state.remarks.get(watched.run.id, ())]
-        notes = styled((f"{self._trouble or watched.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED))
+        notes = styled(
+            (f"{self._last_error or watched.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED)
+        )
         rows = 3 if tall else 2
         lines = (
             clip(headline(self.verdict, watched.colours), width, rows - bool(notes)) if self.verdict else []
         )
         lines += clip(notes, width, rows - len(lines)) if notes else []
-        return [
-            *strip(watched, self.index, width, 8 if tall else 1),
-            *lines,
-            *[styled()] * (rows - len(lines)),
-        ]
+        padding = [styled()] * (rows - len(lines))
+        return [*_standings_rows(watched, self.index, width, 8 if tall else 1), *lines, *padding]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         watched, state = self.watched, self.watched.run.state if self.watched else None
@@ -203,22 +204,17 @@ class LivePage(Race):
 
 
 def _verdict(store: Store, run: str) -> tuple[str, str]:
-    """With the latest problem of a trial in error."""
+    """The verdict so far, and the message of the latest trial that ended in error."""
     from bakeoff.engine.analysis.comparison import compare
 
     return compare(store, [run]).verdict, run_progress(store, store.runs.get(run)).problem or ""
 
 
-def strip(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[Content]:
-    """A row for each contender if there is room, else one for all."""
+def _standings_rows(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[Content]:
+    """Each contender's score, usage and outcome per case. With too little room, one row for all of them."""
     labels = list(watched.standings)
     if len(labels) > most_rows:
-        spent = Standing(
-            tokens=sum(each.tokens for each in watched.standings.values()),
-            cost=sum(each.cost for each in watched.standings.values()),
-            errors=sum(each.errors for each in watched.standings.values()),
-        )
-        figures = _spending(spent)
+        figures = _spending(*watched.standings.values())
         room = width - figures.cell_length - 2
         return [styled(fit(_cells(watched, labels, index, room), room), "  ", figures)]
     name_width = min(28, max(map(len, labels)) + 1)
@@ -232,7 +228,7 @@ def strip(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[C
             " ",
             bar(standing.mean or 0, meter, colour),
             fit((percent(standing.mean), "bold"), 5, right=True),
-            fit((standing.record * (not standing.graded), MUTED), 8, right=True),
+            fit((standing.record * (not standing.fractional), MUTED), 8, right=True),
             fit(spent, spending_width + 2, right=True),
             "   ",
             _cells(watched, [label], index, room),
@@ -243,24 +239,26 @@ def strip(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[C
     ]
 
 
-def _spending(standing: Standing) -> Content:
-    errors = f"! {plural(standing.errors, 'error')}  " if standing.errors else ""
-    cost = f" · {dollars(standing.cost)}" if standing.cost > 1e-12 else ""
-    return styled((errors, WARN), (f"{count(standing.tokens)} tok{cost}", MUTED))
+def _spending(*standings: Standing) -> Content:
+    errors, cost = sum(each.errors for each in standings), sum(each.cost for each in standings)
+    tokens = f"{count(sum(each.tokens for each in standings))} tok"
+    warning = f"! {plural(errors, 'error')}  " if errors else ""
+    return styled((warning, WARN), (f"{tokens} · {dollars(cost)}" if cost > 1e-12 else tokens, MUTED))
 
 
 def _cells(watched: WatchedRun, labels: Sequence[str], index: int, room: int) -> Content:
+    """One clickable symbol for each case, centred on the case at `index`."""
     step = 3 if len(watched) * 3 <= room else 2 if len(watched) * 2 <= room else 1
     first = max(0, min(index - room // 2, len(watched) - room))
     cells = []
     for place in range(first, min(len(watched), first + room)):
-        symbol, _, style = _joint([watched.row(place, label) for label in labels])
+        symbol, _, style = _combined_mark([watched.row(place, label) for label in labels])
         cell = styled((symbol.center(step), f"{style} on $line" if place == index else style))
         cells.append(clickable(cell, f"screen.case_to({place})"))
     return styled(*cells)
 
 
-def _joint(rows: Sequence[TrialRow | None]) -> Mark:
+def _combined_mark(rows: Sequence[TrialRow | None]) -> Mark:
     marks = {mark(row.status, row.score) for row in rows if row}
     if len(marks) <= 1:
         return next(iter(marks), PENDING)

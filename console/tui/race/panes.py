@@ -1,4 +1,4 @@
-"""As many panes as fit at 40 columns each. The others are a tab away."""
+"""The contenders' panes. As many show as fit at 40 columns each, and Tab reaches the others."""
 
 import math
 from collections.abc import Sequence
@@ -20,8 +20,12 @@ from bakeoff.core.extraction import extract
 from bakeoff.core.text import count, dollars, duration, one_line
 from bakeoff.engine.store import Store
 
+_LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
+
 
 class Pane(Document, can_focus=False):
+    """One contender's transcript, with its outcome on the top border and its usage on the bottom one."""
+
     chosen = False
     contender: ContenderTrial | None = None
     playback: Playback | None = None
@@ -43,8 +47,12 @@ class Pane(Document, can_focus=False):
         if before is None or (before.row and before.row.id) != (contender.row and contender.row.id):
             self.playback = None
             self.show([], follow=True)
-        if before is None or before.absence != contender.absence or bool(before.row) != bool(contender.row):
-            self.when_empty("" if contender.row else contender.absence)
+        if (
+            before is None
+            or before.placeholder != contender.placeholder
+            or bool(before.row) != bool(contender.row)
+        ):
+            self.when_empty("" if contender.row else contender.placeholder)
 
     def advance(self, until: float = math.inf) -> None:
         if self.contender is None:
@@ -75,10 +83,8 @@ class Pane(Document, can_focus=False):
     def draw_frame(self) -> None:
         if (contender := self.contender) is None:
             return
-        name, state = (
-            styled((one_line(contender.label, 36), f"bold {contender.colour}")),
-            self._state(contender),
-        )
+        name = styled((one_line(contender.label, 36), f"bold {contender.colour}"))
+        state = self._state(contender)
         hue = Color.parse(self.app.theme_variables[contender.colour.removeprefix("$")])
         rule = "━" if self.chosen else "─"
         kind: Literal["heavy", "round"] = "heavy" if self.chosen else "round"
@@ -92,9 +98,9 @@ class Pane(Document, can_focus=False):
         title = styled(name, f" {rule * gap} " if gap > 0 else " ", state) if state else name
         below = self.length - self.size.height - self.scroll_offset.y
         more = (f"↓ {below:,}", TOOL) if below > 0 else ("↑", FAINT) if self.scroll_offset.y else None
-        meters = dotted((contender.record, "bold"), *self._meters(), more).stylize_before(MUTED)
-        if not (title.is_same(self._frame[0]) and meters.is_same(self._frame[1])):
-            self._frame = self.border_title, self.border_subtitle = title, meters
+        usage = dotted((contender.record, "bold"), *self._usage(), more).stylize_before(MUTED)
+        if not (title.is_same(self._frame[0]) and usage.is_same(self._frame[1])):
+            self._frame = self.border_title, self.border_subtitle = title, usage
 
     def _state(self, contender: ContenderTrial) -> Content:
         played = self.playback
@@ -110,36 +116,23 @@ class Pane(Document, can_focus=False):
         if not answer and played.trial.status == "ok" and contender.row and contender.row.score is None:
             found = extract((played.trial.answer or "")[-2000:], "text")  # a question without a reference
             answer = found.text if found and found.rule != "whole reply" else None
-        return styled(
-            (
-                f"{contender.mark.symbol} {one_line(answer or contender.mark.word, 14)}",
-                f"bold {contender.mark.style}",
-            )
-        )
+        mark = contender.mark
+        return styled((f"{mark.symbol} {one_line(answer or mark.word, 14)}", f"bold {mark.style}"))
 
-    def _meters(self) -> list[str]:
+    def _usage(self) -> list[str]:
         played, row = self.playback, self.contender.row if self.contender else None
         if played is None or row is None:
             return []
         cost = dollars(played.cost) if played.cost else ""
         if played.finished:
-            return [
-                f"{count(row.tokens)} tok" * (row.tokens is not None),
-                cost,
-                duration(played.trial.seconds),
-            ]
-        return [
-            f"~{count(played.tokens)} tok" * bool(played.tokens),
-            cost,
-            f"{played.speed:.0f} tok/s" if played.speed else "",
-        ]
-
-
-_LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
+            tokens = "" if row.tokens is None else f"{count(row.tokens)} tok"
+            return [tokens, cost, duration(played.trial.seconds)]
+        tokens = f"~{count(played.tokens)} tok" if played.tokens else ""
+        return [tokens, cost, f"{played.speed:.0f} tok/s" if played.speed else ""]
 
 
 class Panes(Container, can_focus=True):
-    """It keeps the focus for its panes: moving that from one to the next would restyle the whole screen."""
+    """The grid of panes. It holds the focus itself, since moving focus between panes restyles the whole screen."""
 
     BINDINGS = Lines.BINDINGS
 
@@ -184,7 +177,7 @@ class Panes(Container, can_focus=True):
                 pane.display = number in self._window
             pane.chosen = number == index
 
-    def seek_action(self) -> None:
+    def show_running(self) -> None:
         """Bring a running trial into view, if none is."""
         running = [number for number, contender in enumerate(self.contenders) if contender.running]
         if running and not any(number in self._window for number in running):
@@ -195,28 +188,17 @@ class Panes(Container, can_focus=True):
             pane.show_thinking(opened)
 
     def tabs(self, width: int, *, marks: bool) -> Content:
-        """Empty while every pane is in view."""
+        """A line of tabs, one for each contender. Empty while every pane is in view."""
         if len(self._window) == len(self.contenders):
             return styled()
         tabs = []
         for number, contender in enumerate(self.contenders):
-            style = f"bold {contender.colour}" if number in self._window else MUTED
-            tab = styled(
-                " ",
-                (one_line(contender.label, 24), style),
-                " ",
-                styled(contender.mark.short, " ") if marks else "",
-            )
-            tabs.append(
-                clickable(
-                    tab.stylize_before("on $cursor" * (number in self._window)), f"screen.pane_to({number})"
-                )
-            )
-        first = 0
-        while (
-            first < self.chosen
-            and sum(tab.cell_length + 1 for tab in tabs[first : self.chosen + 1]) > width - 2
-        ):
+            shown = number in self._window
+            name = (one_line(contender.label, 24), f"bold {contender.colour}" if shown else MUTED)
+            tab = styled(" ", name, " ", styled(contender.mark.short, " ") if marks else "")
+            tabs.append(clickable(tab.stylize_before("on $cursor" * shown), f"screen.pane_to({number})"))
+        first, widths = 0, [tab.cell_length + 1 for tab in tabs[: self.chosen + 1]]
+        while first < self.chosen and sum(widths[first:]) > width - 2:
             first += 1
         return styled(("‹" * bool(first), FAINT), styled(" ").join(tabs[first:]), ("  tab for more", FAINT))
 

@@ -1,4 +1,4 @@
-"""One trial as it unfolds: followed in the store while it runs, or wound to any moment afterwards."""
+"""Playing one trial's events into a transcript: as they are stored, or up to any moment of a replay."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store import Store
 
 _UNTIMED_STEP = 0.5
-"""Seconds between the events of a log that has no times."""
+"""Seconds to put between the events of a log that has no timestamps."""
 
 
 class Playback:
@@ -21,19 +21,19 @@ class Playback:
         self.scores: dict[str, Score] = {}
         self._events: list[Event] = []
         self._times: list[float] = []
-        """Of each event, without waits for the server: a race is run on working time."""
-        self._heard, self._complete = time.monotonic(), False
+        """Each event's time in seconds, less any waits for the server, so that contenders compare fairly."""
+        self._last_event_at, self._complete = time.monotonic(), False
         self._rewind()
 
     def _rewind(self) -> None:
         self.transcript = Transcript(self._colour, thinking_open=self.thinking_open)
         self._shown = 0
         self._counted = 0
-        self._lost = 0.0
-        """Seconds spent on tries that failed, which are no working time."""
-        self._tried: dict[int, float] = {}
+        self._retry_seconds = 0.0
+        """Time spent on model calls that failed and were retried. It does not count as working time."""
+        self._try_started: dict[int, float] = {}
         self.cost = 0.0
-        self._first_piece: dict[int, float] = {}
+        self._first_chunk_at: dict[int, float] = {}
 
     @property
     def finished(self) -> bool:
@@ -54,12 +54,16 @@ class Playback:
 
     @property
     def elapsed(self) -> float:
-        """Of a trial that is running."""
-        return self.length - self._lost + (0 if self.waiting else time.monotonic() - self._heard)
+        """The working time so far of a trial that is still running."""
+        return (
+            self.length
+            - self._retry_seconds
+            + (0 if self.waiting else time.monotonic() - self._last_event_at)
+        )
 
     @property
     def tokens(self) -> int:
-        """Those counted so far, and a guess at those now streaming."""
+        """The tokens reported so far, plus an estimate from characters for replies that are still streaming."""
         return self._counted + sum(call.streamed for call in self.transcript.open_calls.values()) // 4
 
     @property
@@ -67,12 +71,13 @@ class Playback:
         """Tokens a second, over the replies now streaming."""
         now = self._times[self._shown - 1] if self._shown else 0.0
         spans = (
-            (call, now - self._first_piece.get(seq, now)) for seq, call in self.transcript.open_calls.items()
+            (call, now - self._first_chunk_at.get(seq, now))
+            for seq, call in self.transcript.open_calls.items()
         )
         return sum(call.streamed / 4 / seconds for call, seconds in spans if seconds > 0.3) or None
 
     def advance(self, until: float = math.inf) -> bool:
-        """Show all that had happened by then. Returns whether anything changed."""
+        """Show every event up to the time `until`. Returns whether anything changed."""
         changed = self._fetch()
         wanted = bisect_right(self._times, until)
         if wanted < self._shown:
@@ -91,22 +96,21 @@ class Playback:
         if not self._complete:
             # The status is read first: once it says that the trial is over, all its events are stored.
             self.trial = self._store.trials.get(self.trial.id, events=False)
-            for event in self._store.trials.events(
-                self.trial.id, self._events[-1].seq if self._events else 0
-            ):
+            last = self._events[-1].seq if self._events else 0
+            for event in self._store.trials.events(self.trial.id, last):
                 self._times.append(self.length + self._gap(event))
                 self._events.append(event)
                 if isinstance(event, ModelReplied) and event.call and event.reply.server_wait:
-                    self._take_out(event.reply.server_wait, after=event.call)
-                self._heard = time.monotonic()
+                    self._subtract_wait(event.reply.server_wait, after=event.call)
+                self._last_event_at = time.monotonic()
             changed = self._complete = self.trial.status != "running"
         if self.trial.status in COUNTED and not self.scores:
             self.scores = self._store.scores.of(self.trial.id)
             changed = changed or bool(self.scores)
         return changed
 
-    def _take_out(self, wait: float, after: int) -> None:
-        """A server tells only with its reply how long the call was queued or the model was loading."""
+    def _subtract_wait(self, wait: float, after: int) -> None:
+        """Remove a queueing or model-loading delay from past times. The server reports it only with the reply."""
         start = bisect_right(self._events, after, key=lambda event: event.seq)
         called = self._times[start - 1] if start else 0.0
         self._times[start:] = [max(called, at - wait) for at in self._times[start:]]
@@ -120,13 +124,13 @@ class Playback:
     def _apply(self, event: Event, at: float) -> None:
         self.transcript.add(event)
         if isinstance(event, Streamed):
-            self._first_piece.setdefault(event.call, at)
+            self._first_chunk_at.setdefault(event.call, at)
         elif isinstance(event, ModelCalled):
-            self._tried[event.seq] = at
-        elif isinstance(event, Noted) and event.topic == "retry" and event.call in self._tried:
-            self._lost += at - self._tried[event.call]
-            self._tried[event.call] = at
-            self._first_piece.pop(event.call, None)
+            self._try_started[event.seq] = at
+        elif isinstance(event, Noted) and event.topic == "retry" and event.call in self._try_started:
+            self._retry_seconds += at - self._try_started[event.call]
+            self._try_started[event.call] = at
+            self._first_chunk_at.pop(event.call, None)
         elif isinstance(event, ModelReplied) and event.billed:
             usage = event.reply.usage
             self._counted += (usage.tokens_in or 0) + (usage.tokens_out or 0)

@@ -1,4 +1,4 @@
-"""What Live and the review of a stored case have in common."""
+"""The base class of the Live screen and the replay of a stored case: a case's prompt above its panes."""
 
 import math
 
@@ -35,7 +35,7 @@ class Race(Page):
     index = 0
     current_case: CaseTrials | None = None
     until = math.inf
-    """The moment that a replay has reached."""
+    """The time that a replay has reached. Infinite outside a replay."""
     _thinking_open = False
     _paints = 0
 
@@ -53,7 +53,7 @@ class Race(Page):
         self.every(1 / _PAINTS_PER_SECOND, self.paint)
 
     def paint(self) -> None:
-        # A run stores all panes' text at once. Drawing it all in one go would keep a key waiting.
+        # New text arrives for all panes at once. Draw half of them per tick, so that key presses are not delayed.
         self._paints += 1
         for turn, pane in enumerate(self.panes.shown, self._paints):
             if turn % 2 and pane.streaming:
@@ -94,7 +94,7 @@ class Race(Page):
         before = self.panes.shown
         self.panes.choose(index)
         for pane in self.panes.shown:
-            # New text can wait for the next tick; the answer to a key should not wait for that text.
+            # Leave new text for the next tick, so that the key press shows its effect at once.
             if pane in before:
                 pane.draw_frame()
             else:
@@ -110,13 +110,11 @@ class Race(Page):
         self.panes.show_thinking(self._thinking_open)
 
     def _trials(self) -> list[int]:
-        """Of this case, starting from the chosen pane."""
+        """The ids of this case's trials, starting from the chosen pane."""
         contenders, chosen = self.panes.contenders, self.panes.chosen
         if not contenders or contenders[chosen].row is None:
             raise UserError("This pane has no trial yet.")
-        return [
-            contender.row.id for contender in (*contenders[chosen:], *contenders[:chosen]) if contender.row
-        ]
+        return [each.row.id for each in (*contenders[chosen:], *contenders[:chosen]) if each.row]
 
     def action_open(self) -> None:
         self.app.push_screen(TrialPage(self._trials()))
@@ -127,4 +125,4 @@ class Race(Page):
         self.app.push_screen(AlignedPage(*trials[:2]))
 
     def subject(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(contender.row.run for contender in self.panes.contenders if contender.row))
+        return tuple(dict.fromkeys(each.row.run for each in self.panes.contenders if each.row))

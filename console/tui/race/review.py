@@ -1,4 +1,4 @@
-"""A stored case as a race: at rest, at its recorded pace, or step by step."""
+"""A stored case shown as a race: complete, replayed at its recorded pace, or step by step."""
 
 import math
 import time
@@ -26,7 +26,7 @@ class Review(Race):
     BINDINGS = keys(
         key("space,p", "play", "play", "Replay at the recorded pace, or pause"),
         key("comma", "step(-1)", "step", "One step back"),
-        key("full_stop", "step(1)", "step", "One step on"),
+        key("full_stop", "step(1)", "step", "One step forward"),
         key("minus", "speed(-1)", "speed", "Slower"),
         key("plus,equals_sign", "speed(1)", "speed", "Faster"),
         key("r", "restart", help="Replay from the start"),
@@ -35,19 +35,13 @@ class Review(Race):
     )
 
     def __init__(
-        self,
-        cases: CaseList,
-        index: int,
-        *,
-        replay: bool = False,
-        pane: int = 0,
-        about: str = "",
+        self, cases: CaseList, index: int, *, replay: bool = False, pane: int = 0, about: str = ""
     ) -> None:
         super().__init__()
         self._cases, self.index, self._first_pane, self.about = cases, index, pane, about
         self.playing, self.until = replay, 0.0 if replay else math.inf
         self._speed, self._ticked = _SPEEDS.index(1), time.monotonic()
-        self.transport = Painted(self._transport, id="transport")
+        self.controls = Painted(self._controls, id="controls")
 
     @classmethod
     def of(cls, watched: WatchedRun, index: int = 0, *, replay: bool = False, pane: int = 0) -> Self:
@@ -62,7 +56,7 @@ class Review(Race):
 
     def body(self) -> ComposeResult:
         yield from super().body()
-        yield self.transport
+        yield self.controls
 
     def on_mount(self) -> None:
         self.panes.chosen = self._first_pane
@@ -71,24 +65,22 @@ class Review(Race):
     @property
     def _length(self) -> float:
         shown = (pane.playback.length for pane in self.panes.shown if pane.playback)
-        # Panes that are out of view have read no events, but their trials are in the race too.
-        return max(
-            (*shown, *(contender.row.seconds or 0 for contender in self.panes.contenders if contender.row)),
-            default=0.0,
-        )
+        # Panes that are out of view have read no events, so use their trials' stored durations.
+        stored = (each.row.seconds or 0 for each in self.panes.contenders if each.row)
+        return max((*shown, *stored), default=0.0)
 
     def paint(self) -> None:
         now = time.monotonic()
         if self.playing:
-            # Time spent under another screen is not played.
+            # The cap keeps the replay from jumping ahead after another screen has covered it.
             self.until += min(now - self._ticked, 0.5) * _SPEEDS[self._speed]
         self._ticked = now
         super().paint()
         if self.playing and self.panes.size.width and self.until >= self._length:
             self.action_finish()
-        self.transport.repaint()
+        self.controls.repaint()
 
-    def _transport(self, width: int) -> list[Content]:
+    def _controls(self, width: int) -> list[Content]:
         length = self._length
         state = "▶ replay" if self.playing else "■ stored" if math.isinf(self.until) else "‖ paused"
         moment = min(self.until, length)

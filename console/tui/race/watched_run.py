@@ -19,19 +19,21 @@ def is_going(run: Run) -> bool:
     return run.state in ("running", "paused")
 
 
-def _is_unjudged(store: Store, run: Run) -> bool:
+def _lacks_judgements(store: Store, run: Run) -> bool:
     return bool(run.experiment.judge and not is_going(run) and store.scores.unfinished(run.id))
 
 
 @dataclass
 class Standing:
+    """One contender's running totals. `add` with a sign of -1 takes back a row that has changed."""
+
     ended: int = 0
     counted: int = 0
     errors: int = 0
     scored: int = 0
     score: float = 0.0
-    graded: int = 0
-    """Scores that are neither 0 nor 1."""
+    fractional: int = 0
+    """The number of scores that are neither 0 nor 1."""
     tokens: int = 0
     cost: float = 0.0
 
@@ -44,7 +46,7 @@ class Standing:
         if row.score is not None:
             self.scored += sign
             self.score += sign * row.score
-            self.graded += sign * (row.score not in (0, 1))
+            self.fractional += sign * (row.score not in (0, 1))
 
     @property
     def mean(self) -> float | None:
@@ -54,11 +56,11 @@ class Standing:
     def record(self) -> str:
         if not self.scored:
             return ""
-        return percent(self.mean) if self.graded else f"{self.score:.0f}/{self.scored}"
+        return percent(self.mean) if self.fractional else f"{self.score:.0f}/{self.scored}"
 
 
 class WatchedRun:
-    """A sequence of lineups: one for each repeat of each case."""
+    """A run's standings and trials. Indexing it gives a `CaseTrials` for each repeat of each case."""
 
     def __init__(self, store: Store, run: str) -> None:
         self.run = store.runs.get(run)
@@ -66,14 +68,19 @@ class WatchedRun:
         self.colours = colours_of(self.run)
         self.standings = {contender.label: Standing() for contender in self.run.contenders}
         self.version = 0
-        """Goes up with each change."""
+        """Increases with each change, so that the screen knows when to redraw."""
         self._positions = {case.id: position for position, case in enumerate(self.cases)}
         self._rows: dict[tuple[str, int, str], TrialRow] = {}
-        self._unsettled: dict[int, TrialRow] = {}
-        self._newest, self._clock, self._worked, self._seen_ending = 0, time.monotonic(), 0.0, 0
-        self._newest_score, self._unjudged = store.scores.newest(), _is_unjudged(store, self.run)
-        self._take(store.trials.rows(Filter(runs=(run,))))
-        self._seen_ending = 0
+        self._pending: dict[int, TrialRow] = {}
+        self._newest, self._clock, self._running_seconds, self._ended_since_start = (
+            0,
+            time.monotonic(),
+            0.0,
+            0,
+        )
+        self._newest_score, self._needs_judging = store.scores.newest(), _lacks_judgements(store, self.run)
+        self._merge_rows(store.trials.rows(Filter(runs=(run,))))
+        self._ended_since_start = 0
 
     @property
     def going(self) -> bool:
@@ -86,19 +93,23 @@ class WatchedRun:
     @property
     def resumable(self) -> bool:
         counted = sum(standing.counted for standing in self.standings.values())
-        return self.run.origin == "run" and not self.going and (counted < self.run.planned or self._unjudged)
+        return (
+            self.run.origin == "run"
+            and not self.going
+            and (counted < self.run.planned or self._needs_judging)
+        )
 
     @property
     def seconds_left(self) -> float | None:
-        """At the pace seen since watching began."""
-        if self.run.state != "running" or self._seen_ending < len(self.run.contenders):
+        """An estimate from the pace seen since watching began."""
+        if self.run.state != "running" or self._ended_since_start < len(self.run.contenders):
             return None
-        return self._worked / self._seen_ending * (self.run.planned - self.done)
+        return self._running_seconds / self._ended_since_start * (self.run.planned - self.done)
 
     @property
-    def frontier(self) -> int | None:
-        """The lineup of the oldest trial that is running."""
-        running = (row for row in self._unsettled.values() if row.status == "running")
+    def running_index(self) -> int | None:
+        """The index of the case whose trial has been running longest."""
+        running = (row for row in self._pending.values() if row.status == "running")
         return next((self.index_of(row.case, row.repeat) for row in running), None)
 
     def index_of(self, case: str, repeat: int) -> int:
@@ -106,7 +117,7 @@ class WatchedRun:
 
     def poll(self, store: Store) -> None:
         before, now = self.run, time.monotonic()
-        self._worked += (now - self._clock) * (before.state == "running")
+        self._running_seconds += (now - self._clock) * (before.state == "running")
         self._clock = now
         # The state is read first: once it says that the run is over, all its trials are stored.
         self.run = store.runs.get(before.id)
@@ -114,19 +125,19 @@ class WatchedRun:
         if self.run.cases != len(self.cases):
             self.cases = store.runs.case_rows(before.id)
             self._positions = {case.id: position for position, case in enumerate(self.cases)}
-        if unsettled := tuple(self._unsettled)[-_MOST_REREAD:]:
-            self._take(store.trials.rows(Filter(ids=unsettled)))
-        self._take(store.trials.rows(Filter(runs=(before.id,), after=self._newest)))
-        if self.run.experiment.judge:  # a judge's scores come long after a trial has settled
+        if pending := tuple(self._pending)[-_MOST_REREAD:]:
+            self._merge_rows(store.trials.rows(Filter(ids=pending)))
+        self._merge_rows(store.trials.rows(Filter(runs=(before.id,), after=self._newest)))
+        if self.run.experiment.judge:  # a judge's scores can arrive long after the trial's other scores
             seen, self._newest_score = self._newest_score, store.scores.newest()
             judged = store.scores.scored_after(seen)
             for start in range(0, len(judged), _MOST_REREAD):
                 chosen = Filter(runs=(before.id,), ids=tuple(judged[start : start + _MOST_REREAD]))
-                self._take(store.trials.rows(chosen))
+                self._merge_rows(store.trials.rows(chosen))
         if self.run.state != before.state:
-            self._unjudged = _is_unjudged(store, self.run)
+            self._needs_judging = _lacks_judgements(store, self.run)
 
-    def _take(self, rows: list[TrialRow]) -> None:
+    def _merge_rows(self, rows: list[TrialRow]) -> None:
         for row in rows:
             place, standing = (row.case, row.repeat, row.contender), self.standings.get(row.contender)
             earlier = self._rows.get(place)
@@ -135,14 +146,16 @@ class WatchedRun:
             if earlier:
                 standing.add(earlier, -1)
                 if earlier.id != row.id:
-                    self._unsettled.pop(earlier.id, None)
+                    self._pending.pop(earlier.id, None)
             standing.add(row, +1)
-            self._seen_ending += row.status != "running" and (not earlier or earlier.status != row.status)
+            self._ended_since_start += row.status != "running" and (
+                not earlier or earlier.status != row.status
+            )
             self._rows[place], self._newest = row, max(self._newest, row.id)
             if row.status == "running" or (row.status in COUNTED and not row.scores):
-                self._unsettled[row.id] = row
+                self._pending[row.id] = row
             else:
-                self._unsettled.pop(row.id, None)
+                self._pending.pop(row.id, None)
             self.version += 1
 
     def row(self, index: int, contender: str) -> TrialRow | None:
@@ -155,22 +168,17 @@ class WatchedRun:
     def __getitem__(self, index: int) -> CaseTrials:
         position, repeat = divmod(index, repeats := self.run.experiment.repeats)
         place = f"Case {position + 1} of {len(self.cases)}" + f", repeat {repeat + 1}" * (repeats > 1)
-        contenders = (
-            ContenderTrial(
-                each.label,
-                colour,
-                self.row(index, each.label),
-                self.standings[each.label].record,
-                self._absence(each),
-            )
-            for each, colour in zip(self.run.contenders, self.colours.values(), strict=True)
-        )
+        contenders = []
+        for each in self.run.contenders:
+            label, row = each.label, self.row(index, each.label)
+            record, placeholder = self.standings[label].record, self._placeholder(each)
+            contenders.append(ContenderTrial(label, self.colours[label], row, record, placeholder))
         return CaseTrials(place, self.cases[position], tuple(contenders))
 
-    def _absence(self, contender: Contender) -> str:
+    def _placeholder(self, contender: Contender) -> str:
         if self.run.state != "running":
-            return "Paused before this case." if self.going else "It did not get to this case."
-        busy = {row.contender for row in self._unsettled.values() if row.status == "running"}
+            return "Paused before this case." if self.going else "The run ended before this trial."
+        busy = {row.contender for row in self._pending.values() if row.status == "running"}
         models = {each.model for each in self.run.contenders if each.label in busy and each.model}
         if models and contender.model and contender.model not in models:
             return f"Waiting for its turn: the server is busy with {', '.join(sorted(models))}."

@@ -23,8 +23,13 @@ _FORMATS = (
 )
 
 
+def read_tag(text: str) -> str:
+    check_tag(text or None)
+    return text
+
+
 class ImportForm:
-    """Asks for the logs, then offers what else can be said about them."""
+    """Asks for the logs, then offers the import's options: outcomes, contender and tag."""
 
     def __init__(self, page: Page, done: Callable[[], object]) -> None:
         self._page, self._done = page, done
@@ -52,17 +57,15 @@ class ImportForm:
         self._page.app.push_screen(FileDialog("Outcomes", hint, partial(self._set, "outcomes")))
 
     def _ask_for_contender(self) -> None:
-        hint = "All the logs count as one contender of this name. Leave it empty to go by the logs."
+        hint = (
+            "All the logs count as one contender of this name. Leave it empty to use the names in the logs."
+        )
         then = partial(self._set, "contender")
         self._page.app.push_screen(Ask("Contender", hint, str, then, self._given["contender"]))
 
     def _ask_for_tag(self) -> None:
-        def read(text: str) -> str:
-            check_tag(text or None)
-            return text
-
         hint = "If an imported run has this tag, the logs are added to it."
-        self._page.app.push_screen(Ask("Tag", hint, read, partial(self._set, "tag"), self._given["tag"]))
+        self._page.app.push_screen(Ask("Tag", hint, read_tag, partial(self._set, "tag"), self._given["tag"]))
 
     def _start(self) -> None:
         self._page.app.tell(f"Importing {self._given['logs']}…")
@@ -85,15 +88,9 @@ class ImportForm:
         from bakeoff.engine.importing import import_logs
 
         logs, outcomes, contender, tag = self._given.values()
-        return asyncio.run(
-            import_logs(
-                store,
-                [Path(logs)],
-                outcomes=[outcomes] * bool(outcomes),
-                contender=contender or None,
-                tag=tag or None,
-            )
-        )
+        paths, files = [Path(logs)], [outcomes] if outcomes else []
+        work = import_logs(store, paths, outcomes=files, contender=contender or None, tag=tag or None)
+        return asyncio.run(work)
 
 
 def _notes(report: "Report") -> list[Block]:

@@ -9,10 +9,11 @@ from bakeoff.console.tui.dialogs import Choose, Field
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.review import review
+from bakeoff.console.tui.race.watched_run import is_going
 from bakeoff.console.tui.runs import query, run_table, trial_table
 from bakeoff.console.tui.runs.importing import ImportForm
-from bakeoff.console.tui.runs.run_table import Listed, RunTable
-from bakeoff.console.tui.runs.trial_table import Line, TrialLines
+from bakeoff.console.tui.runs.run_table import RunSummary, RunTable
+from bakeoff.console.tui.runs.trial_table import TrialSummaries, TrialSummary
 from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.details import TrialDetails
@@ -23,6 +24,8 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
 from bakeoff.engine.config.command import command_for
 from bakeoff.engine.store.filters import Filter
+
+_LARGEST_FIRST = ("When", "Trials", "Scores", "Time", "Tokens", "Cost")
 
 
 class RunsPage(Page):
@@ -41,7 +44,7 @@ class RunsPage(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self.runs, self.trials = RunTable(self, self.reload), Index[Line]("Trials", id="trials")
+        self.runs, self.trials = RunTable(self, self.reload), Index[TrialSummary]("Trials", id="trials")
         self.search = Field(placeholder=query.HINT, compact=True, select_on_focus=False, id="filter")
         self.preview = Document("Findings", id="preview")
         self.runs.sorted_by, self.trials.sorted_by = ("When", True), ("Case", False)
@@ -56,13 +59,11 @@ class RunsPage(Page):
         yield Horizontal(self.trials, self.preview)
 
     def on_mount(self) -> None:
-        self.every(2, self._keep_up)
+        self.every(2, self._reload_if_running)
 
-    def _keep_up(self) -> None:
-        shown = [each.run.id for each in self.runs.rows if each.run.state in ("running", "paused")]
-        if (shown or self.app_state.store.runs.going()) and not any(
-            w.group in ("runs", "trials") for w in self.workers
-        ):
+    def _reload_if_running(self) -> None:
+        going = any(is_going(each.run) for each in self.runs.rows) or self.app_state.store.runs.going()
+        if going and not any(worker.group in ("runs", "trials") for worker in self.workers):
             self.reload()
 
     def on_screen_resume(self) -> None:
@@ -80,11 +81,8 @@ class RunsPage(Page):
         held = self.runs.cursor or not self.runs.has_focus
         here = self.runs.current.run.id if self.runs.current and held else None
         cursor = ids.index(here) if here in ids else 0
-        self.runs.show(
-            listed,
-            run_table.run_columns(self.marked_runs),
-            cursor=None if cursor == self.runs.cursor else cursor,
-        )
+        columns = run_table.run_columns(self.marked_runs)
+        self.runs.show(listed, columns, cursor=None if cursor == self.runs.cursor else cursor)
         if chosen == Filter():
             self.runs.when_empty("No runs yet. Press ", ("1", KEY), " to set one up.")
         else:
@@ -105,18 +103,16 @@ class RunsPage(Page):
             lambda store: [row.id for row in store.trials.rows(chosen, order, descending=descending)]
         )
         same, self._listing = self._listing == (listing := f"{chosen}{order}{descending}"), listing
-        lines = TrialLines(self.app_state.store, run.id, ids)
+        lines = TrialSummaries(self.app_state.store, run.id, ids)
         self.trials.show(
             lines, trial_table.trial_columns(run, self.marked_trials), cursor=None if same else 0
         )
         self.trials.when_empty("This run has no trials yet.")
         self.trials.border_title = styled(f"Trials of {run.id}")
-        self.trials.border_subtitle = styled(
-            (plural(len(ids), "trial" if chosen == Filter(runs=(run.id,)) else "matching trial"), MUTED)
-        )
-        self.runs.border_subtitle = styled(
-            (one_line(run.note or listed.run_progress.problem or run.reason, 140), MUTED)
-        )
+        noun = "trial" if chosen == Filter(runs=(run.id,)) else "matching trial"
+        self.trials.border_subtitle = styled((plural(len(ids), noun), MUTED))
+        note = run.note or listed.run_progress.problem or run.reason
+        self.runs.border_subtitle = styled((one_line(note, 140), MUTED))
         self.attempt(self._preview, "preview")
 
     async def _preview(self) -> None:
@@ -125,28 +121,24 @@ class RunsPage(Page):
             self.preview.show(findings(details), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:
-        self.attempt(
-            *((self._list_trials, "trials") if event.table is self.runs else (self._preview, "preview"))
-        )
+        if event.table is self.runs:
+            self.attempt(self._list_trials, "trials")
+        else:
+            self.attempt(self._preview, "preview")
 
     def on_table_chosen(self, event: Table.Chosen) -> None:
         if event.table is self.runs:
             self.trials.focus()
-        elif isinstance(lines := self.trials.rows, TrialLines):
+        elif isinstance(lines := self.trials.rows, TrialSummaries):
             self.app.push_screen(TrialPage(lines.ids, self.trials.cursor))
 
     def on_table_head_clicked(self, event: Table.HeadClicked) -> None:
         if event.title in (run_table.ORDERS if event.table is self.runs else trial_table.ORDERS):
             self._sort(event.table, event.title)
 
-    def _sort(self, table: Table[Listed] | Table[Line], title: str) -> None:
+    def _sort(self, table: Table[RunSummary] | Table[TrialSummary], title: str) -> None:
         before, descending = table.sorted_by
-        table.sorted_by = (
-            title,
-            not descending
-            if title == before
-            else title in ("When", "Trials", "Scores", "Time", "Tokens", "Cost"),
-        )
+        table.sorted_by = title, not descending if title == before else title in _LARGEST_FIRST
         self.reload()
 
     def action_sort(self) -> None:

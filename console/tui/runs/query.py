@@ -1,4 +1,4 @@
-"""The filter line: `agent:react status:error difficulty=hard wrong carry the one`."""
+"""Parsing the Runs screen's filter line, such as `agent:react status:error difficulty=hard wrong refund`."""
 
 import shlex
 from typing import Any, get_args
@@ -14,7 +14,7 @@ _STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 def parse(query: str) -> Filter:
-    """Whatever is not a filter is a word to search for."""
+    """Any word that is not a filter is searched for in the transcripts."""
     fields: dict[str, Any] = {"statuses": (), "labels": ()}
     words = []
     for word in _split(query):
@@ -43,7 +43,7 @@ def _split(query: str) -> list[str]:
     lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""
     try:
         return list(lexer)
-    except ValueError:  # its closing quotation mark is still to be typed
+    except ValueError:  # the closing quotation mark has not been typed yet
         return query.replace('"', " ").split()
 
 

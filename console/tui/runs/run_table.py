@@ -1,4 +1,4 @@
-"""What can be done to a whole run."""
+"""The table of runs, and the keys that act on a whole run."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container
@@ -12,9 +12,11 @@ from bakeoff.console.tui.dialogs import Ask, Confirm
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import Page
-from bakeoff.console.tui.preferences import remember
-from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, Part, colours_of, styled
-from bakeoff.console.tui.topbar import models_of
+from bakeoff.console.tui.preferences import save_preferences
+from bakeoff.console.tui.race.watched_run import is_going
+from bakeoff.console.tui.runs.importing import read_tag
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, Part, colours_of, styled
+from bakeoff.console.tui.topbar import STATE_MARKS, models_of
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
@@ -22,28 +24,25 @@ from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.store.trials import Tally
-
-_STATES = {"running": ("▸", TOOL), "paused": ("‖", WARN), "stopped": ("■", MUTED), "done": ("✓", GOOD)}
 
 
 @dataclass(frozen=True)
-class Listed:
+class RunSummary:
     run: Run
     run_progress: RunProgress
     means: dict[str, float]
-    """Of the primary score, by contender."""
+    """Each contender's mean primary score."""
     unit: str
     by_note: bool
-    """It is listed for its tag or note, not for its trials."""
+    """Whether the filter matched the run's id, tag or note rather than its trials."""
 
     @property
     def best(self) -> float:
         return max(self.means.values(), default=-1.0)
 
 
-ORDERS: dict[str, Callable[[Listed], Any]] = {
+ORDERS: dict[str, Callable[[RunSummary], Any]] = {
     "When": lambda each: each.run.created,
     "Dataset": lambda each: each.run.dataset.lower(),
     "Model": lambda each: models_of(each.run).lower(),
@@ -52,8 +51,8 @@ ORDERS: dict[str, Callable[[Listed], Any]] = {
 }
 
 
-def list_runs(store: Store, chosen: Filter) -> list[Listed]:
-    """Those with a trial that matches, or with the words in their tag or note."""
+def list_runs(store: Store, chosen: Filter) -> list[RunSummary]:
+    """The runs with a trial that matches the filter, or with its words in their id, tag or note."""
     matching = None if chosen == Filter() else store.trials.counts(chosen)
     words = chosen.text.lower().split() if chosen == Filter(text=chosen.text) else []
     tallies: defaultdict[str, list[Tally]] = defaultdict(list)
@@ -62,26 +61,25 @@ def list_runs(store: Store, chosen: Filter) -> list[Listed]:
     listed = []
     for run in store.runs.all(sample=True):
         by_trials = matching is None or run.id in matching
-        if by_trials or (
-            words and all(word in f"{run.id} {run.tag or ''} {run.note}".lower() for word in words)
-        ):
-            listed.append(_listed(store, run, tallies[run.id], not by_trials))
+        own_text = f"{run.id} {run.tag or ''} {run.note}".lower()
+        if by_trials or (words and all(word in own_text for word in words)):
+            listed.append(_summarise(store, run, tallies[run.id], not by_trials))
     return listed
 
 
-def _listed(store: Store, run: Run, tallies: list[Tally], by_note: bool) -> Listed:
+def _summarise(store: Store, run: Run, tallies: list[Tally], by_note: bool) -> RunSummary:
     means = {}
     for contender in run.contenders:
         own = [tally for tally in tallies if tally.contender == contender.label]
         if scored := sum(tally.scored for tally in own):
             means[contender.label] = sum(tally.score_sum for tally in own) / scored
     measure = store.scores.measures(run.id).get(run.primary)
-    return Listed(
+    return RunSummary(
         run, run_progress(store, run, tallies), means, measure.unit if measure else "share", by_note
     )
 
 
-def run_columns(marked: Container[str]) -> list[Column[Listed]]:
+def run_columns(marked: Container[str]) -> list[Column[RunSummary]]:
     return [
         Column("Run", lambda each: _name(each.run, each.run.id in marked), most=22),
         Column("When", lambda each: _when(each.run), spare=2),
@@ -96,20 +94,20 @@ def run_columns(marked: Container[str]) -> list[Column[Listed]]:
 def _name(run: Run, marked: bool) -> Part:
     name = (run.id, "bold reverse" if marked else "bold")
     tag = (" recording", WARN) if run.origin == "sample" else (f" {run.tag}" if run.tag else "", TOOL)
-    return styled(("◆", TOOL) if marked else _STATES[run.state], " ", name, tag)
+    return styled(("◆", TOOL) if marked else STATE_MARKS[run.state], " ", name, tag)
 
 
 def _when(run: Run) -> Part:
     return datetime.fromisoformat(run.created).astimezone().strftime("%d %b %H:%M"), MUTED
 
 
-def _trials(listed: Listed) -> Part:
+def _trials(listed: RunSummary) -> Part:
     each = listed.run_progress
     planned = f"/{each.planned:,}" if each.finished < each.planned else ""
     return styled((f"!{each.errors:,} " if each.errors else "", WARN), f"{each.finished:,}", (planned, FAINT))
 
 
-def _scores(each: Listed) -> Content:
+def _scores(each: RunSummary) -> Content:
     hues = colours_of(each.run)
     ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
     return styled("  ").join(
@@ -117,7 +115,7 @@ def _scores(each: Listed) -> Content:
     )
 
 
-class RunTable(Table[Listed]):
+class RunTable(Table[RunSummary]):
     BINDINGS = keys(
         key("enter", "choose", "trials", "Go to this run's trials", palette=False),
         key("v", "view", help="View this run on the Live screen"),
@@ -150,15 +148,11 @@ class RunTable(Table[Listed]):
         self._page.attempt(lambda: self._page.app.watch_run(run.id))
 
     def action_tag(self) -> None:
-        def read(text: str) -> str | None:
-            check_tag(text or None)
-            return text or None
-
-        def store_tag(tag: str | None) -> None:
-            self._change(lambda store: store.runs.set_tag(run.id, tag))
+        def store_tag(tag: str) -> None:
+            self._change(lambda store: store.runs.set_tag(run.id, tag or None))
 
         run, hint = self.chosen, "Commands take a tag in place of the run's id. Leave it empty for none."
-        self.app.push_screen(Ask(f"Tag {run.id}", hint, read, store_tag, run.tag or ""))
+        self.app.push_screen(Ask(f"Tag {run.id}", hint, read_tag, store_tag, run.tag or ""))
 
     def action_note(self) -> None:
         def store_note(note: str) -> None:
@@ -189,11 +183,11 @@ class RunTable(Table[Listed]):
         def delete(store: Store) -> None:
             store.runs.delete(run.id)
             if run.origin == "sample":
-                remember(sample_deleted=True)
+                save_preferences(sample_deleted=True)
 
         run, finished = self.chosen, self.current.run_progress.finished if self.current else 0
-        if run.state in ("running", "paused"):
-            raise UserError(f"Run {run.id} is going. Stop it first: v shows it, and x stops it.")
+        if is_going(run):
+            raise UserError(f"Run {run.id} is in progress. Stop it first: v shows it, and x stops it.")
         question = (
             f"Delete {run.id} ({run.dataset}) and its {plural(finished, 'trial')}? This cannot be undone."
         )

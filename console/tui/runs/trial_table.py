@@ -26,7 +26,7 @@ ORDERS: dict[str, Order] = {
 
 
 @dataclass(frozen=True)
-class Line:
+class TrialSummary:
     row: TrialRow
     prompt: str = ""
     expected: str = ""
@@ -34,7 +34,7 @@ class Line:
     cause: str = ""
 
 
-class TrialLines(Sequence[Line]):
+class TrialSummaries(Sequence[TrialSummary]):
     def __init__(self, store: Store, run: str, ids: Sequence[int]) -> None:
         self._store, self._run, self.ids = store, run, ids
         self._read = functools.lru_cache(maxsize=500)(self._line)
@@ -43,33 +43,31 @@ class TrialLines(Sequence[Line]):
         return len(self.ids)
 
     @overload
-    def __getitem__(self, index: int) -> Line: ...
+    def __getitem__(self, index: int) -> TrialSummary: ...
 
     @overload
-    def __getitem__(self, index: slice) -> list[Line]: ...
+    def __getitem__(self, index: slice) -> list[TrialSummary]: ...
 
-    def __getitem__(self, index: int | slice) -> Line | list[Line]:
-        return (
-            list(map(self._read, self.ids[index]))
-            if isinstance(index, slice)
-            else self._read(self.ids[index])
-        )
+    def __getitem__(self, index: int | slice) -> TrialSummary | list[TrialSummary]:
+        if isinstance(index, slice):
+            return list(map(self._read, self.ids[index]))
+        return self._read(self.ids[index])
 
-    def _line(self, trial: int) -> Line:
+    def _line(self, trial: int) -> TrialSummary:
         try:
             [row] = self._store.trials.rows(Filter(ids=(trial,)))
             case, scores = self._store.runs.case(row.run, row.case), self._store.scores.of(trial)
         except (ValueError, UserError):  # run again or deleted since it was listed
-            return Line(TrialRow._make((trial, self._run, "", "", 0, "cancelled", *[None] * 9, {})))
+            return TrialSummary(TrialRow._make((trial, self._run, "", "", 0, "cancelled", *[None] * 9, {})))
         found = cause(scores)
         texts = (case.prompt, case.expected, extracted(scores), found and found.label)
-        return Line(row, *(one_line(text or "", 200) for text in texts))
+        return TrialSummary(row, *(one_line(text or "", 200) for text in texts))
 
 
-def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:
+def trial_columns(run: Run, marked: Container[int]) -> list[Column[TrialSummary]]:
     hues = colours_of(run)
 
-    def case(line: Line) -> Part:
+    def case(line: TrialSummary) -> Part:
         repeat = f" #{line.row.repeat + 1}" if run.experiment.repeats > 1 else ""
         if line.row.id in marked:
             return styled(("◆ ", TOOL), (line.row.case, "reverse"), (repeat, MUTED))
@@ -83,16 +81,15 @@ def trial_columns(run: Run, marked: Container[int]) -> list[Column[Line]]:
         Column("Expected", lambda line: (line.expected, MUTED), most=12, right=True, spare=2),
         Column("Time", lambda line: (duration(line.row.seconds), MUTED), right=True, spare=3),
         Column("Tokens", lambda line: (count(line.row.tokens), MUTED), right=True, spare=4),
-        Column(
-            "Cost",
-            lambda line: (dollars(cost) if (cost := line.row.cost_usd) else "", MUTED),
-            right=True,
-            spare=5,
-        ),
+        Column("Cost", _cost, right=True, spare=5),
         Column("Task", lambda line: (line.prompt, MUTED), grow=True, spare=6),
     ]
 
 
-def _outcome(line: Line) -> Part:
+def _cost(line: TrialSummary) -> Part:
+    return dollars(line.row.cost_usd) if line.row.cost_usd else "", MUTED
+
+
+def _outcome(line: TrialSummary) -> Part:
     outcome = mark(line.row.status, line.row.score)
     return styled(outcome.short, " ", (line.cause, BAD)) if line.cause else outcome.long

@@ -79,7 +79,7 @@ async def test_a_judge_is_chosen_on_new_and_live_follows_its_work(bench):
         page = user.app.screen
         page.settings.focus()
         await user.press("G", "up", "up", "enter")
-        await user.sees(f"{MODEL} also a contender's")
+        await user.sees(f"{MODEL} also used by a contender")
         await user.click(JUDGE)
         await user.sees(f"judge {JUDGE}")
         await user.press("r")

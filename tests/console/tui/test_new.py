@@ -3,7 +3,7 @@
 import shlex
 import sys
 
-from bakeoff.console.tui.preferences import keep, starting_point
+from bakeoff.console.tui.preferences import initial_experiment, save_choices
 from bakeoff.core.folders import data_folder
 from bakeoff.engine.config.settings import validated
 from tests.bench import MODEL, solve
@@ -20,7 +20,7 @@ async def test_one_key_starts_a_comparison_of_the_default_agents_on_a_model_that
         await user.press("enter")
         await user.sees("4/4", "✓ done", "Case 1 of 1")
         await user.press("1")
-        await user.sees("About 1s", "going by 4 earlier trials")
+        await user.sees("About 1s", "based on 4 earlier trials")
     assert [each.agent for each in bench.store.runs.get("r1").contenders] == [
         "cot",
         "react",
@@ -76,10 +76,10 @@ async def test_choices_change_the_plan_and_the_command_and_are_there_at_the_next
 
 
 def test_what_was_asked_for_beats_what_was_remembered():
-    keep(
+    save_choices(
         validated(QUESTION | {"agents": ["cot"], "sampling": {"temperature": 0.5, "top_k": 4}, "tag": "once"})
     )
-    start = starting_point(validated({"datasets": ["wordproblems"], "sampling": {"top_k": 9}}))
+    start = initial_experiment(validated({"datasets": ["wordproblems"], "sampling": {"top_k": 9}}))
     assert (start.agents, start.datasets, start.question, start.tag) == (
         ("cot",),
         ("wordproblems",),
@@ -90,11 +90,13 @@ def test_what_was_asked_for_beats_what_was_remembered():
 
 
 def test_a_remembered_file_that_is_gone_and_a_damaged_memory_are_passed_over():
-    keep(validated({"datasets": ["gone.csv"], "answer_field": "x", "agents": ["gone.py:agent", "cot"]}))
-    start = starting_point(validated({}))
+    save_choices(
+        validated({"datasets": ["gone.csv"], "answer_field": "x", "agents": ["gone.py:agent", "cot"]})
+    )
+    start = initial_experiment(validated({}))
     assert (start.datasets, start.answer_field, start.agents) == (("math30",), None, ("cot",))
     (data_folder() / "console.json").write_text('{"experiment": {"repeats": -')
-    assert starting_point(validated({})) == validated({})
+    assert initial_experiment(validated({})) == validated({})
 
 
 async def test_a_picked_file_is_previewed_as_it_was_understood_and_a_bad_one_is_explained(bench):
