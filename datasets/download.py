@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     import httpx
 
 Progress = Callable[[str, int, int | None], None]
-"""Told what is being fetched, the bytes so far, and the total if it is known."""
+"""A callback that gets what is being fetched, the bytes so far, and the total if it is known."""
 
 
 @dataclass(frozen=True)
 class Download:
-    """Register one as a dataset. Its file is read like a user's own."""
+    """A dataset file on the web. Register it as a dataset, and it is read like a user's own file."""
 
     name: str
     url: str

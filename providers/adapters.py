@@ -64,17 +64,17 @@ class _Body(httpx.AsyncByteStream, httpx2.AsyncByteStream):
 
 
 def http_client(server: Server) -> httpx2.AsyncClient:
-    """For the clients of OpenAI and Anthropic."""
+    """The HTTP client to give to ChatOpenAI and ChatAnthropic."""
     return httpx2.AsyncClient(transport=Transport(server), timeout=None, trust_env=False)
 
 
-async def post(client: Any, url: str, content: bytes, wrapper: type[Exception]) -> httpx2.Response:
+async def post(client: Any, url: str, content: bytes, wrapper_error: type[Exception]) -> httpx2.Response:
     """Starts a stream through the client of OpenAI or Anthropic, without its parsing of each frame."""
     try:
         response: httpx2.Response = await client.post(
             url, content=content, cast_to=httpx2.Response, stream=True
         )
-    except wrapper as error:
+    except wrapper_error as error:
         # Whatever a transport raises, these clients wrap in an error of their own.
         raise error.__cause__ or error from None
     return response

@@ -20,9 +20,9 @@ from bakeoff.providers.server import Server, ServerConfig
 
 _OFFICIAL = "https://api.anthropic.com"
 _START = "Start the server or check the network"
-# The API insists on a limit, and LangChain's default is the model's largest, which a loop would spend.
+# The API requires an output limit. LangChain's default is the model's maximum, which a looping model would use up.
 _MAX_TOKENS = 16_384
-_LEAST_THINKING = 1024
+_MIN_THINKING_TOKENS = 1024
 
 
 class Anthropic:
@@ -89,13 +89,13 @@ class Anthropic:
         listed = await self._listed()
         listing = listed.get(name)
         if listing is None:
-            # An alias is not in the list, but can be asked for.
+            # An alias is not in the list, but can be looked up by name.
             answer = await self._server.ask(f"/v1/models/{quote(name, safe='')}")
             listing = answer.fields if answer.status == 200 else None
         if listed and listing is None:
             raise no_such_model(self.address, self._name, name, listed)
         if self.address != _OFFICIAL:
-            # A gateway's list may be open to all, or missing. An empty chat tries the key, and costs nothing.
+            # A gateway's list may be public or missing. An empty chat request tests the key, and costs nothing.
             answer = await self._server.ask("/v1/messages", {"model": name, "messages": [], "max_tokens": 1})
             if answer.status in (403, 404, 405) or answer.status // 100 == 3:
                 raise UserError(
@@ -111,9 +111,11 @@ def _thinking(
         return None if wanted is None else {"type": "disabled"}
     if _supports(listing, "thinking", "types", "adaptive"):
         return {"type": "adaptive", "display": "summarized"}
-    if max_tokens <= _LEAST_THINKING:
-        raise UserError(f"To think, {ref} needs more than {_LEAST_THINKING:,} tokens. Raise --max-tokens.")
-    return {"type": "enabled", "budget_tokens": max(_LEAST_THINKING, max_tokens // 2)}
+    if max_tokens <= _MIN_THINKING_TOKENS:
+        raise UserError(
+            f"To think, {ref} needs more than {_MIN_THINKING_TOKENS:,} tokens. Raise --max-tokens."
+        )
+    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING_TOKENS, max_tokens // 2)}
 
 
 def _supports(listing: dict[str, Any], *path: str) -> bool | None:

@@ -47,11 +47,11 @@ class AnthropicClient:
         )
         takes_sampling = (self._chat.profile or {}).get("temperature", True) and not sampling.thinking
         dropped = [] if takes_sampling else ["temperature", "top_p", "top_k"]
-        # The API takes one or the other.
+        # The API takes a temperature or top_p, but not both.
         dropped += ["top_p"] if sampling.temperature is not None else []
         self.sampling = sampling.model_copy(update=dict.fromkeys(dropped))
         self._turns: dict[tuple[str, ...], list[Block]] = {}
-        """By the ids of their calls: turns with signed thinking, which must go back unchanged."""
+        """Turns with signed thinking, which must be sent back unchanged, by the ids of their tool calls."""
 
     def check(self) -> None:
         """Raises ValueError if LangChain knows that the model refuses these settings."""
@@ -74,7 +74,7 @@ class AnthropicClient:
         if request.tools:
             options["tools"] = list(map(convert_to_anthropic_tool, tools_of(request)))
             options["tool_choice"] = {"type": "any"} if request.require_tool else None
-            # Each step of a tool loop repeats the last. A single call would only pay for the write.
+            # A tool loop repeats its prompt, so caching pays. A single call would only pay to fill the cache.
             options["cache_control"] = {"type": "ephemeral"}
         if request.json_schema:
             options["response_format"] = request.json_schema
@@ -101,6 +101,8 @@ class AnthropicClient:
 
 
 class EventReader:
+    """Reads the events of one stream into a ReplyBuilder, and keeps the turn's content blocks."""
+
     def __init__(self, server: Server, builder: ReplyBuilder) -> None:
         self.thought = False
         self._server, self._builder = server, builder
@@ -125,7 +127,7 @@ class EventReader:
         return False
 
     def blocks(self) -> list[Block]:
-        """The finished turn, as it is sent back."""
+        """The content blocks of the finished turn, in the form in which they are sent back."""
         for (index, kind), pieces in self._pieces.items():
             self._blocks[index][kind] = self._blocks[index].get(kind, "") + "".join(pieces)
         return [block for block in self._blocks.values() if block.get("text") != ""]
@@ -159,6 +161,6 @@ class EventReader:
         fresh, cached, stored = (
             self._usage.get(f"{kind}input_tokens") for kind in ("", "cache_read_", "cache_creation_")
         )
-        # Anthropic counts the three apart.
+        # Anthropic's input_tokens leaves out the tokens read from and written to the cache.
         sent = None if fresh is None else fresh + (cached or 0) + (stored or 0)
         self._builder.count(sent, usage.get("output_tokens"), cached, stored)

@@ -1,4 +1,4 @@
-"""What a call cost, in US dollars, and what else the table of genai-prices knows about a model."""
+"""Prices calls in US dollars, and looks up context sizes, with the table of genai-prices."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Pricer = Callable[[Usage], float | None]
 
-# Nobody else has these weights, so any other server that offers them is a gateway to a paid service.
+# These models' weights are not public, so any other server that offers them is a gateway to a paid service.
 _CLOSED = re.compile(r"(?:[\w-]+/)?((?P<openai>gpt-[3-9]|o\d\b)|(?P<anthropic>claude-)|(?P<google>gemini-))")
 
 
@@ -30,7 +30,7 @@ def pricer(model: str, url: str | None, own: Price | None) -> Pricer:
 
 
 def listed_context(model: str, url: str | None) -> int | None:
-    """None for a local model, whose context is whatever its server was started with."""
+    """The context size in the price table. None for a local model, whose server decides the size."""
     entry = None if url is None or _is_local(model, url) else _entry(model, url)
     return entry.model.context_window if entry else None
 
@@ -43,7 +43,7 @@ def _entry(model: str, url: str) -> "PriceCalculation | None":
     from genai_prices import Usage, calc_price
 
     try:
-        # By URL: by name alone, a self-hosted model would be priced as its maker's cloud.
+        # The URL is needed: by name alone, a self-hosted model would get the price of its maker's service.
         return calc_price(Usage(), model, provider_api_url=url)
     except LookupError:
         closed = _CLOSED.match(model)

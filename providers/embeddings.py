@@ -28,7 +28,7 @@ _FILES = (
 )
 _BATCH = 32
 _LONGEST = 2000
-"""Characters. The local model reads about half as many, and some servers refuse a long text."""
+"""Texts are cut to this many characters. The local model reads about half, and some servers refuse more."""
 
 
 class Embeddings:
@@ -111,7 +111,7 @@ def _local_model() -> Any:
 
 
 def _weights() -> str:
-    """The network is asked only if they are not here yet."""
+    """The folder of the local model, which is downloaded only if it is not in the cache."""
     import httpx2
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 

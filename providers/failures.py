@@ -1,4 +1,4 @@
-"""Telling a server's errors apart: try again, ask differently, or give up."""
+"""Classifies a model server's errors: retry, retry without a feature, blame the model, or give up."""
 
 import re
 from typing import Literal
@@ -15,7 +15,7 @@ _OVERFLOW = re.compile(
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|exceeded your current quota", re.I)
 _MALFORMED_CALL = re.compile(r"error parsing tool call|failed to (call a function|parse tool call)", re.I)
-# The smaller loss comes first, because one complaint can fit two.
+# One message can match two features, so the one that costs less to drop comes first.
 _FEATURES: dict[Feature, re.Pattern[str]] = {
     "require_tool": re.compile(r"tool.choice", re.I),
     "tools": re.compile(
@@ -28,25 +28,25 @@ _FEATURES: dict[Feature, re.Pattern[str]] = {
 
 
 class Unsupported(Exception):
-    """The server refuses a feature, and may answer without it. If the request used none, `otherwise` holds."""
+    """The server seems to refuse one of `suspects`. If the request used none of them, `otherwise` is raised."""
 
     def __init__(self, suspects: list[Feature], otherwise: Exception) -> None:
         self.suspects, self.otherwise = suspects, otherwise
 
 
 class MalformedToolCall(Exception):
-    """The model wrote a tool call that the server cannot read. That is the model's failure too."""
+    """The model wrote a tool call that the server cannot read. That counts as the model's failure."""
 
 
 class Cut(Exception):
-    """The model would not stop. That is its own failure, so the reply counts and is not tried again."""
+    """The reply was cut off because the model would not stop. That is its failure, so there is no retry."""
 
     def __init__(self, finish: Literal["length", "repetition"]) -> None:
         self.finish = finish
 
 
 def classify(message: str, status: int | None = None, retry_after: str | None = None) -> Exception:
-    """The exception for an error that a server reported; without a status, from inside a stream."""
+    """The exception for an error that a server reported. `status` is None for an error inside a stream."""
     if status != 429 and _OVERFLOW.search(message):
         return ContextOverflow(message)
     if "token repeat limit" in message:

@@ -30,7 +30,7 @@ from bakeoff.providers.streams import read_frames, read_lines
 EMBEDDING = "embeddings only"
 CLOUD = "https://ollama.com"
 _START = "Start Ollama with `ollama serve`"
-# Context and output limit. Ollama's own are 4,096 and ten contexts' worth, which suit no agent.
+# Context size and output limit. Ollama's defaults are 4,096 and ten times that, which suit no agent.
 _DEFAULTS = (8192, 2048)
 _THINKING_DEFAULTS = (16384, 8192)
 _IMPORTING = threading.Lock()
@@ -41,7 +41,7 @@ class Ollama:
         self._name = config.provider
         self._server = Server(config, full_url(config.url), _START)
         self.address = self._server.address
-        self.concurrency = config.concurrency or _number("OLLAMA_NUM_PARALLEL") or 1
+        self.concurrency = config.concurrency or _int_variable("OLLAMA_NUM_PARALLEL") or 1
         usual = config.url == os.environ.get("OLLAMA_HOST", "")
         self._command = "ollama" if usual else f"OLLAMA_HOST={self.address} ollama"
 
@@ -112,7 +112,7 @@ class Ollama:
         await self._server.close()
 
     def _client(self, spec: ModelSpec) -> ChatClient:
-        with _one_host():
+        with _single_host_variable():
             from bakeoff.providers.ollama_client import OllamaClient
 
         return OllamaClient(self._server, spec)
@@ -152,8 +152,8 @@ class Ollama:
 
 
 @contextlib.contextmanager
-def _one_host() -> Iterator[None]:
-    """The ollama package parses OLLAMA_HOST when it is imported, and fails on a list."""
+def _single_host_variable() -> Iterator[None]:
+    """Hides all but the first host of OLLAMA_HOST while the ollama package is imported: it fails on a list."""
     with _IMPORTING:
         hosts = os.environ.get("OLLAMA_HOST", "")
         if "," not in hosts or "ollama" in sys.modules:
@@ -182,13 +182,15 @@ def _effective_sampling(sampling: Sampling, info: ModelInfo, shown: dict[str, An
     thinking = sampling.thinking is not False if info.thinking else None
     context, max_tokens = _THINKING_DEFAULTS if thinking else _DEFAULTS
     own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
-    roomy = max(context, (sampling.max_tokens or 0) + 4096)
-    context = sampling.context or (own and int(own[1])) or _number("OLLAMA_CONTEXT_LENGTH") or roomy
+    large_enough = max(context, (sampling.max_tokens or 0) + 4096)
+    context = (
+        sampling.context or (own and int(own[1])) or _int_variable("OLLAMA_CONTEXT_LENGTH") or large_enough
+    )
     context = min(context, info.context or context)
     max_tokens = sampling.max_tokens or max_tokens
     return sampling.model_copy(update={"context": context, "max_tokens": max_tokens, "thinking": thinking})
 
 
-def _number(variable: str) -> int | None:
+def _int_variable(variable: str) -> int | None:
     value = os.environ.get(variable, "").strip()
     return int(value) if value.isdecimal() else None

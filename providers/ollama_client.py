@@ -82,7 +82,7 @@ class OllamaClient:
 
 
 def _server_wait(frame: dict[str, Any], first_token: float | None) -> float:
-    """Loading is reported. Queueing is the time that no figure accounts for, before the first token."""
+    """Seconds spent loading the model or in Ollama's queue. Queueing is the time that it does not account for."""
     total, load, prompt, output = (
         max(0.0, float(frame.get(f"{part}_duration") or 0)) / 1e9
         for part in ("total", "load", "prompt_eval", "eval")

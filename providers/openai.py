@@ -76,7 +76,7 @@ class OpenAICompatible:
             remarks.append(
                 f"Through /v1, Ollama cuts a long prompt without saying so; ollama:{name} does not."
             )
-            # It answers one call at a time, and here its queue could not be told from latency.
+            # Ollama answers one call at a time, and through /v1 time in its queue would count as latency.
             self.concurrency = self._server.config.concurrency or 1
         billed_at = (CLOUD if name.endswith("cloud") else None) if on_ollama else self.address
         context = sampling.context or _context(listing)
@@ -100,13 +100,10 @@ class OpenAICompatible:
         return listings((await self._server.ask("/models")).fields.get("data"), "id")
 
     async def _check_key(self, name: str, listed: Listings | None) -> None:
-        """A list that anyone may read says nothing about the key. An empty chat does, and costs nothing."""
+        """If the list of models is public, tests the key with an empty chat request, which costs nothing."""
         if listed is not None and self._server.key:
-            guarded = self._official or (await self._server.ask("/models", anonymous=True)).status in (
-                401,
-                403,
-            )
-            if guarded:
+            public = None if self._official else await self._server.ask("/models", anonymous=True)
+            if public is None or public.status in (401, 403):
                 return
         answer = await self._server.ask("/chat/completions", {"model": name, "messages": [], "max_tokens": 1})
         if answer.status == 403:

@@ -65,7 +65,7 @@ class OpenAIClient:
             response_format=schema if request.json_schema else None,
         )
         if not self._official:
-            # Other servers know only the older name, and ignore the newer one without a word.
+            # Other servers know only the older name, and silently ignore the newer one.
             body["max_tokens"] = body.pop("max_completion_tokens", None)
         return {key: value for key, value in body.items() if value is not None}
 
@@ -101,5 +101,5 @@ def _read_choice(builder: ReplyBuilder, choice: dict[str, Any]) -> None:
         case "length" | "model_length" | "max_tokens":
             builder.finish = "length"
         case _:
-            # Some gateways close with a second reason, which must not make a cut reply whole.
+            # Some gateways close with a second reason, which must not hide that the reply was cut.
             builder.finish = builder.finish or "stop"

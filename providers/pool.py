@@ -1,4 +1,4 @@
-"""The way in to every model: name one, and get it checked and connected."""
+"""The entry point to the providers: it turns a name such as `ollama:qwen3:8b` into a checked, connected model."""
 
 import asyncio
 import os
@@ -45,7 +45,7 @@ class NoDefaultModel(UserError):
 
 
 class Providers:
-    """Use it on one event loop. Closing it ends its connections and child processes."""
+    """A pool of models, for use on one event loop. Closing it ends its connections and child processes."""
 
     def __init__(
         self,

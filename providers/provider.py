@@ -17,7 +17,7 @@ Progress = Callable[[str, int, int | None], None]
 
 
 class ModelInfo(Record):
-    """None where the provider does not tell."""
+    """A model that a provider offers. A field is None if the provider does not report it."""
 
     ref: str
     tools: bool | None = None
@@ -39,7 +39,7 @@ class ProviderReport(Record):
 
 class ChatClient(Protocol):
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
-        """One try, read into `builder`. Raises ContextOverflow, ProviderError or one of `failures`."""
+        """Sends the request once, and streams the reply into `builder`. Raises what `classify` returns."""
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,18 @@ class ResolvedModel:
     billed_at: str | None = None
     """The URL whose price list applies. None for a model on the user's own hardware."""
     evicts: bool = False
+    """Whether loading it may unload another model from its server."""
     more_context: str = "Raise the context size on its server, or choose a model with a longer one."
-    """What to do about a prompt that does not fit."""
+    """The advice that the user gets when a prompt does not fit."""
     remarks: tuple[str, ...] = ()
 
 
 class Provider(Protocol):
-    """One server, or this machine."""
+    """A source of models: one server, or the embedded engine."""
 
     @property
     def address(self) -> str:
-        """Without credentials."""
+        """The URL to show the user, without credentials."""
 
     @property
     def concurrency(self) -> int: ...
@@ -73,7 +74,7 @@ class Provider(Protocol):
         """Raises UserError if the provider cannot be used, as do `resolve` and `pull`."""
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
-        """Importing a client takes a second, so it is done here, in a thread."""
+        """Runs the pre-flight check and builds the client, in a thread, because importing one takes a second."""
 
     async def pull(self, name: str, progress: Progress) -> None: ...
 
@@ -81,14 +82,14 @@ class Provider(Protocol):
 
 
 def listings(entries: object, key: str) -> Listings | None:
-    """By the name under `key`. None if this is no list."""
+    """Indexes the entries by their `key` field. Returns None if `entries` is not a list."""
     if not isinstance(entries, list):
         return None
     return {each[key]: each for each in entries if isinstance(each, dict) and isinstance(each.get(key), str)}
 
 
 def whole_number(fields: object, *keys: str) -> int | None:
-    """The first size that is stated under one of these keys."""
+    """The first positive integer under one of these keys."""
     values = map(fields.get, keys) if isinstance(fields, dict) else ()
     return next((value for value in values if type(value) is int and 0 < value < 2**60), None)
 

@@ -25,6 +25,8 @@ _LONGEST_TOKEN = 40
 
 
 class ReplyBuilder:
+    """A client calls `write`, `call`, `count` and `flush` as frames arrive. `reply` then gives the result."""
+
     def __init__(self, emit: Emit, tools: Collection[str], text_tools: bool, max_tokens: int | None) -> None:
         self.finish: Literal["stop", "length", "repetition"] | None = None
         self.usage = Usage()
@@ -46,7 +48,7 @@ class ReplyBuilder:
         self._pending.append(((channel, 0, ""), chunk))
 
     def call(self, index: int | None, call_id: str | None, name: str, arguments: object) -> None:
-        """A piece of a tool call: `arguments` is part of their text, or their whole value."""
+        """Adds a piece of a tool call: `arguments` is part of their text, or their whole value."""
         piece = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
         number, name = self.calls.add(index, call_id, encodable(name), piece)
         self._pending.append((("tool", number, name), piece))
@@ -66,7 +68,7 @@ class ReplyBuilder:
         )
 
     def flush(self) -> None:
-        """Emits what has arrived, merged. Raises Cut once the reply has outrun every limit."""
+        """Emits what has arrived, merged. Raises Cut once the reply is far past its limit."""
         pending, self._pending = self._pending, []
         if not pending:
             return
@@ -82,7 +84,7 @@ class ReplyBuilder:
         self._runaway.add([chunk for _, chunk in pending])
 
     def add_malformed_call(self, message: str) -> None:
-        """The server could not read the model's tool call. It goes back to the model as a malformed one."""
+        """Records a tool call that the server could not parse, so that the model is told of its mistake."""
         self.finish = "stop"
         only_tool = next(iter(self._tools)) if len(self._tools) == 1 else ""
         self.calls.add(-1, None, only_tool, message)
@@ -94,7 +96,7 @@ class ReplyBuilder:
             raise Transient("The stream ended before the reply did.")
         finish = self.finish or "repetition"
         self._show(self._splitter.flush())
-        # Mended only now, because the halves of a surrogate pair can arrive in separate frames.
+        # Made encodable only now, because the halves of a surrogate pair can arrive in separate frames.
         thinking, text = (encodable("".join(self._parts[channel])) for channel in ("thinking", "text"))
         if not thinking:
             thinking, text = split_unopened(text)
@@ -135,7 +137,10 @@ class ReplyBuilder:
 
 
 class ThinkSplitter:
-    """Only a tag that opens the reply starts thinking: later on, the model is writing about the tag."""
+    """Separates `<think>` text from the answer, wherever the chunks break.
+
+    Only a tag at the start of the reply counts: later on, the model is writing about the tag.
+    """
 
     def __init__(self) -> None:
         self._state: Literal["start", "thinking", "after", "text"] = "start"
@@ -159,7 +164,7 @@ class ThinkSplitter:
         return [("text", text)]
 
     def flush(self) -> list[Piece]:
-        """What was held back because it might have become a tag."""
+        """Returns the text that was held back because it might have become a tag."""
         held, self._held = self._held, ""
         if self._state == "thinking":
             return [("thinking", held)] if held else []
@@ -177,12 +182,14 @@ class ThinkSplitter:
 
 
 def split_unopened(text: str) -> tuple[str, str]:
-    """Thinking and answer, for chat templates that put the opening tag in the prompt."""
+    """Splits thinking from the answer, for chat templates that put the opening tag in the prompt."""
     thought, closed, answer = text.partition(CLOSE)
     return (thought, answer.lstrip()) if closed and OPEN not in thought else ("", text)
 
 
 class RunawayDetector:
+    """Notices a model that will not stop."""
+
     def __init__(self, max_tokens: int | None) -> None:
         # Generous, because a chunk need not hold a whole token.
         self._chunks_left = 2 * (max_tokens or _MOST_TOKENS) + 4096
@@ -198,11 +205,11 @@ class RunawayDetector:
             raise Cut("length")
 
     def looping(self) -> bool:
-        """Ollama ends the stream without a word after about 30 tokens that differ only in white space."""
+        """Whether the reply ends in a repeated token. After about 30 of them, Ollama silently ends the stream."""
         last = [chunk.strip() for chunk in self._recent][-_REPEATS:]
         if len(last) == _REPEATS and len(set(last)) == 1:
             return True
-        # A proxy may have merged the chunks. Then only words count: one token can be a whole rule of dashes.
+        # A proxy may have merged the chunks. Then only words count: a line of dashes may be a single token.
         tail = "".join(self._recent)
         units = (tail[-size:] for size in range(1, _LONGEST_TOKEN + 1))
         return any(any(map(str.isalnum, unit)) and tail.endswith(unit * _REPEATS) for unit in units)

@@ -30,7 +30,7 @@ VARIABLES = {
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
     "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
 }
-"""For each protocol, those that hold its URLs and its key."""
+"""For each protocol, the environment variables that hold its URLs and its key."""
 
 
 @dataclass(frozen=True)
@@ -39,30 +39,30 @@ class ServerConfig:
 
     provider: str
     url: str
-    """Empty for the protocol's usual place."""
+    """Empty for the protocol's default URL."""
     setting: str
     """Where the URL came from, for messages."""
     key_env: str | None
     concurrency: int | None
     named: bool = False
-    """An experiment's own endpoint, which is sent nothing from the environment but its own key."""
+    """True for an endpoint in an experiment file. It is sent nothing from the environment except its own key."""
 
 
 def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | None) -> list[ServerConfig]:
     if endpoint:
         urls = [endpoint.url] if isinstance(endpoint.url, str) else list(endpoint.url)
         setting, concurrency = f"the url of endpoint '{provider}'", endpoint.concurrency or concurrency
-        if not (urls := _each(*urls)):
+        if not (urls := _split_urls(*urls)):
             raise UserError(f"Endpoint '{provider}' has no URL. Write it as url = \"http://HOST:PORT\".")
         return [
             ServerConfig(provider, url, setting, endpoint.key_env, concurrency, named=True) for url in urls
         ]
     setting, key_env = VARIABLES[provider]
-    urls = _each(os.environ.get(setting, "")) or [""]
+    urls = _split_urls(os.environ.get(setting, "")) or [""]
     return [ServerConfig(provider, url, setting, key_env, concurrency) for url in urls]
 
 
-def _each(*lists: str) -> list[str]:
+def _split_urls(*lists: str) -> list[str]:
     urls = (url.strip().strip("\"'") for text in lists for url in text.split(","))
     return list(dict.fromkeys(filter(None, urls)))
 
@@ -83,7 +83,7 @@ class Answer:
 
 
 class Server:
-    """Holds the key itself. LangChain's clients never get it, and any that they find is removed."""
+    """Adds the key to each request. LangChain's clients never get it, and any key that they add is removed."""
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class Server:
         self._session: aiohttp.ClientSession | None = None
 
     async def ask(self, path: str, body: object = None, anonymous: bool = False) -> Answer:
-        """A quick question before a run. Raises UserError if the server is down or refuses the key."""
+        """Sends a short request before a run. Raises UserError if the server is down or refuses the key."""
         content = None if body is None else json.dumps(body).encode()
         try:
             async with asyncio.timeout(CHECK_SECONDS):
@@ -141,7 +141,7 @@ class Server:
         raise classify(complaint, response.status, response.headers.get("retry-after"))
 
     async def chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-        """Each is everything that has arrived since the last."""
+        """Yields the body. Each chunk is everything that has arrived since the previous one."""
         try:
             while chunk := await response.content.readany():
                 yield chunk
@@ -165,7 +165,7 @@ class Server:
         return f"{self.address} {cause}. Run: export {variable}=YOUR_KEY"
 
     def quote(self, words: object) -> str:
-        """A server's error, fit to show."""
+        """A server's error message as one line, without secrets."""
         while isinstance(words, dict) and (inner := words.keys() & {"error", "message", "detail"}):
             words = words[max(inner)]
         return one_line(redact(str(words), *self._secrets), 400).rstrip(".")
@@ -190,7 +190,7 @@ class Server:
                 data=content,
                 headers=headers | self._headers | ({} if anonymous else self._credentials),
                 proxy=self._proxy,
-                # Following one would take the prompt to a server that the user did not name.
+                # Following a redirect would take the prompt to a server that the user did not name.
                 allow_redirects=False,
             )
         except (aiohttp.ClientError, OSError, UnicodeError) as error:
@@ -219,7 +219,7 @@ class Server:
             case aiohttp.ClientPayloadError():
                 return "the reply broke off"
             case aiohttp.ClientResponseError():
-                # Written whole, it holds the URL with its query.
+                # The full text of this error holds the URL's query, which may be secret.
                 return self.quote(error.message)
         return self.quote(str(error) or type(error).__name__)
 

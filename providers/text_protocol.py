@@ -1,8 +1,8 @@
 """Tools for models that have no tool calling: a call is a JSON object in the reply.
 
-Left free, a very small model narrates instead of calling; held to JSON after a result, it answers with
-nothing. So a schema holds its first step, and what follows a result is free. The instructions give no
-sample values, because such models copy them, and name the direct answer last, or they all take it.
+Unconstrained, a very small model describes a call instead of making it. Constrained to JSON after a tool
+result, it gives an empty answer. So a schema constrains the first step only. The instructions give no sample
+values, because such models copy them, and mention the direct answer last, or the models always choose it.
 """
 
 import json

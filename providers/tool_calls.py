@@ -17,7 +17,7 @@ DECODER = json.JSONDecoder(strict=False)
 
 
 def tool_call(name: str, arguments: object, recovered: bool = False, call_id: str = "") -> ToolCall:
-    """`arguments` is a JSON value or its text."""
+    """`arguments` is a JSON value or its text. Anything but an object marks the call as malformed."""
     call_id = call_id or _new_id()
     # Servers refuse a history with a call that has no name.
     name = name or "unnamed"
@@ -26,7 +26,7 @@ def tool_call(name: str, arguments: object, recovered: bool = False, call_id: st
         value = DECODER.decode(raw.strip() or "{}")
         if isinstance(value, str):
             value = DECODER.decode(value)
-        # The second parser refuses what cannot be stored: NaN, lone surrogates, bottomless nesting.
+        # The second parser refuses what cannot be stored: NaN, lone surrogates, very deep nesting.
         value = from_json(json.dumps({} if value is None else value), allow_inf_nan=False)
     except (ValueError, RecursionError):
         value = None
@@ -36,7 +36,7 @@ def tool_call(name: str, arguments: object, recovered: bool = False, call_id: st
 
 
 def _new_id() -> str:
-    # Servers repeat their ids or send none. Nine letters and digits is the form that the strictest accept.
+    # Servers repeat their ids or send none. The strictest accept only nine letters and digits.
     return secrets.token_hex(5)[:9]
 
 
@@ -54,7 +54,7 @@ class _Partial:
 
 
 class CallAssembler:
-    """Trusts no single clue: servers leave out the index or the id, or repeat them or the name."""
+    """Joins streamed pieces into calls. It compares index, id and name, because servers omit or repeat each."""
 
     def __init__(self) -> None:
         self._calls: list[_Partial] = []
@@ -64,7 +64,7 @@ class CallAssembler:
 
     @property
     def ids(self) -> tuple[str, ...]:
-        """Those that the finished calls will have."""
+        """The ids that the finished calls will have."""
         return tuple(call.own_id for call in self._calls)
 
     def add(self, index: int | None, call_id: str | None, name: str, arguments: str) -> tuple[int, str]:
@@ -156,7 +156,7 @@ def _as_call(value: Any, tools: Collection[str]) -> ToolCall | None:
 
 
 def _broken_call(text: str, start: int, tools: Collection[str]) -> tuple[ToolCall | None, int]:
-    """A call that is not valid JSON is still no answer: it goes back to the model as an error."""
+    """Reads a call that is not valid JSON, so that the model gets an error and the text is not taken as its answer."""
     named = _NAMED.match(text, start)
     end = named and _CALL_END.search(text, named.end())
     if not named or not end or named[1] not in tools:

@@ -1,9 +1,9 @@
-"""Asking a web service once, and keeping its answers in the cache folder.
+"""An HTTP client for tools, which keeps a web service's answers in the cache folder.
 
     async with WebCache("wikipedia", "Wikipedia") as web:
         page = await web.fetch(url, params={"q": "tides"})
 
-Contenders then see the same world, and a second run costs nothing. A service that is down is not the
+Contenders then get the same answers, and a second run costs nothing. A service that is down is not the
 agent's fault, so that raises ProviderError: the trial ends as `error`, and `resume` runs it again.
 """
 
@@ -86,7 +86,7 @@ class WebCache:
         headers: Mapping[str, str] = _NONE,
         keep: Callable[[Page], bool] = lambda page: True,
     ) -> Page:
-        """`request`, from the cache if it can be. Headers are no part of the key, so secrets go there.
+        """Like `request`, but cached. Headers are not part of the cache key, so put secrets there.
 
         Only an answer with status 200 that `keep` accepts is kept.
         """
@@ -101,7 +101,7 @@ class WebCache:
     async def remembered(
         self, key: object, make: Callable[[], Awaitable[Any]], keep: Callable[[Any], bool] = lambda made: True
     ) -> Any:
-        """The JSON value that `make` returns, which may take several requests, as for a list in pages."""
+        """Caches the JSON value that `make` returns. Use it where one answer takes several requests."""
         path = self._folder / f"{fingerprint(key)}{fingerprint(key, 2)}.json"
         # Trials that ask the same thing at once share one answer.
         async with _fetching.setdefault((id(asyncio.get_running_loop()), str(path)), asyncio.Lock()):

@@ -17,17 +17,17 @@ _HEADER = re.compile(r"\s*([\w-]+)\s*[=:]\s*(\S.*?)\s*", re.ASCII)
 
 class Credentials(NamedTuple):
     suffix: str | None
-    """Of the variables that they come from. None if none are set for this agent."""
+    """The suffix of the variables that they come from. None if no credentials are set for this agent."""
     headers: dict[str, str]
 
 
 def is_remote(ref: str) -> bool:
-    """Also `host:port`, so that `checked` can say what it lacks."""
+    """Whether an agent's name is a URL. `host:port` counts, so that the user is told to add the scheme."""
     return "://" in ref or bool(re.fullmatch(r"[\w.-]+:\d+(/.*)?", ref))
 
 
 def checked(ref: str) -> str:
-    """The URL in one spelling. No message quotes it, because it may hold a secret."""
+    """Validates and normalises the URL. No error message quotes it, because it may hold a secret."""
     url = parse_url(ref.strip(), "A remote agent's address")
     if "@" in url.raw_authority or url.query_string or url.fragment or redact(url.path) != url.path:
         raise UserError(
@@ -52,7 +52,10 @@ def is_under(url: str, base: str) -> bool:
 
 
 def credentials_for(url: str) -> Credentials:
-    """Each set names its agents, so that a token left in a `.env` file reaches no other. The closest fit wins."""
+    """The credentials whose BAKEOFF_REMOTE_URL is the longest prefix of `url`.
+
+    Credentials must name their agents, so that a token left in a `.env` file is not sent to any other.
+    """
     found = (_VARIABLE.fullmatch(name) for name, value in os.environ.items() if value.strip())
     suffixes = sorted({match[1] or "" for match in found if match})
     fitting = [(len(base), each) for each in suffixes for base in _bases(each, url) if is_under(url, base)]

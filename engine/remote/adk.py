@@ -9,15 +9,14 @@ from pydantic import Field, JsonValue
 
 from bakeoff.core.errors import GaveUp, ProviderError
 from bakeoff.core.retry import Transient
-from bakeoff.engine.remote.conversation import Ask, Said
+from bakeoff.engine.remote.conversation import StepRecorder, TurnReply, TurnRequest
 from bakeoff.engine.remote.link import Link
-from bakeoff.engine.remote.report import Report
-from bakeoff.engine.remote.steps import Count, Shape, Step, read
+from bakeoff.engine.remote.steps import Count, LenientModel, Step, read
 
 _USER = "bakeoff"
 
 
-class Function(Shape):
+class Function(LenientModel):
     """A call or its response. ADK's agents send these over A2A too."""
 
     id: str = ""
@@ -37,30 +36,30 @@ class Function(Shape):
         return Step(type="tool_result", id=self.id, name=self.name, text=text, failed=failed)
 
 
-class _Part(Shape):
+class _Part(LenientModel):
     text: str = ""
     thought: bool = False
     function_call: Function | None = None
     function_response: Function | None = None
 
 
-class _Content(Shape):
+class _Content(LenientModel):
     parts: tuple[_Part, ...] = ()
 
 
-class _Usage(Shape):
+class _Usage(LenientModel):
     prompt_token_count: Count = None
     candidates_token_count: Count = None
     thoughts_token_count: Count = None
     cached_content_token_count: Count = None
 
 
-class _Actions(Shape):
+class _Actions(LenientModel):
     skip_summarization: bool = False
     escalate: bool = False
 
 
-class _Event(Shape):
+class _Event(LenientModel):
     author: str = ""
     content: _Content = Field(default_factory=_Content)
     partial: bool = False
@@ -69,7 +68,7 @@ class _Event(Shape):
     error_code: str = ""
     error_message: str = ""
     error: JsonValue = None
-    """The server's own frame, when the agent's code raised."""
+    """Set by the server when the agent's code raised."""
     actions: _Actions = Field(default_factory=_Actions)
     long_running_tool_ids: tuple[str, ...] = ()
 
@@ -103,7 +102,7 @@ class _Event(Shape):
                 yield part.function_response.result()
 
 
-class _Session(Shape):
+class _Session(LenientModel):
     id: str
 
 
@@ -114,13 +113,13 @@ class AdkConversation:
         self._base, self._app = base, app
         self._session = self._first_author = ""
         self._turns = 0
-        self.heard = False
+        self.started = False
 
-    def begin(self, ask: Ask) -> None:
-        self._ask, self.heard = ask, False
+    def begin(self, request: TurnRequest) -> None:
+        self._request, self.started = request, False
         self._turns += 1
 
-    async def advance(self, link: Link, report: Report) -> Said:
+    async def advance(self, link: Link, report: StepRecorder) -> TurnReply:
         if self._turns == 1:  # a try that broke off may have left its message in the session
             sessions = f"{self._base}/apps/{quote(self._app, safe='')}/users/{_USER}/sessions"
             self._session = read(_Session, await link.fetch(sessions, {})).id
@@ -128,15 +127,15 @@ class AdkConversation:
             "appName": self._app,
             "userId": _USER,
             "sessionId": self._session,
-            "newMessage": {"role": "user", "parts": [{"text": self._ask.text}]},
+            "newMessage": {"role": "user", "parts": [{"text": self._request.text}]},
         }
         events = []
         async with contextlib.aclosing(
-            link.frames(f"{self._base}/run_sse", body, self._ask.headers)
+            link.frames(f"{self._base}/run_sse", body, self._request.headers)
         ) as frames:
             async for frame in frames:
                 events.append(event := read(_Event, frame))
-                self.heard = True
+                self.started = True
                 if event.error:
                     raise GaveUp(f"The agent raised {link.quote(event.error)}.")
                 self._first_author = self._first_author or event.author
@@ -144,17 +143,17 @@ class AdkConversation:
                     report.take(step)
         if not events or events[-1].partial:
             raise Transient(f"The reply of {link.address} broke off.")
-        return _conclusion([event for event in events if not event.partial], link)
+        return _reply([event for event in events if not event.partial], link)
 
     def _actor(self, event: _Event) -> str:
         return "" if event.author == self._first_author else event.author
 
     async def abandon(self, link: Link) -> None:
-        """The server ends a run when its connection closes, which it has."""
+        """There is nothing to send: the server ends a run when its connection closes."""
 
 
-def _conclusion(events: list[_Event], link: Link) -> Said:
-    """The last thing that an agent said, other than on its way to a tool."""
+def _reply(events: list[_Event], link: Link) -> TurnReply:
+    """The answer is the last text that does not come with a tool call."""
     for place, event in reversed(list(enumerate(events))):
         calls = [part.function_call for part in event.content.parts if part.function_call]
         results = [part.function_response for part in event.content.parts if part.function_response]
@@ -163,13 +162,13 @@ def _conclusion(events: list[_Event], link: Link) -> Said:
         if calls and event.long_running_tool_ids:
             if any(call.name == "adk_request_credential" for call in calls):
                 raise ProviderError(
-                    "The agent stopped to ask for credentials. Give it them where it is deployed."
+                    "The agent stopped to ask for credentials. Set them where it is deployed."
                 )
             raise GaveUp(f"It stopped to wait for input to {link.quote(calls[0].name)}.")
         if calls and place == len(events) - 1:
             raise Transient(f"The reply of {link.address} broke off in a tool call.")
         if results and event.actions.skip_summarization and not event.actions.escalate:
-            return Said(results[-1].result().text)
+            return TurnReply(results[-1].result().text)
         if event.cut or (event.text().strip() and not calls):
-            return Said(event.text())
-    return Said("")
+            return TurnReply(event.text())
+    return TurnReply("")

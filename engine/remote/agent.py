@@ -16,10 +16,9 @@ from bakeoff.core.experiment import Experiment
 from bakeoff.core.registry import optional_environments
 from bakeoff.core.retry import RetriesExhausted, RetryPolicy, Transient
 from bakeoff.core.text import one_line
-from bakeoff.engine.remote.conversation import Ask, Conversation, Remote, Said
+from bakeoff.engine.remote.conversation import Conversation, Remote, StepRecorder, TurnReply, TurnRequest
 from bakeoff.engine.remote.detect import detect, revision_of
 from bakeoff.engine.remote.link import Link
-from bakeoff.engine.remote.report import Report
 from bakeoff.engine.tracing.ids import TraceParent
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
@@ -33,10 +32,12 @@ class RemoteWork:
     remote: Remote
     timeout: float
     retries: int
-    _ongoing: WeakKeyDictionary[Calls, tuple[Conversation, Report]] = field(default_factory=WeakKeyDictionary)
+    _ongoing: WeakKeyDictionary[Calls, tuple[Conversation, StepRecorder]] = field(
+        default_factory=WeakKeyDictionary
+    )
 
     async def __call__(self, attempt: Attempt) -> str:
-        """One turn of a trial."""
+        """Runs one turn of a trial."""
         assert isinstance(attempt, RecordingAttempt)
         ongoing = self._ongoing.pop(attempt.calls, None)
         conversation, report = ongoing or self._open(attempt)
@@ -49,7 +50,7 @@ class RemoteWork:
             return answer
 
     async def as_member(self, attempt: Attempt) -> str:
-        """Each task stands alone, as for a local member, and comes with the earlier turns of the case."""
+        """Runs a delegated task in a new conversation, as for a local member, after the case's earlier turns."""
         assert isinstance(attempt, RecordingAttempt)
         earlier = (f"{'User' if each.type == 'human' else 'Answer'}: {each.text}" for each in attempt.history)
         text = "\n\n".join([*earlier, attempt.prompt])
@@ -63,21 +64,29 @@ class RemoteWork:
 
         return await attempt.calls.from_any_loop(work())
 
-    def _open(self, attempt: RecordingAttempt) -> tuple[Conversation, Report]:
-        return self.remote.converse(), Report(attempt.calls, attempt.scope(), complete=self.remote.complete)
+    def _open(self, attempt: RecordingAttempt) -> tuple[Conversation, StepRecorder]:
+        return self.remote.converse(), StepRecorder(
+            attempt.calls, attempt.scope(), complete=self.remote.complete
+        )
 
     async def _turn(
-        self, attempt: RecordingAttempt, conversation: Conversation, report: Report, text: str, *, last: bool
+        self,
+        attempt: RecordingAttempt,
+        conversation: Conversation,
+        report: StepRecorder,
+        text: str,
+        *,
+        last: bool,
     ) -> str:
         span, parent = attempt.scope().span, TraceParent.parse(attempt.traceparent)
         headers = {"traceparent": str(parent.within(span))} if parent else {}
-        conversation.begin(Ask(text, (attempt.calls.seed + span) % 2**31, headers))
+        conversation.begin(TurnRequest(text, (attempt.calls.seed + span) % 2**31, headers))
         report.begin(attempt.turn)
         with attempt.calls.guard(), attempt.calls.clock.call():
             # Connections last one turn: on a stale one, a message would be lost or sent twice.
             async with Link(self.remote.url, self.timeout) as link:
                 try:
-                    said = await self._advance_with_retries(attempt, conversation, report, link)
+                    reply = await self._advance_with_retries(attempt, conversation, report, link)
                 except GaveUp:
                     await self._check_revision(attempt.calls, link)
                     raise
@@ -88,18 +97,18 @@ class RemoteWork:
                 finally:
                     report.end_turn()
                 await self._check_revision(attempt.calls, link)
-        if said.asks and last:
-            raise GaveUp(f"It stopped to ask for input: {one_line(said.text, 300)}")
-        if not said.text.strip():
+        if reply.asks and last:
+            raise GaveUp(f"It stopped to ask for input: {one_line(reply.text, 300)}")
+        if not reply.text.strip():
             raise GaveUp("Its answer was empty.")
-        return said.text
+        return reply.text
 
     async def _advance_with_retries(
-        self, attempt: RecordingAttempt, conversation: Conversation, report: Report, link: Link
-    ) -> Said:
+        self, attempt: RecordingAttempt, conversation: Conversation, report: StepRecorder, link: Link
+    ) -> TurnReply:
         calls, began = attempt.calls, 0.0
 
-        async def advance() -> Said:
+        async def advance() -> TurnReply:
             nonlocal began
             began = time.monotonic()
             return await conversation.advance(link, report)
@@ -109,7 +118,7 @@ class RemoteWork:
             calls.recorder.add(Noted, attempt.scope(), topic="retry", text=text)
 
         async def wait(seconds: float) -> None:
-            if conversation.heard:  # the agent keeps working meanwhile, so the time counts
+            if conversation.started:  # the agent keeps working meanwhile, so the time counts
                 return await asyncio.sleep(seconds)
             calls.clock.refund(time.monotonic() - began)
             with calls.clock.waiting():
@@ -118,7 +127,7 @@ class RemoteWork:
 
         def cannot_continue(_: int) -> bool:
             # Starting again would count the steps so far twice, and repeat whatever they did.
-            return conversation.heard and not conversation.can_rejoin
+            return conversation.started and not conversation.can_rejoin
 
         try:
             return await RetryPolicy(self.retries, sleep=wait).call(advance, note, cannot_continue)
@@ -126,7 +135,7 @@ class RemoteWork:
             raise ProviderError(f"No answer came from the agent {end.after}. {end}") from None
 
     async def _check_revision(self, calls: Calls, link: Link) -> None:
-        """After each answer, so that none from a revision deployed in mid-run counts for the old one."""
+        """Runs after each answer, so that a revision deployed in mid-run is not scored as the old one."""
         if self.remote.description is None:
             return
         try:
@@ -160,7 +169,7 @@ def with_members(team: Agent, members: Mapping[str, Agent]) -> Agent:
 
 
 def check_reach(agents: Sequence[Agent], cases: Sequence[Case], tools: Sequence[str]) -> None:
-    """A remote agent cannot touch an environment that opens here, and would be scored as if it had failed to."""
+    """Refuses tools and environments that a remote agent cannot use: it would be scored as if it had failed."""
     remotes = [agent.work.remote for agent in agents if isinstance(agent.work, RemoteWork)]
     if tools and len(remotes) == len(agents):
         raise UserError(

@@ -1,4 +1,4 @@
-"""Finding out what is at a URL, before the run: which protocol, which revision, and whether it lets us in."""
+"""Detects, before a run, which protocol and revision the agent at a URL has, and whether it accepts our requests."""
 
 import re
 import uuid
@@ -19,14 +19,14 @@ from bakeoff.engine.remote.address import is_under, same_server
 from bakeoff.engine.remote.adk import AdkConversation
 from bakeoff.engine.remote.conversation import Remote
 from bakeoff.engine.remote.link import Link, Refused
-from bakeoff.engine.remote.steps import EXTENSION, Shape, read
+from bakeoff.engine.remote.steps import EXTENSION, LenientModel, read
 
 _CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 _DESCRIBING = ("name", "version", "description", "skills", "agents")
 _NO_SUCH_TASK, _NO_SUCH_VERSION = -32001, -32009
 
 
-class _Listed(Shape):
+class _Listed(LenientModel):
     url: str = ""
     protocol_binding: str = ""
     transport: str = ""
@@ -34,22 +34,22 @@ class _Listed(Shape):
     tenant: str = ""
 
 
-class _Extension(Shape):
+class _Extension(LenientModel):
     uri: str = ""
     params: dict[str, Any] = Field(default_factory=dict)
 
 
-class _Ours(Shape):
+class _ExtensionParams(LenientModel):
     environments: tuple[str, ...] = ()
     concurrency: int | None = Field(default=None, ge=1, le=1024)
 
 
-class _Capabilities(Shape):
+class _Capabilities(LenientModel):
     streaming: bool = False
     extensions: tuple[_Extension, ...] = ()
 
 
-class _Card(Shape):
+class _Card(LenientModel):
     supported_interfaces: tuple[_Listed, ...] = ()
     capabilities: _Capabilities = Field(default_factory=_Capabilities)
     # Version 0.3 has these instead.
@@ -58,13 +58,18 @@ class _Card(Shape):
     additional_interfaces: tuple[_Listed, ...] = ()
 
     @property
-    def ours(self) -> _Ours | None:
+    def extension(self) -> _ExtensionParams | None:
         return next(
-            (read(_Ours, each.params) for each in self.capabilities.extensions if each.uri == EXTENSION), None
+            (
+                read(_ExtensionParams, each.params)
+                for each in self.capabilities.extensions
+                if each.uri == EXTENSION
+            ),
+            None,
         )
 
     def interface(self) -> Interface | None:
-        """The first that we speak, with 1.0 before 0.3."""
+        """The first interface that we support, preferring 1.0 to 0.3."""
         old = (_Listed(url=self.url, transport=self.preferred_transport), *self.additional_interfaces)
         listed = [(each, each.protocol_version or "1.0") for each in self.supported_interfaces]
         found = []
@@ -76,13 +81,13 @@ class _Card(Shape):
             ):
                 rest, streaming = binding != "JSONRPC", self.capabilities.streaming
                 found.append(
-                    Interface(each.url, version, rest, each.tenant, streaming, self.ours is not None)
+                    Interface(each.url, version, rest, each.tenant, streaming, self.extension is not None)
                 )
         return max(found, key=lambda each: each.version, default=None)
 
 
 def revision_of(description: Any) -> str:
-    """Addresses and signatures are left out: they can change from one request to the next."""
+    """Hashes an agent's description, without addresses and signatures, which can change with each request."""
     fields = description if isinstance(description, dict) else {}
     return fingerprint([fields.get(key) for key in _DESCRIBING])
 
@@ -99,7 +104,7 @@ async def detect(url: str) -> Remote:
             raise UserError(f"{url} cannot be evaluated. {error}") from None
     if found is None:
         raise UserError(
-            search.obstacle
+            search.denial
             or f"{url} answers, but has neither an A2A agent card nor ADK's /list-apps. Give the URL that "
             f"{_CARDS[0]} is under, or http://HOST:PORT/apps/NAME for ADK."
         )
@@ -109,8 +114,8 @@ async def detect(url: str) -> Remote:
 class _Search:
     def __init__(self, url: str, link: Link) -> None:
         self._url, self._link = url, link
-        self.obstacle = ""
-        """A refusal on the way. Gateways refuse unknown paths too, so it counts only if nothing is found."""
+        self.denial = ""
+        """The first denial or redirect. Gateways deny unknown paths too, so it is shown only if nothing is found."""
 
     async def by_card(self) -> Remote | None:
         places = [self._url] if self._url.endswith(".json") else [self._url + path for path in _CARDS]
@@ -160,14 +165,20 @@ class _Search:
                 "or HTTP+JSON in 1.0. Have the agent offer one of these."
             )
         for url in _endpoints(listed.url, base):
-            interface, ours = replace(listed, url=url), card.ours or _Ours()
+            interface, params = replace(listed, url=url), card.extension or _ExtensionParams()
             if (error := await self._probe(interface)) is not None and error.get("code") != _NO_SUCH_VERSION:
                 converse, revision = partial(A2aConversation, interface), revision_of(fields)
                 return Remote(
-                    self._url, converse, revision, place, listed.ours, ours.environments, ours.concurrency
+                    self._url,
+                    converse,
+                    revision,
+                    place,
+                    listed.has_extension,
+                    params.environments,
+                    params.concurrency,
                 )
         raise UserError(
-            self.obstacle
+            self.denial
             or f"{self._url} has an agent card, but does not answer A2A {listed.version}. The card names "
             f"{self._link.quote(listed.url)}: if the agent is there, give that URL."
         )
@@ -177,7 +188,7 @@ class _Search:
         try:
             reply = await self._link.fetch(*interface.request("get", {"id": str(uuid.uuid4())}))
         except Refused as refusal:
-            if self._bars(refusal):
+            if self._note_denial(refusal):
                 return None
             reply = {"error": {}} | refusal.fields if refusal.status in (400, 422) else refusal.fields
         except ProviderError:
@@ -190,15 +201,15 @@ class _Search:
         try:
             return await self._link.fetch(url)
         except Refused as refusal:
-            self._bars(refusal)
+            self._note_denial(refusal)
         except ProviderError:
             pass
         return None
 
-    def _bars(self, refusal: Refused) -> bool:
-        if barred := refusal.status in (401, 403) or refusal.status < 400:
-            self.obstacle = self.obstacle or str(refusal)
-        return barred
+    def _note_denial(self, refusal: Refused) -> bool:
+        if denied := refusal.status in (401, 403) or refusal.status < 400:
+            self.denial = self.denial or str(refusal)
+        return denied
 
 
 def _is_card(fields: Any) -> bool:
@@ -215,7 +226,7 @@ def _path(url: str) -> str:
 
 
 def _endpoints(named: str, base: str) -> list[str]:
-    """Only on the server that the user named. A candidate's card often names the live revision, or localhost."""
+    """The URLs to try, all on the server that the user named: a card often names production, or localhost."""
     try:
         inside, beside = is_under(named, base), same_server(named, base)
     except ValueError:

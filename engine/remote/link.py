@@ -19,8 +19,8 @@ from bakeoff.providers.server import Answer, Server, ServerConfig
 from bakeoff.providers.streams import DONE, read_events
 
 LONGEST_REPLY = 64_000_000
-QUICK = 30.0
-"""Seconds for a request that asks no work of the agent. A service may have to start first."""
+_FETCH_SECONDS = 30.0
+"""The time-out of a request that gives the agent no work. It allows for a service's cold start."""
 _SECRET_HEADER = re.compile("auth|key|token|secret|password|cookie|credential|assertion")
 _SHORTEST_SECRET = 8
 
@@ -34,9 +34,9 @@ class Refused(ProviderError):
 
 
 class Link(Server):
-    """Callers keep to the server of `url`, and no redirect leads away from it."""
+    """The connection to one agent. Callers must request only URLs on its server; no redirect leaves it."""
 
-    def __init__(self, url: str, timeout: float = QUICK) -> None:
+    def __init__(self, url: str, timeout: float = _FETCH_SECONDS) -> None:
         self._suffix, headers = credentials_for(url)
         token = None if self._suffix is None else f"BAKEOFF_REMOTE_TOKEN{self._suffix}"
         super().__init__(
@@ -44,9 +44,9 @@ class Link(Server):
         )
         self._timeout = timeout
         self.streams = 0
-        """How many the agent has begun."""
+        """How many event streams the agent has started."""
         self._secrets += tuple(headers.values())
-        # Blotting the value of a header such as X-Tenant out of answers could make a right one wrong.
+        # Only keys are redacted from answers: hiding a value such as X-Tenant's could make a right answer wrong.
         keys = [
             self.key,
             *(v.split()[-1] for k, v in headers.items() if _SECRET_HEADER.search(k) and v.strip()),
@@ -60,8 +60,10 @@ class Link(Server):
         await self.close()
 
     async def fetch(self, url: str, body: object = None, headers: Mapping[str, str] | None = None) -> Any:
-        """One quick question, and its one answer."""
-        async with contextlib.aclosing(self.frames(url, body, headers, min(QUICK, self._timeout))) as frames:
+        """Sends a request that gives the agent no work, and returns its JSON answer."""
+        async with contextlib.aclosing(
+            self.frames(url, body, headers, min(_FETCH_SECONDS, self._timeout))
+        ) as frames:
             return await anext(frames, None)
 
     async def frames(
@@ -73,7 +75,7 @@ class Link(Server):
             async with asyncio.timeout(timeout):
                 response = await self._accepted(url, body, dict(headers or {}))
             with contextlib.closing(response):
-                chunks = self._watched(response, timeout)
+                chunks = self._limited_chunks(response, timeout)
                 if response.content_type != "text/event-stream":
                     yield self._parsed(b"".join([chunk async for chunk in chunks]))
                     return
@@ -111,7 +113,7 @@ class Link(Server):
             raise Transient(self.complaint(answer), parse_retry_after(response.headers.get("retry-after")))
         raise Refused(self.key_problem() if answer.status == 403 else self.complaint(answer), answer)
 
-    async def _watched(self, response: aiohttp.ClientResponse, timeout: float) -> AsyncIterator[bytes]:
+    async def _limited_chunks(self, response: aiohttp.ClientResponse, timeout: float) -> AsyncIterator[bytes]:
         chunks, size = self.chunks(response), 0
         while True:
             async with asyncio.timeout(timeout):
@@ -124,7 +126,7 @@ class Link(Server):
 
     def _parsed(self, data: bytes) -> Any:
         try:
-            # Twice: the first parser forgives lone surrogates, and the second refuses bottomless nesting.
+            # Twice: the first parser forgives lone surrogates, and the second refuses very deep nesting.
             text = encodable(json.dumps(json.loads(data, strict=False), ensure_ascii=False))
             for key in self._keys:
                 text = text.replace(key, "[hidden]")

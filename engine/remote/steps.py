@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from bakeoff.core.errors import ProviderError
 
 EXTENSION = "urn:bakeoff:steps:1"
-"""In a card, it promises that every model reply and tool call is reported as a step."""
+"""In an agent card, this extension promises that every model reply and tool call is reported as a step."""
 STEP_KEY = "bakeoff_step"
 """The one key of an A2A data part that holds a step."""
 SEED_KEY = "bakeoff_seed"
@@ -18,8 +18,8 @@ Amount = Annotated[float | None, Field(ge=0, le=1e9, allow_inf_nan=False)]
 Unseen = Literal["tool_calls", "model_calls"]
 
 
-class Shape(BaseModel):
-    """Another program's JSON: keys in either case style, unknown ones passed over, and null as absent."""
+class LenientModel(BaseModel):
+    """Reads another program's JSON. Keys may be camelCase or snake_case; unknown keys and nulls are ignored."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, coerce_numbers_to_str=True, defer_build=True
@@ -31,7 +31,7 @@ class Shape(BaseModel):
         return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
 
 
-S = TypeVar("S", bound=Shape)
+S = TypeVar("S", bound=LenientModel)
 
 
 def read(shape: type[S], value: object) -> S:
@@ -45,18 +45,18 @@ def read(shape: type[S], value: object) -> S:
         ) from None
 
 
-class Step(Shape):
+class Step(LenientModel):
     """Public: see docs/remote.md. Fields are only ever added."""
 
     type: str
-    """tool_call, tool_result, model_reply, delegation, report, draft or outcome. Others are passed over."""
+    """tool_call, tool_result, model_reply, delegation, report, draft or outcome. Others are ignored."""
     id: str = ""
-    """A result has that of its call, and a report that of its delegation."""
+    """A result has the id of its call, and a report has the id of its delegation."""
     within: str = ""
     """The id of the delegation that it is part of."""
     actor: str = ""
     name: str = ""
-    """Of the tool or the sub-agent."""
+    """The name of the tool or the sub-agent."""
     text: str = ""
     thinking: str = ""
     arguments: JsonValue = None

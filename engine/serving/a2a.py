@@ -1,4 +1,4 @@
-"""A host behind the official A2A SDK, which speaks 1.0 and 0.3 for it."""
+"""Connects a Host to the official A2A SDK, which handles versions 1.0 and 0.3."""
 
 import secrets
 from collections.abc import Sequence
@@ -8,17 +8,17 @@ from a2a.server.context import ServerCallContext
 from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
-from a2a.types import a2a_pb2 as wire
+from a2a.types import a2a_pb2
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from bakeoff.core import registry
 from bakeoff.core.text import encodable
 from bakeoff.engine.remote.steps import EXTENSION, SEED_KEY, STEP_KEY, Step
-from bakeoff.engine.serving.host import REMEMBERED, Host, Request
+from bakeoff.engine.serving.host import MAX_REMEMBERED, Host, Request
 
 
-def card_for(host: Host, url: str, *, guarded: bool) -> wire.AgentCard:
-    """Anyone can read it, so it names no prompt, no path and no server."""
+def card_for(host: Host, url: str, *, guarded: bool) -> a2a_pb2.AgentCard:
+    """The agent card. Anyone can read it, so it holds no prompt, file path or model server's address."""
     name, entry = host.contender.label, registry.entries("agent").get(host.contender.agent)
     summary = entry.summary if entry and entry.summary else f"The agent {name}."
     params = {
@@ -41,10 +41,10 @@ def card_for(host: Host, url: str, *, guarded: bool) -> wire.AgentCard:
     if guarded:
         card["securitySchemes"] = {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}}
         card["securityRequirements"] = [{"schemes": {"bearer": {}}}]
-    return ParseDict(card, wire.AgentCard())
+    return ParseDict(card, a2a_pb2.AgentCard())
 
 
-def handler_for(host: Host, card: wire.AgentCard) -> DefaultRequestHandler:
+def handler_for(host: Host, card: a2a_pb2.AgentCard) -> DefaultRequestHandler:
     return DefaultRequestHandler(_Executor(host), _RecentTasks(), card)
 
 
@@ -55,10 +55,10 @@ class _Executor(AgentExecutor):
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
         task = TaskUpdater(event_queue, context.task_id or "", context.context_id or "")
         if context.current_task is None:
-            status = wire.TaskStatus(state=wire.TASK_STATE_WORKING)
+            status = a2a_pb2.TaskStatus(state=a2a_pb2.TASK_STATE_WORKING)
             history = [context.message] if context.message else []
             await event_queue.enqueue_event(
-                wire.Task(id=task.task_id, context_id=task.context_id, status=status, history=history)
+                a2a_pb2.Task(id=task.task_id, context_id=task.context_id, status=status, history=history)
             )
         if not (text := context.get_user_input()).strip():
             await task.reject(
@@ -66,11 +66,13 @@ class _Executor(AgentExecutor):
             )
             return
 
-        async def tell(steps: Sequence[Step]) -> None:
+        async def send_steps(steps: Sequence[Step]) -> None:
             await task.start_work(task.new_agent_message([_part(step) for step in steps]))
 
         traceparent = context.call_context.state.get("headers", {}).get("traceparent")
-        trial = await self._host.answer(Request(text, task.context_id, _seed(context), traceparent), tell)
+        trial = await self._host.answer(
+            Request(text, task.context_id, _seed(context), traceparent), send_steps
+        )
         if trial.answer is None:
             await task.failed(task.new_agent_message([_text(trial.problem or trial.status)]))
         else:
@@ -83,35 +85,35 @@ class _Executor(AgentExecutor):
 
 
 def _seed(context: RequestContext) -> int:
-    """The caller's, so that its repeats differ and can be reproduced."""
+    """The caller's seed, so that its repeats differ and can be reproduced. Without one, a random seed."""
     given = MessageToDict(context.message.metadata).get(SEED_KEY) if context.message else None
     return int(given) if isinstance(given, int | float) and 0 <= given < 2**31 else secrets.randbelow(2**31)
 
 
-def _text(text: str) -> wire.Part:
-    return wire.Part(text=encodable(text))
+def _text(text: str) -> a2a_pb2.Part:
+    return a2a_pb2.Part(text=encodable(text))
 
 
-def _part(step: Step) -> wire.Part:
+def _part(step: Step) -> a2a_pb2.Part:
     fields = step.model_dump(exclude_defaults=True)
     plain = {
         k: encodable(v) if isinstance(v, str) else list(v) if isinstance(v, tuple) else v
         for k, v in fields.items()
     }
-    return ParseDict({"data": {STEP_KEY: plain}}, wire.Part())
+    return ParseDict({"data": {STEP_KEY: plain}}, a2a_pb2.Part())
 
 
 class _RecentTasks(InMemoryTaskStore):
-    """Forgets the finished tasks beyond the latest, or a server that runs for months would fill its memory."""
+    """Keeps only the latest finished tasks, so that a long-running server does not fill its memory."""
 
     def __init__(self) -> None:
         super().__init__()
         self._finished: dict[str, None] = {}
 
-    async def save(self, task: wire.Task, context: ServerCallContext) -> None:
+    async def save(self, task: a2a_pb2.Task, context: ServerCallContext) -> None:
         await super().save(task, context)
-        if task.status.state != wire.TASK_STATE_WORKING:
+        if task.status.state != a2a_pb2.TASK_STATE_WORKING:
             self._finished[task.id] = None
-        if len(self._finished) > REMEMBERED:
+        if len(self._finished) > MAX_REMEMBERED:
             del self._finished[oldest := next(iter(self._finished))]
             await self.delete(oldest, context)

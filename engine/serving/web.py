@@ -58,7 +58,7 @@ async def serving(experiment: Experiment, address: str, port: int) -> AsyncItera
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Whoever holds `serving` open decides when it ends."""
+        """Leaves signals alone: the caller of `serving` decides when the server stops."""
         yield
 
 
@@ -85,7 +85,7 @@ def _bound(address: str, port: int) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
-        # Or each small frame of a stream waits 40 ms for the last one's acknowledgement.
+        # Otherwise each small frame of a stream waits 40 ms for the last one's acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         listener.bind((address, port))
     except (OSError, TypeError) as error:
@@ -124,7 +124,7 @@ def _refusal(request: Request, token: str) -> Response | None:
         if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode()):
             return None
         return JSONResponse({"error": "A bearer token is needed."}, 401, {"www-authenticate": "Bearer"})
-    # Loopback keeps out other machines, but not the pages that a browser on this one has open.
+    # Listening on loopback keeps out other machines, but not web pages open in a browser on this one.
     if "origin" in request.headers or not is_loopback(f"//{request.headers.get('host', '')}"):
         return JSONResponse({"error": f"Without {TOKEN}, only programs on this machine are served."}, 403)
     return None

@@ -1,4 +1,4 @@
-"""What was said in a trial, in the forms that the GenAI conventions give it."""
+"""Converts a trial's prompts, replies and tool calls to the JSON of OpenTelemetry's GenAI conventions."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,12 +12,12 @@ from bakeoff.core.transcript import message_of
 
 LONGEST_TEXT = 20_000
 MOST_MESSAGES = 40
-"""Every call repeats its whole prompt, so a long trial would otherwise grow with the square of its steps."""
+"""A span keeps this many messages of a prompt. Otherwise a trace would grow with the square of its steps."""
 _FIRST_MESSAGES = 2
 
 
-def fit(text: str) -> str:
-    """Without secrets, and with only its start and its end if it is long."""
+def clean_text(text: str) -> str:
+    """Redacts secrets, and keeps only the start and the end of a long text."""
     text = encodable(redact(text))
     if (extra := len(text) - LONGEST_TEXT) <= 0:
         return text
@@ -25,17 +25,17 @@ def fit(text: str) -> str:
 
 
 def arguments_of(call: ToolCall) -> str:
-    return fit(call.malformed or json.dumps(call.arguments, ensure_ascii=False))
+    return clean_text(call.malformed or json.dumps(call.arguments, ensure_ascii=False))
 
 
-def said(role: str, text: str) -> str:
+def text_message(role: str, text: str) -> str:
     message = _message(Message(role="user", text=text)) | {"role": role}
     return _json([message | ({"finish_reason": "stop"} if role == "assistant" else {})])
 
 
-def replied(reply: Reply) -> str:
+def reply_message(reply: Reply) -> str:
     message = _message(Message(role="assistant", text=reply.text, calls=reply.calls))
-    thinking = [{"type": "reasoning", "content": fit(reply.thinking)}] if reply.thinking else []
+    thinking = [{"type": "reasoning", "content": clean_text(reply.thinking)}] if reply.thinking else []
     return _json([message | {"parts": thinking + message["parts"], "finish_reason": finish_reason(reply)}])
 
 
@@ -44,7 +44,7 @@ def finish_reason(reply: Reply) -> str:
 
 
 class Prompts:
-    """The messages of a trial's model calls, taken in order. Each is converted once."""
+    """Rebuilds the prompts of a trial's model calls, which must be asked for in order."""
 
     def __init__(self, by_seq: Mapping[int, Event]) -> None:
         self._by_seq = by_seq
@@ -61,9 +61,11 @@ class Prompts:
 def _message(message: Message) -> dict[str, Any]:
     parts: list[dict[str, Any]] = []
     if message.role == "tool":
-        parts.append({"type": "tool_call_response", "id": message.call_id, "response": fit(message.text)})
+        parts.append(
+            {"type": "tool_call_response", "id": message.call_id, "response": clean_text(message.text)}
+        )
     elif message.text:
-        parts.append({"type": "text", "content": fit(message.text)})
+        parts.append({"type": "text", "content": clean_text(message.text)})
     for call in message.calls:
         written = arguments_of(call)
         whole = written == json.dumps(call.arguments, ensure_ascii=False)

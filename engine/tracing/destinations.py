@@ -1,4 +1,4 @@
-"""Where spans go, by each service's usual variables, and the attributes that it wants beside the standard ones."""
+"""The services that spans can be sent to: their environment variables, and the extra attributes that each reads."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.network import parse_url
 from bakeoff.core.record import fingerprint
-from bakeoff.engine.tracing.content import fit
+from bakeoff.engine.tracing.content import clean_text
 from bakeoff.engine.tracing.spans import Attributes, Span, Traced
 
 _LONGEST_COMMENT = 2000
@@ -22,8 +22,8 @@ class Destination:
     name: str
     url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
-    dress: Callable[[Traced, Span], Attributes] = lambda traced, span: span.content
-    """Content, under the names that it reads, and whatever else it wants on a span."""
+    extra_attributes: Callable[[Traced, Span], Attributes] = lambda traced, span: span.content
+    """Gives a span's content under the names that this service reads, and its other special attributes."""
     scores_url: str | None = field(default=None, repr=False)
     as_json: bool = False
     timeout: float = 10
@@ -108,7 +108,7 @@ def _langsmith() -> Destination:
 
 
 def _facets(traced: Traced) -> dict[str, str]:
-    """What traces are filtered by."""
+    """The fields that users can filter traces by."""
     contender, run = traced.contender, traced.run
     facets = {"agent": contender.agent, "contender": contender.label, "model": contender.model}
     facets |= {"run": run.id, "dataset": run.dataset, "tag": run.tag, "case": traced.case.id} if run else {}
@@ -120,20 +120,20 @@ def _tags(traced: Traced) -> list[str]:
 
 
 def _for_langfuse(traced: Traced, span: Span) -> Attributes:
-    """It filters spans, not traces, so each one carries the trace's facets."""
+    """Langfuse filters spans, not traces, so every span carries the trace's facets."""
     cost, run = span.attributes.get("bakeoff.cost_usd"), traced.run
     kinds = {"invoke_agent": "agent", "chat": "generation", "execute_tool": "tool"}
-    told = {
+    fields = {
         "langfuse.observation.type": kinds[span.operation],
         "langfuse.observation.input": span.input,
         "langfuse.observation.output": span.output,
         "langfuse.environment": _first("LANGFUSE_TRACING_ENVIRONMENT") or None,
     }
     if span.operation == "chat" and cost is not None:
-        told["langfuse.observation.cost_details"] = json.dumps({"total": cost})
-    if traced.caller:  # the trace is the caller's to name
-        return told
-    return told | {
+        fields["langfuse.observation.cost_details"] = json.dumps({"total": cost})
+    if traced.caller:  # the calling program names the trace
+        return fields
+    return fields | {
         "langfuse.trace.name": traced.contender.label,
         "langfuse.trace.tags": _tags(traced),
         "session.id": run and f"{run.id} {run.created[:19]}",
@@ -153,7 +153,11 @@ def langfuse_scores(traced: Traced, *, with_content: bool) -> list[dict[str, Any
             "name": score.name,
             "value": score.label if score.value is None else score.value,
             "dataType": "CATEGORICAL" if score.value is None else "NUMERIC",
-            **({"comment": fit(score.reason)[:_LONGEST_COMMENT]} if with_content and score.reason else {}),
+            **(
+                {"comment": clean_text(score.reason)[:_LONGEST_COMMENT]}
+                if with_content and score.reason
+                else {}
+            ),
             **({"environment": environment} if environment else {}),
         }
         for score in traced.scores.values()
@@ -163,7 +167,7 @@ def langfuse_scores(traced: Traced, *, with_content: bool) -> list[dict[str, Any
 
 def _for_langsmith(traced: Traced, span: Span) -> Attributes:
     def wrapped(text: str | None, key: str) -> str | None:
-        """It shows JSON objects."""
+        """LangSmith shows only JSON objects."""
         return text and json.dumps(
             {key: text} if span.operation == "execute_tool" else {"messages": json.loads(text)}
         )

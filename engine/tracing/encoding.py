@@ -1,4 +1,4 @@
-"""Spans as OTLP requests, and the sampler that the standard variables ask for. It needs the extra."""
+"""Encodes spans as OTLP requests, and samples traces as the standard variables ask. Needs the `tracing` extra."""
 
 import base64
 import json
@@ -28,7 +28,7 @@ from bakeoff.engine.tracing.ids import TraceParent
 from bakeoff.engine.tracing.spans import Attributes, Span, Traced, spans_of
 
 _CHARACTERS_AT_ONCE = 1_000_000
-"""Of attributes in one request, which stays below the 4 MB that collectors take by default."""
+"""The most attribute text in one request. It keeps requests below the 4 MB that collectors accept by default."""
 _SAMPLERS = ("always_on", "always_off", "traceidratio")
 
 
@@ -52,7 +52,11 @@ class Encoder:
         return decision is Decision.RECORD_AND_SAMPLE
 
     def requests(
-        self, trials: Iterable[Traced], dress: Callable[[Traced, Span], Attributes], *, as_json: bool
+        self,
+        trials: Iterable[Traced],
+        extra_attributes: Callable[[Traced, Span], Attributes],
+        *,
+        as_json: bool,
     ) -> Iterator[bytes]:
         write = _as_json if as_json else ExportTraceServiceRequest.SerializeToString
         batch: list[ReadableSpan] = []
@@ -60,8 +64,10 @@ class Encoder:
         for traced in trials:
             began = round(traced.began.timestamp() * 1e6) * 1000
             for span in spans_of(traced, with_content=self.with_content):
-                attributes = _known(
-                    {"gen_ai.operation.name": span.operation} | span.attributes | dress(traced, span)
+                attributes = _without_none(
+                    {"gen_ai.operation.name": span.operation}
+                    | span.attributes
+                    | extra_attributes(traced, span)
                 )
                 batch.append(self._readable(traced.top, began, span, attributes))
                 size += sum(len(name) + len(str(value)) for name, value in attributes.items())
@@ -73,7 +79,7 @@ class Encoder:
 
     @staticmethod
     def rejection(reply: bytes) -> str | None:
-        """A collector can answer 200 and still turn some spans away."""
+        """The collector's message if it rejected some spans, which it can do with status 200."""
         response = ExportTraceServiceResponse()
         try:
             if reply.startswith(b"{"):
@@ -99,8 +105,8 @@ class Encoder:
             _context(top._replace(span=span.id)),
             _context(top._replace(span=span.parent)) if span.parent else None,
             self._resource,
-            attributes | _known({"error.type": span.error}),
-            [Event(name, _known(told), moment(at)) for name, at, told in span.events],
+            attributes | _without_none({"error.type": span.error}),
+            [Event(name, _without_none(fields), moment(at)) for name, at, fields in span.events],
             kind=trace.SpanKind.CLIENT if span.operation == "chat" else trace.SpanKind.INTERNAL,
             status=failure if span.error else trace.Status(),
             start_time=moment(span.start),
@@ -110,7 +116,7 @@ class Encoder:
 
 
 def _check_sampler() -> None:
-    """The SDK answers a mistake here by sending everything."""
+    """Refuses a mistaken sampler setting, which the SDK would treat as "send everything"."""
     name = (os.environ.get("OTEL_TRACES_SAMPLER") or "always_on").lower().removeprefix("parentbased_")
     if name not in _SAMPLERS:
         raise UserError(
@@ -130,7 +136,7 @@ def _context(span: TraceParent, *, remote: bool = False) -> trace.SpanContext:
     return trace.SpanContext(int(span.trace, 16), int(span.span, 16), remote, trace.TraceFlags(span.sampled))
 
 
-def _known(attributes: Attributes) -> Attributes:
+def _without_none(attributes: Attributes) -> Attributes:
     given = ((name, value) for name, value in attributes.items() if value is not None)
     return {name: encodable(value) if isinstance(value, str) else value for name, value in given}
 

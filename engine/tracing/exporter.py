@@ -1,4 +1,4 @@
-"""Taking trials to one destination in the background. Nothing that happens here reaches a trial."""
+"""Sends trials' spans to one destination in the background. No failure here affects a trial."""
 
 import asyncio
 import contextlib
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from bakeoff.engine.tracing.encoding import Encoder
 
 Load = Callable[[], Traced]
-"""A trial is read when its turn comes, so that a backlog takes no memory."""
+"""Loads a trial just before it is sent, so that a backlog takes no memory."""
 
 GRACE = 2.0
 """Seconds that the end of a run waits for a destination that is not known to answer."""
 _TRIALS_AT_ONCE, _SCORES_AT_ONCE = 20, 100
-_LINGER, _LONGEST_PAUSE = 0.5, 60
+_BATCHING_DELAY, _LONGEST_PAUSE = 0.5, 60
 
 
 class _BadRequest(ProviderError):
@@ -37,19 +37,19 @@ class _BadRequest(ProviderError):
 
 
 class SpanExporter:
-    def __init__(self, destination: Destination, encoder: "Encoder", room: int) -> None:
-        self._destination, self._encoder, self._room = destination, encoder, room
+    def __init__(self, destination: Destination, encoder: "Encoder", max_queued: int) -> None:
+        self._destination, self._encoder, self._max_queued = destination, encoder, max_queued
         self._client = _client(destination)
         self._queue = deque[Load]()
         self._task: asyncio.Task[None] | None = None
         self._closing, self._retries = asyncio.Event(), 0
         self._deadline: asyncio.Timeout | None = None
-        self._answers, self._scores_singly = False, False
+        self._is_answering, self._scores_singly = False, False
         self._lost = 0
         self.problem = ""
 
     def add(self, load: Load) -> None:
-        if len(self._queue) >= self._room:
+        if len(self._queue) >= self._max_queued:
             self._lost += 1
             self.problem = self.problem or "It could not keep up."
             return
@@ -58,7 +58,10 @@ class SpanExporter:
             self._task = asyncio.ensure_future(self._work())
 
     async def close(self, retries: int = 0) -> str | None:
-        """Sends what is left, and says what was not sent. Without `retries`, it waits only for one that answers."""
+        """Sends what is left, and returns a sentence about any trials that were not sent.
+
+        Without `retries`, a destination that has not been answering gets only GRACE seconds.
+        """
         self._retries = retries
         self._closing.set()
         if self._deadline and not self._deadline.expired():
@@ -73,11 +76,11 @@ class SpanExporter:
         return f"{plural(lost, 'trial')} did not reach {name} whole. {self.problem}" if lost else None
 
     def _timeout(self) -> float:
-        hurried = self._closing.is_set() and not (self._answers or self._retries)
+        hurried = self._closing.is_set() and not (self._is_answering or self._retries)
         return GRACE if hurried else self._destination.timeout
 
     async def _work(self) -> None:
-        await self._pause(_LINGER)
+        await self._pause(_BATCHING_DELAY)
         # While the run lasts there is no limit to the tries, however long the destination asks us to wait.
         policy = RetryPolicy(math.inf, longest_wait=math.inf, sleep=self._wait_to_retry)
         with contextlib.suppress(RetriesExhausted):
@@ -110,7 +113,7 @@ class SpanExporter:
 
     async def _deliver(self, trials: Sequence[Traced]) -> None:
         to, encoder = self._destination, self._encoder
-        requests = encoder.requests(trials, to.dress, as_json=to.as_json)
+        requests = encoder.requests(trials, to.extra_attributes, as_json=to.as_json)
         while body := await asyncio.to_thread(next, requests, b""):
             if rejection := encoder.rejection(await self._post(to.url, body, as_json=to.as_json)):
                 raise ProviderError(self._quote(rejection))
@@ -140,15 +143,15 @@ class SpanExporter:
             async with asyncio.timeout(self._timeout()) as self._deadline:
                 response = await self._client.post(url, content=body, headers=kind)
         except (TimeoutError, httpx2.HTTPError) as error:
-            self._answers = False
+            self._is_answering = False
             cause = self._quote(str(error)) or "no answer in time"
             raise Transient(f"Cannot reach {place} ({cause}).") from None
         finally:
             self._deadline = None
-        self._answers, status = True, response.status_code
+        self._is_answering, status = True, response.status_code
         if response.is_success and status != 207:
             return response.content
-        # What a server says of a wrong key often holds part of it.
+        # A server's message about a wrong key often quotes part of the key.
         words = "Check the keys" if status in (401, 403) else self._quote(response.text)
         complaint = f"{place} answered {status}{': ' * bool(words)}{words}."
         if is_transient(status):

@@ -1,4 +1,4 @@
-"""Trace and span ids. They follow from the trial, so a remote agent can be told one before its span is built."""
+"""Trace and span ids. They are derived from the trial, so a remote agent can get one before its span exists."""
 
 import re
 from typing import NamedTuple, Self
@@ -10,7 +10,7 @@ _HEADER = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a
 
 
 class TraceParent(NamedTuple):
-    """One span, as the W3C header of that name writes it."""
+    """Identifies a span, as the W3C `traceparent` header does."""
 
     trace: str
     span: str
@@ -28,7 +28,7 @@ class TraceParent(NamedTuple):
         return cls(fingerprint(name, 1) + fingerprint(name, 2), fingerprint(name))
 
     def within(self, seq: int) -> Self:
-        """From a trial's top span to the one that this event begins."""
+        """Called on a trial's top span, returns the span that event number `seq` begins."""
         return self._replace(span=fingerprint(self.span, seq)) if seq else self
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from bakeoff.engine.tracing.ids import TraceParent
 
 Operation = Literal["invoke_agent", "chat", "execute_tool"]
 Attributes = dict[str, Any]
-"""One that is None is left out."""
+"""An attribute whose value is None is not sent."""
 
 _CONTENT: dict[bool, tuple[str, str]] = {
     False: ("gen_ai.input.messages", "gen_ai.output.messages"),
@@ -27,7 +27,7 @@ _UNTIMED_STEP = 0.001
 
 
 class Traced(NamedTuple):
-    """A trial with all that its spans tell of."""
+    """A trial, with everything else that its spans describe."""
 
     trial: Trial
     case: Case
@@ -37,7 +37,7 @@ class Traced(NamedTuple):
     run: Run | None = None
     """None for a message to `serve`."""
     caller: str | None = None
-    """The id of another program's span, which the trial's lie within."""
+    """The id of the calling program's span, which is the parent of the trial's top span."""
 
     @property
     def began(self) -> datetime:
@@ -64,7 +64,7 @@ class Span:
     input: str | None = None
     output: str | None = None
     error: str | None = None
-    """What kind of failure it ended in."""
+    """The kind of failure that the span ended in."""
     problem: str | None = None
     events: list[tuple[str, float, Attributes]] = field(default_factory=list)
 
@@ -90,7 +90,12 @@ class _Builder:
         self._traced, self._with_content, self._now = traced, with_content, 0.0
         self._prompts = content.Prompts({event.seq: event for event in traced.trial.events})
         self._top = Span(
-            traced.top.span, traced.caller, "invoke_agent", traced.contender.label, 0, _about(traced)
+            traced.top.span,
+            traced.caller,
+            "invoke_agent",
+            traced.contender.label,
+            0,
+            _trial_attributes(traced),
         )
         self._spans = {0: self._top}
 
@@ -101,10 +106,10 @@ class _Builder:
                 span = self._open(
                     event, "invoke_agent", name := event.recipient or "", {"gen_ai.agent.name": name}
                 )
-                span.input = content.said("user", event.text) if self._with_content else None
+                span.input = content.text_message("user", event.text) if self._with_content else None
             case ev.SpanEnded() if event.span and (ended := self._spans.get(event.span)):
                 ended.end = self._now
-                ended.output = content.said("assistant", event.text) if self._with_content else None
+                ended.output = content.text_message("assistant", event.text) if self._with_content else None
             case ev.ModelCalled():
                 span = self._chat(event, event.model)
                 span.attributes["gen_ai.request.seed"] = event.seed
@@ -119,23 +124,23 @@ class _Builder:
                     asked.start = max(earliest, self._spans.get(event.span, self._top).start)
                 asked.end, asked.output = (
                     self._now,
-                    content.replied(event.reply) if self._with_content else None,
+                    content.reply_message(event.reply) if self._with_content else None,
                 )
                 asked.attributes |= _usage(event.reply) | {"bakeoff.billed": event.billed}
             case ev.ToolCalled():
                 call = event.call
-                told = {
+                fields = {
                     "gen_ai.tool.name": call.name,
                     "gen_ai.tool.call.id": call.id,
                     "gen_ai.tool.type": "function",
                 }
                 span = self._open(
-                    event, "execute_tool", call.name, told | {"bakeoff.self_reported": call.self_reported}
+                    event, "execute_tool", call.name, fields | {"bakeoff.self_reported": call.self_reported}
                 )
                 span.input = content.arguments_of(call) if self._with_content else None
             case ev.ToolReturned() if called := self._spans.get(event.call):
                 called.end, called.error = self._now, "tool_error" if event.failed else None
-                called.output = content.fit(event.text) if self._with_content else None
+                called.output = content.clean_text(event.text) if self._with_content else None
             case ev.Noted(topic="retry" | "violation" | "unseen_tools" | "unseen_models"):
                 holder = self._spans.get(event.call or event.span, self._top)
                 holder.events.append(
@@ -149,8 +154,8 @@ class _Builder:
         if trial.status != "ok":
             top.error, top.problem = trial.status, self._text(trial.problem)
         if self._with_content:
-            top.input = content.said("user", self._traced.case.text(self._traced.case))
-            top.output = None if trial.answer is None else content.said("assistant", trial.answer)
+            top.input = content.text_message("user", self._traced.case.text(self._traced.case))
+            top.output = None if trial.answer is None else content.text_message("assistant", trial.answer)
         for score in self._traced.scores.values():
             if score.state == "scored":
                 top.attributes[f"bakeoff.score.{score.name}"] = (
@@ -175,12 +180,12 @@ class _Builder:
         likely = (models.get(event.actor), models.get(MAIN), *models.values())
         spec = next((each for each in likely if each and each.ref == ref), None)
         provider, colon, name = (ref or "").partition(":")
-        told = _settings(spec) if spec else {}
-        told |= {
+        fields = _settings(spec) if spec else {}
+        fields |= {
             "gen_ai.provider.name": provider if colon else None,
             "gen_ai.request.model": name if colon else ref,
         }
-        return self._open(event, "chat", name if colon else ref or "", told)
+        return self._open(event, "chat", name if colon else ref or "", fields)
 
     def _evaluation(self, score: Score) -> Attributes:
         return {
@@ -192,11 +197,11 @@ class _Builder:
 
     def _text(self, text: str | None) -> str | None:
         """Reasons and problems quote answers, so they are content too."""
-        return content.fit(text) if text and self._with_content else None
+        return content.clean_text(text) if text and self._with_content else None
 
 
-def _about(traced: Traced) -> Attributes:
-    """Totals go under names of ours: under the conventions' they would be added to those of the calls."""
+def _trial_attributes(traced: Traced) -> Attributes:
+    """The top span's attributes. Totals get our own names, or backends would add them to the calls' figures."""
     trial, run = traced.trial, traced.run
     figures = ("case", "repeat", "status", "seconds", "tool_calls", "tokens_in", "tokens_out", "cost_usd")
     return {

@@ -1,4 +1,4 @@
-"""Deciding whether a trial is traced, and handing it to the couriers once it is over."""
+"""Decides which trials are traced, and hands each to the exporters when it has finished."""
 
 import asyncio
 import os
@@ -19,7 +19,7 @@ from bakeoff.engine.tracing.spans import Traced
 if TYPE_CHECKING:
     from bakeoff.engine.tracing.encoding import Encoder
 
-_ROOM = 10_000_000
+_MAX_QUEUED = 10_000_000
 
 
 def encoder(*, with_content: bool) -> "Encoder":
@@ -43,25 +43,31 @@ def stored(store: Store, run: Run, trial_id: int) -> Traced:
 
 
 def finished(store: Store, run: Run) -> Iterator[Trial]:
-    """Without their events."""
+    """The run's finished trials, without their events."""
     trials = (store.trials.get(each, events=False) for each in list(store.trials.ids(Filter(runs=(run.id,)))))
     return (trial for trial in trials if trial.status != "running")
 
 
 class Tracer:
-    """With no destination it does nothing. A mistake in the set-up is raised when it is made, and never later."""
+    """Does nothing without a destination. Only the constructor raises for a mistake in the set-up."""
 
-    def __init__(self, names: Sequence[str] = (), *, with_content: bool = True, room: int = _ROOM) -> None:
-        """`room` is how many trials may wait for a destination."""
+    def __init__(
+        self, names: Sequence[str] = (), *, with_content: bool = True, max_queued: int = _MAX_QUEUED
+    ) -> None:
+        """`max_queued` is how many trials may wait for a destination."""
         places = [] if is_disabled() else [destination(name.lower()) for name in dict.fromkeys(names)]
         self._encoder = encoder(with_content=with_content) if places else None
-        self._exporters = [SpanExporter(place, self._encoder, room) for place in places if self._encoder]
+        self._exporters = [
+            SpanExporter(place, self._encoder, max_queued) for place in places if self._encoder
+        ]
         self._held: list[Load] = []
 
     @classmethod
-    def of(cls, experiment: Experiment, room: int = _ROOM) -> Self:
+    def of(cls, experiment: Experiment, max_queued: int = _MAX_QUEUED) -> Self:
         return cls(
-            () if experiment.dry_run else experiment.trace, with_content=experiment.trace_content, room=room
+            () if experiment.dry_run else experiment.trace,
+            with_content=experiment.trace_content,
+            max_queued=max_queued,
         )
 
     @property
@@ -77,7 +83,7 @@ class Tracer:
         return TraceParent(trace, own.span, self._encoder.samples(trace, caller))
 
     def marked(self, trial: Trial) -> Trial:
-        """With the context that its remote agents are to be sent."""
+        """The trial with the `traceparent` header that its remote agents will be sent."""
         return trial.model_copy(update={"traceparent": str(top)}) if (top := self.top(trial)) else trial
 
     def add(self, load: Load) -> None:
@@ -92,7 +98,7 @@ class Tracer:
         return True
 
     async def close(self, retries: int = 0) -> list[str]:
-        """A sentence for each destination that did not get everything."""
+        """Sends what is left. Returns a sentence for each destination that did not get everything."""
         for load in self._held:
             self.add(load)
         self._held.clear()

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.trial import Limits
 from bakeoff.engine.remote import link
-from bakeoff.engine.remote.a2a_task import Task
-from bakeoff.engine.remote.report import Report
+from bakeoff.engine.remote.a2a import Task
+from bakeoff.engine.remote.conversation import StepRecorder
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
 from bakeoff.providers.streams import read_events
@@ -304,7 +304,7 @@ VALUES = st.recursive(
 
 @given(st.lists(VALUES, max_size=3))
 async def test_any_json_is_read_or_refused_as_the_protocols_fault(results):
-    reading, report = Task(), Report(Calls({}, Limits(), 0, asyncio.Event()), Scope(), complete=False)
+    reading, report = Task(), StepRecorder(Calls({}, Limits(), 0, asyncio.Event()), Scope(), complete=False)
     try:
         for result in results:
             reading.take(result, report)

@@ -275,7 +275,7 @@ def test_a_collector_in_trouble_costs_the_run_one_remark(cli, collector, monkeyp
 async def test_trials_are_sent_while_the_run_goes_on_and_outlast_an_outage(
     bench, server, collector, monkeypatch
 ):
-    monkeypatch.setattr(exporter, "_LINGER", 0)
+    monkeypatch.setattr(exporter, "_BATCHING_DELAY", 0)
     gate, statuses = threading.Event(), iter([503])
     collector.respond = lambda post: (next(statuses, 200), b"")
     server.script("ANSWER: 42", Say("ANSWER: 42", gate=gate))
