@@ -1,4 +1,7 @@
-"""What a goal's prose asks for. A file that is wrongly expected fails good work, so doubtful ones are not."""
+"""Infers from a goal's prose which files and tests it asks for.
+
+Expecting a file by mistake would fail good work, so a file is expected only if the wording leaves no doubt.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +26,7 @@ _INPUT = re.compile(
     _I,
 )
 _NAME = "§"
-"""Stands for a file's name, whose words say nothing about the sentence."""
+"""Replaces a file's name in a sentence, so that the patterns do not match words inside the name."""
 _THE = r"(?:(?:an?|the|its|each|every|any) )?"
 _CODE = "module|library|package|script|program|function|class|tool|app|application|code"
 _PREAMBLE = re.compile(
@@ -81,7 +84,7 @@ _PROGRAM = re.compile(
 
 
 def _sentences(blocks: Sequence[Block]) -> Iterator[str]:
-    """An item comes with the line that introduces its list, which may say that it is only an example."""
+    """The goal's sentences. A list item gets its list's introduction in front if that casts doubt on it."""
     lead = ""
     for block in blocks:
         sentences = re.split(r"(?<!e\.g)(?<!i\.e)[.!?;] ", " ".join(block.text.split()))
@@ -95,12 +98,12 @@ def _sentences(blocks: Sequence[Block]) -> Iterator[str]:
 
 
 def _kept(aside: re.Match[str]) -> str:
-    """One that names files stays, since what follows it may go on with their list."""
+    """Drop an aside, unless it names files: the text after it may continue their list."""
     return aside[0] if _FILE.search(aside[0]) else ""
 
 
 def named_files(blocks: Sequence[Block]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files that it asks for, and those that it only mentions."""
+    """The files that the goal asks for, and those that it only mentions."""
     asked: dict[str, bool] = {}
     for sentence in _sentences(blocks):
         for found in _FILE.finditer(sentence):
@@ -113,8 +116,8 @@ def named_files(blocks: Sequence[Block]) -> tuple[tuple[str, ...], tuple[str, ..
 
 
 def _is_asked(before: str, after: str, *, written: bool) -> bool:
-    """`written`: by its ending it is code or prose, not data."""
-    # Within a command, it is as likely to be the program's input.
+    """Whether the text around a file's name asks for it. `written` means that it is code or prose, not data."""
+    # Within a command, a file is as likely to be the program's input.
     if before.count("`") % 2 == 1 and not re.search(r"`(?:python3? |node |(?:ba)?sh )?$", before):
         return False
     if _HEDGE.search(before) or re.match(r"\W*(?:or|if|is optional|optional|as (?:\w+ )?input)\b", after):
@@ -146,7 +149,7 @@ def wants_program(blocks: Sequence[Block]) -> bool:
 
 
 def keywords(blocks: Sequence[Block]) -> tuple[str, ...]:
-    """The names that it puts in backticks."""
+    """The identifiers that the goal puts in backticks."""
     spans = (span for block in blocks if block.kind != "code" for span in block.text.split("`")[1::2])
     names = (found[1] for span in spans if (found := re.fullmatch(r"([A-Za-z_]\w{1,60})(?:\(.*\))?", span)))
     return tuple(dict.fromkeys(names))[:30]

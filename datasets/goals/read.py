@@ -9,8 +9,16 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.record import fingerprint
 from bakeoff.core.rubric import RUBRIC
-from bakeoff.datasets.goals import prose, sections
-from bakeoff.datasets.goals.document import Document, read_document
+from bakeoff.datasets.goals import prose
+from bakeoff.datasets.goals.document import (
+    MOST_FILES,
+    Document,
+    expected_files,
+    hidden_checks,
+    own_rubric,
+    read_document,
+    starting_files,
+)
 from bakeoff.tools.workspace.records import WORKSPACE, Goal, is_python_test
 
 ENDINGS = (".md", ".markdown")
@@ -23,7 +31,7 @@ VERIFICATION = (
 
 
 def goal_files(folder: Path) -> list[Path]:
-    """A README says what the folder is, and is no goal."""
+    """The Markdown files in a folder, except its README."""
     found = (path for path in folder.glob("[!.]*") if path.suffix.lower() in ENDINGS and path.is_file())
     return sorted(path for path in found if path.stem.lower() != "readme")
 
@@ -66,9 +74,9 @@ def _read(path: Path, id: str, encoding: str | None) -> tuple[Case, list[str]]:
         )
     if not document.sections.get("goal"):
         raise UserError(f"{path} has no goal. Write what is to be done, above any checks and rubric.")
-    goal, rubric = _goal(document), sections.own_rubric(document)
-    if len(goal.files) > sections.MOST_FILES:
-        raise UserError(f"{path} names more than {sections.MOST_FILES} files. Split the goal.")
+    goal, rubric = _goal(document), own_rubric(document)
+    if len(goal.files) > MOST_FILES:
+        raise UserError(f"{path} names more than {MOST_FILES} files. Split the goal.")
     start = f"\n\nThe workspace starts with: {', '.join(goal.starting)}." if goal.starting else ""
     settings = goal.model_dump(mode="json", exclude_defaults=True)
     case = Case(
@@ -79,7 +87,7 @@ def _read(path: Path, id: str, encoding: str | None) -> tuple[Case, list[str]]:
         labels=document.labels,
         environment={WORKSPACE: settings},
         prepared={RUBRIC: rubric[0].model_dump(mode="json")} if rubric else {},
-        # With other checks it is another task, and must not be paired with this one.
+        # The id covers the checks, so that runs with different checks are never paired.
         task_id=fingerprint(document.prompt, settings),
     )
     remarks = [f"{id}: {goal.summary}"]
@@ -91,11 +99,11 @@ def _read(path: Path, id: str, encoding: str | None) -> tuple[Case, list[str]]:
 
 
 def _goal(document: Document) -> Goal:
-    text, listed = document.sections["goal"], sections.expected_files(document)
-    starting = sections.starting_files(document)
+    text, listed = document.sections["goal"], expected_files(document)
+    starting = starting_files(document)
     files, unsure = (listed, ()) if listed else prose.named_files(text)
     wants_tests = any(map(is_python_test, [*files, *starting])) or (not listed and prose.wants_tests(text))
-    checks = sections.hidden_checks(document)
+    checks = hidden_checks(document)
     return Goal(
         starting=starting,
         files=files,

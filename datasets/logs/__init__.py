@@ -1,1 +1,1 @@
-"""Other agents' logs, read as cases and trials. A format is one file, and one line in `formats`."""
+"""Other agents' logs, read as cases and trials. To add a format, write one file and list it in `formats.py`."""

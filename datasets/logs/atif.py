@@ -19,14 +19,14 @@ from bakeoff.datasets.logs.script import Script
 from bakeoff.datasets.logs.shapes import Amount, Count, Moment, Shape, Text, dig, dig_text
 
 DEPTH_LIMIT = 20
-"""Of sub-agents within sub-agents."""
+"""How deeply sub-agents may be nested."""
 MAIN_FILE = "trajectory.json"
 SIDE_FILE = re.compile(r"trajectory\.(?:cont|summarization)-[\w-]+\.json")
 """Harbor keeps continuations and summaries in files like these, beside the main one."""
 
 
-class Carried(Record):
-    """What ATIF has no field for. Exports keep it under `extra.bakeoff`, with a seal over it and the steps."""
+class BakeoffExtra(Record):
+    """What ATIF has no field for. Exports put it in `extra.bakeoff`, and a hash of it and the steps in `seal`."""
 
     case: Case
     contender: Contender
@@ -104,7 +104,7 @@ def detect(value: Any) -> bool:
 
 
 def read(value: Any, place: Place) -> Log:
-    if own := _own(value):
+    if own := _from_export(value):
         return own
     trajectory, reader = _Trajectory.model_validate(value), _Reader(place)
     totals, agent = reader.take(trajectory, 0) or _Totals(), trajectory.agent
@@ -134,23 +134,24 @@ def read(value: Any, place: Place) -> Log:
     )
 
 
-def _own(value: Any) -> Log | None:
+def _from_export(value: Any) -> Log | None:
+    """The trial exactly as bakeoff exported it, or None if the file is not an unchanged export."""
     extra = dig(value, "extra", "bakeoff")
     if extra is None or dig(value, "extra", "seal") != fingerprint(value.get("steps"), extra):
         return None
     try:
-        carried = Carried.model_validate(extra)
+        exported = BakeoffExtra.model_validate(extra)
     except ValidationError:  # from a later release
         return None
-    correct = next((score.value for score in carried.scores if score.name == "correct"), None)
-    trial = carried.trial
+    correct = next((score.value for score in exported.scores if score.name == "correct"), None)
+    trial = exported.trial
     if correct in (0, 1) and "outcome" not in trial.evidence:
         outcome = {"outcome": correct == 1, "outcome_source": "the exported run"}
         trial = trial.model_copy(update={"evidence": trial.evidence | outcome})
     # Scoring a run again does not make its trials new ones.
-    attempt = (carried.case.key, trial.contender, trial.repeat, trial.started, extra["trial"].get("events"))
+    attempt = (exported.case.key, trial.contender, trial.repeat, trial.started, extra["trial"].get("events"))
     own = {"fingerprint": fingerprint(*attempt), "firm_task": True, "trial": trial}
-    return Log.model_validate(dict(carried) | own)
+    return Log.model_validate(dict(exported) | own)
 
 
 def _harbor_result(path: Path) -> Any:
@@ -166,7 +167,7 @@ class _Reader:
         self._place, self._opened = place, {place.path.name}
 
     def take(self, trajectory: _Trajectory | None, depth: int) -> _Totals | None:
-        """Returns the totals of its last part, which cover the earlier ones."""
+        """Read a trajectory and its continuations. Returns the last one's totals, which include the others'."""
         if depth > DEPTH_LIMIT:
             raise UserError(f"{self._place} nests sub-agents more than {DEPTH_LIMIT} deep. Flatten it.")
         totals = None
@@ -183,7 +184,7 @@ class _Reader:
         script.at(step.timestamp)
         if step.source == "system":
             script.prompted(step.message)
-        elif step.source == "user" and depth:  # it is the agent above that speaks
+        elif step.source == "user" and depth:  # a sub-agent's "user" is its parent agent
             script.prompted(step.message, "user")
         elif step.source == "user":
             script.said(step.message)
@@ -194,7 +195,7 @@ class _Reader:
                 call = ToolCall(id=each.tool_call_id, name=each.function_name, arguments=each.arguments)
                 waiting[call.id] = script.call(call, turn)
         results = step.observation.results if step.observation else []
-        # Results need not name their calls. One screen of output for several commands follows the last.
+        # Results need not name their calls. A single result for several calls belongs to the last.
         order = list(waiting)[-len(results) :] if results else []
         for position, result in enumerate(results):
             for reference in result.subagent_trajectory_ref or ():

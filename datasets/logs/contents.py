@@ -1,8 +1,10 @@
-"""From a file to the JSON values or the text in it. Large files are read a log at a time."""
+"""Reads the JSON values or the text in a file. JSON Lines and Inspect's zip archives are read a log at a time."""
 
 import gzip
 import io
 import re
+import struct
+import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +14,6 @@ from bakeoff.core.decoding import MEGABYTE, SIZE_LIMIT, decode, read_bytes, read
 from bakeoff.core.errors import UserError
 from bakeoff.datasets.files.json_text import looks_like_json, parse_json, read_json
 from bakeoff.datasets.files.table import check_size
-from bakeoff.datasets.logs.archive import TOTAL_LIMIT, members
 from bakeoff.datasets.logs.log import Place
 
 Contents = Iterator[tuple[Any, Place] | UserError]
@@ -21,9 +22,18 @@ Contents = Iterator[tuple[Any, Place] | UserError]
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
 _SURROGATES = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
 
+TOTAL_LIMIT = 8192 * MEGABYTE
+"""The limit on a whole archive or JSON Lines file, unpacked. SIZE_LIMIT applies to each log in it."""
 
-class Unknown(UserError):
-    """A sound file that is no log. Folders of logs are full of them."""
+_HEADERS = ("header.json", "_journal/start.json")
+"""The first is written when an evaluation ends, the second when it starts."""
+_ZSTD = 93
+_BAD_DATA = (zipfile.BadZipFile, zlib.error, struct.error)
+_DAMAGE = (*_BAD_DATA, OSError, EOFError, RuntimeError, ValueError, OverflowError)
+
+
+class NotALog(UserError):
+    """The file is readable but is not a log. Folders of logs hold many such files, and they are skipped."""
 
 
 def contents(path: Path) -> Contents:
@@ -42,13 +52,13 @@ def contents(path: Path) -> Contents:
         if not isinstance(error, gzip.BadGzipFile):
             raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     except (EOFError, zlib.error):
-        pass  # reading it whole says what is wrong
+        pass  # `_whole` reports what is wrong
     yield from _whole(path)
 
 
 def read_value(path: Path) -> Any:
-    """For the small files that accompany a log."""
-    return parse_json(_mended(read_text(path)), str(path))
+    """Read one of the small JSON files that accompany a log."""
+    return parse_json(_replace_surrogates(read_text(path)), str(path))
 
 
 def _whole(path: Path) -> Contents:
@@ -57,7 +67,7 @@ def _whole(path: Path) -> Contents:
         yield from _samples(io.BytesIO(data), path)
         return
     if data[257:262] == b"ustar":
-        raise Unknown(f"{path} is a tar archive. Unpack it, and import the folder.")
+        raise NotALog(f"{path} is a tar archive. Unpack it, and import the folder.")
     if data.startswith(b"version https://git-lfs"):
         raise UserError(f"{path} is only a Git LFS pointer. Fetch the file with: git lfs pull")
     text = decode(data, str(path)).text
@@ -67,7 +77,7 @@ def _whole(path: Path) -> Contents:
     if not looks_like_json(text) and text.strip() not in ("[", "{"):
         yield text, Place(path)
         return
-    document = read_json(_mended(text), str(path))
+    document = read_json(_replace_surrogates(text), str(path))
     del text
     if document.lines is None:
         yield document.value, Place(path)
@@ -103,34 +113,91 @@ def _lines(first: bytes, stream: IO[bytes], path: Path) -> Contents:
 
 
 def _samples(file: IO[bytes], path: Path) -> Contents:
-    """Each as a log of its own, with the header."""
+    """Each sample of an Inspect archive, joined with the archive's header as a log of its own."""
     header, count = None, 0
-    for count, (name, data) in enumerate(members(file, str(path)), 1):
+    for count, (name, data) in enumerate(_members(file, str(path)), 1):
         place = Place(path, name)
         found = data if isinstance(data, UserError) else _parsed(data, place, str(place), 1)
-        if count > 1:
-            yield (
-                found if isinstance(found, UserError) else ({**(header or {}), "samples": [found[0]]}, place)
-            )
-        elif isinstance(found, UserError):
-            raise found
+        if isinstance(found, UserError):
+            if count == 1:
+                raise found
+            yield found
+        elif count > 1:
+            yield {**(header or {}), "samples": [found[0]]}, place
         elif isinstance(found[0], dict):
             header = found[0]
     if header is None:
-        raise Unknown(f"{path} is a zip archive, but no Inspect AI log. Unpack it, and import the folder.")
+        raise NotALog(f"{path} is a zip archive, but no Inspect AI log. Unpack it, and import the folder.")
     if count == 1:
         yield header, Place(path)
 
 
 def _parsed(data: bytes, place: Place, source: str, line: int) -> tuple[Any, Place] | UserError:
     try:
-        return parse_json(_mended(decode(data, str(place)).text.rstrip()), source, line), place
+        return parse_json(_replace_surrogates(decode(data, str(place)).text.rstrip()), source, line), place
     except UserError as error:
         return error
 
 
-def _mended(text: str) -> str:
-    """A tool's output that was cut inside an emoji leaves half of it, which the parser would refuse."""
+def _replace_surrogates(text: str) -> str:
+    """Output that was cut inside an emoji ends in half a surrogate pair, which the JSON parser would refuse."""
     if "\\ud" not in text and "\\uD" not in text:
         return text
     return _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
+
+
+def _members(file: IO[bytes], source: str) -> Iterator[tuple[str, bytes | UserError]]:
+    """The name and content of an Inspect archive's header, then of each sample. Other archives yield nothing."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except _DAMAGE:
+        raise UserError(f"{source} is a damaged or cut-off zip archive. Copy it again.") from None
+    # A sample that was run again is added again under its name, and the last one is used.
+    latest = {member.filename: member for member in archive.infolist()}
+    if (header := next((name for name in _HEADERS if name in latest), None)) is None:
+        return
+    samples = [name for name in latest if name.startswith("samples/") and name.endswith(".json")]
+    names = [header, *sorted(samples, key=lambda name: (len(name), name))]
+    if sum(latest[name].file_size for name in names) > TOTAL_LIMIT:
+        raise UserError(
+            f"{source} unpacks to more than the limit of {TOTAL_LIMIT // MEGABYTE:,} MB. Split it."
+        )
+    for name in names:
+        yield name, _content(archive, file, latest[name], f"{source}, {name}")
+
+
+def _content(
+    archive: zipfile.ZipFile, file: IO[bytes], member: zipfile.ZipInfo, source: str
+) -> bytes | UserError:
+    if member.file_size > SIZE_LIMIT:
+        return UserError(
+            f"{source} unpacks to more than the limit of {SIZE_LIMIT // MEGABYTE} MB for one log."
+        )
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTD):
+        return UserError(
+            f"{source} is packed in a way that Inspect does not use. Convert it with: inspect log convert"
+        )
+    try:
+        if member.compress_type == _ZSTD:
+            return _from_zstd(file, member)
+        with archive.open(member) as opened:
+            return opened.read(member.file_size + 1)  # with a size, it unpacks no more than that
+    except _DAMAGE:
+        return UserError(f"{source} is damaged. Copy the archive again.")
+
+
+def _from_zstd(file: IO[bytes], member: zipfile.ZipInfo) -> bytes:
+    """Unpack a Zstandard member. Inspect writes these, and `zipfile` reads them only from Python 3.14."""
+    import zstandard
+
+    file.seek(member.header_offset)
+    file.seek(sum(struct.unpack("<26xHH", file.read(30))), io.SEEK_CUR)
+    packed = file.read(min(member.compress_size, SIZE_LIMIT))
+    try:
+        reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+        content = reader.read(member.file_size + 1)
+    except zstandard.ZstdError as error:
+        raise zipfile.BadZipFile from error
+    if zlib.crc32(content) != member.CRC:
+        raise zipfile.BadZipFile
+    return content

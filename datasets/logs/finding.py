@@ -1,4 +1,4 @@
-"""Which files the user's paths stand for."""
+"""Expands the user's paths and patterns to the files that may be logs."""
 
 import glob
 import os
@@ -17,25 +17,22 @@ _LOG_SUFFIXES = {".json", ".jsonl", ".traj", ".eval"}
 class Candidate(NamedTuple):
     path: Path
     named: bool
-    """By the user, who therefore takes it for a log."""
+    """Whether the user named this file itself, and not a folder that holds it."""
 
     @property
-    def promising(self) -> bool:
-        """Whether it is a loss if the file cannot be opened. In a folder, an image or an empty patch is none."""
+    def likely_log(self) -> bool:
+        """Whether failing to read the file is an error. It is not for an image or an empty patch in a folder."""
         return self.named or self.path.suffix == ".gz" or self.path.suffix.lower() in _LOG_SUFFIXES
 
 
 def candidates(paths: Iterable[Path]) -> tuple[list[Candidate], list[tuple[Path, UserError]]]:
-    """Each file once, in a fixed order and without those that are read along with a log; and what is missing."""
+    """The files to try, in a fixed order and without logs' companion files; and the paths that cannot be read."""
     found: dict[str, Candidate] = {}
     problems: list[tuple[Path, UserError]] = []
     for path in (match for given in paths for match in _matches(given.expanduser())):
         if not os.path.exists(path):
-            hint = (
-                suggest(path.name, os.listdir(path.parent))
-                if os.access(path.parent, os.R_OK | os.X_OK)
-                else ""
-            )
+            listable = os.access(path.parent, os.R_OK | os.X_OK)
+            hint = suggest(path.name, os.listdir(path.parent)) if listable else ""
             problems.append((path, UserError(f"There is no file or folder {path}.{hint}")))
             continue
         is_folder = path.is_dir()
@@ -46,29 +43,28 @@ def candidates(paths: Iterable[Path]) -> tuple[list[Candidate], list[tuple[Path,
                     f"{path} holds more than {FILE_LIMIT:,} files. Name the folders that hold the logs."
                 )
     present = {each.path for each in found.values()}
-    return [each for each in found.values() if not present & _read_with(each.path)], problems
+    return [each for each in found.values() if not present & _companion_of(each.path)], problems
 
 
 def _matches(path: Path) -> list[Path]:
-    """Windows' shell and the console leave patterns to us."""
+    """Expand a glob pattern, which neither Windows' shell nor the console does."""
     matches = [] if os.path.exists(path) else sorted(glob.glob(str(path), recursive=True))
     return [Path(match) for match in matches] or [path]
 
 
 def _walk(folder: Path, problems: list[tuple[Path, UserError]]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
-        problems.append(
-            (Path(error.filename), UserError(f"{error.filename} cannot be read: {error.strerror}."))
-        )
+        problem = UserError(f"{error.filename} cannot be read: {error.strerror}.")
+        problems.append((Path(error.filename), problem))
 
     for root, folders, files in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
         paths = (Path(root, name) for name in sorted(files) if not name.startswith("."))
-        # A pipe would block. A link that leads nowhere is a log that is missing.
+        # Skip pipes, which would block. Keep broken links, so that they are reported as missing logs.
         yield from (path for path in paths if os.path.isfile(path) or not os.path.exists(path))
 
 
-def _read_with(path: Path) -> set[Path]:
+def _companion_of(path: Path) -> set[Path]:
     """The logs that this file would be a companion of."""
     if suffix := next((suffix for suffix in CONFIG_SUFFIXES if path.name.endswith(suffix)), None):
         stem = path.name.removesuffix(suffix)

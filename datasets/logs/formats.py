@@ -1,4 +1,4 @@
-"""The formats, and reading a file in whichever one its content has."""
+"""Lists the log formats, and reads a file in the format that its content matches."""
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -9,21 +9,21 @@ from pydantic import ValidationError
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.text import one_line
 from bakeoff.datasets.logs import atif, inspect_ai, metagpt, mini_swe_agent, openhands, swe_agent, tau_bench
-from bakeoff.datasets.logs.contents import Unknown, contents
+from bakeoff.datasets.logs.contents import NotALog, contents
 from bakeoff.datasets.logs.log import Log, Place
 
 
-class Damaged(UserError):
-    """It is a log, by its content, but cannot be read."""
+class DamagedLog(UserError):
+    """The content is recognised as a log, but cannot be read."""
 
 
 class Format(NamedTuple):
     title: str
     detect: Callable[[Any], bool]
-    """Given a JSON value, or the text of a file that is not JSON."""
+    """Whether this is the format of a JSON value, or of the text of a file that is not JSON."""
     read: Callable[[Any, Place], Log]
     split: Callable[[Any, Place], Iterable[tuple[Any, Place]]] = lambda value, place: [(value, place)]
-    """Into logs, each of which is read, or refused, by itself."""
+    """Splits a value that holds several logs. Each is then read or refused separately."""
 
 
 FORMATS = {
@@ -49,12 +49,12 @@ def find_format(name: str) -> Format:
 
 
 def read_logs(path: Path, chosen: Format | None = None) -> Iterator[tuple[Log, Place] | UserError]:
-    """Each log in a file, or why it cannot be read. Raises UserError if nothing more can be."""
+    """Each log in a file, or why it cannot be read. Raises UserError if the rest of the file is unreadable."""
     failures = 0
     for found in _logs(path, chosen):
         failures = failures + 1 if isinstance(found, UserError) else 0
         if failures > _MOST_FAILURES:
-            raise Damaged(
+            raise DamagedLog(
                 f"{path} has {_MOST_FAILURES} unreadable logs in a row, so the rest of it is not read."
             )
         yield found
@@ -67,12 +67,12 @@ def _logs(path: Path, chosen: Format | None) -> Iterator[tuple[Log, Place] | Use
             yield found
         elif format := chosen or _detected(found[0]):
             known = True
-            # A format that the user names is also tried on the strangers in a folder.
-            yield from _read(format, *found, Damaged if format.detect(found[0]) else UserError)
+            # A format that the user names is also tried on a folder's other files, which are not damaged logs.
+            yield from _read(format, *found, DamagedLog if format.detect(found[0]) else UserError)
         elif known:
-            yield _unknown(*found, Damaged)
+            yield _unknown(*found, DamagedLog)
         else:
-            raise _unknown(found[0], Place(path), Unknown)
+            raise _unknown(found[0], Place(path), NotALog)
 
 
 def _detected(value: Any) -> Format | None:
@@ -97,12 +97,10 @@ def _read(
 
 
 def _fault(error: ValidationError) -> str:
-    """Without the value, which could be a key."""
+    """Describe a validation error without quoting the value, which could be an API key."""
     fault = error.errors(include_input=False, include_url=False)[0]
-    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"][:8]).lstrip(
-        "."
-    )
-    where = one_line(where, 100) or "its content"
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"][:8])
+    where = one_line(path.lstrip("."), 100) or "its content"
     if fault["type"] == "missing":
         return f"{where} is missing"
     cause = "it should be an object" if fault["type"] == "model_type" else fault["msg"]

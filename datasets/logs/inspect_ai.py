@@ -14,8 +14,8 @@ from bakeoff.core.score import Measure, Score
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.text import one_line
 from bakeoff.datasets.logs.endings import FINISHED, Ending
-from bakeoff.datasets.logs.inspect_events import Event, Message, Reader, Spent, attached
-from bakeoff.datasets.logs.log import Log, Place, contender, is_swe_bench_id, pinned
+from bakeoff.datasets.logs.inspect_events import Event, Message, ModelUsage, Reader, attached
+from bakeoff.datasets.logs.log import Log, Place, contender, hashed_id, is_swe_bench_id
 from bakeoff.datasets.logs.script import Scope
 from bakeoff.datasets.logs.shapes import Amount, Count, Shape, dig, dig_text
 
@@ -44,7 +44,7 @@ class _Sample(Shape):
     attachments: dict[str, str] = Field(default_factory=dict)
     scores: dict[str, _Score] | None = None
     metadata: dict[str, Any] | None = None
-    model_usage: dict[str, Spent] = Field(default_factory=dict)
+    model_usage: dict[str, ModelUsage] = Field(default_factory=dict)
     total_time: Amount | None = None
     working_time: Amount | None = None
     error: dict[str, Any] | None = None
@@ -122,13 +122,13 @@ def _events(sample: _Sample, pool: list[Any]) -> Reader:
         if message.role == "assistant" and message.source != "input" and not has_replies:
             reader.reply(message)
         elif message.role == "tool" or not has_replies:
-            reader.hear(message)
+            reader.add_input(message)
     return reader
 
 
 def _spent(sample: _Sample, reader: Reader) -> dict[str, Any]:
     """The sample's totals, less what its scorers spent."""
-    totals, usages = {}, [spent.native() for spent in sample.model_usage.values()]
+    totals, usages = {}, [spent.to_usage() for spent in sample.model_usage.values()]
     for name in ("tokens_in", "tokens_out", "cost_usd"):
         parts = [getattr(usage, name) for usage in usages]
         if parts and None not in parts:
@@ -138,9 +138,8 @@ def _spent(sample: _Sample, reader: Reader) -> dict[str, Any]:
 
 def _ending(sample: _Sample) -> Ending:
     if sample.error is not None:  # Inspect leaves these out of its figures too
-        return Ending(
-            "error", f"The log says: {one_line(dig_text(sample.error, 'message') or 'an error', 300)}"
-        )
+        message = dig_text(sample.error, "message") or "an error"
+        return Ending("error", f"The log says: {one_line(message, 300)}")
     if sample.limit:
         status: Any = {"context": "truncated", "operator": "failed"}.get(sample.limit.type, "limit")
         return Ending(status, f"Inspect stopped it at its {one_line(sample.limit.type, 40)} limit.")
@@ -148,12 +147,9 @@ def _ending(sample: _Sample) -> Ending:
 
 
 def _case(sample: _Sample, task: str) -> Case:
-    given = sample.input
-    prompt = (
-        given
-        if isinstance(given, str)
-        else "\n\n".join(each.content for each in given if each.role == "user")
-    )
+    prompt = sample.input
+    if not isinstance(prompt, str):
+        prompt = "\n\n".join(each.content for each in prompt if each.role == "user")
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     expected = targets[0].strip() or None if len(targets) == 1 else None
     kind: AnswerType = "number" if re.fullmatch(r"-?\d[\d,]*(?:\.\d+)?", expected or "") else "text"
@@ -168,7 +164,7 @@ def _case(sample: _Sample, task: str) -> Case:
     return Case(
         id=name,
         # Inspect numbers the samples that have no id, and does so after any shuffling.
-        task_id=name if is_swe_bench_id(name) else pinned(name, prompt, targets),
+        task_id=name if is_swe_bench_id(name) else hashed_id(name, prompt, targets),
         prompt=prompt,
         expected=expected,
         answer_type="choice" if sample.choices else kind,

@@ -1,9 +1,10 @@
-"""The messages and events of an Inspect AI sample, as our events."""
+"""Converts the messages and events of an Inspect AI sample to bakeoff's events."""
 
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue, model_validator
 
+from bakeoff.core.json_values import map_strings
 from bakeoff.core.model import ToolCall, Usage
 from bakeoff.datasets.logs.log import as_text
 from bakeoff.datasets.logs.script import Scope, Script, Step
@@ -12,7 +13,7 @@ from bakeoff.datasets.logs.shapes import Amount, Count, Moment, Shape, Text, dig
 _ATTACHED = "attachment://"
 
 
-class Spent(Shape):
+class ModelUsage(Shape):
     input_tokens: Count
     output_tokens: Count
     total_tokens: Count = 0
@@ -20,7 +21,7 @@ class Spent(Shape):
     input_tokens_cache_write: Count | None = None
     total_cost: Amount | None = None
 
-    def native(self) -> Usage:
+    def to_usage(self) -> Usage:
         # Whether the input includes cached tokens depends on the provider and the version. The total tells.
         cached = (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
         apart = self.total_tokens >= self.input_tokens + self.output_tokens + cached
@@ -68,7 +69,7 @@ class _Choice(Shape):
 
 class _Output(Shape):
     choices: list[_Choice]
-    usage: Spent | None = None
+    usage: ModelUsage | None = None
     time: Amount | None = None
 
 
@@ -94,14 +95,12 @@ class Event(Shape):
 
 
 def attached(value: Any, attachments: dict[str, str]) -> Any:
-    """Inspect stores each long text once, and refers to it."""
-    if isinstance(value, str):
-        return attachments.get(value[len(_ATTACHED) :], value) if value.startswith(_ATTACHED) else value
-    if isinstance(value, list):
-        return [attached(each, attachments) for each in value]
-    if isinstance(value, dict):
-        return {name: attached(each, attachments) for name, each in value.items()}
-    return value
+    """Replace references by their attachments. Inspect stores each long text once, as an attachment."""
+
+    def resolve(text: str) -> str:
+        return attachments.get(text[len(_ATTACHED) :], text) if text.startswith(_ATTACHED) else text
+
+    return map_strings(value, resolve)
 
 
 class Reader:
@@ -111,10 +110,10 @@ class Reader:
         """What scorers' models spent, which is not the agent's."""
         self._pool, self._pooled, self._attachments = pool, 0, attachments
         self._scopes: dict[str | None, Scope | None] = {}
-        """By Inspect's span id. None within a scorer."""
+        """The scope of each of Inspect's span ids. It is None for a span inside a scorer."""
         self._agents: set[str] = set()
         self._scoring = False
-        self._heard: set[object] = set()
+        self._seen: set[object] = set()
 
     def take(self, event: Event) -> None:
         script, scope = self.script, self._scopes.get(event.span_id, Scope())
@@ -124,7 +123,7 @@ class Reader:
             self._scopes[event.id] = self._scope(event, self._scopes.get(event.parent_id, Scope()))
         elif scope is None or self._scoring:
             if event.event == "model" and (usage := _Output.model_validate(event.output).usage):
-                self.grading.append(usage.native())
+                self.grading.append(usage.to_usage())
         elif event.event == "span_end" and str(event.id) in self._agents:
             script.report(self._scopes[event.id] or scope)
         else:
@@ -135,7 +134,7 @@ class Reader:
     def _scope(self, event: Event, outer: Scope | None) -> Scope | None:
         if outer is None or event.type in ("scorer", "scorers"):
             return None
-        # The agent that is at work before any other is the contender itself.
+        # An agent span that opens before any model reply is the contender itself, not a sub-agent.
         if event.type != "agent" or not self.script.steps:
             return outer
         self._agents.add(event.id)
@@ -156,21 +155,21 @@ class Reader:
 
     def _called(self, event: Event) -> None:
         for raw in self._inputs(event):
-            if not isinstance(known := dig(raw, "id"), str) or known not in self._heard:
-                self.hear(Message.model_validate(attached(raw, self._attachments)))
+            if not isinstance(known := dig(raw, "id"), str) or known not in self._seen:
+                self.add_input(Message.model_validate(attached(raw, self._attachments)))
         output = _Output.model_validate(attached(event.output, self._attachments))
         if event.error or not output.choices:
             self.script.noted(f"A model call failed: {as_text(event.error or 'no reply')}")
             return
         self.script.at(event.completed)
         step = self.reply(output.choices[0].message)
-        step.usage, step.seconds = output.usage.native() if output.usage else Usage(), output.time
+        step.usage, step.seconds = output.usage.to_usage() if output.usage else Usage(), output.time
         step.cut = output.choices[0].stop_reason in ("max_tokens", "model_length")
 
     def _inputs(self, event: Event) -> list[Any]:
         if event.input_refs is None:
             return event.input if isinstance(event.input, list) else []
-        # The pool lists messages in the order of their first use, so only its far end can be new.
+        # The pool lists messages in the order of their first use, so only its end can hold new ones.
         start = self._pooled
         self._pooled = max([start, *(end for _, end in event.input_refs)])
         return [each for first, end in event.input_refs for each in self._pool[max(first, start) : end]]
@@ -181,16 +180,14 @@ class Reader:
             self.script.call(ToolCall(id=call.id, name=call.function, arguments=call.arguments), step)
         return step
 
-    def hear(self, message: Message) -> None:
-        """A message that a model was sent, unless an earlier call was sent it too."""
+    def add_input(self, message: Message) -> None:
+        """Record a message that a model was sent, unless an earlier call already included it."""
         if message.role == "tool":
             if seq := self.script.unanswered.get(str(message.tool_call_id)):
-                problem = message.error
-                self.script.returned(
-                    seq, problem.message if problem else message.content, problem is not None
-                )
-        elif (identity := message.id or (message.role, message.content)) not in self._heard:
-            self._heard.add(identity)
+                text = message.error.message if message.error else message.content
+                self.script.returned(seq, text, message.error is not None)
+        elif (identity := message.id or (message.role, message.content)) not in self._seen:
+            self._seen.add(identity)
             if message.role == "user" and not self.script.scope.span:
                 self.script.said(message.content)
             elif message.role != "assistant" or message.source == "input":

@@ -24,24 +24,26 @@ class Log(Record):
     """One attempt at one task. The trial has no run, case id or contender yet."""
 
     fingerprint: str
-    """Equal for the same attempt, however its file is named, packed or indented."""
+    """A hash that is equal for the same attempt, however its file is named, compressed or indented."""
     case: Case
     firm_task: bool = False
-    """The task id is the log's own or a benchmark's, not whatever the file happens to be called."""
+    """Whether the task id is reliable: stated in the log or a benchmark's id, not guessed from a file's name."""
     contender: Contender
     trial: Trial
     scores: tuple[Score, ...] = ()
-    """Those that the log brings with it."""
+    """The scores that the log itself holds."""
     measures: tuple[Measure, ...] = ()
     primary: str = "correct"
     remarks: tuple[str, ...] = ()
-    """What the user should know about how it was read. Each follows the file's name."""
+    """Notes for the user on how the log was read. Each is shown after the file's name."""
     config: object = Field(default=None, exclude=True, repr=False)
     """The agent's settings. Searched for secrets, and never stored."""
 
 
 @dataclass(frozen=True)
 class Place:
+    """Where a log was found."""
+
     path: Path
     part: str = ""
     """Where in a file of several logs, such as `line 4`. Empty if the file holds one."""
@@ -57,11 +59,11 @@ class Place:
         return encodable(_SUFFIXES.sub("", self.path.name))
 
     def task(self, prompt: str, stated: str | None = None) -> tuple[Case, bool]:
-        """The case, and whether its id is firm. A file called `trajectory.json` goes by its folder."""
+        """The case, and whether its id is reliable. A generic name like `trajectory.json` gives way to its folder's."""
         names = [self.stem, *(encodable(folder.name) for folder in self.path.absolute().parents)]
         name = next((name for name in names if not _GENERIC.fullmatch(name)), "log")
         if self.part:  # the file's name cannot tell its logs apart, so their prompts do
-            name = pinned(name, prompt)
+            name = hashed_id(name, prompt)
         elif not stated:
             known = (found[0] for each in (name, names[1]) if (found := _SWE_BENCH_ID.search(each[:200])))
             stated = next(known, None)
@@ -72,13 +74,13 @@ def is_swe_bench_id(name: str) -> bool:
     return _SWE_BENCH_ID.fullmatch(name[:200]) is not None
 
 
-def pinned(name: object, *content: object) -> str:
-    """A task id for a benchmark that only numbers its tasks, so that two different ones never pair."""
+def hashed_id(name: object, *content: object) -> str:
+    """A task id with a hash of the task, so that different tasks with the same number are never paired."""
     return f"{name}#{fingerprint(*content)[:8]}"
 
 
 def contender(system: str, model: str | None, *setup: object) -> Contender:
-    """`setup` is whatever else makes two runs of a system different designs. Only its hash is kept."""
+    """The contender of a log. `setup` is any other setting that tells designs apart. Only its hash is stored."""
     options = {"setup": fingerprint(*setup)} if any(each is not None for each in setup) else {}
     return Contender(label=system, agent=system, options=dict(options), logged_model=model or None)
 

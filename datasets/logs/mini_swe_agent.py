@@ -78,7 +78,7 @@ def detect(value: Any) -> bool:
     if isinstance(value, dict):
         named = (dig_text(value, "trajectory_format") or "").startswith("mini-swe-agent")
         return named or ("messages" in value and dig(value, "info", "model_stats") is not None)
-    # Any chat is a list of messages, so it takes one that answers a command to tell.
+    # Any chat is a list of messages, so look for one with this agent's own markers.
     texts = (dig_text(message, "content") or "" for message in value) if isinstance(value, list) else ()
     return any(_RAN.match(text) or text.startswith(_REFUSED) or _SUBMITS.search(text) for text in texts)
 
@@ -90,9 +90,7 @@ def read(value: Any, place: Place) -> Log:
     task = next((message.content for message in file.messages if message.role == "user"), "")
     case, firm = place.task(_problem(task), file.instance_id)
     served = (each.extra.response.model for each in file.messages if each.extra.response)
-    is_live = any(
-        _LIVE_SIGN in message.content for message in file.messages[:4] if message.role != "assistant"
-    )
+    is_live = any(_LIVE_SIGN in each.content for each in file.messages[:4] if each.role != "assistant")
     return Log(
         fingerprint=fingerprint(whole["messages"]),
         case=case,
@@ -131,9 +129,8 @@ def _script(messages: list[_Message]) -> Script:
             script.noted(message.content, "violation")
         elif waiting:
             output, code, reminder = _output(message.content)
-            script.returned(
-                waiting.popleft(), *command_result(output, extra.returncode if code is None else code)
-            )
+            code = extra.returncode if code is None else code
+            script.returned(waiting.popleft(), *command_result(output, code))
             if reminder not in reminders:
                 reminders.add(reminder)
                 script.prompted(reminder, "user")
@@ -144,7 +141,7 @@ def _script(messages: list[_Message]) -> Script:
 
 def _step(script: Script, text: str, message: _Message) -> Step:
     response, cost = message.extra.response or ChatResponse(), message.extra.cost
-    usage = response.usage.native(cost) if response.usage else Usage(cost_usd=cost)
+    usage = response.usage.to_usage(cost) if response.usage else Usage(cost_usd=cost)
     return script.step(text, message.reasoning_content or response.message.reasoning_content, usage)
 
 

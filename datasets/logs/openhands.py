@@ -43,7 +43,7 @@ class _Metrics(Shape):
         return totals | ({} if self.accumulated_cost is None else {"cost_usd": self.accumulated_cost})
 
 
-class _Asked(Shape):
+class _CallMetadata(Shape):
     function_name: str
     tool_call_id: str
     model_response: ChatResponse = Field(default_factory=ChatResponse)
@@ -61,11 +61,11 @@ class _Event(Shape):
     content: Text = ""
     message: Text = ""
     extras: dict[str, Any] = Field(default_factory=dict)
-    tool_call_metadata: _Asked | None = None
+    tool_call_metadata: _CallMetadata | None = None
     llm_metrics: _Metrics | None = None
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
+    def _has_action_or_observation(self) -> Self:
         if not (self.action or self.observation) or (self.action not in (None, "null") and not self.source):
             raise ValueError("an event needs an observation, or an action and its source")
         return self
@@ -86,7 +86,7 @@ class _Output(Shape):
     @field_validator("history", mode="before")
     @classmethod
     def _unpaired(cls, history: Any) -> Any:
-        """Early output lists each action with its observation."""
+        """Flatten the history of early versions, which lists pairs of action and observation."""
         if isinstance(history, list) and all(isinstance(pair, list) for pair in history):
             return [event for pair in history for event in pair]
         return history
@@ -146,7 +146,7 @@ class _Reader:
         self._calls: dict[int | None, int] = {}
         self._outer: list[Scope] = []
         self._shared: tuple[str, Step] | None = None
-        """The latest reply, if it made several calls. Each is an action of its own."""
+        """The id and step of the latest reply, if it made several tool calls. Each is logged as its own action."""
 
     def take(self, event: _Event) -> None:
         self.script.at(event.timestamp)
@@ -179,11 +179,8 @@ class _Reader:
         elif action == "message":
             step.text = text
         elif action == "finish":
-            words = (
-                thought,
-                as_text(event.args.get("final_thought") or dig(event.args, "outputs", "content") or ""),
-            )
-            step.text = "\n\n".join(dict.fromkeys(filter(None, words)))
+            final = event.args.get("final_thought") or dig(event.args, "outputs", "content") or ""
+            step.text = "\n\n".join(dict.fromkeys(filter(None, (thought, as_text(final)))))
         else:
             step.text = step.text or thought
             self._calls[event.id] = self.script.call(_call(event, action, message), step)
@@ -192,7 +189,7 @@ class _Reader:
             name = dig_text(event.args, "agent") or "delegate"
             self.script.scope = self.script.delegate(name, as_text(event.args.get("inputs") or ""))
 
-    def _step(self, asked: _Asked | None, message: ChatMessage) -> Step:
+    def _step(self, asked: _CallMetadata | None, message: ChatMessage) -> Step:
         reply = asked.model_response.id if asked and asked.total_calls_in_response > 1 else None
         if self._shared and self._shared[0] == reply:
             return self._shared[1]
@@ -219,7 +216,7 @@ class _Reader:
 
 
 def _call(event: _Event, action: str, message: ChatMessage) -> ToolCall:
-    """As the model made it, or else as OpenHands understood it."""
+    """The tool call as the model made it if the log has that, or else as OpenHands parsed it."""
     asked = event.tool_call_metadata
     if asked and (made := next((call for call in message.calls if call.id == asked.tool_call_id), None)):
         return made

@@ -19,7 +19,7 @@ _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(_UNSOLVED.split(), False),
     **dict.fromkeys(["", "-", "?", "na", "n/a", "nan", "none", "null", "unknown"]),
 }
-# A name of an earlier group wins.
+# The column names for each role, in groups. A name in an earlier group is preferred.
 _COLUMNS = {
     "task": ("taskid instanceid", "task instance case caseid taskname sampleid", "id"),
     "outcome": ("resolved outcome success correct solved passed pass", "reward result status"),
@@ -31,7 +31,7 @@ _OUTCOME_WITHIN = re.compile(r"(?:^|[\W_])(?:success|resolved)(?:$|[\W_])", re.I
 
 
 class Outcome(NamedTuple):
-    """It is about the logs that match every field that is not empty."""
+    """Whether a task was solved. It applies to the logs that match all of its non-empty fields."""
 
     solved: bool
     task: str = ""
@@ -43,14 +43,11 @@ class Outcome(NamedTuple):
 def read_outcomes(path: Path) -> list[Outcome]:
     content = read_file(path, _is_known)
     value = content.value if isinstance(content, Document) else None
-    if isinstance(value, dict) and "resolved_ids" in value:
-        return list(_from_report(value, path))
-    if (
-        isinstance(value, dict)
-        and not any(map(_is_known, value))
-        and not {dict, list} & set(map(type, value.values()))
-    ):
-        return list(_from_mapping(value, path))
+    if isinstance(value, dict):
+        if "resolved_ids" in value:
+            return list(_from_report(value, path))
+        if not any(map(_is_known, value)) and not {dict, list} & set(map(type, value.values())):
+            return list(_from_mapping(value, path))
     return list(_from_table(as_table(content, _is_known)))
 
 

@@ -1,4 +1,4 @@
-"""Writing a trial's events as a log is read."""
+"""Builds a trial and its events while a log is read."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ class Scope(NamedTuple):
 
 @dataclass
 class Step:
-    """A model's turn. It stays open to change, since some logs tell the rest of it further down."""
+    """One reply of a model. It is mutable, because some logs give its text or usage only later."""
 
     scope: Scope
     text: str = ""
@@ -45,9 +45,11 @@ class Step:
 
 
 class Script:
+    """A format's reader calls these methods in the order of the log, and finally `trial`."""
+
     def __init__(self) -> None:
         self.scope = Scope()
-        """Whose events are being added."""
+        """The agent and span that new events belong to."""
         self.steps: list[Step] = []
         self.unanswered: dict[str, int] = {}
         """The `seq` of each call that has no result yet, by the call's id."""
@@ -57,7 +59,7 @@ class Script:
         self._paused = False
 
     def at(self, moment: float | None) -> None:
-        """The time of the events that follow, in seconds since 1970."""
+        """Set the time of the events that follow, in seconds since 1970."""
         if moment is None:
             return
         if self._first is None:
@@ -68,7 +70,7 @@ class Script:
             self._paused |= gap > LONGEST_GAP
 
     def add(self, kind: type[ev.BaseEvent], scope: Scope | None = None, **fields: Any) -> int:
-        """Returns its `seq`."""
+        """Add an event, and return its `seq`."""
         if self._paused:  # a replay skips the time before this note
             self._paused = False
             self.add(ev.Noted, topic="resumed")
@@ -92,7 +94,7 @@ class Script:
         return step
 
     def call(self, call: ToolCall, step: Step | None) -> int:
-        """Returns the `seq` to give `returned`."""
+        """Add a tool call, and return the `seq` that `returned` takes."""
         if not call.id or call.id in self.unanswered:
             call = call.model_copy(update={"id": f"{call.id or 'call'}_{len(self._drafts) + 1}"})
         if step:
@@ -120,7 +122,7 @@ class Script:
         patch: str | None = None,
         **stated: float | None,
     ) -> Trial:
-        """`stated` are the log's own totals, which stand in place of sums over the steps."""
+        """Build the trial. `stated` are the log's own totals, which replace the sums over the steps."""
         last_words = (step.text.strip() for step in reversed(self.steps) if not step.scope.span)
         answer = (answer or next(filter(None, last_words), None)) if ending.status == "ok" else None
         if answer:
@@ -161,7 +163,7 @@ class Script:
         if self._first is None:
             return {}
         started = {"started": datetime.fromtimestamp(self._first, UTC).isoformat(timespec="milliseconds")}
-        if not self._latest:  # one moment is no duration
+        if not self._latest:  # a single timestamp gives no duration
             return started
         waited = max(0.0, round(self._latest - self._worked, 3))
         return started | {"seconds": round(self._worked, 3), "waited": waited}

@@ -1,17 +1,19 @@
-"""Keeping keys out of imported trials. Configs are never stored, but an agent can print what they hold."""
+"""Redacts API keys in imported trials. Configs are never stored, but an agent may have printed a key from one."""
 
 import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from bakeoff.core.json_values import map_strings
 from bakeoff.core.secrets import HIDDEN, is_secret_name
 from bakeoff.datasets.logs.log import Log
 
 _SHORTEST = 12
-"""Blotting out anything shorter would damage ordinary words in a transcript."""
-# Each begins with fixed text, which makes a search many times quicker than one for all at once.
+"""Redacting anything shorter would damage ordinary words in a transcript."""
+# Each pattern begins with fixed text, so searching for them one by one is many times faster than all at once.
 _KNOWN_FORMS = (
     r"sk-(?:(?<![\w-]sk-)|(?<=\\[nt]sk-))(?=[\w-]{0,200}\d)(?:(?:ant|proj|or)-[\w-]{20,}|[A-Za-z0-9]{20,})",
     r"gh[pousr]_[A-Za-z0-9]{36,}",
@@ -22,13 +24,16 @@ _KNOWN_FORMS = (
 
 
 def without_secrets(log: Log, serialised: str) -> Log | None:
-    """None if it has none, which a search of its JSON tells far more quickly than a walk through it."""
+    """The log with its secrets redacted, or None if it has none. Searching its JSON is faster than walking it."""
     values = sorted({*_secrets_in(log.config), *_secrets_in(dict(os.environ))}, key=len, reverse=True)
     forms = [
         re.escape(value) for value in values if json.dumps(value, ensure_ascii=False)[1:-1] in serialised
     ]
     forms += [form for form in _KNOWN_FORMS if re.search(form, serialised)]
-    return Log.model_validate(_hidden(json.loads(serialised), re.compile("|".join(forms)))) if forms else None
+    if not forms:
+        return None
+    redact = partial(re.compile("|".join(forms)).sub, HIDDEN)
+    return Log.model_validate(map_strings(json.loads(serialised), redact))
 
 
 def _secrets_in(config: Any, name: str = "") -> Iterator[str]:
@@ -47,13 +52,3 @@ def _secrets_in(config: Any, name: str = "") -> Iterator[str]:
 
 def _names_a_secret(name: str) -> bool:
     return name.lower() == "authorization" or (is_secret_name(name) and "tokenizer" not in name.lower())
-
-
-def _hidden(value: Any, secret: re.Pattern[str]) -> Any:
-    if isinstance(value, str):
-        return secret.sub(HIDDEN, value)
-    if isinstance(value, list):
-        return [_hidden(each, secret) for each in value]
-    if isinstance(value, dict):
-        return {name: _hidden(each, secret) for name, each in value.items()}
-    return value

@@ -1,4 +1,4 @@
-"""The pieces that the formats' records are made of. A value of the wrong kind refuses the log."""
+"""The pydantic types that the log formats share. A log with a value of the wrong type is refused."""
 
 import json
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ _YEAR_2200 = 7.3e9
 
 
 class Shape(BaseModel):
-    """Unknown fields are passed over: every one of these formats keeps growing."""
+    """The base of a record in a log. Unknown fields are ignored, because the formats keep gaining fields."""
 
     model_config = ConfigDict(extra="ignore", defer_build=True)
 
@@ -46,7 +46,7 @@ def _seconds(stamp: Any) -> float:
 
 
 Text = Annotated[StrictStr, BeforeValidator(flattened)]
-"""Nothing, text, or a list of parts. An image becomes `[image]`."""
+"""A message's content, read from null, text or a list of parts. An image becomes `[image]`."""
 Count = Annotated[int, Field(strict=True, ge=0, le=10**12)]
 Amount = Annotated[float, Field(strict=True, ge=0, le=1e9, allow_inf_nan=False)]
 Moment = Annotated[float, Field(ge=0, le=_YEAR_2200), BeforeValidator(_seconds)]
@@ -54,12 +54,12 @@ Moment = Annotated[float, Field(ge=0, le=_YEAR_2200), BeforeValidator(_seconds)]
 
 
 def epoch(value: object) -> float | None:
-    """Some servers put 0, or milliseconds, where a reply's time belongs."""
+    """Seconds since 1970, or None if the value is implausible. Some servers write 0 or milliseconds."""
     return float(value) if isinstance(value, int | float) and 1e9 < value < _YEAR_2200 else None
 
 
 def dig(value: Any, *path: str) -> Any:
-    """For what is good to have, and harmless to miss."""
+    """The value under these nested keys, or None. It is for optional fields, and validates nothing."""
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -81,7 +81,7 @@ class ChatCall(Shape):
     id: str | None = None
     function: Function
 
-    def native(self) -> ToolCall:
+    def to_tool_call(self) -> ToolCall:
         given, call = self.function.arguments or {}, ToolCall(id=self.id or "", name=self.function.name)
         if isinstance(given, dict):
             return call.model_copy(update={"arguments": given})
@@ -96,7 +96,7 @@ class _Details(Shape):
 
 
 class ChatUsage(Shape):
-    """In the words of OpenAI's chat API, or of its Responses API."""
+    """Token counts under the names of OpenAI's chat API or of its Responses API."""
 
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
@@ -104,7 +104,7 @@ class ChatUsage(Shape):
     output_tokens: Count | None = None
     prompt_tokens_details: _Details | None = None
 
-    def native(self, cost: float | None) -> Usage:
+    def to_usage(self, cost: float | None) -> Usage:
         return Usage(
             tokens_in=self.input_tokens if self.prompt_tokens is None else self.prompt_tokens,
             tokens_out=self.output_tokens if self.completion_tokens is None else self.completion_tokens,
@@ -120,7 +120,7 @@ class ChatMessage(Shape):
 
     @property
     def calls(self) -> list[ToolCall]:
-        return [call.native() for call in self.tool_calls or ()]
+        return [call.to_tool_call() for call in self.tool_calls or ()]
 
 
 class _Choice(Shape):

@@ -40,7 +40,7 @@ class _Step(Shape):
     response: Text = ""
     execution_time: Amount | None = None
     query: Any = None
-    """The whole prompt again."""
+    """The whole prompt of this step."""
 
 
 class _Stats(Shape):
@@ -72,7 +72,7 @@ def detect(value: Any) -> bool:
 def read(value: Any, place: Place) -> Log:
     file, script = _File.model_validate(value), Script()
     if file.trajectory is None and not file.history:
-        raise UserError(f"{place} is no SWE-agent log: it has neither a trajectory nor a history.")
+        raise UserError(f"{place} is not a SWE-agent log: it has neither a trajectory nor a history.")
     config, remarks = _config(value, place)
     task, rest = _opening(script, file.history)
     if file.trajectory:
@@ -82,10 +82,9 @@ def read(value: Any, place: Place) -> Log:
     problem, agent, stats = dig(config, "problem_statement"), dig(config, "agent"), file.info.model_stats
     case, firm = place.task(dig_text(problem, "text") or task, dig_text(problem, "id"))
     setup = (dig(agent, "templates"), dig(agent, "model", "temperature"))
+    steps = value.get("history") or value.get("trajectory")
     return Log(
-        fingerprint=fingerprint(
-            value.get("history") or value.get("trajectory"), dig(value, "info", "model_stats")
-        ),
+        fingerprint=fingerprint(steps, dig(value, "info", "model_stats")),
         case=case,
         firm_task=firm,
         contender=contender("swe-agent", dig_text(agent, "model", "name"), *setup),
@@ -103,7 +102,7 @@ def read(value: Any, place: Place) -> Log:
 
 
 def _opening(script: Script, history: list[_Message]) -> tuple[str, list[_Message]]:
-    """Writes what comes before the first step. Returns the task, and the messages that are left."""
+    """Record the messages before the first step. Returns the task, and the remaining messages."""
     task = ""
     for position, message in enumerate(history):
         if message.is_demo or message.role == "system":
@@ -161,7 +160,7 @@ def _ending(status: str | None, script: Script) -> Ending:
 
 
 def _config(value: dict[str, Any], place: Place) -> tuple[Any, tuple[str, ...]]:
-    """From the file beside the log, or else from the copy that newer logs hold."""
+    """The agent's config and any remarks, from the file beside the log or else from the copy in newer logs."""
     beside = (place.path.with_name(place.stem + suffix) for suffix in CONFIG_SUFFIXES)
     remarks: tuple[str, ...] = ()
     if not place.part and (path := next(filter(Path.is_file, beside), None)):

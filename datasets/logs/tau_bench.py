@@ -9,7 +9,7 @@ from bakeoff.core.case import Case, ReferenceCall
 from bakeoff.core.errors import UserError
 from bakeoff.core.record import fingerprint
 from bakeoff.datasets.logs.endings import FINISHED, Ending, ended_by
-from bakeoff.datasets.logs.log import Log, Place, contender, pinned
+from bakeoff.datasets.logs.log import Log, Place, contender, hashed_id
 from bakeoff.datasets.logs.script import Script
 from bakeoff.datasets.logs.shapes import Amount, ChatMessage, Count, Shape, dig
 
@@ -51,9 +51,11 @@ def detect(value: Any) -> bool:
 
 def split(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
     if not detect(value):
-        raise UserError(f"{place} is no tau-bench log: it does not begin with an episode's traj and reward.")
+        raise UserError(
+            f"{place} is not a tau-bench log: it does not begin with an episode's traj and reward."
+        )
     episodes = value if isinstance(value, list) else [value]
-    # An episode that crashed does not say what its task was, but another go at it does.
+    # An episode that crashed does not say what its task was, but another attempt at that task does.
     tasks = {str(dig(each, "task_id")): task for each in episodes if (task := dig(each, "info", "task"))}
     for number, each in enumerate(episodes, 1):
         if dig(each, "info", "error"):
@@ -81,14 +83,14 @@ def read(value: Any, place: Place) -> Log:
     trial = script.trial(ending, outcome=None if ending.status == "error" else abs(episode.reward - 1) < 1e-6)
     unknown = {} if episode.traj else {"model_calls": None, "tool_calls": None}
     prompt = task.instruction if task else ""
-    calls = (
-        tuple(ReferenceCall(name=each.name, arguments=each.kwargs) for each in task.actions) if task else None
+    actions = task.actions if task else []
+    calls = tuple(ReferenceCall(name=each.name, arguments=each.kwargs) for each in actions) if task else None
+    case = Case(
+        id=str(episode.task_id), task_id=hashed_id(episode.task_id, prompt), prompt=prompt, calls=calls
     )
     return Log(
         fingerprint=fingerprint(value),
-        case=Case(
-            id=str(episode.task_id), task_id=pinned(episode.task_id, prompt), prompt=prompt, calls=calls
-        ),
+        case=case,
         firm_task=True,
         # Only the file's name tells which agent and model these results are of.
         contender=contender("tau-bench", None, place.stem).model_copy(update={"label": place.stem}),

@@ -9,7 +9,7 @@ from bakeoff.core import events as ev
 from bakeoff.core.experiment import Run
 from bakeoff.core.record import fingerprint
 from bakeoff.core.trial import Trial
-from bakeoff.datasets.logs.atif import Carried
+from bakeoff.datasets.logs.atif import BakeoffExtra
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
 from bakeoff.engine.store.filters import Filter
@@ -21,7 +21,7 @@ def write(store: Store, run: Run, out: TextIO) -> None:
     contenders, measures = {each.label: each for each in run.contenders}, store.scores.measures(run.id)
     for trial_id in list(store.trials.ids(Filter(runs=(run.id,)), "case")):
         trial, scores = store.trials.get(trial_id), store.scores.of(trial_id)
-        carried = Carried(
+        carried = BakeoffExtra(
             case=store.runs.case(run.id, trial.case),
             contender=contenders[trial.contender],
             trial=trial,
@@ -32,7 +32,7 @@ def write(store: Store, run: Run, out: TextIO) -> None:
         out.write(json.dumps(_trajectory(carried, run.version)) + "\n")  # in ASCII, like jsonl
 
 
-def _trajectory(carried: Carried, version: str) -> dict[str, Any]:
+def _trajectory(carried: BakeoffExtra, version: str) -> dict[str, Any]:
     trial, contender = carried.trial, carried.contender
     steps = list(_steps(trial)) or [{"source": "user", "message": carried.case.text(carried.case)}]
     steps, extra = json.loads(to_json([[{"step_id": n, **step} for n, step in enumerate(steps, 1)], carried]))

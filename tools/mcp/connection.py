@@ -1,4 +1,4 @@
-"""One MCP server, for the length of one trial."""
+"""The connection to one MCP server, which lasts for one trial."""
 
 import asyncio
 import json
@@ -36,15 +36,15 @@ class Connection:
         self._server, self._secrets = server, list(server.secrets())
         self._client: Client | None = None
         self._ready = asyncio.Event()
-        self._life = anyio.CancelScope()
+        self._scope = anyio.CancelScope()
         self._problem = ""
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        # The package logs what it cannot parse, which would land on the screen, secrets and all.
+        # The package logs what it cannot parse, which would print secrets on the screen.
         logging.getLogger("mcp").propagate, logging.getLogger("mcp").handlers = False, [logging.NullHandler()]
-        # In a task of its own: when the client fails, it cancels the task that opened it.
-        living = asyncio.ensure_future(self._live())
+        # The client runs in a task of its own: when it fails, it cancels the task that opened it.
+        task = asyncio.ensure_future(self._run_client())
         try:
             await self._ready.wait()
             if self._client is None:
@@ -53,28 +53,27 @@ class Connection:
                 )
             yield
         finally:
-            self._life.cancel()
-            await asyncio.shield(living)
+            self._scope.cancel()
+            await asyncio.shield(task)
 
-    async def _live(self) -> None:
+    async def _run_client(self) -> None:
         with tempfile.TemporaryFile("a+", errors="replace") as log:
             try:
                 self._problem = f"It did not answer within {START_SECONDS} seconds."
-                self._life.deadline = anyio.current_time() + START_SECONDS
-                with self._life:
+                self._scope.deadline = anyio.current_time() + START_SECONDS
+                with self._scope:
                     async with AsyncExitStack() as stack:
-                        client = await stack.enter_async_context(
-                            Client(await self._transport(cast(TextIO, log), stack))
-                        )
-                        await self._learn(client)
-                        self._client, self._life.deadline = client, float("inf")
+                        transport = await self._transport(cast(TextIO, log), stack)
+                        client = await stack.enter_async_context(Client(transport))
+                        await self._list_tools(client)
+                        self._client, self._scope.deadline = client, float("inf")
                         self._ready.set()
                         await anyio.sleep_forever()
             except Exception as error:  # noqa: BLE001 - whatever a server does wrong is reported as its fault
                 self._problem = self._explained(error)
             finally:
                 log.seek(max(0, os.fstat(log.fileno()).st_size - 20_000))
-                said = " ".join(self._hidden(log.read(20_000)).split())[-400:]
+                said = " ".join(self._redact(log.read(20_000)).split())[-400:]
                 self._problem += f" It said: {said}" if said else ""
                 self._client = None
                 self._ready.set()
@@ -96,21 +95,16 @@ class Connection:
             server.url, http_client=await stack.enter_async_context(http), keep_open_on_network_error=True
         )
 
-    async def _learn(self, client: Client) -> None:
+    async def _list_tools(self, client: Client) -> None:
         about, cursor = client.server_info, None
-        self.version = self._hidden(f"{about.name} {about.version}".strip()) if about else ""
+        self.version = self._redact(f"{about.name} {about.version}".strip()) if about else ""
         while True:
             page = await client.list_tools(cursor=cursor)
             for tool in page.tools:
-                parameters = json.loads(self._hidden(json.dumps({"properties": {}, **tool.input_schema})))
+                parameters = json.loads(self._redact(json.dumps({"properties": {}, **tool.input_schema})))
                 parameters.pop("$schema", None)
-                self.specs.append(
-                    ToolSpec(
-                        name=tool.name,
-                        description=self._hidden(tool.description or ""),
-                        parameters=parameters,
-                    )
-                )
+                description = self._redact(tool.description or "")
+                self.specs.append(ToolSpec(name=tool.name, description=description, parameters=parameters))
             if len(self.specs) > MOST_TOOLS:
                 raise ValueError(f"it offers more than {MOST_TOOLS} tools")
             if not (cursor := page.next_cursor):
@@ -128,7 +122,7 @@ class Connection:
             ) from None
         except Exception as error:  # noqa: BLE001 - as above
             raise ToolError(f"The MCP server '{self.name}' failed: {self._explained(error)}") from None
-        text = self._hidden(_text(result))
+        text = self._redact(_text(result))
         if len(text) > SHOWN:
             text = f"{text[:SHOWN]}\n[… {len(text) - SHOWN:,} characters left out]"
         if result.is_error:
@@ -139,14 +133,13 @@ class Connection:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, OSError) and error.filename:
-            return self._hidden(f"{error.filename}: {error.strerror}.")
-        # A value that is not fit for a header is quoted, with escapes that would get it past the redaction.
-        cause = (
-            "a header is not valid" if "header value" in str(error) else str(error) or type(error).__name__
-        )
-        return f"{one_line(self._hidden(cause), 300).rstrip('.')}."
+            return self._redact(f"{error.filename}: {error.strerror}.")
+        # The error for an invalid header quotes its value with escapes, which redaction would not match.
+        cause = "a header is not valid" if "header value" in str(error) else str(error)
+        cause = cause or type(error).__name__
+        return f"{one_line(self._redact(cause), 300).rstrip('.')}."
 
-    def _hidden(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         return redact(encodable(text), *self._secrets)
 
 

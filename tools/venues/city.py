@@ -10,8 +10,7 @@ from itertools import product
 from bakeoff.core.errors import ToolError
 from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.tools.venues.geo import Point, moved
-from bakeoff.tools.venues.known_map import KnownMap
-from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Dish, Venue, plain
+from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Dish, OfflineMap, Venue, plain
 
 STREET_NAMES = (
     "Anchor Beacon Cinder Dune Ember Fable Gull Heron Ivory Juniper Kite Lantern Mirage Nettle Orchard Pebble "
@@ -102,7 +101,7 @@ def address(house: int, street: int) -> tuple[str, Point]:
 CENTRE = address(HOUSES // 2, len(STREETS) // 2)[1]
 
 
-class City(KnownMap):
+class City(OfflineMap):
     async def geocode(self, text: str) -> Point:
         words = plain(text)
         if len(found := _ADDRESS.findall(words)) > 1:

@@ -12,8 +12,7 @@ from bakeoff.core.decoding import MEGABYTE, decode, read_bytes
 from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.text import encodable, one_line
 from bakeoff.tools.venues.geo import Point, middle, point
-from bakeoff.tools.venues.known_map import KnownMap
-from bakeoff.tools.venues.places import DIETS, GOOD, Diet, Venue
+from bakeoff.tools.venues.places import DIETS, GOOD, Diet, OfflineMap, Venue
 
 SIZE_LIMIT = 64 * MEGABYTE
 VENUE_LIMIT = 50_000
@@ -24,18 +23,18 @@ _EXPORT = "Export restaurants from OpenStreetMap as GeoJSON, in longitude and la
 
 
 class OsmFile(NamedTuple):
-    map: KnownMap
+    map: OfflineMap
     digest: str
-    """Of its venues, so that saving the file another way changes nothing."""
+    """A hash of the venues, not of the file, so that reformatting the file does not change it."""
     passed_over: dict[str, int]
-    """How many features are no venue, by reason."""
+    """How many features were skipped, by reason."""
 
 
 def read_osm(path: Path) -> OsmFile:
     try:
         stat = path.stat()
     except OSError:
-        return _read.__wrapped__(path, None)  # which says what is wrong
+        return _read.__wrapped__(path, None)  # raises a UserError that says what is wrong
     return _read(path, (stat.st_mtime_ns, stat.st_size))
 
 
@@ -60,7 +59,7 @@ def _read(path: Path, version: object) -> OsmFile:
     if not venues:
         raise UserError(f"{path} has no place to eat with a name, a location and an amenity tag. {_EXPORT}")
     digest = hashlib.sha256("".join(venue.model_dump_json() for venue in venues).encode()).hexdigest()
-    return OsmFile(KnownMap(venues), digest[:16], dict(passed_over))
+    return OsmFile(OfflineMap(venues), digest[:16], dict(passed_over))
 
 
 def _features(path: Path) -> list[Any]:
@@ -91,10 +90,9 @@ def _tags(feature: Any) -> dict[str, str]:
 
 
 def _place(geometry: Any, where: str) -> Point | None:
-    """A building's outline stands for its middle."""
-    corners = (
-        list(dict.fromkeys(_positions(geometry.get("coordinates")))) if isinstance(geometry, dict) else []
-    )
+    """The feature's point, or the middle of its outline."""
+    coordinates = geometry.get("coordinates") if isinstance(geometry, dict) else None
+    corners = list(dict.fromkeys(_positions(coordinates)))
     if not all(-90 <= lat <= 90 and -180 <= lon <= 180 for lat, lon in corners):
         raise UserError(
             f"{where}: its coordinates are not longitude and latitude. Export as WGS 84 (EPSG:4326)."

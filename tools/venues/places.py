@@ -1,20 +1,31 @@
-"""Venues, diets, and the interface that every map implements."""
+"""Venues, diets, the interface that every map implements, and the map that works offline."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, Protocol, get_args
 
 from pydantic import Field
 
+from bakeoff.core.errors import ToolError, suggest
 from bakeoff.core.record import Record
-from bakeoff.tools.venues.geo import Point
+from bakeoff.core.text import one_line
+from bakeoff.tools.venues.geo import METRES_PER_DEGREE, Point, metres
 
 Diet = Literal["vegetarian", "vegan", "halal", "kosher", "gluten-free"]
 DIETS: tuple[Diet, ...] = get_args(Diet)
 
 GOOD = 2
 """How well a venue serves a diet: 0 not at all, 1 barely, 2 with a choice."""
+
+# A search ignores these words, because they apply to any venue.
+_STOP_WORDS = (
+    "a an and best cuisine diet dining dinner dishes eat food for friendly good in lunch menu option options "
+    "place places restaurant restaurants the to venue venues with"
+)
+_LONGEST_NAME = 16
+"""In words."""
 
 
 class Dish(Record):
@@ -68,3 +79,70 @@ def plain(text: str) -> str:
 def diets_in(text: str) -> list[Diet]:
     words = plain(text)
     return [diet for diet in DIETS if re.search(rf"\b{diet.partition('-')[0]}", words)]
+
+
+class OfflineMap:
+    """A map that holds all of its venues in memory."""
+
+    def __init__(self, venues: Sequence[Venue]) -> None:
+        self.venues = venues
+        self._by_id = {venue.id: venue for venue in venues}
+        self._words: dict[str, str] = {}
+
+    @cached_property
+    def _named(self) -> dict[str, list[Point]]:
+        """The places that each address and each venue's name may mean."""
+        named: dict[str, list[Point]] = {}
+        for venue in self.venues:
+            for name in {plain(venue.address), plain(venue.name)} - {""}:
+                named.setdefault(name, []).append(venue.point)
+        return named
+
+    def landmarks(self) -> list[tuple[str, Point]]:
+        """Each venue's address, or else its name, if `geocode` finds exactly one place for it."""
+        named = ((venue.address or venue.name, venue.point) for venue in self.venues)
+        return [
+            (name, place)
+            for name, place in named
+            if len(self._named.get(words := plain(name), ())) == 1 and len(words.split()) <= _LONGEST_NAME
+        ]
+
+    async def geocode(self, text: str) -> Point:
+        """Locate the longest known address or venue name in the text."""
+        words = plain(text).split()
+        for length in range(min(len(words), _LONGEST_NAME), 0, -1):
+            for start in range(len(words) - length + 1):
+                places = self._named.get(" ".join(words[start : start + length]), [])
+                if any(metres(place, places[0]) > 100 for place in places):
+                    raise ToolError(f"'{one_line(text)}' may mean {len(places)} places. Give a venue's id.")
+                if places:
+                    return places[0]
+        raise ToolError(f"'{one_line(text)}' is not on the map.{suggest(text[:80], self._named)}")
+
+    async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
+        wanted = [
+            f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _STOP_WORDS.split()
+        ]
+        degrees = radius / METRES_PER_DEGREE
+        return [
+            venue
+            for venue in self.venues
+            if abs(venue.point.lat - centre.lat) <= degrees and (venue.rating or min_rating) >= min_rating
+            if all(word in self._text(venue) for word in wanted) and metres(centre, venue.point) <= radius
+        ]
+
+    def _text(self, venue: Venue) -> str:
+        if venue.id not in self._words:
+            served = [diet for diet, level in venue.diets.items() if level]
+            parts = [venue.name, venue.cuisine, *served, *(dish.name for dish in venue.menu)]
+            self._words[venue.id] = f" {plain(' '.join(parts))}"
+        return self._words[venue.id]
+
+    def venue(self, id: str) -> Venue | None:
+        return self._by_id.get(id)
+
+    async def notes(self, venue: Venue) -> Sequence[str]:
+        return venue.notes
+
+    async def candidates(self, centre: Point) -> Sequence[Venue]:
+        return self.venues

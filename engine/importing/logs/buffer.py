@@ -12,9 +12,9 @@ from bakeoff.core.decoding import MEGABYTE
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import encodable
 from bakeoff.core.trial import Contender
-from bakeoff.datasets.logs.contents import Unknown
+from bakeoff.datasets.logs.contents import NotALog
 from bakeoff.datasets.logs.finding import Candidate
-from bakeoff.datasets.logs.formats import Damaged, Format, read_logs
+from bakeoff.datasets.logs.formats import DamagedLog, Format, read_logs
 from bakeoff.datasets.logs.log import Log, Place
 from bakeoff.datasets.logs.secrets import without_secrets
 from bakeoff.engine.importing.logs.report import FileProblem
@@ -100,8 +100,8 @@ class LogBuffer:
         """Refuse a file that was named or looks like a log. Other files in a folder are only skipped."""
         is_refused = (
             candidate.named
-            or isinstance(error, Damaged)
-            or (candidate.promising and not isinstance(error, Unknown))
+            or isinstance(error, DamagedLog)
+            or (candidate.likely_log and not isinstance(error, NotALog))
         )
         (self.refused if is_refused else self.skipped).append(_problem(candidate.path, error))
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core.transcript import tool_uses
-from bakeoff.datasets.logs import archive, contents
+from bakeoff.datasets.logs import contents
 from bakeoff.datasets.logs.formats import FORMATS, read_logs
 from tests.datasets.logs import samples
 from tests.datasets.logs.samples import SAMPLES, figures, read, results, save
@@ -200,11 +200,11 @@ def test_an_archive_that_would_unpack_past_the_limits_is_refused_unread():
     with zipfile.ZipFile("big.eval", "w") as packed:
         packed.writestr("header.json", json.dumps(samples.inspect()))
         packed.writestr("samples/1.json", "{}")
-        packed.getinfo("samples/1.json").file_size = archive.SIZE_LIMIT + 1
+        packed.getinfo("samples/1.json").file_size = contents.SIZE_LIMIT + 1
     assert "limit of 256 MB" in results(Path("big.eval").read_bytes())[0]
     with zipfile.ZipFile("big.eval", "a") as packed:
         packed.writestr("samples/2.json", "{}")
-        packed.getinfo("samples/2.json").file_size = archive.TOTAL_LIMIT
+        packed.getinfo("samples/2.json").file_size = contents.TOTAL_LIMIT
     assert "limit of 8,192 MB" in results(Path("big.eval").read_bytes())[0]
 
 
