@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bakeoff.console.cli.options import Db, Json, RunNames, open_store
-from bakeoff.console.cli.output import print_json, remark, say, terminal
+from bakeoff.console.cli.output import print_blocks, print_json, remark, say
 from bakeoff.core.errors import UserError
+from bakeoff.core.report import Line
 from bakeoff.core.text import plural
 
 if TYPE_CHECKING:
@@ -33,13 +34,11 @@ def agreement(
     if json:
         print_json(found.model_dump(mode="json"))
         return
-    from bakeoff.console.cli.verdict import print_tables
     from bakeoff.engine.analysis.agreement import tables
 
     grids = [tables.grid(each) for each in (*found.spearman, *found.kappa) if score]
     further = [table for table in (*grids, tables.disagreements(found)) if table.rows]
-    say(f"Agreement in {', '.join(found.runs)}")
-    print_tables(terminal(), [*tables.figures(found), *further])
+    print_blocks(Line([f"Agreement in {', '.join(found.runs)}"]), *tables.figures(found), *further)
 
 
 def import_ratings(

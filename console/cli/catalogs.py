@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bakeoff.console.cli.options import Config, Db, Json, with_flags
-from bakeoff.console.cli.output import print_json, print_table, remark, say
+from bakeoff.console.cli.output import print_blocks, print_json, remark, say
 from bakeoff.core import registry
+from bakeoff.core.report import Table
 from bakeoff.core.text import UNKNOWN, one_line, plural
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def _listing(kind: registry.Kind, json: bool, own: str) -> None:
     if json:
         print_json([{"name": each.name, "description": each.summary} for each in entries])
     else:
-        print_table([kind, "description~"], ([each.name, each.summary] for each in entries))
+        print_blocks(Table("", [kind, "description"], [[e.name, e.summary] for e in entries], words=2))
         say(f"\nYour own: {own}")
 
 
@@ -81,7 +82,7 @@ def show_dataset(
         ]
         for case in loaded.cases[: flags["max-cases"] or PREVIEW]
     )
-    print_table(["id", "prompt~", "expected", "labels~"], rows)
+    print_blocks(Table("", ["id", "prompt", "expected", "labels"], list(rows), words=4))
     if len(loaded.cases) > (flags["max-cases"] or PREVIEW):
         say(f"… and {len(loaded.cases) - PREVIEW:,} more. --json prints them all.")
 
@@ -123,7 +124,8 @@ def models(config: Config = None, json: Json = False, db: Db = None) -> None:
             ]
             for model in found
         )
-        print_table(["model~", "tools", "thinking", "context>", "size>", "note~"], rows)
+        header = ["model", "tools", "thinking", "context", "size", "note"]
+        print_blocks(Table("", header, list(rows), words=3, last_words=1))
         say(f"\nWithout --model: {why}")
     for report in reports:
         if report.problem:

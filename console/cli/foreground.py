@@ -10,13 +10,13 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
-from bakeoff.console.cli.output import agreed, check_writable, print_json, remark, say, terminal, writing
+from bakeoff.console.cli.output import agreed, check_writable, print_blocks, print_json, remark, say, writing
 from bakeoff.console.cli.progress import Display
-from bakeoff.console.cli.verdict import print_comparison
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.comparison.tables import verdict_blocks
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.grading.judge_usage import left_undone
 from bakeoff.engine.run.family_checks import Reviewer
@@ -82,7 +82,7 @@ class ForegroundRun:
             print_json(summary)
         else:
             say("")
-            print_comparison(terminal(), comparison, brief=True)
+            print_blocks(*verdict_blocks(comparison))
             for line in (usage.line for usage in stage):
                 say(line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bakeoff.console.cli.options import BAD_INPUT, INCOMPLETE, Db, Json, Quiet, open_store
-from bakeoff.console.cli.output import print_json, print_table, remark, say
+from bakeoff.console.cli.output import print_blocks, print_json, remark, say
+from bakeoff.core.report import Table
 from bakeoff.core.text import UNKNOWN
 
 if TYPE_CHECKING:
@@ -113,7 +114,8 @@ def _print_result(report: "Report", quiet: bool) -> None:
         + [str(number) for number in (each.logs, each.solved, each.unsolved, each.unknown)]
         for each in report.contenders
     )
-    print_table(["run", "contender", "model~", "logs>", "solved>", "not solved>", "unknown>"], rows)
+    header = ["run", "contender", "model", "logs", "solved", "not solved", "unknown"]
+    print_blocks(Table("", header, list(rows), words=3))
     if any(each.unknown for each in report.contenders):
         say("To add outcomes, import the same logs again with --outcomes FILE.")
     say(f"The trials: bakeoff show {report.run}    The verdict: bakeoff compare {report.run}")

@@ -5,12 +5,13 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.report import Block
 from bakeoff.core.text import literal
 
 if TYPE_CHECKING:
@@ -55,23 +56,10 @@ def print_json(value: object, stream: TextIO | None = None) -> None:
     print(json.dumps(value, indent=2), file=stream)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """A heading that ends in `>` is aligned right, and one that ends in `~` gives way on a narrow screen."""
-    from rich.table import Table
-    from rich.text import Text
+def print_blocks(*blocks: Block) -> None:
+    from bakeoff.console.cli.render import render
 
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in headings:
-        justify: Literal["left", "right"] = "right" if heading.endswith(">") else "left"
-        table.add_column(
-            heading.rstrip(">~"), justify=justify, no_wrap=not heading.endswith("~"), overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(Text(literal(cell)) for cell in row))
-    console = terminal()
-    with console.capture() as captured:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    render(terminal(), blocks)
 
 
 def check_not_input(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bakeoff.console.cli.options import Db, Json, RunName, RunNames, open_store
-from bakeoff.console.cli.output import check_not_input, print_json, remark, terminal, writing
+from bakeoff.console.cli.output import check_not_input, print_blocks, print_json, remark, writing
 from bakeoff.console.cli.spans import Trace, TraceContent, export_spans
 from bakeoff.core.errors import UserError, suggest
 
@@ -26,6 +26,7 @@ def compare(
 ) -> None:
     """Say who wins, how surely, at what cost and why."""
     from bakeoff.engine.analysis import comparison
+    from bakeoff.engine.analysis.comparison.tables import details, verdict_blocks
     from bakeoff.engine.config.settings import labels_of
     from bakeoff.engine.goals import goal_tables_of
 
@@ -50,10 +51,7 @@ def compare(
     if json:
         print_json(result.model_dump(mode="json"))
     else:
-        from bakeoff.console.cli.verdict import print_comparison, print_tables
-
-        print_comparison(terminal(), result)
-        print_tables(terminal(), goals)
+        print_blocks(*verdict_blocks(result), *details(result), *goals)
 
 
 def export(

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from bakeoff.console.cli.options import Db, Json, RunName, Yes, open_store
-from bakeoff.console.cli.output import print_json, print_table, say
+from bakeoff.console.cli.output import print_blocks, print_json, say
 from bakeoff.core.errors import UserError
+from bakeoff.core.report import Table
 from bakeoff.core.text import one_line, plural
 
 
@@ -42,7 +43,8 @@ def list_runs(json: Json = False, db: Db = None) -> None:
             ]
             for run, left in runs
         )
-        print_table(["run", "tag", "started", "dataset", "trials>", "state", "contenders~"], rows)
+        header = ["run", "tag", "started", "dataset", "trials", "state", "contenders"]
+        print_blocks(Table("", header, list(rows), words=4, last_words=2))
 
 
 def show(

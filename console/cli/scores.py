@@ -17,8 +17,9 @@ from bakeoff.console.cli.options import (
     open_store,
     with_flags,
 )
-from bakeoff.console.cli.output import agreed, print_json, print_table, remark, say
+from bakeoff.console.cli.output import agreed, print_blocks, print_json, remark, say
 from bakeoff.core.errors import UserError
+from bakeoff.core.report import Table
 from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.config.flags import FLAGS, RESCORING
 
@@ -86,8 +87,7 @@ def _print(result: "Rescored", *, json: bool) -> None:
         + [str(number) for number in (each.scored, each.not_applicable, each.unscored)]
         for each in shown
     ]
-    if rows:
-        print_table(["score", "contender~", "mean>", "scored>", "n/a>", "unscored>"], rows)
+    print_blocks(Table("", ["score", "contender", "mean", "scored", "n/a", "unscored"], rows, words=2))
     for usage in result.judges:
         say(usage.line)
     if example := next((each.measure.name for each in shown if each.scored), None):

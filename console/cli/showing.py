@@ -5,13 +5,14 @@ import textwrap
 from collections.abc import Iterator
 
 from bakeoff.console.cli.lines import TrialLines
-from bakeoff.console.cli.output import print_json, say
+from bakeoff.console.cli.output import print_blocks, print_json, say
 from bakeoff.core.events import Event
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.text import count, dollars, duration
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
+from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report
 from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.grading.judge_usage import judge_usage
 from bakeoff.engine.run.progress import run_progress
@@ -33,8 +34,7 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
 
 def as_text(store: Store, run: Run, chosen: Filter) -> None:
     if chosen.case is not None:
-        for trial_id in store.trials.ids(chosen):
-            _transcript(store.trials.get(trial_id), store.scores.of(trial_id))
+        print_blocks(*(trial_report(TrialDetails.read(store, each)) for each in store.trials.ids(chosen)))
         return
     _settings(store, run)
     lines = TrialLines(run)
@@ -69,52 +69,3 @@ def _settings(store: Store, run: Run) -> None:
         say(f"Again: {command_for(run.experiment)}")
         if needs_file(run.experiment):
             say(textwrap.indent(experiment_toml(run.experiment).strip(), "    "))
-
-
-def _transcript(trial: Trial, scores: dict[str, Score]) -> None:
-    spent = f"{count(trial.tokens_in)} tokens in, {count(trial.tokens_out)} out, {dollars(trial.cost_usd)}"
-    say(
-        f"== {trial.contender}, repeat {trial.repeat + 1}: {trial.status}, {duration(trial.seconds)}, {spent}"
-    )
-    for event in trial.events:
-        for heading, text in _passages(event):
-            say(
-                f"[{event.seq}] {heading}"
-                + (f"\n{textwrap.indent(text.strip(), '    ')}" if text.strip() else "")
-            )
-    if isinstance(patch := trial.evidence.get("patch"), str):
-        say(f"The submitted patch\n{textwrap.indent(patch.strip(), '    ')}")
-    if trial.problem:
-        say(trial.problem)
-    for score in scores.values():
-        if score.state != "not_applicable":
-            value = score.label or (score.state if score.value is None else f"{score.value:.4g}")
-            say(f"{score.name}: {value}. {score.reason}".strip() + _pointers(score))
-    say("")
-
-
-def _pointers(score: Score) -> str:
-    return " At " + " ".join(f"[{seq}]" for seq in score.events[:12]) if score.events else ""
-
-
-def _passages(event: Event) -> Iterator[tuple[str, str]]:
-    match event.kind:
-        case "said" | "span_started":
-            yield f"{event.actor} to {event.recipient}", event.text
-        case "prompted":
-            yield f"{event.message.role} message for {event.actor}", event.message.text
-        case "model_replied":
-            if event.reply.thinking:
-                yield f"{event.actor} thinks", event.reply.thinking
-            if event.reply.text:
-                yield event.actor + (" (cut off)" if event.reply.cut else ""), event.reply.text
-        case "tool_called":
-            arguments = event.call.malformed or json.dumps(event.call.arguments, ensure_ascii=False)
-            yield (
-                f"{event.actor} calls {event.call.name}" + " (self-reported)" * event.call.self_reported,
-                arguments,
-            )
-        case "tool_returned":
-            yield "the call failed" if event.failed else "result", event.text
-        case "noted" if event.topic not in ("waiting", "resumed"):
-            yield f"note: {event.topic.replace('_', ' ')}", event.text

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from textual.color import Color
 from textual.content import Content
 from textual.theme import Theme
 
+from bakeoff.core import marks
 from bakeoff.core.experiment import Run
 from bakeoff.core.registry import entries
+from bakeoff.core.report import Tone
 from bakeoff.core.text import literal
 from bakeoff.core.trial import Status
 
@@ -43,8 +44,19 @@ LIGHT = Theme(
 
 MUTED, FAINT, KEY = "$muted", "$faint", "bold $text-primary"
 GOOD, BAD, WARN, TOOL = "$text-success", "$text-error", "$text-warning", "$text-primary"
+STYLES: dict[Tone, str] = {
+    "plain": "",
+    "strong": "bold",
+    "muted": MUTED,
+    "faint": FAINT,
+    "good": GOOD,
+    "bad": BAD,
+    "warning": WARN,
+    "accent": TOOL,
+    "border": "$line",
+}
 
-# No green or red: those say right and wrong.
+# Contenders are never green or red, because those colours mean right and wrong.
 _ON_DARK = ("#6cb6ff", "#c9a2ff", "#4fd6c8", "#ff9bcd", "#e6d27a", "#ffab70", "#a5b4fc", "#b8c4cf")
 _ON_LIGHT = ("#1f66c1", "#7c3fd0", "#08807a", "#c02a7c", "#857000", "#c2560c", "#4a52c9", "#55636f")
 
@@ -120,10 +132,12 @@ def headline(verdict: str, hues: Mapping[str, str]) -> Content:
     return styled(named(first + stop, hues).stylize_before("bold"), named(rest, hues).stylize_before(MUTED))
 
 
-class Mark(NamedTuple):
-    symbol: str
-    word: str
-    style: str
+class Mark(marks.Mark):
+    """An outcome's symbol and word, ready for the screen."""
+
+    @property
+    def style(self) -> str:
+        return STYLES[self.tone]
 
     @property
     def short(self) -> Content:
@@ -131,27 +145,14 @@ class Mark(NamedTuple):
 
     @property
     def long(self) -> Content:
-        return styled((f"{self.symbol} {self.word}", self.style))
+        return styled((self.span[0], self.style))
 
 
-RIGHT, WRONG = Mark("✓", "right", GOOD), Mark("✗", "wrong", BAD)
-PARTLY, PENDING = Mark("◐", "partly right", WARN), Mark("·", "not started", FAINT)
-_BY_STATUS: dict[Status, Mark] = {
-    "running": Mark("▸", "running", TOOL),
-    "ok": Mark("●", "answered", MUTED),
-    "truncated": Mark("⊣", "truncated", BAD),
-    "limit": Mark("⊘", "limit", BAD),
-    "failed": Mark("⊗", "failed", BAD),
-    "error": Mark("!", "error", WARN),
-    "cancelled": Mark("–", "cancelled", MUTED),
-}
-MARKS = (RIGHT, WRONG, PARTLY, *_BY_STATUS.values(), PENDING)
+PENDING, MARKS = Mark(*marks.PENDING), [Mark(*each) for each in marks.MARKS]
 
 
 def mark(status: Status, score: float | None) -> Mark:
-    if status != "ok" or score is None:
-        return _BY_STATUS[status]
-    return RIGHT if score >= 1 else WRONG if score <= 0 else PARTLY
+    return Mark(*marks.mark(status, score))
 
 
 def bar(share: float, width: int, style: str = TOOL) -> Content:

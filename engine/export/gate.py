@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bakeoff.core.report import Table
+from bakeoff.core.report import Block, Caveat, Line, Section, Table
 from bakeoff.core.text import literal, one_line, plural
 from bakeoff.engine.analysis.gate.checks import format_number
 from bakeoff.engine.analysis.gate.records import CaseResult, Check, Decision
-from bakeoff.engine.export.markdown import escaped, table_blocks
+from bakeoff.engine.export.markdown import render
 
 _MARKS = {"pass": "✓", "fail": "✗", "undecided": "?"}
 _IN_TERMINAL, _IN_FILE = 10, 100
@@ -70,20 +70,15 @@ def as_text(decision: Decision) -> str:
 
 def as_markdown(decision: Decision) -> str:
     rows = [(f"{_MARKS[each.outcome]} {each.outcome}", _title(each), each.reason) for each in decision.checks]
-    blocks = [f"## {_MARKS[decision.outcome]} {headline(decision)}", escaped(_about(decision))]
-    blocks += table_blocks(Table(title="", header=("Result", "Check", "Finding"), rows=rows, words=3))
-    blocks += [f"> Note: {escaped(warning)}" for warning in decision.warnings]
+    blocks: list[Block] = [Line([_about(decision)]), Table("", ("Result", "Check", "Finding"), rows, words=3)]
+    blocks += map(Caveat, decision.warnings)
     for check in (check for check in decision.checks if check.cases):
         paired = check.kind == "regression"
+        title = f"Cases {'that got worse' if paired else 'beyond the limit'} ({_title(check)})"
         header = ("Case", "Prompt", *(("Baseline", "Now") if paired else ("Value",)))
         cases = [(each.case, one_line(each.prompt, 120), *_figures(each)) for each in check.cases[:_IN_FILE]]
-        blocks.append(
-            f"### Cases {'that got worse' if paired else 'beyond the limit'} ({escaped(_title(check))})"
-        )
-        blocks += table_blocks(
-            Table(title="", header=header, rows=cases, words=2, notes=_rest(check, _IN_FILE))
-        )
-    return "\n\n".join(blocks) + "\n"
+        blocks.append(Table(title, header, cases, _rest(check, _IN_FILE), words=2))
+    return render([Section(f"{_MARKS[decision.outcome]} {headline(decision)}", blocks)])
 
 
 def as_junit(decision: Decision) -> str:

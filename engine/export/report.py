@@ -1,33 +1,32 @@
-"""What the Markdown and HTML reports both say."""
+"""The content of a run's report, which the Markdown and HTML exports share."""
 
 from typing import NamedTuple
 
 from bakeoff.core.experiment import Run
-from bakeoff.core.report import Table
-from bakeoff.core.text import listed, plural
+from bakeoff.core.report import Block, Code, Line, Section
+from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import Comparison, compare
-from bakeoff.engine.analysis.comparison.tables import breakdown_tables, details, summary
+from bakeoff.engine.analysis.comparison.sentences import listed
+from bakeoff.engine.analysis.comparison.tables import breakdown_tables, details
 from bakeoff.engine.analysis.comparison.views import breakdowns
-from bakeoff.engine.export.reproduction import Reproduction, reproduction
+from bakeoff.engine.export.reproduction import reproduction
 from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 
 
-class Report(NamedTuple):
+class RunReport(NamedTuple):
     title: str
     about: str
     comparison: Comparison
-    summary: Table
-    details: list[Table]
-    reproduction: Reproduction
+    details: list[Block]
 
 
-def report(store: Store, run: Run) -> Report:
+def run_report(store: Store, run: Run) -> RunReport:
     comparison = compare(store, [run.id])
     by_label = [table for each in breakdowns(store, [run.id]) for table in breakdown_tables(comparison, each)]
-    tables = [*goal_tables_of(store, [run]), *details(comparison), *by_label]
+    blocks = [*goal_tables_of(store, [run]), *details(comparison), *by_label, _how_to_reproduce(run)]
     title = f"{listed([each.label for each in run.contenders] or ['Nobody'])} on {run.dataset}"
-    return Report(title, _about(run), comparison, summary(comparison), tables, reproduction(run))
+    return Report(title, _about(run), comparison, blocks)
 
 
 def _about(run: Run) -> str:
@@ -40,3 +39,11 @@ def _about(run: Run) -> str:
         facts.append(plural(run.experiment.repeats, "repeat"))
     facts += dict.fromkeys(spec.ref for each in run.contenders for spec in each.models.values())
     return " · ".join(filter(None, [*facts, run.reason, run.note]))
+
+
+def _how_to_reproduce(run: Run) -> Section:
+    command, files, notes = reproduction(run)
+    blocks: list[Block] = [Code(command, "sh")]
+    for name, content in files.items():
+        blocks += [Line([f"{name}:"]), Code(content, "toml")]
+    return Section("Reproduce it", [*blocks, *(Line([(note, "muted")]) for note in notes)])

@@ -11,6 +11,7 @@ from bakeoff.console.tui.compare.settle import settling
 from bakeoff.console.tui.compare.state import ComparisonState, Question
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
+from bakeoff.console.tui.compare.tabs.reports import FamilyReport
 from bakeoff.console.tui.dialogs import Choose, ChooseMany, Confirm
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
@@ -20,6 +21,7 @@ from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
+from bakeoff.core.family import families
 from bakeoff.engine.store import Store
 
 
@@ -39,7 +41,8 @@ class ComparePage(Page):
 
     def body(self) -> ComposeResult:
         self.verdict, self.strip = Painted(self._verdict, id="verdict"), Painted(self._strip, id="tabs")
-        self.tabs = self._every_tab = [tab(self) for tab in TABS]
+        first, *rest = (tab(self) for tab in TABS)
+        self.tabs = self._every_tab = [first, *(FamilyReport(self, each) for each in families()), *rest]
         yield self.verdict
         yield self.strip
         yield from self.tabs

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 
 from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.styling import MUTED, styled
-from bakeoff.console.tui.widgets.blocks import Block, Drawn, Heading, Text, fit, wrap
+from bakeoff.console.tui.widgets.blocks import wrap
+from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
-from bakeoff.engine.analysis.comparison.tables import Table as Figures
+from bakeoff.console.tui.widgets.render import render
+from bakeoff.core.report import Block
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.compare.page import ComparePage
@@ -46,28 +49,12 @@ class Tab(Vertical):
         self.notes.repaint()
 
 
-def figures(compared: ComparisonState, table: Figures, *, first: bool = False) -> Iterator[Block]:
-    """One of the tables that reports and the command line show too."""
-    yield Heading(table.title, gap=not first)
-    if table.rows:
-        yield Drawn(lambda width: _grid(compared, table, width))
-    yield from (Text(compared.coloured(note).stylize_before(MUTED)) for note in table.notes)
+class ReportTab(Tab):
+    """A tab that shows report blocks."""
 
+    def compose(self) -> ComposeResult:
+        self.document = Document()
+        yield self.document
 
-def _grid(compared: ComparisonState, table: Figures, width: int) -> Iterator[Content]:
-    """Columns that do not fit follow below, again led by those that name the row."""
-    cells = [[compared.coloured(cell).stylize_before(MUTED) for cell in table.header]]
-    cells += [list(map(compared.coloured, row)) for row in table.rows]
-    widths = [
-        min(width * 2 // 5, max(cell.cell_length for cell in column)) for column in zip(*cells, strict=True)
-    ]
-    left = list(range(table.words, len(widths)))
-    while left:
-        shown = [*range(table.words), left.pop(0)]
-        while left and sum(widths[column] + 2 for column in (*shown, left[0])) - 2 <= width:
-            shown.append(left.pop(0))
-        for row in cells:
-            yield styled("  ").join(
-                fit(row[column], widths[column], right=column >= table.words) for column in shown
-            )
-        yield from [styled()] * bool(left)
+    def show(self, blocks: Iterable[Block]) -> None:
+        self.document.show(render(blocks, self.compared.colours), keep_place=True)

@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from textual.content import Content
 
 from bakeoff.console.tui.styling import BAD, FAINT, MUTED, WARN, styled
-from bakeoff.console.tui.transcript.entries import Aside, Entry, Letter, Passage, ReplyEntry, ToolEntry
-from bakeoff.console.tui.transcript.plan import PlanEntry
+from bakeoff.console.tui.transcript.entries import Entry, FoldedEntry, MessageEntry, PlanEntry, ReplyEntry, TextEntry, ToolEntry
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.core import events as ev
 from bakeoff.core.environment import SIMULATOR
+from bakeoff.core.report import Passage
+from bakeoff.core.transcript import passages_of
+
+_NOTES = {"violation": ("↺ ", WARN), "traceback": ("! ", BAD), "note": ("· ", f"italic {MUTED}")}
 
 
 @dataclass
@@ -70,7 +73,7 @@ class Transcript:
         if isinstance(event, ev.Noted) and event.plan:
             self._plan = PlanEntry(event)
             if span.last is None:
-                self._place(Passage("", event.actor, f"bold {self._colour}"), span)
+                self._place(TextEntry("", event.actor, f"bold {self._colour}"), span)
             self.blocks.append(self._plan)
         elif self._plan and isinstance(event, ev.Answered) and event.final:
             span.last, self._plan = self._plan, None
@@ -92,7 +95,7 @@ class Transcript:
                 if event.topic == "retry":
                     reply.void()
                     reply.waiting = "waiting to try again"
-                    self._place(Passage(("↻ ", WARN), event.text, WARN), span, before=reply)
+                    self._place(TextEntry(("↻ ", WARN), event.text, WARN), span, before=reply)
                 return reply
             case ev.ToolReturned() if isinstance(tool := self.by_seq.get(event.call), ToolEntry):
                 tool.returned = event
@@ -118,47 +121,43 @@ class Transcript:
                     asker.touch()
                 span.tool = ToolEntry(event.call)
                 return span.tool
-            case ev.SpanStarted():
-                name = (event.recipient or "sub-agent", f"bold {self._colour}")
-                return Aside(name, event.text) if self._whole else Passage("", name[0], name[1])
-            case ev.Said() if self._whole or self.blocks or event.actor != ev.USER:
-                return self._letter(event, span)
-            case ev.Prompted() if self._whole:
-                return Aside((f"{event.message.role} prompt", MUTED), event.message.text)
-            case ev.Noted(plan=()):
-                return self._note(event)
-            case ev.SpanEnded() | ev.Answered() if event.text.strip() not in ("", span.said):
-                span.said = event.text.strip()
-                if isinstance(event, ev.SpanEnded):
-                    return Passage(("↩ ", MUTED), event.text)
-                return Passage(("◆ " if event.final else "◇ ", self._colour), event.text, long=event.final)
-        return None
-
-    def _letter(self, event: ev.Said, span: _Span) -> Entry | None:
-        if span.tool and not span.tool.returned and event.text:
-            if event.actor == ev.ROOT and event.text in span.tool.call.arguments.values():
+            case ev.Noted(topic="cached") | ev.Noted(plan=[_, *_]):
                 return None
-            span.tool.letters += (f"{event.actor}: {event.text}",)
-        to = "" if event.recipient in (None, ev.ROOT) else f" → {event.recipient}"
-        return Letter(f"{event.actor}{to}", event.text)
+        return next((self._text_entry(each, event, span) for each in passages_of(event)), None)
 
-    def _note(self, note: ev.Noted) -> Entry | None:
-        match note.topic:
-            case "violation":
-                return Passage(("↺ ", WARN), note.text, WARN)
-            case "traceback":
-                return Passage(("! ", BAD), note.text, BAD, long=True)
-            case "text_tools":
-                return Aside(("tools offered as text", FAINT), note.text)
-            case "info" | "retry" | "unseen_tools" | "unseen_models":
-                return Passage(("· ", MUTED), note.text, f"italic {MUTED}")
+    def _text_entry(self, passage: Passage, event: ev.Event, span: _Span) -> Entry | None:
+        """How a passage that never changes is shown, if it is."""
+        kind, text = passage.kind, passage.text
+        match kind:
+            case "handover":
+                name = (event.recipient or "sub-agent", f"bold {self._colour}")
+                return FoldedEntry(name, text) if self._whole else TextEntry("", *name)
+            case "task" | "message" if self._whole or self.blocks or kind == "message":
+                return self._message(event, text, span)
+            case "prompt" if self._whole or isinstance(event, ev.Noted):
+                return FoldedEntry((passage.heading.removesuffix(f" for {event.actor}"), MUTED), text)
+            case "violation" | "traceback" | "note":
+                sign, style = _NOTES[kind]
+                return TextEntry((sign, style), text, style, long=kind == "traceback")
+            case "report" | "draft" | "answer" if text.strip() not in ("", span.said):
+                span.said = text.strip()
+                lead = ("↩ ", MUTED) if kind == "report" else ("◇ " if kind == "draft" else "◆ ", self._colour)
+                return TextEntry(lead, text, long=kind == "answer")
         return None
+
+    def _message(self, event: ev.Event, text: str, span: _Span) -> Entry | None:
+        if span.tool and not span.tool.returned and text:
+            if event.actor == ev.ROOT and text in span.tool.call.arguments.values():
+                return None
+            span.tool.messages += (f"{event.actor}: {text}",)
+        to = "" if event.recipient in (None, ev.ROOT) else f" → {event.recipient}"
+        return MessageEntry(f"{event.actor}{to}", text)
 
     def _name_speaker(self, event: ev.Event, span: _Span) -> None:
         """Agents that talk as peers share a span, so only a name tells whose turn it is."""
         if event.actor != span.actor and isinstance(event, ev.ModelCalled | ev.ModelReplied | ev.ToolCalled):
             span.actor = event.actor
-            self._place(Passage("", event.actor, f"bold {self._colour}"), span)
+            self._place(TextEntry("", event.actor, f"bold {self._colour}"), span)
 
     def _place(self, entry: Entry, span: _Span, before: Entry | None = None) -> None:
         entry.gutter, previous = span.gutter, span.last

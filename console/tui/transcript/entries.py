@@ -1,21 +1,24 @@
 """What a transcript is made of. Entries change in place as their events arrive."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from textual.content import Content
 
-from bakeoff.console.tui.styling import BAD, FAINT, MUTED, TOOL, WARN, Part, printable, styled
-from bakeoff.console.tui.widgets.blocks import Block, Flow, fit, wrap
-from bakeoff.core.events import Streamed, ToolReturned
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, Part, printable, styled
+from bakeoff.console.tui.widgets.blocks import Block, Flow, apart, fit, wrap
+from bakeoff.console.tui.widgets.render import content
+from bakeoff.core.transcript import call_spans
+from bakeoff.core.events import Event, ModelReplied, Noted, SpanEnded, SpanStarted, Streamed, ToolReturned
+from bakeoff.core.plan_progress import plan_progress
 from bakeoff.core.model import Reply, ToolCall
 from bakeoff.core.text import count, duration, one_line, plural
 
 _FOLDED_LINES = 6
 _MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:\s*(?:\S+$)?", re.IGNORECASE)
 _CUT = {"length": "cut off: out of tokens", "repetition": "cut off: it repeated itself"}
+_PLAN_STATES = {"not begun": ("○", FAINT), "begun": ("▸", TOOL), "done": ("✓", GOOD), "cut short": ("✗", BAD)}
 
 
 def tokens_in(text: str) -> int:
@@ -23,18 +26,8 @@ def tokens_in(text: str) -> int:
     return (len(text) + 3) // 4
 
 
-def arguments(given: Mapping[str, object]) -> str:
-    values = {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in given.items()
-    }
-    return next(iter(values.values())) if len(values) == 1 else ", ".join(map("=".join, values.items()))
-
-
 def call_text(call: ToolCall) -> Content:
-    written = arguments(call.arguments) if call.malformed is None else call.malformed
-    marks = " (written as text)" * call.recovered + " (self-reported)" * call.self_reported
-    return styled((call.name, f"bold {TOOL}"), " ", written, (marks, FAINT))
+    return content(call_spans(call)).stylize("bold", 0, len(call.name))
 
 
 class Entry(Block):
@@ -70,7 +63,7 @@ class Entry(Block):
 
 
 @dataclass(eq=False)
-class Passage(Entry):
+class TextEntry(Entry):
     lead: Part
     text: str
     style: str = ""
@@ -83,7 +76,7 @@ class Passage(Entry):
 
 
 @dataclass(eq=False)
-class Letter(Entry):
+class MessageEntry(Entry):
     """A message from one party to another."""
 
     parties: str
@@ -95,18 +88,17 @@ class Letter(Entry):
 
 
 @dataclass(eq=False)
-class Aside(Entry):
+class FoldedEntry(Entry):
     """A title, with text that is folded away."""
 
     title: Part
     text: str
-    style: str = MUTED
 
     def body(self, width: int) -> Iterator[Content]:
         sign = ("▾ " if self.opened else "▸ ", FAINT)
         if self.opened:
             yield styled(sign, self.title)
-            yield from wrap(styled((self.text.strip(), self.style)), width, "  ")
+            yield from wrap(styled((self.text.strip(), MUTED)), width, "  ")
         else:
             yield fit(styled(sign, self.title, "  ", (one_line(self.text, width), FAINT)), width)
 
@@ -115,13 +107,13 @@ class Aside(Entry):
 class ToolEntry(Entry):
     call: ToolCall
     returned: ToolReturned | None = None
-    letters: tuple[str, ...] = ()
+    messages: tuple[str, ...] = ()
     """What people said while it ran. That is shown below it, so its result need not repeat it."""
 
     def body(self, width: int) -> Iterator[Content]:
         yield from self.clipped(call_text(self.call), width, ("⚙ ", TOOL))
         if result := self.returned:
-            lines = [line for line in result.text.strip().split("\n") if not line.endswith(self.letters)]
+            lines = [line for line in result.text.strip().split("\n") if not line.endswith(self.messages)]
             if not lines:
                 return
             took = f"  {duration(result.seconds)}" if result.seconds is not None else ""
@@ -202,3 +194,27 @@ def _thought(line: str) -> Content:
 
 def _spoken(line: str) -> Content:
     return styled(line).highlight_regex(_MARKED, style="bold")
+
+
+class PlanEntry(Entry):
+    """A team's plan, with how far each sub-task has got and what it has spent."""
+
+    def __init__(self, announced: Noted) -> None:
+        self._events: list[Event] = [announced]
+
+    def follow(self, event: Event) -> None:
+        if isinstance(event, SpanStarted | SpanEnded | ModelReplied):
+            self._events.append(event)
+            self.touch()
+
+    def body(self, width: int) -> Iterator[Content]:
+        progress = plan_progress(self._events)
+        done = sum(each.state == "done" for each in progress)
+        yield styled(("plan", "bold"), (f" {done} of {len(progress)} done", MUTED))
+        for step, state, _, _, tokens in progress:
+            spent = styled((f"{step.actor} · {count(tokens)} tok" if tokens else step.actor, MUTED))
+            yield apart(styled(_PLAN_STATES[state], " ", f"{step.id}. {one_line(step.task, 200)}"), spent, width)
+            if self.opened:
+                after = f"After {', '.join(step.needs)}. " if step.needs else ""
+                about = f"{step.task}\n{after}Tools: {', '.join(step.tools) or 'all'}. {step.why}"
+                yield from wrap(styled((about, MUTED)), width, "  ")

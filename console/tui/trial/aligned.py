@@ -10,9 +10,8 @@ from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import BACK, Page
-from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
-from bakeoff.console.tui.trial.details import TrialDetails
-from bakeoff.console.tui.trial.findings import extracted
+from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, colours_of, dotted, mark, styled
+from bakeoff.engine.analysis.trial_report import TrialDetails, extracted
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text, beside, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
@@ -40,7 +39,7 @@ class AlignedPage(Page):
     def __init__(self, left: int, right: int) -> None:
         super().__init__()
         self._ids = left, right
-        self._dossiers: list[TrialDetails] = []
+        self._trials: list[TrialDetails] = []
         self._first: Block | None = None
         self.heads, self.document = Painted(self._heads, id="heads"), Document("Step by step")
 
@@ -56,7 +55,7 @@ class AlignedPage(Page):
             left, right = (TrialDetails.read(store, trial) for trial in self._ids)
             return [left, right], align(left.trial, right.trial)
 
-        self._dossiers, alignment = await self.app_state.ask(read)
+        self._trials, alignment = await self.app_state.ask(read)
         blocks: list[Block] = [Drawn(partial(_row, row)) for row in alignment.rows]
         if (first := alignment.first_difference) is None:
             blocks.insert(0, Text(("✓ They did the same at every step.", GOOD)))
@@ -65,23 +64,14 @@ class AlignedPage(Page):
                 lambda width: [styled((f" first difference, at step {first + 1} ".center(width, "─"), WARN))]
             )
             blocks.insert(first, self._first)
-        if len({details.case.key for details in self._dossiers}) > 1:
+        if len({details.case.key for details in self._trials}) > 1:
             blocks.insert(0, Text(("These are trials of different cases.", WARN)))
         self.document.show(blocks)
         self.heads.repaint()
         self.action_first()
 
     def _heads(self, width: int) -> list[Content]:
-        heads = [
-            [
-                dotted(
-                    (each.trial.contender, f"bold {each.colour}"),
-                    styled(each.mark.short, " ", (extracted(each.scores) or each.mark.word, each.mark.style)),
-                    (f"{each.run.id} case {each.trial.case}", MUTED),
-                )
-            ]
-            for each in self._dossiers
-        ]
+        heads = [[_head(each)] for each in self._trials]
         return beside(heads, [(width - 3) // 2] * len(heads), "   ")
 
     def action_first(self) -> None:
@@ -89,7 +79,17 @@ class AlignedPage(Page):
             self.document.reveal(self._first)
 
     def subject(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(each.run.id for each in self._dossiers))
+        return tuple(dict.fromkeys(each.run.id for each in self._trials))
+
+
+def _head(details: TrialDetails) -> Content:
+    trial, primary = details.trial, details.primary
+    outcome = mark(trial.status, primary.value if primary else None)
+    return dotted(
+        (trial.contender, f"bold {colours_of(details.run)[trial.contender]}"),
+        (f"{outcome.symbol} {extracted(details.scores) or outcome.word}", outcome.style),
+        (f"{trial.run} case {trial.case}", MUTED),
+    )
 
 
 def _row(row: Row, width: int) -> list[Content]:

@@ -9,26 +9,17 @@ from textual.containers import Container
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import BACK, COMPARE, Page
-from bakeoff.console.tui.styling import FAINT, clickable, dotted, styled
+from bakeoff.console.tui.styling import FAINT, clickable, colours_of, dotted, styled
 from bakeoff.console.tui.topbar import caption
-from bakeoff.console.tui.trial.details import TrialDetails
-from bakeoff.console.tui.trial.evidence import Pointer, pointers
-from bakeoff.console.tui.trial.sections import SECTIONS
-from bakeoff.console.tui.trial.views import VIEWS, transcript
-from bakeoff.console.tui.widgets.blocks import Block, Heading
+from bakeoff.engine.analysis.trial_report import TrialDetails, trial_sections
+from bakeoff.console.tui.widgets.render import render
+from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, transcript
+from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.console.tui.widgets.document import Document, Outline
 from bakeoff.core.errors import UserError
 from bakeoff.engine.store import Store
 
 _FIRST_EVENTS = 400
-
-
-def findings(details: TrialDetails) -> list[Block]:
-    blocks: list[Block] = []
-    for title, section in SECTIONS.items():
-        if own := list(section(details)):
-            blocks += [Heading(title), *own] if title else own
-    return blocks
 
 
 class TrialPage(Page):
@@ -87,7 +78,7 @@ class TrialPage(Page):
         return TrialDetails.read(store, trial, most=most)
 
     def findings(self, details: TrialDetails) -> list[Block]:
-        return findings(details)
+        return render(trial_sections(details))
 
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
@@ -100,7 +91,7 @@ class TrialPage(Page):
         self.reader.border_subtitle = dotted(self._about, place)
         repeat = f"repeat {trial.repeat + 1}" if run.experiment.repeats > 1 else ""
         self.summary.border_title = dotted(
-            (trial.contender, f"bold {details.colour}"), f"case {trial.case}", repeat
+            (trial.contender, f"bold {colours_of(run)[trial.contender]}"), f"case {trial.case}", repeat
         )
 
         self.summary.show(self.findings(details), keep_place=keep_place)

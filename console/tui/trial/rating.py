@@ -9,9 +9,9 @@ from textual.content import Content
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, dotted, styled
-from bakeoff.console.tui.trial.details import TrialDetails
+from bakeoff.engine.analysis.trial_report import TrialDetails, task_section
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.console.tui.trial.page import TrialPage
-from bakeoff.console.tui.trial.sections.outcome import task
 from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.score import Measure
@@ -57,7 +57,7 @@ class RatingPage(TrialPage):
             fact("rated", dotted(*own) or ("not yet", FAINT)),
             *([fact("expected", expected)] if expected else ()),
             Heading("Task"),
-            *task(details),
+            *render(task_section(details.case).blocks),
         ]
 
     def _scale(self, width: int) -> list[Content]:
@@ -73,7 +73,7 @@ class RatingPage(TrialPage):
         return action not in ("rating", "evidence", "reasons", "replay", "golden", "compare", "export")
 
     def action_rate(self, rating: int | None) -> None:
-        # The dossier's own trial: after an arrow key, the next one may not be on screen yet.
+        # Rate the trial that is shown: after an arrow key, the next one may not be on screen yet.
         if (details := self.details) is None:
             return
         if details.trial.status not in COUNTED:

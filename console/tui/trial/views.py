@@ -1,24 +1,55 @@
-"""Ways to read a trial's events."""
+"""The three views of a trial's events: the transcript, the exact prompts and the raw events."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, Part, dotted, styled
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, Part, colours_of, dotted, styled
 from bakeoff.console.tui.transcript.builder import Transcript
-from bakeoff.console.tui.transcript.entries import Passage
-from bakeoff.console.tui.trial.details import TrialDetails
-from bakeoff.console.tui.trial.evidence import Pointer
-from bakeoff.console.tui.trial.findings import cause
+from bakeoff.console.tui.transcript.entries import TextEntry
+from bakeoff.engine.analysis.trial_report import TrialDetails, cause
+from bakeoff.scoring.judge.steps import step_numbers
+from bakeoff.core.score import Score
+from typing import NamedTuple
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
 from bakeoff.core.events import Event, ModelCalled
 from bakeoff.core.text import one_line
 from bakeoff.core.transcript import prompt_of
 
 
+class Pointer(NamedTuple):
+    """An event that the reason of a score refers to."""
+
+    score: str
+    seq: int
+    remark: str
+
+
+def pointers(details: TrialDetails) -> list[Pointer]:
+    """The events that the scores refer to, score by score."""
+    numbers = step_numbers(details.trial.events)
+    return [
+        Pointer(score.name, seq, _remark(score, numbers.get(seq)))
+        for score in details.scores.values()
+        for seq in score.events
+    ]
+
+
+def _remark(score: Score, number: int | None) -> str:
+    """What the score says of that step, if it judged steps one by one; else its whole reason."""
+    parts = score.details.get("parts")
+    own = [
+        str(part["remark"])
+        for part in (parts if isinstance(parts, list) else ())
+        if isinstance(part, dict) and part.get("place") == f"step {number}" and part.get("value") != 1
+    ]
+    place = f", step {number}" if number else ""
+    return f"{score.name}{place}: {one_line(' '.join(own) or score.reason, 400)}"
+
+
 def transcript(details: TrialDetails, pointer: Pointer | None = None) -> list[Block]:
     """The step that `pointer`, or else the trial's cause, points at is marked."""
-    built = Transcript(details.colour, whole=True)
+    built = Transcript(colours_of(details.run)[details.trial.contender], whole=True)
     for event in details.trial.events:
         built.add(event)
     built.end()
@@ -28,7 +59,7 @@ def transcript(details: TrialDetails, pointer: Pointer | None = None) -> list[Bl
     elif found and (entry := built.by_seq.get(max(found.events, default=0))):
         entry.remark = found.label or ""
     if not built.blocks and details.trial.answer:
-        return [Passage("", details.trial.answer, long=True)]
+        return [TextEntry("", details.trial.answer, long=True)]
     return built.blocks
 
 
@@ -36,12 +67,9 @@ def prompts(details: TrialDetails) -> list[Block]:
     """Exactly what each model call was sent."""
     by_seq = {event.seq: event for event in details.trial.events}
     calls = [event for event in details.trial.events if isinstance(event, ModelCalled)]
+    colour = colours_of(details.run)[details.trial.contender]
     return [
-        Fold(
-            partial(_call_title, number, call, details.colour),
-            partial(_sent, call, by_seq),
-            opened=number == 1,
-        )
+        Fold(partial(_call_title, number, call, colour), partial(_sent, call, by_seq), opened=number == 1)
         for number, call in enumerate(calls, 1)
     ]
 

@@ -119,11 +119,11 @@ class Text(Block):
 
 class Heading(Block):
     def __init__(self, title: str, *, gap: bool = True) -> None:
-        self._title, self._gap = title, gap
+        self._title, self.gap = title, gap
 
     def draw(self, width: int) -> list[Content]:
         line = styled((self._title, f"bold {MUTED}"), " ", ("─" * width, "$line")).truncate(width)
-        return [styled(), line] if self._gap else [line]
+        return [styled(), line] if self.gap else [line]
 
 
 class Fold(Block):

@@ -1,8 +1,8 @@
-"""A comparison as tables of plain text, which the command line and the reports each draw their own way."""
+"""A comparison as report blocks."""
 
 from collections.abc import Iterator
 
-from bakeoff.core.report import Table
+from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, quantity
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Standing
 from bakeoff.engine.analysis.comparison.sentences import gap, roughly, span
@@ -10,10 +10,16 @@ from bakeoff.engine.analysis.comparison.sentences import gap, roughly, span
 UNBEATEN = "*"
 
 
+def verdict_blocks(comparison: Comparison) -> list[Block]:
+    """The verdict, the summary table and the warnings."""
+    return [Line([(comparison.verdict, "strong")]), summary(comparison), *map(Caveat, comparison.warnings)]
+
+
 def summary(comparison: Comparison) -> Table:
+    """A row per contender, with its main figures."""
     binary = any(each.correct is not None for each in comparison.contenders)
     right = comparison.score == "correct"
-    tally = ("Correct" if right else "Scored 1") if binary else "Cases"
+    tally = ("Correct" if right else "Passed") if binary else "Cases"
     marked = {True, False} <= {each.unbeaten for each in comparison.contenders}
     rows = [
         [
@@ -36,12 +42,12 @@ def summary(comparison: Comparison) -> Table:
     notes += [usage.line for usage in comparison.judges]
     score = f"{'Accuracy' if right else comparison.score} (95%)"
     return Table(
-        "Contenders", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes
+        "", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes
     )
 
 
 def details(comparison: Comparison) -> list[Table]:
-    """All that there is to say beyond the summary."""
+    """The tables that explain the summary."""
     tables = [
         _pairs(comparison),
         _gap(comparison),
@@ -94,13 +100,13 @@ def _gap_name(comparison: Comparison) -> str:
 
 
 def _causes(comparison: Comparison) -> Table:
-    """Left out where the gap by cause already has everyone."""
+    """Wrong trials by cause. Empty for two contenders, whose counts are in the gap by cause."""
     diagnosed = [each for each in comparison.contenders if each.causes]
     if len(comparison.contenders) == 2 and comparison.pairs[0].causes:
         diagnosed = []
     names = dict.fromkeys(cause for each in diagnosed for cause in each.causes)
     rows = [[name, *(f"{each.causes.get(name, 0):,}" for each in diagnosed)] for name in names]
-    return _upright(Table("Wrong trials by cause", ["Cause", *(each.contender for each in diagnosed)], rows))
+    return _narrower(Table("Wrong trials by cause", ["Cause", *(each.contender for each in diagnosed)], rows))
 
 
 def _gap(comparison: Comparison) -> Table:
@@ -144,11 +150,11 @@ def _scores(comparison: Comparison) -> Table:
         if any(each.scores[measure.name] is not None for each in comparison.contenders)
     ]
     header = ["Score", *(each.contender for each in comparison.contenders)]
-    return _upright(Table("Other scores", header, rows))
+    return _narrower(Table("Other scores", header, rows))
 
 
-def _upright(table: Table) -> Table:
-    """With a column per contender, unless a row each is narrower."""
+def _narrower(table: Table) -> Table:
+    """Transposes a table with a column per contender, if that makes it narrower."""
     if not table.rows or len(table.header) - 1 <= max(4, len(table.rows)):
         return table
     header, *rows = zip(["Contender", *table.header[1:]], *table.rows, strict=True)
@@ -180,7 +186,7 @@ def breakdown_tables(comparison: Comparison, breakdown: Breakdown) -> list[Table
             ]
             for group in breakdown.groups
         ]
-        tables = [_upright(Table(f"By {breakdown.by[0]}", [f"{breakdown.by[0]} (cases)", *names], rows))]
+        tables = [_narrower(Table(f"By {breakdown.by[0]}", [f"{breakdown.by[0]} (cases)", *names], rows))]
     else:
         tables = [_grid(breakdown, name, unit) for name in names]
     for label in breakdown.by:

@@ -1,4 +1,4 @@
-"""The tabs of the Compare screen, in order."""
+"""The tabs of the Compare screen, in order. The reports of task families follow the first."""
 
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import (
@@ -6,10 +6,9 @@ from bakeoff.console.tui.compare.tabs import (
     cases,
     causes,
     cost,
-    details,
-    goals,
     labels,
     latency,
+    reports,
     roles,
     scores,
     trend,
@@ -18,7 +17,6 @@ from bakeoff.console.tui.compare.tabs import (
 
 TABS: tuple[type[Tab], ...] = (
     verdict.Verdict,
-    goals.Goals,
     causes.Causes,
     cases.Cases,
     scores.Scores,
@@ -27,6 +25,6 @@ TABS: tuple[type[Tab], ...] = (
     cost.Cost,
     latency.Latency,
     trend.Trend,
-    details.Details,
+    reports.Details,
     agreement.Agreement,
 )

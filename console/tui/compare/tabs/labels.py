@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 
 from bakeoff.console.tui.compare.scales import scale
 from bakeoff.console.tui.compare.state import ComparisonState
-from bakeoff.console.tui.compare.tab import Tab, figures
+from bakeoff.console.tui.compare.tab import ReportTab
 from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
@@ -17,7 +17,7 @@ from bakeoff.engine.analysis.comparison.tables import breakdown_tables
 _NO_LABELS = "These cases have no labels. Further columns of a dataset become labels."
 
 
-class Labels(Tab):
+class Labels(ReportTab):
     heading = "Labels"
     BINDINGS = keys(
         key("b", "by", "by label", "Choose one label to break the score down by, or two for a grid")
@@ -42,11 +42,7 @@ class Labels(Tab):
                 )
             )
             self._breakdown = found.breakdown
-        tables = breakdown_tables(found, found.breakdown) if found and found.breakdown else []
-        self.document.show(
-            [b for table in tables for b in figures(compared, table, first=table is tables[0])],
-            keep_place=True,
-        )
+        self.show(breakdown_tables(found, found.breakdown) if found and found.breakdown else [])
         bars = len(self._breakdown.groups) * (len(compared.colours) + 1) if self._breakdown else 0
         self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
         self.document.set_class(self.chart.display, "under-chart")

@@ -10,6 +10,7 @@ from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
+from bakeoff.core.report import toned
 from bakeoff.engine.analysis.comparison.tables import summary
 from bakeoff.engine.store.filters import Filter
 
@@ -34,7 +35,7 @@ class Verdict(Tab):
                     if place == 0
                     else "bold" * (place == 2)
                 )
-                return figures.rows[row][place], style
+                return toned(figures.rows[row][place])[0], style
 
             return Column(figures.header[place], cell, most=44, right=place >= figures.words)
 

@@ -1,0 +1,199 @@
+"""The report on one trial: its outcome, task, scores, usage and set-up, as report blocks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bakeoff.core.case import Case
+from bakeoff.core.events import ModelReplied
+from bakeoff.core.experiment import Run
+from bakeoff.core.family import families
+from bakeoff.core.marks import mark
+from bakeoff.core.report import Block, Code, Line, Section, Span, Table, Tone, dotted, fact, text_of
+from bakeoff.core.score import Measure, Score
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, one_line, plural, quantity
+from bakeoff.core.transcript import arguments_text, call_spans, passages, spend_of
+from bakeoff.core.trial import MAIN, Spend, Trial
+from bakeoff.engine.store import Store
+from bakeoff.scoring.trajectory import aligned_turns
+
+_LONGEST_PROMPT = 1500
+_MOST_CITED_EVENTS = 12
+_MATCHES: dict[str, Span] = {
+    "matched": ("✓ matched", "good"),
+    "out_of_order": ("↕ out of order", "warning"),
+    "other_arguments": ("≠ other arguments", "warning"),
+    "missing": ("✗ missing", "bad"),
+    "extra": ("+ extra", "bad"),
+}
+
+
+@dataclass(frozen=True)
+class TrialDetails:
+    """Everything that is stored about one trial."""
+
+    run: Run
+    case: Case
+    trial: Trial
+    scores: dict[str, Score]
+    measures: dict[str, Measure]
+
+    @classmethod
+    def read(cls, store: Store, trial_id: int, *, most: int = -1) -> Self:
+        """Reads at most `most` events, or all of them if the case has reference calls to compare with."""
+        trial = store.trials.get(trial_id, events=False)
+        run = store.runs.get(trial.run)
+        case = store.runs.case(run.id, trial.case)
+        most = -1 if any(turn.calls is not None for turn in case.turns) else most
+        trial = trial.model_copy(update={"events": store.trials.events(trial_id, count=most)})
+        return cls(run, case, trial, store.scores.of(trial_id), store.scores.measures(run.id))
+
+    @property
+    def primary(self) -> Score | None:
+        return self.scores.get(self.run.primary)
+
+
+def extracted(scores: Mapping[str, Score]) -> str | None:
+    """The text that a scorer took as the answer."""
+    found = (score.details.get("extracted") for score in scores.values())
+    return next((text for text in found if isinstance(text, str)), None)
+
+
+def cause(scores: Mapping[str, Score]) -> Score | None:
+    """The diagnosis of a wrong answer, if there is one."""
+    score = scores.get("cause")
+    return score if score and score.label else None
+
+
+def what_went_wrong(trial: Trial, scores: Mapping[str, Score]) -> list[Line]:
+    """One line, or none for a trial that went well."""
+    if found := cause(scores):
+        return [Line([(f"▲ {found.label}", "bad"), "  ", (found.reason, "muted")])]
+    return [Line([mark(trial.status, None).span, "  ", (trial.problem, "muted")])] if trial.problem else []
+
+
+def trial_report(details: TrialDetails) -> Section:
+    """The transcript and then the findings, without the scores that do not apply."""
+    trial, found = details.trial, cause(details.scores)
+    applicable = {name: score for name, score in details.scores.items() if score.state != "not_applicable"}
+    return Section(
+        f"== {trial.contender}, case {trial.case}, repeat {trial.repeat + 1}: {trial.status}",
+        [
+            *passages(trial, found.events if found else ()),
+            *trial_sections(replace(details, scores=applicable), cite_events=True),
+        ],
+    )
+
+
+def trial_sections(details: TrialDetails, *, cite_events: bool = False) -> list[Section]:
+    """The findings on a trial, without empty sections. `cite_events` suits a numbered transcript."""
+    case, trial = details.case, details.trial
+    patch = trial.evidence.get("patch")
+    sections = [
+        Section("", list(_outcome(details))),
+        task_section(case),
+        Section("Tool calls against the reference", list(_reference_calls(details))),
+        *(each for family in families() for each in family.trial_sections(case, trial, details.scores)),
+        Section("Scores", list(_scores(details, cite_events))),
+        Section("Patch", [Code(patch, "diff")] if isinstance(patch, str) and patch.strip() else []),
+        Section("Spent", [] if trial.status == "running" else list(_spending(details))),
+        Section("Set-up", list(_setup(details))),
+    ]
+    return [section for section in sections if section.blocks]
+
+
+def _outcome(details: TrialDetails) -> Iterator[Block]:
+    trial, primary = details.trial, details.primary
+    found = primary.details if primary else {}
+    outcome = mark(trial.status, primary.value if primary else None)
+    yield Line([outcome.span, "  ", (primary.reason if primary else "", "muted")])
+    yield from what_went_wrong(trial, details.scores)
+    if trial.problem and cause(details.scores):
+        yield fact("problem", trial.problem)
+    if (answer := extracted(details.scores)) is not None:
+        rule = f"  by rule: {found['rule']}" if found.get("rule") else ""
+        yield fact("extracted", (answer, "strong"), (rule, "faint"))
+    elif trial.answer:
+        yield fact("answer", one_line(trial.answer, 300))
+    if (expected := found.get("expected", details.case.expected)) is not None:
+        yield fact("expected", (str(expected), "strong"))
+
+
+def task_section(case: Case) -> Section:
+    lines = [
+        Line(
+            [turn.prompt[:_LONGEST_PROMPT] + "…" * (len(turn.prompt) > _LONGEST_PROMPT)],
+            lead=[(f"{number}. ", "muted")] if case.followups else [],
+        )
+        for number, turn in enumerate(case.turns, 1)
+    ]
+    labels = dotted(*((f"{name}={value}", "muted") for name, value in case.labels.items()))
+    return Section("Task", [*lines, Line(labels)] if labels else lines)
+
+
+def _reference_calls(details: TrialDetails) -> Iterator[Block]:
+    if all(turn.calls is None for turn in details.case.turns):
+        return
+    names_only = any(score.settings.get("names_only") for score in details.scores.values())
+    for number, pairs in enumerate(aligned_turns(details.case, details.trial, names_only), 1):
+        if pairs is not None and details.case.followups:
+            yield Line([(f"turn {number}", "muted")])
+        rows = [
+            [
+                _MATCHES[pair.kind],
+                f"{call.name} {arguments_text(call.arguments or {})}" if (call := pair.reference) else UNKNOWN,
+                text_of(call_spans(pair.made)) if pair.made else UNKNOWN,
+            ]
+            for pair in pairs or ()
+        ]
+        if rows:
+            yield Table("", ["", "reference", "made"], rows, words=3)
+        elif pairs is not None:
+            yield Line([("✓ no calls, as expected", "good")])
+
+
+def _scores(details: TrialDetails, cite_events: bool) -> Iterator[Block]:
+    for score in sorted(details.scores.values(), key=lambda score: score.state == "not_applicable"):
+        measure = details.measures.get(score.name)
+        value = quantity(score.value, measure.unit if measure else "number")
+        tones: tuple[Tone, Tone, Tone] = ("plain", "strong", "muted")
+        if score.state != "scored":
+            value, tones = score.state.replace("_", " "), ("muted", "faint", "faint")
+        elif score.value is None:
+            value = score.label or ""
+        remarks = f"  judged by {score.judge}" if score.judge else ""
+        if cite_events and score.events:
+            remarks += "  at " + " ".join(f"[{seq}]" for seq in score.events[:_MOST_CITED_EVENTS])
+        yield Line([(score.name, tones[0]), "  ", (value, tones[1]), (remarks, "faint")])
+        if score.reason:
+            yield Line([(score.reason, tones[2])], lead=["  "])
+
+
+def _spending(details: TrialDetails) -> Iterator[Block]:
+    def usage(spend: Spend) -> tuple[str, str]:
+        return plural(spend.calls, "call"), f"{count(spend.tokens_in)} in, {count(spend.tokens_out)} out"
+
+    trial = details.trial
+    first = "" if trial.first_token is None else f"first token {duration(trial.first_token)}"
+    waited = f"waited {duration(trial.waited)}" if (trial.waited or 0) >= 0.05 else ""
+    yield fact("time", *dotted(duration(trial.seconds), (first, "muted"), (waited, "muted")))
+    tokens = f"{count(trial.tokens_in)} in", f"{count(trial.tokens_out)} out"
+    yield fact("tokens", *dotted(*tokens, dollars(trial.cost_usd)))
+    calls = f"{count(trial.model_calls)} model", f"{count(trial.tool_calls)} tool"
+    yield fact("calls", *dotted(*calls, f"{trial.retries} retried" if trial.retries else ""))
+    for actor, spend in trial.actors.items() if len(trial.actors) > 1 else ():
+        yield fact(actor, *dotted(*usage(spend), duration(spend.seconds)))
+    unbilled = [each for each in trial.events if isinstance(each, ModelReplied) and not each.billed]
+    for role in details.run.stage_models:
+        if (spend := spend_of([each for each in unbilled if each.actor == role])).calls:
+            yield fact(role, *dotted(*usage(spend), dollars(spend.cost_usd), ("not counted above", "muted")))
+
+
+def _setup(details: TrialDetails) -> Iterator[Block]:
+    trial, contender = details.trial, details.run.contender(details.trial.contender)
+    yield fact("agent", contender.agent)
+    for role, model in contender.models.items():
+        settings = (f"{name} {value:g}" for name, value in model.sampling if value is not None)
+        yield fact("model" if role == MAIN else role, *dotted(model.ref, *((s, "muted") for s in settings)))
+    others = {"model": contender.logged_model, "seed": trial.seed, "source": trial.source}
+    yield from (fact(name, str(value)) for name, value in others.items() if value is not None)
