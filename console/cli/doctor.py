@@ -61,7 +61,7 @@ def _sandbox() -> Finding:
     try:
         return Finding("sandbox", "ok", asyncio.run(probe()).name)
     except NoSandbox as lack:
-        return Finding("sandbox", "note", f"{lack}, so goals run only with --unsafe-shell.")
+        return Finding("sandbox", "note", f"{lack}, so agents get a shell only with --unsafe-shell.")
 
 
 def _variables() -> Iterator[Finding]:

@@ -27,8 +27,8 @@ def compare(
     """Say who wins, how surely, at what cost and why."""
     from bakeoff.engine.analysis import comparison
     from bakeoff.engine.analysis.comparison.tables import details, verdict_blocks
+    from bakeoff.engine.analysis.family_reports import family_reports
     from bakeoff.engine.config.settings import labels_of
-    from bakeoff.engine.goals import goal_tables_of
 
     with open_store(db) as store:
         found = [store.runs.get(run) for run in runs]
@@ -46,12 +46,12 @@ def compare(
             by=by or (),
             labels=labels_of(label or ()),
         )
-        # These tables are about whole runs, and would contradict a comparison of a part.
-        goals = [] if json or label or contender else goal_tables_of(store, found)
+        # A family's report is about whole runs, and would contradict a comparison of a part.
+        reports = [] if json or label or contender else family_reports(store, found)
     if json:
         print_json(result.model_dump(mode="json"))
     else:
-        print_blocks(*verdict_blocks(result), *details(result), *goals)
+        print_blocks(*verdict_blocks(result), *details(result), *reports)
 
 
 def export(

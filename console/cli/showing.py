@@ -1,16 +1,10 @@
 """What `show` prints."""
 
-import json
 import textwrap
-from collections.abc import Iterator
 
 from bakeoff.console.cli.lines import TrialLines
 from bakeoff.console.cli.output import print_blocks, print_json, say
-from bakeoff.core.events import Event
 from bakeoff.core.experiment import Run
-from bakeoff.core.score import Score
-from bakeoff.core.text import count, dollars, duration
-from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report
 from bakeoff.engine.config.command import command_for, experiment_toml, needs_file

@@ -1,13 +1,14 @@
 """The report on one trial: its outcome, task, scores, usage and set-up, as report blocks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from bakeoff.core.case import Case
 from bakeoff.core.events import ModelReplied
 from bakeoff.core.experiment import Run
-from bakeoff.core.family import families
+from bakeoff.core.family import trial_sections
 from bakeoff.core.marks import mark
 from bakeoff.core.report import Block, Code, Line, Section, Span, Table, Tone, dotted, fact, text_of
 from bakeoff.core.score import Measure, Score
@@ -73,33 +74,25 @@ def what_went_wrong(trial: Trial, scores: Mapping[str, Score]) -> list[Line]:
 
 
 def trial_report(details: TrialDetails) -> Section:
-    """The transcript and then the findings, without the scores that do not apply."""
+    """The numbered transcript and then the findings, without the scores that do not apply."""
     trial, found = details.trial, cause(details.scores)
     applicable = {name: score for name, score in details.scores.items() if score.state != "not_applicable"}
     return Section(
         f"== {trial.contender}, case {trial.case}, repeat {trial.repeat + 1}: {trial.status}",
         [
             *passages(trial, found.events if found else ()),
-            *trial_sections(replace(details, scores=applicable), cite_events=True),
+            *findings(replace(details, scores=applicable), cite_events=True),
         ],
     )
 
 
-def trial_sections(details: TrialDetails, *, cite_events: bool = False) -> list[Section]:
-    """The findings on a trial, without empty sections. `cite_events` suits a numbered transcript."""
-    case, trial = details.case, details.trial
-    patch = trial.evidence.get("patch")
-    sections = [
-        Section("", list(_outcome(details))),
-        task_section(case),
-        Section("Tool calls against the reference", list(_reference_calls(details))),
-        *(each for family in families() for each in family.trial_sections(case, trial, details.scores)),
-        Section("Scores", list(_scores(details, cite_events))),
-        Section("Patch", [Code(patch, "diff")] if isinstance(patch, str) and patch.strip() else []),
-        Section("Spent", [] if trial.status == "running" else list(_spending(details))),
-        Section("Set-up", list(_setup(details))),
-    ]
-    return [section for section in sections if section.blocks]
+def findings(details: TrialDetails, *, cite_events: bool = False) -> Iterator[Section]:
+    """SECTIONS without the empty ones, and with those of the case's family before the scores."""
+    for title, build in (SECTIONS | {"Scores": partial(_scores, cite_events=cite_events)}).items():
+        if title == "Scores":
+            yield from trial_sections(details.case, details.trial, details.scores)
+        if blocks := list(build(details)):
+            yield Section(title, blocks)
 
 
 def _outcome(details: TrialDetails) -> Iterator[Block]:
@@ -119,16 +112,13 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
         yield fact("expected", (str(expected), "strong"))
 
 
-def task_section(case: Case) -> Section:
-    lines = [
-        Line(
-            [turn.prompt[:_LONGEST_PROMPT] + "…" * (len(turn.prompt) > _LONGEST_PROMPT)],
-            lead=[(f"{number}. ", "muted")] if case.followups else [],
-        )
-        for number, turn in enumerate(case.turns, 1)
-    ]
-    labels = dotted(*((f"{name}={value}", "muted") for name, value in case.labels.items()))
-    return Section("Task", [*lines, Line(labels)] if labels else lines)
+def _task(details: TrialDetails) -> Iterator[Block]:
+    case = details.case
+    for number, turn in enumerate(case.turns, 1):
+        prompt = turn.prompt[:_LONGEST_PROMPT] + "…" * (len(turn.prompt) > _LONGEST_PROMPT)
+        yield Line([prompt], lead=[(f"{number}. ", "muted")] if case.followups else [])
+    if case.labels:
+        yield Line(dotted(*((f"{name}={value}", "muted") for name, value in case.labels.items())))
 
 
 def _reference_calls(details: TrialDetails) -> Iterator[Block]:
@@ -141,7 +131,9 @@ def _reference_calls(details: TrialDetails) -> Iterator[Block]:
         rows = [
             [
                 _MATCHES[pair.kind],
-                f"{call.name} {arguments_text(call.arguments or {})}" if (call := pair.reference) else UNKNOWN,
+                f"{call.name} {arguments_text(call.arguments or {})}"
+                if (call := pair.reference)
+                else UNKNOWN,
                 text_of(call_spans(pair.made)) if pair.made else UNKNOWN,
             ]
             for pair in pairs or ()
@@ -152,7 +144,7 @@ def _reference_calls(details: TrialDetails) -> Iterator[Block]:
             yield Line([("✓ no calls, as expected", "good")])
 
 
-def _scores(details: TrialDetails, cite_events: bool) -> Iterator[Block]:
+def _scores(details: TrialDetails, cite_events: bool = False) -> Iterator[Block]:
     for score in sorted(details.scores.values(), key=lambda score: score.state == "not_applicable"):
         measure = details.measures.get(score.name)
         value = quantity(score.value, measure.unit if measure else "number")
@@ -169,11 +161,17 @@ def _scores(details: TrialDetails, cite_events: bool) -> Iterator[Block]:
             yield Line([(score.reason, tones[2])], lead=["  "])
 
 
+def _patch(details: TrialDetails) -> Iterator[Block]:
+    if isinstance(patch := details.trial.evidence.get("patch"), str) and patch.strip():
+        yield Code(patch, "diff")
+
+
 def _spending(details: TrialDetails) -> Iterator[Block]:
     def usage(spend: Spend) -> tuple[str, str]:
         return plural(spend.calls, "call"), f"{count(spend.tokens_in)} in, {count(spend.tokens_out)} out"
 
-    trial = details.trial
+    if (trial := details.trial).status == "running":
+        return
     first = "" if trial.first_token is None else f"first token {duration(trial.first_token)}"
     waited = f"waited {duration(trial.waited)}" if (trial.waited or 0) >= 0.05 else ""
     yield fact("time", *dotted(duration(trial.seconds), (first, "muted"), (waited, "muted")))
@@ -197,3 +195,15 @@ def _setup(details: TrialDetails) -> Iterator[Block]:
         yield fact("model" if role == MAIN else role, *dotted(model.ref, *((s, "muted") for s in settings)))
     others = {"model": contender.logged_model, "seed": trial.seed, "source": trial.source}
     yield from (fact(name, str(value)) for name, value in others.items() if value is not None)
+
+
+SECTIONS: dict[str, Callable[[TrialDetails], Iterable[Block]]] = {
+    "": _outcome,
+    "Task": _task,
+    "Tool calls against the reference": _reference_calls,
+    "Scores": _scores,
+    "Patch": _patch,
+    "Spent": _spending,
+    "Set-up": _setup,
+}
+"""The sections of the findings in order, by title. One that yields nothing is left out."""

@@ -12,6 +12,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.events import ModelCalled, ModelReplied, Prompted, Said, SpanStarted, ToolReturned
 from bakeoff.core.experiment import Run
+from bakeoff.core.family import family_of
 from bakeoff.core.record import fingerprint
 from bakeoff.core.transcript import message_of, prompt_of, tool_uses
 from bakeoff.core.trial import Trial
@@ -19,7 +20,6 @@ from bakeoff.engine.export import export
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
 from bakeoff.engine.store.filters import Filter
-from bakeoff.tools.workspace.records import WORKSPACE, Evidence
 
 _DEVICES = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 
@@ -44,7 +44,8 @@ def _write(store: Store, run: Run, root: Path) -> None:
         with (root / f"report.{format}").open("w", encoding="utf-8", errors="replace", newline="") as out:
             export(store, run, format, out)
     names = _Names(root / "cases")
-    for case in store.runs.cases(run.id):
+    cases = {case.id: case for case in store.runs.cases(run.id)}
+    for case in cases.values():
         for name, text in _case_files(case):
             names.put([case.id, name], text)
     for trial in map(store.trials.get, store.trials.ids(Filter(runs=(run.id,)))):
@@ -56,13 +57,13 @@ def _write(store: Store, run: Run, root: Path) -> None:
         ]
         for name, text in _trial_files(store, trial):
             names.put([*place, name], text)
-        for file in evidence.files if (evidence := Evidence.of(trial)) else ():
-            if file.text is not None:
-                names.put([*place, "workspace", *file.path.split("/")], file.text)
+        case = cases[trial.case]
+        for path, text in family.export_files(case, trial) if (family := family_of(case)) else ():
+            names.put([*place, *path.split("/")], text)
 
 
 def _case_files(case: Case) -> Iterator[tuple[str, str]]:
-    yield "goal.md" if WORKSPACE in case.environment else "prompt.md", case.text(case) + "\n"
+    yield family.prompt_file if (family := family_of(case)) else "prompt.md", case.text(case) + "\n"
     yield "case.json", _json(case)
     yield from ((f"{name}.json", _json(made)) for name, made in case.prepared.items())
 

@@ -19,6 +19,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run, Selection
 from bakeoff.core.folders import cache_folder
 from bakeoff.core.record import fingerprint
+from bakeoff.core.registry import optional_environments
 from bakeoff.core.score import Measure
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable, plural
@@ -103,7 +104,7 @@ def _golden(store: Store, trial_id: int) -> tuple[Line, list[str]]:
         raise UserError(f"{refusal}: it holds a secret from the environment. Write the case by hand.")
     tools = [":".join([name, *map(str, settings.values())]) for name, settings in case.environment.items()]
     tools += store.runs.get(trial.run).experiment.tools
-    return line, [f"--tool {tool}" for tool in tools if tool != "calculator"]
+    return line, [f"--tool {tool}" for tool in tools if tool not in optional_environments()]
 
 
 def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:

@@ -49,7 +49,9 @@ def write(store: Store, run: Run, out: TextIO) -> None:
             trials=sum(len(cell.trials) for row in grid.rows for cell in row.cells),
             transcribed=transcribed,
             wrong=_wrong_by_cause(store, found.comparison, grid),
-            transcript=lambda trial: _transcript(store, trial, run.primary, MOST_PASSAGES // len(transcribed)),
+            transcript=lambda trial: _transcript(
+                store, trial, run.primary, MOST_PASSAGES // len(transcribed)
+            ),
         )
     )
 

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from bakeoff.core.experiment import Run
 from bakeoff.core.report import Block, Code, Line, Section
-from bakeoff.core.text import plural
+from bakeoff.core.text import listed, plural
 from bakeoff.engine.analysis.comparison import Comparison, compare
-from bakeoff.engine.analysis.comparison.sentences import listed
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables, details
 from bakeoff.engine.analysis.comparison.views import breakdowns
+from bakeoff.engine.analysis.family_reports import family_reports
 from bakeoff.engine.export.reproduction import reproduction
-from bakeoff.engine.goals import goal_tables_of
 from bakeoff.engine.store import Store
 
 
@@ -24,9 +23,9 @@ class RunReport(NamedTuple):
 def run_report(store: Store, run: Run) -> RunReport:
     comparison = compare(store, [run.id])
     by_label = [table for each in breakdowns(store, [run.id]) for table in breakdown_tables(comparison, each)]
-    blocks = [*goal_tables_of(store, [run]), *details(comparison), *by_label, _how_to_reproduce(run)]
+    blocks = [*family_reports(store, [run]), *details(comparison), *by_label, _how_to_reproduce(run)]
     title = f"{listed([each.label for each in run.contenders] or ['Nobody'])} on {run.dataset}"
-    return Report(title, _about(run), comparison, blocks)
+    return RunReport(title, _about(run), comparison, blocks)
 
 
 def _about(run: Run) -> str:

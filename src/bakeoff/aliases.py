@@ -12,7 +12,8 @@ from types import ModuleType
 MODULES = {
     "bakeoff.console.tui.desk": "bakeoff.console.tui.app_state",
     "bakeoff.console.tui.look": "bakeoff.console.tui.styling",
-    "bakeoff.console.tui.trial.dossier": "bakeoff.console.tui.trial.details",
+    "bakeoff.console.tui.trial.dossier": "bakeoff.engine.analysis.trial_report",
+    "bakeoff.console.tui.trial.sections": "bakeoff.engine.analysis.trial_report",
     "bakeoff.engine.comparison": "bakeoff.engine.analysis.comparison",
     "bakeoff.engine.flags": "bakeoff.engine.config.flags",
     "bakeoff.engine.guests": "bakeoff.engine.trial.user_code",
@@ -27,8 +28,8 @@ MODULES = {
 NAMES = {
     "bakeoff.console.tui.app_state": {"Desk": ":AppState"},
     "bakeoff.console.tui.styling": {"say": ":styled"},
-    "bakeoff.console.tui.trial.details": {"Dossier": ":TrialDetails"},
     "bakeoff.core.environment": {"Stage": ":EnvironmentContext"},
+    "bakeoff.engine.analysis.trial_report": {"Dossier": ":TrialDetails"},
     "bakeoff.engine.trial": {
         "Entrant": ".execution:LoadedContender",
         "TrialInProgress": ".execution:TrialInProgress",

@@ -7,9 +7,11 @@ from textual.content import Content
 
 from bakeoff.console.tui.styling import colours, named, styled
 from bakeoff.core.experiment import Run
+from bakeoff.core.family import Family, families
 from bakeoff.core.score import Measure
 from bakeoff.engine.analysis.comparison import Comparison, compare
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND
+from bakeoff.engine.analysis.family_reports import has_report
 from bakeoff.engine.store import Store
 
 
@@ -28,6 +30,8 @@ class ComparisonState:
     runs: list[Run]
     comparison: Comparison
     colours: dict[str, str]
+    reporting: list[Family]
+    """The task families that have a report on these runs."""
 
     @classmethod
     def make(cls, store: Store, question: Question) -> Self:
@@ -35,9 +39,9 @@ class ComparisonState:
         comparison = compare(store, question.runs, score=question.score, contenders=question.contenders)
         everyone = {(run.id, each.label): each.agent for run in runs for each in run.contenders}
         hues = dict(zip(everyone, colours(list(everyone.values())), strict=True))
-        return cls(
-            question, runs, comparison, {c.contender: hues[c.run, c.label] for c in comparison.contenders}
-        )
+        by_name = {each.contender: hues[each.run, each.label] for each in comparison.contenders}
+        reporting = [family for family in families() if any(has_report(store, family, run) for run in runs)]
+        return cls(question, runs, comparison, by_name, reporting)
 
     def name(self, contender: str) -> Content:
         return styled((contender, self.colours.get(contender, "")))

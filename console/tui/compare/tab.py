@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from bakeoff.console.tui.compare.state import ComparisonState
-from bakeoff.console.tui.styling import MUTED, styled
+from bakeoff.console.tui.styling import MUTED
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted

@@ -12,12 +12,13 @@ from textual.content import Content
 from bakeoff.console.tui.race.case_trials import ContenderTrial
 from bakeoff.console.tui.race.playback import Playback
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, clickable, dotted, styled
-from bakeoff.console.tui.trial.findings import extracted, why
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.lines import Lines
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.extraction import extract
 from bakeoff.core.text import count, dollars, duration, one_line
+from bakeoff.engine.analysis.trial_report import extracted, what_went_wrong
 from bakeoff.engine.store import Store
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 40, 11
@@ -63,8 +64,9 @@ class Pane(Document, can_focus=False):
             )
         self._until = until
         if self.playback and self.playback.advance(until):
-            reason = why(self.playback.trial, self.playback.scores) if self.playback.finished else None
-            self._ending = [Text(), Text(reason)] if reason else []
+            played = self.playback
+            reason = what_went_wrong(played.trial, played.scores) if played.finished else []
+            self._ending = [Text(), *render(reason)] if reason else []
             self._redraw()
         self.draw_frame()
 

@@ -16,12 +16,13 @@ from bakeoff.console.tui.runs.run_table import RunSummary, RunTable
 from bakeoff.console.tui.runs.trial_table import TrialSummaries, TrialSummary
 from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
-from bakeoff.console.tui.trial.details import TrialDetails
-from bakeoff.console.tui.trial.page import TrialPage, findings
+from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.document import Document
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.console.tui.widgets.table import Index, Marks, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
+from bakeoff.engine.analysis.trial_report import TrialDetails, findings
 from bakeoff.engine.config.command import command_for
 from bakeoff.engine.store.filters import Filter
 
@@ -118,7 +119,7 @@ class RunsPage(Page):
     async def _preview(self) -> None:
         if self.has_class("-wide") and (line := self.trials.current):
             details = await self.app_state.ask(lambda store: TrialDetails.read(store, line.row.id, most=0))
-            self.preview.show(findings(details), keep_place=self.preview.has_focus)
+            self.preview.show(render(findings(details)), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:
         if event.table is self.runs:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import overload
 
 from bakeoff.console.tui.styling import BAD, MUTED, TOOL, Part, colours_of, mark, styled
-from bakeoff.console.tui.trial.findings import cause, extracted
 from bakeoff.console.tui.widgets.table import Column
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import count, dollars, duration, one_line
+from bakeoff.engine.analysis.trial_report import cause, extracted
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter, Order
 from bakeoff.engine.store.trials import TrialRow

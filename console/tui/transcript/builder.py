@@ -4,8 +4,16 @@ from dataclasses import dataclass, field
 
 from textual.content import Content
 
-from bakeoff.console.tui.styling import BAD, FAINT, MUTED, WARN, styled
-from bakeoff.console.tui.transcript.entries import Entry, FoldedEntry, MessageEntry, PlanEntry, ReplyEntry, TextEntry, ToolEntry
+from bakeoff.console.tui.styling import BAD, MUTED, WARN, styled
+from bakeoff.console.tui.transcript.entries import (
+    Entry,
+    FoldedEntry,
+    MessageEntry,
+    PlanEntry,
+    ReplyEntry,
+    TextEntry,
+    ToolEntry,
+)
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.core import events as ev
 from bakeoff.core.environment import SIMULATOR
@@ -141,7 +149,9 @@ class Transcript:
                 return TextEntry((sign, style), text, style, long=kind == "traceback")
             case "report" | "draft" | "answer" if text.strip() not in ("", span.said):
                 span.said = text.strip()
-                lead = ("↩ ", MUTED) if kind == "report" else ("◇ " if kind == "draft" else "◆ ", self._colour)
+                lead = (
+                    ("↩ ", MUTED) if kind == "report" else ("◇ " if kind == "draft" else "◆ ", self._colour)
+                )
                 return TextEntry(lead, text, long=kind == "answer")
         return None
 

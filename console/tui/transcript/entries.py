@@ -9,11 +9,11 @@ from textual.content import Content
 from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, Part, printable, styled
 from bakeoff.console.tui.widgets.blocks import Block, Flow, apart, fit, wrap
 from bakeoff.console.tui.widgets.render import content
-from bakeoff.core.transcript import call_spans
 from bakeoff.core.events import Event, ModelReplied, Noted, SpanEnded, SpanStarted, Streamed, ToolReturned
-from bakeoff.core.plan_progress import plan_progress
 from bakeoff.core.model import Reply, ToolCall
+from bakeoff.core.plan_progress import plan_progress
 from bakeoff.core.text import count, duration, one_line, plural
+from bakeoff.core.transcript import call_spans
 
 _FOLDED_LINES = 6
 _MARKED = re.compile(r"^\W{0,3}(?:ANSWER|VERDICT)\W{0,3}:\s*(?:\S+$)?", re.IGNORECASE)
@@ -213,7 +213,9 @@ class PlanEntry(Entry):
         yield styled(("plan", "bold"), (f" {done} of {len(progress)} done", MUTED))
         for step, state, _, _, tokens in progress:
             spent = styled((f"{step.actor} · {count(tokens)} tok" if tokens else step.actor, MUTED))
-            yield apart(styled(_PLAN_STATES[state], " ", f"{step.id}. {one_line(step.task, 200)}"), spent, width)
+            yield apart(
+                styled(_PLAN_STATES[state], " ", f"{step.id}. {one_line(step.task, 200)}"), spent, width
+            )
             if self.opened:
                 after = f"After {', '.join(step.needs)}. " if step.needs else ""
                 about = f"{step.task}\n{after}Tools: {', '.join(step.tools) or 'all'}. {step.why}"

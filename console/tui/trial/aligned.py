@@ -11,11 +11,11 @@ from textual.content import Content
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import BACK, Page
 from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL, WARN, colours_of, dotted, mark, styled
-from bakeoff.engine.analysis.trial_report import TrialDetails, extracted
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Text, beside, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.engine.analysis.alignment import Alignment, Kind, Row, Step, align
+from bakeoff.engine.analysis.trial_report import TrialDetails, extracted
 from bakeoff.engine.store import Store
 
 _LEADS: dict[Kind, tuple[str, str]] = {

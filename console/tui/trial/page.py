@@ -11,12 +11,12 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import BACK, COMPARE, Page
 from bakeoff.console.tui.styling import FAINT, clickable, colours_of, dotted, styled
 from bakeoff.console.tui.topbar import caption
-from bakeoff.engine.analysis.trial_report import TrialDetails, trial_sections
-from bakeoff.console.tui.widgets.render import render
 from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, transcript
 from bakeoff.console.tui.widgets.blocks import Block
 from bakeoff.console.tui.widgets.document import Document, Outline
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.errors import UserError
+from bakeoff.engine.analysis.trial_report import TrialDetails, findings
 from bakeoff.engine.store import Store
 
 _FIRST_EVENTS = 400
@@ -78,7 +78,7 @@ class TrialPage(Page):
         return TrialDetails.read(store, trial, most=most)
 
     def findings(self, details: TrialDetails) -> list[Block]:
-        return render(trial_sections(details))
+        return render(findings(details))
 
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]

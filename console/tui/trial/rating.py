@@ -9,13 +9,13 @@ from textual.content import Content
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, dotted, styled
-from bakeoff.engine.analysis.trial_report import TrialDetails, task_section
-from bakeoff.console.tui.widgets.render import render
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.painted import Painted
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
+from bakeoff.engine.analysis.trial_report import SECTIONS, TrialDetails
 from bakeoff.engine.importing import known_measures
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
@@ -57,7 +57,7 @@ class RatingPage(TrialPage):
             fact("rated", dotted(*own) or ("not yet", FAINT)),
             *([fact("expected", expected)] if expected else ()),
             Heading("Task"),
-            *render(task_section(details.case).blocks),
+            *render(SECTIONS["Task"](details)),
         ]
 
     def _scale(self, width: int) -> list[Content]:

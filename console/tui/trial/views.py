@@ -3,18 +3,18 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, Part, colours_of, dotted, styled
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.transcript.entries import TextEntry
-from bakeoff.engine.analysis.trial_report import TrialDetails, cause
-from bakeoff.scoring.judge.steps import step_numbers
-from bakeoff.core.score import Score
-from typing import NamedTuple
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
 from bakeoff.core.events import Event, ModelCalled
+from bakeoff.core.score import Score
 from bakeoff.core.text import one_line
 from bakeoff.core.transcript import prompt_of
+from bakeoff.engine.analysis.trial_report import TrialDetails, cause
+from bakeoff.scoring.judge.steps import step_numbers
 
 
 class Pointer(NamedTuple):

@@ -41,9 +41,7 @@ def summary(comparison: Comparison) -> Table:
         )
     notes += [usage.line for usage in comparison.judges]
     score = f"{'Accuracy' if right else comparison.score} (95%)"
-    return Table(
-        "", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes
-    )
+    return Table("", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes)
 
 
 def details(comparison: Comparison) -> list[Table]:

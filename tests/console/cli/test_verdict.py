@@ -3,15 +3,15 @@ import io
 import pytest
 from rich.console import Console
 
-from bakeoff.console.cli.verdict import print_comparison
+from bakeoff.console.cli.render import render
 from bakeoff.engine.analysis.comparison import compare
-from bakeoff.engine.analysis.comparison.tables import details, summary
+from bakeoff.engine.analysis.comparison.tables import details, summary, verdict_blocks
 from tests.engine.analysis.comparison.staging import case, duel, stage
 
 
-def printed(comparison, width=80, **options):
+def printed(comparison, width=80, brief=False):
     console = Console(file=io.StringIO(), width=width)
-    print_comparison(console, comparison, **options)
+    render(console, [*verdict_blocks(comparison), *(() if brief else details(comparison))])
     return console.file.getvalue()
 
 

@@ -110,7 +110,7 @@ async def test_every_tab_copes_with_one_contender_whose_only_trial_is_an_error(b
     await bench.run("cot", retries=0)
     async with console(SMALL) as user:
         await user.press("4")
-        for tab in (tab for tab in TABS if tab.heading != "Goals"):
+        for tab in TABS:
             assert isinstance(user.app.screen.tab, tab)
             assert not any(word in user.text for word in ("nan", "None", "Unexpected"))
             await user.press("right")

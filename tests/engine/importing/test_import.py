@@ -48,7 +48,7 @@ def test_a_transcript_ends_with_the_submitted_patch(cli, rows):
     save("sums.traj", samples.swe_agent())
     cli("import", "sums.traj")
     shown = cli("show", "last", "--case", rows()[0]["case"]).out
-    assert "    -a - b\n    +a + b" in shown.partition("The submitted patch")[2]
+    assert "    -a - b\n    +a + b" in shown.partition("\nPatch\n")[2]
 
 
 def test_the_scores_that_need_no_model_are_given_at_once(cli, rows):

@@ -1,7 +1,7 @@
 from bakeoff.console.tui.transcript.builder import Transcript
-from bakeoff.console.tui.trial.details import TrialDetails
-from bakeoff.console.tui.trial.sections import SECTIONS
 from bakeoff.console.tui.widgets.blocks import plain_text
+from bakeoff.console.tui.widgets.render import render
+from bakeoff.engine.analysis.trial_report import SECTIONS, TrialDetails, findings
 from tests.scoring.venues.player import Player
 
 ADAPTIVE = {"datasets": ["venues"], "labels": {"information": ["adaptive"]}, "max_cases": 1}
@@ -10,8 +10,9 @@ ADAPTIVE = {"datasets": ["venues"], "labels": {"information": ["adaptive"]}, "ma
 async def test_a_trial_plots_the_people_the_chosen_venues_and_the_best_ones(bench, server):
     server.respond = Player("invents")
     details = TrialDetails.read(bench.store, (await bench.trial("react", **ADAPTIVE)).id)
+    [section] = (each for each in findings(details) if each.title == "Venues")
     for width in (12, 40, 100):
-        shown = plain_text(SECTIONS["Venues"](details), width)
+        shown = plain_text(render(section.blocks), width)
         rows = [line for line in shown.splitlines() if line.startswith("│")]
         assert sorted(sign for row in rows for sign in row if sign not in "│· ") == sorted("★★☆12+")
         assert {len(row) for row in rows} == {min(width, 62)}
@@ -32,4 +33,6 @@ async def test_a_pane_shows_each_message_once_and_the_simulator_only_as_the_peop
         shown.count(words) for words in ("Where are you", "Hello!", "Change of plan", "simulator", "» ")
     ]
     assert counted == [1, 2, 1, 0, 3]
-    assert "simulator  2 calls" in plain_text(SECTIONS["Spent"](TrialDetails.read(bench.store, trial.id)))
+    assert "simulator  2 calls" in plain_text(
+        render(SECTIONS["Spent"](TrialDetails.read(bench.store, trial.id)))
+    )

@@ -26,7 +26,9 @@ class FamilyReport(ReportTab):
         self._family, self.heading = family, family.title
 
     def applies(self, compared: ComparisonState) -> bool:
-        return any(map(self._family.has_report, compared.runs))
+        return self._family in compared.reporting
 
     async def fill(self, compared: ComparisonState) -> None:
-        self.show(await self.page.app_state.ask(lambda store: family_report(store, self._family, compared.runs)))
+        self.show(
+            await self.page.app_state.ask(lambda store: family_report(store, self._family, compared.runs))
+        )
