@@ -148,7 +148,8 @@ class Mark(marks.Mark):
         return styled((self.span[0], self.style))
 
 
-PENDING, MARKS = Mark(*marks.PENDING), [Mark(*each) for each in marks.MARKS]
+RIGHT, WRONG, PARTLY, PENDING = (Mark(*m) for m in (marks.RIGHT, marks.WRONG, marks.PARTLY, marks.PENDING))
+MARKS = [Mark(*each) for each in marks.MARKS]
 
 
 def mark(status: Status, score: float | None) -> Mark:
