@@ -7,10 +7,12 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Literal, NamedTuple
 
-from bakeoff.core import events as ev
+from bakeoff.core.events import SpanStarted, ToolCalled
+from bakeoff.core.report import PassageKind
+from bakeoff.core.transcript import passages
 from bakeoff.core.trial import Trial
 
-Kind = Literal["message", "handover", "thinking", "text", "call", "result", "note", "answer", "ending"]
+Kind = PassageKind | Literal["ending"]
 
 
 @dataclass(frozen=True)
@@ -56,32 +58,22 @@ def _by_kind(ours: list[Step], theirs: list[Step]) -> Iterator[Row]:
 
 
 def steps(trial: Trial) -> Iterator[Step]:
-    """What the agent said and did, one line per step, leaving out timing, ids and spacing."""
-    said = ""
-    for event in trial.events:
-        match event:
-            case ev.Said():
-                yield Step("message", " ".join(event.text.split()), event.seq)
-            case ev.SpanStarted():
-                yield Step("handover", event.recipient or "", event.seq)
-            case ev.ModelReplied():
-                said = event.reply.text
-                yield from _lines("thinking", event.reply.thinking, event.seq)
-                yield from _lines("text", said, event.seq)
-            case ev.ToolCalled(call=call):
+    """The transcript in a form to compare: a line at a time, and without timing, ids or spacing."""
+    events = {event.seq: event for event in trial.events}
+    for kind, _, text, seq, _ in passages(trial):
+        match kind, events.get(seq):
+            case "task" | "message", _:
+                yield Step("message", " ".join(text.split()), seq)
+            case "handover", SpanStarted(recipient=recipient):
+                yield Step("handover", recipient or "", seq)
+            case "call", ToolCalled(call=call):
                 given = call.malformed or json.dumps(call.arguments, sort_keys=True, ensure_ascii=False)
-                yield Step("call", f"{call.name} {given}", event.seq)
-            case ev.ToolReturned():
-                yield Step("result", event.text.strip(), event.seq)
-            case ev.Noted(topic="violation"):
-                yield Step("note", event.text, event.seq)
-            case ev.Answered(final=True) if event.text.strip() != said.strip():
-                yield from _lines("answer", event.text, event.seq)
-    if not trial.events:
-        yield from _lines("answer", trial.answer or "", 0)
+                yield Step("call", f"{call.name} {given}", seq)
+            case "result" | "violation", _:
+                yield Step(kind, text.strip(), seq)
+            case "thinking" | "reply" | "answer", _:
+                yield from (
+                    Step(kind, " ".join(line.split()), seq) for line in text.splitlines() if line.strip()
+                )
     if trial.status != "ok":
         yield Step("ending", trial.status)
-
-
-def _lines(kind: Kind, text: str, seq: int) -> Iterator[Step]:
-    return (Step(kind, " ".join(line.split()), seq) for line in text.splitlines() if line.strip())

@@ -22,10 +22,10 @@ _LEADS: dict[Kind, tuple[str, str]] = {
     "message": ("» ", MUTED),
     "handover": ("⇒ ", "bold"),
     "thinking": ("  ", f"italic {MUTED}"),
-    "text": ("  ", ""),
+    "reply": ("  ", ""),
     "call": ("⚙ ", TOOL),
     "result": ("→ ", TOOL),
-    "note": ("↺ ", WARN),
+    "violation": ("↺ ", WARN),
     "answer": ("◆ ", ""),
     "ending": ("✗ ", BAD),
 }
