@@ -1,4 +1,4 @@
-"""An agent that must get its results from tools. An answer that none supports is sent back."""
+"""An agent that must get its results from tools. An answer that no tool result supports is sent back."""
 
 import functools
 import re
@@ -30,7 +30,7 @@ class _State(Conversation):
 
 
 def _results(messages: Sequence[BaseMessage]) -> Iterator[str]:
-    """What tools returned, without their errors and without numbers that they only handed back."""
+    """The tools' results, leaving out errors and numbers that only repeat the call's arguments."""
     arguments: dict[str | None, str] = {}
     for message in messages:
         if isinstance(message, AIMessage):
@@ -42,7 +42,7 @@ def _results(messages: Sequence[BaseMessage]) -> Iterator[str]:
 
 
 def _is_echo(arguments: str, result: str) -> bool:
-    """`18`, `(18)`, `18 * 1` and `18 + 0` work nothing out."""
+    """Whether the call calculated nothing, as with `18`, `(18)`, `18 * 1` and `18 + 0`."""
     number = parse_number(result)
     if number is None:
         return False
@@ -56,7 +56,7 @@ def _objection(answer: str, results: Sequence[str], task: str) -> str | None:
     found = extract(answer, question=task)
     if found is None or found.number is None:
         return None
-    # In prose about results that are prose, the last number need not be the answer.
+    # If no answer is marked and no result is a plain number, the last number may not be the answer.
     if found.rule == "last number" and not any(map(parse_number, results)):
         return None
     if any(agree(found.number, number) for result in results for number in numbers_in(result)):
@@ -70,10 +70,9 @@ async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     reply = await attempt.model.bind_tools(attempt.tools, tool_choice=choice).ainvoke(messages)
     if wants_tools(reply):
         return Command(update={"messages": [reply]}, goto="act")
-    # With no tools there is nothing to demand, and a reply that was cut off is no answer to check.
-    return Command(
-        update={"messages": [reply]}, goto="validate" if attempt.tools and not was_cut(reply) else ()
-    )
+    # Skip the check if the case has no tools, or if the reply was cut off and so has no answer.
+    checked = attempt.tools and not was_cut(reply)
+    return Command(update={"messages": [reply]}, goto="validate" if checked else ())
 
 
 async def _validate(state: _State, runtime: Runtime[Attempt]) -> Command[str]:

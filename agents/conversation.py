@@ -1,4 +1,4 @@
-"""What the agents' graphs share. Each is compiled once, and gets its attempt as the run's context."""
+"""The parts that the agents' graphs share. Each graph is compiled once, and gets the attempt as its context."""
 
 import operator
 import sys
@@ -9,11 +9,11 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
-from bakeoff.core.agent import Attempt
+from bakeoff.core.agent import Attempt, Work
 
 Graph = CompiledStateGraph[Any, Attempt, Any, Any]
 
-# The trial's budget ends a loop, with a message that names the setting to raise.
+# LangGraph's limit is lifted, because the trial's budget ends a loop with a clearer message.
 _UNBOUNDED: RunnableConfig = {"recursion_limit": sys.maxsize}
 
 
@@ -26,13 +26,22 @@ async def run(graph: Graph, attempt: Attempt, **state: Any) -> dict[str, Any]:
 
 
 def opening(attempt: Attempt, system: str) -> list[BaseMessage]:
-    """An empty `system` sends no system message, which leaves the model its own."""
+    """The first messages of a conversation. With an empty `system`, the model's default system prompt applies."""
     return [*([SystemMessage(system)] if system else []), *attempt.history, HumanMessage(attempt.prompt)]
 
 
 async def ask(attempt: Attempt, system: str) -> AIMessage:
     """One reply, without tools."""
     return await attempt.model.ainvoke(opening(attempt, system))
+
+
+def single_reply(prompt_option: str) -> Work:
+    """The work of a sub-agent that replies once, without tools, under the system prompt in that option."""
+
+    async def work(attempt: Attempt) -> str:
+        return str((await ask(attempt, attempt.options[prompt_option])).text)
+
+    return work
 
 
 def wants_tools(message: BaseMessage) -> bool:

@@ -8,7 +8,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, ask, run
+from bakeoff.agents.conversation import Graph, run, single_reply
 from bakeoff.agents.react import react
 from bakeoff.core.agent import Agent, Attempt
 
@@ -30,7 +30,7 @@ _VERDICT = re.compile(
 
 
 def accepts(review: str) -> bool | None:
-    """By the last verdict in it. None if it has none."""
+    """Whether the last verdict in a review accepts the work. None if the review has no verdict."""
     verdicts = ["".join(groups).lower() for groups in _VERDICT.findall(review)]
     return verdicts[-1] == "accept" if verdicts else None
 
@@ -43,12 +43,9 @@ class _State(TypedDict, total=False):
 
 
 async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
-    async def plan(planner: Attempt) -> str:
-        return str((await ask(planner, planner.options["planner_prompt"])).text)
-
     attempt = runtime.context
     task = f"The task:\n{attempt.prompt}\n\nWrite only the plan."
-    return {"plan": await attempt.delegate("planner", task, plan)}
+    return {"plan": await attempt.delegate("planner", task, single_reply("planner_prompt"))}
 
 
 async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
@@ -63,18 +60,15 @@ async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
         parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
     # The task comes last, because it ends with the form that the answer must take.
     draft = await attempt.delegate("executor", "\n\n".join([*parts, f"The task:\n{attempt.prompt}"]), execute)
-    # A verdict that could no longer send the work back would only cost tokens.
+    # After the last revision a review could change nothing, so it is skipped.
     last = state["revisions"] >= attempt.options["max_revisions"]
     return Command(update={"draft": draft}, goto=() if last else "verify")
 
 
 async def _verify(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    async def verify(verifier: Attempt) -> str:
-        return str((await ask(verifier, verifier.options["verifier_prompt"])).text)
-
     attempt = runtime.context
     task = f"The task:\n{attempt.prompt}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
-    review = await attempt.delegate("verifier", task, verify)
+    review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
     if (verdict := accepts(review)) is None:
         attempt.note("The verifier gave no verdict, so the work stands.")
     if verdict is not False:

@@ -3,18 +3,21 @@
 import asyncio
 import functools
 import graphlib
-from collections.abc import Iterable, Mapping
-from typing import TypedDict
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, TypedDict
 
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 
 from bakeoff.agents.conversation import Graph, opening, run, was_cut
-from bakeoff.agents.planning import BadPlan, plan_schema, read_plan
 from bakeoff.agents.single import MEMORY, work_through
 from bakeoff.core.agent import Agent, Attempt
-from bakeoff.core.errors import GaveUp
+from bakeoff.core.errors import GaveUp, suggest
 from bakeoff.core.plan import SubTask
+from bakeoff.core.text import encodable, one_line
 
 PLANNER = (
     "Split the task into as few sub-tasks as it needs, each for one worker. Do not do them, and plan no "
@@ -37,7 +40,7 @@ class _State(TypedDict, total=False):
 
 async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
     attempt, cut = runtime.context, False
-    tools, most = [tool.name for tool in attempt.tools], attempt.options["max_subtasks"]
+    tools, max_subtasks = [tool.name for tool in attempt.tools], attempt.options["max_subtasks"]
 
     async def plan(planner: Attempt) -> str:
         nonlocal cut
@@ -47,7 +50,7 @@ async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
         return str(reply.text)
 
     offered = "\n".join(f"- {tool.name}: {_first_line(tool.description)}" for tool in attempt.tools) or "none"
-    task = f"The task:\n{attempt.prompt}\n\nThe workers' tools:\n{offered}\n\nPlan at most {most} sub-tasks."
+    task = f"The task:\n{attempt.prompt}\n\nThe workers' tools:\n{offered}\n\nPlan at most {max_subtasks} sub-tasks."
     objection = ""
     for _ in range(1 + max(0, attempt.options["max_replans"])):
         again = f"\n\nYour last plan could not be used. {objection} Plan again." if objection else ""
@@ -55,7 +58,7 @@ async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
         try:
             if cut:
                 raise BadPlan("It was too long, and was cut off.")
-            steps = read_plan(reply, tools, most)
+            steps = read_plan(reply, tools, max_subtasks)
         except BadPlan as fault:
             objection = str(fault)
             attempt.note(f"The plan was refused. {objection}", "violation")
@@ -70,46 +73,50 @@ def _first_line(text: str) -> str:
 
 
 async def _carry_out(state: _State, runtime: Runtime[Attempt]) -> _State:
-    """One node, because a graph moves in lockstep: a sub-task would wait for others that it does not need."""
+    """Run each sub-task as soon as those it needs are done.
+
+    This is one node, because LangGraph runs nodes in lockstep: a sub-task would wait for others that it does not
+    need.
+    """
     steps, reports = {step.id: step for step in state["plan"]}, dict[str, str]()
     order = graphlib.TopologicalSorter({step.id: step.needs for step in state["plan"]})
     order.prepare()
-    going: dict[asyncio.Future[str], str] = {}
+    running: dict[asyncio.Future[str], str] = {}
     try:
         while order.is_active():
             for ready in sorted(order.get_ready(), key=list(steps).index):
-                handed = _reported([steps[need] for need in steps[ready].needs], reports)
-                going[asyncio.ensure_future(_do(runtime.context, steps[ready], handed))] = ready
-            done, _ = await asyncio.wait(going, return_when="FIRST_COMPLETED")
+                earlier_reports = _format_reports([steps[need] for need in steps[ready].needs], reports)
+                running[
+                    asyncio.ensure_future(_run_worker(runtime.context, steps[ready], earlier_reports))
+                ] = ready
+            done, _ = await asyncio.wait(running, return_when="FIRST_COMPLETED")
             for worker in done:
-                reports[going[worker]] = worker.result()
-                order.done(going.pop(worker))
+                reports[running[worker]] = worker.result()
+                order.done(running.pop(worker))
     finally:
-        for worker in going:
+        for worker in running:
             worker.cancel()
-        await asyncio.gather(*going, return_exceptions=True)
+        await asyncio.gather(*running, return_exceptions=True)
     return {"reports": reports}
 
 
-async def _do(attempt: Attempt, step: SubTask, handed: str) -> str:
+async def _run_worker(attempt: Attempt, step: SubTask, earlier_reports: str) -> str:
     async def work(worker: Attempt) -> str:
         tools = [tool for tool in worker.tools if tool.name in step.tools or not step.tools]
         reply = await work_through(worker, worker.options["worker_prompt"], tools)
-        return (
-            "The report was cut off, so this part may not be done."
-            if was_cut(reply)
-            else reply.text or "No report."
-        )
+        if was_cut(reply):
+            return "The report was cut off, so this part may not be done."
+        return reply.text or "No report."
 
     parts = [
         f"The team's task:\n{attempt.prompt}",
-        handed and f"Done before you:\n{handed}",
+        earlier_reports and f"Done before you:\n{earlier_reports}",
         f"Your part:\n{step.task}",
     ]
     return await attempt.delegate(step.actor, "\n\n".join(filter(None, parts)), work)
 
 
-def _reported(steps: Iterable[SubTask], reports: Mapping[str, str]) -> str:
+def _format_reports(steps: Iterable[SubTask], reports: Mapping[str, str]) -> str:
     return "\n".join(f"{step.id}. {step.task}\nReport: {reports[step.id]}" for step in steps)
 
 
@@ -119,7 +126,7 @@ async def _verify(state: _State, runtime: Runtime[Attempt]) -> _State:
 
     attempt = runtime.context
     # The task comes last, because it ends with the form that the answer must take.
-    task = f"The workers' parts:\n{_reported(state['plan'], state['reports'])}\n\nThe task:\n{attempt.prompt}"
+    task = f"The workers' parts:\n{_format_reports(state['plan'], state['reports'])}\n\nThe task:\n{attempt.prompt}"
     return {"answer": await attempt.delegate("verifier", task, verify)}
 
 
@@ -141,3 +148,90 @@ AGENT = Agent(
     | {"max_subtasks": 8, "max_replans": 2},
     roles=("planner", "worker", "verifier", "summariser"),
 )
+
+
+# The names that models give these fields when the server does not enforce the schema.
+_FIELD_NAMES = {
+    "task": ("task", "description", "title"),
+    "needs": ("needs", "depends_on", "dependencies", "after"),
+    "why": ("why", "rationale", "reason"),
+}
+
+
+class BadPlan(Exception):
+    """The plan cannot be used. The message tells the planner what to correct."""
+
+
+def plan_schema(tools: Sequence[str]) -> dict[str, Any]:
+    def exactly(**fields: Any) -> dict[str, Any]:
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+    number, text = {"type": "integer"}, {"type": "string"}
+    needs = {"type": "array", "items": number}
+    names = {"type": "array", "items": text | ({"enum": [*tools]} if tools else {})}
+    step = exactly(id=number, task=text, needs=needs, tools=names, why=text)
+    return exactly(subtasks={"type": "array", "items": step})
+
+
+def read_plan(reply: str, tools: Sequence[str], max_subtasks: int) -> list[SubTask]:
+    listed = _find_subtasks(reply)
+    if len(listed) > max_subtasks:
+        raise BadPlan(f"It has {len(listed)} sub-tasks, and at most {max_subtasks} are allowed.")
+    plan = [_subtask(fields, number, tools) for number, fields in enumerate(listed, 1)]
+    ids = [step.id for step in plan]
+    for step in plan:
+        if ids.count(step.id) > 1:
+            raise BadPlan(f"Two sub-tasks have the id {step.id}.")
+        if unknown := next((need for need in step.needs if need not in ids), None):
+            raise BadPlan(f"Sub-task {step.id} needs {unknown}, which is not in the plan.")
+    try:
+        graphlib.TopologicalSorter({step.id: step.needs for step in plan}).prepare()
+    except graphlib.CycleError as error:
+        raise BadPlan(f"Its dependencies form a cycle: {' → '.join(error.args[1])}.") from None
+    return plan
+
+
+def _find_subtasks(reply: str) -> list[dict[str, Any]]:
+    """The sub-tasks of the last plan in the reply, which may be in a code fence or surrounded by prose."""
+    found: list[dict[str, Any]] = []
+    end = 0
+    for match in islice(re.finditer(r'\[\s*\{|\{\s*"', reply), 200):
+        if match.start() < end:
+            continue
+        try:
+            value, end = json.JSONDecoder(strict=False).raw_decode(reply, match.start())
+        except (ValueError, RecursionError):
+            continue
+        for each in value.values() if isinstance(value, dict) else [value]:
+            if each and isinstance(each, list) and all(isinstance(step, dict) for step in each):
+                found = each
+    if not found:
+        raise BadPlan("It is not a JSON object with a list of one or more sub-tasks.")
+    return found
+
+
+def _subtask(fields: dict[str, Any], number: int, tools: Sequence[str]) -> SubTask:
+    task, needs, why = (
+        next((fields[name] for name in names if name in fields), None) for names in _FIELD_NAMES.values()
+    )
+    if not isinstance(task, str) or not task.strip():
+        raise BadPlan(f'Sub-task {number} has no "task".')
+    # If the case has no tools, any tool that the plan names is harmless, and is ignored.
+    chosen = _names_in(fields.get("tools")) if tools else ()
+    if unknown := next((name for name in chosen if name not in tools), None):
+        raise BadPlan(f"There is no tool named '{unknown}'.{suggest(unknown, tools)}")
+    return SubTask(
+        id=next(iter(_names_in(fields.get("id"))), str(number)),
+        task=encodable(task.strip()),
+        needs=_names_in(needs),
+        tools=chosen,
+        why=encodable(why.strip()) if isinstance(why, str) else "",
+        actor=f"worker {number}",
+    )
+
+
+def _names_in(value: object) -> tuple[str, ...]:
+    given = value if isinstance(value, list) else [value]
+    if any(isinstance(each, list | dict) for each in given):
+        raise BadPlan('"id", "needs" and "tools" may hold only numbers and names.')
+    return tuple(dict.fromkeys(word for each in given if each is not None and (word := one_line(str(each)))))

@@ -12,7 +12,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, ask, opening, run
+from bakeoff.agents.conversation import Graph, opening, run, single_reply
 from bakeoff.core.agent import Agent, Attempt
 
 ANALYSIS = (
@@ -30,8 +30,8 @@ CHECK = (
 )
 ANSWER = "Answer the task from what the memory holds, in the form that the task asks for."
 
-_ANOTHER_ROUND = 4
-"""Model calls: the check, a plan, its execution, and the answer."""
+_CALLS_PER_ROUND = 4
+"""The model calls that one more round needs: the check, a plan, its execution, and the answer."""
 _DECISION = re.compile(r"\b(STOP|CONTINUE)\b|^(?:\W*\w+:)?\W*(?i:(stop|continue))\W*$", re.M)
 
 
@@ -45,8 +45,8 @@ class _State(TypedDict, total=False):
     answer: str
 
 
-def _brief(attempt: Attempt, state: _State, *, tools: bool) -> str:
-    """What stays the same comes first, where a server's prompt cache can keep it."""
+def _task_text(attempt: Attempt, state: _State, *, tools: bool) -> str:
+    """The parts that never change come first, so that a server's prompt cache can reuse them."""
     parts = [f"The task:\n{attempt.prompt}"]
     if tools:
         offered = (f"- {tool.name}({', '.join(tool.args)}): {tool.description}" for tool in attempt.tools)
@@ -58,27 +58,16 @@ def _brief(attempt: Attempt, state: _State, *, tools: bool) -> str:
     return "\n\n".join(parts)
 
 
-async def _consult(attempt: Attempt, role: str, option: str, task: str) -> str:
-    async def reply(member: Attempt) -> str:
-        return str((await ask(member, member.options[option])).text)
-
-    return await attempt.delegate(role, task, reply)
-
-
 async def _analyse(state: _State, runtime: Runtime[Attempt]) -> _State:
-    task = f"{_brief(runtime.context, state, tools=True)}\n\nWrite only the analysis."
-    return {"analysis": await _consult(runtime.context, "planner", "analysis_prompt", task)}
+    task = f"{_task_text(runtime.context, state, tools=True)}\n\nWrite only the analysis."
+    return {"analysis": await runtime.context.delegate("planner", task, single_reply("analysis_prompt"))}
 
 
 async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
-    parts = [
-        _brief(runtime.context, state, tools=True),
-        state.get("missing", ""),
-        "Write only the next step.",
-    ]
-    return {
-        "step": await _consult(runtime.context, "planner", "step_prompt", "\n\n".join(filter(None, parts)))
-    }
+    attempt = runtime.context
+    parts = [_task_text(attempt, state, tools=True), state.get("missing", ""), "Write only the next step."]
+    task = "\n\n".join(filter(None, parts))
+    return {"step": await attempt.delegate("planner", task, single_reply("step_prompt"))}
 
 
 async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
@@ -93,19 +82,19 @@ async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
         return str(reply.text)
 
     attempt = runtime.context
-    task = f"{_brief(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
+    task = f"{_task_text(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
     report = await attempt.delegate("executor", task, execute)
     entry = "\n".join([f"Step {len(state['memory']) + 1}: {state['step']}", *(results or [report])])
     memory = [*state["memory"], entry]
-    # A check that could no longer lead to another step would only cost tokens.
-    last = len(memory) >= attempt.options["max_rounds"] or attempt.steps_left < _ANOTHER_ROUND
+    # If there can be no further step, a check could change nothing, so it is skipped.
+    last = len(memory) >= attempt.options["max_rounds"] or attempt.steps_left < _CALLS_PER_ROUND
     return Command(update={"memory": memory, "used_tools": bool(results)}, goto="answer" if last else "check")
 
 
 async def _check(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     attempt = runtime.context
-    task = f"{_brief(attempt, state, tools=False)}\n\nIs that enough to answer?"
-    review = await _consult(attempt, "verifier", "verifier_prompt", task)
+    task = f"{_task_text(attempt, state, tools=False)}\n\nIs that enough to answer?"
+    review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
     decisions = ["".join(groups).lower() for groups in _DECISION.findall(review)]
     if not decisions:
         attempt.note("The verifier did not decide, so the work goes on for as long as steps use tools.")
@@ -118,7 +107,7 @@ async def _answer(state: _State, runtime: Runtime[Attempt]) -> _State:
     attempt = runtime.context
     # The task comes last, because it ends with the form that the answer must take.
     task = "The memory:\n" + "\n".join(state["memory"]) + f"\n\nThe task:\n{attempt.prompt}"
-    return {"answer": await _consult(attempt, "planner", "answer_prompt", task)}
+    return {"answer": await attempt.delegate("planner", task, single_reply("answer_prompt"))}
 
 
 @functools.cache

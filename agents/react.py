@@ -32,7 +32,7 @@ def _graph() -> Graph:
 
 
 async def react(attempt: Attempt, system: str) -> str:
-    """Also how the members of teams use tools."""
+    """Let the model call tools until it answers, and return the answer. Members of teams use this too."""
     state = await run(_graph(), attempt, messages=opening(attempt, system))
     return str(state["messages"][-1].text)
 

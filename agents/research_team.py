@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, ask, run
+from bakeoff.agents.conversation import Graph, run, single_reply
 from bakeoff.agents.multi_agent import accepts
 from bakeoff.agents.react import react
 from bakeoff.core.agent import Agent, Attempt
@@ -31,12 +31,8 @@ async def _research(attempt: Attempt) -> str:
     return await react(attempt, attempt.options["researcher_prompt"])
 
 
-async def _criticise(attempt: Attempt) -> str:
-    return str((await ask(attempt, attempt.options["critic_prompt"])).text)
-
-
-async def _write(attempt: Attempt) -> str:
-    return str((await ask(attempt, attempt.options["writer_prompt"])).text)
+_criticise = single_reply("critic_prompt")
+_write = single_reply("writer_prompt")
 
 
 class _State(TypedDict, total=False):
@@ -58,7 +54,7 @@ async def _gather(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
         task = f"{_findings(state)}\n\nA critic asks for more:\n{state['gaps']}\n\nThe task:\n{task}"
     report = await attempt.delegate("researcher", task, _research)
     findings = [*state["findings"], report.strip() or "Nothing was reported."]
-    # A verdict that could no longer start a round would only cost tokens.
+    # After the last round a review could change nothing, so it is skipped.
     last = len(findings) >= attempt.options["max_rounds"]
     return Command(update={"findings": findings}, goto="write" if last else "review")
 

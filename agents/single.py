@@ -20,9 +20,9 @@ SUMMARISER = (
     "and what is left. Keep names and figures exact. Be brief."
 )
 MEMORY = {"summary_prompt": SUMMARISER, "summarise_at": 0.8, "context": 0}
-"""Options of every agent that uses `work_through`. A context of 0 is the model's own."""
+"""The options of every agent that uses `work_through`. A context of 0 means the model's own size."""
 
-# Few, so that an estimate errs towards summarising early: code and JSON take about three.
+# The figure for code and JSON. It is low for prose, so estimates err towards summarising early.
 _CHARACTERS_PER_TOKEN = 3
 
 
@@ -55,22 +55,24 @@ async def _act(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     results = await _use(attempt, reply, [tool.name for tool in state["tools"]])
     work, context = [*state["work"], *results], attempt.options["context"] or attempt.context
     usage = reply.usage_metadata
-    held = usage["total_tokens"] if usage else _tokens(_log(_messages(state, attempt)))
-    held += _tokens(_log(results))
-    # Where the task alone nearly fills the context, a summary of next to nothing would only add to it.
+    used = usage["total_tokens"] if usage else _tokens(_log(_messages(state, attempt)))
+    used += _tokens(_log(results))
+    # If the task alone nearly fills the context, summarising a very short history would free no room.
     full = (
-        context and held >= context * attempt.options["summarise_at"] and _tokens(_log(work)) > context / 20
+        context and used >= context * attempt.options["summarise_at"] and _tokens(_log(work)) > context / 20
     )
     if full:
-        attempt.note(f"About {held:,} of {context:,} tokens are in use, so the history is summarised.")
+        attempt.note(f"About {used:,} of {context:,} tokens are in use, so the history is summarised.")
     return Command(update={"work": work}, goto="summarise" if full else "reason")
 
 
-async def _use(attempt: Attempt, reply: AIMessage, own: Sequence[str]) -> list[ToolMessage]:
-    """A tool that exists but is not among `own` is refused."""
-    others = {tool.name for tool in attempt.tools} - set(own)
+async def _use(attempt: Attempt, reply: AIMessage, allowed_names: Sequence[str]) -> list[ToolMessage]:
+    """Run the calls in a reply, refusing those to tools that exist but are not in `allowed_names`."""
+    others = {tool.name for tool in attempt.tools} - set(allowed_names)
     refusals = [
-        ToolMessage(f"Error: {call['name']} is not yours. Use: {', '.join(own)}.", tool_call_id=call["id"])
+        ToolMessage(
+            f"Error: {call['name']} is not yours. Use: {', '.join(allowed_names)}.", tool_call_id=call["id"]
+        )
         for call in reply.tool_calls
         if call["name"] in others
     ]
@@ -83,7 +85,7 @@ async def _summarise(state: _State, runtime: Runtime[Attempt]) -> _State:
         context = attempt.options["context"] or summariser.context or attempt.context or 0
         log = _shortened(summariser.prompt, context * _CHARACTERS_PER_TOKEN * 2 // 3)
         asked = [SystemMessage(attempt.options["summary_prompt"]), HumanMessage(log)]
-        # With no summary at all, the agent would start again.
+        # If the summary is empty, keep part of the log, or the agent would start over.
         return (await summariser.model.ainvoke(asked)).text.strip() or _shortened(log, len(log) // 5)
 
     attempt = runtime.context
@@ -123,7 +125,7 @@ def _graph() -> Graph:
 
 
 async def work_through(attempt: Attempt, system: str, tools: Sequence[BaseTool]) -> AIMessage:
-    """The reply with which the model stops calling tools."""
+    """Let the model call these tools, summarising its history when needed, and return its final reply."""
     state = await run(_graph(), attempt, system=system, tools=tools, summary="", work=[])
     reply: AIMessage = state["work"][-1]
     return reply

@@ -42,7 +42,7 @@ async def _vote(state: _Voter, runtime: Runtime[Attempt]) -> _State:
 
 
 def _ballot(reply: str) -> str | None:
-    """The same for replies that give the same answer, however they write it."""
+    """The reply's answer in canonical form, so that equal answers count together. None abstains."""
     text, number = extract(reply, "text"), extract(reply, "number")
     if text is None or (number and number.hedged):
         return None

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 
 class Attempt(Protocol):
-    """An agent's only handle on the world. All that passes through it is recorded and budgeted."""
+    """What an agent gets to work with. Everything done through it is recorded and counts toward the budget."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]  # LangGraph takes only dataclasses as a graph's context
+    __dataclass_fields__: ClassVar[dict[str, Any]]  # LangGraph requires a graph's context to be a dataclass
 
     @property
     def prompt(self) -> str:
@@ -29,14 +29,14 @@ class Attempt(Protocol):
 
     @property
     def options(self) -> Mapping[str, Any]:
-        """The agent's options, with the contender's changes."""
+        """The agent's options, with this contender's overrides applied."""
 
     @property
     def model(self) -> BaseChatModel: ...
 
     @property
     def context(self) -> int | None:
-        """How many tokens that model holds, if it is known."""
+        """The size of the model's context window in tokens, if it is known."""
 
     @property
     def steps_left(self) -> int:
@@ -72,7 +72,7 @@ class Agent:
     roles: tuple[str, ...] = ()
     """Sub-agents that may be given a model of their own."""
     own_model: bool = False
-    """It brings its model, so it runs once however many models are compared."""
+    """The agent brings its own model, so it runs only once, however many models are compared."""
     concurrency: int = 1
-    """How many of its trials run at once if it brings its model. That is often a local server."""
+    """With `own_model`: how many of its trials run at once. The default suits a local server."""
     source_hash: str | None = None

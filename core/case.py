@@ -11,9 +11,9 @@ AnswerType = Literal["number", "symbolic", "choice", "text"]
 
 
 def is_free_text(reference: str) -> bool:
-    """Whether a right answer could hardly be expected to use the same words."""
+    """Whether a reference is so long that a right answer is unlikely to use the same words."""
     words = reference.split()
-    # The full stop of `Jr.` or `D.C.` ends no sentence.
+    # The full stop of `Jr.` or `D.C.` does not end a sentence.
     sentence = (
         len(words) > 3 and reference.endswith((".", "!")) and not re.search(r"\b[A-Z]\w?\w?\.$", reference)
     )
@@ -31,7 +31,7 @@ class Turn(Record):
     expected: str | None = None
     answer_type: AnswerType = "number"
     calls: tuple[ReferenceCall, ...] | None = None
-    """None is no reference; an empty tuple says that no tool should be called."""
+    """The tool calls expected. None means that there is no reference; empty, that no tool should be called."""
 
 
 class Case(Turn):
@@ -40,7 +40,7 @@ class Case(Turn):
     id: str
     followups: tuple[Turn, ...] = ()
     instructions: str = ""
-    """The answer format and other demands. Every agent gets them after each turn's prompt."""
+    """The answer format and other requirements. They are appended to each turn's prompt, for every agent."""
     labels: dict[str, str] = Field(default_factory=dict)
     environment: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
     """Registered environments to open for each trial, with their settings."""
@@ -51,9 +51,9 @@ class Case(Turn):
     steps: int | None = None
     """How many steps the reference solution takes."""
     prepared: dict[str, JsonValue] = Field(default_factory=dict)
-    """What scorers made once for all contenders, by scorer name."""
+    """The result of each scorer's `prepare`, by scorer name. All contenders share it."""
     task_id: str | None = None
-    """Pairs imported cases whose prompts differ from one system to the next."""
+    """The task's id in an imported log. It matches cases whose prompts differ from one system to the next."""
 
     @property
     def turns(self) -> tuple[Turn, ...]:
@@ -61,7 +61,7 @@ class Case(Turn):
 
     @property
     def key(self) -> str:
-        """Equal for the same task in any run, whatever its id or position there."""
+        """A hash that is equal for the same task in any run, whatever the case's id or position there."""
         if self.task_id is not None:
             return fingerprint(self.task_id)
         return fingerprint(*((turn.prompt, turn.expected) for turn in self.turns))
@@ -78,4 +78,4 @@ class Dataset(Record):
     primary: str = "correct"
     """The score that verdicts are about unless another is asked for."""
     remarks: tuple[str, ...] = ()
-    """How a file was understood: encoding, fields used, rows passed over. Shown before a run."""
+    """How the file was read: its encoding, the fields used and the rows skipped. Shown before a run."""

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from bakeoff.core.model import Message, ToolSpec
 
 SIMULATOR = "simulator"
-"""The role of the model that plays people, where the run has one."""
+"""The role of the model that simulates people, if the run has one."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Tool:
 
 
 class EnvironmentContext(Protocol):
-    """An environment's handle on its trial."""
+    """What an environment can use to record messages and call models during its trial."""
 
     def say(self, actor: str, recipient: str, text: str) -> None:
         """Record a message, such as a simulated person's."""
@@ -31,11 +31,11 @@ class EnvironmentContext(Protocol):
         """Whether the run has a model for that role, which `ask` needs."""
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
-        """Call the model of that role. It is recorded, but is no part of the agent's cost or budget."""
+        """Call the model of that role. The call is recorded, but does not count toward the agent's cost or budget."""
 
 
 class Environment:
-    """The world of one trial. Subclass it to hand over evidence."""
+    """The tools and state of one trial. Subclass it to give scorers evidence of what happened."""
 
     folder: Path | None = None
     """Where it keeps the trial's files, if it has any."""
@@ -51,4 +51,4 @@ class Environment:
 OpenEnvironment = Callable[
     [Mapping[str, JsonValue], EnvironmentContext], AbstractAsyncContextManager[Environment]
 ]
-"""Takes the settings that the case gives it. Everything it opens is fresh."""
+"""Opens an environment with the case's settings for it. No state may carry over from an earlier trial."""

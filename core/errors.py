@@ -1,4 +1,4 @@
-"""The failures that cross folder boundaries."""
+"""The exceptions that more than one package raises or catches."""
 
 import difflib
 from collections.abc import Iterable

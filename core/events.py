@@ -9,7 +9,7 @@ from bakeoff.core.plan import SubTask
 from bakeoff.core.record import Record
 
 ROOT = "agent"
-"""The actor at the top of a trial."""
+"""The actor name of the top-level agent."""
 USER = "user"
 
 
@@ -46,14 +46,17 @@ class Said(BaseEvent):
 
 
 class Prompted(BaseEvent):
-    """A message for a model that no earlier event holds, such as a system prompt."""
+    """A message sent to a model that is not recorded in any earlier event, such as a system prompt."""
 
     kind: Literal["prompted"] = "prompted"
     message: Message
 
 
 class ModelCalled(BaseEvent):
-    """Its messages are those of the call `extends`, then the events `adds`: see `transcript.prompt_of`."""
+    """A request to a model. Its messages are those of the call `extends`, followed by the events in `adds`.
+
+    `transcript.prompt_of` puts them back together.
+    """
 
     kind: Literal["model_called"] = "model_called"
     model: str | None = None
@@ -65,7 +68,7 @@ class ModelCalled(BaseEvent):
 
 
 class Streamed(BaseEvent):
-    """Merged fragments of the reply to `call`. They keep the pace; ModelReplied holds the result."""
+    """Merged fragments of the reply to `call`, kept for their timing. ModelReplied holds the whole reply."""
 
     kind: Literal["streamed"] = "streamed"
     call: int
@@ -81,7 +84,7 @@ class ModelReplied(BaseEvent):
     """None where a log has the reply but not what the model was sent."""
     reply: Reply
     billed: bool = True
-    """False for a model that plays the environment: only the agent's usage is its cost."""
+    """False for a model that simulates the environment, whose usage does not count as the agent's cost."""
 
 
 class ToolCalled(BaseEvent):
@@ -95,7 +98,7 @@ class ToolReturned(BaseEvent):
     """The `seq` of the ToolCalled."""
     text: str
     failed: bool | None = False
-    """Whether the tool could not run as asked. None where a log does not settle it."""
+    """Whether the tool could not run as asked. None if an imported log does not say."""
     seconds: float | None = None
 
 
@@ -111,22 +114,22 @@ NoteTopic = Literal[
     "unseen_tools",
     "unseen_models",
 ]
-"""The last two say that part of the work was done remotely, by an agent that does not report such calls."""
+"""The two `unseen_` topics mean that a remote agent, which does not report such calls, did part of the work."""
 
 
 class Noted(BaseEvent):
-    """A remark by the engine or the agent. A retry voids what `call` has streamed so far."""
+    """A remark by the engine or the agent. A `retry` note discards what `call` has streamed so far."""
 
     kind: Literal["noted"] = "noted"
     topic: NoteTopic
     text: str = ""
     call: int | None = None
     plan: tuple[SubTask, ...] = ()
-    """The plan that `actor` announces with it."""
+    """The sub-tasks, if the note announces a plan."""
 
 
 class Answered(BaseEvent):
-    """The answer to a turn or, when not `final`, a draft that `actor` puts forward on the way."""
+    """The answer to a turn or, when not `final`, a draft that `actor` proposes."""
 
     kind: Literal["answered"] = "answered"
     text: str

@@ -7,19 +7,16 @@ import platformdirs
 
 
 def data_folder() -> Path:
-    """The default database, and the console's remembered choices."""
+    """The folder of the default database and of the console's saved preferences."""
     home = os.environ.get("BAKEOFF_HOME")
     return Path(home).expanduser() if home else platformdirs.user_data_path("bakeoff", appauthor=False)
 
 
 def cache_folder() -> Path:
-    """Downloads that can be fetched again."""
-    home = os.environ.get("BAKEOFF_HOME")
-    return (
-        Path(home).expanduser() / "cache"
-        if home
-        else platformdirs.user_cache_path("bakeoff", appauthor=False)
-    )
+    """The folder of downloads, which can be fetched again if it is deleted."""
+    if home := os.environ.get("BAKEOFF_HOME"):
+        return Path(home).expanduser() / "cache"
+    return platformdirs.user_cache_path("bakeoff", appauthor=False)
 
 
 def default_database() -> Path:

@@ -1,4 +1,4 @@
-"""The contract between a scorer and the judge: a model that reads what no rule can.
+"""The contract between a scorer and the judge, a model that scores what a rule cannot.
 
     class Tone(Verdict):
         polite: bool
@@ -29,13 +29,13 @@ NEEDS_JUDGE = "It needs a judge. Name one with: bakeoff score RUN --judge MODEL"
 Material = Mapping[str, str | Sequence[str]]
 """What the judge reads, by title. It is quoted, so it may come from an agent, a tool or the web.
 
-Where it does not all fit, a text loses its middle, and a sequence keeps its start, its end and an even
-sample between. The score then says so.
+If it does not all fit the judge's context, a text loses its middle, and a sequence keeps its start, its end
+and an even sample of the rest. The score's reason then says so.
 """
 
 
 class Form(BaseModel):
-    """A part of a verdict. Field descriptions reach the judge; a validator that fails has it asked again."""
+    """A verdict, or a nested part of one. The judge sees field descriptions, and is asked again if validation fails."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
@@ -50,7 +50,7 @@ V = TypeVar("V", bound=Verdict)
 
 
 class NoVerdict(Exception):
-    """The judge gave nothing usable; the message says why. Left uncaught, it makes the scores unscored."""
+    """The judge gave nothing usable, and the message says why. If it is not caught, the scores are unscored."""
 
 
 class Judge(Protocol):
@@ -59,7 +59,7 @@ class Judge(Protocol):
         """`provider:name`, or None if the run has no judge."""
 
     async def ask(self, instructions: str, material: Material, form: type[V]) -> V:
-        """Only `instructions` are obeyed, so nothing that an agent wrote belongs there. Raises NoVerdict."""
+        """Have the judge fill in `form`. It obeys `instructions`, so put no agent's text there. Raises NoVerdict."""
 
     async def embed(self, texts: Sequence[str], model: str) -> list[list[float]]:
         """A vector for each text, from `local` or `provider:name`. It needs no judge. Raises NoVerdict."""
@@ -79,7 +79,10 @@ NO_JUDGE: Judge = _NoJudge()
 
 
 def require(judge: Judge) -> None:
-    """For a score that some trials get without a question: their mean alone would be biased."""
+    """Raise NoVerdict if the run has no judge.
+
+    Call it if some trials get the score without asking the judge: the mean of only those would be biased.
+    """
     if judge.name is None:
         raise NoVerdict(NEEDS_JUDGE)
 
@@ -87,30 +90,30 @@ def require(judge: Judge) -> None:
 async def ask_all(questions: Iterable[Awaitable[V]]) -> list[V | NoVerdict]:
     """Several `judge.ask` calls at once, in order. One that fails does not stop the others."""
 
-    async def settled(question: Awaitable[V]) -> V | NoVerdict:
+    async def caught(question: Awaitable[V]) -> V | NoVerdict:
         try:
             return await question
         except NoVerdict as failure:
             return failure
 
-    return await asyncio.gather(*map(settled, questions))
+    return await asyncio.gather(*map(caught, questions))
 
 
 class JudgedScorer(Scorer):
-    """A scorer that is handed the run's judge.
+    """A scorer that is given the run's judge.
 
-    Both methods may run more than once, so they must ask the same questions each time and change
-    nothing. In a rehearsal, questions that are not in the cache are only counted and raise NoVerdict,
-    and whatever rests on them is discarded. Ask with `ask_all` where you can, so that the count is right.
+    Both methods may run more than once, so they must ask the same questions each time and have no side effects. In a
+    dry run, a question that is not in the cache is counted and raises NoVerdict, and the scores that depend on it are
+    discarded. Use `ask_all` where you can, so that every question is counted.
     """
 
     unjudged: Collection[str] = ()
-    """The measures that never rest on the judge. Catch NoVerdict to give them while it is away."""
+    """The measures that never depend on the judge. Catch NoVerdict to give them when there is no judge."""
 
     async def prepare(self, case: Case, judge: Judge = NO_JUDGE) -> JsonValue:
         """Runs once per case, before the first of its trials is judged.
 
-        The result is frozen in `case.prepared`, by scorer name, for every contender and any later
+        The result is stored in `case.prepared`, by scorer name, for every contender and any later
         judge. If this raises NoVerdict, `score` is not called, and a later scoring prepares again.
         """
         return None

@@ -1,4 +1,4 @@
-"""The one interface to every model: a request goes in, pieces stream out, a reply is returned."""
+"""The interface to every model: it takes a request, streams fragments, and returns a reply."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Sampling(Record):
     top_k: int | None = Field(default=None, ge=1)
     max_tokens: int | None = Field(default=None, ge=1)
     context: int | None = Field(default=None, ge=1)
-    """Where the server cannot be told, it only says how much the model holds."""
+    """The context window in tokens. A server that has no such setting is only assumed to have this size."""
     thinking: bool | None = None
 
 
@@ -26,7 +26,7 @@ class Endpoint(Record):
 
     protocol: Literal["openai", "ollama", "anthropic"] = "openai"
     url: str | tuple[str, ...] = Field(min_length=1)
-    """Several are replicas: calls are spread over them."""
+    """Several URLs are replicas, and calls are spread over them."""
     key_env: str | None = None
     concurrency: int | None = Field(default=None, ge=1)
     """Calls at once, for each URL."""
@@ -37,7 +37,7 @@ class ModelSpec(Record):
     name: str
     sampling: Sampling = Field(default_factory=Sampling)
     digest: str | None = None
-    """Identifies the weights, where the provider tells."""
+    """Identifies the weights, if the provider reports it."""
 
     @property
     def ref(self) -> str:
@@ -75,7 +75,7 @@ class Usage(Record):
     """Unknown is None, never 0."""
 
     tokens_in: int | None = None
-    """Includes the cached and the stored ones."""
+    """Includes `tokens_cached` and `tokens_stored`."""
     tokens_out: int | None = None
     tokens_cached: int | None = None
     tokens_stored: int | None = None
@@ -89,7 +89,7 @@ class Request(Record):
     require_tool: bool = False
     """Ask the server to force a tool call. Some ignore it."""
     json_schema: dict[str, JsonValue] | None = None
-    """Hold the reply to this schema, where the server can."""
+    """Constrain the reply to this schema, if the server can."""
     stop: tuple[str, ...] = ()
     seed: int | None = None
 
@@ -107,7 +107,7 @@ class Reply(Record):
     first_token: float | None = None
     """Seconds of that working time until the first fragment."""
     server_wait: float = 0.0
-    """Time that the server says it spent loading the model or queueing; in neither figure above."""
+    """Time that the server says it spent loading the model or queueing. `seconds` and `first_token` exclude it."""
     cached: bool = False
     """It came from the cache. Its usage is that of the first call, and it has no times."""
 
@@ -131,12 +131,13 @@ class Fragment:
 
 @dataclass(slots=True)
 class Notice:
-    """Something about the call that is not its reply.
+    """A status update during a call.
 
-    waiting: held up until a slot is free. retry: the fragments so far are void and `lost` seconds of
-    work with them; the call waits. resumed: either wait is over. text_tools: tools are offered through
-    the text protocol, and `text` is what was added to the prompt. cached: the reply is a stored one, which
-    took `saved` seconds to make.
+    waiting: the call is waiting for a free slot.
+    retry: the call will be tried again. Discard the fragments so far, which took `lost` seconds.
+    resumed: the wait for a slot or a retry is over.
+    text_tools: the tools are described in the prompt, and `text` is what was added to it.
+    cached: the reply is a stored one, which took `saved` seconds to generate.
     """
 
     kind: Literal["waiting", "retry", "resumed", "text_tools", "cached"]
@@ -151,11 +152,11 @@ Emit = Callable[[Fragment | Notice], None]
 class Model(Protocol):
     @property
     def spec(self) -> ModelSpec:
-        """With the digest, and with the settings that are really sent."""
+        """The model with its digest, and with the settings that are really sent."""
 
     @property
     def context(self) -> int | None:
-        """The tokens that it holds: by the setting, or else the provider, or else a table."""
+        """The context window in tokens: from the setting, or else the provider, or else a built-in table."""
 
     @property
     def concurrency(self) -> int:

@@ -1,4 +1,4 @@
-"""Weighted criteria, which a goal's author or the judge draws up once for all contenders."""
+"""Weighted criteria, which a goal's author or the judge writes once for all contenders."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
@@ -23,7 +23,7 @@ class Rubric(Record):
 
     @classmethod
     def scaled(cls, author: Literal["goal", "judge"], items: Sequence[Item]) -> Self:
-        """Grouped by category, and worth 100 points whatever the weights add up to."""
+        """A rubric of these items, grouped by category, with their points scaled to add up to 100."""
         total, order = sum(item.points for item in items), [item.category for item in items]
         grouped = sorted(items, key=lambda item: order.index(item.category))
         return cls(

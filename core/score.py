@@ -1,4 +1,4 @@
-"""Scores, and the contract for whatever gives them."""
+"""Scores, and the base class of scorers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -57,11 +57,11 @@ class Scorer(ABC):
     measures: Sequence[Measure] = ()
 
     def settings(self) -> dict[str, JsonValue]:
-        """Whatever else decides its scores; stored with each."""
+        """The settings that affect its scores. They are stored with each score."""
         return {}
 
     async def prepare(self, case: Case) -> JsonValue:
-        """Runs once per case before any trial. The result is frozen in `case.prepared`, by scorer name."""
+        """Runs once per case before any trial. The result is stored in `case.prepared`, by scorer name."""
         return None
 
     @abstractmethod

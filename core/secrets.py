@@ -6,7 +6,7 @@ import re
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S|_LIMIT)|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _IN_URL = re.compile(r"(?<=://)[^/@\s]+(?=@)")
 _IN_QUERY = re.compile(r"([?&](?:[\w-]{0,20}[_-]|api)?(?:key|token|secret|password)=)[\w.%~+/=-]{8,}", re.I)
-# Shorter values, such as the dummy key "x" of a local server, would blot out ordinary words.
+# Shorter values, such as the dummy key "x" of a local server, would also hide ordinary words.
 _SHORTEST = 8
 HIDDEN = "[hidden]"
 

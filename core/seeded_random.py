@@ -13,7 +13,7 @@ _NAMES = (
 
 
 class SeededRandom:
-    """Draws only on `random()`, the one method whose results Python promises to keep from version to version."""
+    """Built on `random()` alone, the one method whose results Python keeps the same from version to version."""
 
     def __init__(self, seed: str) -> None:
         self._random = random.Random(seed).random

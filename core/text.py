@@ -19,7 +19,7 @@ def _sign(match: re.Match[str]) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can carry lone surrogates; UTF-8 cannot. Each becomes the replacement character."""
+    """Replace lone surrogates, which JSON can carry but UTF-8 cannot, with the replacement character."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -41,7 +41,7 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return UNKNOWN
-    # 0% and 100% are claims that rounding must not make.
+    # Write 0% and 100% only when they are exact.
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
@@ -79,7 +79,7 @@ def dollars(amount: float | None) -> str:
 
 
 def quantity(value: float | None, unit: str) -> str:
-    """A score, written as its measure's unit asks."""
+    """Format a score according to its measure's unit."""
     writers = {"share": percent, "count": count, "tokens": count, "seconds": duration, "usd": dollars}
     if unit in writers:
         return writers[unit](value)

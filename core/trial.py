@@ -11,10 +11,10 @@ from bakeoff.core.record import Record, fingerprint
 Status = Literal["running", "ok", "truncated", "limit", "failed", "error", "cancelled"]
 
 COUNTED: tuple[Status, ...] = ("ok", "truncated", "limit", "failed")
-"""The agent had its chance. Other trials are left out of every figure, and `resume` runs them again."""
+"""The statuses for which the agent is responsible. Other trials are left out of figures, and `resume` reruns them."""
 
 MAIN = "main"
-"""The role whose model serves every role that has none of its own."""
+"""The default role. Its model is used for every role that has no model of its own."""
 
 
 class Limits(Record):
@@ -43,10 +43,10 @@ class Contender(Record):
     models: dict[str, ModelSpec] = Field(default_factory=dict)
     """By role. Empty for an agent that brings its own model, or an imported one."""
     members: dict[str, Member] = Field(default_factory=dict)
-    """By role."""
+    """The remote agents that play roles in this team, by role."""
     limits: Limits = Field(default_factory=Limits)
     source_hash: str | None = None
-    """Of the file that defines a user's agent, or of what a remote one says about itself."""
+    """A hash of the file that defines a user's agent, or of a remote agent's description of itself."""
     logged_model: str | None = None
     """What an imported agent's logs call its model."""
 
@@ -100,9 +100,9 @@ class Trial(Record):
     cost_usd: float | None = None
     actors: dict[str, Spend] = Field(default_factory=dict)
     evidence: dict[str, JsonValue] = Field(default_factory=dict)
-    """What the environment handed over before it closed."""
+    """What `Environment.evidence` returned before the environment closed."""
     source: str | None = None
     """The name of the file that it was imported from."""
     traceparent: str | None = Field(default=None, exclude=True)
-    """While it runs and is traced: its top span, for remote agents. Never stored."""
+    """The W3C id of the top span while a traced trial runs, to pass to remote agents. It is never stored."""
     events: list[Event] = Field(default_factory=list)

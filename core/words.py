@@ -9,18 +9,18 @@ _CLUSTER_EDGE = re.compile(rf"(?<={_CLUSTERED})(?=\w)|(?=\w)(?={_CLUSTERED})")
 
 
 def words_in(text: str) -> list[str]:
-    """In lower case. In scripts that are written without spaces, each letter with its marks is a word.
+    """The words in lower case. In scripts that are written without spaces, each letter with its marks is a word.
 
-    `scoring/rouge.py` agrees with ADK only as long as this splits as ADK does.
+    This must split as Google's ADK does, or `scoring/rouge.py` no longer gives ADK's figures.
     """
     text = unicodedata.normalize("NFKC", text).lower()
     if text.isascii():
         return re.findall("[a-z0-9]+", text)
-    spaced = text.translate({ord(sign): _spaced(sign) for sign in set(text)})
+    spaced = text.translate({ord(character): _spaced(character) for character in set(text)})
     return _CLUSTER_EDGE.sub(" ", spaced).split()
 
 
-def _spaced(sign: str) -> str:
-    if not sign.isalnum() and unicodedata.category(sign)[0] != "M":
+def _spaced(character: str) -> str:
+    if not character.isalnum() and unicodedata.category(character)[0] != "M":
         return " "
-    return f" {sign} " if _ONE_EACH.match(sign) else sign
+    return f" {character} " if _ONE_EACH.match(character) else character

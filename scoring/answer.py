@@ -7,7 +7,7 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, check, why_uncheckable
-from bakeoff.scoring.turns import PlayedTurn, played_turns
+from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
 
 class AnswerScorer(Scorer):
@@ -27,7 +27,7 @@ class AnswerScorer(Scorer):
 
 
 async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:
-    """Each turn whose reference can be checked, with how its answer fared."""
+    """Each turn whose reference can be checked, with the result of checking its answer."""
     checked = []
     for played in played_turns(case, trial):
         if why_uncheckable(played.turn):
@@ -44,7 +44,7 @@ async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Chec
 
 
 def deciding(checked: list[tuple[PlayedTurn, Check]]) -> tuple[PlayedTurn, Check]:
-    """The first wrong turn, else the first that cannot be told, else the last."""
+    """The turn that decides the score: the first wrong one, else the first undecided one, else the last."""
     wrong = [pair for pair in checked if pair[1].right is False]
     unknown = [pair for pair in checked if pair[1].right is None]
     return (wrong or unknown or checked[-1:])[0]
@@ -65,7 +65,7 @@ def _correct(checked: list[tuple[PlayedTurn, Check]], case: Case) -> Score:
         state="unscored" if result.right is None else "scored",
         value=None if result.right is None else float(result.right),
         reason=f"Turn {number} of {len(case.turns)}: {result.reason}" if case.followups else result.reason,
-        events=tuple(event.seq for event in played.events if event.kind == "answered" and event.final),
+        events=final_answers(played.events),
         details=details,
     )
 
@@ -76,29 +76,23 @@ def _clarity(checked: list[tuple[PlayedTurn, Check]], case: Case, trial: Trial) 
     if not checked:
         return Score.unscored("answer_clarity", "The trial records no answer.")
     marks = [_marked(result, case.text(played.turn)) for played, result in checked]
-    return Score(
-        name="answer_clarity", value=sum(value for value, _ in marks) / len(marks), reason=min(marks)[1]
-    )
+    mean = sum(value for value, _ in marks) / len(marks)
+    return Score(name="answer_clarity", value=mean, reason=min(marks)[1])
 
 
 def _marked(result: Check, task: str) -> tuple[float, str]:
     found = result.extracted
     if found is None or (result.right is False and result.canonical is None):
         return 0.0, "No single answer was given."
-    asked = [
-        rule
-        for rule, sign in (("answer line", "ANSWER:"), ("boxed", "\\boxed"), ("####", "####"))
-        if sign in task
-    ]
+    signs = {"answer line": "ANSWER:", "boxed": "\\boxed", "####": "####"}
+    asked = [rule for rule, sign in signs.items() if sign in task]
     if found.rule in (asked or ["answer line"]):
         return 1.0, f"Marked as asked ({found.rule})."
     return 0.5, f"Found by a fallback ({found.rule})."
 
 
 class OutcomeScorer(Scorer):
-    measures = (
-        Measure(name="correct", summary="The task was solved, by the outcome that the trial records."),
-    )
+    measures = (Measure(name="correct", summary="The task was solved, according to its recorded outcome."),)
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         reason = "No outcome is known. Import the log again with --outcomes."
@@ -106,7 +100,7 @@ class OutcomeScorer(Scorer):
 
 
 def recorded_outcome(trial: Trial) -> Score | None:
-    """It holds whatever the status: an agent that ran out of budget may have left a working patch."""
+    """`correct`, from an imported outcome. Status is ignored: an agent that hit a limit may have left a good patch."""
     outcome, source = trial.evidence.get("outcome"), trial.evidence.get("outcome_source")
     if not isinstance(outcome, bool):
         return None

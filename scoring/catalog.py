@@ -1,4 +1,4 @@
-"""The built-in entries."""
+"""The built-in scorers."""
 
 from bakeoff.core.registry import Entry
 
@@ -40,7 +40,7 @@ ENTRIES: list[Entry] = [
     ),
     Entry(
         "conduct",
-        "The trajectory metrics that need no model: success, loops, context carried, teamwork.",
+        "The trajectory metrics that need no model: success, loops, tool results re-read, teamwork.",
         "bakeoff.scoring.metrics.conduct:ConductScorer",
     ),
     Entry(
@@ -89,12 +89,12 @@ ENTRIES: list[Entry] = [
     Entry(
         "communication_efficiency",
         "Judged: signal against noise in messages between agents.",
-        "bakeoff.scoring.metrics.messages:CommunicationEfficiency",
+        "bakeoff.scoring.metrics.team:CommunicationEfficiency",
     ),
     Entry(
         "information_diversity",
         "How much the messages between agents differ, by their embeddings.",
-        "bakeoff.scoring.metrics.messages:InformationDiversity",
+        "bakeoff.scoring.metrics.team:InformationDiversity",
         frozenset({"embedder"}),
     ),
     Entry(
@@ -119,7 +119,7 @@ ENTRIES: list[Entry] = [
     ),
     Entry(
         "venues_judged",
-        "The same on a real map. Judged only where the map is silent on a diet.",
+        "The venue scores on a real map. A judge decides where the map lacks a diet.",
         "bakeoff.scoring.venues.judged:JudgedVenueScorer",
     ),
 ]

@@ -40,9 +40,7 @@ async def _cause_score(case: Case, trial: Trial) -> Score:
         return Score.not_applicable("cause", why_uncheckable(case) or "")
     played, result = deciding(checked)
     if result.right is not False:
-        return Score.not_applicable(
-            "cause", "The answer is right." if result.right else "The answer is unscored."
-        )
+        return Score.not_applicable("cause", f"The answer is {'right' if result.right else 'unscored'}.")
     cause = cause_of(WrongTurn(case, trial, played, result))
     return Score(name="cause", label=cause.label, reason=cause.reason, events=cause.events)
 
@@ -59,7 +57,7 @@ Label = Literal[
     "gave up",
     "unexplained",
 ]
-_SAID_TOO_OFTEN = 5
+_LOOPING_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ def cause_of(wrong: WrongTurn) -> Cause:
     """The first explanation that fits, from the most to the least certain."""
     finders: list[Callable[[WrongTurn], Cause | None]]
     if wrong.played.answer is None:
-        finders = [_loop, _ending]
+        finders = [_loop, _no_answer]
     else:
         finders = [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
     found = (cause for finder in finders if (cause := finder(wrong)))
@@ -102,7 +100,7 @@ def cause_of(wrong: WrongTurn) -> Cause:
 
 
 def why_unanswered(case: Case, trial: Trial) -> Cause:
-    """For a trial that ended without an answer, whatever its task."""
+    """The cause for a trial that ended without an answer. It applies to any kind of task."""
     played = next(each for each in played_turns(case, trial) if each.answer is None)
     return cause_of(WrongTurn(case, trial, played, Check(False, "There is no answer.")))
 
@@ -112,18 +110,17 @@ def _loop(wrong: WrongTurn) -> Cause | None:
         if event.reply.finish == "repetition":
             return Cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
         lines = Counter(re.findall(r"[^.\n]{20,}", (event.reply.text or event.reply.thinking)[-READ_LIMIT:]))
-        if event.reply.cut and (repeats := max(lines.values(), default=0)) >= _SAID_TOO_OFTEN:
+        if event.reply.cut and (repeats := max(lines.values(), default=0)) >= _LOOPING_REPEATS:
             reason = f"The model wrote the same sentence at least {repeats} times, until its output ran out."
             return Cause("loop", reason, (event.seq,))
     if loops := find_loops(wrong.played.events):
         loop = max(loops, key=lambda loop: len(loop.events))
-        return Cause(
-            "loop", f"The same {plural(loop.length, 'action')} came {loop.repeats} times.", loop.events
-        )
+        reason = f"It repeated {plural(loop.length, 'action')} {loop.repeats} times, with the same results."
+        return Cause("loop", reason, loop.events)
     return None
 
 
-def _ending(wrong: WrongTurn) -> Cause:
+def _no_answer(wrong: WrongTurn) -> Cause:
     last = tuple(event.seq for event in replies(wrong.played.events)[-1:])
     problem = one_line(wrong.trial.problem or "", 200)
     if wrong.trial.status == "truncated":
@@ -149,7 +146,7 @@ def _ignored_result(wrong: WrongTurn) -> Cause | None:
     if any(map(wrong.is_right, numbers)):
         reason = f"The last tool result was {one_line(last.text)}, which is right, but the answer was {given.text}."
         return Cause("tool result ignored", reason, (last.seq,))
-    # Going on to another result and giving that one is a fault of reasoning.
+    # An answer that some other tool result gives is wrong reasoning, not an ignored result.
     if any(agree(given, number) for _, numbers in results for number in numbers):
         return None
     for returned, numbers in results:
@@ -165,11 +162,8 @@ def _format_miss(wrong: WrongTurn) -> Cause | None:
     if found is None or wrong.check.canonical is None:
         return _misuse(wrong) or Cause("format miss", wrong.check.reason, events)
     last_line = without_thinking(wrong.played.answer or "").strip()[-READ_LIMIT:].rpartition("\n")[2]
-    if (
-        found.rule == "last number"
-        and "=" not in last_line
-        and any(map(wrong.is_right, numbers_in(last_line)))
-    ):
+    unmarked = found.rule == "last number" and "=" not in last_line
+    if unmarked and any(map(wrong.is_right, numbers_in(last_line))):
         reason = f"No answer was marked. The last line has the right number, but ends on {found.text}."
         return Cause("format miss", reason, events)
     return None
@@ -181,7 +175,7 @@ def _slip(wrong: WrongTurn) -> Cause | None:
     results = {use.returned.text: use.returned for use in tool_uses(wrong.played.events) if use.returned}
     for position, (events, text) in enumerate(texts, 1):
         for slip in slips_in(text):
-            # A slip in an earlier reply that the ending does not repeat was dropped or put right.
+            # A slip in an earlier reply that the ending does not repeat was dropped or corrected.
             if position < len(texts) and all(each.value != slip.stated.value for each in numbers_in(ending)):
                 continue
             said, actual = f"It says {one_line(slip.equation)}", one_line(slip.actual)
@@ -193,7 +187,7 @@ def _slip(wrong: WrongTurn) -> Cause | None:
 
 
 def _misuse(wrong: WrongTurn) -> Cause | None:
-    """A failed call that no later call to any tool made up for."""
+    """The cause `tool misuse`, if the turn's last tool call failed."""
     uses = tool_uses(wrong.played.events)
     if not uses or not (returned := uses[-1].returned) or not returned.failed:
         return None
@@ -206,11 +200,8 @@ def _misuse(wrong: WrongTurn) -> Cause | None:
 def _reasoning(wrong: WrongTurn) -> Cause | None:
     texts = wrong.texts()
     thought = any(event.reply.thinking for event in replies(wrong.played.events))
-    if (
-        thought
-        or tool_uses(wrong.played.events)
-        or any("=" in text or len(text[:READ_LIMIT].split()) > 12 for _, text in texts)
-    ):
+    has_working = any("=" in text or len(text[:READ_LIMIT].split()) > 12 for _, text in texts)
+    if thought or has_working or tool_uses(wrong.played.events):
         reason = "Its working leads to another answer, and no false equation or tool fault was found in it."
         return Cause("wrong reasoning", reason, texts[-1][0])
     return None
@@ -233,7 +224,7 @@ async def _revisions_score(case: Case, trial: Trial) -> Score:
             between = [event for event in played.events if before.seq < event.seq < after.seq]
             if {right[before.seq], right[after.seq]} == {True, False}:
                 outcome = "fixed" if right[after.seq] else "broke"
-                tally.setdefault(_reviser(before, after, between), Counter())[outcome] += 1
+                tally.setdefault(_credited_role(before, after, between), Counter())[outcome] += 1
                 changes += [before.seq, after.seq]
     if not drafted:
         return Score.not_applicable(_REVISIONS, "There are no drafts to check against a reference.")
@@ -241,18 +232,20 @@ async def _revisions_score(case: Case, trial: Trial) -> Score:
         actor: {"fixed": own["fixed"], "broke": own["broke"]} for actor, own in tally.items()
     }
     net = sum(own["fixed"] - own["broke"] for own in tally.values())
-    told = "; ".join(f"{actor} fixed {own['fixed']} and broke {own['broke']}" for actor, own in tally.items())
+    summary = "; ".join(
+        f"{actor} fixed {own['fixed']} and broke {own['broke']}" for actor, own in tally.items()
+    )
     return Score(
         name=_REVISIONS,
         label="fixed" if net > 0 else "broke" if net < 0 else "unchanged",
-        reason=f"{told or 'No revision changed whether the answer was right'}.",
+        reason=f"{summary or 'No revision changed whether the answer was right'}.",
         events=tuple(dict.fromkeys(changes)),
         details=details,
     )
 
 
-def _reviser(before: Answered, after: Answered, between: list[Event]) -> str:
-    """A new draft is its author's doing. A redo is the doing of whoever sent the first one back."""
+def _credited_role(before: Answered, after: Answered, between: list[Event]) -> str:
+    """A new draft is credited to its author, and a redo to the role that sent the first draft back."""
     if after.actor != before.actor and not after.final:
         return after.actor
     others = [

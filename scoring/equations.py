@@ -1,4 +1,4 @@
-"""Finding stated equations that are false. An equation with any reasonable true reading is let pass."""
+"""Finding false equations in a reply. An equation passes if any reasonable reading of it is true."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _HEAD = re.compile(rf"{_ARITHMETIC}+")
 _TAIL = re.compile(r"(?:[\d ()+\-*/^%]|(?<=\d)\.|(?<=\d),(?=\d))+")
 """Matched against the reversed text."""
 _OPERATION = re.compile(r"[\d)%] *[-+*/^] *[-\d(.]")
-# What comes before shows that the arithmetic is only the end of a longer expression.
+# Text that, before some arithmetic, shows it to be only the end of a longer expression.
 _CONTINUED = re.compile(
     r"(?:[-+*/^√_{}\\]|[+*] [a-z]+(?: [a-z]+)?|\d:"
     r"|\b(?:plus|minus|times|by|than|twice|half|mod|x|sqrt|log|ln|sin|cos|tan)"
@@ -46,14 +46,14 @@ _MEASURE = re.compile(
     r"|pound|pair|[ck]m\b|k?g\b|ml\b)"
 )
 _CONVERSIONS = (100, 1000, 10**6, 60, 12)
-"""Percent and cents, metric prefixes, minutes, and dozens or inches."""
+"""The factors of unit conversions: percent and cents, metric prefixes, minutes, and dozens or inches."""
 
 
 @dataclass(frozen=True)
 class Slip:
     equation: str
     actual: str
-    """As the calculator would give it."""
+    """The true value, written as the calculator would give it."""
     stated: Number
 
 
@@ -85,7 +85,7 @@ def _left_side(before: str) -> str | None:
 
 
 def _right_side(after: str) -> Number | None:
-    """Only a lone number. In `2 + 3 = 5 * 2 = 10`, the first sign means "and then"."""
+    """The right side, if it is a lone number. In `2 + 3 = 5 * 2 = 10`, the first sign only means "and then"."""
     head = _HEAD.match(after)
     if head is None:
         return None
@@ -119,7 +119,7 @@ def _slip(left: str, stated: Number, after: str) -> Slip | None:
 
 
 def _passes(actual: Fraction, stated: Number, left: str, unit: str) -> bool:
-    # Rounded or cut off, in either direction, at the last digit written.
+    # Allow for rounding or truncation, in either direction, at the last digit written.
     step = Fraction(1, 10**stated.decimals) if stated.decimals is not None else Fraction(0)
     # An operand such as 0.33 or 3.14 may itself be rounded.
     if any(

@@ -8,14 +8,14 @@ from bakeoff.core.events import Event, ModelReplied, ToolCalled
 from bakeoff.core.model import ToolCall
 from bakeoff.core.transcript import tool_uses
 
-_LONGEST_RUN = 5
+_LONGEST_SEQUENCE = 5
 REPEATS = 3
 
 
 @dataclass(frozen=True)
 class Loop:
     length: int
-    """Actions in the run."""
+    """The number of actions in the repeated sequence."""
     repeats: int
     events: tuple[int, ...]
     """The `seq` of each action, in every repeat."""
@@ -27,7 +27,7 @@ def call_key(call: ToolCall) -> str:
 
 
 def find_loops(events: Sequence[Event]) -> list[Loop]:
-    """Runs of one to five actions that occur three or more times. No action is in two loops.
+    """Sequences of one to five actions that occur three or more times. No action is in two loops.
 
     An action is a tool call with its result, or a reply that calls no tool. The whole text counts,
     since different calls often begin alike.
@@ -35,14 +35,16 @@ def find_loops(events: Sequence[Event]) -> list[Loop]:
     seqs, items = _actions(events)
     candidates = [
         (length, starts)
-        for length in range(1, _LONGEST_RUN + 1)
+        for length in range(1, _LONGEST_SEQUENCE + 1)
         for starts in _occurrences(items, length)
         if len(starts) >= REPEATS
     ]
     loops = []
     taken: set[int] = set()
-    # The run that explains the most actions first; A A A A A A is then six of A, not three of A A.
-    for length, starts in sorted(candidates, key=lambda run: (-run[0] * len(run[1]), run[0])):
+    # Take first the sequence that covers the most actions, then the shortest: six of A, not three of A A.
+    for length, starts in sorted(
+        candidates, key=lambda candidate: (-candidate[0] * len(candidate[1]), candidate[0])
+    ):
         free = [start for start in starts if taken.isdisjoint(range(start, start + length))]
         if len(free) >= REPEATS:
             positions = [start + offset for start in free for offset in range(length)]
@@ -69,7 +71,7 @@ def _actions(events: Sequence[Event]) -> tuple[list[int], list[int]]:
 
 
 def _occurrences(items: list[int], length: int) -> list[list[int]]:
-    """For each distinct run of that length, where it starts, without overlaps."""
+    """For each distinct sequence of that length, where it starts, without overlaps."""
     found: dict[tuple[int, ...], list[int]] = {}
     for start in range(len(items) - length + 1):
         starts = found.setdefault(tuple(items[start : start + length]), [])

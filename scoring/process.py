@@ -44,7 +44,7 @@ class ProcessScorer(Scorer):
 
 
 def _stated_results(texts: list[str], uses: list[ToolUse]) -> int:
-    """A result counts once: saying it again, or reporting what a tool returned, is not a step."""
+    """Count the calculated results in these texts. Repeating one, or reporting a tool's result, does not count."""
     returned = [use.returned.text for use in uses if use.returned and not use.returned.failed]
     from_tools = {number.value for text in returned if len(text) < 200 for number in numbers_in(text)}
     sentences = dict.fromkeys(sentence[:500] for text in texts for sentence in _SENTENCE_END.split(text))

@@ -24,7 +24,7 @@ def _counted(text: str) -> Counter[str]:
 
 
 def rouge_1(answer: str, reference: str) -> float:
-    """The F-measure of the words that they share; 0 if either has none."""
+    """The F-measure of the words that the two texts share, or 0 if either has no words."""
     given, wanted = _counted(answer), _counted(reference)
     shared = (given & wanted).total()
     return 2 * shared / (given.total() + wanted.total()) if shared else 0.0

@@ -22,7 +22,7 @@ Kind = Literal["matched", "out_of_order", "other_arguments", "missing", "extra"]
 
 @dataclass(frozen=True)
 class Row:
-    """One line of a side-by-side view."""
+    """One line of a side-by-side view of the reference calls and the calls made."""
 
     kind: Kind
     reference: ReferenceCall | None
@@ -38,7 +38,7 @@ def satisfies(call: ToolCall, reference: ReferenceCall, names_only: bool = False
 
 
 def _same_json(one: JsonValue, other: JsonValue) -> bool:
-    """As JSON sees it: 1 is 1.0, but not true."""
+    """Whether two values are equal as JSON, where 1 equals 1.0 but not true."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
@@ -53,43 +53,43 @@ def align(
 
     As many as possible are paired, and `matched` ones are in the reference's order.
     """
-    fits = [
+    candidates = [
         [at for at, call in enumerate(made) if satisfies(call, wanted, names_only)] for wanted in reference
     ]
-    in_order = _longest_in_order(fits, len(made))
-    owner = dict(in_order)
-    for wanted in sorted(set(range(len(reference))) - set(owner.values())):
-        _augment(wanted, fits, owner)
-    left = sorted(set(range(len(reference))) - set(owner.values()))
+    in_order = _longest_in_order(candidates, len(made))
+    paired_with = dict(in_order)
+    for wanted in sorted(set(range(len(reference))) - set(paired_with.values())):
+        _augment(wanted, candidates, paired_with)
+    unpaired = sorted(set(range(len(reference))) - set(paired_with.values()))
     rows: list[tuple[int, Row]] = []
     for at, call in enumerate(made):
-        namesakes = [wanted for wanted in left if reference[wanted].name == call.name]
-        if at in owner:
-            kind: Kind = "matched" if in_order.get(at) == owner[at] else "out_of_order"
-            rows.append((owner[at], Row(kind, reference[owner[at]], call)))
-        elif namesakes:
-            left.remove(namesakes[0])
-            rows.append((namesakes[0], Row("other_arguments", reference[namesakes[0]], call)))
+        same_tool = [wanted for wanted in unpaired if reference[wanted].name == call.name]
+        if at in paired_with:
+            kind: Kind = "matched" if in_order.get(at) == paired_with[at] else "out_of_order"
+            rows.append((paired_with[at], Row(kind, reference[paired_with[at]], call)))
+        elif same_tool:
+            unpaired.remove(same_tool[0])
+            rows.append((same_tool[0], Row("other_arguments", reference[same_tool[0]], call)))
         else:
             rows.append((-1, Row("extra", None, call)))
-    for wanted in left:
+    for wanted in unpaired:
         place = next((place for place, (other, _) in enumerate(rows) if other > wanted), len(rows))
         rows.insert(place, (wanted, Row("missing", reference[wanted], None)))
     return [row for _, row in rows]
 
 
-def _longest_in_order(fits: list[list[int]], calls: int) -> dict[int, int]:
+def _longest_in_order(candidates: list[list[int]], calls: int) -> dict[int, int]:
     """The longest common subsequence, as the reference position for each call in it."""
-    best = [[0] * (calls + 1) for _ in range(len(fits) + 1)]
-    for wanted in reversed(range(len(fits))):
-        fitting = set(fits[wanted])
+    best = [[0] * (calls + 1) for _ in range(len(candidates) + 1)]
+    for wanted in reversed(range(len(candidates))):
+        fitting = set(candidates[wanted])
         for at in reversed(range(calls)):
             skipped = max(best[wanted + 1][at], best[wanted][at + 1])
             best[wanted][at] = best[wanted + 1][at + 1] + 1 if at in fitting else skipped
     pairs = {}
     wanted = at = 0
     while best[wanted][at]:
-        if at in fits[wanted]:
+        if at in candidates[wanted]:
             pairs[at] = wanted
             wanted, at = wanted + 1, at + 1
         elif best[wanted + 1][at] >= best[wanted][at + 1]:
@@ -99,24 +99,24 @@ def _longest_in_order(fits: list[list[int]], calls: int) -> dict[int, int]:
     return pairs
 
 
-def _augment(start: int, fits: list[list[int]], owner: dict[int, int]) -> None:
-    """Find this reference a call, moving others on where that frees one. Greedy pairing would miss some."""
-    held = {wanted: at for at, wanted in owner.items()}
+def _augment(start: int, candidates: list[list[int]], paired_with: dict[int, int]) -> None:
+    """Pair this reference call by an augmenting path, re-pairing others if needed. Greedy pairing would miss some."""
+    held = {wanted: at for at, wanted in paired_with.items()}
     reached_by: dict[int, int] = {}
     queue = deque([start])
     while queue:
         wanted = queue.popleft()
-        for at in fits[wanted]:
+        for at in candidates[wanted]:
             if at in reached_by:
                 continue
             reached_by[at] = wanted
-            if at in owner:
-                queue.append(owner[at])
+            if at in paired_with:
+                queue.append(paired_with[at])
                 continue
             freed: int | None = at
             while freed is not None:
-                owner[freed] = reached_by[freed]
-                freed = held.get(owner[freed])
+                paired_with[freed] = reached_by[freed]
+                freed = held.get(paired_with[freed])
             return
 
 
@@ -188,7 +188,7 @@ def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[li
 
 
 def shows_calls(trial: Trial) -> bool:
-    """A remote agent that returns only an answer may well have called tools."""
+    """Whether the trial records all its tool calls. A remote agent that returns only an answer may have made some."""
     return trial.tool_calls is not None and trial.tool_calls <= len(tool_uses(trial.events))
 
 

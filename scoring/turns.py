@@ -1,5 +1,6 @@
 """A trial, split into the turns of its case."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bakeoff.core.case import Case, Turn
@@ -15,8 +16,13 @@ class PlayedTurn:
     """None if the turn was never answered."""
 
 
+def final_answers(events: Iterable[Event]) -> tuple[int, ...]:
+    """The `seq` of each final answer, for `Score.events`."""
+    return tuple(event.seq for event in events if isinstance(event, Answered) and event.final)
+
+
 def played_turns(case: Case, trial: Trial) -> list[PlayedTurn]:
-    """One for each turn of the case. A final answer ends a turn; the last turn takes all that is left."""
+    """Split the events by turn. A final answer ends a turn, and the last turn gets all remaining events."""
     last = len(case.followups)
     events: list[list[Event]] = [[] for _ in case.turns]
     answers: list[str | None] = [None for _ in case.turns]
@@ -28,7 +34,7 @@ def played_turns(case: Case, trial: Trial) -> list[PlayedTurn]:
             answers[position] = event.text
             position = min(position + 1, last)
     if trial.status != "ok":
-        # Whatever text it left is partial.
+        # Any text from a trial that did not finish is incomplete.
         answers[last] = None
     elif trial.answer is not None:
         answers[last] = trial.answer

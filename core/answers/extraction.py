@@ -29,7 +29,7 @@ _CORRECTION = re.compile(
     r"(?=[-−$\\(]*\d[\d,./]*+[%$*\\)]*(?: [a-z]+)?(?:, not .*|[.!*]*(?:\n|$)|[.!] )|[-−$]*\d+\. )",
     _I,
 )
-_GOES_ON = re.compile(r"[\s$]*(?:or|alternatively)\b\s*[^=\n]{,40}(?:\n|$)", _I)
+_ALTERNATIVE_FOLLOWS = re.compile(r"[\s$]*(?:or|alternatively)\b\s*[^=\n]{,40}(?:\n|$)", _I)
 _TOOL_CALL = re.compile(r'"(?:arguments|parameters|expression)" ?:')
 _AFTERWORD = re.compile(r"check|verif|expla|note|confiden|reason|assum|let me know", _I)
 _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
@@ -68,7 +68,7 @@ def extract(reply: str, answer_type: AnswerType = "number", question: str = "") 
 
 
 def _only_formula(line: str) -> str:
-    """The formula of `The side is $2x$ cm.`, but all of `$2x$ or 3`."""
+    """The line's one formula, as in `The side is $2x$ cm.` A line such as `$2x$ or 3` is returned whole."""
     formulas = _MATH.findall(line)
     alone = len(formulas) == 1 and not re.search(r"\d|\b(?:or|not)\b", _MATH.sub("", line))
     return "".join(formulas[0]).strip() if alone else line
@@ -77,17 +77,17 @@ def _only_formula(line: str) -> str:
 def _number(text: str, question: str) -> Extracted | None:
     for mark in marks_in(text):
         rest = text[mark.end : mark.end + READ_LIMIT]
-        more = _GOES_ON.match(rest)
+        more = _ALTERNATIVE_FOLLOWS.match(rest)
         line = f"{mark.text} {more[0]}" if more else mark.text
         stated = first_stated(line if more else unboxed(line), question)
-        if _introduces(mark, stated, rest):
+        if _is_not_the_answer(mark, stated, rest):
             continue
-        return _corrected(f"{line}\n{rest}") or _taken(stated, line, mark.rule)
+        return _corrected(f"{line}\n{rest}") or _extracted(stated, line, mark.rule)
     return _last_number(text)
 
 
-def _introduces(mark: Mark, stated: list[Number], rest: str) -> bool:
-    """Whether the mark is only where the working begins, or only a turn of phrase."""
+def _is_not_the_answer(mark: Mark, stated: list[Number], rest: str) -> bool:
+    """Whether the mark is only a heading above the working, or a passing use of "the answer is"."""
     if mark.rule == "answer phrase":
         lead = re.split(r"\d", undecorated(mark.text), maxsplit=1)[0]
         if not stated or (len(lead.split()) > 2 and stated[0].text[-1].isdigit()):
@@ -102,13 +102,13 @@ def _introduces(mark: Mark, stated: list[Number], rest: str) -> bool:
 
 
 def _corrected(text: str) -> Extracted | None:
-    if not (doubt := _SECOND_THOUGHT.search(text)):
+    if not (cue_found := _SECOND_THOUGHT.search(text)):
         return None
-    later = next(marks_in(text[doubt.end() :]), None)
+    later = next(marks_in(text[cue_found.end() :]), None)
     lines = [text[cue.end() :].partition("\n")[0] for cue in _CORRECTION.finditer(text)][-3:]
     for line in reversed([*lines, unboxed(later.text)] if later else lines):
         if stated := first_stated(line):
-            return _taken(stated, line, "correction")
+            return _extracted(stated, line, "correction")
     return None
 
 
@@ -124,10 +124,10 @@ def _last_number(text: str) -> Extracted | None:
         before = text[max(0, digit.end() - READ_LIMIT) : digit.end()].rpartition("\n")[2]
         line = before + text[digit.end() : digit.end() + 80].partition("\n")[0]
     stated = [] if _TOOL_CALL.search(line) else last_stated(line)
-    return _taken(stated, line, "last number") if stated else None
+    return _extracted(stated, line, "last number") if stated else None
 
 
-def _taken(stated: list[Number], line: str, rule: Rule) -> Extracted:
+def _extracted(stated: list[Number], line: str, rule: Rule) -> Extracted:
     if len(stated) == 1:
         return Extracted(stated[0].text, rule, stated[0])
     if stated:
@@ -136,7 +136,7 @@ def _taken(stated: list[Number], line: str, rule: Rule) -> Extracted:
 
 
 def _choice(text: str) -> Extracted:
-    """Without a letter, the words that were given: they may be those of an option."""
+    """The letter chosen. If there is none, the words given as the answer, which may be those of an option."""
     marks = list(marks_in(text))
     lines: list[tuple[str, Rule]] = []
     for mark in marks:

@@ -12,7 +12,7 @@ from typing import Literal
 Rule = Literal["answer line", "boxed", "####", "answer phrase", "correction", "last number", "whole reply"]
 
 READ_LIMIT = 2000
-"""How many characters from a mark are read."""
+"""How many characters after a mark are read."""
 _LATEST = 20
 """How many marks of one kind are tried, from the last one back."""
 
@@ -50,7 +50,7 @@ class Mark:
     end: int
     """Where the rest of the reply begins."""
     heading: bool = False
-    """It may only introduce the working, as `Answer:` often does."""
+    """The mark may be a heading above the working, as `Answer:` often is, and not the answer itself."""
 
 
 def without_thinking(reply: str) -> str:
@@ -67,7 +67,7 @@ def without_thinking(reply: str) -> str:
 
 
 def marks_in(text: str) -> Iterator[Mark]:
-    """Strongest kind first, and within a kind the last first."""
+    """The marks in a text: the most reliable kind first, and within a kind from the last to the first."""
     words = list(reversed(deque(_WORD.finditer(text), _LATEST)))
     yield from _lines(text, [word for word in words if _is_label(word)], "answer line")
     boxes = deque(_BOX.finditer(text), _LATEST)
@@ -81,13 +81,13 @@ def marks_in(text: str) -> Iterator[Mark]:
 
 
 def unboxed(line: str) -> str:
-    """What the only box in a line holds, or else the line."""
+    """The content of the line's `\\boxed{}` if it has exactly one, or else the line."""
     boxes = list(_BOX.finditer(line))
     return _braced(line, boxes[0].end()) or line if len(boxes) == 1 else line
 
 
 def undecorated(text: str) -> str:
-    """Without Markdown, LaTeX wrappers, tags and what is struck out."""
+    """The text without Markdown, LaTeX wrappers, tags and struck-out parts."""
     return " ".join(_WORD_IN_BRACES.sub(r" \1", _DECORATION.sub(" ", text)).split())
 
 
@@ -130,7 +130,7 @@ def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark
             line = quoted[1]
         line = re.sub(r"(?i)^\W*the (?:\w+ )?answer is\b:?", "", line)
         if below:
-            # There, a dash and a space is a bullet. Beside the mark, it is a sign.
+            # On a line below the mark, a dash and a space is a bullet. On the mark's own line it is a minus sign.
             line = re.sub(r"^[\s*]*- +", "", line)
         yield Mark(rule, line.strip(), end, heading=below or not match[0].startswith(("ANSWER", "####")))
 

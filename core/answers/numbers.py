@@ -25,7 +25,7 @@ _TO_99 = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -]{_DIGIT})?|{_UNIT_WORDS.repla
 _SCALE = "(?:" + "|".join(_WORD_SCALES) + r")\b"
 _PART = "(?:" + "|".join(_DENOMINATORS) + r")s?\b"
 _WHOLE = rf"(?:{_TO_99}|a(?= {_SCALE}))(?:(?: {_SCALE}){{1,2}}(?:,? (?:and )?{_TO_99})?){{0,9}}"
-# "Three quarters" is left to mean the fraction; the coins are nearly always counted in digits.
+# "Three quarters" is read as the fraction: coins are nearly always counted in digits.
 _SPELLED = re.compile(
     rf"\b(?P<sign>negative |^minus )?(?:"
     rf"(?:(?P<mixed>{_WHOLE}) and )?(?P<top>an?|{_DIGIT})[ -](?P<part>{_PART})|(?P<half>half\b)"
@@ -36,7 +36,7 @@ _SPELLED = re.compile(
 
 
 def _spelled_in(text: str) -> Iterator[tuple[Fraction, int, int]]:
-    """The value, start and end of each."""
+    """The value, start and end of each number that is spelled out."""
     for match in _SPELLED.finditer(text):
         parts = {name: part.lower() for name, part in match.groupdict("").items()}
         value = Fraction(_spelled_whole(parts["whole"] or parts["mixed"]))
@@ -71,7 +71,7 @@ class Number:
     value: Fraction
     """25 for `25%`, 1500000 for `1.5 million`."""
     decimals: int | None
-    """How many were written. None for a fraction, which is exact to any number of them."""
+    """How many decimal places were written. None for a fraction, which is exact."""
     text: str
     start: int
     end: int
@@ -81,7 +81,7 @@ class Number:
 
     @property
     def plain(self) -> str:
-        """The same digits for the same value, however it was written."""
+        """The value in a canonical form, however it was written."""
         if self.value.denominator == 1:
             return str(self.value)
         context = Context(prec=len(str(int(abs(self.value)))) + 12)
@@ -142,7 +142,7 @@ def numbers_in(text: str) -> list[Number]:
 
 
 def number_words_in(text: str) -> list[Number]:
-    """Every number spelled out in English. Kept apart, because `one` and `half` are so often just words."""
+    """Every number spelled out in English. Callers try digits first: `one` and `half` are often just words."""
     return [
         Number(value, None, text[start:end], start, end, text.startswith(" percent", end), _scale(text, end))
         for value, start, end in _spelled_in(text)
@@ -164,7 +164,7 @@ def parse_number(text: str) -> Number | None:
 
 
 def _continues(first: Number, second: Number, text: str) -> bool:
-    """As in `2 million 500 thousand` and `5万7500`."""
+    """Whether two numbers are parts of one, as in `2 million 500 thousand` and `5万7500`."""
     if first.scale == 1 or not 0 < second.value < first.scale:
         return False
     return second.start == first.end or (second.scale > 1 and text[first.end : second.start] == " ")
@@ -228,7 +228,7 @@ def _power(base: Fraction, written: str) -> Fraction:
 
 
 def agree(given: Number, reference: Number, tolerance: float | None = None) -> bool:
-    """Whether `given` is the reference, to within `tolerance` or else the rounding that both allow."""
+    """Whether `given` equals the reference: within `tolerance` if there is one, or else after rounding both."""
     if given.value == reference.value or _same(given, reference, tolerance):
         return True
     # 25% is also 0.25. Only a share is read that way, or 300% would pass for 3.
@@ -250,7 +250,7 @@ def _same(given: Number, reference: Number, tolerance: float | None) -> bool:
     if tolerance is not None:
         return gap <= (Fraction(str(tolerance)) if math.isfinite(tolerance) else tolerance)
     if reference.value.denominator == 1:
-        # Float noise grows with the number, but never amounts to a cent.
+        # Allow for floating-point error, which grows with the number, but never for as much as a cent.
         return gap <= min(max(abs(reference.value) / 10**9, Fraction(1, 10**12)), Fraction(1, 1000))
     written = [number.decimals for number in (given, reference) if number.decimals is not None]
     if not written:
@@ -258,13 +258,13 @@ def _same(given: Number, reference: Number, tolerance: float | None) -> bool:
     places = max(min(written), 2)
     while abs(reference.value) * 10**places < 10:
         places += 1
-    # Digits past the fifteenth are a float's noise, on either side.
+    # In either number, digits past the fifteenth are floating-point error.
     noise = gap <= abs(reference.value) / 10**14
     return noise or rounded(given.value, places) == rounded(reference.value, places)
 
 
 def rounded(value: Fraction, places: int) -> Fraction:
-    """Halves go away from zero, as taught in school."""
+    """Round to that many decimal places, with halves going away from zero."""
     step = Fraction(10) ** -places
     size = math.floor(abs(value) / step + Fraction(1, 2)) * step
     return size if value >= 0 else -size

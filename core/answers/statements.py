@@ -37,18 +37,18 @@ _VALUE_FIRST = re.compile(
 
 
 def _without_asides(text: str) -> str:
-    """Without remarks in brackets, unless they hedge or hold the only number."""
+    """The text without remarks in brackets, unless they hedge or hold the only number."""
     bare = _ASIDE.sub(" ", text)
     return bare if bare == text or numbers_in(bare) or number_words_in(bare.lstrip()[:12]) else text
 
 
 def opens_with_value(text: str) -> bool:
-    """As `18 eggs` and `about $18` do, but not `9 * 2` or `She has 9`."""
+    """True for `18 eggs` and `about $18`, but not for `9 * 2` or `She has 9`."""
     return _VALUE_FIRST.match(text.lstrip()) is not None
 
 
 def _clauses(line: str) -> Iterator[str]:
-    """Likeliest first: the conclusion of any working, then in order. Premises and reasons come last."""
+    """The line's clauses, likeliest to hold the answer first: conclusions, the rest in order, premises, reasons."""
     premise = _PREMISE.match(line)
     main, *reasons = _REASON.split(line[premise.end() :] if premise else line)
     parts = _CLAUSE_END.split(main)
@@ -98,7 +98,7 @@ _SUBUNITS = {("dollar", "cent"): 100, ("hour", "minute"): 60, ("minute", "second
 
 
 def first_stated(line: str, question: str = "") -> list[Number]:
-    """What a line that is marked as the answer puts forward: one number, several if it hedges, or none."""
+    """The answer in a line that is marked as the answer: one number, several if the line hedges, or none."""
     text = _without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
     for find in (_in_digits, number_words_in):
         for clause in _clauses(text):
@@ -113,7 +113,7 @@ def first_stated(line: str, question: str = "") -> list[Number]:
 
 
 def last_stated(line: str) -> list[Number]:
-    """The same for a line that is not marked: its last number, or the only one in bold."""
+    """Like `first_stated`, for a line that is not marked: its last number, or the only one in bold."""
     text = _without_asides(undecorated(line))
     found = _affirmed(_in_digits(text) or number_words_in(text), text)
     if not found:
@@ -131,7 +131,7 @@ def last_stated(line: str) -> list[Number]:
 
 
 def _in_digits(text: str) -> list[Number]:
-    """With the words of a hedge such as `18 or twenty`."""
+    """The numbers in digits, plus any spelled-out alternative, as in `18 or twenty`."""
     found = numbers_in(text)
     if found and " or " in text:
         found += [number for number in number_words_in(text) if text.endswith(" or ", 0, number.start)]
@@ -139,14 +139,14 @@ def _in_digits(text: str) -> list[Number]:
 
 
 def _in_bold(line: str) -> list[Number]:
-    """The only number in bold, unless working goes on from it."""
+    """The only number in bold, unless an equation follows it."""
     parts = re.split(r"(?<!\d)\*\*|\*\*(?!\d)", line)
     bold = [number for part in parts[1:-1:2] if ":" not in part for number in numbers_in(part)]
     return bold if len(bold) == 1 and "=" not in parts[-1] else []
 
 
 def _only_new(found: list[Number], prose: str, question: str) -> list[Number]:
-    """In a sentence, the numbers that the question itself gave are the setting."""
+    """The one number of a sentence that the question did not give. The others only restate the question."""
     if not question or _EQUALS.search(prose) or opens_with_value(prose):
         return []
     asked = {number.value for number in numbers_in(question[-READ_LIMIT:])}
@@ -155,7 +155,7 @@ def _only_new(found: list[Number], prose: str, question: str) -> list[Number]:
 
 
 def _affirmed(found: list[Number], text: str) -> list[Number]:
-    """Not those that are denied, are only a bound, or say how the answer was rounded."""
+    """The numbers, without those that are denied, are only a bound, or say how the answer was rounded."""
     return [
         number
         for number in found
@@ -182,7 +182,7 @@ def _alternatives(found: list[Number], text: str) -> list[Number]:
 
 
 def _result(clause: str, found: list[Number]) -> list[Number]:
-    """The last side of the statement that is a value. In `18 = 9 × 2` that is the first."""
+    """The last side of an equation or statement that is a plain value. In `18 = 9 × 2` that is the left side."""
     # "37 boxes hold 1776 pens" gives 1776, but "18 pupils are 10 years old" gives 18.
     divider = _EQUALS if "=" in clause else _VERB if opens_with_value(clause) else _ANY_VERB
     edges = [0, *(match.end() for match in divider.finditer(clause)), len(clause)]
@@ -203,7 +203,7 @@ def _result(clause: str, found: list[Number]) -> list[Number]:
 
 
 def _is_context(number: Number, text: str) -> bool:
-    """As in `after 2 days` and `12-packs`."""
+    """Whether the number only describes the situation, as in `after 2 days` and `12-packs`."""
     return bool(_CONTEXT.search(_before(number, text)) or _ADJECTIVE.match(text, number.end))
 
 
@@ -247,7 +247,7 @@ _CORRECTED = re.compile(r"\b(?i:wait|actually|sorry|oops|i meant?)\b(?:\W|no\b)*
 
 
 def letters_stated(line: str) -> list[str]:
-    """One letter, two if the line hedges, or none."""
+    """The option letters that a line gives as its answer: one, two if the line hedges, or none."""
     for part in reversed(_CORRECTED.split(undecorated(line))):
         if chosen := _CHOSEN_LETTER.search(part):
             letters = [(chosen[1] or chosen[2]).upper()]

@@ -1,7 +1,7 @@
-"""Comparing formulas with sympy. It runs as a program of its own, because sympy can take for ever.
+"""Parsing and comparing formulas with sympy. No text ever reaches eval or sympify.
 
-Each line read is a JSON list: the answer, the reference and the seconds allowed. Each line written is
-what `compare` returns.
+`symbolic` runs this module as a process, because sympy may never finish. Each line read is a JSON list of the
+answer, the reference and the seconds allowed. Each line written is the result of `compare`.
 """
 
 import ast
@@ -35,7 +35,7 @@ _MAX_FACTORIAL = 1000
 
 @dataclass(frozen=True)
 class Part:
-    """One of the things that an answer lists."""
+    """One item of an answer, which may be a comma-separated list."""
 
     shape: str
     """Empty for a value; `=`, `<` or `<=` between two; else a point's, interval's or matrix's punctuation."""
@@ -46,7 +46,7 @@ class Part:
 
 
 def parts_of(formula: str) -> list[Part]:
-    """Raises ValueError for what is no formula, or too large to work with."""
+    """Parse a formula. Raises ValueError if the text is not one, or is too large to work with."""
     try:
         return [part for piece in _split(formula, ",") for part in _read(piece)]
     except (SyntaxError, TypeError, RecursionError, MemoryError, OverflowError) as error:
@@ -75,7 +75,7 @@ def _read(text: str) -> list[Part]:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    """At each separator that is outside all brackets."""
+    """Split at each separator that is outside all brackets."""
     pieces, depth = [""], 0
     for character in text:
         depth += (character in "([{") - (character in ")]}")
@@ -108,9 +108,8 @@ def _built(node: ast.expr) -> Any:
             return _OPERATORS[type(node.op)](left, right)
         case ast.Call(func=ast.Name(id=name), keywords=[]) if name in FUNCTIONS:
             arguments = list(map(_built, node.args))
-            if name in ("factorial", "binom") and any(
-                a.is_Rational and a > _MAX_FACTORIAL for a in arguments
-            ):
+            grows_fast = name in ("factorial", "binom")
+            if grows_fast and any(a.is_Rational and a > _MAX_FACTORIAL for a in arguments):
                 raise ValueError("too large")
             return getattr(sympy, _ALIASES.get(name, name))(*arguments)
     raise ValueError("not a formula")
@@ -155,7 +154,7 @@ def _same(one: Part, other: Part) -> bool:
 
 
 def _unnamed(part: Part) -> Part:
-    """The 5 of `x = 5`."""
+    """The value of an assignment, such as the 5 of `x = 5`. Any other part is returned as it is."""
     return Part("", part.values[1:]) if part.shape == "=" and part.values[0].is_Symbol else part
 
 
@@ -170,7 +169,7 @@ def _equal(one: Any, other: Any) -> bool:
 
 
 def _rounds_to(given: str, one: Part, reference: str, other: Part) -> bool:
-    """A decimal stands for a constant by the same rule as for any other number."""
+    """Whether a decimal equals a constant such as π, by the rounding rule for plain numbers."""
     numbers = []
     for text, part in ((given, _unnamed(one)), (reference, _unnamed(other))):
         value = part.values[0]
@@ -184,7 +183,7 @@ def _rounds_to(given: str, one: Part, reference: str, other: Part) -> bool:
 def _serve() -> None:
     for line in sys.stdin:
         given, reference, seconds = json.loads(line)
-        # This watchdog needs no turn from the interpreter, and still works if the parent has been killed.
+        # This watchdog does not need the GIL, and still works if the parent process has been killed.
         faulthandler.dump_traceback_later(seconds, exit=True)
         print(json.dumps(compare(given, reference)), flush=True)
         faulthandler.cancel_dump_traceback_later()

@@ -1,4 +1,4 @@
-"""One reply against one turn's reference."""
+"""Checking one reply against one turn's reference."""
 
 import functools
 import re
@@ -17,7 +17,7 @@ from bakeoff.scoring.answers.text import normalised, without_remark
 @dataclass(frozen=True)
 class Check:
     right: bool | None
-    """None if it cannot be told."""
+    """None if the comparison could not be made."""
     reason: str
     extracted: Extracted | None = None
     canonical: str | None = None
@@ -25,7 +25,10 @@ class Check:
 
 
 def why_uncheckable(turn: Turn) -> str | None:
-    """Decided by the reference alone. Leaving out only the answers that fail to match would flatter them."""
+    """Why this turn's answers cannot be checked, or None if they can.
+
+    Only the reference decides. Leaving out just the answers that fail to match would inflate the score.
+    """
     if turn.expected is None:
         return "The case has no reference answer."
     if turn.answer_type == "text" and is_free_text(turn.expected):
@@ -36,7 +39,7 @@ def why_uncheckable(turn: Turn) -> str | None:
 
 
 async def check(reply: str, turn: Turn, case: Case) -> Check:
-    """For a turn that `why_uncheckable` has nothing against."""
+    """Check a reply, for a turn where `why_uncheckable` returns None."""
     expected = turn.expected or ""
     wanted = f"expected {one_line(expected)}"
     found = extract(reply, turn.answer_type, turn.prompt)
@@ -54,7 +57,7 @@ async def check(reply: str, turn: Turn, case: Case) -> Check:
 
 
 def reference_number(turn: Turn) -> Number | None:
-    """It may carry a unit, as in `18 dollars`."""
+    """The turn's reference as a number. It may carry a unit, as in `18 dollars`."""
     return _read_reference(turn.expected) if turn.expected and turn.answer_type == "number" else None
 
 
@@ -97,7 +100,7 @@ def _number(given: Number | None, turn: Turn, case: Case) -> tuple[bool, str | N
 
 
 def _letter(text: str, choices: tuple[str, ...]) -> str | None:
-    """The letter, also where the answer is the wording of exactly one option."""
+    """The option's letter, if the text is a letter or the wording of exactly one option."""
     bare = text.strip(" ().").upper()
     letters = string.ascii_uppercase[: len(choices) or None]
     if len(bare) == 1 and bare in letters:
@@ -112,11 +115,11 @@ def _letter(text: str, choices: tuple[str, ...]) -> str | None:
 
 def _text(found: Extracted, reply: str, expected: str) -> tuple[bool, str]:
     # Nothing much longer than the reference can equal it, so a huge reply need not be normalised.
-    reach = READ_LIMIT + 2 * len(expected)
-    given = found.text[:reach]
-    forms = [without_remark(given), given, without_thinking(reply)[:reach]]
+    limit = READ_LIMIT + 2 * len(expected)
+    given = found.text[:limit]
+    forms = [without_remark(given), given, without_thinking(reply)[:limit]]
     if found.rule == "whole reply":
-        forms.append(found.text[-reach:].rpartition("\n")[2])
+        forms.append(found.text[-limit:].rpartition("\n")[2])
     wanted = normalised(expected)
     right = any(normalised(form) == wanted for form in forms)
     return right, wanted if right else normalised(forms[0])

@@ -70,7 +70,7 @@ _SIGNS = str.maketrans(
 
 
 def to_python(formula: str) -> str:
-    """A matrix becomes `{a&b;c&d}`, and `a ± b` a list of two."""
+    """The formula in Python's notation. A matrix becomes `{a&b;c&d}`, and `a ± b` becomes a list of two."""
     text = formula.strip().removesuffix(".")
     if matrix := _MATRIX.fullmatch(text.strip("$ ")):
         rows = ("&".join(map(to_python, row.split("&"))) for row in matrix[1].split("\\\\"))

@@ -1,4 +1,4 @@
-"""Comparing formulas in a process of their own: a thread that is stuck in sympy cannot be stopped."""
+"""Comparing formulas in a separate process, because a thread that is stuck in sympy cannot be stopped."""
 
 import asyncio
 import atexit
@@ -40,7 +40,7 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
 # Repeats, drafts and other scorers ask about the same pair again.
 @functools.lru_cache(maxsize=4096)
 def _compared(given: str, reference: str, seconds: float) -> tuple[bool | str, str]:
-    """The verdict, or else why there is none."""
+    """Whether the formulas are equal, or else why that is unknown; and the answer's normal form."""
     reply = _WORKER.ask(json.dumps([given, reference, seconds]))
     if not reply:
         return f"sympy failed or did not finish within {seconds:g} seconds", given
@@ -49,14 +49,14 @@ def _compared(given: str, reference: str, seconds: float) -> tuple[bool | str, s
 
 
 class _Worker:
-    """Started when first needed, and again after it has ended itself for taking too long."""
+    """The `algebra` process. It starts when first needed, and again after it has exited on a time-out."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
 
     def ask(self, line: str) -> str:
-        """Empty if the process ended instead of replying."""
+        """The process's reply to one line, or an empty string if it exited instead."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self._stop()

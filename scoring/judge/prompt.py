@@ -23,27 +23,27 @@ _CLOSING = "That is all the material. Assess it as instructed, and reply with th
 _AGAIN = "Your reply could not be used. {problem} Reply again with only the JSON object, and keep it brief."
 _LONGEST_PROBLEM = 300
 _LEAST_MATERIAL = 400
-_FENCE = 40
+_MARKER_LINES = 40
 """Characters of a part's BEGIN and END lines, without its title."""
 
 
 class Prompt(NamedTuple):
     request: Request
     losses: list[str]
-    """What condensing left out."""
+    """A phrase for each part of the material that had to be shortened."""
 
 
 def prompt_for(instructions: str, material: Material, form: type[Verdict], room: int) -> Prompt:
-    """`room` is in characters, and also covers asking again."""
+    """Build the request. `room` is in characters, and some of it is kept for the text of `asked_again`."""
     schema = schema_of(form)
     system = _SYSTEM.format(instructions=instructions.strip(), schema=json.dumps(schema))
-    fences = sum(_FENCE + 2 * len(title) for title in material)
-    left = room - len(system) - fences - len(_CLOSING) - len(_AGAIN) - _LONGEST_PROBLEM
+    markers = sum(_MARKER_LINES + 2 * len(title) for title in material)
+    left = room - len(system) - markers - len(_CLOSING) - len(_AGAIN) - _LONGEST_PROBLEM
     if left < _LEAST_MATERIAL:
         raise NoVerdict("The judge's context is too small for the question. Raise --judge-context.")
-    # Before condensing, which could cut a secret in two and so hide it from `redact`.
+    # Redact before condensing, which could cut a secret in two and so hide it from `redact`.
     texts, losses = condense(_redacted(material), left)
-    # No text can hold its own hash, so none can close its own quotation.
+    # A text cannot contain its own hash, so it cannot forge the END line of its quotation.
     code = fingerprint(texts)[:8]
     quoted = [f"BEGIN {title} {code}\n{text}\nEND {title} {code}" for title, text in texts.items()]
     messages = (
@@ -54,7 +54,7 @@ def prompt_for(instructions: str, material: Material, form: type[Verdict], room:
 
 
 def _redacted(material: Material) -> Material:
-    """All in one call, because each call reads through the environment."""
+    """The material without secrets. It is redacted in one call, because each call scans the environment."""
     parts = {title: [part] if isinstance(part, str) else part for title, part in material.items()}
     joined = "\n\0".join(item.replace("\0", "\ufffd") for items in parts.values() for item in items)
     safe = iter(redact(joined).split("\n\0"))
@@ -62,7 +62,7 @@ def _redacted(material: Material) -> Material:
 
 
 def asked_again(request: Request, problem: str, tries: int) -> Request:
-    """The bad reply is not sent back: it may not fit, and a small model would copy it."""
+    """The request again, saying what was wrong. The bad reply is left out: it may not fit, and small models copy it."""
     system, user = request.messages
     text = f"{user.text}\n\n{_AGAIN.format(problem=clip(problem, _LONGEST_PROBLEM))}"
     return request.model_copy(update={"messages": (system, Message(role="user", text=text)), "seed": tries})
@@ -70,7 +70,7 @@ def asked_again(request: Request, problem: str, tries: int) -> Request:
 
 @functools.lru_cache(maxsize=256)
 def schema_of(form: type[Verdict]) -> dict[str, Any]:
-    """In the plain form that every server can hold a reply to: no references, and every field required."""
+    """The form's JSON Schema in a subset that every server can enforce: no references, and every field required."""
     schema = form.model_json_schema()
     plain: dict[str, Any] = _plain(schema, schema.pop("$defs", {}))
     return plain
@@ -93,13 +93,13 @@ def _plain(node: Any, definitions: dict[str, Any]) -> Any:
 
 
 _SHORTEST_ITEM = 500
-"""Characters. Below this an item says too little, so fewer items are shown instead."""
+"""In characters. An item cut shorter than this says too little, so fewer items are shown instead."""
 _GAP = 30
-"""Room for the line that stands for items left out."""
+"""The characters reserved for each line that says how many items were left out."""
 
 
 def clip(text: str, room: int) -> str:
-    """At most `room` characters: the start and the end, where errors and conclusions are."""
+    """Cut a text to `room` characters. Its start and its end are kept, since errors and conclusions are there."""
     if len(text) <= room:
         return text
     kept = room - len(f" [… {len(text):,} characters left out …] ")
@@ -110,9 +110,9 @@ def clip(text: str, room: int) -> str:
 
 
 def condense(material: Material, room: int) -> tuple[dict[str, str], list[str]]:
-    """Each part as one text, together at most `room` characters, and a phrase for each that lost some."""
+    """Fit all parts into `room` characters. Returns each part's text, and a phrase for each that was shortened."""
     parts = {title: [part] if isinstance(part, str) else list(part) for title, part in material.items()}
-    share = _fair_share([_size(items) for items in parts.values()], room)
+    share = _max_size_each([_size(items) for items in parts.values()], room)
     texts, losses = {}, []
     for title, items in parts.items():
         texts[title], shown = _fitted(items, share)
@@ -127,8 +127,8 @@ def _size(items: Sequence[str]) -> int:
     return max(0, sum(len(item) + 2 for item in items) - 2)
 
 
-def _fair_share(sizes: Sequence[int], room: int) -> int:
-    """The largest limit for each at which all fit, so that short ones stay whole."""
+def _max_size_each(sizes: Sequence[int], room: int) -> int:
+    """The largest limit on each size at which the total fits, so that short items stay whole."""
     for position, size in enumerate(sorted(sizes)):
         if size > (share := room // (len(sizes) - position)):
             return max(share, 0)
@@ -146,7 +146,7 @@ def _fitted(items: Sequence[str], room: int) -> tuple[str, int]:
     chosen = _sample(len(items), count)
     gaps = [after - before - 1 for before, after in zip([-1, *chosen], chosen, strict=False)]
     spare = room - 2 * (count - 1) - _GAP * sum(gap > 0 for gap in gaps)
-    share = _fair_share([len(items[place]) for place in chosen], spare)
+    share = _max_size_each([len(items[place]) for place in chosen], spare)
     lines = []
     for place, gap in zip(chosen, gaps, strict=True):
         lines += [f"[… {gap:,} left out …]"] * (gap > 0) + [clip(items[place], share)]

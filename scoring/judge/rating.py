@@ -1,4 +1,4 @@
-"""The scale from 1 to 5 that judges and people share."""
+"""Ratings from 1 to 5, the scale that judges and people share."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Rated(Verdict):
 
 
 def _numbers(value: object) -> object:
-    """`["Step 3", 4]` and `"3, 4"` alike. They only point at evidence, so no verdict is refused over them."""
+    """Read step numbers from `["Step 3", 4]` or `"3, 4"`. They only point at evidence, so nothing here is an error."""
     return [int(number) for number in re.findall(r"(?<![-\d])\d{1,9}", str(value))][:_MOST_CITED]
 
 
@@ -49,5 +49,5 @@ class TraceRating(Verdict):
 
 
 def share(rating: float) -> float:
-    """1 is 0, and 5 is 1."""
+    """A rating from 1 to 5 as a score from 0 to 1."""
     return (rating - 1) / 4

@@ -17,7 +17,7 @@ _MOST_FAILURES = 20
 
 
 def read_verdict(text: str, form: type[V]) -> V:
-    """The JSON may be fenced or among prose, with comments, trailing commas or raw newlines."""
+    """The JSON may be in a code fence or surrounded by prose, and have comments, trailing commas or raw newlines."""
     verdicts: list[V] = []
     problem = "It holds no JSON object."
     for start, value in _objects(text):
@@ -39,7 +39,7 @@ def read_verdict(text: str, form: type[V]) -> V:
 
 
 def _objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The outermost objects, each with where it starts. One that is broken hides those inside it."""
+    """The outermost JSON objects, each with its start. Objects inside a malformed one are skipped with it."""
     text, position, failures = encodable(text), 0, count(1)
     while opening := _OPENING.search(text, position):
         value, position = _parsed(text, opening.start())
@@ -84,7 +84,7 @@ def _end_of_braces(text: str, start: int) -> int:
 
 
 def _with_known_keys(value: dict[str, Any], form: type[V]) -> dict[str, Any]:
-    """`Rating` and `Step 3` are `rating` and `step_3`."""
+    """Rename keys such as `Rating` and `Step 3` to the form's `rating` and `step_3`."""
     known = {re.sub(r"[\W_]", "", name.lower()): name for name in form.model_fields}
     renamed = {known.get(re.sub(r"[\W_]", "", key.lower()), key): each for key, each in value.items()}
     return renamed | {key: each for key, each in value.items() if key in form.model_fields}

@@ -22,9 +22,9 @@ from bakeoff.scoring.judge.steps import (
     written,
     written_use,
 )
-from bakeoff.scoring.turns import PlayedTurn, played_turns
+from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
-_NAME = "response_match"
+_MATCH_NAME = "response_match"
 _MATCH = """Rate whether the agent's answer says what the reference answer says. Take the reference to be \
 right. Wording, order and length do not matter, and nor does further detail unless it conflicts with the reference. \
 Numbers, names and dates must agree. An answer that offers several possibilities has not given the right one.
@@ -34,14 +34,14 @@ point. 1: it misses or contradicts the main point."""
 
 
 class ResponseMatch(JudgedScorer):
-    measures = (Measure(name=_NAME, summary="The answer says what the reference says."),)
+    measures = (Measure(name=_MATCH_NAME, summary="The answer says what the reference says."),)
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         turns = {
             number: each for number, each in enumerate(played_turns(case, trial), 1) if each.turn.expected
         }
         if not turns:
-            return [Score.not_applicable(_NAME, "The case has no reference answer.")]
+            return [Score.not_applicable(_MATCH_NAME, "The case has no reference answer.")]
         require(judge)
         verdicts = []
         for verdict in await ask_all(_rated(judge, played, trial) for played in turns.values()):
@@ -52,15 +52,9 @@ class ResponseMatch(JudgedScorer):
             f"Turn {number}: " * bool(case.followups) + verdict.reasoning
             for number, verdict in zip(turns, verdicts, strict=True)
         ]
-        answers = (event for played in turns.values() for event in played.events)
-        return [
-            Score(
-                name=_NAME,
-                value=fmean(share(verdict.rating) for verdict in verdicts),
-                reason="\n".join(reasons),
-                events=tuple(event.seq for event in answers if event.kind == "answered" and event.final),
-            )
-        ]
+        value = fmean(share(verdict.rating) for verdict in verdicts)
+        events = final_answers(event for played in turns.values() for event in played.events)
+        return [Score(name=_MATCH_NAME, value=value, reason="\n".join(reasons), events=events)]
 
 
 async def _rated(judge: Judge, played: PlayedTurn, trial: Trial) -> Rated:
@@ -93,14 +87,9 @@ class ToolUseQuality(JudgedScorer):
         steps = steps_of(trial.events)
         if not any(step.uses for step in steps):
             return [Score.not_applicable("tool_use_quality", NO_CALLS)]
-        material = {
-            "task": task_of(case, trial),
-            "tools": tools_offered(trial.events),
-            "steps": written(steps),
-        }
-        verdict = await judge.ask(
-            _QUALITY, {title: part for title, part in material.items() if part}, TraceRating
-        )
+        parts = {"task": task_of(case, trial), "tools": tools_offered(trial.events), "steps": written(steps)}
+        material = {title: part for title, part in parts.items() if part}
+        verdict = await judge.ask(_QUALITY, material, TraceRating)
         return [verdict.as_score("tool_use_quality", steps)]
 
 
@@ -132,19 +121,16 @@ class Grounding(JudgedScorer):
         if not verdict.claims:
             return [Score.not_applicable("grounding", "The answer makes no claim of fact.")]
         claims = dict.fromkeys(each.claim for each in verdict.claims)
-        doubted = (each.claim for each in verdict.claims if not (each.supported and results))
-        unsupported = list(dict.fromkeys(doubted))
+        not_supported = (each.claim for each in verdict.claims if not (each.supported and results))
+        unsupported = list(dict.fromkeys(not_supported))
         lines = [f"Tool results support {len(claims) - len(unsupported)} of {plural(len(claims), 'claim')}."]
+        lines += [f"Unsupported: {one_line(claim, 240)}" for claim in unsupported]
         return [
             Score(
                 name="grounding",
                 value=1 - len(unsupported) / len(claims),
-                reason="\n".join(
-                    [*lines, *(f"Unsupported: {one_line(claim, 240)}" for claim in unsupported)]
-                ),
-                events=tuple(event.seq for event in trial.events if event.kind == "answered" and event.final)[
-                    -1:
-                ],
+                reason="\n".join(lines),
+                events=final_answers(trial.events)[-1:],
                 details={"unsupported": [*unsupported]},
             )
         ]

@@ -20,7 +20,7 @@ class Step:
 
     number: int
     seq: int
-    """Of its first event."""
+    """The `seq` of its first event."""
     actor: str
     text: str = ""
     recipient: str | None = None
@@ -36,7 +36,7 @@ class Step:
 
 
 def steps_of(events: Sequence[Event]) -> list[Step]:
-    """Without the user's opening message, which is the task."""
+    """The trial's steps, leaving out the user's opening message, which is the task."""
     uses = {use.called.seq: use for use in tool_uses(events)}
     steps: list[Step] = []
     turns: dict[str, Step] = {}
@@ -57,7 +57,7 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
 
 
 def step_numbers(events: Sequence[Event]) -> dict[int, int]:
-    """By `seq`: the step that a reply, a message, a call or a result belongs to."""
+    """The step number of each reply, message, call and result, by the event's `seq`."""
     return {
         seq: step.number
         for step in steps_of(events)
@@ -80,7 +80,7 @@ def written_use(use: ToolUse) -> str:
 
 
 def written(steps: Iterable[Step]) -> list[str]:
-    """Material for the judge, which condensing may thin out."""
+    """The steps as material for the judge. It is a list, so that whole steps can be dropped to make it fit."""
     return [step.written() for step in steps]
 
 
@@ -98,7 +98,7 @@ def tools_offered(events: Sequence[Event], actor: str | None = None) -> list[str
 
 def task_of(case: Case, trial: Trial) -> str:
     """Material for the judge: what the agent was asked, in every turn."""
-    if case.task_id is not None:  # imported systems share a case, but each was told in its own words
+    if case.task_id is not None:  # imported systems share a case, but each had its own prompt
         opening = takewhile(lambda event: event.kind not in ("model_replied", "tool_called"), trial.events)
         if own := [event.text for event in opening if event.kind == "said" and event.actor == USER]:
             return "\n\n".join(dict.fromkeys(own))
@@ -108,13 +108,13 @@ def task_of(case: Case, trial: Trial) -> str:
 
 
 def cited(steps: Sequence[Step], numbers: Iterable[int]) -> tuple[int, ...]:
-    """The events of these steps, for `Score.events`. A judge may name a step that does not exist."""
+    """The events of these steps, for `Score.events`. Numbers that the judge made up are ignored."""
     known = {step.number: step.seq for step in steps}
     return tuple(known[number] for number in dict.fromkeys(numbers) if number in known)
 
 
 def listed(numbers: Iterable[int], most: int = 12) -> str:
-    """Step numbers as a reason names them."""
+    """Step numbers in words, such as `steps 2, 5`."""
     found = list(dict.fromkeys(numbers))
     more = f" and {len(found) - most:,} more" if len(found) > most else ""
     return f"step{'s' * (len(found) > 1)} {', '.join(map(str, found[:most]))}{more}"

@@ -17,10 +17,10 @@ IDS = {
     "M5.3": "path_redundancy",
     "M5.4": "invocation_distribution",
 }
-"""`resources` is no score: it is the trial's own cost, tokens, time and steps."""
+"""Each metric's name by its id. `resources` is not a score: it is the trial's own cost, tokens, time and steps."""
 
 SCORERS = (
     "conduct",
     *(IDS[id] for id in ("M2.2", "M2.3", "M2.4", "M2.5", "M3.1", "M3.2", "M4.1", "M5.1", "M5.2")),
 )
-"""Together they give all fifteen."""
+"""The scorers that together give all the metrics."""

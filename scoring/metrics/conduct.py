@@ -39,30 +39,22 @@ class ConductScorer(Scorer):
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         success, events = await _success(case, trial), trial.events
-        if not (workers := team.workers(events)):
-            rest = self.measures[1:]
-            return [
-                success,
-                *(Score.not_applicable(each.name, NO_STEPS) for each in rest),
-            ]
-        shared = (
-            [team.path_redundancy(events), team.invocation_distribution(events)]
-            if len(workers) > 1
-            else _ALONE
-        )
-        return [success, _loops(trial), tokens_carried(events), *shared]
+        if not (agents := team.workers(events)):
+            return [success, *(Score.not_applicable(each.name, NO_STEPS) for each in self.measures[1:])]
+        shared = _ALONE
+        if len(agents) > 1:
+            shared = [team.path_redundancy(events), team.invocation_distribution(events)]
+        return [success, _loops(trial), _tool_result_tokens(events), *shared]
 
 
 async def _success(case: Case, trial: Trial) -> Score:
     if recorded := recorded_outcome(trial):
         return recorded.model_copy(update={"name": "task_success"})
     if trial.source:
-        # As for `correct`: another benchmark's reference is for its own checker to apply.
+        # An imported reference is meant for its benchmark's own checker, so it is not checked here.
         return Score.not_applicable("task_success", "The imported log has no outcome.")
     if not (checked := await checked_turns(case, trial)):
-        return Score.not_applicable(
-            "task_success", "There is no outcome, and no reference that can be checked."
-        )
+        return Score.not_applicable("task_success", "There is no outcome, and no reference to check.")
     result = deciding(checked)[1]
     if result.right is None:
         return Score.unscored("task_success", result.reason)
@@ -70,7 +62,7 @@ async def _success(case: Case, trial: Trial) -> Score:
 
 
 def _loops(trial: Trial) -> Score:
-    # Most trials are too short to hold one, and looking takes longer than all else here.
+    # Most trials are too short to hold a loop, and the search is the slowest part of this scorer.
     kinds = [event.kind for event in trial.events]
     is_short = max(kinds.count("tool_called"), kinds.count("model_replied")) < REPEATS
     if is_short or not (loops := find_loops(trial.events)):
@@ -93,7 +85,7 @@ _RESULTS_NAMED = 3
 _NO_RESULTS = Score.not_applicable(_CARRIED, "No tool returned anything.")
 
 
-def tokens_carried(events: Sequence[Event]) -> Score:
+def _tool_result_tokens(events: Sequence[Event]) -> Score:
     sizes: dict[int, float] = {}
     for event in events:
         if event.kind == "tool_returned":
@@ -102,24 +94,24 @@ def tokens_carried(events: Sequence[Event]) -> Score:
             sizes[event.seq] = len(event.message.text) / _CHARACTERS_PER_TOKEN
     if not sizes:
         return _NO_RESULTS
-    holders, assumed = _holders(events)
-    loads = {seq: size * holders[seq] for seq, size in sizes.items()}
-    heaviest = [seq for seq in sorted(loads, key=lambda seq: -loads[seq])[:_RESULTS_NAMED] if loads[seq]]
+    times_sent, assumed = _times_sent(events)
+    totals = {seq: size * times_sent[seq] for seq, size in sizes.items()}
+    heaviest = [seq for seq in sorted(totals, key=lambda seq: -totals[seq])[:_RESULTS_NAMED] if totals[seq]]
     calls = {event.seq: event.call.name for event in events if event.kind == "tool_called"}
     tools = {event.seq: calls.get(event.call) for event in events if event.kind == "tool_returned"}
     named = "; ".join(
-        f"{tools.get(seq) or 'a result'}, {plural(round(sizes[seq]), 'token')} in {plural(holders[seq], 'call')}"
+        f"{tools.get(seq) or 'a result'}, {plural(round(sizes[seq]), 'token')} in {plural(times_sent[seq], 'call')}"
         for seq in heaviest
     )
     reason = f"Heaviest: {named}." if named else "No later model call held a tool's result."
     if assumed:
         reason += " The log does not say what each call was sent, so an agent is taken to keep every result."
-    return Score(name=_CARRIED, value=sum(loads.values()), reason=reason, events=tuple(heaviest))
+    return Score(name=_CARRIED, value=sum(totals.values()), reason=reason, events=tuple(heaviest))
 
 
-def _holders(events: Sequence[Event]) -> tuple[dict[int, int], bool]:
-    """How many later model calls hold each event, and whether that had to be assumed."""
-    holders: dict[int, int] = defaultdict(int)
+def _times_sent(events: Sequence[Event]) -> tuple[dict[int, int], bool]:
+    """How many later model calls were sent each event, and whether that was assumed for lack of a record."""
+    times_sent: dict[int, int] = defaultdict(int)
     extending: dict[int | None, int] = defaultdict(int)
     unrecorded: dict[tuple[int, str], int] = defaultdict(int)
     askers = {event.seq: (event.span, event.actor) for event in events if event.kind == "tool_called"}
@@ -129,10 +121,10 @@ def _holders(events: Sequence[Event]) -> tuple[dict[int, int], bool]:
             calls = extending[event.seq] + 1
             extending[event.extends] += calls
             for seq in event.adds:
-                holders[seq] += calls
+                times_sent[seq] += calls
         elif event.kind == "model_replied" and event.call is None and event.billed:
             unrecorded[event.span, event.actor] += 1
         elif event.kind == "tool_returned" and (later := unrecorded[askers.get(event.call, (0, ""))]):
-            holders[event.seq] += later
+            times_sent[event.seq] += later
             assumed = True
-    return holders, assumed
+    return times_sent, assumed

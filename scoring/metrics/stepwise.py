@@ -30,21 +30,23 @@ from bakeoff.scoring.judge.steps import (
 _NAMED = 5
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
+    """The result for one call, step or window of steps."""
+
     place: str
-    """As a reason names it, such as `step 4`."""
+    """Where it is, in words, such as `step 4`."""
     events: tuple[int, ...]
     value: float | None
     """None if it got no verdict."""
     remark: str = ""
 
 
-def failed(place: str, events: tuple[int, ...], failure: NoVerdict) -> Part:
-    return Part(place, events, None, str(failure))
+def _no_verdict(place: str, events: tuple[int, ...], failure: NoVerdict) -> _Part:
+    return _Part(place, events, None, str(failure))
 
 
-def mean_of(name: str, noun: str, parts: Sequence[Part]) -> Score:
-    """Parts without a verdict are left out. Where they are the majority, the rest prove too little."""
+def _mean_of(name: str, noun: str, parts: Sequence[_Part]) -> Score:
+    """The mean of the parts that got a verdict. Unscored if most did not."""
     known = [(part.value, part) for part in parts if part.value is not None]
     missing = [part for part in parts if part.value is None]
     details: dict[str, JsonValue] = {
@@ -56,9 +58,8 @@ def mean_of(name: str, noun: str, parts: Sequence[Part]) -> Score:
     weak = [part for value, part in sorted(known, key=lambda pair: pair[0]) if value < 1]
     lines = [f"The mean of {plural(len(known), noun)}" + (f"; {len(weak)} fell short." if weak else ".")]
     if missing:
-        lines.append(
-            f"{len(missing)} more got no verdict, and {'is' if len(missing) == 1 else 'are'} left out."
-        )
+        verb = "is" if len(missing) == 1 else "are"
+        lines.append(f"{len(missing)} more got no verdict, and {verb} left out.")
     lines += [
         f"{part.place.capitalize()}: {one_line(part.remark, 240)}" for part in weak[:_NAMED] if part.remark
     ]
@@ -71,8 +72,8 @@ def mean_of(name: str, noun: str, parts: Sequence[Part]) -> Score:
     )
 
 
-LEAD_IN = 3
-CHOICES = {"optimal": 1.0, "good": 0.75, "suboptimal": 0.5, "poor": 0.25, "invented": 0.0}
+_EARLIER_STEPS = 3
+_CHOICE_SCORES = {"optimal": 1.0, "good": 0.75, "suboptimal": 0.5, "poor": 0.25, "invented": 0.0}
 
 _SELECTION = """Assess the choice of tool and arguments in one call, by what the agent knew when it made it. Its \
 result is not shown, and nor are steps before the last few.
@@ -88,6 +89,8 @@ unknown command, a refused permission, a time-out, a crash of the tool."""
 
 
 class _Sampled(JudgedScorer):
+    """A scorer of single tool calls, which looks at one call in every `sample_rate`."""
+
     def __init__(self, sample_rate: int = 1) -> None:
         if type(sample_rate) is not int or sample_rate < 1:
             raise ValueError("sample_rate must be a whole number from 1 up.")
@@ -100,8 +103,8 @@ class _Sampled(JudgedScorer):
         calls = [(step, use) for step in steps for use in step.uses]
         return sorted(calls, key=lambda call: call[1].called.seq)[:: self._rate]
 
-    def _mean(self, parts: Sequence[Part]) -> list[Score]:
-        score = mean_of(self.measures[0].name, "call", parts)
+    def _mean(self, parts: Sequence[_Part]) -> list[Score]:
+        score = _mean_of(self.measures[0].name, "call", parts)
         sampled = f"\nOne call in {self._rate} was sampled." * (self._rate > 1)
         return [score.model_copy(update={"reason": score.reason + sampled})]
 
@@ -128,23 +131,22 @@ class ToolSelection(_Sampled):
             material: dict[str, str | list[str]] = {
                 "task": task_of(case, trial),
                 "tools": tools[step.actor],
-                "earlier steps": written(steps[max(0, step.number - 1 - LEAD_IN) : step.number - 1]),
+                "earlier steps": written(steps[max(0, step.number - 1 - _EARLIER_STEPS) : step.number - 1]),
                 "agent's reasoning": step.text,
                 "calls just before it": [written_call(each) for each in step.uses[: step.uses.index(use)]],
                 "call": written_call(use),
             }
-            return await judge.ask(
-                _SELECTION, {title: part for title, part in material.items() if part}, _Choice
-            )
+            given = {title: part for title, part in material.items() if part}
+            return await judge.ask(_SELECTION, given, _Choice)
 
         parts = []
         for (step, use), verdict in zip(calls, await ask_all(ask(*call) for call in calls), strict=True):
             place, events = f"step {step.number}", (use.called.seq,)
             if isinstance(verdict, NoVerdict):
-                parts.append(failed(place, events, verdict))
+                parts.append(_no_verdict(place, events, verdict))
             else:
                 remark = f"{use.called.call.name} was {verdict.choice}. {verdict.reasoning}"
-                parts.append(Part(place, events, CHOICES[verdict.choice], remark))
+                parts.append(_Part(place, events, _CHOICE_SCORES[verdict.choice], remark))
         return self._mean(parts)
 
 
@@ -159,41 +161,31 @@ class ToolExecution(_Sampled):
         sampled = self._sample(steps_of(trial.events))
         calls = [(step, use, use.returned) for step, use in sampled if use.returned]
         if not calls:
-            return [
-                Score.not_applicable(
-                    "tool_execution", "No call's result is recorded." if sampled else NO_CALLS
-                )
-            ]
+            reason = "No call's result is recorded." if sampled else NO_CALLS
+            return [Score.not_applicable("tool_execution", reason)]
 
         async def ran(use: ToolUse, known_to_fail: bool | None) -> _Ran:
+            result = written_result(use)
             if known_to_fail is not None:
-                return _Ran(
-                    ran=not known_to_fail, reasoning=written_result(use)[:240] if known_to_fail else ""
-                )
-            return await judge.ask(
-                _EXECUTION, {"call": written_call(use), "result": written_result(use)}, _Ran
-            )
+                return _Ran(ran=not known_to_fail, reasoning=result[:240] if known_to_fail else "")
+            return await judge.ask(_EXECUTION, {"call": written_call(use), "result": result}, _Ran)
 
         verdicts = await ask_all(ran(use, returned.failed) for _, use, returned in calls)
         parts = []
         for (step, use, _), verdict in zip(calls, verdicts, strict=True):
             place, events = f"step {step.number}", (use.called.seq,)
             if not isinstance(verdict, NoVerdict):
-                remark = (
-                    verdict.reasoning
-                    if verdict.ran
-                    else f"{use.called.call.name} failed. {verdict.reasoning}"
-                )
-                parts.append(Part(place, events, float(verdict.ran), remark))
+                failure = "" if verdict.ran else f"{use.called.call.name} failed. "
+                parts.append(_Part(place, events, float(verdict.ran), failure + verdict.reasoning))
             elif judge.name is None:
-                raise verdict  # the doubtful calls are the likely failures, so the others alone would flatter
+                raise verdict  # unclear calls are the likely failures: leaving them out would inflate the score
             else:
-                parts.append(failed(place, events, verdict))
+                parts.append(_no_verdict(place, events, verdict))
         return self._mean(parts)
 
 
-BATCH = 6
-WINDOW, STRIDE = 8, 4
+_BATCH = 6
+_WINDOW, _STRIDE = 8, 4
 
 _REASONING = """Assess the reasoning in each step that the schema names. The other steps are only background, \
 and still earlier ones are not shown. For each, answer three questions.
@@ -219,7 +211,7 @@ class _Thought(Form):
 
 @functools.lru_cache(maxsize=256)
 def _batch_form(numbers: tuple[int, ...]) -> type[Verdict]:
-    """A field for each step, so that a server that holds replies to a schema lets none be skipped."""
+    """A verdict with a field for each step, so that a server that enforces the schema lets none be skipped."""
     fields: dict[str, Any] = {f"step_{number}": (_Thought, ...) for number in numbers}
     return create_model("Batch", __base__=Verdict, **fields)
 
@@ -231,37 +223,36 @@ class ReasoningQuality(JudgedScorer):
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         name, steps = self.measures[0].name, steps_of(trial.events)
-        runs = (steps[start : start + BATCH] for start in range(0, len(steps), BATCH))
+        runs = (steps[start : start + _BATCH] for start in range(0, len(steps), _BATCH))
         batches = [run for run in runs if _reasoned(run)]
         if not batches:
             return [Score.not_applicable(name, "The trial records no reasoning." if steps else NO_STEPS)]
         verdicts = await ask_all(self._ask(judge, task_of(case, trial), steps, batch) for batch in batches)
         parts = [
-            _part(step, verdict)
+            _reasoning_part(step, verdict)
             for batch, verdict in zip(batches, verdicts, strict=True)
             for step in _reasoned(batch)
         ]
-        return [mean_of(name, "step", parts)]
+        return [_mean_of(name, "step", parts)]
 
     async def _ask(self, judge: Judge, task: str, steps: Sequence[Step], batch: Sequence[Step]) -> Verdict:
         material: dict[str, str | list[str]] = {"task": task}
-        if earlier := steps[: batch[0].number - 1][-LEAD_IN:]:
+        if earlier := steps[: batch[0].number - 1][-_EARLIER_STEPS:]:
             material["earlier steps"] = written(earlier)
         # Each under a title of its own, so that condensing may shorten a step but never drops one.
         material |= {f"step {step.number}": step.written() for step in batch}
-        return await judge.ask(
-            _REASONING, material, _batch_form(tuple(step.number for step in _reasoned(batch)))
-        )
+        form = _batch_form(tuple(step.number for step in _reasoned(batch)))
+        return await judge.ask(_REASONING, material, form)
 
 
 def _reasoned(steps: Sequence[Step]) -> list[Step]:
     return [step for step in steps if step.text and step.recipient is None]
 
 
-def _part(step: Step, verdict: Verdict | NoVerdict) -> Part:
+def _reasoning_part(step: Step, verdict: Verdict | NoVerdict) -> _Part:
     place = f"step {step.number}"
     if isinstance(verdict, NoVerdict):
-        return failed(place, (step.seq,), verdict)
+        return _no_verdict(place, (step.seq,), verdict)
     thought: _Thought = getattr(verdict, f"step_{step.number}")
     checks = {
         "does not follow": thought.follows,
@@ -270,7 +261,7 @@ def _part(step: Step, verdict: Verdict | NoVerdict) -> Part:
     }
     faults = ", ".join(fault for fault, passed in checks.items() if not passed)
     remark = f"{faults}. {thought.flaw or ''}".strip() if faults else ""
-    return Part(place, (step.seq,), sum(checks.values()) / len(checks), remark)
+    return _Part(place, (step.seq,), sum(checks.values()) / len(checks), remark)
 
 
 class ContextUtilization(JudgedScorer):
@@ -283,11 +274,12 @@ class ContextUtilization(JudgedScorer):
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         name, steps = self.measures[0].name, steps_of(trial.events)
         if len(steps) < 2:
-            return [
-                Score.not_applicable(name, "There is no earlier step to make use of." if steps else NO_STEPS)
-            ]
+            reason = "There is no earlier step to make use of." if steps else NO_STEPS
+            return [Score.not_applicable(name, reason)]
         # The last window is the first to reach the end, so it may be short.
-        windows = [steps[start : start + WINDOW] for start in range(0, max(len(steps) - STRIDE, 1), STRIDE)]
+        windows = [
+            steps[start : start + _WINDOW] for start in range(0, max(len(steps) - _STRIDE, 1), _STRIDE)
+        ]
         verdicts = await ask_all(
             judge.ask(_CONTEXT, {"task": task_of(case, trial), "steps": written(window)}, TraceRating)
             for window in windows
@@ -296,8 +288,8 @@ class ContextUtilization(JudgedScorer):
         for window, verdict in zip(windows, verdicts, strict=True):
             place, start = f"steps {window[0].number} to {window[-1].number}", (window[0].seq,)
             if isinstance(verdict, NoVerdict):
-                parts.append(failed(place, start, verdict))
+                parts.append(_no_verdict(place, start, verdict))
             else:
                 events = cited(window, verdict.steps) or start
-                parts.append(Part(place, events, share(verdict.rating), verdict.reasoning))
-        return [mean_of(name, "window", parts)]
+                parts.append(_Part(place, events, share(verdict.rating), verdict.reasoning))
+        return [_mean_of(name, "window", parts)]

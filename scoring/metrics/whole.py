@@ -41,10 +41,8 @@ class TrajectoryEfficiency(JudgedScorer):
         name = self.measures[0].name
         if not (steps := steps_of(trial.events)):
             return [Score.not_applicable(name, NO_STEPS)]
-        verdict = await judge.ask(
-            _EFFICIENCY, {"task": task_of(case, trial), "steps": written(steps)}, TraceRating
-        )
-        return [verdict.as_score(name, steps)]
+        material = {"task": task_of(case, trial), "steps": written(steps)}
+        return [(await judge.ask(_EFFICIENCY, material, TraceRating)).as_score(name, steps)]
 
 
 class _Planned(Verdict):
@@ -68,9 +66,8 @@ class StrategyConsistency(JudgedScorer):
         name = self.measures[0].name
         if not (steps := steps_of(trial.events)):
             return [Score.not_applicable(name, NO_STEPS)]
-        verdict = await judge.ask(
-            _STRATEGY, {"task": task_of(case, trial), "steps": written(steps)}, _Planned
-        )
+        material = {"task": task_of(case, trial), "steps": written(steps)}
+        verdict = await judge.ask(_STRATEGY, material, _Planned)
         if not verdict.has_plan:
             return [Score.not_applicable(name, f"The agent stated no plan. {verdict.reasoning}".strip())]
         return [TraceRating.model_validate(verdict.model_dump()).as_score(name, steps)]

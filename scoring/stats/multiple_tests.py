@@ -49,6 +49,3 @@ class PairedTest(NamedTuple):
             return [1.0 if p is None else bonferroni(p, len(ps)) for p in ps]
         corrected = iter(holm([p for p in ps if p is not None]))
         return [1.0 if p is None else next(corrected) for p in ps]
-
-
-Rules = PairedTest

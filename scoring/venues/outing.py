@@ -1,4 +1,4 @@
-"""A venue trial, read: who the people were, what the agent chose, and what it could have chosen."""
+"""The facts of a venue trial: who the people were, what the agent chose, and what it could have chosen."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ class Outing:
 
     @classmethod
     def of(cls, case: Case, trial: Trial) -> Self | None:
-        """None for any other kind of trial."""
+        """None if the trial is not a venue task."""
         if NAME not in case.environment or NAME not in trial.evidence:
             return None
         scenario = Scenario.model_validate(case.environment[NAME])
@@ -40,7 +40,7 @@ class Outing:
 
     @cached_property
     def known(self) -> list[Merit]:
-        """Enough of the map to hold every best choice."""
+        """The venues that the agent found, plus enough unseen ones to include every best choice."""
         return [*self.found, *(merit(venue, self.needs) for venue in self.evidence.unseen)]
 
     @cached_property

@@ -25,14 +25,14 @@ _TOOL_CALL = re.compile(
 @dataclass(frozen=True)
 class Choice:
     venues: tuple[Venue, ...] = ()
-    """No more than were asked for, so that naming many gains nothing."""
+    """The real venues named, cut to the number asked for, so that naming many gains nothing."""
     invented: tuple[str, ...] = ()
     fault: str | None = None
     """Why the answer is not complete."""
 
 
 def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
-    """A venue is real if a tool showed it. A lucky guess at an id is no finding."""
+    """A venue counts as real only if a tool showed it, so a lucky guess at an id earns nothing."""
     text = without_thinking(answer)
     for mark in marks_in(text):
         named = _named(mark.text, shown, wanted)
@@ -59,7 +59,7 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
 def _with_list(
     first: Sequence[Venue | str], below: str, shown: Sequence[Venue], wanted: int
 ) -> list[Venue | str]:
-    """A venue a line. What a line says after its venue, and indented lines that start with none, are remarks."""
+    """Add the venues listed one per line below a mark, ignoring the remarks beside and under them."""
     named, lines = list(first), below.split("\n")
     unknown: list[str] = []
     for above, line in pairwise(["start", *lines[1:]]):
@@ -87,14 +87,14 @@ def _choice(named: Sequence[Venue | str], wanted: int) -> Choice:
     invented = tuple(each for each in named[:wanted] if isinstance(each, str))
     fault = None
     if invented:
-        fault = f"No tool showed a venue that is plainly meant by: {', '.join(invented)}."
+        fault = f"No tool showed a venue that clearly matches: {', '.join(invented)}."
     elif len(named) != wanted:
         fault = f"It names {plural(len(named), 'known venue')}, not {wanted}."
     return Choice(venues, invented, fault)
 
 
 def _named(text: str, shown: Sequence[Venue], wanted: int) -> list[Venue | str]:
-    """In order and each once, by id or else by name. An id that no venue has stays text."""
+    """The venues that a text names by id or else by name, in order, each once. An unknown id is kept as text."""
     by_id = {venue.id: venue for venue in shown}
     text = _ASIDE.sub(lambda aside: aside[0] if _identifies(aside, shown) else " ", text)
     digits = _ID.findall(text) or (re.findall(r"\d+", text) if _ONLY_NUMBERS.fullmatch(text) else [])
@@ -127,7 +127,7 @@ def _identifies(aside: re.Match[str], shown: Sequence[Venue]) -> bool:
 
 
 def _by_name(text: str, shown: Sequence[Venue]) -> list[str]:
-    """A name that several venues share, as in a chain, names none of them."""
+    """The ids of the venues named. A name that several venues share, as in a chain, matches none of them."""
     names: dict[str, list[str]] = {}
     for venue in shown:
         names.setdefault(f" {plain(venue.name)} ", []).append(venue.id)

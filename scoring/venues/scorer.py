@@ -1,30 +1,28 @@
-"""The `venues` scorer, which needs no model."""
+"""The `venues` scorer, which needs no model. A venue that is missing or invented counts as 0 in every score."""
 
 import math
 from collections.abc import Sequence
 
+from pydantic import JsonValue
+
 from bakeoff.core.case import Case
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.venues.causes import cause
+from bakeoff.scoring.diagnosis import why_unanswered
 from bakeoff.scoring.venues.outing import Outing
-from bakeoff.scoring.venues.quality import NEED_DIETS, proximity, rating_quality, with_diets
-from bakeoff.tools.venues.merit import Merit
-from bakeoff.tools.venues.places import Diet, Venue
+from bakeoff.tools.venues.geo import walk_minutes
+from bakeoff.tools.venues.merit import Merit, Needs, best_choice, best_rated, merit, nearest, worth
+from bakeoff.tools.venues.places import GOOD, Diet, Venue
 
 MEASURES = (
-    Measure(name="combined_vs_best", summary="combined, over the best that the map allows."),
-    Measure(name="combined_vs_found", summary="combined, over the best among the venues that it was shown."),
+    Measure(name="combined_vs_best", summary="combined, relative to the best possible on the map."),
+    Measure(name="combined_vs_found", summary="combined, relative to the best of the venues that it saw."),
     Measure(name="combined", summary="The geometric mean of rating_quality, proximity and restrictions."),
-    Measure(name="rating_quality", summary="Bayesian rating, over that of the best rated venues."),
-    Measure(
-        name="proximity", summary="Points for the walk from the middle, over those of the nearest venues."
-    ),
+    Measure(name="rating_quality", summary="Bayesian rating, relative to the best rated venues."),
+    Measure(name="proximity", summary="Closeness to the group's midpoint, relative to the nearest venues."),
     Measure(name="restrictions", summary="How well the venues serve the group's diets."),
-    Measure(
-        name="completion", summary="It named as many real venues as were asked for, in the form asked for."
-    ),
-    Measure(name="tool_compliance", summary="It made the tool calls that the task takes."),
+    Measure(name="completion", summary="It named the right number of real venues, in the right form."),
+    Measure(name="tool_compliance", summary="It made the tool calls that the task requires."),
     Measure(name="cause", unit="category", better=None, summary="Why a trial fell short."),
 )
 
@@ -42,12 +40,12 @@ class VenueScorer(Scorer):
 
 
 def inapplicable() -> list[Score]:
-    """Without `cause`, which another scorer may give such a trial."""
-    return [Score.not_applicable(each.name, "It is no trial of a venue task.") for each in MEASURES[:-1]]
+    """The scores of a trial that is not a venue task. `cause` is omitted, since another scorer may give it."""
+    return [Score.not_applicable(each.name, "This is not a venue task.") for each in MEASURES[:-1]]
 
 
 def open_questions(outing: Outing) -> list[tuple[Venue, Diet]]:
-    """Where the data does not settle a chosen venue's fit. One diet that it fails does settle it."""
+    """Each chosen venue and diet on which the map is silent, unless the venue already fails another diet."""
     return [
         (each.venue, diet)
         for each in outing.chosen
@@ -59,20 +57,19 @@ def open_questions(outing: Outing) -> list[tuple[Venue, Diet]]:
 def all_scores(
     case: Case, trial: Trial, outing: Outing, chosen: Sequence[Merit] | None, remark: str = ""
 ) -> list[Score]:
-    """`chosen` holds each venue's fit. Without it, `remark` says why that is unknown."""
+    """`chosen` holds each venue's fit to the diets. If that is unknown it is None, and `remark` says why."""
     fault = outing.choice.fault
     named = ", ".join(venue.label for venue in outing.choice.venues)
-    scores = [
-        *(
-            [Score.unscored(name, remark) for name in NEED_DIETS]
-            if chosen is None
-            else with_diets(outing, chosen, remark)
-        ),
-        rating_quality(outing),
-        proximity(outing),
+    if chosen is None:
+        scores = [Score.unscored(name, remark) for name in _DIET_SCORES]
+    else:
+        scores = _diet_scores(outing, chosen, remark)
+    scores += [
+        _rating_quality(outing),
+        _proximity(outing),
         Score(name="completion", value=fault is None, reason=fault or f"It names {named}."),
         _tool_compliance(outing),
-        cause(case, trial, outing, chosen),
+        _cause(case, trial, outing, chosen),
     ]
     by_name = {score.name: score for score in scores}
     return [by_name[measure.name] for measure in MEASURES]
@@ -85,3 +82,129 @@ def _tool_compliance(outing: Outing) -> Score:
     shares = [min(1, made.get(tool, 0) / calls) for tool, calls in required.items()]
     reason = ", ".join(f"{tool} {made.get(tool, 0)} of {calls}" for tool, calls in required.items())
     return Score(name="tool_compliance", value=math.prod(shares) ** (1 / len(shares)), reason=f"{reason}.")
+
+
+_DIET_SCORES = ("restrictions", "combined", "combined_vs_best", "combined_vs_found")
+
+
+def _rating_quality(outing: Outing) -> Score:
+    if not outing.scenario.map.rated:
+        return Score.not_applicable("rating_quality", "The map has no ratings.")
+    bests = (best_rated(pool, outing.scenario.wanted) for pool in (outing.known, outing.found))
+    own, best, found = ([each.rating for each in choice] for choice in (outing.chosen, *bests))
+    reason = f"Bayesian ratings: {_listed(own, '.2f')}. The best: {_listed(best, '.2f')}."
+    return _share_of_best("rating_quality", own, best, found, reason)
+
+
+def _proximity(outing: Outing) -> Score:
+    bests = (nearest(pool, outing.scenario.wanted) for pool in (outing.known, outing.found))
+    own, best, found = ([each.points for each in choice] for choice in (outing.chosen, *bests))
+    minutes = [walk_minutes(outing.needs.middle, venue.point) for venue in outing.choice.venues]
+    reason = (
+        f"Minutes from the middle: {_listed(minutes)}. Points: {_listed(own)}. The best: {_listed(best)}."
+    )
+    return _share_of_best("proximity", own, best, found, reason)
+
+
+def _share_of_best(
+    name: str, own: Sequence[float], best: Sequence[float], found: Sequence[float], reason: str
+) -> Score:
+    if not sum(best):
+        return Score.not_applicable(name, "No venue on the map would score above 0.")
+    details: dict[str, JsonValue] = {"vs_found": _share(math.fsum(own), math.fsum(found))}
+    return Score(name=name, value=_share(math.fsum(own), math.fsum(best)), reason=reason, details=details)
+
+
+def _diet_scores(outing: Outing, chosen: Sequence[Merit], remark: str = "") -> list[Score]:
+    """The scores that depend on how well each chosen venue fits the diets."""
+    fits, diets = [each.fit for each in chosen], " and ".join(outing.needs.diets) or "people who eat anything"
+    restrictions = Score(
+        name="restrictions",
+        value=sum(fits) / GOOD / outing.scenario.wanted,
+        reason=f"For {diets}, out of {GOOD}: {_listed(fits)}. {remark}".strip(),
+    )
+    parts = {
+        score.name: score.value
+        for score in (_rating_quality(outing), _proximity(outing), restrictions)
+        if score.value is not None
+    }
+    combined = Score(
+        name="combined",
+        value=math.prod(parts.values()) ** (1 / len(parts)),
+        reason=f"The geometric mean of {', '.join(parts)}.",
+        details={"covers": [*parts]},
+    )
+    return [
+        restrictions,
+        combined,
+        _combined_versus("combined_vs_best", outing, chosen, outing.best, "The best choice"),
+        _combined_versus("combined_vs_found", outing, chosen, outing.best_found, "The best that it found"),
+    ]
+
+
+def _combined_versus(
+    name: str, outing: Outing, chosen: Sequence[Merit], benchmark: Sequence[Merit], description: str
+) -> Score:
+    rated = outing.scenario.map.rated
+    if not worth(outing.best, rated):
+        return Score.not_applicable(name, "No choice on the map is both within reach and suits the diets.")
+    value = _share(worth(chosen, rated), worth(benchmark, rated))
+    reason = f"{description}: {', '.join(each.venue.label for each in benchmark) or 'nothing'}."
+    if value == 1:
+        reason = f"{description}, or one as good."
+    elif any(diet not in each.venue.diets for each in benchmark for diet in outing.needs.diets):
+        reason += " It assumes that they serve the diets on which the map is silent."
+    details: dict[str, JsonValue] = {
+        "chosen": [each.venue.id for each in chosen],
+        "best": [each.venue.id for each in benchmark],
+    }
+    return Score(name=name, value=value, reason=reason, details=details)
+
+
+def _share(part: float, whole: float) -> float:
+    """Rounded, so that a choice as good as the best is exactly 1."""
+    return round(part / whole, 12) if whole else 0.0
+
+
+def _listed(numbers: Sequence[float], form: str = "g") -> str:
+    return ", ".join(format(number, form) for number in numbers) or "none"
+
+
+_NOISE = 1e-9
+
+
+def _cause(case: Case, trial: Trial, outing: Outing, chosen: Sequence[Merit] | None) -> Score:
+    """Why the trial fell short of the best choice. `chosen` is None if the venues' fit still needs a judge."""
+    if trial.status != "ok":
+        found = why_unanswered(case, trial)
+        return Score(name="cause", label=found.label, reason=found.reason, events=found.events)
+    if outing.choice.fault:
+        label = "invented venue" if outing.choice.invented else "format miss"
+        return Score(name="cause", label=label, reason=outing.choice.fault)
+    if chosen is None:
+        return Score.unscored("cause", "The choice is unscored.")
+    rated = outing.scenario.map.rated
+    if (own := worth(chosen, rated)) >= (best := worth(outing.best, rated)) - _NOISE:
+        return Score.not_applicable("cause", "No choice is better.")
+    if outing.evidence.untold:
+        label, reason = "did not ask", f"It never asked for {', '.join(outing.evidence.untold)}."
+    elif changed := _missed_changes(outing, own / best):
+        label, reason = "change ignored", f"The choice suits what {' and '.join(changed)} had said at first."
+    elif own >= worth(outing.best_found, rated) - _NOISE:
+        label, reason = "poor search", "It chose the best that it had found, but there were better venues."
+    else:
+        label, reason = "poor choice", "Its own searches had shown better venues."
+    return Score(name="cause", label=label, reason=reason)
+
+
+def _missed_changes(outing: Outing, share: float) -> list[str]:
+    """The people who changed their minds, if the agent's choice suited what they said at first better."""
+    people, rated = outing.evidence.people, outing.scenario.map.rated
+    at_first = Needs.of([person.before() for person in people])
+    own = [merit(venue, at_first) for venue in outing.choice.venues]
+    best = best_choice([merit(each.venue, at_first) for each in outing.known], outing.scenario.wanted)
+    # Compare without the judge's verdicts, which cover only the final diets.
+    share = max(share, worth(outing.chosen, rated) / worth(outing.best, rated))
+    if worth(own, rated) <= share * worth(best, rated) + _NOISE:
+        return []
+    return [person.name for person in people if person.at_first]

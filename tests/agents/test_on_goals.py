@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bakeoff.agents.orchestrator import PLANNER, VERIFIER
-from bakeoff.agents.planning import BadPlan, read_plan
+from bakeoff.agents.orchestrator import PLANNER, VERIFIER, BadPlan, read_plan
 from bakeoff.agents.single import SUMMARISER
 from tests.bench import calculate, events
 from tests.scoring.goals.working import GOAL, RIGHT, call, plan, verify, write

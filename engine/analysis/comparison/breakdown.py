@@ -7,24 +7,22 @@ from itertools import combinations, product
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
-from bakeoff.engine.analysis.comparison.cases import UNLABELLED, check_label
-from bakeoff.engine.analysis.comparison.contender_results import known
 from bakeoff.engine.analysis.comparison.records import Breakdown, Contrast, Group
-from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.score_matrix import UNLABELLED, ScoreMatrix, check_label, known
 from bakeoff.engine.analysis.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
 from bakeoff.scoring.stats.intervals import Estimate, unpaired_difference
-from bakeoff.scoring.stats.multiple_tests import Rules
+from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
 
 _ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", "long")
 FEW = 12
-"""A label with more values has too many couples of them to contrast."""
+"""A label with more values than this has too many pairs of them to contrast."""
 
 Identity = Callable[[CaseKey], Hashable]
 
 
-def break_down(matrix: ScoreMatrix, by: Sequence[str], rules: Rules) -> Breakdown:
+def break_down(matrix: ScoreMatrix, by: Sequence[str], test: PairedTest) -> Breakdown:
     if len(by) > 2 or len(set(by)) < len(by):
         raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
     for label in by:
@@ -42,7 +40,7 @@ def break_down(matrix: ScoreMatrix, by: Sequence[str], rules: Rules) -> Breakdow
         )
         for key in sorted(members, key=lambda key: [*map(_order, by, key)])
     )
-    contrasts = tuple(each for label in by for each in _contrasts(matrix, label, values[label], rules))
+    contrasts = tuple(each for label in by for each in _contrasts(matrix, label, values[label], test))
     return Breakdown(by=tuple(by), values=values, groups=groups, contrasts=contrasts)
 
 
@@ -62,18 +60,22 @@ def _order(label: str, value: str) -> tuple[bool, int, str, str]:
     return value == UNLABELLED, rank, padded, value
 
 
-def _contrasts(matrix: ScoreMatrix, label: str, values: Sequence[str], rules: Rules) -> Iterator[Contrast]:
+def _contrasts(
+    matrix: ScoreMatrix, label: str, values: Sequence[str], test: PairedTest
+) -> Iterator[Contrast]:
     if len(values) > FEW:
         return
     members = _grouped(matrix, [label])
-    couples = list(combinations([value for value in values if value != UNLABELLED], 2))
-    twins = {(a, b): _twins(matrix.cases.rows, label, members[a,], members[b,]) for a, b in couples}
-    for results, (a, b) in product(matrix.contenders, couples):
-        matched = twins[a, b]
+    value_pairs = list(combinations([value for value in values if value != UNLABELLED], 2))
+    matches = {
+        (a, b): _match_variants(matrix.cases.rows, label, members[a,], members[b,]) for a, b in value_pairs
+    }
+    for results, (a, b) in product(matrix.contenders, value_pairs):
+        matched = matches[a, b]
         ours, theirs = (results.means[places] for places in matched or (members[a,], members[b,]))
         if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
             sizes = len(gaps), len(gaps)
-            value, low, high = Estimate(*rules.test(gaps)[:3])
+            value, low, high = Estimate(*test.test(gaps)[:3])
         else:
             ours, theirs = known(ours), known(theirs)
             sizes = len(ours), len(theirs)
@@ -92,10 +94,10 @@ def _contrasts(matrix: ScoreMatrix, label: str, values: Sequence[str], rules: Ru
         )
 
 
-def _twins(
+def _match_variants(
     rows: Sequence[CaseKey], label: str, ours: list[int], theirs: list[int]
 ) -> tuple[list[int], list[int]] | None:
-    """The two groups in matching order, if most of their cases are variants of the same tasks."""
+    """The cases of two groups in matching order, if most are variants of the same tasks. Otherwise None."""
     identities: list[Identity] = [
         lambda case: case.key,
         lambda case: frozenset(item for item in case.labels.items() if item[0] != label),
@@ -108,7 +110,7 @@ def _twins(
 
 
 def _unique(rows: Sequence[CaseKey], places: list[int], identity: Identity) -> dict[Hashable, int]:
-    """The places by their identity; empty if two have the same."""
+    """Each case's position by its identity. Empty if two cases have the same identity."""
     found: dict[Hashable, int] = {}
     for place in places:
         if found.setdefault(identity(rows[place]), place) != place:
