@@ -15,6 +15,7 @@ from bakeoff.engine.grading.judge_client import JudgeClient
 from bakeoff.engine.grading.judged import Judging
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.store import Store
+from bakeoff.engine.trial.user_code.loading import shown
 from bakeoff.providers.embeddings import LOCAL, Embeddings
 from bakeoff.providers.pool import Providers
 
@@ -40,7 +41,7 @@ def scoring_for(
         )
     for ref, scorer in scoring.scorers.items():
         if ":" in ref and any(each.name == "correct" for each in scorer.measures):
-            remarks.append(f"{ref} takes the place of the built-in score `correct`. Rename it to keep both.")
+            remarks.append(f"{shown(ref)} takes the place of the built-in score `correct`. Rename it to keep both.")
     return scoring, remarks
 
 

@@ -11,9 +11,10 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.registry import entries
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
-from bakeoff.datasets.load import Progress, load
+from bakeoff.datasets.load import Progress
 from bakeoff.engine.config.flags import CHANGEABLE
 from bakeoff.engine.config.settings import validated
+from bakeoff.engine.run.cases import dataset_for
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
@@ -52,12 +53,12 @@ def extended(
 
 
 def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
-    """With its relative paths starting at `folder`."""
+    """Loads the experiment's cases again, with its relative paths starting at `folder`."""
     paths = {
         name for name in experiment.datasets if name not in entries("dataset") and (folder / name).exists()
     }
     datasets = tuple(str(folder / name) if name in paths else name for name in experiment.datasets)
-    return load(experiment.model_copy(update={"datasets": datasets}), progress).cases
+    return dataset_for(experiment.model_copy(update={"datasets": datasets}), progress).cases
 
 
 def _further_cases(

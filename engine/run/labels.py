@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.remote import address
+from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import short_name
 
 _Detail = Callable[[Contender], str]
@@ -44,7 +45,8 @@ def _details(contenders: Sequence[Contender]) -> list[_Detail]:
         return f"@{(spec.name if names_differ else spec.ref).removesuffix(':latest')}" if spec else ""
 
     def source(contender: Contender) -> str:
-        place = "" if address.is_remote(contender.agent) else contender.agent.rpartition(":")[0]
+        in_file = not (address.is_remote(contender.agent) or in_memory.key_of(contender.agent))
+        place = contender.agent.rpartition(":")[0] if in_file else ""
         return f"({place.removesuffix('.py')})" if place else ""
 
     keys = dict.fromkeys(key for each in contenders for key in _settings(each))
@@ -61,4 +63,5 @@ def _settings(contender: Contender) -> dict[str, object]:
     roles = {role: spec.name for role, spec in contender.models.items() if role != MAIN}
     roles |= {role: address.short_name(member.url) for role, member in contender.members.items()}
     options = {name: value for name, value in contender.options.items() if isinstance(value, int | float)}
-    return {**sampling, **roles, **options, **contender.limits.model_dump(exclude_defaults=True)}
+    limits = contender.limits.model_dump(exclude_defaults=True)
+    return {**in_memory.bound_values(contender.agent), **sampling, **roles, **options, **limits}

@@ -18,7 +18,8 @@ from bakeoff.engine.run.contenders import providers_for
 from bakeoff.engine.run.launch import check_endpoints
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.trial.user_code.loading import anchored, folder_of
+from bakeoff.engine.trial.user_code import in_memory
+from bakeoff.engine.trial.user_code.loading import anchored, folder_of, shown
 
 _MERGED = ("scorer_settings", "criteria", "endpoints", "prices")
 
@@ -69,9 +70,16 @@ async def rescore(
         run = store.runs.get(run_id)
         folder, experiment = folder_of(run), _updated(run.experiment, given)
         named = expanded(anchored(ref, folder) for ref in given.scorers)
-        refs = named or (*run.scorers, *given.criteria)
+        missing = [] if named else [ref for ref in run.scorers if in_memory.is_missing(ref)]
+        refs = named or (*(ref for ref in run.scorers if ref not in missing), *given.criteria)
         scoring, remarks = scoring_for(experiment, refs, folder, fill=not named)
-        scorers = (*(ref for ref in run.scorers if ref not in scoring.scorers), *scoring.scorers)
+        remarks += [
+            f"The scorer {shown(ref)} is left out: it was passed from Python. Pass it to bakeoff.score() to apply it."
+            for ref in missing
+        ]
+        # A scorer in memory gets a new reference with each edit, and the latest replaces the earlier ones.
+        applied = {shown(ref) for ref in scoring.scorers}
+        scorers = (*(ref for ref in run.scorers if shown(ref) not in applied), *scoring.scorers)
         run = run.model_copy(update={"scorers": scorers, "experiment": experiment})
         trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
         async with providers_for(experiment, listener.download) as providers:

@@ -22,6 +22,8 @@ from bakeoff.engine.run.schedule import Job
 from bakeoff.engine.store import Store
 from bakeoff.engine.trial.outcome import figures
 from bakeoff.engine.trial.recording.tracebacks import describe
+from bakeoff.engine.trial.user_code import in_memory
+from bakeoff.engine.trial.user_code.loading import shown
 
 _PATIENCE = 5
 LOOK_EVERY, LOOKS = 2.0, 15
@@ -36,6 +38,12 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
     if experiment.cache:
         raise UserError(
             "Workers cannot reach the database that holds the cache. Leave out --cache or --scheduler."
+        )
+    agents = [*experiment.agents, *(each.agent for each in experiment.contenders)]
+    if ref := next(filter(in_memory.key_of, [*agents, *experiment.tools]), None):
+        raise UserError(
+            f"Workers cannot load '{shown(ref)}', which exists only in this process. "
+            "Define it at the top level of a module that they can import, or leave out the scheduler."
         )
     try:
         distributed = importlib.import_module("distributed")

@@ -21,7 +21,7 @@ from bakeoff.core.secrets import is_secret
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.user_code import threads
 from bakeoff.engine.trial.user_code.callbacks import RecordingCallbackHandler
-from bakeoff.engine.trial.user_code.loading import load, named
+from bakeoff.engine.trial.user_code.loading import load, named, open_parameters, shown
 from bakeoff.engine.trial.user_code.own_models import as_outcome
 
 
@@ -43,7 +43,7 @@ _FORMS = "a function (model, tools) that returns a graph, a compiled graph, or a
 def resolve_agent(ref: str, folder: Path, prices: Mapping[str, Price]) -> Agent:
     """`prices` are for the models that it may bring along."""
     loaded = load("agent", ref, folder)
-    target = named(loaded, ref)
+    target, ref = named(loaded, ref), shown(ref)
     if isinstance(target, Agent):
         return replace(target, source_hash=loaded.source_hash or target.source_hash)
     if isinstance(target, StateGraph | Runnable):
@@ -59,10 +59,10 @@ def resolve_agent(ref: str, folder: Path, prices: Mapping[str, Price]) -> Agent:
 
 def _parameters(function: Callable[..., Any], ref: str) -> tuple[dict[str, str], dict[str, Any]]:
     """What each argument is given, and the arguments with defaults, which become the agent's options."""
-    wanted, options, unknown = {}, {}, []
+    wanted, options, unknown, unbound = {}, {}, [], open_parameters(function)
     for each in inspect.signature(function).parameters.values():
         # A `prompt` or `model` that has a text for its default is a setting of the function's own.
-        if each.name in _GIVEN and not isinstance(each.default, str):
+        if each.name in _GIVEN and each.name in unbound and not isinstance(each.default, str):
             wanted[each.name] = each.name
         elif each.default is not each.empty:
             if _is_plain(each.default) and not is_secret(each.name, str(each.default)):

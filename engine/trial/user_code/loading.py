@@ -1,10 +1,12 @@
 """From `name`, `path/to/file.py:name` or `module:name` to the object that it names."""
 
+import functools
 import importlib
 import inspect
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
 from bakeoff.engine.trial.recording.tracebacks import describe
+from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.files import digest, module_from, search
 
 
@@ -50,6 +53,8 @@ def anchored(ref: str, folder: Path) -> str:
 
 def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
     """Relative paths start at `folder`."""
+    if key := in_memory.key_of(ref):
+        return Loaded(in_memory.get(ref), key)
     place, name = split(ref)
     if not place:
         entry = registry.find(kind, name)
@@ -94,6 +99,21 @@ def named(loaded: Loaded, ref: str) -> Any:
         choices = " or ".join(f"{ref}:{name}" for name in offered_by(loaded.target))
         raise UserError(f"Say what to take from {ref}, as in {choices or f'{ref}:NAME'}.")
     return loaded.target
+
+
+def open_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """A callable's parameters, without those that `functools.partial` has already given a value."""
+    bound = function.keywords if isinstance(function, functools.partial) else {}
+    return {name: each for name, each in inspect.signature(function).parameters.items() if name not in bound}
+
+
+def docstring(function: Callable[..., Any]) -> str:
+    return inspect.getdoc(function.func if isinstance(function, functools.partial) else function) or ""
+
+
+def shown(ref: str) -> str:
+    """The reference as messages give it. An object in memory is known to the user only by its name."""
+    return short_name(ref) if in_memory.key_of(ref) else ref
 
 
 def _from_module(name: str, folder: Path) -> ModuleType:

@@ -14,7 +14,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
 from bakeoff.engine.trial.user_code import threads
-from bakeoff.engine.trial.user_code.loading import load, named, short_name
+from bakeoff.engine.trial.user_code.loading import docstring, load, named, open_parameters, short_name, shown
 
 
 def _extracted(case: Case, trial: Trial) -> str:
@@ -35,7 +35,7 @@ _GIVEN: dict[str, Callable[[Case, Trial], object]] = {
 
 def resolve_scorer(ref: str, folder: Path, settings: Mapping[str, JsonValue]) -> Scorer:
     loaded = load("scorer", ref, folder)
-    target = named(loaded, ref)
+    target, ref = named(loaded, ref), shown(ref)
     if isinstance(target, Scorer):
         return target
     if not callable(target):
@@ -62,9 +62,9 @@ class FunctionScorer(Scorer):
         self._name, self._function, self._settings = name, function, dict(settings)
         self.version = version or self.version
         self._seen: dict[str, Measure] = {}
-        self._summary = (inspect.getdoc(function) or "").partition("\n")[0]
+        self._summary = docstring(function).partition("\n")[0]
         self.measures = [Measure(name=name, summary=self._summary)]
-        parameters = inspect.signature(function).parameters
+        parameters = open_parameters(function)
         self._wanted = [each for each in parameters if each in _GIVEN]
         for each in parameters.values():
             variable = each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)

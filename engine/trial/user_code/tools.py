@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from types import ModuleType
@@ -17,8 +17,8 @@ from bakeoff.core.environment import Environment, EnvironmentContext, OpenEnviro
 from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.text import one_line
 from bakeoff.engine.trial.recording.messages import tool_spec
-from bakeoff.engine.trial.user_code import threads
-from bakeoff.engine.trial.user_code.loading import load, offered_by
+from bakeoff.engine.trial.user_code import in_memory, threads
+from bakeoff.engine.trial.user_code.loading import docstring, load, offered_by, open_parameters, short_name, shown
 
 
 def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
@@ -29,7 +29,12 @@ def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
     if isinstance(target, ModuleType):
         offered = offered_by(target).values()
         target = [each for each in offered if inspect.isfunction(each) or isinstance(each, BaseTool)]
-    tools = [_tool(each, ref) for each in (target if isinstance(target, list | tuple) else [target])]
+    if isinstance(target, list | tuple):
+        tools = [_tool(each, shown(ref)) for each in target]
+    else:
+        # An object in memory was named by the API. A partial or a lambda has no name of its own.
+        unnamed = getattr(target, "__name__", "<lambda>") == "<lambda>" and not isinstance(target, BaseTool | Tool)
+        tools = [_tool(target, shown(ref), short_name(ref) if unnamed or in_memory.key_of(ref) else None)]
     if not tools:
         raise UserError(f"{ref} holds no tool. A tool is a function whose name does not start with _.")
 
@@ -42,12 +47,12 @@ def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
     return open_tools
 
 
-def _tool(target: Any, ref: str) -> Tool:
+def _tool(target: Any, ref: str, name: str | None = None) -> Tool:
     if isinstance(target, Tool):
-        return target
+        return Tool(target.spec.model_copy(update={"name": name}), target.call) if name else target
     try:
-        tool = target if isinstance(target, BaseTool) else _from_function(target)
-        spec = tool_spec(tool)
+        tool = target if isinstance(target, BaseTool) else _from_function(target, name or target.__name__)
+        spec = tool_spec(tool).model_copy(update={"name": name or tool.name})
     except (AttributeError, NameError, TypeError, ValueError, PydanticUserError) as error:
         raise UserError(
             f"{getattr(target, '__name__', ref)} cannot be a tool: {one_line(str(error), 160)} "
@@ -70,8 +75,25 @@ def _tool(target: Any, ref: str) -> Tool:
     return Tool(spec, call)
 
 
-def _from_function(function: Any) -> BaseTool:
-    description = inspect.getdoc(function) or function.__name__.replace("_", " ")
+def _from_function(function: Any, name: str) -> BaseTool:
+    description = docstring(function) or name.replace("_", " ")
+    if not inspect.isroutine(function) and not inspect.isclass(function):
+        function = _as_function(function, name)
     if inspect.iscoroutinefunction(function):
-        return StructuredTool.from_function(coroutine=function, description=description)
-    return StructuredTool.from_function(function, description=description)
+        return StructuredTool.from_function(coroutine=function, name=name, description=description)
+    return StructuredTool.from_function(function, name=name, description=description)
+
+
+def _as_function(target: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """LangChain reads a tool's arguments only from a function, not from a partial or a callable object."""
+
+    async def function(**arguments: Any) -> Any:
+        return await threads.call(target, **arguments)
+
+    typed = inspect.signature(target, eval_str=True).parameters
+    parameters = [typed[each].replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in open_parameters(target)
+        if typed[each].kind not in (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)]
+    function.__name__ = name
+    function.__annotations__ = {each.name: each.annotation for each in parameters if each.annotation is not each.empty}
+    vars(function)["__signature__"] = inspect.Signature(parameters)
+    return function

@@ -1,0 +1,58 @@
+"""An experiment's cases: those of its datasets, or those that the Python API was given."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from bakeoff.core.case import Case, Dataset
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Selection
+from bakeoff.datasets.load import Progress, load
+from bakeoff.datasets.selecting import select
+from bakeoff.datasets.wording import dataset_of
+from bakeoff.engine.trial.user_code import in_memory
+
+_FORMS = 'Pass a list of dicts such as {"question": …, "answer": …}, a list of Case, or a Dataset.'
+
+
+def dataset_for(selection: Selection, progress: Progress | None = None) -> Dataset:
+    if selection.datasets != (in_memory.CASES,):
+        return load(selection, progress)
+    if in_memory.is_missing(in_memory.CASES):
+        raise UserError(
+            "The cases were passed from Python, and only those that the run took are stored. "
+            "To add more, pass them all again: bakeoff.resume_sync(RUN, cases=…, max_cases=…)"
+        )
+    dataset = _as_dataset(in_memory.get(in_memory.CASES), selection)
+    if not dataset.cases:
+        raise UserError(f"cases= is empty. {_FORMS}")
+    if twice := [id for id, count in Counter(case.id for case in dataset.cases).items() if count > 1]:
+        raise UserError(f"Two cases have the id '{twice[0]}'. Give each its own.")
+    return select(dataset, selection)
+
+
+def _as_dataset(given: Any, selection: Selection) -> Dataset:
+    from bakeoff.datasets.fields import known_names
+    from bakeoff.datasets.files.read import as_table
+    from bakeoff.datasets.files.table import Document
+    from bakeoff.datasets.tabular import to_dataset
+
+    if isinstance(given, Dataset):
+        return given
+    if isinstance(given, str | Mapping | Case) or not isinstance(given, Iterable):
+        raise UserError(f"cases= cannot be a {type(given).__name__}. {_FORMS} A file goes in datasets=.")
+    items = list(given)
+    if all(isinstance(each, Case) for each in items):
+        return dataset_of("cases", items)
+    if not all(isinstance(each, Mapping) for each in items):
+        raise UserError(f"cases= holds {' and '.join(sorted({type(each).__name__ for each in items}))}. {_FORMS}")
+    # As JSON values, so that the rows are read just as a file's are, and the user's dicts are left alone.
+    rows = to_jsonable_python([dict(each) for each in items], fallback=_plain)
+    return to_dataset("cases", as_table(Document("cases", rows, []), known_names(selection)), selection)
+
+
+def _plain(value: Any) -> object:
+    """NumPy's arrays and numbers have `tolist`."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
