@@ -39,7 +39,16 @@ if TYPE_CHECKING:
     from bakeoff.engine.run.runner import Runner
 
 __all__ = [
-    "Progress", "Results", "compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync",
+    "Progress",
+    "Results",
+    "compare",
+    "open_store",
+    "resume",
+    "resume_sync",
+    "run",
+    "run_sync",
+    "score",
+    "score_sync",
 ]
 
 P = ParamSpec("P")
@@ -150,7 +159,9 @@ async def _finish(store: Store, runner: "Runner", progress: OnProgress | None) -
     try:
         ended = await runner.go(on_trial, judging=on_judging)
     except BaseException as error:
-        error.add_note(f'The finished trials are stored. To run the rest: bakeoff.resume_sync("{started.id}")')
+        error.add_note(
+            f'The finished trials are stored. To run the rest: bakeoff.resume_sync("{started.id}")'
+        )
         raise
     for remark in runner.remarks[known:]:
         warnings.warn(remark, stacklevel=3)

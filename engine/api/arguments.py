@@ -98,7 +98,9 @@ class Arguments:
         self._expected = [*filter(None, map(in_memory.key_of, in_memory.refs_in(resumed)))] if resumed else []
         self.settings = settings = dict(given)
         if isinstance(agents := settings.get("agents"), Mapping):
-            self.named_agents = [{"label": name, "agent": self._ref("agent", agents[name])} for name in agents]
+            self.named_agents = [
+                {"label": name, "agent": self._ref("agent", agents[name])} for name in agents
+            ]
             settings["agents"] = []
         elif "agents" in settings:
             settings["agents"] = [self._ref("agent", each) for each in _listed(agents)]

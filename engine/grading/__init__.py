@@ -1,1 +1,1 @@
-"""Putting scorers' questions to the judge. core/judge.py is the contract; docs/judging.md, the manual."""
+"""Applying scorers to trials, and calling the judge for them. See core/judge.py and docs/judging.md."""

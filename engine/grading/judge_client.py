@@ -20,7 +20,7 @@ from bakeoff.scoring.judge.reading import read_verdict
 TRIES = 2
 FAILURES_IN_A_ROW = 5
 _USUAL_CONTEXT = 32_768
-_LARGEST_UNASKED = 131_072
+_LARGEST_DEFAULT_CONTEXT = 131_072
 _USUAL_REPLY = 2048
 # Prose takes about four, code and JSON about three. A server that counts more has the prompt cut further.
 _CHARACTERS_PER_TOKEN = 3
@@ -28,13 +28,13 @@ _CUT = "It was cut off before its end. --judge-max-tokens raises the limit."
 
 
 class JudgeStopped(NoVerdict):
-    """The question was not put to the judge."""
+    """The judge was not asked, because it has stopped or this is a dry run."""
 
 
 @dataclass
 class Outcome:
     replies: list[str] = field(default_factory=list)
-    """As the judge wrote them. Only the last can be usable."""
+    """The replies as the judge wrote them. Only the last can be usable."""
     problem: str | None = None
 
 
@@ -42,19 +42,19 @@ class JudgeClient:
     def __init__(self, store: Store, run: Run, model: Model, address: str) -> None:
         self.name, self.concurrency = model.spec.ref, model.concurrency
         sampling = model.spec.sampling
-        asked = run.experiment.judge_context or min(model.context or _USUAL_CONTEXT, _LARGEST_UNASKED)
+        asked = run.experiment.judge_context or min(model.context or _USUAL_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
         self.context = min(asked, model.context or asked)
         reply = min(sampling.max_tokens or _USUAL_REPLY, self.context // 3)
         self.room = (self.context - reply) * _CHARACTERS_PER_TOKEN
-        """Characters that a prompt may have."""
+        """The most characters that a prompt may have."""
         given = {**sampling.model_dump(), "context": self.context, "digest": model.spec.digest}
         self.settings: dict[str, JsonValue] = {name: each for name, each in given.items() if each is not None}
         self.unpaused = asyncio.Event()
         self.unpaused.set()
         self.answered = 0
-        """Questions that took a call."""
+        """How many questions needed a call, as opposed to coming from the cache."""
         self.stop_reason: str | None = None
-        """Why no further question is put."""
+        """Why no further question is asked."""
         self.capped = False
         self._store, self._run, self._model = store, run, model
         # Two servers can give one name to different weights.
@@ -66,13 +66,14 @@ class JudgeClient:
         self._costs = [each.cost_usd for each in store.judge_calls.spent(run.id)]
 
     def key(self, request: Request) -> str:
-        # The context size shows in the prompt. Two hashes, because a collision would be a wrong score.
+        # The context size is left out, as it matters only through the prompt.
+        # Two hashes, because a collision would be a wrong score.
         settings = {name: each for name, each in self.settings.items() if name != "context"}
         question = (self.name, self._weights, settings, [message.text for message in request.messages])
         return fingerprint(question) + fingerprint(question, 2)
 
     def recall(self, key: str, form: type[Verdict]) -> Outcome | None:
-        """A bad reply is remembered only by this process, so that scoring again asks again."""
+        """The cached outcome, if any. Only this process remembers a bad reply, so rescoring asks again."""
         if (reply := self._store.judge_calls.reply(key)) is not None and not _problem(
             Reply(text=reply), form
         ):
@@ -80,7 +81,7 @@ class JudgeClient:
         return self._bad.get(key)
 
     async def ask(self, key: str, request: Request, form: type[Verdict]) -> Outcome:
-        """Raises Adjourned, ContextOverflow or ProviderError."""
+        """Raises JudgeStopped, ContextOverflow or ProviderError."""
         # Contenders that gave the same answer share one call, and so one verdict.
         async with self._asking.setdefault(key, asyncio.Lock()):
             if known := self.recall(key, form):

@@ -7,7 +7,7 @@ from bakeoff.engine.store import Store
 
 
 class JudgeUsage(Record):
-    """It is no part of any contender's figures."""
+    """A judge's calls, tokens and cost. They do not count toward any contender's figures."""
 
     judge: str
     calls: int

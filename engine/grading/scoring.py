@@ -25,6 +25,8 @@ from bakeoff.scoring.judge.scorers import CriterionScorer
 
 
 class Scoring:
+    """A run's scorers, by reference."""
+
     def __init__(
         self,
         refs: Sequence[str],
@@ -48,7 +50,7 @@ class Scoring:
 
     @classmethod
     def of(cls, experiment: Experiment, refs: Sequence[str], folder: Path) -> Self:
-        """With the experiment's settings and criteria. A flag reaches each scorer that has it as a trait."""
+        """Uses the experiment's settings and criteria. A scorer gets the flags that its traits name."""
         settings = dict(experiment.scorer_settings)
         flags: dict[str, JsonValue] = {"sample_rate": experiment.sample_rate, "embedder": experiment.embedder}
         for name, entry in registry.entries("scorer").items():
@@ -78,14 +80,14 @@ class Scoring:
 
     @property
     def judged_names(self) -> list[str]:
-        """The scores that may rest on the judge."""
+        """The names of the scores that may need the judge."""
         scorers = self.judged.values()
         return [
             each.name for scorer in scorers for each in scorer.measures if each.name not in scorer.unjudged
         ]
 
     async def prepare(self, cases: Sequence[Case]) -> list[Case]:
-        """Judged scorers prepare a case later, when they first score it."""
+        """Lets each scorer prepare the cases. A judged scorer does so later, when it first scores one."""
         prepared = list(cases)
         for ref, scorer in self.scorers.items():
             if type(scorer).prepare is not Scorer.prepare and ref not in self.judged:
@@ -95,7 +97,7 @@ class Scoring:
     async def apply(self, store: Store, case: Case, trial: Trial, *, judged: bool = True) -> dict[str, Score]:
         """Scores a stored trial without calling any model: what needs a call is left for `judge`.
 
-        Of two scores with one name, the later scorer's stands.
+        Of two scores with one name, the later scorer's is used.
         """
         if trial.status not in COUNTED:
             return {}
@@ -126,7 +128,7 @@ class Scoring:
         return sorted(found)
 
     async def catch_up(self, store: Store, run: Run) -> None:
-        """Scores the trials that ended just before their process did."""
+        """Scores the trials that were stored but not yet scored when an earlier process ended."""
         plain = [ref for ref in self.scorers if ref not in self.judged]
         lacking = {trial for ref in plain for trial in store.scores.lacking(run.id, ref)}
         for trial in map(store.trials.get, sorted(lacking)):

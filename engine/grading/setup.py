@@ -23,7 +23,7 @@ _LEAST_CONTEXT = 2048
 
 
 def expanded(refs: Iterable[str]) -> tuple[str, ...]:
-    """With each name that stands for several scorers replaced by them, and none twice."""
+    """Replaces each group name, such as `metrics`, with its scorers, and drops duplicates."""
     known = registry.entries("scorer")
     groups = (known[ref].load() if ref in known and "group" in known[ref].traits else [ref] for ref in refs)
     return tuple(dict.fromkeys(ref for group in groups for ref in group))
@@ -32,7 +32,7 @@ def expanded(refs: Iterable[str]) -> tuple[str, ...]:
 def scoring_for(
     experiment: Experiment, refs: Iterable[str], folder: Path, *, fill: bool = True
 ) -> tuple[Scoring, list[str]]:
-    """The scorers, and remarks on them. With `fill`, a judge that has nothing to do gets the metrics."""
+    """Loads the scorers, with remarks. With `fill`, a judge that no scorer uses gets the `metrics` group."""
     scoring, remarks = Scoring.of(experiment, expanded(refs), folder), []
     if experiment.judge and fill and not scoring.judged_names:
         scoring = Scoring.of(experiment, expanded([*scoring.scorers, "metrics"]), folder)
@@ -41,12 +41,14 @@ def scoring_for(
         )
     for ref, scorer in scoring.scorers.items():
         if ":" in ref and any(each.name == "correct" for each in scorer.measures):
-            remarks.append(f"{shown(ref)} takes the place of the built-in score `correct`. Rename it to keep both.")
+            remarks.append(
+                f"{shown(ref)} takes the place of the built-in score `correct`. Rename it to keep both."
+            )
     return scoring, remarks
 
 
 def lacking_judge(experiment: Experiment, scoring: Scoring) -> list[str]:
-    """A remark on judged scorers that the user asked for. Those that a dataset lists pass in silence."""
+    """A remark if the user named judged scorers but no judge. A dataset's own scorers cause none."""
     asked = [
         ref
         for ref in (*experiment.scorers, *experiment.criteria)
@@ -62,7 +64,7 @@ def lacking_judge(experiment: Experiment, scoring: Scoring) -> list[str]:
 
 @dataclass(frozen=True)
 class JudgeSetup:
-    """A judge that has passed the pre-flight check, before there is a run to seat it at."""
+    """A judge that is connected and checked. `attach` binds it to the run once that is stored."""
 
     scoring: Scoring
     providers: Providers
@@ -90,9 +92,9 @@ class JudgeSetup:
         except UserError as error:
             raise UserError(f"The judge cannot be used. {error}") from None
         # A judge is offered no tools, and its context size holds even where the server cannot be told.
-        idle = ("has no tool calling", "a context setting")
+        irrelevant = ("has no tool calling", "a context setting")
         providers.remarks[known:] = [
-            remark for remark in providers.remarks[known:] if not any(words in remark for words in idle)
+            remark for remark in providers.remarks[known:] if not any(words in remark for words in irrelevant)
         ]
         return cls(scoring, providers, embeddings, model)
 

@@ -47,7 +47,9 @@ def _as_dataset(given: Any, selection: Selection) -> Dataset:
     if all(isinstance(each, Case) for each in items):
         return dataset_of("cases", items)
     if not all(isinstance(each, Mapping) for each in items):
-        raise UserError(f"cases= holds {' and '.join(sorted({type(each).__name__ for each in items}))}. {_FORMS}")
+        raise UserError(
+            f"cases= holds {' and '.join(sorted({type(each).__name__ for each in items}))}. {_FORMS}"
+        )
     # As JSON values, so that the rows are read just as a file's are, and the user's dicts are left alone.
     rows = to_jsonable_python([dict(each) for each in items], fallback=_plain)
     return to_dataset("cases", as_table(Document("cases", rows, []), known_names(selection)), selection)

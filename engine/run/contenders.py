@@ -51,7 +51,7 @@ class ContenderLoader:
     """Loads every agent's code at once, so that a mistake shows before any model is fetched."""
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
-        self.experiment = _spelled_out(experiment)
+        self.experiment = _with_explicit_defaults(experiment)
         self._variants = [
             *(Variant(agent=ref) for ref in self.experiment.agents),
             *self.experiment.contenders,
@@ -67,8 +67,8 @@ class ContenderLoader:
     @property
     def lacks_model(self) -> bool:
         local = (each for each in self._variants if not is_remote(each.agent))
-        needy = (each for each in local if not each.model and not self._agents[each.agent].own_model)
-        return not self.experiment.models and any(needy)
+        without = (each for each in local if not each.model and not self._agents[each.agent].own_model)
+        return not self.experiment.models and any(without)
 
     async def connect(self, providers: Providers, models: Sequence[str]) -> list[LoadedContender]:
         await self._reach_remote_agents()
@@ -107,8 +107,8 @@ class ContenderLoader:
             _check(variant, self._agents[variant.agent])
 
 
-def _spelled_out(experiment: Experiment) -> Experiment:
-    """With the defaults that may change written in, so that the stored experiment means the same later."""
+def _with_explicit_defaults(experiment: Experiment) -> Experiment:
+    """Writes in the defaults that a later release may change, so that the stored run keeps its meaning."""
     known = registry.entries("agent").values()
     defaults = () if experiment.contenders else tuple(each.name for each in known if "default" in each.traits)
     variants = []
@@ -119,18 +119,21 @@ def _spelled_out(experiment: Experiment) -> Experiment:
         if limits:
             limits = experiment.limits.model_copy(update=limits.model_dump(exclude_unset=True))
         refs = {
-            "agent": _tidy(variant.agent),
-            "roles": {role: _tidy(ref) for role, ref in variant.roles.items()},
+            "agent": _checked_ref(variant.agent),
+            "roles": {role: _checked_ref(ref) for role, ref in variant.roles.items()},
         }
         variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits, **refs}))
     if twice := [label for label, n in Counter(each.label for each in variants).items() if label and n > 1]:
         raise UserError(f"Two contenders have the label '{twice[0]}'. Give each its own.")
     return experiment.model_copy(
-        update={"agents": tuple(map(_tidy, experiment.agents)) or defaults, "contenders": tuple(variants)}
+        update={
+            "agents": tuple(map(_checked_ref, experiment.agents)) or defaults,
+            "contenders": tuple(variants),
+        }
     )
 
 
-def _tidy(ref: str) -> str:
+def _checked_ref(ref: str) -> str:
     return checked(ref) if is_remote(ref) else ref
 
 
@@ -175,7 +178,7 @@ def _check_option(agent: str, name: str, value: JsonValue, defaults: Mapping[str
 
 
 async def reconnect(run: Run, providers: Providers, folder: Path) -> list[LoadedContender]:
-    """The run's contenders as they were frozen. A changed one would be another contender under the same label."""
+    """Loads a stored run's contenders. Raises if one has changed, as its trials would mix two versions."""
     contenders = []
     for contender in run.contenders:
         members = {

@@ -24,7 +24,7 @@ class TrialHandle(NamedTuple):
 
 class Executor(Protocol):
     def lane(self, job: Job, concurrency: int | None) -> tuple[str, int]:
-        """What the trial queues for, and how many trials that takes at once."""
+        """The name of the trial's queue, such as its provider, and how many of its trials may run at once."""
 
     def begin(self, run: Run, trial: Trial, job: Job, unpaused: asyncio.Event) -> TrialHandle: ...
 

@@ -36,7 +36,7 @@ def extended(
             f"Run {run.id} already has {plural(before.repeats, 'repeat')}. --repeats is the new total."
         )
     more = _further_cases(store, run, after, folder, progress) if "max_cases" in changed else []
-    # Whoever asks for more has seen the results so far, and a fixed-size test would now flatter them.
+    # A user who extends a run has seen its results, so a fixed-size test would overstate the evidence.
     looked = store.trials.count(Filter(runs=(run.id,), statuses=COUNTED)) > 0
     grown = bool(more) or after.repeats > before.repeats
     record: dict[str, JsonValue] = {

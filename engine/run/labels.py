@@ -58,7 +58,7 @@ def _setting(key: str) -> _Detail:
 
 
 def _settings(contender: Contender) -> dict[str, object]:
-    """Those that are short enough for a label. Contenders that differ only in a prompt are numbered."""
+    """The settings that are short enough for a label. Contenders that differ only in a prompt are numbered."""
     sampling = contender.models[MAIN].sampling.model_dump() if contender.models else {}
     roles = {role: spec.name for role, spec in contender.models.items() if role != MAIN}
     roles |= {role: address.short_name(member.url) for role, member in contender.members.items()}

@@ -20,10 +20,10 @@ class RunProgress(Record):
     cases: int
     planned: int
     finished: int
-    """The trials that count."""
+    """Trials that ended other than in error or by being cancelled."""
     errors: int
     problem: str | None = None
-    """That of the latest trial in error."""
+    """What went wrong in the latest trial that ended in error."""
 
 
 def run_progress(store: Store, run: Run, tallies: Sequence[Tally] | None = None) -> RunProgress:

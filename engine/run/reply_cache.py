@@ -56,7 +56,7 @@ class CachedModel:
 
 
 def _content(request: Request) -> object:
-    """Without the ids of tool calls, which servers draw at random. The seed tells repeats apart."""
+    """The request without tool-call ids, which servers draw at random. Its seed keeps repeats apart."""
     return request.model_dump(
         exclude={"messages": {"__all__": {"call_id": True, "calls": {"__all__": {"id"}}}}}
     )

@@ -28,12 +28,12 @@ class ScoreSummary(Record):
     contender: str
     measure: Measure
     mean: float | None
-    """Over trials."""
+    """The mean over trials, not over cases."""
     scored: int
     not_applicable: int
     unscored: int
     problem: str | None
-    """Why the first unscored trial is."""
+    """The reason given for the first unscored trial."""
 
 
 class Rescored(Record):
@@ -55,7 +55,7 @@ class RescoreListener:
     scoring: Callable[[int, int], None] = _ignore
     """Given the trials done, and their total."""
     estimate: Callable[[Progress], None] = _ignore
-    """Told the number of calls before anything is stored. Raises to refuse them."""
+    """Given the number of judge calls before anything is stored. It may raise to refuse them."""
     judging: Callable[[Progress], None] = _ignore
     download: Callable[[str, int, int | None], None] = _ignore
     remark: Callable[[str], None] = _ignore
@@ -78,8 +78,9 @@ async def rescore(
             for ref in missing
         ]
         # A scorer in memory gets a new reference with each edit, and the latest replaces the earlier ones.
-        applied = {shown(ref) for ref in scoring.scorers}
-        scorers = (*(ref for ref in run.scorers if shown(ref) not in applied), *scoring.scorers)
+        names = {shown(ref) for ref in scoring.scorers if in_memory.key_of(ref)}
+        kept = (ref for ref in run.scorers if not (in_memory.key_of(ref) and shown(ref) in names))
+        scorers = (*(ref for ref in kept if ref not in scoring.scorers), *scoring.scorers)
         run = run.model_copy(update={"scorers": scorers, "experiment": experiment})
         trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
         async with providers_for(experiment, listener.download) as providers:
@@ -88,12 +89,12 @@ async def rescore(
                 listener.remark(remark)
             backlog = Backlog(store, scoring, trials if scoring.judged else [])
             listener.estimate(await backlog.estimate())
-            # First, so that `score` and `resume` go on with the same judge if this is cut short.
+            # Stored first, so that `score` and `resume` go on with the same judge if this is cut short.
             store.runs.extend(run)
             for done, trial in enumerate(map(store.trials.get, trials), 1):
                 await scoring.apply(store, store.runs.case(run.id, trial.case), trial, judged=False)
                 listener.scoring(done, len(trials))
-                await asyncio.sleep(0)  # so that Ctrl-C is heard
+                await asyncio.sleep(0)  # lets Ctrl-C through
             await backlog.work(listener.judging)
     return Rescored(
         run=run.id,

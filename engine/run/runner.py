@@ -1,4 +1,4 @@
-"""Running a run's trials, and storing each as it goes."""
+"""The runner starts a run's trials, stores and scores each one, and obeys pause, skip and stop."""
 
 import asyncio
 from collections import Counter
@@ -8,8 +8,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.grading.backlog import Progress
-from bakeoff.engine.grading.judge_scheduler import JudgeScheduler, unjudged
+from bakeoff.engine.grading.backlog import JudgeScheduler, Progress, unjudged
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.run.executors import Executor, TrialHandle
 from bakeoff.engine.run.schedule import Job, batches
@@ -19,14 +18,14 @@ from bakeoff.engine.store.connection import now
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.execution import LoadedContender
 
-Watch = Callable[[Case, Trial, Mapping[str, Score]], None]
-"""Told of each trial once it is stored and scored."""
+OnTrial = Callable[[Case, Trial, Mapping[str, Score]], None]
+"""Called for each trial once it is stored and scored."""
 
 STOPPED = "It was stopped."
 
 
 class Runner:
-    """Made by `launch.start` or `launch.resume`, which hold the run's lease for it."""
+    """Made by `launch.start` or `launch.resume`, which lock the run against other processes meanwhile."""
 
     def __init__(
         self,
@@ -53,13 +52,13 @@ class Runner:
 
     async def go(
         self,
-        watch: Watch | None = None,
+        on_trial: OnTrial | None = None,
         flush: float = 0.25,
         judging: Callable[[Progress], None] | None = None,
     ) -> Run:
         """Events are stored, and commands read, every `flush` seconds. Cancelling it stops the run cleanly."""
         self._store.runs.set_state(self.run.id, "running")
-        heartbeat = asyncio.ensure_future(self._beat(flush))
+        heartbeat = asyncio.ensure_future(self._flush_and_poll(flush))
         heartbeat.add_done_callback(self._on_done)
         ending = Ending("stopped", STOPPED)
         try:
@@ -67,15 +66,15 @@ class Runner:
             if self._judge.blockwise:
                 await self._judge.on_backlog(judging)
                 self._rules = StopRules(self._store, self.run)
-            whole = True
+            all_started = True
             for batch in batches(self._store, self.run, self._contenders, self._judge.blockwise):
-                if not (whole := await self._dispatch(batch, watch)):
+                if not (all_started := await self._dispatch(batch, on_trial)):
                     break
                 if self._judge.blockwise:
                     await self._judge.on_backlog(judging)
                     self._rules.ending = self._rules.ending or StopRules(self._store, self.run).ending
             await self._judge.on_backlog(judging)
-            ending = self._ending(whole)
+            ending = self._ending(all_started)
         finally:
             self.stop()
             await self._drain()
@@ -90,37 +89,37 @@ class Runner:
         return self.run
 
     def stop(self, reason: str = STOPPED) -> None:
-        """Cancels the trials under way, which keep their events so far."""
+        """Cancels the running trials. Their events so far are kept."""
         self._stopped = self._stopped or reason
         for trial in self._active.values():
             trial.cancel(self._stopped)
         self._judge.stop()
         self._changed.set()
 
-    def _ending(self, whole: bool) -> Ending:
+    def _ending(self, all_started: bool) -> Ending:
         if self._stopped:
             return Ending("stopped", self._stopped)
-        return (None if whole else self._early()) or Ending("done", "")
+        return (None if all_started else self._early_ending()) or Ending("done", "")
 
-    def _early(self) -> Ending | None:
+    def _early_ending(self) -> Ending | None:
         stop_reason = self._judge.stop_reason
         return self._rules.ending or (Ending("stopped", stop_reason) if stop_reason else None)
 
-    async def _dispatch(self, jobs: Iterable[Job], watch: Watch | None) -> bool:
-        """Starts the jobs in order, and returns once they have ended: whether all were started."""
+    async def _dispatch(self, jobs: Iterable[Job], on_trial: OnTrial | None) -> bool:
+        """Starts the jobs in order and waits for them. Returns False if the run ended before all started."""
         for job in jobs:
             name, width = self._executor.lane(job, self.run.experiment.concurrency)
             while not self._stopped and (self._busy[name] >= width or not self._unpaused.is_set()):
                 self._changed.clear()
                 await self._changed.wait()
-            if self._stopped or self._early():
+            if self._stopped or self._early_ending():
                 await self._drain()
                 return False
-            self._begin(job, name, watch)
+            self._begin(job, name, on_trial)
         await self._drain()
         return True
 
-    def _begin(self, job: Job, lane_name: str, watch: Watch | None) -> None:
+    def _begin(self, job: Job, lane_name: str, on_trial: OnTrial | None) -> None:
         label = job.loaded.contender.label
         trial = Trial(
             run=self.run.id,
@@ -135,15 +134,15 @@ class Runner:
             self.run, self._tracer.marked(trial), job, self._unpaused
         )
         self._busy[lane_name] += 1
-        self._spawn(self._see_through(trial.id, job.case, lane_name, watch))
+        self._spawn(self._complete(trial.id, job.case, lane_name, on_trial))
 
-    async def _see_through(self, trial_id: int, case: Case, lane_name: str, watch: Watch | None) -> None:
+    async def _complete(self, trial_id: int, case: Case, lane_name: str, on_trial: OnTrial | None) -> None:
         try:
             try:
                 trial = await self._active[trial_id].run()
             finally:
                 del self._active[trial_id]
-            # Stored before it is scored: a scorer can be slow, and `catch_up` mends a crash between the two.
+            # Stored before it is scored: a scorer can be slow, and after a crash `catch_up` scores it.
             self._store.trials.finish(trial)
             scores = await self._scoring.apply(self._store, case, trial)
             primary = None if self._judge.blockwise else scores.get(self.run.primary)
@@ -153,8 +152,8 @@ class Runner:
             self._changed.set()  # the agents do not wait for the judge
         await self._judge.on_trial(case, trial, scores)
         self._tracer.add_stored(self._store, self.run, trial, hold=unjudged(scores))
-        if watch:
-            watch(case, trial, scores)
+        if on_trial:
+            on_trial(case, trial, scores)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.ensure_future(work))
@@ -172,7 +171,7 @@ class Runner:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _beat(self, seconds: float) -> None:
+    async def _flush_and_poll(self, seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
             fresh = {id: events for id, trial in self._active.items() if (events := trial.take())}

@@ -11,7 +11,7 @@ from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.trial.execution import LoadedContender
 
 BLOCK = 10
-"""Cases that one model gets in a row where models would evict each other."""
+"""How many cases one model gets in a row, if the models cannot all stay in a server's memory."""
 _REPEAT_STRIDE = 1_000_003
 
 
@@ -51,7 +51,7 @@ def batches(
 
 
 def _groups(contenders: Sequence[LoadedContender]) -> list[list[LoadedContender]]:
-    """Entrants that can run together without a model being reloaded. Another context size reloads one too."""
+    """Groups contenders that can run together without a model reload. A new context size also causes one."""
     groups: list[tuple[dict[str, object], list[LoadedContender]]] = []
     for loaded in contenders:
         specs = [model.spec for model in loaded.models.values() if model.evicts]

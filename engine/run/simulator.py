@@ -8,7 +8,7 @@ from bakeoff.engine.run.contenders import same_model
 from bakeoff.providers.pool import Providers
 
 _LONGEST_REPLY = 1024
-"""Its time is on no budget, so nothing else would stop a model that rambles."""
+"""Caps the simulator's replies, because its time does not count toward the trial's limit."""
 
 
 async def connect_simulator(experiment: Experiment, providers: Providers) -> dict[str, Model]:

@@ -21,7 +21,7 @@ class Ending(NamedTuple):
 
 
 class StopRules:
-    """Trials under way are left to finish, so a cap can be passed by what they spend."""
+    """Decides when a run ends early. Running trials are left to finish, so they can overshoot a cap."""
 
     def __init__(self, store: Store, run: Run) -> None:
         self._run, self._experiment = run, run.experiment
@@ -29,7 +29,7 @@ class StopRules:
         self._unpriced: str | None = None
         self._add_unbilled(store.trials.unbilled(run.id) if run.stage_models else ())
         self._errors = Counter[str]()
-        self._race = _Race(store, run) if run.experiment.until_decided else None
+        self._test = _SequentialTest(store, run) if run.experiment.until_decided else None
         self.ending = self._capped() or self._decided()
 
     def add(self, trial: Trial, score: float | None) -> None:
@@ -38,20 +38,24 @@ class StopRules:
         self._add_unbilled(
             each for each in trial.events if isinstance(each, ModelReplied) and not each.billed
         )
-        if self._race:
-            self._race.add(trial.case, trial.contender, score)
+        if self._test:
+            self._test.add(trial.case, trial.contender, score)
         self.ending = (
-            self.ending or self._down(trial) or self._uncounted(trial) or self._capped() or self._decided()
+            self.ending
+            or self._failing(trial)
+            or self._cap_unenforceable(trial)
+            or self._capped()
+            or self._decided()
         )
 
     def _add_unbilled(self, replies: Iterable[ModelReplied]) -> None:
-        """They are no contender's cost, but the user pays for them."""
+        """Adds a simulator's calls to the run's cost. They count toward no contender, but the user pays."""
         for event in replies:
             self._cost += event.reply.usage.cost_usd or 0
             if event.reply.usage.cost_usd is None:
                 self._unpriced = f"the {event.actor}"
 
-    def _down(self, trial: Trial) -> Ending | None:
+    def _failing(self, trial: Trial) -> Ending | None:
         if trial.status in COUNTED:
             self._errors[trial.contender] = 0
         self._errors[trial.contender] += trial.status == "error"
@@ -62,8 +66,8 @@ class StopRules:
             "stopped", f"{ERRORS_IN_A_ROW} trials of {trial.contender} in a row ended in error: {problem}"
         )
 
-    def _uncounted(self, trial: Trial) -> Ending | None:
-        """A cap that cannot be kept must not look as if it were."""
+    def _cap_unenforceable(self, trial: Trial) -> Ending | None:
+        """Stops the run if a cap is set but the trial's cost or tokens are unknown."""
         if trial.status != "ok":
             return None
         unpriced = trial.contender if trial.cost_usd is None else self._unpriced
@@ -87,15 +91,15 @@ class StopRules:
         return None
 
     def _decided(self) -> Ending | None:
-        if self._race and (leader := self._race.stopping_rule.leader):
+        if self._test and (leader := self._test.stopping_rule.leader):
             return Ending(
-                "done", f"{leader} was established as the leader after {plural(self._race.judged, 'case')}."
+                "done", f"{leader} was established as the leader after {plural(self._test.judged, 'case')}."
             )
         return None
 
 
-class _Race:
-    """Hands the referee whole cases in the planned order: the order of finishing would favour quick ones."""
+class _SequentialTest:
+    """Feeds the stopping rule whole cases in the planned order. Finishing order would favour quick cases."""
 
     def __init__(self, store: Store, run: Run) -> None:
         from bakeoff.scoring.stats.sequential import StoppingRule  # NumPy

@@ -23,7 +23,7 @@ from bakeoff.tools.mcp.environment import open_servers
 
 
 def _with_settings(refs: Sequence[str], folder: Path) -> dict[str, dict[str, JsonValue]]:
-    """An environment with the trait `path` is named as NAME:PATH."""
+    """The settings of each `--tool`. An environment with the trait `path` is given as NAME:PATH."""
     found: dict[str, dict[str, JsonValue]] = {}
     for ref in dict.fromkeys(refs):
         name, path = registry.with_path(ref)
@@ -38,7 +38,7 @@ class Environments:
         self, experiment: Experiment, folder: Path, models: Mapping[str, Model] = MappingProxyType({})
     ) -> None:
         self.models = models
-        """Those that play the environments, by role."""
+        """The simulators' models, by role."""
         self._extra, self._folder = _with_settings(experiment.tools, folder), folder
         self._flags = {"unsafe_shell": experiment.unsafe_shell}
         config = experiment.mcp_config
@@ -57,13 +57,13 @@ class Environments:
         return opened
 
     def _settings(self, case: Case, name: str) -> dict[str, JsonValue]:
-        """A flag reaches each environment that has it as a trait, and overrules the case."""
+        """An environment gets the flags that its traits name, and they override the case's settings."""
         traits = entry.traits if (entry := registry.entries("tool").get(name)) else ()
         flags = {flag: value for flag, value in self._flags.items() if flag in traits}
         return {**case.environment.get(name, {}), **self._extra.get(name, {}), **flags}
 
     async def check(self, cases: Sequence[Case], *, references: bool) -> None:
-        """Open each combination once before the run. With `references`, reference calls need their tools."""
+        """Opens each combination once. With `references`, every tool in a reference call must be offered."""
         offered: dict[str, list[str]] = {}
         for case in cases:
             combination = json.dumps(list(case.environment))

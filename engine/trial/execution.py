@@ -18,7 +18,7 @@ from bakeoff.core.text import duration
 from bakeoff.core.transcript import replies
 from bakeoff.core.trial import Contender, Status, Trial
 from bakeoff.engine.trial.environments import Environments
-from bakeoff.engine.trial.outcome import check_whole, figures, status_for
+from bakeoff.engine.trial.outcome import check_not_cut, figures, status_for
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
@@ -45,7 +45,7 @@ class TrialInProgress:
         unpaused: asyncio.Event,
         history: Sequence[BaseMessage] = (),
     ) -> None:
-        """`history` is of turns before the case's own."""
+        """`history` holds the messages of a conversation that came before the case's own turns."""
         self._history = history
         self._trial, self._case, self._loaded = trial, case, loaded
         self.calls = Calls(loaded.models, loaded.contender.limits, trial.seed or 0, unpaused)
@@ -77,7 +77,7 @@ class TrialInProgress:
         events = list(self.calls.recorder.events)
         outcome = {"status": status, "answer": answer, "problem": problem, "evidence": evidence}
         if any(event.reply.cached for event in replies(events)):
-            worked = None  # it says nothing about how long the work takes
+            worked = None  # with a cached reply, the time would be too short to mean anything
         times = {"seconds": worked, "waited": waited, "retry_seconds": self.calls.retry_seconds}
         return self._trial.model_copy(update=outcome | times | figures(events) | {"events": events})
 
@@ -111,8 +111,8 @@ class TrialInProgress:
                 self.calls.fatal = self.calls.fatal or self._out_of_time()
                 return
             # At most a second, because a cached reply uses up time at once.
-            patience = min(max(left, 0.02), 1)
-            await asyncio.wait([work, self._cancelled], timeout=patience, return_when="FIRST_COMPLETED")
+            timeout = min(max(left, 0.02), 1)
+            await asyncio.wait([work, self._cancelled], timeout=timeout, return_when="FIRST_COMPLETED")
 
     def _out_of_time(self) -> Exception:
         if (silence := self.calls.silence()) > self.calls.budget.limits.seconds / 2:
@@ -141,11 +141,11 @@ class TrialInProgress:
             try:
                 answer = await self._loaded.agent.work(attempt)
             except GaveUp:
-                check_whole(None, recorder.events[start:])
+                check_not_cut(None, recorder.events[start:])
                 raise
             if self.calls.fatal:
                 raise self.calls.fatal
-            check_whole(answer, recorder.events[start:])
+            check_not_cut(answer, recorder.events[start:])
             if not answer.strip():
                 raise GaveUp("Its answer was empty.")
             recorder.add(Answered, Scope(), recipient=USER, text=answer, turn=number)

@@ -28,11 +28,11 @@ _UNKNOWN = {
 
 
 def status_for(error: BaseException) -> Status | None:
-    """None for an exception that is none of ours."""
+    """The status that an exception gives its trial. None if it is not one of bakeoff's exceptions."""
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None)
 
 
-def check_whole(answer: str | None, events: Sequence[Event]) -> None:
+def check_not_cut(answer: str | None, events: Sequence[Event]) -> None:
     """Raises OutputCut if the answer, or the lack of one, goes back to a reply that was cut.
 
     `ANSWER: 12` may be the start of `ANSWER: 120`, so no part of such a reply is ever scored. A team
@@ -56,12 +56,11 @@ def figures(events: Sequence[Event]) -> dict[str, Any]:
     given, actors = replies(events), spend_by_actor(events)
     spend = spend_of(given)
     tool_calls = sum(isinstance(event, ToolCalled) for event in events)
-    # An agent that works out of our sight made an unknown number of calls, not none.
+    # If no call was recorded, the agent's number of calls is unknown, not zero.
     seen = any(isinstance(event, ModelCalled | ModelReplied) for event in events)
     topics = {event.topic for event in events if isinstance(event, Noted)}
-    seen |= (
-        "unseen_models" in topics
-    )  # a remote agent, whose tool calls are known unless another note says not
+    # A remote agent that hides its model calls still shows its tool calls, unless a note says otherwise.
+    seen |= "unseen_models" in topics
     unknown = [name for topic in topics & _UNKNOWN.keys() for name in _UNKNOWN[topic]]
     return {
         "tokens_in": spend.tokens_in,

@@ -25,9 +25,9 @@ from bakeoff.engine.trial.recording.tracebacks import describe
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import shown
 
-_PATIENCE = 5
+_TIMEOUT = 5
 LOOK_EVERY, LOOKS = 2.0, 15
-"""A cluster is given up when that many looks in a row, these seconds apart, find no worker."""
+"""The cluster counts as lost after LOOKS polls in a row, LOOK_EVERY seconds apart, find no worker."""
 _WITHOUT = "To do without the cluster: --scheduler ''"
 _GONE = f"The Dask scheduler is gone. Start it again. {_WITHOUT}"
 
@@ -50,7 +50,7 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
     except ImportError:
         raise missing_extra("--scheduler", "dask") from None
     try:
-        client = await distributed.Client(address, asynchronous=True, set_as_default=False, timeout=_PATIENCE)
+        client = await distributed.Client(address, asynchronous=True, set_as_default=False, timeout=_TIMEOUT)
     except (OSError, ValueError) as error:
         cause = f" ({error})" if str(error) else ""
         raise UserError(
@@ -70,7 +70,7 @@ async def connect(experiment: Experiment, store: Store) -> AsyncIterator["Cluste
         log = logging.getLogger("distributed.client")
         was, log.disabled = log.disabled, True
         try:
-            await client.close(timeout=_PATIENCE)
+            await client.close(timeout=_TIMEOUT)
         finally:
             log.disabled = was
 
@@ -79,7 +79,7 @@ class Cluster:
     def __init__(self, client: Any, store: Store, threads: int) -> None:
         self.client, self.store, self.threads = client, store, threads
         self.launch = f"bakeoff-{uuid.uuid4().hex}"
-        self.underway: dict[int, ClusterTrial] = {}
+        self.running: dict[int, ClusterTrial] = {}
         self._reader = TypeAdapter(list[Event])
         client.subscribe_topic(self.launch, self._receive)
         self.lost = asyncio.ensure_future(self._watch())
@@ -97,7 +97,7 @@ class Cluster:
                 return _GONE
             empty += 1
             with contextlib.suppress(OSError, TimeoutError, RuntimeError):
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_TIMEOUT):
                     if await self.client.nthreads():
                         empty = 0
         return f"The Dask cluster has no worker left. Start one with `dask worker`. {_WITHOUT}"
@@ -112,19 +112,19 @@ class Cluster:
             job.case,
             trial,
         )
-        started = self.underway[trial.id] = ClusterTrial(self, trial, arguments)
+        started = self.running[trial.id] = ClusterTrial(self, trial, arguments)
         return TrialHandle(started.run, started.cancel, started.take)
 
     def _receive(self, event: tuple[float, dict[str, Any]]) -> None:
         message = event[1]
-        if underway := self.underway.get(message["trial"]):
-            underway.receive(message["try"], self._reader.validate_python(json.loads(message["events"])))
+        if trial := self.running.get(message["trial"]):
+            trial.receive(message["try"], self._reader.validate_python(json.loads(message["events"])))
 
     async def tell_workers(self, function: Any, *arguments: object) -> None:
         if not self.connected:
             return
         with contextlib.suppress(OSError, TimeoutError, RuntimeError):  # the cluster may be gone
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT):
                 await self.client.run(function, self.launch, *arguments, on_error="ignore")
 
 
@@ -166,7 +166,7 @@ class ClusterTrial:
             return self._cut_short("cancelled", self._cancelled.result())
         finally:
             result.cancel()
-            del self._cluster.underway[self._trial.id]
+            del self._cluster.running[self._trial.id]
 
     async def _result(self) -> Trial:
         client, key = self._cluster.client, f"{self._cluster.launch}-{self._trial.id}"

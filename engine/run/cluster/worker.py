@@ -1,4 +1,4 @@
-"""What a worker does: the very trial that the launching process would run, with its events sent back."""
+"""The worker's side: runs a trial just as the launching process would, and sends its events back."""
 
 import asyncio
 import functools
@@ -44,7 +44,7 @@ def _started_loop() -> asyncio.AbstractEventLoop:
 
 
 def _loop() -> asyncio.AbstractEventLoop:
-    """One for all of a worker's trials, so that they share connections and the providers' slots."""
+    """One event loop for all of a worker's trials, so that they share connections and the providers' slots."""
     with _lock:
         return _started_loop()
 
@@ -81,11 +81,11 @@ async def _run_trial(
     unpaused = asyncio.Event()
     unpaused.set()
     loaded = ready.contenders[trial.contender]
-    underway = _running[launch, trial.id] = TrialInProgress(trial, case, loaded, unpaused)
-    work = asyncio.ensure_future(underway.run(ready.environments))
+    running = _running[launch, trial.id] = TrialInProgress(trial, case, loaded, unpaused)
+    work = asyncio.ensure_future(running.run(ready.environments))
     try:
         while not (await asyncio.wait([work], timeout=FLUSH))[0]:
-            if events := underway.calls.recorder.take():
+            if events := running.calls.recorder.take():
                 send(events)
         return work.result()
     finally:
@@ -104,8 +104,8 @@ async def _prepare(run: Run) -> Ready:
 
 
 def cancel(launch: str, trial: int, reason: str) -> None:
-    if underway := _running.get((launch, trial)):
-        _loop().call_soon_threadsafe(underway.cancel, reason)
+    if running := _running.get((launch, trial)):
+        _loop().call_soon_threadsafe(running.cancel, reason)
 
 
 def close(launch: str) -> None:

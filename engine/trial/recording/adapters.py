@@ -28,7 +28,7 @@ _SAMPLING = {*Sampling.model_fields, "seed", "options", "num_predict", "max_comp
 
 
 class RecordingChat(BaseChatModel):
-    """Tokens go to the recorder as they arrive; the graph sees whole messages, which is far cheaper."""
+    """A chat model that streams tokens to the recorder, but gives the graph whole messages, to save CPU."""
 
     calls: Calls = Field(exclude=True)
     scope: Callable[[], Scope] = Field(exclude=True)
@@ -58,7 +58,7 @@ class RecordingChat(BaseChatModel):
         stop: list[str] | None = None,
         **kwargs: Any,
     ) -> AIMessage:
-        """Where nobody listens to callbacks, setting them up would be a tenth of a trial's CPU time."""
+        """Skips LangChain's callback set-up if there is no handler: it takes a tenth of a trial's CPU time."""
         callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
         if config or self.callbacks or getattr(callbacks, "handlers", callbacks):
             return await super().ainvoke(input, config, stop=stop, **kwargs)
@@ -90,7 +90,7 @@ class RecordingChat(BaseChatModel):
     def _request(self, messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]) -> Request:
         for name in bound.keys() & _SAMPLING:
             text = f"The agent's own {name} is not sent. Set it with a flag, or in a variant's sampling."
-            if self.calls.is_news(text):
+            if self.calls.first_time(text):
                 self.calls.recorder.add(Noted, self.scope(), topic="info", text=text)
         return Request(
             messages=from_langchain(messages),
@@ -106,7 +106,7 @@ def _result(reply: Reply) -> ChatResult:
 
 
 class RecordingTool(BaseTool):
-    """Replaces `run` and `arun` whole: arguments are checked, and failures reported, by `Calls.tool`."""
+    """A tool that overrides `run` and `arun`, so that `Calls.tool` checks arguments and reports failures."""
 
     spec: ToolSpec = Field(exclude=True)
     calls: Calls = Field(exclude=True)

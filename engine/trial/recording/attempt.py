@@ -17,9 +17,9 @@ from bakeoff.engine.trial.recording.messages import calls_in, tool_message
 from bakeoff.engine.trial.recording.recorder import Scope
 
 
-def _role(name: str, cast: Mapping[str, object]) -> str | None:
+def _role(name: str, roles: Mapping[str, object]) -> str | None:
     # "voter 2" plays the role "voter".
-    return next((role for role in (name, name.rstrip("0123456789 ")) if role in cast), None)
+    return next((role for role in (name, name.rstrip("0123456789 ")) if role in roles), None)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class RecordingAttempt:
     """No turn follows this one."""
     traceparent: str | None = None
     members: Mapping[str, Work] = field(default_factory=dict)
-    """What does these roles' work in place of the team's own code."""
+    """Remote agents, by role, that replace the team's own code for that role."""
 
     @cached_property
     def model(self) -> RecordingChat:

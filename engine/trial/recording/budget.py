@@ -36,7 +36,7 @@ class Budget:
 
 
 class Clock:
-    """Splits elapsed time into working and waiting. A trial waits only while all its calls do."""
+    """Splits elapsed time into working and waiting. A trial counts as waiting only while all its calls wait."""
 
     def __init__(self) -> None:
         self.start()
@@ -72,7 +72,7 @@ class Clock:
         self._change(waiting=-1)
 
     def refund(self, seconds: float) -> None:
-        """Count as waiting what looked like work at the time: a failed try, a model being loaded."""
+        """Moves time from working to waiting afterwards, such as a failed try or a model being loaded."""
         self._waited += seconds / max(self._calls - self._waiting, 1)
 
     def _change(self, calls: int = 0, waiting: int = 0) -> None:

@@ -1,6 +1,8 @@
 """Making one trial's model and tool calls: recorded, timed and held to the budget."""
 
 import asyncio
+import json
+import math
 import time
 from collections.abc import Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,13 +10,13 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from langchain_core.runnables.config import var_child_runnable_config
+from pydantic import JsonValue
 
 from bakeoff.core.environment import Tool
 from bakeoff.core.errors import ContextOverflow, LimitReached, ProviderError, ToolError, suggest
 from bakeoff.core.events import ModelReplied, Noted, Said, ToolReturned
-from bakeoff.core.model import Fragment, Message, Model, Notice, Reply, Request, ToolCall
+from bakeoff.core.model import Fragment, Message, Model, Notice, Reply, Request, ToolCall, ToolSpec
 from bakeoff.core.trial import MAIN, Limits
-from bakeoff.engine.trial.recording.arguments import fit
 from bakeoff.engine.trial.recording.budget import Budget, Clock
 from bakeoff.engine.trial.recording.recorder import Recorder, Scope
 from bakeoff.engine.trial.recording.tracebacks import describe, trace
@@ -22,11 +24,11 @@ from bakeoff.engine.trial.recording.tracebacks import describe, trace
 T = TypeVar("T")
 
 _TOOL_SPAN: ContextVar[int] = ContextVar("tool_span", default=0)
-"""Where the tool that is running was called, and so where what its environment says belongs."""
+"""The span in which the running tool was called. Its environment's messages are recorded there."""
 
 
 class Calls:
-    """Also the `EnvironmentContext` that the trial's environments are given."""
+    """Makes every model and tool call of one trial. It is also the environments' `EnvironmentContext`."""
 
     def __init__(
         self, models: Mapping[str, Model], limits: Limits, seed: int, unpaused: asyncio.Event
@@ -38,19 +40,19 @@ class Calls:
         self.simulator_models: Mapping[str, Model] = {}
         self.tools: dict[str, Tool] = {}
         self.fatal: Exception | None = None
-        """What ends the trial, kept here because an agent's code may swallow it."""
+        """The error that ends the trial, kept here because an agent's code may catch it."""
         self.retry_seconds = 0.0
         self.seed = seed
         self._unpaused = unpaused
         self._loop = asyncio.get_running_loop()
         self._streams: set[_Stream] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._explained: set[str] = set()
+        self._noted: set[str] = set()
         self._over = False
 
     @contextmanager
     def guard(self) -> Iterator[None]:
-        """Refuses work once the trial is over or doomed, and notices what dooms it."""
+        """Refuses calls once the trial is over or has had a fatal error, and records the first such error."""
         if self._over:
             raise LimitReached("The trial is over.")
         if self.fatal:
@@ -95,7 +97,7 @@ class Calls:
             outer = _TOOL_SPAN.set(scope.span)
             try:
                 tool = self._find(call.name)
-                text, failed = await tool.call(fit(call, tool.spec)), False
+                text, failed = await tool.call(_coerced_arguments(call, tool.spec)), False
             except ToolError as error:
                 text = f"Error: {error}"
             except (ProviderError, ContextOverflow, LimitReached):
@@ -123,7 +125,7 @@ class Calls:
         return role in self.simulator_models
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
-        """The agent waits meanwhile, and whatever goes wrong is the trial's `error`, not the agent's failure."""
+        """Calls a simulator's model. The time counts as waiting, and a failure is not the agent's fault."""
         with self.guard(), self.clock.call():
             model, scope = self.simulator_models[role], Scope(_TOOL_SPAN.get(), role, role)
             request = Request(messages=tuple(messages), seed=self.seed)
@@ -159,13 +161,14 @@ class Calls:
         """The longest time that a call now under way has had nothing from its server."""
         return max((time.monotonic() - each.heard for each in self._streams if not each.waiting), default=0)
 
-    def is_news(self, text: str) -> bool:
-        news = text not in self._explained
-        self._explained.add(text)
-        return news
+    def first_time(self, text: str) -> bool:
+        """Whether this note is new in the trial. It counts as seen from now on."""
+        new = text not in self._noted
+        self._noted.add(text)
+        return new
 
     async def close(self) -> None:
-        """A thread cannot be cancelled, but every call it makes from here on is refused."""
+        """Cancels the open calls. An agent's thread cannot be cancelled, so its later calls are refused."""
         self._over = True
         for task in self._tasks:
             task.cancel()
@@ -194,7 +197,7 @@ class _Stream:
             self.waiting = piece
         elif piece.kind == "cached":
             self._calls.clock.saved = max(self._calls.clock.saved, self._saved_before + piece.saved)
-        if piece.kind != "text_tools" or self._calls.is_news(piece.text):
+        if piece.kind != "text_tools" or self._calls.first_time(piece.text):
             self._calls.recorder.add(Noted, self._scope, topic=piece.kind, text=piece.text, call=self._call)
 
     def end_wait(self) -> None:
@@ -204,3 +207,40 @@ class _Stream:
             if self.waiting.kind == "retry":
                 self._calls.retry_seconds += now - self.heard
         self.waiting, self.heard = None, now
+
+
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+}
+
+
+def _coerced_arguments(call: ToolCall, spec: ToolSpec) -> dict[str, JsonValue]:
+    """Converts a call's arguments to the tool's types, as models send 12000 for "12000" and the reverse."""
+    schema: dict[str, Any] = spec.parameters
+    declared = schema.get("properties", {})
+    takes = f"{spec.name} takes: {', '.join(declared) or 'no arguments'}."
+    if call.malformed is not None:
+        raise ToolError(f"The arguments are not a JSON object. {takes}")
+    if missing := [name for name in schema.get("required", ()) if call.arguments.get(name) is None]:
+        raise ToolError(f"The argument '{missing[0]}' is missing. {takes}")
+    return {name: _converted(value, declared.get(name)) for name, value in call.arguments.items()}
+
+
+def _converted(value: JsonValue, schema: object) -> JsonValue:
+    wanted = schema.get("type") if isinstance(schema, dict) else None
+    if wanted == "string" and value is not None and not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(wanted, str) and wanted in _TYPES and isinstance(value, str):
+        try:
+            parsed: JsonValue = json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+        if isinstance(parsed, _TYPES[wanted]) and not (
+            isinstance(parsed, float) and not math.isfinite(parsed)
+        ):
+            return parsed
+    return value

@@ -1,4 +1,4 @@
-"""Between LangChain's messages and ours."""
+"""Converting between LangChain's messages and bakeoff's."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +17,7 @@ def plain_arguments(arguments: object) -> dict[str, Any]:
 
 
 def calls_in(message: AIMessage) -> tuple[ToolCall, ...]:
-    sound = (
+    valid = (
         ToolCall.model_construct(id=call["id"] or "", name=call["name"], arguments=call["args"])
         for call in message.tool_calls
     )
@@ -25,7 +25,7 @@ def calls_in(message: AIMessage) -> tuple[ToolCall, ...]:
         ToolCall(id=call["id"] or "", name=call["name"] or "", malformed=call["args"] or "")
         for call in message.invalid_tool_calls
     )
-    return (*sound, *malformed)
+    return (*valid, *malformed)
 
 
 def from_langchain(messages: Sequence[BaseMessage]) -> tuple[Message, ...]:
@@ -44,7 +44,7 @@ def _message(message: BaseMessage) -> Message:
 
 
 def tool_spec(tool: Any) -> ToolSpec:
-    """From anything that `bind_tools` takes."""
+    """Describes a tool given in any form that `bind_tools` takes."""
     function = convert_to_openai_tool(tool).get("function", {})
     return ToolSpec(
         name=function.get("name", "tool"),

@@ -94,9 +94,9 @@ class Recorder:
             return fresh
 
     def model_called(self, scope: Scope, model: str | None, request: Request) -> ModelCalled:
-        """Refers to the messages instead of repeating them, so that storage grows linearly with steps.
+        """Records a call by referring to earlier messages, so that storage grows linearly with steps.
 
-        The very same prompt sent again gets another seed, or an agent that samples would get one reply.
+        A repeated prompt gets a new seed. Otherwise an agent that samples would get the same reply each time.
         """
         with self._lock:
             messages = tuple(self._seq_of(scope, message) for message in request.messages)
@@ -120,7 +120,7 @@ class Recorder:
 
     def _seq_of(self, scope: Scope, message: Message) -> int:
         if message.call_id in self._unanswered:
-            # The agent's own code answered the call, out of our sight. It is a tool call all the same.
+            # The agent ran the tool itself, unrecorded. Record the call now that its result is seen.
             asker, call = self._unanswered[message.call_id]
             self.add(
                 ToolReturned, asker, call=self.tool_called(asker, call).seq, text=message.text, failed=None
@@ -128,7 +128,7 @@ class Recorder:
         return self._messages.get(_identity(message)) or self.add(Prompted, scope, message=message).seq
 
     def tool_called(self, scope: Scope, call: ToolCall) -> ToolCalled:
-        """A call that a model asked for is recorded as the model made it, also if it comes without its id."""
+        """Records a tool call, matched to the model's request for it even if the agent dropped the id."""
         with self._lock:
             asked = self._match(call, [each for _, each in self._unanswered.values()])
             if asked:

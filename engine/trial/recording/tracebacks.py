@@ -10,16 +10,16 @@ def describe(error: BaseException) -> str:
 
 
 def trace(error: BaseException) -> str:
-    """Starts at the first frame that is neither ours nor a library's, where there is one."""
+    """The traceback, from the first frame of the user's own code if it has one."""
     report = traceback.TracebackException.from_exception(error)
     for position, frame in enumerate(report.stack):
-        if not _is_plumbing(frame.filename):
+        if not _is_library(frame.filename):
             del report.stack[:position]
             break
     return redact("".join(report.format()))
 
 
-def _is_plumbing(filename: str) -> bool:
+def _is_library(filename: str) -> bool:
     path = filename.replace("\\", "/")
     places = ("/site-packages/", "/bakeoff/engine/", "/bakeoff/agents/", "/asyncio/", "/concurrent/futures/")
     return path.startswith("<frozen") or any(place in path for place in places)

@@ -29,7 +29,7 @@ def _messages(attempt: Attempt) -> list[BaseMessage]:
     return [*(message.model_copy() for message in attempt.history), HumanMessage(attempt.prompt)]
 
 
-_GIVEN: dict[str, Callable[[Attempt], object]] = {
+_ARGUMENTS: dict[str, Callable[[Attempt], object]] = {
     "prompt": lambda attempt: attempt.prompt,
     "messages": _messages,
     "model": lambda attempt: attempt.model,
@@ -41,7 +41,7 @@ _FORMS = "a function (model, tools) that returns a graph, a compiled graph, or a
 
 
 def resolve_agent(ref: str, folder: Path, prices: Mapping[str, Price]) -> Agent:
-    """`prices` are for the models that it may bring along."""
+    """Loads an agent in any of its forms. `prices` are for the models that the agent creates itself."""
     loaded = load("agent", ref, folder)
     target, ref = named(loaded, ref), shown(ref)
     if isinstance(target, Agent):
@@ -61,20 +61,20 @@ def _parameters(function: Callable[..., Any], ref: str) -> tuple[dict[str, str],
     """What each argument is given, and the arguments with defaults, which become the agent's options."""
     wanted, options, unknown, unbound = {}, {}, [], open_parameters(function)
     for each in inspect.signature(function).parameters.values():
-        # A `prompt` or `model` that has a text for its default is a setting of the function's own.
-        if each.name in _GIVEN and each.name in unbound and not isinstance(each.default, str):
+        # A `prompt` or `model` whose default is a string is an option, and is not filled in.
+        if each.name in _ARGUMENTS and each.name in unbound and not isinstance(each.default, str):
             wanted[each.name] = each.name
         elif each.default is not each.empty:
             if _is_plain(each.default) and not is_secret(each.name, str(each.default)):
                 options[each.name] = each.default
         elif each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
             unknown.append(each.name)
-    # Arguments with names of their own are taken by position.
+    # Arguments with other names are taken to be `(model, tools)` if there are two, or else `prompt`.
     guesses = ["model", "tools"] if len(unknown) == 2 and not wanted else ["prompt"]
     if len(unknown) > len(guesses) or (unknown and "prompt" in wanted):
         raise UserError(
             f"{ref} takes '{unknown[-1]}', which bakeoff cannot give it. Give that argument a default, "
-            f"or name it one of: {', '.join(_GIVEN)}."
+            f"or name it one of: {', '.join(_ARGUMENTS)}."
         )
     return wanted | dict(zip(unknown, guesses, strict=False)), options
 
@@ -94,13 +94,13 @@ def _agent(
 ) -> Agent:
     own_model = not {"model", "llm", "attempt"} & set(wanted.values())
 
-    async def watched(attempt: RecordingAttempt) -> str:
+    async def recorded(attempt: RecordingAttempt) -> str:
         handler = RecordingCallbackHandler(attempt, prices)
         attempt = replace(attempt, scope=handler.scope)
         config: RunnableConfig = {"callbacks": [handler]}
         var_child_runnable_config.set(config)
         try:
-            arguments = {name: _GIVEN[what](attempt) for name, what in wanted.items()}
+            arguments = {name: _ARGUMENTS[what](attempt) for name, what in wanted.items()}
             result = await threads.call(function, **arguments, **attempt.options)
             if isinstance(result, StateGraph | Runnable):
                 # A fresh thread each time, so that a graph with a checkpointer remembers no other trial.
@@ -118,7 +118,7 @@ def _agent(
 
     async def work(attempt: Attempt) -> str:
         assert isinstance(attempt, RecordingAttempt)
-        return await (threads.SHARED if own_model else threads.PRIVATE).run(lambda: watched(attempt))
+        return await (threads.SHARED if own_model else threads.PRIVATE).run(lambda: recorded(attempt))
 
     return Agent(work, options, own_model=own_model)
 

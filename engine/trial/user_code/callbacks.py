@@ -1,6 +1,7 @@
-"""Recording the models, tools and sub-graphs that a user's agent brings along, from LangChain's callbacks."""
+"""Recording the models, tools and sub-graphs of a user's agent, from LangChain's callbacks."""
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 
-from bakeoff.core.events import ModelReplied, Noted, ToolReturned
+from bakeoff.core.events import ModelReplied, Noted, SpanEnded, ToolReturned
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Request, ToolCall
 from bakeoff.engine.trial.recording.adapters import CHAT_TYPE
@@ -21,9 +22,43 @@ from bakeoff.engine.trial.recording.messages import from_langchain, plain_argume
 from bakeoff.engine.trial.recording.recorder import Scope
 from bakeoff.engine.trial.recording.tracebacks import describe
 from bakeoff.engine.trial.user_code import own_models
-from bakeoff.engine.trial.user_code.subgraphs import Subgraphs, namespace
 
 T = TypeVar("T")
+
+
+def namespace(metadata: Mapping[str, Any] | None) -> str:
+    """LangGraph's path to the running node: `outer:id|inner:id`."""
+    return str((metadata or {}).get("langgraph_checkpoint_ns", ""))
+
+
+class Subgraphs:
+    """Records each sub-graph as a span, so that its calls are credited to it as to a sub-agent."""
+
+    def __init__(self, attempt: RecordingAttempt) -> None:
+        self._attempt = attempt
+        self._open: dict[str, Scope] = {}
+        self._lock = threading.RLock()
+
+    def scope(self, node: str) -> Scope:
+        """The scope for a call from that node. A sub-graph that makes no call gets no span."""
+        holder = node.rpartition("|")[0]
+        # A bare number tells apart the graphs that one node runs in turn.
+        if holder.rpartition("|")[2].isdigit():
+            return self.scope(holder)
+        if not holder:
+            return self._attempt.scope()
+        with self._lock:
+            if holder not in self._open:
+                name = holder.rpartition("|")[2].partition(":")[0]
+                self._open[holder] = self._attempt.open_span(self.scope(holder), name, "")
+            return self._open[holder]
+
+    def end(self, node: str) -> None:
+        """Ends the spans of the sub-graphs that this finished node ran."""
+        with self._lock:
+            for holder in [each for each in reversed(self._open) if each.startswith(node)]:
+                parent = self.scope(holder)
+                self._attempt.calls.recorder.add(SpanEnded, self._open.pop(holder), recipient=parent.actor)
 
 
 @dataclass
@@ -39,9 +74,9 @@ class _Call:
         return time.monotonic() - self.began
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """LangChain logs what a handler raises, and ours raises only to end a trial."""
-    return "Watcher" not in record.getMessage()
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """LangChain logs what a handler raises. Our handler raises on purpose, to end a trial."""
+    return RecordingCallbackHandler.__name__ not in record.getMessage()
 
 
 class RecordingCallbackHandler(BaseCallbackHandler):
@@ -50,13 +85,13 @@ class RecordingCallbackHandler(BaseCallbackHandler):
 
     def __init__(self, attempt: RecordingAttempt, prices: Mapping[str, Price]) -> None:
         self._calls, self._recorder, self._prices = attempt.calls, attempt.calls.recorder, prices
-        logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_news)
+        logging.getLogger("langchain_core.callbacks.manager").addFilter(_is_worth_logging)
         self._subgraphs = Subgraphs(attempt)
         self._open: dict[UUID, _Call] = {}
         self._nodes: dict[UUID, str] = {}
 
     def scope(self) -> Scope:
-        """That of whichever node is running in this context. A node's own name is a role too."""
+        """The scope of the node that is running now. A node's name can also select a role's model."""
         metadata = (var_child_runnable_config.get() or {}).get("metadata") or {}
         scope = self._subgraphs.scope(namespace(metadata))
         if (node := str(metadata.get("langgraph_node"))) in self._calls.models:

@@ -13,17 +13,17 @@ from typing import NamedTuple
 from bakeoff.core.errors import UserError, suggest
 
 
-class _Neighbour(NamedTuple):
-    """A module or a package beside the file."""
+class _LocalImport(NamedTuple):
+    """A module or a package that lies beside the user's file and that the file imports."""
 
     path: Path
     digest: str
     late: bool
-    """It is imported inside a function, so by its name at some later time."""
+    """It is imported inside a function, so Python looks it up by name only when that runs."""
 
 
 _folders: list[str] = []
-_neighbours: dict[str, _Neighbour] = {}
+_local_imports: dict[str, _LocalImport] = {}
 
 
 def digest(source: bytes) -> str:
@@ -31,20 +31,20 @@ def digest(source: bytes) -> str:
 
 
 def module_from(path: Path) -> ModuleType:
-    """Its `__source_hash__` covers its neighbours too."""
+    """Runs a file as a module. The module's `__source_hash__` covers its local imports too."""
     if not path.is_file():
         near = suggest(path.name, [other.name for other in path.parent.glob("*.py")])
         raise UserError(f"There is no file {path}.{near}")
     path = path.resolve()
     root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
-    source, neighbours = path.read_bytes(), _neighbours_of(path, root)
-    source_hash = digest(source + "".join(each.digest for _, each in sorted(neighbours.items())).encode())
+    source, imports = path.read_bytes(), _local_imports_of(path, root)
+    source_hash = digest(source + "".join(each.digest for _, each in sorted(imports.items())).encode())
     # The content is part of the name, so that a console that stays open runs the files as they are now.
     name = "_".join(["bakeoff_user", re.sub(r"\W", "_", str(path)), source_hash])
     if name not in sys.modules:
-        _make_room(neighbours)
-        search(root)
-        search(path.parent)
+        _unload_clashing(imports)
+        add_to_path(root)
+        add_to_path(path.parent)
         module = sys.modules[name] = ModuleType(name)
         package = ".".join(path.parent.relative_to(root).parts)
         vars(module).update(__file__=str(path), __package__=package, __source_hash__=source_hash)
@@ -56,8 +56,8 @@ def module_from(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def search(folder: Path) -> None:
-    """Before the other users' folders, but after the libraries, which a neighbour must not shadow."""
+def add_to_path(folder: Path) -> None:
+    """Puts a folder on `sys.path`, ahead of users' other folders but after libraries, to shadow none."""
     if str(folder) in sys.path and str(folder) not in _folders:
         return
     libraries = [entry for entry in sys.path if entry not in _folders]
@@ -66,10 +66,10 @@ def search(folder: Path) -> None:
     importlib.invalidate_caches()
 
 
-def _make_room(neighbours: dict[str, _Neighbour]) -> None:
-    """Two revisions of an agent each have their `prompts.py`, and Python keeps one module of a name."""
-    for name, new in neighbours.items():
-        old = _neighbours.get(name, new)
+def _unload_clashing(imports: dict[str, _LocalImport]) -> None:
+    """Unloads modules of the same name: two versions of an agent may each have their own `prompts.py`."""
+    for name, new in imports.items():
+        old = _local_imports.get(name, new)
         if old.path != new.path and old.digest != new.digest and (old.late or new.late):
             raise UserError(
                 f"{old.path} and {new.path} have one name, and one is imported inside a function, where it "
@@ -79,11 +79,11 @@ def _make_room(neighbours: dict[str, _Neighbour]) -> None:
         if old[:2] != new[:2] and (old.path in (loaded_from, loaded_from.parent) or not loaded_from.name):
             for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
                 del sys.modules[loaded]
-        _neighbours[name] = new
+        _local_imports[name] = new
 
 
-def _neighbours_of(path: Path, root: Path) -> dict[str, _Neighbour]:
-    """Read from the source, so that the same files give the same hash whatever has been imported."""
+def _local_imports_of(path: Path, root: Path) -> dict[str, _LocalImport]:
+    """Finds local imports by parsing, so that the same files give the same hash whatever has been imported."""
     files: dict[Path, set[Path]] = {}
     late: set[Path] = set()
     waiting = [path]
@@ -94,13 +94,13 @@ def _neighbours_of(path: Path, root: Path) -> dict[str, _Neighbour]:
                 files[top].add(file)
                 waiting.append(file)
     return {
-        top.stem: _Neighbour(top, digest(b"".join(file.read_bytes() for file in sorted(own))), top in late)
+        top.stem: _LocalImport(top, digest(b"".join(file.read_bytes() for file in sorted(own))), top in late)
         for top, own in files.items()
     }
 
 
 def _imported_by(file: Path, folders: tuple[Path, Path]) -> Iterator[tuple[Path, Path, bool]]:
-    """Each local file that it imports, after that file's top-level module or package."""
+    """For each local import: its top-level module or package, its file, and whether it is late."""
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):  # running it will say so

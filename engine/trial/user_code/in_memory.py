@@ -97,7 +97,9 @@ def bound_values(ref: str) -> dict[str, object]:
         return {}
     thing, values = get(ref), {}
     if isinstance(thing, functools.partial):
-        values = dict(zip(inspect.signature(thing.func).parameters, thing.args, strict=False)) | thing.keywords
+        values = (
+            dict(zip(inspect.signature(thing.func).parameters, thing.args, strict=False)) | thing.keywords
+        )
     elif isinstance(thing, FunctionType):
         values = _closure(thing)
     elif not _is_library(type(owner := getattr(thing, "__self__", thing)).__module__):
@@ -133,7 +135,7 @@ class _ContentHasher:
             self._seen[id(thing)] = thing, "cycle"
             kind = type(thing)
             if kind in (set, frozenset):
-                hashes = sorted(self.hash(each, in_library) for each in thing)
+                hashes = sorted(self.hash(each, in_library) for each in list(thing))
             else:
                 inside = in_library if kind in (list, tuple, dict) else _is_library_object(thing)
                 hashes = [self.hash(each, inside) for each in _parts(thing, in_library)]
@@ -181,7 +183,9 @@ def _is_member(name: str, value: object) -> bool:
     """Leaves out what Python and libraries add to a class or a module for their own use."""
     if name.startswith("__"):
         return isinstance(value, FunctionType)
-    return name != "_abc_impl" and not (inspect.ismemberdescriptor(value) or inspect.isgetsetdescriptor(value))
+    return name != "_abc_impl" and not (
+        inspect.ismemberdescriptor(value) or inspect.isgetsetdescriptor(value)
+    )
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:
@@ -221,4 +225,8 @@ def _is_library(module: str | None) -> bool:
     if not (file := getattr(sys.modules.get(module), "__file__", None)):
         return module.partition(".")[0] in sys.stdlib_module_names
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
-    return bool(installed) or module.startswith("bakeoff.") or file.startswith(sysconfig.get_path("stdlib") + os.sep)
+    return (
+        bool(installed)
+        or module.startswith("bakeoff.")
+        or file.startswith(sysconfig.get_path("stdlib") + os.sep)
+    )

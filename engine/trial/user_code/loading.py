@@ -17,14 +17,14 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
 from bakeoff.engine.trial.recording.tracebacks import describe
 from bakeoff.engine.trial.user_code import in_memory
-from bakeoff.engine.trial.user_code.files import digest, module_from, search
+from bakeoff.engine.trial.user_code.files import add_to_path, digest, module_from
 
 
 class Loaded(NamedTuple):
     target: Any
-    """For a file without a name: the file's module."""
+    """The object, or the whole module if the reference names only a file."""
     source_hash: str | None
-    """Of the file that holds it. None for what bakeoff itself ships."""
+    """A hash of its file, or of the object itself if that is in memory. None for built-in code."""
 
 
 def split(ref: str) -> tuple[str, str]:
@@ -41,7 +41,7 @@ def short_name(ref: str) -> str:
 
 
 def folder_of(run: Run) -> Path:
-    """Where its relative paths start. A database that was moved to another machine uses the current folder."""
+    """Where a run's relative paths start: its launch folder or, if that is gone, the current one."""
     return Path(run.folder) if run.folder and Path(run.folder).is_dir() else Path.cwd()
 
 
@@ -80,7 +80,7 @@ def load(kind: registry.Kind, ref: str, folder: Path) -> Loaded:
 
 
 def offered_by(module: ModuleType) -> dict[str, Any]:
-    """Its own public functions and classes, and its LangChain tools and graphs."""
+    """The public functions and classes that a module defines, and its LangChain tools and graphs."""
     return {
         name: value
         for name, value in vars(module).items()
@@ -94,7 +94,7 @@ def offered_by(module: ModuleType) -> dict[str, Any]:
 
 
 def named(loaded: Loaded, ref: str) -> Any:
-    """The target, where a whole file will not do."""
+    """The loaded object. Raises if the reference names a whole file."""
     if isinstance(loaded.target, ModuleType):
         choices = " or ".join(f"{ref}:{name}" for name in offered_by(loaded.target))
         raise UserError(f"Say what to take from {ref}, as in {choices or f'{ref}:NAME'}.")
@@ -117,12 +117,12 @@ def shown(ref: str) -> str:
 
 
 def _from_module(name: str, folder: Path) -> ModuleType:
-    search(folder.resolve())
+    add_to_path(folder.resolve())
     return importlib.import_module(name)
 
 
 def _hash(module: ModuleType) -> str | None:
-    """Taken once, because the file may change while the code that was loaded does not."""
+    """Hashes a module's file only once, because the file may change after the code was loaded."""
     known = vars(module)
     if "__source_hash__" not in known and (file := known.get("__file__")) and Path(file).is_file():
         known["__source_hash__"] = digest(Path(file).read_bytes())
@@ -130,7 +130,7 @@ def _hash(module: ModuleType) -> str | None:
 
 
 def _hash_of(target: Any) -> str:
-    """For code in a notebook, which has no file."""
+    """Hashes an object's source, for `__main__:NAME` in a notebook, which has no file."""
     try:
         return digest(inspect.getsource(target).encode())
     except (OSError, TypeError):

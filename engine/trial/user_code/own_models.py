@@ -1,4 +1,4 @@
-"""Reading what a LangChain model that a user's agent brought along returns, costs and raises."""
+"""Reading what a LangChain model that a user's agent created itself returns, costs and raises."""
 
 import functools
 import os
@@ -67,7 +67,7 @@ def _pricer(ref: str, price: Price | None) -> Pricer:
 
 
 def as_outcome(error: BaseException | None) -> Exception | None:
-    """A server or a network that fails is no more the agent's fault for being the agent's own choice."""
+    """Turns an HTTP or model client's exception into bakeoff's, so that it is not counted as the agent's fault."""
     origins = [kind.__module__ for kind in type(error).__mro__]
     from_client = isinstance(error, ConnectionError) or any(name.startswith(_CLIENTS) for name in origins)
     if error is None or not from_client:

@@ -22,7 +22,7 @@ def _extracted(case: Case, trial: Trial) -> str:
     return found.text if found else ""
 
 
-_GIVEN: dict[str, Callable[[Case, Trial], object]] = {
+_ARGUMENTS: dict[str, Callable[[Case, Trial], object]] = {
     "answer": lambda case, trial: trial.answer or "",
     "extracted": _extracted,
     "expected": lambda case, trial: case.turns[-1].expected,
@@ -52,7 +52,7 @@ def resolve_scorer(ref: str, folder: Path, settings: Mapping[str, JsonValue]) ->
 
 
 class FunctionScorer(Scorer):
-    """Its measures are learnt from what the function returns: truth values make a share."""
+    """Wraps a function. Its results decide the measures: booleans give a share, anything else a number."""
 
     def __init__(
         self, name: str, function: Callable[..., Any], settings: Mapping[str, JsonValue], version: str | None
@@ -65,20 +65,20 @@ class FunctionScorer(Scorer):
         self._summary = docstring(function).partition("\n")[0]
         self.measures = [Measure(name=name, summary=self._summary)]
         parameters = open_parameters(function)
-        self._wanted = [each for each in parameters if each in _GIVEN]
+        self._wanted = [each for each in parameters if each in _ARGUMENTS]
         for each in parameters.values():
             variable = each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-            if each.default is each.empty and not variable and each.name not in {*_GIVEN, *settings}:
+            if each.default is each.empty and not variable and each.name not in {*_ARGUMENTS, *settings}:
                 raise UserError(
                     f"The scorer {name} takes '{each.name}', which bakeoff cannot give it."
-                    f"{suggest(each.name, _GIVEN)} Name its arguments from: {', '.join(_GIVEN)}."
+                    f"{suggest(each.name, _ARGUMENTS)} Name its arguments from: {', '.join(_ARGUMENTS)}."
                 )
 
     def settings(self) -> dict[str, JsonValue]:
         return self._settings
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
-        arguments = {name: _GIVEN[name](case, trial) for name in self._wanted} | self._settings
+        arguments = {name: _ARGUMENTS[name](case, trial) for name in self._wanted} | self._settings
         # A trial without an answer counts as wrong, unless the function looks at the trial for itself.
         unanswered = trial.status != "ok" and "trial" not in self._wanted
         reason = f"No answer: the trial ended as {trial.status}."

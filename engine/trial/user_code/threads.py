@@ -1,6 +1,6 @@
-"""Running users' code away from the engine's event loop, so that it can block or hang and stop nothing.
+"""Running users' code away from the engine's event loop, so that it cannot block the run.
 
-Every thread here is a daemon: Python cannot end a thread, and one that hangs must not keep the process.
+Every thread here is a daemon: Python cannot end a thread, and one that hangs must not prevent exit.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class _Daemons(ThreadPoolExecutor):
+class _DaemonExecutor(ThreadPoolExecutor):
     def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
 
@@ -24,13 +24,13 @@ class _Daemons(ThreadPoolExecutor):
                 try:
                     future.set_result(function(*args, **kwargs))
                 except BaseException as error:  # noqa: BLE001 - handed to whoever waits
-                    future.set_exception(_ordinary(error))
+                    future.set_exception(_as_exception(error))
 
         threading.Thread(target=work, daemon=True).start()
         return future
 
 
-def _ordinary(error: BaseException) -> BaseException:
+def _as_exception(error: BaseException) -> BaseException:
     """`sys.exit()` in a user's code ends its trial, not the run."""
     if isinstance(error, SystemExit | KeyboardInterrupt | StopIteration):
         return RuntimeError(f"The code raised {error!r}").with_traceback(error.__traceback__)
@@ -41,7 +41,7 @@ async def call(function: Callable[..., Any], /, **arguments: Any) -> Any:
     """Calls a sync or async function without blocking this loop."""
     if inspect.iscoroutinefunction(function):
         return await function(**arguments)
-    running = _Daemons().submit(contextvars.copy_context().run, function, **arguments)
+    running = _DaemonExecutor().submit(contextvars.copy_context().run, function, **arguments)
     result = await asyncio.wrap_future(running)
     return await result if inspect.isawaitable(result) else result
 
@@ -49,7 +49,7 @@ async def call(function: Callable[..., Any], /, **arguments: Any) -> Any:
 class _Loop:
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
-        self.loop.set_default_executor(_Daemons())
+        self.loop.set_default_executor(_DaemonExecutor())
         self.working: set[object] = set()
         self.abandoned: set[object] = set()
         threading.Thread(target=self._serve, daemon=True).start()
@@ -61,7 +61,7 @@ class _Loop:
 
 
 class Loops:
-    """Event loops in threads of their own. They last as long as the process, as a user's clients may."""
+    """Event loops in threads of their own. They are never closed, as a user's clients may be bound to them."""
 
     def __init__(self, *, shared: bool) -> None:
         self._shared = shared
@@ -69,38 +69,38 @@ class Loops:
 
     async def run(self, work: Callable[[], Awaitable[T]]) -> T:
         free = (each for each in self._loops if not (each.abandoned if self._shared else each.working))
-        home = next(free, None)
-        if home is None:
-            self._loops.append(home := _Loop())
+        chosen = next(free, None)
+        if chosen is None:
+            self._loops.append(chosen := _Loop())
         job = object()
 
         async def guarded() -> T:
             try:
                 return await work()
             except (SystemExit, KeyboardInterrupt) as error:
-                raise _ordinary(error) from None
+                raise _as_exception(error) from None
             finally:
-                home.working.discard(job)
-                home.abandoned.discard(job)
+                chosen.working.discard(job)
+                chosen.abandoned.discard(job)
 
-        home.working.add(job)
+        chosen.working.add(job)
         try:
-            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), home.loop))
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(guarded(), chosen.loop))
         except asyncio.CancelledError:
-            await _unwound(home, job)
+            await _wait_or_abandon(chosen, job)
             raise
 
 
-async def _unwound(home: _Loop, job: object) -> None:
+async def _wait_or_abandon(chosen: _Loop, job: object) -> None:
     """Cancelled work gets a moment to end before its loop is given up."""
     for _ in range(50):
-        if job not in home.working:
+        if job not in chosen.working:
             return
         await asyncio.sleep(0.01)
-    home.abandoned.add(job)
+    chosen.abandoned.add(job)
 
 
 SHARED = Loops(shared=True)
-"""One loop until some work hangs there, for code with clients of its own, which are bound to a loop."""
+"""One loop for all code that has its own clients, which are bound to a loop. It is replaced if work hangs."""
 PRIVATE = Loops(shared=False)
-"""A loop to each piece of work, so that one trial's blocking adds nothing to another's time."""
+"""A separate loop for each piece of work, so that one trial's blocking adds nothing to another's time."""

@@ -1,4 +1,4 @@
-"""Plain functions and LangChain tools as our tools."""
+"""Users' callables and LangChain tools as bakeoff tools."""
 
 import inspect
 import json
@@ -18,7 +18,14 @@ from bakeoff.core.errors import ToolError, UserError
 from bakeoff.core.text import one_line
 from bakeoff.engine.trial.recording.messages import tool_spec
 from bakeoff.engine.trial.user_code import in_memory, threads
-from bakeoff.engine.trial.user_code.loading import docstring, load, offered_by, open_parameters, short_name, shown
+from bakeoff.engine.trial.user_code.loading import (
+    docstring,
+    load,
+    offered_by,
+    open_parameters,
+    short_name,
+    shown,
+)
 
 
 def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
@@ -33,7 +40,9 @@ def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
         tools = [_tool(each, shown(ref)) for each in target]
     else:
         # An object in memory was named by the API. A partial or a lambda has no name of its own.
-        unnamed = getattr(target, "__name__", "<lambda>") == "<lambda>" and not isinstance(target, BaseTool | Tool)
+        unnamed = getattr(target, "__name__", "<lambda>") == "<lambda>" and not isinstance(
+            target, BaseTool | Tool
+        )
         tools = [_tool(target, shown(ref), short_name(ref) if unnamed or in_memory.key_of(ref) else None)]
     if not tools:
         raise UserError(f"{ref} holds no tool. A tool is a function whose name does not start with _.")
@@ -91,9 +100,14 @@ def _as_function(target: Callable[..., Any], name: str) -> Callable[..., Any]:
         return await threads.call(target, **arguments)
 
     typed = inspect.signature(target, eval_str=True).parameters
-    parameters = [typed[each].replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in open_parameters(target)
-        if typed[each].kind not in (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)]
+    parameters = [
+        typed[each].replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for each in open_parameters(target)
+        if typed[each].kind not in (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+    ]
     function.__name__ = name
-    function.__annotations__ = {each.name: each.annotation for each in parameters if each.annotation is not each.empty}
+    function.__annotations__ = {
+        each.name: each.annotation for each in parameters if each.annotation is not each.empty
+    }
     vars(function)["__signature__"] = inspect.Signature(parameters)
     return function
