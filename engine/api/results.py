@@ -1,74 +1,108 @@
-"""The Python API, for scripts and notebooks. `bakeoff` itself offers these names."""
+"""Reading stored runs from Python. What is returned shows as a table in a notebook."""
 
-import io
-import json
-import sys
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.folders import default_database
+from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.score import Score
+from bakeoff.core.text import count, dollars, duration, one_line, plural
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis import comparison
+from bakeoff.engine.analysis.comparison.tables import breakdown_tables, verdict_blocks
+from bakeoff.engine.api.arguments import Place
 from bakeoff.engine.config.dotenv import load_dotenv
-from bakeoff.engine.config.experiment_file import read_experiment_file, texts
-from bakeoff.engine.config.settings import validated
-from bakeoff.engine.export import export
+from bakeoff.engine.export import html, markdown
+from bakeoff.engine.export.jsonl import records
+from bakeoff.engine.run.progress import run_progress
+from bakeoff.engine.run.rescoring import Rescored
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
-Place = str | PathLike[str]
+_ROWS_SHOWN = 50
+Labels = Mapping[str, str | Sequence[str]]
 
 
-async def run(*, config: Place | None = None, db: Place | None = None, **settings: Any) -> Run:
-    """Runs an experiment to its end. The keywords are an experiment file's keys, and override `config`."""
-    from bakeoff.engine.run.launch import start
+class _Displayed:
+    """Lets a notebook draw a result with the renderers that reports use."""
 
-    load_dotenv()
-    from_file = read_experiment_file(Path(config)) if config else {}
-    place = from_file.pop("db", None)
-    for name in {"agents", "models", "datasets", "tools", "scorers", "trace"} & settings.keys():
-        given = settings[name]
-        settings[name] = [_ref(each) for each in (given if isinstance(given, list | tuple) else [given])]
-    if "labels" in settings:
-        settings["labels"] = {name: texts(values) for name, values in settings["labels"].items()}
-    if "contenders" in settings:
-        settings["contenders"] = [
-            each | {"agent": _ref(each.get("agent"))} for each in settings["contenders"]
+    def _blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def to_markdown(self) -> str:
+        """What a notebook shows, for a script to print."""
+        return markdown.render(self._blocks(), level=4)
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _repr_html_(self) -> str:
+        return html.render(self._blocks(), level=4)
+
+
+class StoredRun(_Displayed, Run):
+    """A `Run` that knows its database. It shows as its verdict."""
+
+    _db: Path
+
+    @classmethod
+    def of(cls, run: Run, db: Path) -> Self:
+        stored = cls(**dict(run))
+        stored._db = db.resolve()
+        return stored
+
+    def _blocks(self) -> list[Block]:
+        with store_of(None, self) as store:
+            got = run_progress(store, store.runs.get(self.id))
+            verdict = verdict_blocks(comparison.compare(store, [self.id]))
+        about = f"Run {self.id} on {self.dataset}: {got.finished:,} of {plural(got.planned, 'trial')}."
+        errors = got.problem and f"{plural(got.errors, 'trial')} ended in error. {one_line(got.problem, 300)}"
+        return [Line([about]), *verdict, *(Caveat(text) for text in (got.reason, errors) if text)]
+
+
+class Comparison(_Displayed, comparison.Comparison):
+    """It has the fields of `compare --json`."""
+
+    def _blocks(self) -> list[Block]:
+        return [*verdict_blocks(self), *(breakdown_tables(self, self.breakdown) if self.breakdown else ())]
+
+
+class ScoreResult(_Displayed, Rescored):
+    """It has the fields of `score --json`."""
+
+    def _blocks(self) -> list[Block]:
+        problems = {f"{each.measure.name}: {one_line(each.problem, 300)}": None for each in self.scores if each.problem}
+        return [self.table(), *(Line([usage.line]) for usage in self.judges), *map(Caveat, problems)]
+
+
+class RunList(_Displayed, list[StoredRun]):
+    def _blocks(self) -> list[Block]:
+        rows = [
+            [run.id, run.tag or "", run.created[:10], run.dataset, run.state]
+            + [", ".join(each.label for each in run.contenders), f"{run.cases:,}"]
+            for run in self[:_ROWS_SHOWN]
         ]
-    experiment = validated(from_file | settings)
-    with Store(_database(db or place)) as store:
-        async with start(store, experiment) as runner:
-            known, done = len(runner.remarks), await runner.go()
-    for remark in runner.remarks[known:]:
-        warnings.warn(remark, stacklevel=2)
-    return done
+        header = ["run", "tag", "started", "dataset", "state", "contenders", "cases"]
+        return [Table("", header, rows, [_how_many(len(self), "run")], words=6)]
 
 
-def _ref(thing: object) -> str:
-    """A run refers to code by name, so that it can be resumed."""
-    if isinstance(thing, str | PathLike):
-        return str(thing)
-    for module in (getattr(thing, "__module__", ""), "__main__", *sys.modules):
-        for name, value in getattr(sys.modules.get(module), "__dict__", {}).items():
-            if value is thing and not name.startswith("_"):
-                return f"{module}:{name}"
-    raise UserError(
-        f"{thing!r:.80} has no name. Assign it to one at the top level of your script or notebook."
-    )
+class Rows(_Displayed, list[dict[str, Any]]):
+    def _blocks(self) -> list[Block]:
+        words = ["case", "contender", "status", "extracted", "expected", "correct"]
+        rows = [
+            [one_line("" if row.get(name) is None else str(row[name]), 40) for name in words]
+            + [duration(row.get("seconds")), count(row.get("tokens_out")), dollars(row.get("cost_usd"))]
+            for row in self[:_ROWS_SHOWN]
+        ]
+        header = [*words, "seconds", "tokens_out", "cost_usd"]
+        return [Table("", header, rows, [_how_many(len(self), "trial")], words=len(words))]
 
 
-def _database(db: Place | None) -> Path:
-    return Path(db).expanduser() if db else default_database()
-
-
-def _name(run: Run | str) -> str:
-    return run.id if isinstance(run, Run) else str(run)
+def _how_many(number: int, noun: str) -> str:
+    return plural(number, noun) + (f". The first {_ROWS_SHOWN} are shown." if number > _ROWS_SHOWN else ".")
 
 
 class Results:
@@ -77,39 +111,29 @@ class Results:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def runs(self) -> list[Run]:
-        """Newest first."""
-        return self._store.runs.all()
+    def runs(self) -> RunList:
+        """All runs, newest first."""
+        return RunList(StoredRun.of(run, self._store.path) for run in self._store.runs.all())
 
-    def rows(self, run: Run | str = "last") -> list[dict[str, Any]]:
+    def rows(self, run: Run | str = "last") -> Rows:
         """A dict per trial, as `export --format jsonl` writes them. `pandas.DataFrame` takes the list."""
-        lines = io.StringIO()
-        export(self._store, self._store.runs.get(_name(run)), "jsonl", lines)
-        return [json.loads(line) for line in lines.getvalue().split("\n") if line]
+        return Rows(records(self._store, self._store.runs.get(run_name(run))))
 
     def trials(self, run: Run | str = "last") -> Iterator[Trial]:
         """Whole trials, with their events."""
-        chosen = Filter(runs=(self._store.runs.get(_name(run)).id,))
+        chosen = Filter(runs=(self._store.runs.get(run_name(run)).id,))
         return map(self._store.trials.get, list(self._store.trials.ids(chosen, "case")))
 
     def scores(self, trial: Trial) -> dict[str, Score]:
         return self._store.scores.of(trial.id)
 
     def compare(
-        self,
-        *runs: Run | str,
-        score: str | None = None,
-        by: str | Sequence[str] = (),
-        labels: Mapping[str, str | Sequence[str]] | None = None,
-    ) -> comparison.Comparison:
-        """It has the fields of `compare --json`."""
-        ids = [self._store.runs.get(_name(each)).id for each in runs or ["last"]]
-        wanted = {
-            name: [value] if isinstance(value, str) else value for name, value in (labels or {}).items()
-        }
-        return comparison.compare(
-            self._store, ids, score=score, by=[by] if isinstance(by, str) else by, labels=wanted
-        )
+        self, *runs: Run | str, score: str | None = None, by: str | Sequence[str] = (), labels: Labels | None = None
+    ) -> Comparison:
+        ids = [self._store.runs.get(run_name(each)).id for each in runs or ["last"]]
+        wanted = {name: _listed(value) for name, value in (labels or {}).items()}
+        found = comparison.compare(self._store, ids, score=score, by=_listed(by), labels=wanted)
+        return Comparison(**dict(found))
 
     def close(self) -> None:
         self._store.close()
@@ -122,13 +146,37 @@ class Results:
 
 
 def open_store(db: Place | None = None) -> Results:
+    return Results(store_of(db))
+
+
+def compare(
+    *runs: Run | str,
+    db: Place | None = None,
+    score: str | None = None,
+    by: str | Sequence[str] = (),
+    labels: Labels | None = None,
+) -> Comparison:
+    """Compares the contenders of these runs, or of the last one, without opening the store first."""
+    with Results(store_of(db, *runs)) as results:
+        return results.compare(*runs, score=score, by=by, labels=labels)
+
+
+def store_of(db: Place | None, *runs: Run | str) -> Store:
+    """Opens `db`, or else the database that one of these runs came from, or else the default one."""
     load_dotenv()
-    if db and not _database(db).exists():
+    db = db or next((run._db for run in runs if isinstance(run, StoredRun)), None)
+    if db and not database(db).exists():
         raise UserError(f"There is no database {db}. Check the path.")
-    return Results(Store(_database(db)))
+    return Store(database(db))
 
 
-def compare(*runs: Run | str, db: Place | None = None, **options: Any) -> comparison.Comparison:
-    """`Results.compare`, without opening the store first."""
-    with open_store(db) as results:
-        return results.compare(*runs, **options)
+def database(db: Place | None) -> Path:
+    return Path(db).expanduser() if db else default_database()
+
+
+def run_name(run: Run | str) -> str:
+    return run.id if isinstance(run, Run) else str(run)
+
+
+def _listed(value: str | Sequence[str]) -> Sequence[str]:
+    return [value] if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""From an experiment's agents, models and variants to contenders that are ready to run."""
+"""Loading an experiment's contenders and connecting their models, and the simulator's."""
 
 import json
 from collections import Counter
@@ -9,9 +9,10 @@ from pydantic import JsonValue
 
 from bakeoff.core import registry
 from bakeoff.core.agent import Agent
+from bakeoff.core.environment import SIMULATOR
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run, Variant
-from bakeoff.core.model import Model, ModelSpec
+from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
 from bakeoff.engine.remote.address import checked, is_remote
@@ -21,6 +22,9 @@ from bakeoff.engine.trial.execution import LoadedContender
 from bakeoff.engine.trial.user_code.agents import resolve_agent
 from bakeoff.engine.trial.user_code.loading import load, offered_by
 from bakeoff.providers.pool import Progress, Providers
+
+_SIMULATOR_MAX_TOKENS = 1024
+"""Caps the simulator's replies, because its time does not count toward the trial's limit."""
 
 
 def providers_for(experiment: Experiment, progress: Progress | None = None) -> Providers:
@@ -186,7 +190,7 @@ async def reconnect(run: Run, providers: Providers, folder: Path) -> list[Loaded
             for role, each in contender.members.items()
         }
         agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, folder), members)
-        models = {role: await same_model(spec, providers) for role, spec in contender.models.items()}
+        models = {role: await _same_model(spec, providers) for role, spec in contender.models.items()}
         options = {**agent.options, **contender.options}
         contenders.append(LoadedContender(contender.model_copy(update={"options": options}), agent, models))
     return contenders
@@ -203,8 +207,29 @@ async def _same_agent(ref: str, source_hash: str | None, run: Run, folder: Path)
     return agent
 
 
-async def same_model(spec: ModelSpec, providers: Providers) -> Model:
+async def _same_model(spec: ModelSpec, providers: Providers) -> Model:
     model = await providers.connect(spec.ref, spec.sampling)
     if spec.digest and model.spec.digest != spec.digest:
         raise UserError(f"{spec.ref} has other weights than when this run began. Start a new run.")
     return model
+
+
+async def connect_simulator(experiment: Experiment, providers: Providers) -> dict[str, Model]:
+    """The model that plays simulated people. It belongs to the run, not to any contender."""
+    if experiment.simulator is None:
+        return {}
+    # With another context size, a local server would reload a model that plays both parts.
+    sampling = Sampling(temperature=0, max_tokens=_SIMULATOR_MAX_TOKENS, context=experiment.sampling.context)
+    known = len(providers.remarks)
+    try:
+        model = await providers.connect(experiment.simulator, sampling)
+    except UserError as error:
+        raise UserError(f"The simulator cannot be used. {error}") from None
+    providers.remarks[known:] = [
+        each for each in providers.remarks[known:] if "has no tool calling" not in each
+    ]
+    return {SIMULATOR: model}
+
+
+async def reconnect_simulator(run: Run, providers: Providers) -> dict[str, Model]:
+    return {role: await _same_model(spec, providers) for role, spec in run.stage_models.items()}

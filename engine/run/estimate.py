@@ -1,4 +1,4 @@
-"""What a run will take, judged from earlier ones, and where its agents do not suit its cases."""
+"""Estimating a run's time and cost from earlier runs, and warning where its agents do not suit its cases."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class _Past:
+class _PastTrial:
     agent: str
     dataset: str
     seconds: float
-    """Its share of the time on the clock, which is less than its own where trials ran side by side."""
+    """Its share of the wall-clock time, which is less than its duration if trials ran concurrently."""
     cost_usd: float | None
 
 
@@ -47,15 +47,15 @@ def pairings(experiment: Experiment) -> list[tuple[str, str | None]]:
 
 
 def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate:
-    """For each contender, from the nearest trials on its model: the same agent first, then the same dataset.
+    """Uses earlier trials on each contender's model, preferring the same agent and then the same dataset.
 
     Unknown if any model has never run. The sample and imported runs say nothing about this machine.
     """
-    by_model: defaultdict[str | None, list[_Past]] = defaultdict(list)
+    by_model: defaultdict[str | None, list[_PastTrial]] = defaultdict(list)
     runs = [run for run in store.runs.all() if run.origin == "run"]
     for model in {model for _, model in pairings(experiment)}:
         for run in [run for run in runs if any(each.model == model for each in run.contenders)][:_RUNS_READ]:
-            by_model[model] += _pasts(store, run, model)
+            by_model[model] += _past_trials(store, run, model)
     seconds, cost, used = 0.0, list[float | None](), set[int]()
     for agent, model in pairings(experiment):
         known = by_model[model] if model else []
@@ -72,7 +72,7 @@ def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate
     return Estimate(seconds * each, total, len(used)) if used else Estimate()
 
 
-def _pasts(store: Store, run: Run, model: str | None) -> list[_Past]:
+def _past_trials(store: Store, run: Run, model: str | None) -> list[_PastTrial]:
     rows = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED), count=_TRIALS_READ)
     spans = []
     for trial in (store.trials.get(row.id, events=False) for row in rows):
@@ -83,7 +83,7 @@ def _pasts(store: Store, run: Run, model: str | None) -> list[_Past]:
     share = _covered(spans) / worked if spans and worked else 1.0
     contenders = {each.label: each for each in run.contenders if each.model == model}
     return [
-        _Past(who.agent, run.dataset, row.seconds * share, row.cost_usd)
+        _PastTrial(who.agent, run.dataset, row.seconds * share, row.cost_usd)
         for row in rows
         if row.seconds is not None and (who := contenders.get(row.contender))
     ]
@@ -99,7 +99,7 @@ def _covered(spans: list[tuple[float, float]]) -> float:
 
 
 def mismatches(experiment: Experiment, dataset: Dataset) -> list[str]:
-    """Sentences on pairings that will tell little."""
+    """Warnings about agents and cases whose results would say little."""
     known, agents = entries("agent"), dict.fromkeys(agent for agent, _ in pairings(experiment))
     toolless = [agent for agent in agents if agent in known and "no_tools" in known[agent].traits]
     optional = optional_environments()

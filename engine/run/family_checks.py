@@ -11,7 +11,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.family import families
 from bakeoff.core.judge import Judge
 from bakeoff.core.score import Scorer
-from bakeoff.engine.grading.judge_session import JudgeSession
+from bakeoff.engine.grading.judged import JudgeSession
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.store import Store
 

@@ -1,4 +1,4 @@
-"""Starting and resuming runs. Whatever can be found wrong is found here, before any trial."""
+"""Starting and resuming runs. Every check that can be made before the first trial is made here."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -13,7 +13,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
-from bakeoff.datasets.load import load
+from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.remote.agent import check_reach
@@ -21,10 +21,11 @@ from bakeoff.engine.run.contenders import ContenderLoader, providers_for, reconn
 from bakeoff.engine.run.executors import executor_for
 from bakeoff.engine.run.extend_run import extended
 from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
-from bakeoff.engine.run.provenance import git_state
+from bakeoff.engine.run.cases import dataset_for
+import subprocess
 from bakeoff.engine.run.reply_cache import with_cache
 from bakeoff.engine.run.runner import Runner
-from bakeoff.engine.run.simulator import connect_simulator, reconnect_simulator
+from bakeoff.engine.run.contenders import connect_simulator, reconnect_simulator
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
@@ -49,8 +50,8 @@ async def start(
     approve: Approve | None = None,
     reviewer: Reviewer | None = None,
 ) -> AsyncIterator[Runner]:
-    experiment, folder = _as_run(experiment), Path.cwd()
-    dataset = load(experiment, progress)
+    experiment, folder = _checked(experiment), Path.cwd()
+    dataset = dataset_for(experiment, progress)
     primary = experiment.primary or dataset.primary
     scoring, notes = scoring_for(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
@@ -75,7 +76,7 @@ async def start(
             remarks.append("A trial that takes a reply from the cache has no latency.")
         environments = await _environments(experiment, dataset.cases, contenders, folder, simulator_models)
         executor = await stack.enter_async_context(executor_for(experiment, environments, store))
-        commit, dirty = git_state(folder)
+        commit, dirty = _git_state(folder)
         run = Run(
             created=now(),
             dataset=dataset.name,
@@ -94,7 +95,7 @@ async def start(
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
             judge.attach(store, run, _models(contenders))
-            # Only now, because the judge's calls are cached and billed under a stored run.
+            # The checks come this late because the judge's calls are cached and billed under a stored run.
             try:
                 await check_cases(store, run, dataset.cases, scoring, reviewer or unattended(remarks))
             except UserError as error:
@@ -115,12 +116,13 @@ async def resume(
     changes: Mapping[str, JsonValue] = MappingProxyType({}),
     progress: Progress | None = None,
 ) -> AsyncIterator[Runner]:
-    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `extension.CHANGEABLE`."""
+    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `flags.CHANGEABLE`."""
     run = store.runs.get(run_id)
     if run.origin != "run":
         raise UserError(
             f"Run {run.id} is a recording, so there is nothing to resume. Start one with: bakeoff run"
         )
+    in_memory.check_available(run)
     with store.runs.lease(run.id):
         folder = folder_of(run)
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
@@ -156,7 +158,7 @@ def _models(contenders: Sequence[LoadedContender]) -> list[Model]:
 
 
 def _with_default(experiment: Experiment, model: str) -> Experiment:
-    """The embedded model often repeats a call until its steps run out, which would keep a first try waiting."""
+    """Sets the model. A dry run of the embedded one gets fewer steps, as it often loops until they run out."""
     limits = experiment.limits
     if experiment.dry_run and model.startswith("embedded:") and "steps" not in limits.model_fields_set:
         limits = limits.model_copy(update={"steps": _FIRST_TRY_STEPS})
@@ -164,20 +166,20 @@ def _with_default(experiment: Experiment, model: str) -> Experiment:
 
 
 def _mistyped_prices(experiment: Experiment, models: Sequence[Model]) -> list[str]:
-    """A file may hold prices for models that this run does not use, so only a cap makes it an error."""
+    """Warns of prices whose model name looks mistyped. Unused prices are allowed, except under --max-cost."""
     used = {model.spec.ref.removesuffix(":latest") for model in models}
     priced = {ref.removesuffix(":latest") for ref in experiment.prices}
-    doubts = [
+    warnings = [
         f"No model of this run is '{ref}', which has a price.{near}"
         for ref in sorted(priced - used - {experiment.judge, experiment.simulator})
         if (near := suggest(ref, used - priced))
     ]
-    if doubts and experiment.max_cost:
-        raise UserError(f"{doubts[0]} Give that model a price, so that --max-cost can hold.")
-    return doubts
+    if warnings and experiment.max_cost:
+        raise UserError(f"{warnings[0]} Give that model a price, so that --max-cost can hold.")
+    return warnings
 
 
-def _as_run(experiment: Experiment) -> Experiment:
+def _checked(experiment: Experiment) -> Experiment:
     check_tag(experiment.tag)
     check_endpoints(experiment)
     if experiment.expected is not None and experiment.question is None:
@@ -219,3 +221,20 @@ async def _environments(
         references=any(not (each.contender.source_hash or each.contender.members) for each in contenders),
     )
     return environments
+
+
+def _git_state(folder: Path) -> tuple[str | None, bool | None]:
+    """The user's commit, and whether tracked files differ from it. Neither is known outside a repository."""
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
+    try:
+        lines = subprocess.run(
+            command, cwd=folder, capture_output=True, timeout=10, check=True
+        ).stdout.splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return None, None
+    commit = next(
+        (line.split()[-1].decode() for line in lines if line.startswith(b"# branch.oid")), "(initial)"
+    )
+    if commit == "(initial)":
+        return None, None
+    return commit, any(not line.startswith(b"#") for line in lines)

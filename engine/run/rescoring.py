@@ -8,6 +8,8 @@ from statistics import fmean
 
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.record import Record
+from bakeoff.core.report import Table
+from bakeoff.core.text import quantity
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.config.flags import RESCORING
@@ -44,6 +46,15 @@ class Rescored(Record):
     """What each judge of the run has cost so far."""
     unfinished: str | None
     """What is still to judge, and why."""
+
+    def table(self) -> Table:
+        rows = [
+            [each.measure.name, each.contender, quantity(each.mean, each.measure.unit)]
+            + [str(number) for number in (each.scored, each.not_applicable, each.unscored)]
+            for each in self.scores
+            if each.measure.unit != "category"
+        ]
+        return Table("", ["score", "contender", "mean", "scored", "n/a", "unscored"], rows, words=2)
 
 
 def _ignore(*_: object) -> None:

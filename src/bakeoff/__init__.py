@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING
 from bakeoff.aliases import AliasFinder
 
 if TYPE_CHECKING:
+    from bakeoff.core.agent import Agent, Attempt
+    from bakeoff.core.case import Case, Dataset
     from bakeoff.core.errors import UserError
-    from bakeoff.engine.api import compare, open_store, run
+    from bakeoff.core.score import Measure, Score, Scorer
+    from bakeoff.engine.api import Progress, compare, open_store, resume, resume_sync, run, run_sync, score, score_sync
 
-__all__ = ["UserError", "compare", "open_store", "run"]
+__all__ = ["Agent", "Attempt", "Case", "Dataset", "Measure", "Progress", "Score", "Scorer", "UserError"]
+__all__ += ["compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync"]
 
 __version__ = "0.1.0"
 
@@ -26,4 +30,10 @@ def __getattr__(name: str) -> object:
     # Every module of the package is imported through this one, so it loads the API only when asked.
     if name not in __all__:
         raise AttributeError(f"module 'bakeoff' has no attribute '{name}'")
-    return getattr(importlib.import_module("bakeoff.engine.api"), name)
+    places = ("core.errors", "core.agent", "core.case", "core.score", "engine.api")
+    modules = (importlib.import_module(f"bakeoff.{place}") for place in places)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]
