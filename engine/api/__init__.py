@@ -32,10 +32,12 @@ from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.flags import CHANGEABLE
 from bakeoff.engine.config.settings import validated
 from bakeoff.engine.run.progress import run_progress
+from bakeoff.engine.run.rescoring import RescoreListener, rescore
 from bakeoff.engine.store import Store
 from bakeoff.engine.trial.user_code import in_memory
 
 if TYPE_CHECKING:
+    from bakeoff.engine.grading import backlog
     from bakeoff.engine.run.runner import Runner
 
 __all__ = [
@@ -122,8 +124,6 @@ async def score(
     **settings: Unpack[ScoreSettings],
 ) -> ScoreResult:
     """Scores a run's stored trials with `scorers`, or with its own scorers again. No agent is called."""
-    from bakeoff.engine.run.rescoring import RescoreListener, rescore
-
     _check_keywords("score", settings, ScoreSettings)
     given, tell, remarks = Arguments(settings), progress or (lambda _: None), list[str]()
     with store_of(db, run) as store, in_memory.holding(given.objects):
@@ -153,14 +153,14 @@ async def _finish(store: Store, runner: "Runner", progress: OnProgress | None) -
             done += 1
             tell(Progress(started.id, "running", done, started.planned, trial, scores))
 
-    def on_judging(judged: Any) -> None:
+    def on_judging(judged: "backlog.Progress") -> None:
         tell(Progress(started.id, "judging", judged.done, judged.calls))
 
     try:
         ended = await runner.go(on_trial, judging=on_judging)
     except BaseException as error:
         error.add_note(
-            f'The finished trials are stored. To run the rest: bakeoff.resume_sync("{started.id}")'
+            f'The finished trials are stored. To run the rest: bakeoff.resume_sync("{started.id}", …)'
         )
         raise
     for remark in runner.remarks[known:]:

@@ -74,15 +74,18 @@ class ScoreResult(_Displayed, Rescored):
     """It has the fields of `score --json`."""
 
     def _blocks(self) -> list[Block]:
-        problems = {f"{each.measure.name}: {one_line(each.problem, 300)}": None for each in self.scores if each.problem}
+        problems = {
+            f"{each.measure.name}: {one_line(each.problem, 300)}": None
+            for each in self.scores
+            if each.problem
+        }
         return [self.table(), *(Line([usage.line]) for usage in self.judges), *map(Caveat, problems)]
 
 
 class RunList(_Displayed, list[StoredRun]):
     def _blocks(self) -> list[Block]:
         rows = [
-            [run.id, run.tag or "", run.created[:10], run.dataset, run.state]
-            + [", ".join(each.label for each in run.contenders), f"{run.cases:,}"]
+            [run.id, run.tag or "", run.created[:10], run.dataset, run.state, _labels(run), f"{run.cases:,}"]
             for run in self[:_ROWS_SHOWN]
         ]
         header = ["run", "tag", "started", "dataset", "state", "contenders", "cases"]
@@ -99,6 +102,10 @@ class Rows(_Displayed, list[dict[str, Any]]):
         ]
         header = [*words, "seconds", "tokens_out", "cost_usd"]
         return [Table("", header, rows, [_how_many(len(self), "trial")], words=len(words))]
+
+
+def _labels(run: Run) -> str:
+    return ", ".join(each.label for each in run.contenders)
 
 
 def _how_many(number: int, noun: str) -> str:
@@ -128,7 +135,11 @@ class Results:
         return self._store.scores.of(trial.id)
 
     def compare(
-        self, *runs: Run | str, score: str | None = None, by: str | Sequence[str] = (), labels: Labels | None = None
+        self,
+        *runs: Run | str,
+        score: str | None = None,
+        by: str | Sequence[str] = (),
+        labels: Labels | None = None,
     ) -> Comparison:
         ids = [self._store.runs.get(run_name(each)).id for each in runs or ["last"]]
         wanted = {name: _listed(value) for name, value in (labels or {}).items()}

@@ -1,5 +1,6 @@
 """Starting and resuming runs. Every check that can be made before the first trial is made here."""
 
+import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -13,25 +14,29 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
-from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import JudgeSetup, lacking_judge, scoring_for
 from bakeoff.engine.remote.agent import check_reach
-from bakeoff.engine.run.contenders import ContenderLoader, providers_for, reconnect
+from bakeoff.engine.run.cases import dataset_for
+from bakeoff.engine.run.contenders import (
+    ContenderLoader,
+    connect_simulator,
+    providers_for,
+    reconnect,
+    reconnect_simulator,
+)
 from bakeoff.engine.run.executors import executor_for
 from bakeoff.engine.run.extend_run import extended
 from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
-from bakeoff.engine.run.cases import dataset_for
-import subprocess
 from bakeoff.engine.run.reply_cache import with_cache
 from bakeoff.engine.run.runner import Runner
-from bakeoff.engine.run.contenders import connect_simulator, reconnect_simulator
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.execution import LoadedContender
+from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import folder_of
 from bakeoff.providers.pool import Progress
 

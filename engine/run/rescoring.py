@@ -9,15 +9,13 @@ from statistics import fmean
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.record import Record
 from bakeoff.core.report import Table
-from bakeoff.core.text import quantity
 from bakeoff.core.score import Measure, Score
+from bakeoff.core.text import quantity
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.config.flags import RESCORING
 from bakeoff.engine.grading.backlog import Backlog, Progress
 from bakeoff.engine.grading.judge_usage import JudgeUsage, judge_usage, left_undone
 from bakeoff.engine.grading.setup import JudgeSetup, expanded, scoring_for
-from bakeoff.engine.run.contenders import providers_for
-from bakeoff.engine.run.launch import check_endpoints
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.trial.user_code import in_memory
@@ -76,6 +74,10 @@ async def rescore(
     store: Store, run_name: str, given: Experiment, listener: RescoreListener | None = None
 ) -> Rescored:
     """Applies the scorers that `given` names, or else the run's own. Trials added later get them too."""
+    from bakeoff.engine.run.contenders import providers_for  # these load LangChain
+    from bakeoff.engine.run.launch import check_endpoints
+
+    check_endpoints(given)
     run_id, listener = store.runs.get(run_name).id, listener or RescoreListener()
     with store.runs.lease(run_id):
         run = store.runs.get(run_id)
@@ -119,7 +121,6 @@ async def rescore(
 def _updated(experiment: Experiment, given: Experiment) -> Experiment:
     changes = {name: getattr(given, name) for name in RESCORING if name in given.model_fields_set}
     changes |= {name: getattr(experiment, name) | getattr(given, name) for name in _MERGED}
-    check_endpoints(given)
     return experiment.model_copy(update=changes)
 
 

@@ -12,7 +12,17 @@ if TYPE_CHECKING:
     from bakeoff.core.case import Case, Dataset
     from bakeoff.core.errors import UserError
     from bakeoff.core.score import Measure, Score, Scorer
-    from bakeoff.engine.api import Progress, compare, open_store, resume, resume_sync, run, run_sync, score, score_sync
+    from bakeoff.engine.api import (
+        Progress,
+        compare,
+        open_store,
+        resume,
+        resume_sync,
+        run,
+        run_sync,
+        score,
+        score_sync,
+    )
 
 __all__ = ["Agent", "Attempt", "Case", "Dataset", "Measure", "Progress", "Score", "Scorer", "UserError"]
 __all__ += ["compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync"]

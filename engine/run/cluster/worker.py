@@ -15,8 +15,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.events import Event
 from bakeoff.core.experiment import Run
 from bakeoff.core.trial import Trial
-from bakeoff.engine.run.contenders import providers_for, reconnect
-from bakeoff.engine.run.contenders import reconnect_simulator
+from bakeoff.engine.run.contenders import providers_for, reconnect, reconnect_simulator
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.execution import LoadedContender, TrialInProgress
 from bakeoff.engine.trial.user_code.loading import folder_of

@@ -135,7 +135,9 @@ else:
 def test_a_scripts_graph_with_its_own_model_resumes_in_another_process(server):
     server.respond = lambda _: "ANSWER: 42"
     for step in ("run", "resume"):
-        done = subprocess.run([sys.executable, "-c", SCRIPT, step], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [sys.executable, "-c", SCRIPT, step], capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
     assert rows("last", "contender", "correct") == [("mine", True)] * 2
 
@@ -144,7 +146,9 @@ async def test_a_partial_keeps_the_model_that_it_was_given():
     def ask(prompt, model):
         return model.text
 
-    run = await bakeoff.run(agents=functools.partial(ask, model=types.SimpleNamespace(text="101")), cases=CASES[:1])
+    run = await bakeoff.run(
+        agents=functools.partial(ask, model=types.SimpleNamespace(text="101")), cases=CASES[:1]
+    )
     assert rows(run, "model", "correct") == [(None, True)]
 
 
@@ -154,7 +158,9 @@ async def test_a_secret_that_a_callable_holds_is_not_stored(tmp_path):
 
     await bakeoff.run(agents=[functools.partial(ask, api_key=f"sk-private-{n}") for n in (1, 2)], cases=CASES)
     assert {label for (label,) in rows("last", "contender")} == {"ask", "ask#2"}
-    assert not any(b"sk-private" in file.read_bytes() for file in tmp_path.glob("bakeoff.db*") if file.is_file())
+    assert not any(
+        b"sk-private" in file.read_bytes() for file in tmp_path.glob("bakeoff.db*") if file.is_file()
+    )
 
 
 async def test_any_callable_is_a_tool(server):
@@ -168,7 +174,12 @@ async def test_any_callable_is_a_tool(server):
 
     names = ["scale", "scale_2", "Negate", "tool"]
     server.script(Say(calls=[(name, {"value": 5}) for name in names]), "ANSWER: 101")
-    tools = [functools.partial(scale, by=2), functools.partial(scale, by=3), Negate(), lambda value: value + 1]
+    tools = [
+        functools.partial(scale, by=2),
+        functools.partial(scale, by=3),
+        Negate(),
+        lambda value: value + 1,
+    ]
     run = await bakeoff.run(agents="react", models=MODEL, tools=tools, cases=CASES[:1])
     with bakeoff.open_store() as results:
         [trial] = results.trials(run)
@@ -298,7 +309,14 @@ async def test_results_show_as_tables_with_the_users_text_escaped(tmp_path):
 
 def test_the_typed_keywords_are_the_settings_that_each_call_takes():
     assert RunSettings.__annotations__.keys() == {*Experiment.model_fields, "cases"}
-    assert ResumeSettings.__annotations__.keys() == {*CHANGEABLE, "agents", "contenders", "tools", "scorers", "cases"}
+    assert ResumeSettings.__annotations__.keys() == {
+        *CHANGEABLE,
+        "agents",
+        "contenders",
+        "tools",
+        "scorers",
+        "cases",
+    }
     assert ScoreSettings.__annotations__.keys() >= set(RESCORING)
 
 
