@@ -84,7 +84,8 @@ async def test_resume_takes_the_same_code_made_anew_and_refuses_other_code(label
 async def test_a_mapping_names_the_contenders(server):
     server.respond = solve
     run = await bakeoff.run(agents={"mine": saying(101), "baseline": "cot"}, cases=CASES[:1], models=MODEL)
-    assert rows(run, "contender", "correct") == [("mine", True), ("baseline", True)]
+    assert [each.label for each in run.contenders] == ["mine", "baseline"]
+    assert dict(rows(run, "contender", "correct")) == {"mine": True, "baseline": True}
 
 
 async def test_an_agent_that_changes_itself_while_running_resumes_until_the_user_changes_it():
