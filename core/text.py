@@ -32,10 +32,10 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def listed(names: Sequence[str], most: int = 4) -> str:
+def listed(names: Sequence[str], most: int = 4, joiner: str = "and") -> str:
     """`a, b and c`. A longer list ends in `and 5 others`."""
     shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+    return f" {joiner} ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
 
 
 def percent(share: float | None) -> str:

@@ -112,7 +112,7 @@ def baseline_sentence(found: Baseline) -> str:
     rerun = f"--repeats {found.votes_needed}"
     if found.difference is None:
         return (
-            f"The tokens of {found.against} would buy {found.votes_needed} attempts of {found.contender}. "
+            f"{found.against} uses as many tokens as {found.votes_needed} attempts of {found.contender}. "
             f"To see what their majority vote scores, resume with {rerun}."
         )
     side = "behind" if found.difference < 0 else "ahead"
@@ -159,10 +159,10 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
     undecided = [name for name in rivals if name not in beaten]
     rival = (undecided or beaten)[0]
     sentences = [opponents[rival].sentence]
+    if undecided[1:] and measure.better:
+        sentences.append(f"No clear difference from {listed(undecided[1:], joiner='or')} either.")
     if more := [name for name in beaten if name != rival]:
         sentences.append(f"{best} {'does beat' if undecided else 'also beats'} {listed(more)}.")
-    if undecided[1:] and measure.better:
-        sentences.append(f"Nor is {best} clear of {listed(undecided[1:])}.")
     if not_compared := [each.contender for each in standings if each.contender not in (best, *opponents)]:
         sentences.append(f"{best} shares no scored case with {listed(not_compared)}.")
     return Headline(" ".join(sentences), None if undecided or not_compared else best, opponents[rival])
