@@ -166,6 +166,10 @@ class Run(Record):
     cases: int = 0
 
     @property
+    def going(self) -> bool:
+        return self.state in ("running", "paused")
+
+    @property
     def planned(self) -> int:
         return self.cases * len(self.contenders) * self.experiment.repeats
 

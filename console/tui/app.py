@@ -102,7 +102,7 @@ class Console(App[UserError | None], inherit_bindings=False):
                     state.watched = await state.load_run(new_runs[-1])
                 known = set(going)
                 for tick in range(8):
-                    if state.watched and (tick == 0 or state.watched.going):
+                    if state.watched and (tick == 0 or state.watched.run.going):
                         state.watched.poll(state.store)
                     await asyncio.sleep(0.15)
             except UserError:  # the run was deleted, or the database cannot be read for now

@@ -26,7 +26,7 @@ def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[C
     room = width - tabs.cell_length - 2
     if app_state.starting:
         status = styled((f"◌ {app_state.starting.status}…", TOOL))
-    elif app_state.watched and not about and (app_state.watched.going or current == "live"):
+    elif app_state.watched and not about and (app_state.watched.run.going or current == "live"):
         status = _progress(app_state.watched, room)
     else:
         status = styled((about, MUTED))

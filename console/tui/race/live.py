@@ -83,16 +83,12 @@ class LivePage(Race):
 
     def paint(self) -> None:
         if self.watched is not self.app_state.watched:
-            self.watched, self.following, self.verdict, self._last_error = (
-                self.app_state.watched,
-                True,
-                "",
-                "",
-            )
+            self.watched, self.following = self.app_state.watched, True
+            self.verdict = self._last_error = ""
             self.index = (self.watched.running_index or 0) if self.watched else 0
         watched = self.watched
         self.set_class(watched is None, "-idle")
-        if watched and self.following and watched.going:
+        if watched and self.following and watched.run.going:
             self._follow(watched)
         seen = (watched, watched and watched.version, self.index, self.following, self._pane_picked)
         if seen != self._seen:
@@ -138,13 +134,10 @@ class LivePage(Race):
             return []
         tall = self.size.height >= 30
         remarks = [*sample.remarks(watched.run), *self.app_state.remarks.get(watched.run.id, ())]
-        notes = styled(
-            (f"{self._last_error or watched.run.reason} ".lstrip(), WARN), (" ".join(remarks), MUTED)
-        )
-        rows = 3 if tall else 2
-        lines = (
-            clip(headline(self.verdict, watched.colours), width, rows - bool(notes)) if self.verdict else []
-        )
+        problem = f"{self._last_error or watched.run.reason} ".lstrip()
+        notes, rows = styled((problem, WARN), (" ".join(remarks), MUTED)), 3 if tall else 2
+        verdict = headline(self.verdict, watched.colours)
+        lines = clip(verdict, width, rows - bool(notes)) if self.verdict else []
         lines += clip(notes, width, rows - len(lines)) if notes else []
         padding = [styled()] * (rows - len(lines))
         return [*_standings_rows(watched, self.index, width, 8 if tall else 1), *lines, *padding]
@@ -156,10 +149,10 @@ class LivePage(Race):
         allowed: dict[tuple[object, ...], bool] = {
             ("steer", "pause"): state == "running",
             ("steer", "continue"): state == "paused",
-            ("steer", "stop"): watched.going,
-            ("steer", "skip"): watched.going,
+            ("steer", "stop"): watched.run.going,
+            ("steer", "skip"): watched.run.going,
             ("resume",): watched.resumable,
-            ("follow",): watched.going and (self._pane_picked or not self.following),
+            ("follow",): watched.run.going and (self._pane_picked or not self.following),
         }
         return allowed.get((action, *parameters), True)
 
@@ -224,18 +217,16 @@ def _standings_rows(watched: WatchedRun, index: int, width: int, most_rows: int)
     room = max(4, width - name_width - meter - spending_width - 19)
     return [
         styled(
-            fit((label, f"bold {colour}"), name_width),
+            fit((label, f"bold {watched.colours[label]}"), name_width),
             " ",
-            bar(standing.mean or 0, meter, colour),
+            bar(standing.mean or 0, meter, watched.colours[label]),
             fit((percent(standing.mean), "bold"), 5, right=True),
             fit((standing.record * (not standing.fractional), MUTED), 8, right=True),
             fit(spent, spending_width + 2, right=True),
             "   ",
             _cells(watched, [label], index, room),
         )
-        for (label, standing), colour, spent in zip(
-            watched.standings.items(), watched.colours.values(), spending, strict=True
-        )
+        for (label, standing), spent in zip(watched.standings.items(), spending, strict=True)
     ]
 
 

@@ -73,9 +73,8 @@ class Race(Page):
             return []
         case, tall = self.current_case.case, self.size.height >= 30
         labels = ((one_line(value, 20), MUTED) for value in list(case.labels.values())[:3])
-        expected = (
-            styled(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
-        )
+        answer = one_line(case.expected or "", 24)
+        expected = styled(("expected ", MUTED), (answer, "bold")) if case.expected else ""
         rows = 2 + (tall and width < 120)
         prompt = clip(styled(one_line(case.prompt, width * (rows + 1))), width, rows)
         # The height is the same for every case, so that the panes stay where they are.

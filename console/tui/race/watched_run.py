@@ -15,12 +15,8 @@ from bakeoff.engine.store.trials import TrialRow
 _MOST_REREAD = 2000
 
 
-def is_going(run: Run) -> bool:
-    return run.state in ("running", "paused")
-
-
 def _lacks_judgements(store: Store, run: Run) -> bool:
-    return bool(run.experiment.judge and not is_going(run) and store.scores.unfinished(run.id))
+    return bool(run.experiment.judge and not run.going and store.scores.unfinished(run.id))
 
 
 @dataclass
@@ -72,19 +68,12 @@ class WatchedRun:
         self._positions = {case.id: position for position, case in enumerate(self.cases)}
         self._rows: dict[tuple[str, int, str], TrialRow] = {}
         self._pending: dict[int, TrialRow] = {}
-        self._newest, self._clock, self._running_seconds, self._ended_since_start = (
-            0,
-            time.monotonic(),
-            0.0,
-            0,
-        )
+        """Trials that are running or not yet scored, which each poll reads again."""
+        self._newest = self._ended_since_start = 0
+        self._clock, self._running_seconds = time.monotonic(), 0.0
         self._newest_score, self._needs_judging = store.scores.newest(), _lacks_judgements(store, self.run)
         self._merge_rows(store.trials.rows(Filter(runs=(run,))))
         self._ended_since_start = 0
-
-    @property
-    def going(self) -> bool:
-        return is_going(self.run)
 
     @property
     def done(self) -> int:
@@ -93,11 +82,8 @@ class WatchedRun:
     @property
     def resumable(self) -> bool:
         counted = sum(standing.counted for standing in self.standings.values())
-        return (
-            self.run.origin == "run"
-            and not self.going
-            and (counted < self.run.planned or self._needs_judging)
-        )
+        unfinished = counted < self.run.planned or self._needs_judging
+        return self.run.origin == "run" and not self.run.going and unfinished
 
     @property
     def seconds_left(self) -> float | None:
@@ -148,9 +134,8 @@ class WatchedRun:
                 if earlier.id != row.id:
                     self._pending.pop(earlier.id, None)
             standing.add(row, +1)
-            self._ended_since_start += row.status != "running" and (
-                not earlier or earlier.status != row.status
-            )
+            if row.status != "running" and (not earlier or earlier.status != row.status):
+                self._ended_since_start += 1
             self._rows[place], self._newest = row, max(self._newest, row.id)
             if row.status == "running" or (row.status in COUNTED and not row.scores):
                 self._pending[row.id] = row
@@ -177,7 +162,7 @@ class WatchedRun:
 
     def _placeholder(self, contender: Contender) -> str:
         if self.run.state != "running":
-            return "Paused before this case." if self.going else "The run ended before this trial."
+            return "Paused before this case." if self.run.going else "This trial was not run."
         busy = {row.contender for row in self._pending.values() if row.status == "running"}
         models = {each.model for each in self.run.contenders if each.label in busy and each.model}
         if models and contender.model and contender.model not in models:

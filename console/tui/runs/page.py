@@ -9,7 +9,6 @@ from bakeoff.console.tui.dialogs import Choose, Field
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.review import review
-from bakeoff.console.tui.race.watched_run import is_going
 from bakeoff.console.tui.runs import query, run_table, trial_table
 from bakeoff.console.tui.runs.importing import ImportForm
 from bakeoff.console.tui.runs.run_table import RunSummary, RunTable
@@ -63,7 +62,7 @@ class RunsPage(Page):
         self.every(2, self._reload_if_running)
 
     def _reload_if_running(self) -> None:
-        going = any(is_going(each.run) for each in self.runs.rows) or self.app_state.store.runs.going()
+        going = any(each.run.going for each in self.runs.rows) or self.app_state.store.runs.going()
         if going and not any(worker.group in ("runs", "trials") for worker in self.workers):
             self.reload()
 

@@ -13,13 +13,12 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.preferences import save_preferences
-from bakeoff.console.tui.race.watched_run import is_going
 from bakeoff.console.tui.runs.importing import read_tag
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, Part, colours_of, styled
 from bakeoff.console.tui.topbar import STATE_MARKS, models_of
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.store import Store
@@ -74,9 +73,8 @@ def _summarise(store: Store, run: Run, tallies: list[Tally], by_note: bool) -> R
         if scored := sum(tally.scored for tally in own):
             means[contender.label] = sum(tally.score_sum for tally in own) / scored
     measure = store.scores.measures(run.id).get(run.primary)
-    return RunSummary(
-        run, run_progress(store, run, tallies), means, measure.unit if measure else "share", by_note
-    )
+    unit = measure.unit if measure else "share"
+    return RunSummary(run, run_progress(store, run, tallies), means, unit, by_note)
 
 
 def run_columns(marked: Container[str]) -> list[Column[RunSummary]]:
@@ -143,6 +141,9 @@ class RunTable(Table[RunSummary]):
 
         self._page.attempt(apply)
 
+    def _launch(self, plan: Experiment | Resumption) -> None:
+        self._page.attempt(lambda: self._page.app.launch(plan))
+
     def action_view(self) -> None:
         run = self.chosen
         self._page.attempt(lambda: self._page.app.watch_run(run.id))
@@ -169,15 +170,13 @@ class RunTable(Table[RunSummary]):
             raise UserError(f"Run {run.id} was imported, so there is no experiment to run again.")
         question = f"Start {plural(run.planned, 'trial')} with the agents, models and cases of {run.id}?"
         again = run.experiment.model_copy(update={"tag": None})
-        self.app.push_screen(
-            Confirm("Run again", question, lambda: self._page.attempt(lambda: self._page.app.launch(again)))
-        )
+        self.app.push_screen(Confirm("Run again", question, lambda: self._launch(again)))
 
     def action_resume(self) -> None:
         run = self.chosen
         if self.current and self.current.run_progress.finished >= run.planned:
             raise UserError(f"Run {run.id} has no trials missing. To extend it, press c and then s.")
-        self._page.attempt(lambda: self._page.app.launch(Resumption(run.id)))
+        self._launch(Resumption(run.id))
 
     def action_delete(self) -> None:
         def delete(store: Store) -> None:
@@ -186,7 +185,7 @@ class RunTable(Table[RunSummary]):
                 save_preferences(sample_deleted=True)
 
         run, finished = self.chosen, self.current.run_progress.finished if self.current else 0
-        if is_going(run):
+        if run.going:
             raise UserError(f"Run {run.id} is in progress. Stop it first: v shows it, and x stops it.")
         question = (
             f"Delete {run.id} ({run.dataset}) and its {plural(finished, 'trial')}? This cannot be undone."

@@ -106,9 +106,8 @@ def _match(measure: Measure, a: ScoreSet, b: ScoreSet, trials: Sequence[int]) ->
     ours, theirs = _as_shares(measure, a, trials), _as_shares(measure, b, trials)
     levels = None if ours is None or theirs is None else (stats.levels(ours), stats.levels(theirs))
     if b.judge == RATINGS:
-        estimate = stats.spearman(
-            _array(a, trials) * (-1 if measure.better == "lower" else 1), _array(b, trials)
-        )
+        sign = -1 if measure.better == "lower" else 1
+        estimate = stats.spearman(sign * _array(a, trials), _array(b, trials))
     else:
         estimate = stats.weighted_kappa(*levels) if levels else Estimate()
     table = stats.cross_table(*levels).tolist() if levels else None

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.comparison.caveats import caveats
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults
-from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ScoreMatrix, load
+from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ContenderResults, ScoreMatrix, load
 from bakeoff.engine.analysis.gate.checks import (
     baseline_run,
     check_criterion,
@@ -67,7 +66,7 @@ def _gated_contenders(run: Run, config: GateConfig) -> list[str]:
 
 def _incomplete(run: Run, part: str, runs: int) -> Iterator[Check]:
     """Yield an undecided check if the run is unfinished or too small. --max-missing does not excuse that."""
-    if run.state in ("running", "paused"):
+    if run.going:
         reason = f"Run {run.id} is still {run.state}. Wait for it to end."
     elif run.experiment.dry_run:
         reason = f"Run {run.id} is a dry run, which has only a few of the cases. Run it in full."
@@ -115,10 +114,7 @@ class _GatedRun:
             sides = [(self.run.id, own), (baseline.id, other)]
             matrix = load(store, list(dict(sides)), score, sides, config.labels)
             new, old = (_results(matrix, *side) for side in sides)
-            yield (
-                check_regression(store, matrix, new, old, config),
-                caveats(store, matrix, ()),
-            )
+            yield (check_regression(store, matrix, new, old, config), caveats(store, matrix, ()))
 
     def _matrix(self, score: str) -> ScoreMatrix:
         chosen = [(self.run.id, label) for label in self.labels]

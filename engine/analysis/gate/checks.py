@@ -14,16 +14,14 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
-from bakeoff.engine.analysis.comparison.contender_results import ContenderResults, known
 from bakeoff.engine.analysis.comparison.pairs import rules_for
-from bakeoff.engine.analysis.comparison.score_matrix import ScoreMatrix
+from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
 from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
-from bakeoff.engine.analysis.gate.coverage import Coverage, case_ids, coverage, missing_share, why_undecided
-from bakeoff.engine.analysis.gate.records import CaseResult, Check
+from bakeoff.engine.analysis.gate.coverage import Coverage, coverage, missing_share, why_undecided
+from bakeoff.engine.analysis.gate.records import CaseResult, Check, Kind
 from bakeoff.engine.store import Store
 from bakeoff.scoring.alignment import align
 from bakeoff.scoring.rouge import rouge_1
-from bakeoff.scoring.stats.intervals import Values
 from bakeoff.scoring.stats.paired import differences
 from bakeoff.scoring.trajectory import shows_calls
 from bakeoff.scoring.turns import PlayedTurn, played_turns
@@ -43,17 +41,7 @@ def check_threshold(
     limit = asked.limit.of(measure, f"--{asked.kind}")
     covered = coverage(store, matrix, results, results.values)
     n = len(known(covered.means))
-    check = partial(
-        Check,
-        kind=asked.kind,
-        name=threshold_title(asked),
-        contender=results.contender.label,
-        score=asked.score,
-        unit=measure.unit,
-        limit=limit,
-        n=n,
-        missing=missing_share(covered.shares),
-    )
+    check = _check(covered, asked.kind, threshold_title(asked), asked.score, measure.unit, limit)
     # A total with any value missing would be too low, so none may be missing.
     if reason := why_undecided(covered.shares, 0 if summed else max_missing, covered.gaps):
         return check(outcome="undecided", reason=reason)
@@ -68,7 +56,7 @@ def check_threshold(
         outcome="fail" if failed else "pass",
         value=value,
         reason=f"It is {format_number(value, limit)}, over {plural(n, 'case')}. {covered.gaps}".strip(),
-        cases=worst_cases(store, matrix, results, beyond, [covered.means]),
+        cases=_worst_cases(store, covered, beyond),
     )
 
 
@@ -125,21 +113,13 @@ def check_regression(
     shares[np.isnan(after.shares) & np.isnan(before.shares)] = np.nan
     changes = differences(after.means, before.means)
     n = len(known(changes))
-    check = partial(
-        Check,
-        kind="regression",
-        name=regression_title(measure.name, config),
-        contender=new.contender.label,
-        score=measure.name,
-        unit=measure.unit,
-        limit=margin,
-        n=n,
-        missing=missing_share(shares),
+    check = _check(
+        after, "regression", regression_title(measure.name, config), measure.name, measure.unit, margin
     )
-    gaps = [_unpaired(matrix, new, old), after.gaps, before.gaps]
-    if reason := why_undecided(shares, config.max_missing, *gaps) or _different_judges(
-        store, measure.name, (new, old)
-    ):
+    check = partial(check, n=n, missing=missing_share(shares))
+    gaps = [_unpaired(after, before), after.gaps, before.gaps]
+    reason = why_undecided(shares, config.max_missing, *gaps)
+    if reason := reason or _different_judges(store, measure.name, (new, old)):
         return check(outcome="undecided", reason=reason)
     sign, found = -1 if measure.better == "higher" else 1, rules_for(matrix).test(known(changes))
     worse = {place: sign * change for place, change in enumerate(changes.tolist()) if sign * change > 0}
@@ -158,7 +138,7 @@ def check_regression(
         low=found.low,
         high=found.high,
         reason=" ".join(filter(None, [reason, *gaps])),
-        cases=worst_cases(store, matrix, new, worse, [after.means, before.means]),
+        cases=_worst_cases(store, after, worse, before),
     )
 
 
@@ -174,9 +154,9 @@ def _margin(matrix: ScoreMatrix, config: GateConfig) -> float:
     return margin
 
 
-def _unpaired(matrix: ScoreMatrix, new: ContenderResults, old: ContenderResults) -> str:
+def _unpaired(after: Coverage, before: Coverage) -> str:
     """A sentence on the cases that only one side has. Empty if there are none."""
-    unpaired = len(case_ids(matrix, new).keys() ^ case_ids(matrix, old).keys())
+    unpaired, new, old = len(after.case_ids.keys() ^ before.case_ids.keys()), after.results, before.results
     if not unpaired and new.run.origin == old.run.origin == "import":
         unpaired = len(set(new.case.tolist()) ^ set(old.case.tolist()))
         return f"Only one of the two has logs of {plural(unpaired, 'case')}." if unpaired else ""
@@ -214,19 +194,10 @@ def check_criterion(
         values[at] = adk_score(asked, cases[trial.case], trial)
     covered = coverage(store, matrix._replace(measure=Measure(name=asked.name)), results, values)
     means = known(covered.means)
-    check = partial(
-        Check,
-        kind="adk",
-        name=f"{asked.name} at least {asked.threshold:.12g} in every case",
-        contender=results.contender.label,
-        score=asked.name,
-        unit="share",
-        limit=asked.threshold,
-        n=len(means),
-        missing=missing_share(covered.shares),
-    )
+    title = f"{asked.name} at least {asked.threshold:.12g} in every case"
+    check = _check(covered, "adk", title, asked.name, "share", asked.threshold)
     what, field = ("answer", "expected") if asked.name == RESPONSE else ("calls", "calls")
-    turns = (turn for case in case_ids(matrix, results).values() for turn in cases[case].turns)
+    turns = (turn for case in covered.case_ids.values() for turn in cases[case].turns)
     if all(getattr(turn, field) is None for turn in turns):
         return check(outcome="undecided", reason=f"No case has a reference for the {what}.")
     unseen = "The agent does not report its tool calls." * bool(np.isnan(values[results.counted]).any())
@@ -238,7 +209,7 @@ def check_criterion(
         outcome="fail" if below else "pass",
         value=float(means.min()),
         reason=f"{reached}; the lowest is {format_number(means.min(), asked.threshold)}. {covered.gaps}".strip(),
-        cases=worst_cases(store, matrix, results, below, [covered.means]),
+        cases=_worst_cases(store, covered, below),
     )
 
 
@@ -275,27 +246,26 @@ def format_number(value: float, beside: float | None = None) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
-def worst_cases(
-    store: Store,
-    matrix: ScoreMatrix,
-    results: ContenderResults,
-    excess: Mapping[int, float],
-    means: Sequence[Values],
-) -> tuple[CaseResult, ...]:
-    """List the cases in `excess`, which maps a case's position to how far it missed, worst first.
+def _check(covered: Coverage, kind: Kind, name: str, score: str, unit: str, limit: float) -> partial[Check]:
+    """A `Check` with the fields that are known before it is decided."""
+    check = partial(Check, kind=kind, name=name, score=score, unit=unit, limit=limit)
+    label, n = covered.results.contender.label, len(known(covered.means))
+    return partial(check, contender=label, n=n, missing=missing_share(covered.shares))
 
-    `means` holds the contender's mean for each case, then the baseline's if there is one.
-    """
+
+def _worst_cases(
+    store: Store, covered: Coverage, excess: Mapping[int, float], baseline: Coverage | None = None
+) -> tuple[CaseResult, ...]:
+    """List the cases in `excess`, which maps a case's position to how far it missed, worst first."""
     if not excess:
         return ()
-    ids = case_ids(matrix, results)
-    prompts = {row.id: row.prompt for row in store.runs.case_rows(results.run.id)}
+    prompts = {row.id: row.prompt for row in store.runs.case_rows(covered.results.run.id)}
     return tuple(
         CaseResult(
-            case=ids[place],
-            prompt=prompts[ids[place]],
-            value=float(means[0][place]),
-            baseline=float(means[1][place]) if len(means) > 1 else None,
+            case=covered.case_ids[place],
+            prompt=prompts[covered.case_ids[place]],
+            value=float(covered.means[place]),
+            baseline=float(baseline.means[place]) if baseline else None,
         )
         for place in sorted(excess, key=lambda place: -excess[place])
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bakeoff.core.case import Case
+from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line, percent, plural
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ContenderResults, ScoreMatrix
 from bakeoff.engine.grading.judged import UNFINISHED
@@ -16,6 +16,11 @@ from bakeoff.scoring.stats.intervals import Values
 
 @dataclass(frozen=True)
 class Coverage:
+    """The values that one contender has for one score, and what is missing from them."""
+
+    results: ContenderResults
+    case_ids: dict[int, str]
+    """For each position in the score matrix, the id of that case in the contender's own run."""
     values: Values
     """Each trial's value, or NaN if it has no usable one."""
     means: Values
@@ -34,7 +39,8 @@ def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, value
     least = int(run.state != "done") if run.origin == "import" else run.experiment.repeats
     planned = np.maximum(tried, least).astype(float)
     gaps = Counter({"never ran": int(planned.sum() - tried.sum())})
-    half_judged, ids, example = store.scores.unfinished(run.id), case_ids(matrix, results), ""
+    ids = {place: case for case, place in matrix.cases.positions[run.id].items()}
+    half_judged, example = store.scores.unfinished(run.id), ""
     to_inspect = (results.case >= 0) & (np.isnan(values) | np.isin(results.ids, [*half_judged]) | bool(judge))
     for at in np.flatnonzero(to_inspect).tolist():
         place, trial = int(results.case[at]), int(results.ids[at])
@@ -43,9 +49,7 @@ def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, value
             gaps["ended in error" if results.statuses[at] == "error" else "did not finish"] += 1
         elif score is None:
             gaps["have no value" if name in SPEND else "were not scored"] += bool(np.isnan(values[at]))
-        elif score.state == "not_applicable" and _case_lacks_reference(
-            name, results, store.runs.case(run.id, ids[place])
-        ):
+        elif score.state == "not_applicable" and _lacks_reference(store, run, ids[place], name):
             planned[place] -= 1
         elif np.isnan(values[at]) or score.details.get(UNFINISHED):
             values[at], example = np.nan, example or score.reason
@@ -54,7 +58,7 @@ def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, value
         shares = np.bincount(results.case[~np.isnan(values)], minlength=results.cases) / planned
     counts = ", ".join(_count_phrase(count, what) for what, count in gaps.items() if count)
     sentence = f"Of {plural(int(planned.sum()), 'trial')} of {results.name}, {counts}. {one_line(example, 200)}".strip()
-    return Coverage(values, results.by_case(values), shares, sentence if counts else "")
+    return Coverage(results, ids, values, results.by_case(values), shares, sentence if counts else "")
 
 
 def _count_phrase(count: int, what: str) -> str:
@@ -63,24 +67,20 @@ def _count_phrase(count: int, what: str) -> str:
     return f"{count:,} {singular if count == 1 else verb} {rest}"
 
 
-def _case_lacks_reference(score: str, results: ContenderResults, case: Case) -> bool:
+def _lacks_reference(store: Store, run: Run, case_id: str, score: str) -> bool:
     """Whether the case gives this score nothing to check against.
 
     Only the case can excuse a missing score. Otherwise an agent could escape a check by how it behaves.
     """
-    if results.run.origin == "import":
+    if run.origin == "import":
         return False  # an imported outcome needs no reference
+    case = store.runs.case(run.id, case_id)
     if score in ("correct", "answer_clarity"):
         return all(why_uncheckable(turn) for turn in case.turns)
     if score == "response_match":
         return all(turn.expected is None for turn in case.turns)
     against_reference = score.startswith("trajectory_") and score.endswith(("match", "precision", "recall"))
     return against_reference and all(turn.calls is None for turn in case.turns)
-
-
-def case_ids(matrix: ScoreMatrix, results: ContenderResults) -> dict[int, str]:
-    """Map each position in the score matrix to the id of that case in the contender's own run."""
-    return {place: case for case, place in matrix.cases.positions[results.run.id].items()}
 
 
 def missing_share(shares: Values) -> float:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from bakeoff.core.record import Record
 
+Kind = Literal["min", "max", "regression", "adk", "run"]
 Outcome = Literal["pass", "fail", "undecided"]
 
 
@@ -15,7 +16,7 @@ class CaseResult(Record):
 
 
 class Check(Record):
-    kind: Literal["min", "max", "regression", "adk", "run"]
+    kind: Kind
     name: str
     """What is checked, in words. It stays the same from run to run, so CI can track it."""
     contender: str | None = None

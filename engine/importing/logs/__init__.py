@@ -107,9 +107,8 @@ def _mark_imported(store: Store, items: Sequence[BufferedLog]) -> dict[str, Run]
     """Set `known` on the logs that were imported before, and return the runs that hold them."""
     earlier_runs: dict[str, Run] = {}
     for item in items:
-        item.known = next(
-            (each for each in store.imports.of(item.fingerprint) if item.is_same(each.task)), None
-        )
+        stored = store.imports.of(item.fingerprint)
+        item.known = next((each for each in stored if item.is_same(each.task)), None)
         if known := item.known:
             run = earlier_runs[known.run] = earlier_runs.get(known.run) or store.runs.get(known.run)
             item.contender = next(each for each in run.contenders if each.label == known.contender)
@@ -138,12 +137,7 @@ def _count_outcomes(store: Store, items: Sequence[BufferedLog], run: Run | None)
         groups[item.known.run if item.known else run.id if run else "", item.contender.label].append(item)
     counts = []
     for (run_id, label), own in groups.items():
-        outcomes = [
-            store.trials.get(item.known.trial, events=False).evidence.get("outcome")
-            if item.known
-            else item.outcome
-            for item in own
-        ]
+        outcomes = [storing.stored_outcome(store, item) if item.known else item.outcome for item in own]
         counts.append(
             ContenderLogs(
                 run=run_id,

@@ -98,12 +98,11 @@ class LogBuffer:
 
     def _record_problem(self, candidate: Candidate, error: UserError) -> None:
         """Refuse a file that was named or looks like a log. Other files in a folder are only skipped."""
-        is_refused = (
-            candidate.named
-            or isinstance(error, DamagedLog)
-            or (candidate.likely_log and not isinstance(error, NotALog))
+        unreadable = isinstance(error, DamagedLog) or (
+            candidate.likely_log and not isinstance(error, NotALog)
         )
-        (self.refused if is_refused else self.skipped).append(_problem(candidate.path, error))
+        problems = self.refused if candidate.named or unreadable else self.skipped
+        problems.append(_problem(candidate.path, error))
 
     def _remark(self, remark: str, place: Place) -> None:
         self.remarks.setdefault(remark, {})[place.path] = None

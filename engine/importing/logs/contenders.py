@@ -98,9 +98,8 @@ def _find_or_add(contender: Contender, system: str, among_others: bool, taken: l
     if (among_others or label in labels) and contender.model and "@" not in label:
         label += f"@{one_line(contender.model.rpartition('/')[2], _LONGEST_LABEL)}"
     numbered = (label if number == 1 else f"{label}#{number}" for number in range(1, len(labels) + 2))
-    taken.append(
-        contender.model_copy(update={"label": next(each for each in numbered if each not in labels)})
-    )
+    label = next(each for each in numbered if each not in labels)
+    taken.append(contender.model_copy(update={"label": label}))
     return taken[-1]
 
 

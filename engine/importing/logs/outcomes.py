@@ -23,9 +23,8 @@ class OutcomeFile(NamedTuple):
 
 def outcome_file(given: str) -> OutcomeFile:
     """Read the file of an `--outcomes FILE` or `--outcomes CONTENDER=FILE`."""
-    contender, _, path = (
-        ("", "", given) if os.path.exists(given) or "=" not in given else given.partition("=")
-    )
+    is_path = os.path.exists(given) or "=" not in given
+    contender, path = ("", given) if is_path else given.split("=", 1)
     file = Path(path).expanduser()
     return OutcomeFile(file, contender or None, read_outcomes(file))
 

@@ -67,7 +67,7 @@ async def update(store: Store, items: Sequence[BufferedLog]) -> int:
     by_run: defaultdict[str, dict[int, BufferedLog]] = defaultdict(dict)
     for item in items:
         if item.known and item.outcome is not None:
-            stored = store.trials.get(item.known.trial, events=False).evidence.get("outcome")
+            stored = stored_outcome(store, item)
             # An outcome stated in a log never replaces a stored one. An outcome from the user does.
             if stored is None or (item.given and stored != item.outcome):
                 by_run[item.known.run][item.known.trial] = item
@@ -80,6 +80,10 @@ async def update(store: Store, items: Sequence[BufferedLog]) -> int:
                     store.imports.amend(trial)
                     await scoring.apply(store, store.runs.case(run_id, trial.case), trial)
     return sum(map(len, by_run.values()))
+
+
+def stored_outcome(store: Store, item: BufferedLog) -> object:
+    return item.known and store.trials.get(item.known.trial, events=False).evidence.get("outcome")
 
 
 def _scoring(run: Run) -> Scoring:
@@ -105,9 +109,8 @@ def _with_outcome(trial: Trial, item: BufferedLog) -> Trial:
         return trial
     evidence = trial.evidence | {"outcome": item.outcome, "outcome_source": item.outcome_source}
     # A trial that broke off still counts if its result was checked, as it does in the benchmark's own score.
-    return trial.model_copy(
-        update={"evidence": evidence, "status": trial.status if trial.status in COUNTED else "failed"}
-    )
+    status = trial.status if trial.status in COUNTED else "failed"
+    return trial.model_copy(update={"evidence": evidence, "status": status})
 
 
 def _extend_plan(store: Store, run: Run, items: Sequence[BufferedLog]) -> Run:
@@ -124,10 +127,9 @@ def _extend_plan(store: Store, run: Run, items: Sequence[BufferedLog]) -> Run:
     repeats = min(_MOST_REPEATS, 1 + max(max(taken) for taken in used.values()))
     has_calls = any(turn.calls is not None for item in items for turn in item.case.turns)
     scorers = (*SCORERS, *(["trajectory"] if has_calls else []))
+    contenders = {each.label: each for each in (*run.contenders, *(item.contender for item in items))}
     plan = {
-        "contenders": tuple(
-            {each.label: each for each in (*run.contenders, *(i.contender for i in items))}.values()
-        ),
+        "contenders": tuple(contenders.values()),
         "scorers": (*(ref for ref in scorers if ref not in run.scorers), *run.scorers),
         "experiment": run.experiment.model_copy(update={"repeats": repeats}),
     }

@@ -16,6 +16,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.record import Record
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import encodable, plural
+from bakeoff.core.trial import COUNTED
 from bakeoff.datasets.files.table import places
 from bakeoff.engine.importing.ratings.matching import Matcher, add_missing, new_run
 from bakeoff.engine.importing.ratings.table import Line, RatingsTable, read_ratings_table
@@ -135,7 +136,7 @@ def _match_rows(
     matcher, matched, unmatched = Matcher(store, runs, ratings), [], []
     seen: dict[tuple[int, str, str], tuple[float, int]] = {}
     for line in (line for line in ratings.lines if line.values):
-        if (row := matcher.counted(line)) is None:
+        if (row := matcher.trial(line)) is None or row.status not in COUNTED:
             unmatched.append(line.row.number)
             continue
         matched.append((line, row))

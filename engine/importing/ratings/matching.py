@@ -7,7 +7,7 @@ import bakeoff
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.text import encodable
-from bakeoff.core.trial import COUNTED, Contender, Trial
+from bakeoff.core.trial import Contender, Trial
 from bakeoff.engine.importing.ratings.table import Line, RatingsTable, plain
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
@@ -28,9 +28,8 @@ class Matcher:
         known = [(run.id, each) for run in self._runs for each in run.contenders]
         exact = [(run, each.label) for run, each in known if each.label == name or not name]
         alike = [(run, each.label) for run, each in known if plain(each.label) == plain(name)]
-        return (
-            exact or alike or [(run, each.label) for run, each in known if plain(each.agent) == plain(name)]
-        )
+        by_agent = [(run, each.label) for run, each in known if plain(each.agent) == plain(name)]
+        return exact or alike or by_agent
 
     def trial(self, line: Line) -> TrialRow | None:
         """The trial that the row refers to, if any. Raises UserError if it fits several."""
@@ -49,10 +48,6 @@ class Matcher:
         else:
             fix = "Add a column called repeat, counted from 0."
         raise self._ratings.table.fault(line.row, f"it fits {len(found)} trials. {fix}")
-
-    def counted(self, line: Line) -> TrialRow | None:
-        row = self.trial(line)
-        return row if row and row.status in COUNTED else None
 
 
 def new_run(name: str, tag: str | None) -> Run:
