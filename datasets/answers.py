@@ -1,9 +1,9 @@
-"""The reference answers of a table. What one cell leaves open, the rest of its column settles."""
+"""Reads a table's reference answers. Where one cell is ambiguous, such as 1,234, the rest of its column decides."""
 
 import datetime
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -11,24 +11,28 @@ from bakeoff.core.case import AnswerType
 from bakeoff.core.text import one_line
 from bakeoff.datasets.choices import Options, letters_of, listed_in
 from bakeoff.datasets.fields import columns_in, filled_in
-from bakeoff.datasets.files.table import Row, Table, cell_text, cell_texts
+from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_text, cell_texts
 from bakeoff.datasets.layout import Layout
-from bakeoff.datasets.prompts import SPREADSHEET_ERRORS
-from bakeoff.datasets.references import from_working, kind_of, tidied
-from bakeoff.datasets.separators import with_points
+from bakeoff.datasets.references import final_result, kind_of, normalised
 
-_GAP = re.compile(r"nan|n/?a|<na>|null|tbd|todo|\\n|[-–—?]+|#+|-?inf(?:inity)?", re.IGNORECASE)
-_BOOKKEEPING = re.compile(r"\([$€£]?[\d.,]+\)|[\d.,]+-")
-_CLOCK = (datetime.date, datetime.time, datetime.timedelta)
+_MISSING = re.compile(r"nan|n/?a|<na>|null|tbd|todo|\\n|[-–—?]+|#+|-?inf(?:inity)?", re.IGNORECASE)
+_ACCOUNTING_NEGATIVE = re.compile(r"\([$€£]?[\d.,]+\)|[\d.,]+-")
+_DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta)
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
+_DIGITS = re.compile(r"[^\d.,]{0,4}(\d[\d \xa0\u202f'’]*[.,][\d.,]*\d)[^\d.,]*\.?")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_UNAMBIGUOUS = {
+    ".": re.compile(r"[^.,]+\.\d+|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?"),
+    ",": re.compile(r"[^.,]+,\d+|[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
+}
 
 
 @dataclass
 class Answers:
-    """A value for each row."""
+    """The reference answers of a table. Each list has one value per row."""
 
     texts: list[str]
-    """Empty where the row has none."""
+    """Empty for a row without an answer."""
     kinds: list[AnswerType]
     steps: list[int | None]
     choices: list[tuple[str, ...]]
@@ -37,12 +41,14 @@ class Answers:
 def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Sequence[Options]) -> Answers:
     values = filled_in(layout.answer, table) if layout.answer else [None] * len(prompts)
     if list in set(map(type, values)):
-        values = [_single(value, table, row, layout) for value, row in zip(values, table.rows, strict=True)]
+        values = [
+            _single_answer(value, table, row, layout) for value, row in zip(values, table.rows, strict=True)
+        ]
     texts = cell_texts(values)
     if errors := SPREADSHEET_ERRORS.intersection(texts):
         index = min(map(texts.index, errors))
         raise table.fault(
-            table.rows[index], f"the answer is the spreadsheet error {texts[index]}. Mend the formula."
+            table.rows[index], f"the answer is the spreadsheet error {texts[index]}. Fix the formula."
         )
     column = layout.settings.get("answertype")
     stated = [text.lower() for text in table.texts(column)] if column else [""] * len(texts)
@@ -50,7 +56,7 @@ def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Se
     worked = 0
     for index, text in enumerate(texts):
         if len(text) > 6 and stated[index] != "text":
-            texts[index], steps[index] = from_working(text)
+            texts[index], steps[index] = final_result(text)
             worked += texts[index] != text
     kinds = [
         cast(AnswerType, kind) or kind_of(text, prompt)
@@ -59,14 +65,14 @@ def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Se
     answers = Answers(texts, kinds, steps, [each.texts for each in options] or [()] * len(texts))
     if worked:
         table.remarks.append(f"{worked:,} of the answers are worked solutions. The result at the end counts.")
-    _settle_choices(table, answers, prompts, options, stated)
-    _settle_numbers(table, answers, values, prompts, stated)
-    answers.texts = [tidied(text, kind) for text, kind in zip(answers.texts, answers.kinds, strict=True)]
+    _read_choices(table, answers, prompts, options, stated)
+    _read_numbers(table, answers, values, prompts, stated)
+    answers.texts = [normalised(text, kind) for text, kind in zip(answers.texts, answers.kinds, strict=True)]
     _describe(table, answers)
     return answers
 
 
-def _single(value: Any, table: Table, row: Row, layout: Layout) -> Any:
+def _single_answer(value: Any, table: Table, row: Row, layout: Layout) -> Any:
     if not isinstance(value, list):
         return value
     distinct = {cell_text(item).casefold(): item for item in reversed(value) if cell_text(item)}
@@ -79,7 +85,7 @@ def _single(value: Any, table: Table, row: Row, layout: Layout) -> Any:
     return next(iter(distinct.values()), None)
 
 
-def _settle_choices(
+def _read_choices(
     table: Table, answers: Answers, prompts: Sequence[str], options: Sequence[Options], stated: list[str]
 ) -> None:
     offered = [index for index, each in enumerate(options) if each.texts and answers.texts[index]]
@@ -101,7 +107,7 @@ def _settle_choices(
                 )
 
 
-def _settle_numbers(
+def _read_numbers(
     table: Table, answers: Answers, values: list[Any], prompts: Sequence[str], stated: list[str]
 ) -> None:
     texts, kinds = answers.texts, answers.kinds
@@ -116,7 +122,12 @@ def _settle_numbers(
             raise table.fault(
                 table.rows[index], f"'{one_line(text, 40)}' is no number. Change its answer_type."
             )
-        if numeric and not stated[index] and kind != "choice" and (cause := _suspicion(text, values[index])):
+        if (
+            numeric
+            and not stated[index]
+            and kind != "choice"
+            and (cause := _why_suspect(text, values[index]))
+        ):
             raise table.fault(
                 table.rows[index],
                 f"{cause}, or add a column answer_type with 'text' if it is meant as it stands.",
@@ -125,19 +136,19 @@ def _settle_numbers(
             kinds[index] = "symbolic"  # among formulas, 1,2 is a list of solutions
         elif kind == "number" and isinstance(values[index], str):
             written[index] = text
-    for index, text in with_points(table, written, prompts).items():
+    for index, text in _with_decimal_points(table, written, prompts).items():
         texts[index] = text
 
 
-def _suspicion(text: str, value: Any) -> str:
+def _why_suspect(text: str, value: Any) -> str:
     """Why a cell among numbers is unlikely to be the answer that was meant."""
-    if isinstance(value, _CLOCK):
+    if isinstance(value, _DATE_TYPES):
         return (
             f"the answer {text} is a date or time, as a spreadsheet makes of 3/4 or 1:2. Retype it after a '"
         )
-    if _GAP.fullmatch(text):
+    if _MISSING.fullmatch(text):
         return f"the answer '{text}' looks like a missing number. Fill it in"
-    if _BOOKKEEPING.fullmatch(text):
+    if _ACCOUNTING_NEGATIVE.fullmatch(text):
         return f"the answer '{text}' may be a negative number. Write it with a minus in front"
     return ""
 
@@ -154,3 +165,67 @@ def _describe(table: Table, answers: Answers) -> None:
     ]
     if parts:
         table.remarks.append(f"Answer types: {'; '.join(parts)}.")
+
+
+def _with_decimal_points(table: Table, numbers: Mapping[int, str], prompts: Sequence[str]) -> dict[int, str]:
+    """Rewrites the numbers that have separators, by row index, with a decimal point and no thousands marks."""
+    marked = ((index, text) for index, text in numbers.items() if "." in text or "," in text)
+    digits = {index: match[1] for index, text in marked if (match := _DIGITS.fullmatch(text))}
+    undecided = [index for index, text in digits.items() if _AMBIGUOUS.fullmatch(text)]
+    shown: dict[str, int] = {}
+    for index in sorted(digits.keys() - set(undecided)):
+        for mark, pattern in _UNAMBIGUOUS.items():
+            if pattern.fullmatch(digits[index]):
+                shown.setdefault(mark, index)
+                break
+        else:
+            del digits[index]
+    if len(shown) > 1:
+        point, comma = shown["."], shown[","]
+        raise table.fault(
+            table.rows[comma],
+            f"the answer '{numbers[comma]}' has a decimal comma, but '{numbers[point]}' in {table.places([point])} "
+            "does not. Write all numbers one way. In a list, put a space after each comma.",
+        )
+    mark = (
+        next(iter(shown))
+        if shown
+        else _guess_decimal_mark(table, {at: digits[at] for at in undecided}, numbers, prompts)
+    )
+    marks = {ord(mark): ".", ord("," if mark == "." else "."): None}
+    changed = {
+        at: numbers[at].replace(text, text.translate(marks))
+        for at, text in digits.items()
+        if mark == "," or "," in text
+    }
+    examples = [*undecided, *shown.values()] if mark == "," else [at for at in undecided if "," in digits[at]]
+    if examples:
+        at = examples[0]
+        role = "mark decimals" if mark == "," else "group thousands"
+        table.remarks.append(
+            f"Commas in answers {role}: '{numbers[at]}' ({table.places([at])}) is {changed[at]}."
+        )
+    return changed
+
+
+def _guess_decimal_mark(
+    table: Table, undecided: dict[int, str], numbers: Mapping[int, str], prompts: Sequence[str]
+) -> str:
+    """Assumes a decimal point, unless semicolons or the prompts suggest decimal commas."""
+    if not undecided or (table.delimiter != ";" and not _use_decimal_commas(prompts)):
+        return "."
+    # Nobody writes 5,600 for 5.6 beside a plain 18.
+    round_marks = {text[-4] for text in undecided.values() if text.endswith("00")}
+    if len(round_marks) == 1 and any(text.isdigit() for text in numbers.values()):
+        return "," if round_marks == {"."} else "."
+    index, text = next(iter(undecided.items()))
+    raise table.fault(
+        table.rows[index],
+        f"the answer '{text}' could be {text[:-4]}{text[-3:]} or {text[:-4]} and {text[-3:]} thousandths. "
+        f"Write {text[:-4]}{text[-3:]} for the first, or {text}0 for the second.",
+    )
+
+
+def _use_decimal_commas(prompts: Sequence[str]) -> bool:
+    marks = re.findall(r"(?<!\S)\d+([.,])\d\d?(?!\S)", " ".join(prompts[:2000]))
+    return marks.count(",") > marks.count(".")

@@ -17,12 +17,12 @@ from bakeoff.datasets.names import plain
 
 _NAME = ("toolname", "name", "tool")
 _ARGUMENTS = ("toolinput", "args", "arguments", "input", "parameters")
-_OTHERS = ("id", "type", "mocktooloutput", "tooloutput", "output", "partialargs", "willcontinue")
+_IGNORED = ("id", "type", "mocktooloutput", "tooloutput", "output", "partialargs", "willcontinue")
 _EXAMPLE = 'Write a list such as [{"tool_name": "search", "tool_input": {"query": "tides"}}].'
 
 
 def unpacked(value: Any) -> Any:
-    """The list or object in a text, written as JSON or, as pandas does, as Python. Else the value."""
+    """Parses a list or object written as JSON or, as pandas does, as Python. Other values are unchanged."""
     if not isinstance(value, str) or not (text := cell_text(value)).startswith(("[", "{")):
         return value
     try:
@@ -40,7 +40,7 @@ def unpacked(value: Any) -> Any:
 
 
 def calls_of(table: Table, column: str) -> list[tuple[ReferenceCall, ...] | None]:
-    """None for an empty cell, which is no reference. An empty list says that no tool should be called."""
+    """Each row's reference calls: None for an empty cell, and an empty tuple if no tool should be called."""
     return [_calls(unpacked(row.cells.get(column)), table, row) for row in table.rows]
 
 
@@ -69,7 +69,7 @@ def _call(item: Any) -> ReferenceCall | None:
     name = next((members[key] for key in _NAME if members.get(key)), None)
     arguments = next((unpacked(members[key]) for key in _ARGUMENTS if members.get(key) is not None), None)
     # Under a mistyped key the arguments would be lost, and any call of the tool would pass.
-    if arguments is None and any(value and key not in _NAME + _OTHERS for key, value in members.items()):
+    if arguments is None and any(value and key not in _NAME + _IGNORED for key, value in members.items()):
         return None
     try:
         return ReferenceCall.model_validate({"name": name, "arguments": arguments})

@@ -19,11 +19,11 @@ _MARKER = r"\(?([A-Z])[).:]"
 class Options(NamedTuple):
     texts: tuple[str, ...]
     keys: tuple[str, ...] = ()
-    """What the file calls each, if it does."""
+    """The file's own label for each option, if it has any."""
 
 
 def choice_columns(table: Table, free: Sequence[str]) -> list[str]:
-    """One column with a list (and one with its labels), or a column for each option."""
+    """Finds the options: one column with a list (and perhaps one with its labels), or a column for each."""
     if listed := with_role(table, "choices", free)[:1]:
         label = listed[0].rpartition(".")[0] + ".label"
         return [*listed, label] if label in free else listed
@@ -36,7 +36,7 @@ def choice_columns(table: Table, free: Sequence[str]) -> list[str]:
 
 
 def are_options(table: Table, columns: Sequence[str], answers: Sequence[str]) -> bool:
-    """Columns named only `a` and `b` may as well be a sum's operands. The answers tell."""
+    """Whether the answers point to these columns. Columns `a` and `b` could also be the operands of a sum."""
     if not re.fullmatch(r"[a-z]|answers?.", plain(columns[0])):
         return True
     offered = zip(*map(table.texts, columns), strict=True)
@@ -49,12 +49,14 @@ def are_options(table: Table, columns: Sequence[str], answers: Sequence[str]) ->
 
 
 def options_of(table: Table, columns: Sequence[str]) -> list[Options]:
-    """A row without options is an ordinary case."""
+    """Each row's options. A row without any is an ordinary case."""
     if len(columns) == 1 or columns[-1].endswith(".label"):
-        found = [_listed([unpacked(row.cells.get(name)) for name in columns]) for row in table.rows]
+        found = [_from_list([unpacked(row.cells.get(name)) for name in columns]) for row in table.rows]
     else:
         names = [match[1] if (match := _ONE_OPTION.fullmatch(plain(name))) else "" for name in columns]
-        found = [_spread([cell_text(row.cells.get(name)) for name in columns], names) for row in table.rows]
+        found = [
+            _from_columns([cell_text(row.cells.get(name)) for name in columns], names) for row in table.rows
+        ]
     for row, options in zip(table.rows, found, strict=True):
         if options.texts and (not all(options.texts) or not 1 < len(options.texts) <= len(LETTERS)):
             raise table.fault(
@@ -65,7 +67,7 @@ def options_of(table: Table, columns: Sequence[str]) -> list[Options]:
     return [_without_markers(options) for options in found]
 
 
-def _listed(cells: list[Any]) -> Options:
+def _from_list(cells: list[Any]) -> Options:
     value, keys = cells[0], cells[-1] if len(cells) > 1 and isinstance(cells[-1], list) else []
     if isinstance(value, dict):
         keys, value = list(value), list(value.values())
@@ -78,7 +80,7 @@ def _listed(cells: list[Any]) -> Options:
     return Options(tuple(map(cell_text, value)), tuple(map(cell_text, keys[: len(value)])))
 
 
-def _spread(texts: list[str], keys: list[str]) -> Options:
+def _from_columns(texts: list[str], keys: list[str]) -> Options:
     while texts and not texts[-1]:
         texts.pop()
     return Options(tuple(texts), tuple(keys[: len(texts)]))
@@ -116,46 +118,48 @@ def _by_letter(answer: str, options: Options) -> int | None:
     return place if match and named and match[2] in (None, named) else None
 
 
-def _among(answer: str, texts: Sequence[str]) -> int | None:
+def _index_of(answer: str, texts: Sequence[str]) -> int | None:
     same = [place for place, text in enumerate(texts) if text == answer]
     same = same or [place for place, text in enumerate(texts) if text.casefold() == answer.casefold()]
     return same[0] if len(same) == 1 else None
 
 
 def _counted_from(first: int) -> Callable[[str, Options], int | None]:
-    return lambda answer, options: _among(answer, [str(first + n) for n in range(len(options.texts))])
+    return lambda answer, options: _index_of(answer, [str(first + n) for n in range(len(options.texts))])
 
 
 def letters_of(table: Table, cases: Sequence[tuple[Row, str, Options]]) -> list[str]:
-    """All answers are read one way, because `2` alone may be an option's text, the second or the third."""
+    """Each answer as a letter. All are read the same way, since `2` may be an option's text or its position."""
     readings: dict[str, Callable[[str, Options], int | None]] = {
         "letters": _by_letter,
-        "the options' own labels": lambda answer, options: _among(answer, options.keys),
-        "the text of an option": lambda answer, options: _among(answer, options.texts),
+        "the options' own labels": lambda answer, options: _index_of(answer, options.keys),
+        "the text of an option": lambda answer, options: _index_of(answer, options.texts),
     }
     if not any(options.keys for _, _, options in cases) or table.headerless:
         readings |= {"places counted from 0": _counted_from(0), "places counted from 1": _counted_from(1)}
     read = {way: [how(answer, options) for _, answer, options in cases] for way, how in readings.items()}
     fitting = {way: places for way, places in read.items() if None not in places}
     if not fitting:
-        # A list typed by hand has letters in some rows and texts in others. Bare places stay out.
-        fitting = {"letters or texts": [_agreed(places[:3]) for places in zip(*read.values(), strict=True)]}
+        # A list typed by hand has letters in some rows and texts in others. Positions are not considered here.
+        fitting = {
+            "letters or texts": [_only_value(places[:3]) for places in zip(*read.values(), strict=True)]
+        }
     letters = []
     for index, places in enumerate(zip(*fitting.values(), strict=True)):
-        place = _agreed(places)
+        place = _only_value(places)
         if place is None:
-            raise _unclear(table, cases, index, read, list(fitting))
+            raise _unclear_answer(table, cases, index, read, list(fitting))
         letters.append(LETTERS[place])
     table.remarks.append(f"Multiple choice, with answers given as {next(iter(fitting))}.")
     return letters
 
 
-def _agreed(places: Sequence[int | None]) -> int | None:
+def _only_value(places: Sequence[int | None]) -> int | None:
     found = set(places) - {None}
     return found.pop() if len(found) == 1 else None
 
 
-def _unclear(
+def _unclear_answer(
     table: Table,
     cases: Sequence[tuple[Row, str, Options]],
     index: int,
@@ -165,7 +169,7 @@ def _unclear(
     if len(fitting) > 1:
         cause = f"could be read in several ways: the answers fit as {' and as '.join(fitting)}"
     else:
-        # The row to blame is the one that spoils the reading that fits best.
+        # Report the first row that does not fit the best reading.
         index = min(read.values(), key=lambda places: places.count(None)).index(None)
         cause = "does not name exactly one of the options"
     row, answer, _ = cases[index]

@@ -1,4 +1,4 @@
-"""Cases of several turns: ours, under `turns`, and the eval sets of Google's Agent Development Kit (ADK)."""
+"""Cases of several turns: bakeoff's `turns` column, and the eval sets of Google's Agent Development Kit (ADK)."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,18 +9,18 @@ from bakeoff.datasets.files.records import table_of
 from bakeoff.datasets.files.table import Row, Table, cell_text
 from bakeoff.datasets.names import is_for, plain
 
-_BOOKKEEPING = ("creationtimestamp", "sessioninput", "initialsession", "initialstate", "finalsessionstate")
+_ADK_METADATA = ("creationtimestamp", "sessioninput", "initialsession", "initialstate", "finalsessionstate")
 
 
 def is_adk(table: Table) -> bool:
     column = _turns_column(table)
     named = column is not None and (column == "data" or "evalid" in map(plain, table.columns))
-    return named or _is_old_test(table)
+    return named or _is_old_adk_test(table)
 
 
 def by_turn(table: Table) -> Table:
     """A row for each turn. The turns of one case share its number, and the first has its other cells."""
-    if _is_old_test(table):
+    if _is_old_adk_test(table):
         table.remarks.append(
             "As in ADK, the items are the turns of one conversation. For separate cases, rename "
             "'expected_tool_use' to 'reference_trajectory'."
@@ -30,7 +30,7 @@ def by_turn(table: Table) -> Table:
     column = _turns_column(table)
     if column is None:
         return table
-    ignored = [name for name in table.columns if plain(name.partition(".")[0]) in _BOOKKEEPING]
+    ignored = [name for name in table.columns if plain(name.partition(".")[0]) in _ADK_METADATA]
     if not all(table.is_empty(name) for name in ignored if "state" in name.lower()):
         table.remarks.append("The session state in the file is not passed to the agent.")
     records, parts = [], []
@@ -45,7 +45,7 @@ def by_turn(table: Table) -> Table:
         cells = [
             dict(_turn(turn, table, row._replace(part=at))) for turn, at in zip(turns, places, strict=False)
         ]
-        for record in _with_own(cells, own, table, row) if turns else [own]:
+        for record in _add_case_cells(cells, own, table, row) if turns else [own]:
             records.append((row.number, record or {"prompt": ""}))
         parts += places
     expanded = table_of(table.source, records, table.unit, table.remarks)
@@ -53,10 +53,10 @@ def by_turn(table: Table) -> Table:
     return replace(expanded, delimiter=table.delimiter)
 
 
-def _with_own(
+def _add_case_cells(
     turns: list[dict[str, Any]], own: dict[str, Any], table: Table, row: Row
 ) -> list[dict[str, Any]]:
-    """An answer beside the turns is that of the last. The case's other cells go with the first."""
+    """Adds the case's own cells to its turns: the answer to the last turn, and the others to the first."""
     for name, value in own.items():
         turn = turns[-1] if is_for(name, "answer") else turns[0]
         if cell_text(value) and (is_for(name, "prompt", "calls") or name in turn):
@@ -73,7 +73,7 @@ def _refuse_scenarios(table: Table) -> None:
                 raise table.fault(row, "the case has a simulated user instead of turns. Record its turns.")
 
 
-def _is_old_test(table: Table) -> bool:
+def _is_old_adk_test(table: Table) -> bool:
     names = set(table.columns)
     return table.unit == "item" and {"query", "expected_tool_use"} <= names and "id" not in map(plain, names)
 
@@ -117,7 +117,7 @@ def _text(parts: list[Any]) -> str:
 
 
 def _member(value: Any, name: str) -> Any:
-    """ADK writes its keys in snake case or in camel case."""
+    """Looks a key up in any spelling, since ADK writes both snake case and camel case."""
     return (
         next((item for key, item in value.items() if plain(key) == name), None)
         if isinstance(value, dict)

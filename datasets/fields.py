@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 @dataclass(frozen=True)
 class Field:
-    """A column, one item of the list in it, or the place for either in a template."""
+    """A placeholder in a template: a column, or one item of the list in that column."""
 
     column: str
     item: int | None = None
@@ -34,7 +34,7 @@ Template = tuple[str | Field, ...]
 
 
 def known_names(selection: Selection) -> Known:
-    """The usual names, and those that the user gave."""
+    """A test for column names that accepts the usual ones and those that the user gave."""
     given = {plain(name) for name in _given_names(selection) if not name.isdigit()} - {"", NO_ANSWER}
     return lambda name: role_of(name) is not None or plain(name[:200]) in given
 
@@ -51,7 +51,7 @@ def _given_names(selection: Selection) -> list[str]:
 
 
 def template_of(given: str, flag: str, table: Table) -> Template:
-    """`given` is a column's name, or text with names in braces."""
+    """Parses a flag's value, which is a column's name or text with column names in braces."""
     if given in table.columns or "{" not in given:
         return (_field(given, flag, table),)
     parts: list[str | Field] = []
@@ -85,7 +85,7 @@ def columns_in(template: Template) -> list[str]:
 
 
 def filled_in(template: Template, table: Table) -> list[Any]:
-    """A value for each row. That of a single field keeps its type; None where every field is empty."""
+    """Fills the template in for each row, or gives None if its fields are empty. A lone field keeps its type."""
     if len(template) == 1 and isinstance(template[0], Field):
         return template[0].values(table)
     fields = {part: [*map(cell_text, part.values(table))] for part in template if isinstance(part, Field)}
@@ -98,9 +98,9 @@ def filled_in(template: Template, table: Table) -> list[Any]:
 
 
 def with_role(table: Table, role: Role, free: Sequence[str]) -> list[str]:
-    """Those of the free columns that have the best name for the role. Of two equal columns, the first."""
+    """The columns in `free` whose names best fit the role. A column that duplicates the first is left out."""
     ranks = {column: found[1] for column in free if (found := role_of(column)) and found[0] == role}
-    # An empty column is chosen only if there is no other, so that the complaint names a row.
+    # An empty column is chosen only if there is no other, so that the error message names a row.
     ranked = {name: (table.is_empty(name), rank) for name, rank in ranks.items()}
     best = [column for column, rank in ranked.items() if rank == min(ranked.values())]
     return best[:1] + [other for other in best[1:] if table.texts(other) != table.texts(best[0])]

@@ -75,7 +75,7 @@ def _is_media(kind: Any) -> bool:
 
 
 def _with_names(row: dict[str, Any], features: Any) -> dict[str, Any]:
-    """A class label is stored as a number, and as -1 where it is withheld."""
+    """Replaces the numbers of class labels with their names. A withheld label is stored as -1."""
     for column, value in row.items():
         if isinstance(value, int) and (names := getattr(features[column], "names", None)):
             row[column] = names[value] if value >= 0 else None

@@ -19,7 +19,7 @@ _SETTINGS = {"answertype": "|".join(get_args(AnswerType)), "steps": r"[1-9][0-9]
 @dataclass
 class Layout:
     prompt: list[Template] = field(default_factory=list)
-    """Joined in this order."""
+    """The parts of the prompt, joined in this order."""
     answer: Template = ()
     id: str | None = None
     choices: list[str] = field(default_factory=list)
@@ -30,6 +30,7 @@ class Layout:
     """The columns that have no other use."""
 
     def take(self, columns: list[str]) -> list[str]:
+        """Marks these columns as used, so that they do not become labels, and returns them."""
         self.labels = [column for column in self.labels if column not in columns]
         return columns
 
@@ -120,7 +121,7 @@ def _id(table: Table, layout: Layout) -> str | None:
 
 
 def _by_shape(table: Table, layout: Layout) -> None:
-    """Without names, only two shapes are beyond doubt: prompt and answer, and prompt, options and letter."""
+    """Without a header, only two layouts are accepted: prompt and answer, or prompt, options and letter."""
     free = layout.labels
     if not layout.prompt and not layout.answer and len(free) > 1:
         first, last = table.texts(free[0]), table.texts(free[-1])

@@ -1,4 +1,4 @@
-"""From what the user names to the cases of a run."""
+"""Loads the cases of a run from what the user names: a registered dataset, a file, a folder or a question."""
 
 import gc
 import os
@@ -25,7 +25,7 @@ _ENDINGS = re.compile(
 def load(selection: Selection, progress: Progress | None = None) -> Dataset:
     """The selected cases. Those for a smaller `max_cases` are a prefix of those for a larger one."""
     if selection.question is not None:
-        from bakeoff.datasets.question import question
+        from bakeoff.datasets.tabular import question
 
         return question(selection.question, selection.expected)
     if not selection.datasets:
@@ -102,14 +102,14 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Reading makes no cycles, and searching a million new objects for them takes a quarter of the time."""
+    """Pauses garbage collection, which takes a quarter of the time on a large file and finds nothing."""
     was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if not gc.get_freeze_count():
-            # This files them as old, or the very next collection would search them all the same.
+            # This moves the new objects to the oldest generation, so that the next collection skips them.
             gc.freeze()
             gc.unfreeze()
         if was_on:

@@ -79,7 +79,7 @@ _HARD = (
 
 
 def math30(selection: Selection) -> Dataset:
-    """Easy, medium and hard take turns, so that a run of the first few cases meets all three."""
+    """Easy, medium and hard alternate, so that a run of the first few cases covers all three."""
     graded = [
         (difficulty, problem)
         for three in zip(_EASY, _MEDIUM, _HARD, strict=True)

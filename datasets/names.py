@@ -36,7 +36,7 @@ _NESTED = 10
 
 
 def plain(name: str) -> str:
-    """`Ground Truth`, `ground_truth` and `groundTruth` are one name."""
+    """Normalises a column name, so that `Ground Truth`, `ground_truth` and `groundTruth` are equal."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
 
 

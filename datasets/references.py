@@ -35,8 +35,8 @@ _FORMULA_SIGN = re.compile(
 )
 
 
-def from_working(text: str) -> tuple[str, int | None]:
-    """The result of a worked solution, with the lines of working before it. Any other text as it is."""
+def final_result(text: str) -> tuple[str, int | None]:
+    """The final result of a worked solution, and the number of steps before it. Other text is returned unchanged."""
     tail = text[-100:]
     if match := ("####" in tail and _HASHES.search(tail)):
         working = text[: len(text) - len(tail) + match.start()]
@@ -74,14 +74,14 @@ def kind_of(text: str, prompt: str) -> AnswerType:
 
 @functools.lru_cache(maxsize=4096)
 def _starts_prose(word: str) -> bool:
-    """Settles most text answers without the slow search for a number."""
+    """Recognises most text answers by their first word, which avoids the slow search for a number."""
     return not (
         _QUALIFIER.match(word) or re.search(_FUNCTIONS, word) or number_words_in(f"{word} one")[0].start == 0
     )
 
 
 def _is_quantity(text: str, prompt: str) -> bool:
-    """`18 km`, or `18 eggs` where the prompt asks how many eggs. Not `12 Angry Men` or `4 July`."""
+    """True for `18 km`, and for `18 eggs` where the prompt asks how many eggs. False for `12 Angry Men` or `4 July`."""
     text = text[qualifier.end() :] if (qualifier := _QUALIFIER.match(text)) else text
     found = numbers_in(text)
     if len(found) != 1 or found[0].start:
@@ -93,8 +93,8 @@ def _is_quantity(text: str, prompt: str) -> bool:
     return counted and all(word.removesuffix("s") in prompt.lower() for word in unit.split())
 
 
-def tidied(text: str, kind: AnswerType) -> str:
-    """One spelling for what a spreadsheet writes in several ways: 1234 for `1.234E+03` and `1 234.0`."""
+def normalised(text: str, kind: AnswerType) -> str:
+    """Gives one spelling to what spreadsheets write in several ways: `1.234E+03` and `1 234.0` become 1234."""
     if kind != "number":
         wrapped = re.fullmatch(r"\\text\w*\{([^{}]*)\}", text) if text.startswith("\\text") else None
         return unicodedata.normalize("NFC", wrapped[1].strip() if wrapped else text)

@@ -48,7 +48,7 @@ _UNANSWERABLE = (
 
 
 def research(selection: Selection) -> Dataset:
-    """The three kinds take turns. A reference call takes any query, since many wordings are as good."""
+    """The three kinds of question alternate. A reference call accepts any query, since many wordings work."""
     kinds = (("one_search", 1), ("two_searches", 2), ("unanswerable", 1))
     rounds = zip(_ONE_SEARCH, _TWO_SEARCHES, [(prompt, UNKNOWN) for prompt in _UNANSWERABLE], strict=True)
     asked = [pair for three in rounds for pair in zip(kinds, three, strict=True)]
@@ -115,7 +115,7 @@ def _answers(question: Question) -> Counter[str]:
 
 
 def _kind(answer: str, prompt: str) -> AnswerType:
-    """A span of prose is never a formula, whatever signs it holds."""
+    """A number or text. An answer taken from prose is never treated as a formula."""
     return "number" if kind_of(answer, prompt) == "number" else "text"
 
 

@@ -10,7 +10,7 @@ from bakeoff.core.record import fingerprint
 
 
 def join(datasets: Sequence[Dataset]) -> Dataset:
-    """The datasets take turns, so that a run of the first few cases meets them all."""
+    """Interleaves the datasets, so that a run of the first few cases covers them all."""
     if len(datasets) == 1:
         return datasets[0]
     names = _distinct([dataset.name for dataset in datasets])
@@ -47,7 +47,7 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def select(dataset: Dataset, selection: Selection) -> Dataset:
-    """The cut comes last, so that asking for more cases only ever appends."""
+    """Filters, shuffles and then applies `max_cases`, so that asking for more cases only appends."""
     cases = _filtered(dataset, selection.labels) if selection.labels else dataset.cases
     if selection.shuffle:
         # Unlike random.shuffle, this order survives a new Python and rows added to the file.

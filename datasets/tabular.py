@@ -1,6 +1,10 @@
-"""From a table, whatever its source, to a dataset."""
+"""Turns a table from any source into a dataset: a case for each row, with its prompt, id and labels."""
 
+import itertools
 import math
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +17,21 @@ from bakeoff.datasets.answers import Answers, answers_of
 from bakeoff.datasets.calls import calls_of
 from bakeoff.datasets.choices import options_of, with_options
 from bakeoff.datasets.conversations import by_turn, is_adk
-from bakeoff.datasets.fields import columns_in
-from bakeoff.datasets.files.table import Table, quoted
-from bakeoff.datasets.labels import ids_of, labels_of, running_text
+from bakeoff.datasets.fields import Template, columns_in, filled_in
+from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_text, cell_texts, quoted
 from bakeoff.datasets.layout import Layout, layout_of
-from bakeoff.datasets.prompts import prompts_of
-from bakeoff.datasets.wording import dataset_of, instructions_for, instructions_for_all, wants_calculator
+from bakeoff.datasets.wording import (
+    OPEN_INSTRUCTIONS,
+    dataset_of,
+    instructions_for,
+    instructions_for_all,
+    wants_calculator,
+)
 
 Calls = tuple[ReferenceCall, ...] | None
+_MAX_CATEGORIES = 50
+"""A column with no more values than this is a set of categories."""
+_COMMENTARY = re.compile("solution|explanation|rationale|reasoning|answer|response", re.IGNORECASE)
 
 
 @dataclass
@@ -43,14 +54,14 @@ class _Columns:
 
 
 def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
-    """Uses the table up: its rows are freed before the cases are made."""
+    """Empties the table: to save memory, its rows are freed before the cases are made."""
     if not table.rows:
         raise UserError(f"{table.source} has no cases. Add a row for each.")
     adk = is_adk(table)
     table = by_turn(table)
     layout = layout_of(table, selection)
-    table.remarks += _described(table, layout)
-    prompts = prompts_of(table, layout.prompt)
+    table.remarks += _layout_remarks(table, layout)
+    prompts = _prompts(table, layout.prompt)
     options = options_of(table, layout.choices) if layout.choices else []
     answers = answers_of(table, layout, prompts, options)
     calls: list[Calls] = calls_of(table, layout.calls) if layout.calls else [None] * len(prompts)
@@ -60,16 +71,16 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
     starts = [at for at, row in enumerate(rows) if not at or row.number != rows[at - 1].number]
     _check_references(table, layout, starts, answers.texts, calls)
     _note_repeats(table, starts, prompts)
-    ids = ids_of(table, layout.id, starts)
+    ids = _ids(table, layout.id, starts)
     columns = _Columns(
-        prompts, answers, calls, labels_of(table, layout.labels), _settings(table, layout, answers)
+        prompts, answers, calls, _labels(table, layout.labels), _settings(table, layout, answers)
     )
     rows.clear()
     cases = list(_cases(columns, ids, starts, verbatim=adk))
     return dataset_of(name, cases, table.remarks, strict_calls=adk)
 
 
-def _described(table: Table, layout: Layout) -> list[str]:
+def _layout_remarks(table: Table, layout: Layout) -> list[str]:
     prompt = [column for part in layout.prompt for column in columns_in(part)]
     uses = {
         "Prompt": prompt,
@@ -83,7 +94,7 @@ def _described(table: Table, layout: Layout) -> list[str]:
     remarks = [" ".join(f"{use}: {quoted(columns)}." for use, columns in uses.items() if columns)]
     if not layout.answer and not layout.calls:
         remarks.append("There are no reference answers, so nothing is scored as right or wrong.")
-    return remarks + running_text(table, layout.labels, prompt)
+    return remarks + _hidden_text_remarks(table, layout.labels, prompt)
 
 
 def _check_references(
@@ -167,6 +178,136 @@ def _cases(columns: _Columns, ids: list[str], starts: list[int], verbatim: bool)
     every_field = set(Case.model_fields)
     for id, start, end in zip(ids, starts, [*starts[1:], len(columns.prompts)], strict=True):
         case = _case(columns, id, start, end, verbatim)
-        # Its own set of field names is a third of a case's memory, and a frozen record never changes it.
+        # Pydantic's set of field names is a third of a case's memory. Cases are frozen, so they can share one.
         object.__setattr__(case, "__pydantic_fields_set__", every_field)
         yield case
+
+
+def _prompts(table: Table, parts: Sequence[Template]) -> list[str]:
+    columns = [_prompt_texts(table, filled_in(part, table)) for part in parts]
+    names = [column for part in parts for column in columns_in(part)]
+    # An instruction is a whole task, but a passage needs its question.
+    needed = columns[-1:] if not any("instruction" in name.lower() for name in names[:-1]) else columns
+    for row, texts in zip(table.rows, zip(*needed, strict=True), strict=True):
+        if not any(texts):
+            raise table.fault(
+                row, f"the prompt ({quoted(names[-1:])}) is empty. Fill it in, or remove the row."
+            )
+    if len(columns) == 1:
+        return columns[0]
+    return [_join_prompt_parts(texts) for texts in zip(*columns, strict=True)]
+
+
+def _join_prompt_parts(texts: Sequence[str]) -> str:
+    prompt = ""
+    for text in filter(None, texts):
+        # A problem is often split in mid-sentence: "If he had 4 at the start" + "How much is left?"
+        flows = "\n" not in prompt + text and len(prompt) < 600 and text.endswith("?")
+        prompt = f"{prompt}{' ' if flows else chr(10) * 2}{text}" if prompt else text
+    return prompt
+
+
+def _prompt_texts(table: Table, values: list[Any]) -> list[str]:
+    if list in set(map(type, values)):
+        pairs = zip(values, table.rows, strict=True)
+        values = [_from_messages(one, table, row) if isinstance(one, list) else one for one, row in pairs]
+    texts = cell_texts(values)
+    for text, row in zip(texts, table.rows, strict=True):
+        if text[:1] == "#" and text in SPREADSHEET_ERRORS:
+            raise table.fault(
+                row,
+                f"the prompt is the spreadsheet error {text}. Fix the formula, or type ' before the text.",
+            )
+    return [unicodedata.normalize("NFC", text) for text in texts]
+
+
+def _from_messages(messages: list[Any], table: Table, row: Row) -> str:
+    texts = []
+    for message in messages:
+        content = message.get("content") if isinstance(message, dict) else message
+        if not isinstance(content, str):
+            raise table.fault(row, "the prompt is a list, and not all of it is text. Write it as text.")
+        if isinstance(message, dict) and message.get("role") not in ("system", "developer", "user", "human"):
+            raise table.fault(
+                row,
+                "the prompt holds messages that are not the user's, which could give the answer away. "
+                "Write it as text, or as 'turns', each with a prompt and an answer.",
+            )
+        texts.append(content.strip())
+    return "\n\n".join(texts)
+
+
+def _ids(table: Table, column: str | None, starts: Sequence[int]) -> list[str]:
+    """The ids of the cases that begin at the rows `starts`. Without a column of ids, the cases are numbered."""
+    if column is None:
+        return [str(number) for number in range(1, len(starts) + 1)]
+    texts = table.texts(column)
+    if all(re.fullmatch(r"\d+\.0", text) for text in texts if text):
+        texts = [text.removesuffix(".0") for text in texts]  # pandas writes 1 as 1.0 if any id is missing
+    if missing := [index for index in starts if not texts[index]]:
+        table.remarks.append(f"Without an id, and so named by their place: {table.places(missing)}.")
+    first: dict[str, int] = {}
+    for index in starts:
+        id = texts[index] or f"{table.unit}-{table.rows[index].number}"
+        if first.setdefault(id, index) != index:
+            raise table.fault(
+                table.rows[index],
+                f"the id '{one_line(id, 40)}' is already used in {table.places([first[id]])}. "
+                f"Give each case its own, or rename the column '{column}' to make it a label.",
+            )
+    return list(first)
+
+
+def _labels(table: Table, columns: Sequence[str]) -> dict[str, list[str]]:
+    """A value for each row, by the label's name. Names are in lower case, so that two files share them."""
+    short = [re.sub(r"^(?:metadata|meta|labels)\.", "", column.strip().lower()) for column in columns]
+    times = Counter(short)
+    labels = {}
+    for column, name in zip(columns, short, strict=True):
+        texts = table.texts(column)
+        if any(texts):
+            labels[name if times[name] == 1 else column] = _unify_spellings(table, column, texts)
+    return labels
+
+
+def _unify_spellings(table: Table, column: str, texts: list[str]) -> list[str]:
+    """Keeps the commonest spelling of each value, so that `Hard`, `hard` and `hard.` are one group."""
+    counts = Counter(texts)
+    spellings: dict[str, str] = {}
+    kept = {}
+    for text, _ in counts.most_common():
+        kept[text] = unicodedata.normalize("NFC", text)
+        if len(counts) <= _MAX_CATEGORIES and 2 < len(text) < 40:
+            key = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+            if spellings.setdefault(key, kept[text]) != kept[text]:
+                table.remarks.append(f"In '{column}', '{text}' is counted as '{spellings[key]}'.")
+            kept[text] = spellings[key]
+    return [kept[text] for text in texts]
+
+
+def _hidden_text_remarks(table: Table, columns: Sequence[str], prompt: Sequence[str]) -> list[str]:
+    """A remark on labels that read like a part of the task, which the agent would then never see."""
+    prose = []
+    for column in itertools.filterfalse(_COMMENTARY.search, columns):
+        texts = [text for row in table.rows[:200] if (text := cell_text(row.cells.get(column)))]
+        sentences = sum(len(re.findall(r"[^\W\d]{2,}", text[:200])) > 4 or "。" in text for text in texts)
+        if sentences * 2 > len(texts):
+            prose.append(column)
+    if not prose:
+        return []
+    template = " ".join(f"{{{column}}}" for column in (prose[0], *prompt))
+    return [
+        f"The agent does not see the text in {quoted(prose)}. If it is part of the task, "
+        f"say so: --prompt-field '{template}'."
+    ]
+
+
+def question(prompt: str, expected: str | None) -> Dataset:
+    """A dataset of one typed question, always with the calculator. Its answer is read like one in a file."""
+    if not prompt.strip():
+        raise UserError("The question is empty. Type one.")
+    case = Case(id="1", prompt=prompt.strip(), answer_type="text", instructions=OPEN_INSTRUCTIONS)
+    if expected and expected.strip():
+        table = Table("The question", ["prompt", "answer"], [Row(1, {"prompt": prompt, "answer": expected})])
+        (case,) = to_dataset("question", table, Selection()).cases
+    return Dataset(name="question", cases=[case.model_copy(update={"environment": {"calculator": {}}})])

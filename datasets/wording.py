@@ -20,14 +20,14 @@ _EITHER_OR = {
 
 
 def instructions_for(expected: str, kind: AnswerType) -> str:
-    """Nothing for an essay, which a demand for a short last line would spoil."""
+    """The instruction on how to answer. Free text gets none, since a short last line would spoil it."""
     if not expected or (kind == "text" and is_free_text(expected)):
         return ""
     return _EITHER_OR.get(expected.lower(), INSTRUCTIONS[kind])
 
 
 def instructions_for_all(turns: Sequence[Turn]) -> str:
-    """A case has one set of instructions, which every turn repeats."""
+    """One instruction that fits all the turns of a case, since every turn repeats it."""
     wanted = {instructions_for(turn.expected, turn.answer_type) for turn in turns if turn.expected}
     if "" in wanted:
         return ""
@@ -35,7 +35,7 @@ def instructions_for_all(turns: Sequence[Turn]) -> str:
 
 
 def without_answer_form(instructions: str) -> str:
-    """What a case's instructions say beyond the last line that they ask for."""
+    """A case's instructions without the sentence that asks for an ANSWER: line."""
     for form in (*INSTRUCTIONS.values(), *_EITHER_OR.values(), OPEN_INSTRUCTIONS):
         instructions = instructions.removesuffix(form)
     return instructions.strip()

@@ -1,16 +1,22 @@
-"""A small model run on this machine, with no server and no key."""
+"""A small model run on this machine, in a child process, with no server and no key."""
 
 import asyncio
+import contextlib
 import importlib.util
 import json
+import sys
+import time
 from pathlib import Path
+from typing import Any
 
 from bakeoff.core.errors import ProviderError, UserError
-from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.core.model import ModelSpec, Request, Sampling
 from bakeoff.core.retry import Transient
+from bakeoff.core.text import encodable, one_line
 from bakeoff.providers import weights
-from bakeoff.providers.embedded_client import EmbeddedClient, Worker
+from bakeoff.providers.failures import classify
 from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, whole_number
+from bakeoff.providers.reply_builder import ReplyBuilder
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # On a CPU this is about a minute of output, and small models that get this far are looping.
@@ -113,3 +119,102 @@ def _require_chat_template(ref: str, folder: Path) -> None:
             f"{ref} has no chat template, so it cannot chat. Choose an instruction-tuned model, "
             f"such as embedded:{DEFAULT_MODEL}."
         )
+
+
+class Worker:
+    """The child process that runs a model. There is one at a time, so that only one model is in memory."""
+
+    def __init__(self) -> None:
+        self.busy = asyncio.Lock()
+        self._process: asyncio.subprocess.Process | None = None
+        self._folder: Path | None = None
+
+    async def load(self, folder: Path) -> None:
+        if self._process and self._process.returncode is None and self._folder == folder:
+            return
+        await self.stop()
+        self._process = await asyncio.create_subprocess_exec(
+            # -P keeps files in the working folder from standing in for modules.
+            *(sys.executable, "-P", "-m", "bakeoff.providers.embedded_worker", str(folder)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            # Ctrl-C is for the parent, which then ends the child.
+            start_new_session=True,
+        )
+        if error := (await self.receive()).get("error"):
+            await self.stop()
+            raise ProviderError(f"The model cannot be loaded: {_first_line(error)}.")
+        self._folder = folder
+
+    def submit(self, job: dict[str, Any]) -> None:
+        assert self._process and self._process.stdin
+        self._process.stdin.write(json.dumps(job).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any]:
+        assert self._process and self._process.stdout
+        line = await self._process.stdout.readline()
+        if not line.endswith(b"\n"):
+            raise Transient("The embedded model's process ended, perhaps because memory ran out.")
+        frame: dict[str, Any] = json.loads(line)
+        return frame
+
+    async def stop(self) -> None:
+        self._folder = None
+        if process := self._process:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            # Keep the process until it has exited, so that the next call can finish a cancelled stop.
+            await process.communicate()
+            self._process = None
+
+
+class EmbeddedClient:
+    def __init__(self, worker: Worker, folder: Path, sampling: Sampling) -> None:
+        self._worker, self._folder, self._sampling = worker, folder, sampling
+
+    async def send(self, request: Request, builder: ReplyBuilder) -> None:
+        async with self._worker.busy:
+            frame: dict[str, Any] = {}
+            try:
+                await self._worker.load(self._folder)
+                self._worker.submit(self._job(request))
+                while builder.finish is None:
+                    _read_frame(builder, frame := await self._worker.receive())
+            finally:
+                # mistralrs cannot be interrupted, and loading again is quicker than waiting for it.
+                if builder.finish is None and "error" not in frame:
+                    await self._worker.stop()
+
+    def _job(self, request: Request) -> dict[str, Any]:
+        job = self._sampling.model_dump(exclude_none=True, exclude={"context"})
+        job["seed"] = request.seed or 0
+        job["messages"] = [{"role": each.role, "content": encodable(each.text)} for each in request.messages]
+        if request.stop:
+            job["stop_seqs"] = request.stop
+        if request.json_schema:
+            job |= {"grammar_type": "json_schema", "grammar": json.dumps(request.json_schema)}
+        return job
+
+
+def _read_frame(builder: ReplyBuilder, frame: dict[str, Any]) -> None:
+    if error := frame.get("error"):
+        raise classify(f"The embedded model reported: {_first_line(error)}.", status=400)
+    if frame.get("ready"):
+        builder.server_wait = time.monotonic() - builder.started
+        return
+    if frame["thinking"]:
+        builder.write("thinking", frame["thinking"])
+    if frame["text"]:
+        builder.write("text", frame["text"])
+    builder.flush()
+    if frame["finish"] in ("error", "canceled"):
+        raise Transient("The embedded model broke off its reply.")
+    if frame["finish"]:
+        builder.finish = "length" if frame["finish"] == "length" else "stop"
+        builder.count(frame["tokens_in"], frame["tokens_out"])
+
+
+def _first_line(error: str) -> str:
+    """Drops the Rust backtrace that mistralrs appends to its message."""
+    return one_line(error.strip().partition("\n")[0], 300).rstrip(".?")

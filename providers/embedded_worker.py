@@ -28,7 +28,7 @@ def frames(runner: Any, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def skip_draws(runner: Any, seed: int) -> None:
-    """On a CPU the engine takes no seed, and every process draws the same random numbers.
+    """Advances the random numbers: on a CPU mistralrs takes no seed, and every process draws the same ones.
 
     Skipping some keeps the repeats that a resumed run adds from being copies of the first.
     """
@@ -37,7 +37,7 @@ def skip_draws(runner: Any, seed: int) -> None:
 
 
 def main(folder: str) -> None:
-    # The engine's log goes where errors go, which leaves the real output to the frames.
+    # Send mistralrs's log to standard error, so that standard output holds only frames.
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
 

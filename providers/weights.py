@@ -20,7 +20,7 @@ _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 async def locate(name: str, progress: Progress) -> tuple[str, Path]:
-    """The name that finds the model again from any working folder, and its files."""
+    """The model's name in a form that works from any folder, and the folder that holds its files."""
     path = Path(name).expanduser()
     if path.is_dir():
         if not _complete(path):
@@ -34,7 +34,7 @@ async def locate(name: str, progress: Progress) -> tuple[str, Path]:
 
 
 def cached(hub_id: str) -> Path | None:
-    """Makes no request."""
+    """The model's folder in the Hugging Face cache, if it is complete. Makes no network request."""
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(hub_id, "config.json")
@@ -46,7 +46,7 @@ def size(folder: Path) -> int:
 
 
 def digest(folder: Path) -> str:
-    """Of samples from all through the weights, because hashing gigabytes would delay every start."""
+    """Hashes samples from throughout the weights, because hashing gigabytes would delay every start."""
     total = hashlib.sha256()
     for file in sorted(folder.glob("*.safetensors")):
         length = file.stat().st_size
@@ -58,7 +58,7 @@ def digest(folder: Path) -> str:
 
 
 def _complete(folder: Path) -> bool:
-    """A download that was interrupted leaves some of the files."""
+    """Whether all the files are there. An interrupted download leaves only some."""
     needed = {"config.json", "tokenizer.json", "tokenizer_config.json"}
     index = folder / "model.safetensors.index.json"
     try:

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV and TSV, and detects the delimiter."""
 
 import csv
 import re
@@ -32,7 +32,7 @@ def read_delimited(text: str, source: str, known: Known) -> Grid:
     try:
         rows.extend(_rows(text, delimiter, strict=True))
     except csv.Error:
-        rows = _despite_quotes(text, delimiter, f"{source}, row {len(rows) + 1}", remarks)
+        rows = _rows_with_bad_quotes(text, delimiter, f"{source}, row {len(rows) + 1}", remarks)
     else:
         if delimiter == "\t" and _quotes_swallow_rows(text, rows):
             rows = _unquoted(text, remarks)
@@ -45,7 +45,7 @@ def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, Sequen
     return enumerate(islice(reader, ROW_LIMIT + 1), 1)
 
 
-def _despite_quotes(text: str, delimiter: str, where: str, remarks: list[str]) -> Rows:
+def _rows_with_bad_quotes(text: str, delimiter: str, where: str, remarks: list[str]) -> Rows:
     # Aligning columns by hand leaves spaces after closing quotes.
     sign = re.escape(delimiter)
     trimmed = re.sub(rf'((?:^|{sign}) *+"(?:[^"]|"")*+") *+(?={sign}|$)', r"\1", text, flags=re.MULTILINE)
@@ -68,14 +68,14 @@ def _quotes_swallow_rows(text: str, rows: Rows) -> bool:
 
 
 def _unquoted(text: str, remarks: list[str]) -> Rows:
-    """Many programs write TSV without any quoting, so a cell may well begin with a quotation."""
+    """Splits at tabs only. Many programs write TSV without quoting, so a cell may begin with a quotation mark."""
     remarks.append("Quotation marks are read as part of the text.")
     lines = islice(lines_of(text), ROW_LIMIT + 1)
     return [(number, line.rstrip("\n").split("\t")) for number, line in enumerate(lines, 1)]
 
 
 def _fit(text: str, delimiter: str, known: Known) -> tuple[int, bool, float]:
-    """How many column names it finds, whether it splits the rows, and how evenly."""
+    """Ranks a delimiter by how many column names it finds, whether it splits the rows, and how evenly."""
     rows = [cells for _, cells in islice(_rows(text, delimiter, strict=False), 200) if any(cells)]
     if not rows:
         return 0, False, 0

@@ -9,7 +9,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
 from bakeoff.datasets.files.table import Grid, Known, Row, Table, cell_text, check_size, places
 
-_SEARCHED = 50
+_HEADER_SEARCH_ROWS = 50
 _NUMBER = re.compile(r"[-+−$€£]?\d[\d.,/ ]*%?")
 _RULE = re.compile(r":?[-=]+:?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -19,7 +19,7 @@ Numbered = Sequence[tuple[int, Sequence[Any]]]
 
 def find_header(rows: Sequence[Sequence[Any]], known: Known) -> int | None:
     """The index of the row with the most known column names."""
-    filled = [_filled(cells[:1000]) for cells in rows[:_SEARCHED]]
+    filled = [_filled(cells[:1000]) for cells in rows[:_HEADER_SEARCH_ROWS]]
     names = [len(set(filter(known, texts))) for texts in filled]
     if max(names, default=0) > 1:
         return names.index(max(names))
@@ -35,7 +35,7 @@ def to_table(grid: Grid, known: Known, headerless: bool = False) -> Table:
     rows = [row for row in grid.rows if any(map(cell_text, row[1]))]
     if not rows:
         raise UserError(f"{grid.source} is empty.")
-    head = [cells for _, cells in rows[:_SEARCHED]]
+    head = [cells for _, cells in rows[:_HEADER_SEARCH_ROWS]]
     check_size(grid.source, len(rows), columns=max(map(len, head)))
     top = find_header(head, known)
     table = Table(grid.source, [], [], remarks=list(grid.remarks), delimiter=grid.delimiter)
@@ -52,8 +52,8 @@ def to_table(grid: Grid, known: Known, headerless: bool = False) -> Table:
         titles = places("row", [number for number, _ in rows[:top]])
         table.remarks.append(f"Passed over as titles: {titles} ('{one_line(_filled(head[0])[0], 40)}').")
     check_size(grid.source, len(rows), len(rows) * len(header))
-    table.columns = _named_once(header, f"{grid.source}, row {rows[top][0]}")
-    _fill(table, _without_trimmings(table, rows[top if table.headerless else top + 1 :], header), header)
+    table.columns = _unique_columns(header, f"{grid.source}, row {rows[top][0]}")
+    _add_rows(table, _data_rows(table, rows[top if table.headerless else top + 1 :], header), header)
     table.columns = [
         column
         for column, name in zip(table.columns, header, strict=True)
@@ -67,7 +67,7 @@ def _filled(cells: Sequence[Any]) -> list[str]:
 
 
 def _first_full(filled: list[list[str]]) -> int | None:
-    """The first row that is no title, since it has several cells."""
+    """The index of the first row with several cells, which therefore is not a title."""
     return next((index for index, texts in enumerate(filled) if len(texts) > 1), None)
 
 
@@ -90,7 +90,7 @@ def _is_data(first: Sequence[Any], rest: Sequence[Sequence[Any]]) -> bool:
     return any(_is_question(text) or len(text.split()) > 5 for text in texts)
 
 
-def _named_once(header: list[str], where: str) -> list[str]:
+def _unique_columns(header: list[str], where: str) -> list[str]:
     columns = [name or f"column {place}" for place, name in enumerate(header, 1)]
     name, times = Counter(columns).most_common(1)[0]
     if times > 1:
@@ -98,8 +98,8 @@ def _named_once(header: list[str], where: str) -> list[str]:
     return columns
 
 
-def _without_trimmings(table: Table, body: Numbered, header: list[str]) -> Numbered:
-    """Takes out the rows that are no data, and says which."""
+def _data_rows(table: Table, body: Numbered, header: list[str]) -> Numbered:
+    """Drops ruled lines, totals, comments and repeated headers, and adds a remark on each kind."""
     passed: dict[str, list[int]] = defaultdict(list)
     if body and all(map(_RULE.fullmatch, _filled(body[0][1]))):
         passed["a ruled line"].append(body[0][0])
@@ -122,7 +122,7 @@ def _without_trimmings(table: Table, body: Numbered, header: list[str]) -> Numbe
     return [row for row in body if row[0] not in left_out]
 
 
-def _fill(table: Table, body: Numbered, header: list[str]) -> None:
+def _add_rows(table: Table, body: Numbered, header: list[str]) -> None:
     columns = table.columns
     width = max(place for place, name in enumerate(header, 1) if name)
     # A comma too many shifts a row's cells, and shows even where the last one is empty.

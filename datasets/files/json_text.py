@@ -10,7 +10,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.datasets.files.table import Document, check_size, places
 
 DEPTH_LIMIT = 200
-"""The parser's own."""
+"""jiter's limit on nesting, which the YAML reader applies too."""
 
 _START = re.compile(r"""(?:\s*+(?:#|//).*\n)*+\s*+(?:\{\s*+["'}/]|\[\s*+(?:[\[{"/]|\]\s*+$))""")
 _RECORD_LINES = re.compile(r"\s*+\{.+\n\{.+\}$", re.MULTILINE)
@@ -26,15 +26,15 @@ def looks_like_json(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def parse_json(text: str, source: str, first_line: int = 1, *, mended: bool = False) -> Any:
+def parse_json(text: str, source: str, first_line: int = 1, *, cleaned: bool = False) -> Any:
     """One JSON value. A repeated key is refused, because either of its values could be the one meant."""
     try:
         return jiter.from_json(text.encode(), cache_mode="keys", catch_duplicate_keys=True)
     except ValueError as error:
         # Files edited by hand have comments and trailing commas. Blanks in their place keep the positions.
         strict = _HANDWRITTEN.sub(lambda match: match[1] or " " * len(match[0]), text)
-        if strict != text and not mended:
-            return parse_json(strict, source, first_line, mended=True)
+        if strict != text and not cleaned:
+            return parse_json(strict, source, first_line, cleaned=True)
         found = _PLACE.fullmatch(str(error))
         cause, line, column = found.groups() if found else (str(error), "1", "1")
         where = f"{source}, line {first_line + int(line) - 1}"
@@ -61,7 +61,7 @@ def read_json(text: str, source: str) -> Document:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """With their ends, one at a time. `str.splitlines` would also split at U+2028 inside a value."""
+    """Yields lines with their line ends. `str.splitlines` would also split at U+2028 inside a value."""
     start = 0
     while end := text.find("\n", start) + 1:
         yield text[start:end]

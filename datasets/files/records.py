@@ -33,7 +33,7 @@ def to_table(document: Document, known: Known, headerless: bool = False) -> Tabl
 
 
 def table_of(source: str, records: Iterable[tuple[int, Any]], unit: str, remarks: list[str]) -> Table:
-    """The members of a nested object become columns such as `metadata.level`."""
+    """Makes a table of numbered records. Nested members become columns such as `metadata.level`."""
     table = Table(source, [], [], unit, remarks)
     columns: dict[str, Any] = {}
     empty = []
@@ -66,7 +66,7 @@ def _flat(record: Mapping[str, Any], prefix: str) -> dict[str, Any]:
 
 
 def _merge_spellings(table: Table) -> None:
-    """Records that are typed or joined by hand spell one key as `Answer`, `answer` and `answer `."""
+    """Merges columns such as `Answer`, `answer` and `answer `, which records typed by hand often have."""
     first: dict[str, str] = {}
     for column in list(table.columns):
         kept = first.setdefault(column.strip().casefold(), column)

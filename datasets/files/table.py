@@ -9,21 +9,24 @@ from typing import Any, NamedTuple
 from bakeoff.core.errors import UserError
 
 Known = Callable[[str], bool]
-"""Whether a cell is a column name that the caller expects. It finds the header below any titles."""
+"""Whether a cell is a column name that the caller expects. It is used to find the header below any title rows."""
 
 ROW_LIMIT = 1_000_000
 COLUMN_LIMIT = 20_000
 CELL_LIMIT = 20_000_000
 
+SPREADSHEET_ERRORS = frozenset(
+    ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
+)
 _PADDING = " \t\n\r\xa0\u2007\u202f\u3000\u200b\ufeff"
 
 
 class Row(NamedTuple):
     number: int
-    """Where the user finds it in the file, counted from 1."""
+    """The number of the row, line or item in the file, counted from 1."""
     cells: dict[str, Any]
     part: str = ""
-    """For one of several rows that come from one record, such as `, turn 2`."""
+    """Added to the number in messages where one record gives several rows, such as `, turn 2`."""
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     delimiter: str | None = None
     headerless: bool = False
-    """The columns are then named 1, 2, ..."""
+    """Without a header row, the columns are named 1, 2, ..."""
 
     def fault(self, row: Row, cause: str) -> UserError:
         return UserError(f"{self.source}, {self.unit} {row.number}{row.part}: {cause}")
@@ -77,7 +80,7 @@ class Document:
 
 
 def check_size(source: str, rows: int, cells: int = 0, columns: int = 0) -> None:
-    """A file well within the size limit can still hold more rows than the memory."""
+    """Refuses too large a table: a file well within the size limit can have more rows than fit in memory."""
     if rows > ROW_LIMIT:
         raise UserError(f"{source} has more than {ROW_LIMIT:,} rows. Split it.")
     if columns > COLUMN_LIMIT:
@@ -111,7 +114,7 @@ def cell_texts(values: Sequence[Any]) -> list[str]:
 
 
 def places(unit: str, numbers: Sequence[int]) -> str:
-    """Such as `row 4`, or `rows 4, 9, 11 and 20 more`."""
+    """Lists positions for a message, as in `row 4` or `rows 4, 9, 11 and 20 more`."""
     more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
     return f"{unit}{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:3]))}{more}"
 

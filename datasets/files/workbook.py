@@ -31,7 +31,7 @@ def read_workbook(data: bytes, source: str, known: Known, sheet: str | None) -> 
             _check(archive, source)
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             chosen = _choose(book.worksheets, source, known, sheet)
-            # Only the slow and unbounded full reader tells of merged, hidden and formula cells.
+            # openpyxl's read-only mode omits merged, hidden and formula cells, so the XML is searched for them.
             markup = archive.read(chosen._worksheet_path)
             grid = Grid(source, _rows(chosen, source), [f"Format: xlsx, sheet '{chosen.title}'."])
             _refuse_uncomputed(markup, source)
@@ -115,7 +115,7 @@ def _refuse_uncomputed(markup: bytes, source: str) -> None:
 
 
 def _fill_merged(markup: bytes, grid: Grid) -> None:
-    """A cell that is merged downwards belongs to every row that it spans."""
+    """Copies a cell that is merged downwards into every row that it spans."""
     rows = {number: list(cells) for number, cells in grid.rows}
     last = max(rows, default=0)
     filled = []

@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 
 def read_yaml(text: str, source: str) -> Document:
     # Values are built from the parser's events because the loaders recurse in C without a limit,
-    # and keep the last of two equal keys without a word.
+    # and keep the last of two equal keys without a warning.
     events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     builder = _Builder(events, text.split("\n"), source)
     values, lines = [], []
@@ -47,7 +47,7 @@ class _Builder:
         self.lines = lines
         self.source = source
         self.anchors: dict[str, tuple[Any, int, int]] = {}
-        """The value, its size and its height."""
+        """Each anchor's value, size in characters and depth of nesting."""
         self.size = 0
         self.aliased = 0
         self.deepest = 0

@@ -14,7 +14,7 @@ SIZE = 900
 
 
 def wordproblems(selection: Selection) -> Dataset:
-    """Difficulties and templates take turns, so that the first 36 cases are all of different kinds."""
+    """Difficulties and templates alternate, so that the first 36 cases are all of different kinds."""
     kinds = [
         (
             difficulty,
@@ -33,7 +33,7 @@ def wordproblems(selection: Selection) -> Dataset:
 
 
 def _distinct(template: Template, rng: SeededRandom) -> Iterator[Problem]:
-    """Other names around the same numbers would be the same problem."""
+    """Yields problems with different numbers, since other names alone would not make a new problem."""
     seen = set()
     while True:
         problem = template(rng)

@@ -16,7 +16,7 @@ class Problem(NamedTuple):
 
 class SeededRandom(seeded_random.SeededRandom):
     def price(self, low: int, high: int) -> Fraction:
-        """Between two amounts of cents, in steps of five."""
+        """A random price between two amounts of cents, in steps of five."""
         return Fraction(self.number(low, high, 5), 100)
 
 
@@ -24,7 +24,7 @@ Template = Callable[[SeededRandom], Problem]
 
 
 def written(amount: int | Fraction) -> str:
-    """`12` or `12.50`."""
+    """Formats an amount as `12` or `12.50`."""
     whole, cents = divmod(amount * 100, 100)
     if cents != int(cents):
         raise ValueError(f"{amount} is no whole number of cents")

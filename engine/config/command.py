@@ -1,4 +1,4 @@
-"""An experiment written down again, as a command or as an experiment file."""
+"""Writes an experiment back as a command or as an experiment file."""
 
 import shlex
 from typing import Any
@@ -15,12 +15,12 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
 
 
 def needs_file(experiment: Experiment) -> bool:
-    """Whether it has settings that no flag can express."""
+    """Whether the experiment has settings that no flag can express."""
     return not _settings(experiment).keys() <= _FLAGGED
 
 
 def command_for(experiment: Experiment) -> str:
-    """Where flags cannot say it all, the command names a file that is to hold `experiment_toml`."""
+    """The command that runs the experiment. If flags are not enough, it names a file for `experiment_toml`."""
     if needs_file(experiment):
         return f"bakeoff run --config {FILE_NAME}"
     settings, words = _settings(experiment), ["bakeoff", "run"]
@@ -48,13 +48,13 @@ def experiment_toml(experiment: Experiment) -> str:
 
     settings = _settings(experiment)
     for variant, written in zip(experiment.contenders, settings.get("contenders", ()), strict=True):
-        if variant.limits:  # one that is left out would be the experiment's, not the default
+        if variant.limits:  # an omitted limit would take the experiment's value, not the default
             written["limits"] = variant.limits.model_dump()
     return tomli_w.dumps(_without_nulls(settings))
 
 
 def _without_nulls(value: Any) -> Any:
-    """TOML has none. An option that is left out keeps its default."""
+    """Drops None values, which TOML cannot express. An omitted option keeps its default."""
     if isinstance(value, dict):
         return {key: _without_nulls(each) for key, each in value.items() if each is not None}
     if isinstance(value, list):

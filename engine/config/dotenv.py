@@ -8,11 +8,11 @@ from pathlib import Path
 from bakeoff.core.errors import UserError
 
 SIZE_LIMIT = 1_000_000
-_OURS = re.compile(r"^[^#=]*\b(BAKEOFF|OPENAI|OLLAMA|ANTHROPIC)_\w+", re.M)
+_OWN_VARIABLE = re.compile(r"^[^#=]*\b(BAKEOFF|OPENAI|OLLAMA|ANTHROPIC)_\w+", re.M)
 
 
 def load_dotenv(path: Path = Path(".env")) -> None:
-    """Adds its variables to the environment. One that is set already stays as it is."""
+    """Adds the file's variables to the environment, except those that are already set."""
     if not path.is_file():
         return
     from dotenv import dotenv_values
@@ -20,21 +20,21 @@ def load_dotenv(path: Path = Path(".env")) -> None:
 
     from bakeoff.core.decoding import read_text
 
-    # Pasting from a web page or a chat brings these along, and no key or address holds them.
+    # Text pasted from a web page or a chat can carry invisible characters, which no key or address holds.
     text = re.sub("[\u200b\ufeff]", "", read_text(path, SIZE_LIMIT)).replace("\xa0", " ")
     text = re.sub(r"(?m)=[ \t]*[“‘](.*)[”’][ \t]*$", r"='\1'", text)
     text = re.sub(r"(?mi)^[ \t]*(?:set[ \t]+|\$env:)(?=\w+[ \t]*=)", "", text)
-    sound = []
+    valid = []
     for binding in parse_stream(io.StringIO(text)):
         written = binding.original.string
         if not binding.error and (binding.key is None or binding.value is not None):
-            sound.append(written)
+            valid.append(written)
         # The file may be another program's too. The line is not quoted, because it may hold a key.
-        elif _OURS.search(written):
+        elif _OWN_VARIABLE.search(written):
             line = binding.original.line + written[: -len(written.lstrip())].count("\n")
             raise UserError(
                 f"{path}, line {line} cannot be read. Write it as NAME=value, and close any quotes."
             )
-    for name, value in dotenv_values(stream=io.StringIO("".join(sound))).items():
+    for name, value in dotenv_values(stream=io.StringIO("".join(valid))).items():
         if value and "=" not in name and "\0" not in name + value:
-            os.environ.setdefault(name.upper() if _OURS.match(name.upper()) else name, value)
+            os.environ.setdefault(name.upper() if _OWN_VARIABLE.match(name.upper()) else name, value)

@@ -14,11 +14,11 @@ from bakeoff.core.registry import with_path
 SIZE_LIMIT = 10_000_000
 _LISTS = ("agents", "models", "datasets", "tools", "scorers", "trace")
 # Within these the keys are the user's own names, and stay as they are.
-_NAMED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles", "criteria")
+_USER_KEYED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles", "criteria")
 
 
 def read_experiment_file(path: Path) -> dict[str, Any]:
-    """Paths in it start at its folder, and come back starting at the current one."""
+    """The file's settings. Its paths are relative to its folder, and are returned relative to the current one."""
     text = read_text(path, SIZE_LIMIT)
     try:
         settings: dict[str, Any] = _with_underscores(tomllib.loads(text))
@@ -30,10 +30,10 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
         if isinstance(settings.get(name), str):
             settings[name] = [settings[name]]
         if name not in ("models", "trace") and isinstance(settings.get(name), list):
-            settings[name] = [_moved(ref, path.parent) for ref in settings[name]]
+            settings[name] = [_rebased(ref, path.parent) for ref in settings[name]]
     for variant in settings["contenders"] if isinstance(settings.get("contenders"), list) else ():
         if isinstance(variant, dict) and "agent" in variant:
-            variant["agent"] = _moved(variant["agent"], path.parent)
+            variant["agent"] = _rebased(variant["agent"], path.parent)
     if isinstance(labels := settings.get("labels"), dict):
         settings["labels"] = {name: texts(values) for name, values in labels.items()}
     for name in ("expected", "tag"):
@@ -47,7 +47,7 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
 
 
 def _with_underscores(value: Any, named: bool = False) -> Any:
-    """`max-cases`, as the flag spells it, is `max_cases`."""
+    """Accepts keys as flags spell them: `max-cases` becomes `max_cases`."""
     if isinstance(value, list):
         return [_with_underscores(each) for each in value]
     if not isinstance(value, dict) or named:
@@ -56,7 +56,7 @@ def _with_underscores(value: Any, named: bool = False) -> Any:
     for key, each in value.items():
         if (name := key.replace("-", "_")) in table:
             raise tomllib.TOMLDecodeError(f"{name} is set twice")
-        table[name] = _with_underscores(each, name in _NAMED)
+        table[name] = _with_underscores(each, name in _USER_KEYED)
     return table
 
 
@@ -65,7 +65,7 @@ def texts(values: Any) -> list[str]:
     return [str(each).lower() if isinstance(each, bool) else str(each) for each in listed]
 
 
-def _moved(ref: Any, folder: Path) -> Any:
+def _rebased(ref: Any, folder: Path) -> Any:
     if not isinstance(ref, str) or Path(ref).is_absolute():
         return ref
     tool, path = with_path(ref)
@@ -75,9 +75,9 @@ def _moved(ref: Any, folder: Path) -> Any:
     if "#" in file and not (folder / file).exists():  # a workbook's sheet
         file = file.rpartition("#")[0]
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
-    moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
-    # Without its dot, the folder ./goals would be the bundled dataset of that name.
-    return f"./{moved}" if "/" in ref and not re.search(r"[./\\]", moved) else moved
+    rebased = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
+    # Without "./", a folder could be mistaken for a bundled dataset of the same name.
+    return f"./{rebased}" if "/" in ref and not re.search(r"[./\\]", rebased) else rebased
 
 
 def _advice(text: str, error: str) -> str:

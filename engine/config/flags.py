@@ -6,9 +6,9 @@ from typing import NamedTuple
 class Flag(NamedTuple):
     name: str
     field: str
-    """Its place in an Experiment, and so in an experiment file."""
+    """The field of Experiment that the flag sets, which is also its key in an experiment file."""
     kind: type
-    """`list` may be repeated. `dict` too, with values of the form NAME=VALUE."""
+    """A `list` or `dict` flag may be repeated. The values of a `dict` flag are NAME=VALUE."""
     metavar: str
     help: str
 
@@ -28,7 +28,9 @@ FLAGS = (
     Flag("expected", "expected", str, "TEXT", "The answer to --question."),
     Flag("prompt-field", "prompt_field", str, "FIELD", "A column, or a template: '{body} {question}'."),
     Flag("answer-field", "answer_field", str, "FIELD", "A column, or a template."),
-    Flag("encoding", "encoding", str, "NAME", "Of dataset files, such as windows-1252. Default: detected."),
+    Flag(
+        "encoding", "encoding", str, "NAME", "The dataset files' encoding, such as cp1252. Default: detected."
+    ),
     Flag("skip-validation", "skip_validation", bool, "", "Skip the check of the cases before the run."),
     Flag("label", "labels", dict, "NAME=VALUE", "Keep only the cases with this label."),
     Flag("max-cases", "max_cases", int, "N", "Take the first N cases."),
@@ -38,9 +40,11 @@ FLAGS = (
     Flag("scorer", "scorers", list, "SCORER", "A name or FILE.py:NAME, beside the dataset's own."),
     Flag("primary", "primary", str, "SCORE", "The score that the verdict is about."),
     Flag("judge", "judge", str, "MODEL", "The model for judged scores, as PROVIDER:NAME."),
-    Flag("judge-context", "judge_context", int, "N", "Its context size. Longer traces are condensed."),
+    Flag(
+        "judge-context", "judge_context", int, "N", "The judge's context size. Longer traces are condensed."
+    ),
     Flag("judge-temperature", "judge_temperature", float, "X", "Default: 0."),
-    Flag("judge-max-tokens", "judge_max_tokens", int, "N", "Its longest reply."),
+    Flag("judge-max-tokens", "judge_max_tokens", int, "N", "The judge's longest reply."),
     Flag("sample-rate", "sample_rate", int, "N", "Judge every Nth tool call. Default: 1."),
     Flag("embedder", "embedder", str, "MODEL", "For embeddings: PROVIDER:NAME. Default: local."),
     Flag("simulator", "simulator", str, "MODEL", "A model to play simulated people. Default: rules."),
@@ -74,7 +78,7 @@ CHANGEABLE = (
     *("trace", "trace_content"),
     *JUDGING,
 )
-"""The fields that `resume` may change. None of them makes a contender another one."""
+"""The fields that `resume` may change. None of them is part of a contender's identity."""
 
 RESCORING = (*JUDGING, "concurrency", "timeout", "retries", "max_cost")
 """The fields that `score` may change."""

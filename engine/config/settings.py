@@ -1,4 +1,4 @@
-"""An experiment from flags, then the environment, then an experiment file, then defaults."""
+"""Builds an experiment from flags, environment variables, an experiment file and defaults, in that priority."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
         if given is not None or value:
             origins[flag.field] = flag.variable if given is None else f"--{flag.name}"
             _set(settings, flag, _from_variable(flag, value) if given is None else given)
-    # Naming agents or cases anew replaces those of the file, in whichever form it gives them.
+    # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
         _choose_contenders(settings)
     if "datasets" in origins and "question" not in origins:
@@ -78,7 +78,7 @@ def labels_of(pairs: Sequence[str]) -> dict[str, list[str]]:
 
 
 def validated(settings: Mapping[str, Any], origin: typing.Callable[[str], str] = str) -> Experiment:
-    """`origin` turns the place of a setting into where the user wrote it."""
+    """Validates settings. For messages, `origin` maps a field to the flag, variable or file that set it."""
     for flag in FLAGS:
         section, _, name = flag.field.rpartition(".")
         table = settings.get(section) if section else settings
