@@ -122,7 +122,4 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
 def _detect(data: bytes) -> str | None:
     from chardet import detect
 
-    # chardet weighs only the first 16 KB that it is given, so start at the first line that is not plain ASCII.
-    plain = re.match(rb"[\t-~]*(?=\n)", data)
-    sample = data[plain.end() :] if plain else data
-    return detect(sample, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    return detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
