@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import Self
 
+from bakeoff.engine.store.caches import JudgeCalls, Replies
 from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
 from bakeoff.engine.store.imports import Imports
-from bakeoff.engine.store.judge_calls import JudgeCalls
 from bakeoff.engine.store.ratings import Ratings
-from bakeoff.engine.store.replies import Replies
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
 from bakeoff.engine.store.trials import Trials
 
 
 class Store:
-    """One connection, for the thread that opened it. Any number may be open on one file."""
+    """An open database. Only the thread that opened it may use it, but many stores may share one file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -53,13 +53,11 @@ class Connection:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise StoreError(
-                f"The folder {path.parent} cannot be made: {error.strerror}. {_ELSEWHERE}"
-            ) from error
+            raise _no_folder(path.parent, error) from error
         if os.path.isfile(path) and path.stat().st_size == 1:  # SQLite would take it for an empty file
             raise StoreError(f"The database {path} {_EXPLANATIONS['SQLITE_NOTADB']}")
         with self._explained():
-            address = path.resolve().as_uri() + ("?immutable=1" if _is_frozen(path) else "")
+            address = path.resolve().as_uri() + ("?immutable=1" if _is_immutable(path) else "")
             self._sqlite = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
         try:
             with self._explained():
@@ -76,7 +74,7 @@ class Connection:
                 f"left untouched. Upgrade bakeoff. Or: {_ELSEWHERE}"
             )
         if len(applied) < len(known):
-            if _is_frozen(self.path) or not _is_writable(self.path):
+            if _is_immutable(self.path) or not _is_writable(self.path):
                 self._migrate_a_copy()
             else:
                 # SQLite does not wait for a busy file when it switches to WAL, so processes take turns.
@@ -84,7 +82,7 @@ class Connection:
                     self._sqlite.execute("PRAGMA journal_mode = WAL")
                     self._migrate()
         self._sqlite.execute("PRAGMA foreign_keys = ON")
-        # A commit survives the death of the process. A power cut can undo the last few, never damage.
+        # A commit survives the death of the process. A power cut can undo the last few, but does no damage.
         self._sqlite.execute("PRAGMA synchronous = NORMAL")
 
     def _applied(self) -> list[str]:
@@ -125,14 +123,14 @@ class Connection:
         self._sqlite.execute("PRAGMA query_only = ON")
 
     def lock(self, name: str) -> "BaseFileLock":
-        from filelock import FileLock  # a tenth of the time that `bakeoff list` takes
+        from filelock import FileLock  # importing it would slow `bakeoff list` by a tenth
 
         real = self.path.resolve()
         folder = real.with_name(f"{real.name}-locks")
         try:
             folder.mkdir(exist_ok=True)
         except OSError as error:
-            raise StoreError(f"The folder {folder} cannot be made: {error.strerror}. {_ELSEWHERE}") from error
+            raise _no_folder(folder, error) from error
         return FileLock(folder / name)
 
     def check(self) -> None:
@@ -158,7 +156,7 @@ class Connection:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Takes the write lock at once: a deferred BEGIN fails without waiting after another writer."""
+        """Take the write lock at once, because a deferred BEGIN fails without waiting if another process wrote."""
         if self._sqlite.in_transaction:
             yield
             return
@@ -189,7 +187,18 @@ class Connection:
             yield from self._sqlite.execute(sql, _storable(values))
 
 
-def _is_frozen(path: Path) -> bool:
+class Queries:
+    """The base of the classes that each hold the SQL for one kind of record."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+
+
+def _no_folder(folder: Path, error: OSError) -> StoreError:
+    return StoreError(f"The folder {folder} cannot be made: {error.strerror}. {_ELSEWHERE}")
+
+
+def _is_immutable(path: Path) -> bool:
     """Whether to open the file as immutable. Otherwise even reading a WAL database creates files beside it."""
     return not _is_writable(path.parent) and path.is_file() and not Path(f"{path}-wal").exists()
 
@@ -204,14 +213,14 @@ def _storable(values: Sequence[object]) -> list[object]:
 
 
 def to_json(value: object) -> str:
-    """Records and plain values alike. Every field is written, so a later default changes no stored one."""
+    """JSON for a record or a plain value. Defaults are written too, so changing one alters no stored record."""
     try:
         return pydantic_core.to_json(value, inf_nan_mode="null").decode()
     except pydantic_core.PydanticSerializationError:  # a lone surrogate, which `_storable` replaces
         return json.dumps(value, default=lambda record: record.model_dump(), ensure_ascii=False)
 
 
-def marks(values: Sequence[object]) -> str:
+def placeholders(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
 
 

@@ -1,4 +1,4 @@
-"""Reading a whole run's figures at once, for comparisons and exports."""
+"""Reads a whole run's results in bulk, for comparisons and exports."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,10 +8,10 @@ from pydantic_core import from_json
 
 from bakeoff.core.events import ROOT
 from bakeoff.core.trial import Status
-from bakeoff.engine.store.connection import Connection, to_json
+from bakeoff.engine.store.connection import Queries, to_json
 
 _SCORES = "FROM scores WHERE trial IN (SELECT value FROM json_each(?)) AND name = ?"
-_ALONE = re.compile(rf'{{("{ROOT}": ?{{[^{{}}]*}})?}}')
+_SINGLE_ACTOR = re.compile(rf'{{("{ROOT}": ?{{[^{{}}]*}})?}}')
 
 
 class Columns(NamedTuple):
@@ -36,7 +36,9 @@ class CaseKey(NamedTuple):
     labels: dict[str, str]
 
 
-class Line(NamedTuple):
+class ExportRow(NamedTuple):
+    """A trial with its case, as one row of an export."""
+
     trial: int
     case: str
     prompt: str
@@ -64,12 +66,9 @@ class Line(NamedTuple):
     scores: dict[str, float | None]
 
 
-class Figures:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Figures(Queries):
     def columns(self, run: str, contender: str) -> Columns:
-        # Choosing the ids first lets SQLite read the rows in the order in which they lie, and sort none.
+        # Selecting the ids first lets SQLite read the rows in their stored order, without sorting them.
         rows = self._db.read(
             "SELECT id, case_id, status, seconds, first_token, tokens_in, tokens_out, cost_usd, scores, actors "
             "FROM trials WHERE id IN (SELECT id FROM trials WHERE run = ? AND superseded = 0 AND contender = ?) "
@@ -79,17 +78,17 @@ class Figures:
         if not rows:
             return Columns()
         *plain, scores, actors = zip(*rows, strict=True)
-        alone = all(map(_ALONE.fullmatch, actors))
+        alone = all(map(_SINGLE_ACTOR.fullmatch, actors))
         return Columns._make((*plain, _parsed(scores), () if alone else _parsed(actors)))
 
     def case_keys(self, run: str) -> list[CaseKey]:
-        """In order. Cases with the same labels share one dict."""
+        """The id, key and labels of a run's cases, in order. Cases with the same labels share one dict."""
         rows = self._db.read("SELECT id, key, labels FROM cases WHERE run = ? ORDER BY position", (run,))
         labels = {text: from_json(text) for text in {row[2] for row in rows}}
         return [CaseKey(case, key, labels[text]) for case, key, text in rows]
 
     def case_setups(self, run: str) -> dict[str, str]:
-        """By key: whatever else about a case bears on its result, as text that is only good to compare."""
+        """By case key, the other settings that affect a case's result. The text is only meant to be compared."""
         sql = (
             "SELECT key, json_extract(body, '$.instructions', '$.environment', '$.tolerance', '$.calls') "
             "FROM cases WHERE run = ?"
@@ -118,7 +117,7 @@ class Figures:
         sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
         return self._db.read(sql, (to_json(trials), name))
 
-    def lines(self, run: str) -> Iterator[Line]:
+    def lines(self, run: str) -> Iterator[ExportRow]:
         """Every trial with its case, in the order of the cases, one at a time."""
         rows = self._db.stream(
             "SELECT t.id, c.id, c.prompt, c.expected, t.contender, t.repeat, t.seed, t.status, t.answer, "
@@ -132,7 +131,7 @@ class Figures:
             "WHERE c.run = ? ORDER BY c.position, t.contender, t.repeat",
             (run,),
         )
-        return (Line._make((*row[:-2], from_json(row[-2]), from_json(row[-1]))) for row in rows)
+        return (ExportRow._make((*row[:-2], from_json(row[-2]), from_json(row[-1]))) for row in rows)
 
     def label_names(self, run: str) -> list[str]:
         sql = "SELECT DISTINCT l.key FROM cases c, json_each(c.labels) l WHERE c.run = ? ORDER BY 1"
@@ -140,6 +139,6 @@ class Figures:
 
 
 def _parsed(texts: Iterable[str]) -> list[Any]:
-    """Many JSON texts in one call, which is several times quicker than a call for each."""
+    """Parse many JSON texts in one call, which is several times faster than a call for each."""
     values: list[Any] = from_json(f"[{','.join(texts)}]")
     return values

@@ -1,10 +1,10 @@
-"""Choosing trials, and the SQL that it comes to."""
+"""Filters and sort orders for trials, and their SQL."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from bakeoff.core.trial import Status
-from bakeoff.engine.store.connection import marks
+from bakeoff.engine.store.connection import placeholders
 
 Order = Literal["id", "case", "contender", "status", "score", "seconds", "tokens", "cost"]
 
@@ -34,7 +34,7 @@ class Filter:
     model: str | None = None
     """Any part of `provider:name`."""
     dataset: str | None = None
-    """Any part of its name."""
+    """Any part of the dataset's name."""
     statuses: tuple[Status, ...] = ()
     labels: tuple[tuple[str, str], ...] = ()
     wrong: bool = False
@@ -47,12 +47,11 @@ class Filter:
         clauses, values = ["t.superseded = 0"], list[object]()
         for column, options in (("t.run", self.runs), ("t.id", self.ids), ("t.status", self.statuses)):
             if options:
-                clauses.append(f"{column} IN ({marks(options)})")
+                clauses.append(f"{column} IN ({placeholders(options)})")
                 values += options
         contenders = "(t.run, t.contender) IN (SELECT run, label FROM contenders WHERE {})"
-        words = " ".join(
-            '"' + word.replace('"', '""') + '"*' for word in self.text.replace("\0", " ").split()
-        )
+        quoted = (word.replace('"', '""') for word in self.text.replace("\0", " ").split())
+        words = " ".join(f'"{word}"*' for word in quoted)
         for clause, value in (
             ("t.id > ?", self.after or None),
             # NOT superseded is what lets SQLite use the partial index.

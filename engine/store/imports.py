@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from bakeoff.core.trial import Trial
-from bakeoff.engine.store.connection import Connection, to_json
+from bakeoff.engine.store.connection import Queries, to_json
 
 
 class Imported(NamedTuple):
@@ -13,16 +13,13 @@ class Imported(NamedTuple):
     run: str
     contender: str
     task: str | None
-    """The task's id, if the log had a dependable one."""
+    """The task id that the log states. None if it was only guessed."""
 
 
-class Imports:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Imports(Queries):
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Waits for any other import to end. Two at once would both find the same log new."""
+        """Wait for any other import to end. Two at once could both store the same log."""
         with self._db.lock("import"):
             yield
 
@@ -40,7 +37,7 @@ class Imports:
         return [Imported._make(row) for row in rows]
 
     def amend(self, trial: Trial) -> None:
-        """Store the evidence and status of a trial whose outcome came after its log."""
+        """Store the evidence and status of a trial whose outcome was given after its log was imported."""
         self._db.write(
             "UPDATE trials SET status = ?, evidence = ? WHERE id = ?",
             (trial.status, to_json(trial.evidence), trial.id),

@@ -1,25 +1,22 @@
-"""Ratings of trials, from 1 to 5. Each rater's latest stands, and none is overwritten."""
+"""Ratings of trials, from 1 to 5. All are kept, and each rater's latest counts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bakeoff.engine.store.connection import Connection, now, to_json
+from bakeoff.engine.store.connection import Queries, now, to_json
 
 
 class Rating(NamedTuple):
     trial: int
     name: str
-    """Of the score that it is about."""
+    """The name of the score that is rated."""
     rater: str
     rating: int | None
     """None withdraws the rater's earlier one."""
     comment: str = ""
 
 
-class Ratings:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Ratings(Queries):
     def add(self, ratings: Sequence[Rating]) -> None:
         self._db.write_many(
             "INSERT INTO ratings (trial, name, rater, rating, comment, created) VALUES (?, ?, ?, ?, ?, ?)",
@@ -27,7 +24,7 @@ class Ratings:
         )
 
     def of(self, trials: Sequence[int]) -> list[Rating]:
-        """Those that stand."""
+        """Each rater's latest ratings of these trials, without withdrawn ones."""
         rows = self._db.read(
             "SELECT trial, name, rater, rating, comment FROM ratings "
             "WHERE trial IN (SELECT value FROM json_each(?)) ORDER BY id",

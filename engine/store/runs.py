@@ -1,4 +1,4 @@
-"""Runs, their frozen cases, and the lease and commands by which processes share them."""
+"""Stores runs and their cases. Processes coordinate on a run through its lock and its queue of commands."""
 
 import json
 import re
@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run, RunState
-from bakeoff.engine.store.connection import Connection, StoreError, decoding, to_json
+from bakeoff.engine.store.connection import Queries, StoreError, decoding, to_json
 
 Action = Literal["pause", "continue", "stop", "skip"]
 
-_KEPT_APART = ("id", "created", "origin", "dataset", "primary", "tag", "note", "state", "reason", "cases")
+_COLUMN_FIELDS = ("id", "created", "origin", "dataset", "primary", "tag", "note", "state", "reason", "cases")
 _RUN = "SELECT id, created, origin, dataset, primary_score, tag, note, state, reason, cases, plan FROM runs"
 _CASE = "SELECT id, prompt, expected, labels, body FROM cases"
 _CRASHED = "Its process ended unexpectedly."
@@ -34,13 +34,10 @@ def check_tag(tag: str | None) -> None:
         )
 
 
-class Runs:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Runs(Queries):
     def add(self, run: Run, cases: Sequence[Case]) -> Run:
         check_tag(run.tag)
-        place = 0 if run.origin == "sample" else None  # the user's first run is r1 all the same
+        place = 0 if run.origin == "sample" else None  # so that the user's first run is still r1
         with self._db.transaction():
             number = self._db.write(
                 "INSERT INTO runs (number, created, origin, dataset, primary_score, tag, note, state, plan) "
@@ -66,12 +63,17 @@ class Runs:
             )
             self._db.write(
                 "UPDATE runs SET plan = ?, cases = ?, primary_score = ? WHERE id = ?",
-                (to_json(run.model_dump(exclude=set(_KEPT_APART))), known + len(cases), run.primary, run.id),
+                (
+                    to_json(run.model_dump(exclude=set(_COLUMN_FIELDS))),
+                    known + len(cases),
+                    run.primary,
+                    run.id,
+                ),
             )
         return self.get(run.id)
 
     def get(self, reference: str) -> Run:
-        """By id, by tag (the latest run that has it), or `last`."""
+        """Find a run by its id, by its tag (the latest run that has it), or as `last`."""
         if reference == "last":
             rows = self._db.read(f"{_RUN} WHERE origin != 'sample' ORDER BY number DESC LIMIT 1")
         else:
@@ -93,7 +95,7 @@ class Runs:
         return [_run(row) for row in rows]
 
     def going(self) -> list[str]:
-        """The ids of those that are running or paused, oldest first."""
+        """The ids of the runs that are running or paused, oldest first."""
         sql = "SELECT id FROM runs WHERE state IN ('running', 'paused') ORDER BY number"
         return [run for (run,) in self._db.read(sql)]
 
@@ -111,7 +113,7 @@ class Runs:
         return _case(rows[0])
 
     def case_rows(self, run: str) -> list[CaseRow]:
-        """In order; far quicker to read than whole cases."""
+        """The main fields of a run's cases, in order. They are much faster to read than whole cases."""
         sql = "SELECT id, key, prompt, expected, labels FROM cases WHERE run = ? ORDER BY position"
         with decoding(f"A case of run {run}"):
             return [CaseRow._make((*row[:4], json.loads(row[4]))) for row in self._db.read(sql, (run,))]
@@ -144,11 +146,11 @@ class Runs:
             self._db.write("DELETE FROM runs WHERE id = ?", (run,))
 
     @contextmanager
-    def lease(self, run: str, patience: float = 1.0) -> Iterator[None]:
-        """The right to add to a run. It is a file lock, so it ends with its process, however that ends."""
+    def lease(self, run: str, timeout: float = 1.0) -> Iterator[None]:
+        """Hold the exclusive right to add to a run. It is a file lock, so it is released even by a crash."""
         lock = self._db.lock(run)
         try:
-            lock.acquire(timeout=patience)
+            lock.acquire(timeout=timeout)
         except TimeoutError:
             raise UserError(
                 f"Run {run} is in use by another process. Wait for it, or stop it first."
@@ -158,12 +160,13 @@ class Runs:
                 f"{lock.lock_file} cannot be locked: {error.strerror}. Make it writable."
             ) from error
         try:
-            self._settle(run)
+            self._recover_from_crash(run)
             yield
         finally:
             lock.release()
 
-    def _settle(self, run: str) -> None:
+    def _recover_from_crash(self, run: str) -> None:
+        """Call it with the lease newly held: anything still marked as running was left by a dead process."""
         with self._db.transaction():
             self._db.write("DELETE FROM commands WHERE run = ?", (run,))
             self._db.write(
@@ -176,16 +179,16 @@ class Runs:
             )
 
     def reap(self) -> None:
-        """Mark as stopped the runs whose process died. Whoever watches a run calls this now and then."""
+        """Mark as stopped the runs whose process died. Call it regularly while watching a run."""
         for run in self.going():
             try:
-                with self.lease(run, patience=0):
+                with self.lease(run, timeout=0):
                     pass
             except UserError:  # still alive, or in a database that we can only read
                 continue
 
     def send(self, run: str, action: Action, trial: int | None = None) -> None:
-        """Ask whichever process holds the lease. `skip` names a running trial."""
+        """Queue a command for the process that holds the run's lease. `skip` takes a running trial."""
         self._db.write("INSERT INTO commands (run, action, trial) VALUES (?, ?, ?)", (run, action, trial))
 
     def receive(self, run: str) -> list[tuple[Action, int | None]]:
@@ -197,7 +200,7 @@ class Runs:
 
 def _run(row: Sequence[Any]) -> Run:
     with decoding(f"Run {row[0]}"):
-        return Run.model_validate({**json.loads(row[-1]), **dict(zip(_KEPT_APART, row, strict=False))})
+        return Run.model_validate({**json.loads(row[-1]), **dict(zip(_COLUMN_FIELDS, row, strict=False))})
 
 
 def _columns(case: Case) -> tuple[object, ...]:
@@ -207,6 +210,5 @@ def _columns(case: Case) -> tuple[object, ...]:
 
 def _case(row: Sequence[Any]) -> Case:
     with decoding(f"Case {row[0]}"):
-        return Case(
-            id=row[0], prompt=row[1], expected=row[2], labels=json.loads(row[3]), **json.loads(row[4])
-        )
+        labels, body = json.loads(row[3]), json.loads(row[4])
+        return Case(id=row[0], prompt=row[1], expected=row[2], labels=labels, **body)

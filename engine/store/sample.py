@@ -26,7 +26,7 @@ class Recording(Record):
 
 
 def install(store: Store, file: Path = FILE) -> Run:
-    """Add it to the store as the run `sample`, unless it is there."""
+    """Add the recording to the store as the run `sample`, unless it is already there."""
     recording = Recording.model_validate_json(gzip.decompress(file.read_bytes()))
     with store.connection.transaction():
         if not any(run.origin == "sample" for run in store.runs.all(sample=True)):
@@ -38,7 +38,7 @@ def install(store: Store, file: Path = FILE) -> Run:
 
 
 def record(store: Store, reference: str, file: Path = FILE) -> None:
-    """Pack a run as it was stored, less what tells of the machine that ran it."""
+    """Write a stored run to a sample file, without its tag, note, folder or git commit."""
     run = store.runs.get(reference)
     experiment = run.experiment.model_copy(update={"tag": None})
     private = dict.fromkeys(("tag", "folder", "git_commit", "git_dirty"))

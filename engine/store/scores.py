@@ -6,16 +6,13 @@ from typing import Any
 
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.store.connection import Connection, decoding, marks, now, to_json
+from bakeoff.engine.store.connection import Queries, decoding, now, placeholders, to_json
 
 _COLUMNS = ("name", "state", "value", "label", "scorer", "version", "judge", "reason")
 _LATEST_IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) AND NOT superseded"
 
 
-class Scores:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Scores(Queries):
     def declare(self, run: str, measures: Iterable[Measure]) -> None:
         self._db.write_many(
             "INSERT INTO measures (run, name, unit, better, summary) VALUES (?, ?, ?, ?, ?) "
@@ -31,17 +28,17 @@ class Scores:
         }
 
     def add(self, trial: int, scores: Sequence[Score]) -> None:
-        """Declare their measures first. The trial's `score` and `scores` columns follow."""
+        """Store scores, and update the trial's `score` and `scores` columns. Call `declare` first."""
         created, names = now(), [score.name for score in scores]
         outdated = [name in names[position + 1 :] for position, name in enumerate(names)]
         with self._db.transaction():
             self._db.write(
-                f"UPDATE scores SET superseded = 1 WHERE trial = ? AND name IN ({marks(names)})",
+                f"UPDATE scores SET superseded = 1 WHERE trial = ? AND name IN ({placeholders(names)})",
                 (trial, *names),
             )
             self._db.write_many(
                 f"INSERT INTO scores (trial, created, superseded, body, {', '.join(_COLUMNS)}) "
-                f"VALUES (?, ?, ?, ?, {marks(_COLUMNS)})",
+                f"VALUES (?, ?, ?, ?, {placeholders(_COLUMNS)})",
                 (
                     (trial, created, superseded, _body(score), *(getattr(score, name) for name in _COLUMNS))
                     for score, superseded in zip(scores, outdated, strict=True)
@@ -51,12 +48,9 @@ class Scores:
                 "SELECT r.id, r.primary_score, t.scores FROM trials t JOIN runs r ON r.id = t.run WHERE t.id = ?",
                 (trial,),
             )
-            categories = self._db.read(
-                "SELECT name FROM measures WHERE run = ? AND unit = 'category'", (run,)
-            )
-            latest = json.loads(earlier) | {
-                each.name: each.value for each in scores if (each.name,) not in categories
-            }
+            sql = "SELECT name FROM measures WHERE run = ? AND unit = 'category'"
+            categories = {name for (name,) in self._db.read(sql, (run,))}
+            latest = json.loads(earlier) | {s.name: s.value for s in scores if s.name not in categories}
             self._db.write(
                 "UPDATE trials SET score = ?, scores = ? WHERE id = ?",
                 (latest.get(primary), to_json(latest), trial),
@@ -68,19 +62,19 @@ class Scores:
         return {score.name: score for score in map(_score, self._db.read(sql, (trial,)))}
 
     def of_judge(self, trial: int, name: str, judge: str) -> Score | None:
-        """The latest that this judge gave, even if another judge came after it."""
+        """The latest score that this judge gave, even if another judge came after it."""
         sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND name = ? AND judge = ?"
         return next(map(_score, self._db.read(f"{sql} ORDER BY id DESC LIMIT 1", (trial, name, judge))), None)
 
     def given_by(self, run: str, scorer: str) -> Iterator[tuple[int, Score]]:
-        """Its latest scores in a run, each after its trial's id."""
+        """A scorer's latest scores in a run, as pairs of trial id and score."""
         sql = f"SELECT trial, body, {', '.join(_COLUMNS)} FROM scores WHERE {_LATEST_IN_RUN} AND scorer = ?"
         return ((row[0], _score(row[1:])) for row in self._db.stream(sql, (run, scorer)))
 
     def history(
         self, trials: Sequence[int], name: str
     ) -> list[tuple[int, str | None, str, str | None, float | None, str]]:
-        """Every such score, oldest first: its trial, judge, version, settings as JSON, value and reason."""
+        """All scores of a name, oldest first, each as trial, judge, version, settings as JSON, value and reason."""
         return self._db.read(
             "SELECT trial, judge, version, json_extract(body, '$.settings'), value, reason FROM scores "
             "WHERE trial IN (SELECT value FROM json_each(?)) AND name = ? ORDER BY id",
@@ -88,7 +82,7 @@ class Scores:
         )
 
     def judges(self, run: str) -> list[tuple[str, str]]:
-        """Each score's name with each judge that has given it a value."""
+        """The pairs of score name and judge for which the judge has given a value."""
         return self._db.read(
             "SELECT name, judge FROM scores WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
             "AND judge IS NOT NULL AND value IS NOT NULL GROUP BY name, judge ORDER BY min(id)",
@@ -96,7 +90,7 @@ class Scores:
         )
 
     def hidden(self, run: str) -> list[tuple[str, str]]:
-        """Each score's name with each judge whose value lies under a later score that has none."""
+        """The pairs of score name and judge for which the judge's value was superseded by a score without one."""
         return self._db.read(
             "SELECT name, judge FROM scores s WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
             "AND superseded AND judge IS NOT NULL AND value IS NOT NULL "
@@ -114,7 +108,7 @@ class Scores:
         return list({trial for (trial,) in self._db.read("SELECT trial FROM scores WHERE id > ?", (newest,))})
 
     def unfinished(self, run: str) -> dict[int, str]:
-        """The trials that the judge was not heard on in full, each with a reason if it has an unscored score."""
+        """The trials whose judging did not finish, each with the reason if one of its scores is unscored."""
         rows = self._db.read(
             f"SELECT trial, max(iif(state = 'unscored', reason, '')) FROM scores WHERE {_LATEST_IN_RUN} "
             "AND json_extract(body, '$.details.unfinished') GROUP BY trial",
@@ -123,9 +117,9 @@ class Scores:
         return dict(rows)
 
     def lacking(self, run: str, scorer: str) -> list[int]:
-        """The trials that count but that this scorer has not seen, as after a crash between the two."""
+        """The counted trials that have no score from this scorer, as after a crash before scoring."""
         rows = self._db.read(
-            f"SELECT id FROM trials t WHERE run = ? AND superseded = 0 AND status IN ({marks(COUNTED)}) "
+            f"SELECT id FROM trials t WHERE run = ? AND superseded = 0 AND status IN ({placeholders(COUNTED)}) "
             "AND NOT EXISTS (SELECT 1 FROM scores WHERE trial = t.id AND scorer = ?)",
             (run, *COUNTED, scorer),
         )
@@ -138,6 +132,5 @@ def _score(row: Sequence[Any]) -> Score:
 
 
 def _body(score: Score) -> str:
-    return to_json(
-        {name: value for name in ("events", "details", "settings") if (value := getattr(score, name))}
-    )
+    fields = {"events": score.events, "details": score.details, "settings": score.settings}
+    return to_json({name: value for name, value in fields.items() if value})

@@ -12,7 +12,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.events import Event, ModelReplied
 from bakeoff.core.transcript import searchable_text
 from bakeoff.core.trial import Status, Trial
-from bakeoff.engine.store.connection import Connection, decoding, marks, to_json
+from bakeoff.engine.store.connection import Queries, decoding, placeholders, to_json
 from bakeoff.engine.store.filters import ORDERS, Filter, Order
 
 _RESULTS = (
@@ -22,7 +22,7 @@ _RESULTS = (
 
 
 class TrialRow(NamedTuple):
-    """A trial's figures without its text: cheap enough to read by the hundred thousand."""
+    """A trial's numbers without its text. It is cheap enough to read 100,000 at once."""
 
     id: int
     run: str
@@ -49,7 +49,7 @@ class TrialRow(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """The trials of one contender that have one status. Sums leave out what is unknown."""
+    """Totals over one contender's trials that have one status. Sums leave out unknown values."""
 
     run: str
     contender: str
@@ -69,12 +69,9 @@ def _event_reader() -> TypeAdapter[Event]:
     return TypeAdapter(Event)
 
 
-class Trials:
-    def __init__(self, db: Connection) -> None:
-        self._db = db
-
+class Trials(Queries):
     def begin(self, trial: Trial) -> int:
-        """Store it as running, in place of any earlier attempt at the same thing, and return its id."""
+        """Store a trial as running and return its id. It supersedes any of the same case, contender and repeat."""
         place = (trial.run, trial.case, trial.contender, trial.repeat)
         with self._db.transaction():
             self._db.write(
@@ -95,21 +92,18 @@ class Trials:
         )
 
     def forget_events(self, trial: int) -> None:
-        """Of a running trial that starts over."""
+        """Delete the events of a running trial that starts over."""
         self._db.write("DELETE FROM events WHERE trial = ?", (trial,))
 
     def finish(self, trial: Trial) -> None:
-        """Store its result, with those of its events that are not stored yet."""
+        """Store a trial's result, and any of its events that are not stored yet."""
         with self._db.transaction():
             [(last,)] = self._db.read("SELECT coalesce(max(seq), 0) FROM events WHERE trial = ?", (trial.id,))
             self.append(trial.id, (event for event in trial.events if event.seq > last))
-            values = [
-                *(getattr(trial, name) for name in _RESULTS),
-                to_json(trial.actors),
-                to_json(trial.evidence),
-            ]
+            values = [getattr(trial, name) for name in _RESULTS]
+            values += [to_json(trial.actors), to_json(trial.evidence)]
             self._db.write(
-                f"UPDATE trials SET ({', '.join(_RESULTS)}, actors, evidence) = ({marks(values)}) WHERE id = ?",
+                f"UPDATE trials SET ({', '.join(_RESULTS)}, actors, evidence) = ({placeholders(values)}) WHERE id = ?",
                 (*values, trial.id),
             )
             text = searchable_text(trial)
@@ -140,7 +134,7 @@ class Trials:
             )
 
     def events(self, trial: int, after: int = 0, count: int = -1) -> list[Event]:
-        """In order, from the one after `seq` number `after`."""
+        """A trial's events whose `seq` is greater than `after`, in order."""
         sql = "SELECT body FROM events WHERE trial = ? AND seq > ? ORDER BY seq LIMIT ?"
         # json.loads, because pydantic's own parser refuses arguments nested 200 deep.
         read = _event_reader().validate_python
@@ -176,13 +170,13 @@ class Trials:
         return int(self._db.read(f"SELECT count(*) FROM trials t WHERE {where}", values)[0][0])
 
     def counts(self, chosen: Filter) -> dict[str, int]:
-        """By run, for those that have any."""
+        """The number of matching trials in each run that has any."""
         where, values = chosen.sql()
         return dict(self._db.read(f"SELECT run, count(*) FROM trials t WHERE {where} GROUP BY run", values))
 
     def tallies(self, runs: Sequence[str] = ()) -> list[Tally]:
-        """Of these runs, or of all."""
-        where = f"WHERE run IN ({marks(runs)})" if runs else ""
+        """Totals by contender and status, for these runs or else for all."""
+        where = f"WHERE run IN ({placeholders(runs)})" if runs else ""
         # With `superseded = 0` as a condition, SQLite would sort every row instead of following its index.
         rows = self._db.read(
             "SELECT run, contender, status, count(*), count(score), total(score), sum(tokens_in + tokens_out), "
@@ -193,7 +187,7 @@ class Trials:
         return [Tally._make(row) for row in rows]
 
     def unbilled(self, run: str) -> list[ModelReplied]:
-        """The replies of models that played the environment, also in superseded trials."""
+        """The replies of simulator models, which no contender pays for. Superseded trials are included."""
         rows = self._db.read(
             "SELECT e.body FROM trials t JOIN events e ON e.trial = t.id "
             "WHERE t.run = ? AND e.kind = 'model_replied' AND NOT json_extract(e.body, '$.billed')",
