@@ -29,7 +29,7 @@ class PairedTest(NamedTuple):
             return sequential_p(gaps, bounded=self.bounded, at_peak=self.until_decided)
         return paired_p(gaps, bounded=self.bounded)
 
-    def test(self, gaps: Values) -> Difference:
+    def apply(self, gaps: Values) -> Difference:
         value, p = mean_gap(gaps), self.p(gaps)
         ends = (sequential_interval if self.sequential else paired_interval)(gaps, bounded=self.bounded)
         if ends is None:

@@ -39,7 +39,7 @@ def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseli
         voted = _voted(store, cheap, votes)
         if not len(gaps := known(differences(voted, costly.means))):
             return None
-        used, result = ~np.isnan(voted + costly.means), test.test(gaps)
+        used, result = ~np.isnan(voted + costly.means), test.apply(gaps)
         figures = {
             "votes": votes,
             "n": len(gaps),

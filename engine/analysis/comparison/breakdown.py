@@ -75,7 +75,7 @@ def _contrasts(
         ours, theirs = (results.means[places] for places in matched or (members[a,], members[b,]))
         if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
             sizes = len(gaps), len(gaps)
-            value, low, high = Estimate(*test.test(gaps)[:3])
+            value, low, high = Estimate(*test.apply(gaps)[:3])
         else:
             ours, theirs = known(ours), known(theirs)
             sizes = len(ours), len(theirs)

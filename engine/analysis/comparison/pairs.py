@@ -49,7 +49,7 @@ def compare_pairs(matrix: ScoreMatrix, test: PairedTest) -> list[Pair]:
     """Test every two contenders. The caller fills in each pair's sentence and causes."""
     matchups = list(combinations(matrix.contenders, 2))
     gaps = [known(differences(a.means, b.means)) for a, b in matchups]
-    results = [test.test(own) if len(own) else None for own in gaps]
+    results = [test.apply(own) if len(own) else None for own in gaps]
     corrected = test.adjusted([result.p if result else None for result in results])
     pairs = []
     for (a, b), own, result, adjusted in zip(matchups, gaps, results, corrected, strict=True):
@@ -188,6 +188,3 @@ def _lost(
     positions = positions[cases[results.case[positions]]]
     lost = (1 - results.values[positions]) / results.repeats[results.case[positions]]
     return float(lost.sum()), tuple(results.ids[positions].tolist())
-
-
-rules_for = choose_test

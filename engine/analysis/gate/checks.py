@@ -14,16 +14,15 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
-from bakeoff.engine.analysis.comparison.pairs import rules_for
+from bakeoff.engine.analysis.comparison.pairs import choose_test
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
 from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
 from bakeoff.engine.analysis.gate.coverage import Coverage, coverage, missing_share, why_undecided
 from bakeoff.engine.analysis.gate.records import CaseResult, Check, Kind
 from bakeoff.engine.store import Store
-from bakeoff.scoring.alignment import align
 from bakeoff.scoring.rouge import rouge_1
 from bakeoff.scoring.stats.paired import differences
-from bakeoff.scoring.trajectory import shows_calls
+from bakeoff.scoring.trajectory import align, shows_calls
 from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 
@@ -121,7 +120,7 @@ def check_regression(
     reason = why_undecided(shares, config.max_missing, *gaps)
     if reason := reason or _different_judges(store, measure.name, (new, old)):
         return check(outcome="undecided", reason=reason)
-    sign, found = -1 if measure.better == "higher" else 1, rules_for(matrix).test(known(changes))
+    sign, found = -1 if measure.better == "higher" else 1, choose_test(matrix).apply(known(changes))
     worse = {place: sign * change for place, change in enumerate(changes.tolist()) if sign * change > 0}
     now, then = (float(each.means[~np.isnan(changes)].mean()) for each in (after, before))
     interval = ""

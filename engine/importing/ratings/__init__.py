@@ -23,9 +23,9 @@ from bakeoff.engine.importing.ratings.table import Line, RatingsTable, read_rati
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
 from bakeoff.engine.store.trials import TrialRow
+from bakeoff.scoring.answer import OutcomeScorer, recorded_outcome
 from bakeoff.scoring.metrics import SCORERS
 from bakeoff.scoring.metrics.conduct import ConductScorer
-from bakeoff.scoring.outcome import OutcomeScorer, recorded_outcome
 
 _SCORER = "table"
 _Matched = list[tuple[Line, TrialRow]]

@@ -93,7 +93,7 @@ def test_intervals_of_unbounded_scores():
 
 def test_the_paired_interval_of_an_unbounded_score_is_a_little_wider_than_students():
     gaps = np.random.default_rng(0).normal(30, 40, 200)
-    ours, theirs = PairedTest(bounded=False).test(gaps), stats.ttest_1samp(gaps, 0).confidence_interval()
+    ours, theirs = PairedTest(bounded=False).apply(gaps), stats.ttest_1samp(gaps, 0).confidence_interval()
     assert 1 < (ours.high - ours.low) / (theirs.high - theirs.low) < 1.1
     assert (ours.low + ours.high) / 2 == pytest.approx(gaps.mean())
 

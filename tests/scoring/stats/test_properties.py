@@ -29,31 +29,31 @@ any_rules = st.builds(PairedTest, st.booleans(), st.booleans(), st.booleans())
 
 
 @given(any_gaps, any_rules)
-def test_an_interval_holds_its_difference_and_agrees_with_p(gaps, rules):
-    value, low, high, p = rules.test(gaps)
+def test_an_interval_holds_its_difference_and_agrees_with_p(gaps, test):
+    value, low, high, p = test.apply(gaps)
     assert value == pytest.approx(gaps.mean(), abs=1e-9) and 0 < p <= 1
     if low is not None:
         assert low - 1e-12 <= value <= high + 1e-12
         assert low <= 0 <= high if p >= 0.05 else not low < 0 < high
-        assert not rules.bounded or -1 <= low <= high <= 1
+        assert not test.bounded or -1 <= low <= high <= 1
 
 
 @given(any_gaps, any_rules)
-def test_swapping_the_contenders_mirrors_the_result(gaps, rules):
-    ours, theirs = rules.test(gaps), rules.test(-gaps)
+def test_swapping_the_contenders_mirrors_the_result(gaps, test):
+    ours, theirs = test.apply(gaps), test.apply(-gaps)
     assert ours.p == pytest.approx(theirs.p)
     assert ours.low is None or ours[:3] == pytest.approx((-theirs.value, -theirs.high, -theirs.low), abs=1e-4)
 
 
 @given(any_gaps, st.sampled_from([FIXED, SEQUENTIAL]))
-def test_the_order_of_cases_does_not_matter_without_a_stopping_rule(gaps, rules):
-    assert rules.p(gaps) == pytest.approx(rules.p(gaps[::-1]))
+def test_the_order_of_cases_does_not_matter_without_a_stopping_rule(gaps, test):
+    assert test.p(gaps) == pytest.approx(test.p(gaps[::-1]))
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30), any_rules)
-def test_a_contender_ties_with_itself(scores, rules):
+def test_a_contender_ties_with_itself(scores, test):
     own = np.array(scores)
-    result = rules.test(differences(own, own))
+    result = test.apply(differences(own, own))
     assert (result.value, result.p) == (0, 1)
     value, low, high = mean_of(own, bounded=True)
     assert -1e-12 <= low <= value + 1e-12 and value - 1e-12 <= high <= 1 + 1e-12
@@ -85,10 +85,10 @@ def test_the_paired_interval_covers_the_truth_in_95_percent_of_all_outcomes(n):
         assert covered >= 0.95
 
 
-@pytest.mark.parametrize("rules", [FIXED, SEQUENTIAL])
-def test_graded_intervals_cover_the_truth_when_differences_are_lopsided(rules):
+@pytest.mark.parametrize("test", [FIXED, SEQUENTIAL])
+def test_graded_intervals_cover_the_truth_when_differences_are_lopsided(test):
     random = np.random.default_rng(0)
-    results = [rules.test(np.where(random.random(20) < 0.05, -0.8, 0.2)) for _ in range(40)]
+    results = [test.apply(np.where(random.random(20) < 0.05, -0.8, 0.2)) for _ in range(40)]
     assert fmean(each.low <= 0.15 <= each.high for each in results) >= 0.95
 
 
