@@ -10,7 +10,7 @@ from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer, NoVerdict, Verdict
 from bakeoff.core.score import Score
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.venues.outing import Outing
+from bakeoff.scoring.venues.facts import VenueFacts
 from bakeoff.scoring.venues.scorer import MEASURES, all_scores, inapplicable, open_questions
 from bakeoff.tools.venues.places import GOOD, Diet, Venue
 from bakeoff.tools.venues.searxng import searxng_cache, web_evidence
@@ -32,22 +32,22 @@ class JudgedVenueScorer(JudgedScorer):
     unjudged = ("rating_quality", "proximity", "completion", "tool_compliance")
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
-        if (outing := Outing.of(case, trial)) is None:
+        if (facts := VenueFacts.of(case, trial)) is None:
             return inapplicable()
-        questions = open_questions(outing)
+        questions = open_questions(facts)
         async with searxng_cache() as web:
             verdicts = await ask_all(_ask(judge, web, venue, diet) for venue, diet in questions)
-        fits, remarks = {each.venue.id: each.fit for each in outing.chosen}, []
+        fits, remarks = {each.venue.id: each.fit for each in facts.chosen}, []
         for (venue, diet), verdict in zip(questions, verdicts, strict=True):
             if isinstance(verdict, NoVerdict):
                 reason = f"The map does not say whether {venue.name} serves {diet} food. {verdict}"
-                return all_scores(case, trial, outing, None, reason)
+                return all_scores(case, trial, facts, None, reason)
             fits[venue.id] = min(fits[venue.id], verdict.fit)
             remarks.append(
                 f"Judged {verdict.fit} for {diet} at {venue.name}: {one_line(verdict.reasoning, 200)}"
             )
-        chosen = [each._replace(fit=fits[each.venue.id]) for each in outing.chosen]
-        return all_scores(case, trial, outing, chosen, " ".join(remarks))
+        chosen = [each._replace(fit=fits[each.venue.id]) for each in facts.chosen]
+        return all_scores(case, trial, facts, chosen, " ".join(remarks))
 
 
 async def _ask(judge: Judge, web: WebCache, venue: Venue, diet: Diet) -> Fit:

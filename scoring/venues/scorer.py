@@ -9,7 +9,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.diagnosis import why_unanswered
-from bakeoff.scoring.venues.outing import Outing
+from bakeoff.scoring.venues.facts import VenueFacts
 from bakeoff.tools.venues.geo import walk_minutes
 from bakeoff.tools.venues.merit import Merit, Needs, best_choice, best_rated, merit, nearest, worth
 from bakeoff.tools.venues.places import GOOD, Diet, Venue
@@ -31,12 +31,12 @@ class VenueScorer(Scorer):
     measures = MEASURES
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
-        if (outing := Outing.of(case, trial)) is None:
+        if (facts := VenueFacts.of(case, trial)) is None:
             return inapplicable()
-        if open_questions(outing):
+        if open_questions(facts):
             reason = "The map does not say what a chosen venue serves. The scorer venues_judged asks a judge."
-            return all_scores(case, trial, outing, None, reason)
-        return all_scores(case, trial, outing, outing.chosen)
+            return all_scores(case, trial, facts, None, reason)
+        return all_scores(case, trial, facts, facts.chosen)
 
 
 def inapplicable() -> list[Score]:
@@ -44,39 +44,39 @@ def inapplicable() -> list[Score]:
     return [Score.not_applicable(each.name, "This is not a venue task.") for each in MEASURES[:-1]]
 
 
-def open_questions(outing: Outing) -> list[tuple[Venue, Diet]]:
+def open_questions(facts: VenueFacts) -> list[tuple[Venue, Diet]]:
     """Each chosen venue and diet on which the map is silent, unless the venue already fails another diet."""
     return [
         (each.venue, diet)
-        for each in outing.chosen
-        for diet in outing.needs.diets
+        for each in facts.chosen
+        for diet in facts.needs.diets
         if each.fit and diet not in each.venue.diets
     ]
 
 
 def all_scores(
-    case: Case, trial: Trial, outing: Outing, chosen: Sequence[Merit] | None, remark: str = ""
+    case: Case, trial: Trial, facts: VenueFacts, chosen: Sequence[Merit] | None, remark: str = ""
 ) -> list[Score]:
     """`chosen` holds each venue's fit to the diets. If that is unknown it is None, and `remark` says why."""
-    fault = outing.choice.fault
-    named = ", ".join(venue.label for venue in outing.choice.venues)
+    fault = facts.choice.fault
+    named = ", ".join(venue.label for venue in facts.choice.venues)
     if chosen is None:
         scores = [Score.unscored(name, remark) for name in _DIET_SCORES]
     else:
-        scores = _diet_scores(outing, chosen, remark)
+        scores = _diet_scores(facts, chosen, remark)
     scores += [
-        _rating_quality(outing),
-        _proximity(outing),
+        _rating_quality(facts),
+        _proximity(facts),
         Score(name="completion", value=fault is None, reason=fault or f"It names {named}."),
-        _tool_compliance(outing),
-        _cause(case, trial, outing, chosen),
+        _tool_compliance(facts),
+        _cause(case, trial, facts, chosen),
     ]
     by_name = {score.name: score for score in scores}
     return [by_name[measure.name] for measure in MEASURES]
 
 
-def _tool_compliance(outing: Outing) -> Score:
-    made, required = outing.evidence.calls, outing.scenario.required
+def _tool_compliance(facts: VenueFacts) -> Score:
+    made, required = facts.evidence.calls, facts.scenario.required
     if not required:
         return Score.not_applicable("tool_compliance", "The case requires no tool.")
     shares = [min(1, made.get(tool, 0) / calls) for tool, calls in required.items()]
@@ -87,19 +87,19 @@ def _tool_compliance(outing: Outing) -> Score:
 _DIET_SCORES = ("restrictions", "combined", "combined_vs_best", "combined_vs_found")
 
 
-def _rating_quality(outing: Outing) -> Score:
-    if not outing.scenario.map.rated:
+def _rating_quality(facts: VenueFacts) -> Score:
+    if not facts.scenario.map.rated:
         return Score.not_applicable("rating_quality", "The map has no ratings.")
-    bests = (best_rated(pool, outing.scenario.wanted) for pool in (outing.known, outing.found))
-    own, best, found = ([each.rating for each in choice] for choice in (outing.chosen, *bests))
+    bests = (best_rated(pool, facts.scenario.wanted) for pool in (facts.known, facts.found))
+    own, best, found = ([each.rating for each in choice] for choice in (facts.chosen, *bests))
     reason = f"Bayesian ratings: {_listed(own, '.2f')}. The best: {_listed(best, '.2f')}."
     return _share_of_best("rating_quality", own, best, found, reason)
 
 
-def _proximity(outing: Outing) -> Score:
-    bests = (nearest(pool, outing.scenario.wanted) for pool in (outing.known, outing.found))
-    own, best, found = ([each.points for each in choice] for choice in (outing.chosen, *bests))
-    minutes = [walk_minutes(outing.needs.middle, venue.point) for venue in outing.choice.venues]
+def _proximity(facts: VenueFacts) -> Score:
+    bests = (nearest(pool, facts.scenario.wanted) for pool in (facts.known, facts.found))
+    own, best, found = ([each.points for each in choice] for choice in (facts.chosen, *bests))
+    minutes = [walk_minutes(facts.needs.middle, venue.point) for venue in facts.choice.venues]
     reason = (
         f"Minutes from the middle: {_listed(minutes)}. Points: {_listed(own)}. The best: {_listed(best)}."
     )
@@ -115,17 +115,17 @@ def _share_of_best(
     return Score(name=name, value=_share(math.fsum(own), math.fsum(best)), reason=reason, details=details)
 
 
-def _diet_scores(outing: Outing, chosen: Sequence[Merit], remark: str = "") -> list[Score]:
+def _diet_scores(facts: VenueFacts, chosen: Sequence[Merit], remark: str = "") -> list[Score]:
     """The scores that depend on how well each chosen venue fits the diets."""
-    fits, diets = [each.fit for each in chosen], " and ".join(outing.needs.diets) or "people who eat anything"
+    fits, diets = [each.fit for each in chosen], " and ".join(facts.needs.diets) or "people who eat anything"
     restrictions = Score(
         name="restrictions",
-        value=sum(fits) / GOOD / outing.scenario.wanted,
+        value=sum(fits) / GOOD / facts.scenario.wanted,
         reason=f"For {diets}, out of {GOOD}: {_listed(fits)}. {remark}".strip(),
     )
     parts = {
         score.name: score.value
-        for score in (_rating_quality(outing), _proximity(outing), restrictions)
+        for score in (_rating_quality(facts), _proximity(facts), restrictions)
         if score.value is not None
     }
     combined = Score(
@@ -137,22 +137,22 @@ def _diet_scores(outing: Outing, chosen: Sequence[Merit], remark: str = "") -> l
     return [
         restrictions,
         combined,
-        _combined_versus("combined_vs_best", outing, chosen, outing.best, "The best choice"),
-        _combined_versus("combined_vs_found", outing, chosen, outing.best_found, "The best that it found"),
+        _combined_versus("combined_vs_best", facts, chosen, facts.best, "The best choice"),
+        _combined_versus("combined_vs_found", facts, chosen, facts.best_found, "The best that it found"),
     ]
 
 
 def _combined_versus(
-    name: str, outing: Outing, chosen: Sequence[Merit], benchmark: Sequence[Merit], description: str
+    name: str, facts: VenueFacts, chosen: Sequence[Merit], benchmark: Sequence[Merit], description: str
 ) -> Score:
-    rated = outing.scenario.map.rated
-    if not worth(outing.best, rated):
+    rated = facts.scenario.map.rated
+    if not worth(facts.best, rated):
         return Score.not_applicable(name, "No choice on the map is both within reach and suits the diets.")
     value = _share(worth(chosen, rated), worth(benchmark, rated))
     reason = f"{description}: {', '.join(each.venue.label for each in benchmark) or 'nothing'}."
     if value == 1:
         reason = f"{description}, or one as good."
-    elif any(diet not in each.venue.diets for each in benchmark for diet in outing.needs.diets):
+    elif any(diet not in each.venue.diets for each in benchmark for diet in facts.needs.diets):
         reason += " It assumes that they serve the diets on which the map is silent."
     details: dict[str, JsonValue] = {
         "chosen": [each.venue.id for each in chosen],
@@ -173,38 +173,38 @@ def _listed(numbers: Sequence[float], form: str = "g") -> str:
 _NOISE = 1e-9
 
 
-def _cause(case: Case, trial: Trial, outing: Outing, chosen: Sequence[Merit] | None) -> Score:
+def _cause(case: Case, trial: Trial, facts: VenueFacts, chosen: Sequence[Merit] | None) -> Score:
     """Why the trial fell short of the best choice. `chosen` is None if the venues' fit still needs a judge."""
     if trial.status != "ok":
         found = why_unanswered(case, trial)
         return Score(name="cause", label=found.label, reason=found.reason, events=found.events)
-    if outing.choice.fault:
-        label = "invented venue" if outing.choice.invented else "format miss"
-        return Score(name="cause", label=label, reason=outing.choice.fault)
+    if facts.choice.fault:
+        label = "invented venue" if facts.choice.invented else "format miss"
+        return Score(name="cause", label=label, reason=facts.choice.fault)
     if chosen is None:
         return Score.unscored("cause", "The choice is unscored.")
-    rated = outing.scenario.map.rated
-    if (own := worth(chosen, rated)) >= (best := worth(outing.best, rated)) - _NOISE:
+    rated = facts.scenario.map.rated
+    if (own := worth(chosen, rated)) >= (best := worth(facts.best, rated)) - _NOISE:
         return Score.not_applicable("cause", "No choice is better.")
-    if outing.evidence.untold:
-        label, reason = "did not ask", f"It never asked for {', '.join(outing.evidence.untold)}."
-    elif changed := _missed_changes(outing, own / best):
+    if facts.evidence.untold:
+        label, reason = "did not ask", f"It never asked for {', '.join(facts.evidence.untold)}."
+    elif changed := _missed_changes(facts, own / best):
         label, reason = "change ignored", f"The choice suits what {' and '.join(changed)} had said at first."
-    elif own >= worth(outing.best_found, rated) - _NOISE:
+    elif own >= worth(facts.best_found, rated) - _NOISE:
         label, reason = "poor search", "It chose the best that it had found, but there were better venues."
     else:
         label, reason = "poor choice", "Its own searches had shown better venues."
     return Score(name="cause", label=label, reason=reason)
 
 
-def _missed_changes(outing: Outing, share: float) -> list[str]:
+def _missed_changes(facts: VenueFacts, share: float) -> list[str]:
     """The people who changed their minds, if the agent's choice suited what they said at first better."""
-    people, rated = outing.evidence.people, outing.scenario.map.rated
+    people, rated = facts.evidence.people, facts.scenario.map.rated
     at_first = Needs.of([person.before() for person in people])
-    own = [merit(venue, at_first) for venue in outing.choice.venues]
-    best = best_choice([merit(each.venue, at_first) for each in outing.known], outing.scenario.wanted)
+    own = [merit(venue, at_first) for venue in facts.choice.venues]
+    best = best_choice([merit(each.venue, at_first) for each in facts.known], facts.scenario.wanted)
     # Compare without the judge's verdicts, which cover only the final diets.
-    share = max(share, worth(outing.chosen, rated) / worth(outing.best, rated))
+    share = max(share, worth(facts.chosen, rated) / worth(facts.best, rated))
     if worth(own, rated) <= share * worth(best, rated) + _NOISE:
         return []
     return [person.name for person in people if person.at_first]

@@ -7,7 +7,7 @@ from bakeoff.core.case import Case
 from bakeoff.core.report import Block, Drawing, Line, Section, Span
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.venues.outing import Outing
+from bakeoff.scoring.venues.facts import VenueFacts
 from bakeoff.tools.venues.geo import Point, offset, walk_minutes
 from bakeoff.tools.venues.places import Venue
 from bakeoff.tools.venues.scenario import Person
@@ -27,54 +27,54 @@ _Pin = tuple[Point, Span]
 
 
 def sections(case: Case, trial: Trial, scores: Mapping[str, Score]) -> Iterator[Section]:
-    if outing := Outing.of(case, trial):
-        yield Section("Venues", [*_blocks(outing)])
+    if facts := VenueFacts.of(case, trial):
+        yield Section("Venues", [*_blocks(facts)])
 
 
-def _blocks(outing: Outing) -> Iterator[Block]:
-    chosen, best = outing.choice.venues, [each.venue for each in outing.best]
+def _blocks(facts: VenueFacts) -> Iterator[Block]:
+    chosen, best = facts.choice.venues, [each.venue for each in facts.best]
     venues = [
         (each, _LEGEND["best" if each not in chosen else "both" if each in best else "chosen"])
         for each in {each.id: each for each in (*chosen, *best)}.values()
     ]
     people: list[tuple[Person, Span]] = [
-        (person, (str(number % 10), "accent")) for number, person in enumerate(outing.evidence.people, 1)
+        (person, (str(number % 10), "accent")) for number, person in enumerate(facts.evidence.people, 1)
     ]
     pins = [(each.point, mark) for each, mark in venues] + [(each.point, mark) for each, mark in people]
-    middle, shown = outing.needs.middle, [each.point for each in outing.evidence.shown]
+    middle, shown = facts.needs.middle, [each.point for each in facts.evidence.shown]
     yield Drawing(partial(_map, middle, [*pins, (middle, _LEGEND["middle"])], shown))
     legend: list[Span] = []
     for word, mark in _LEGEND.items():
         legend += [mark, (f" {word}  ", "faint")]
     yield Line(legend)
-    yield from (Line(_venue(each, outing), lead=[mark, " "]) for each, mark in venues)
-    yield from (Line([name, ("  invented", "bad")], lead=[("✗ ", "bad")]) for name in outing.choice.invented)
+    yield from (Line(_venue(each, facts), lead=[mark, " "]) for each, mark in venues)
+    yield from (Line([name, ("  invented", "bad")], lead=[("✗ ", "bad")]) for name in facts.choice.invented)
     yield from (Line(_person(person), lead=[mark, " "]) for person, mark in people)
 
 
-def _dotted(name: str, facts: Iterable[Span]) -> list[Span]:
+def _dotted(name: str, details: Iterable[Span]) -> list[Span]:
     spans: list[Span] = [name]
-    for fact in facts:
+    for fact in details:
         spans += [(" · ", "faint"), fact]
     return spans
 
 
-def _venue(venue: Venue, outing: Outing) -> list[Span]:
-    facts: list[Span] = [(f"{walk_minutes(outing.needs.middle, venue.point)} min", "muted")]
+def _venue(venue: Venue, facts: VenueFacts) -> list[Span]:
+    details: list[Span] = [(f"{walk_minutes(facts.needs.middle, venue.point)} min", "muted")]
     if venue.rating is not None:
-        facts.append((f"{venue.rating:g} from {venue.reviews:,}", "muted"))
-    for diet in outing.needs.diets:
+        details.append((f"{venue.rating:g} from {venue.reviews:,}", "muted"))
+    for diet in facts.needs.diets:
         fit = _FITS[venue.diets[diet]] if diet in venue.diets else "unknown"
-        facts.append((f"{diet} {fit}", "bad" if fit == "no" else "muted"))
-    return _dotted(venue.label, facts)
+        details.append((f"{diet} {fit}", "bad" if fit == "no" else "muted"))
+    return _dotted(venue.label, details)
 
 
 def _person(person: Person) -> list[Span]:
-    facts: list[Span] = [(person.address, "muted"), (person.diet or "anything", "muted")]
+    details: list[Span] = [(person.address, "muted"), (person.diet or "anything", "muted")]
     if first := person.at_first:
         was = first.address if first.address != person.address else first.diet or "anything"
-        facts.append((f"at first: {was}", "warning"))
-    return _dotted(person.name, facts)
+        details.append((f"at first: {was}", "warning"))
+    return _dotted(person.name, details)
 
 
 def _map(middle: Point, pins: Sequence[_Pin], shown: Sequence[Point], width: int) -> list[list[Span]]:

@@ -16,7 +16,7 @@ from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.lines import Lines
 from bakeoff.console.tui.widgets.render import render
-from bakeoff.core.extraction import extract
+from bakeoff.core.answers.extraction import extract
 from bakeoff.core.text import count, dollars, duration, one_line
 from bakeoff.engine.analysis.trial_report import extracted, what_went_wrong
 from bakeoff.engine.store import Store

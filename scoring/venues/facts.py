@@ -12,7 +12,7 @@ from bakeoff.tools.venues.scenario import NAME, Evidence, Scenario
 
 
 @dataclass(frozen=True)
-class Outing:
+class VenueFacts:
     scenario: Scenario
     evidence: Evidence
     choice: Choice
