@@ -1,4 +1,4 @@
-"""`doctor`: what works on this machine, and how to mend what does not."""
+"""The command `doctor`: what works on this machine, and how to fix what does not."""
 
 import os
 import platform
@@ -60,8 +60,8 @@ def _sandbox() -> Finding:
 
     try:
         return Finding("sandbox", "ok", asyncio.run(probe()).name)
-    except NoSandbox as lack:
-        return Finding("sandbox", "note", f"{lack}, so agents get a shell only with --unsafe-shell.")
+    except NoSandbox as error:
+        return Finding("sandbox", "note", f"{error}, so agents get a shell only with --unsafe-shell.")
 
 
 def _variables() -> Iterator[Finding]:
@@ -71,7 +71,7 @@ def _variables() -> Iterator[Finding]:
         if name != variable and name not in known:
             near = suggest(name, [each.lower() for each in known]).partition("'")[2].partition("'")[0]
             hint = f" Did you mean BAKEOFF_{near.upper()}?" if near else ""
-            yield Finding("settings", "note", f"{variable} is set, and means nothing to bakeoff.{hint}")
+            yield Finding("settings", "note", f"{variable} is set, but bakeoff has no such setting.{hint}")
 
 
 def _providers(config: Path | None) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Seeing a run through from the command line: progress, Ctrl-C, the summary and the exit code."""
+"""Running an experiment from the command line: progress, Ctrl-C, the summary and the exit code."""
 
 import asyncio
 import contextlib
@@ -35,55 +35,55 @@ class ForegroundRun:
                 )
         self._store, self._output, self._json, self._yes = store, output, json, yes
         self._display = Display(sys.stderr if json else sys.stdout, quiet=quiet)
-        self._parting: list[str] = []
+        self._final_remarks: list[str] = []
         self.download = self._display.download
         self.reviewer = Reviewer(self._display.remark, self._accept)
 
     def approve(self, model: str, why: str) -> None:
-        """Nobody should pay, or wait for a download, for a model that they did not name."""
+        """Asks before using a model that the user did not name, if it costs money or must be downloaded."""
         remark(why)
-        if not self._yes and (catch := _catch(model)) and not agreed(catch):
+        if not self._yes and (drawback := _drawback(model)) and not agreed(drawback):
             raise UserError("Nothing was run. Name a model with --model; to see them, run: bakeoff models")
 
     def _accept(self, warnings: Sequence[str]) -> bool:
         for warning in warnings:
             remark(f"Warning about {warning}")
-        return self._yes or agreed("The scores may say little.")
+        return self._yes or agreed("The scores may not be meaningful.")
 
-    def see_through(self, launch: AbstractAsyncContextManager[Runner]) -> int:
+    def run_to_end(self, launch: AbstractAsyncContextManager[Runner]) -> int:
         # What a user's code prints must not end up among results.
         with contextlib.redirect_stdout(sys.stderr), self._display:
-            run = asyncio.run(self._go(launch))
+            run = asyncio.run(self._run(launch))
         left = run_progress(self._store, run)
         unjudged = left_undone(self._store, run) if run.experiment.judge or run.experiment.embedder else None
         self._report(run, left)
-        for text in filter(None, [unjudged, *self._parting]):
+        for text in filter(None, [unjudged, *self._final_remarks]):
             remark(text)
         if run.reason == STOPPED:
             return INTERRUPTED
         return INCOMPLETE if left.errors or unjudged else 0
 
-    async def _go(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
+    async def _run(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
         async with launch as runner:
-            for text in (told := list(runner.remarks)):
+            for text in (shown := list(runner.remarks)):
                 self._display.remark(text)
             self._display.begin(runner.run, run_progress(self._store, runner.run).finished)
             with _stopped_by_signals(runner):
                 run = await runner.go(self._display.trial, judging=self._display.judging)
-            self._parting = runner.remarks[len(told) :]
+            self._final_remarks = runner.remarks[len(shown) :]
             return run
 
     def _report(self, run: Run, left: RunProgress) -> None:
         comparison = compare(self._store, [run.id])
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
-        stage = simulator_usage(self._store, run)
-        summary["stage_costs"] = [usage.model_dump() for usage in stage]
+        simulators = simulator_usage(self._store, run)
+        summary["stage_costs"] = [usage.model_dump() for usage in simulators]
         if self._json:
             print_json(summary)
         else:
             say("")
             print_blocks(*verdict_blocks(comparison))
-            for line in (usage.line for usage in stage):
+            for line in (usage.line for usage in simulators):
                 say(line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")
         if run.reason:
@@ -95,13 +95,13 @@ class ForegroundRun:
             command = f"bakeoff resume {run.id}" + (f" {cap[1]} MORE" if cap else "")
             remark(f"{plural(left.planned - left.finished, 'trial')} still to run: {command}")
         elif left.finished < left.planned:
-            remark(f"To run the other cases all the same: bakeoff resume {run.id} --no-until-decided")
+            remark(f"To run the other cases anyway: bakeoff resume {run.id} --no-until-decided")
         if self._output:
             with writing(self._output, self._store.path) as stream:
                 print_json(summary, stream)
 
 
-def _catch(model: str) -> str | None:
+def _drawback(model: str) -> str | None:
     from bakeoff.providers.weights import cached
 
     provider, _, name = model.partition(":")

@@ -1,4 +1,4 @@
-"""`gate` and `golden`."""
+"""The commands `gate` and `golden`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,30 +13,34 @@ _EXITS = {"pass": 0, "fail": GATE_FAILED, "undecided": INCOMPLETE}
 
 
 def _flag(name: str, metavar: str, help: str) -> Any:
-    """No variable sets these: what a gate asks should be there to read in the pipeline."""
+    """An option without an environment variable, so that a CI file shows all that its gate requires."""
     return typer.Option(f"--{name}", metavar=metavar, help=help, show_default=False)
 
 
 def gate(
     run: RunName,
     minima: Annotated[
-        list[str] | None, _flag("min", "SCORE=VALUE", "The least mean, as in correct=0.8.")
+        list[str] | None, _flag("min", "SCORE=VALUE", "The lowest mean allowed, as in correct=0.8.")
     ] = None,
     maxima: Annotated[
-        list[str] | None, _flag("max", "SCORE=VALUE", "The most, as in seconds.p95=20 or cost_usd.total=2.")
+        list[str] | None,
+        _flag("max", "SCORE=VALUE", "The highest allowed, as in seconds.p95=20 or cost_usd.total=2."),
     ] = None,
     baseline: Annotated[
         str | None, _flag("baseline", "RUN", "Fail if worse than this, case by case.")
     ] = None,
     margin: Annotated[str | None, _flag("margin", "X", "How much worse it may be. Default: 0.")] = None,
     score: Annotated[
-        str | None, _flag("score", "NAME", "Held against the baseline. Default: primary.")
+        str | None, _flag("score", "NAME", "The score to compare with the baseline. Default: primary.")
     ] = None,
     baseline_contender: Annotated[
-        str | None, _flag("baseline-contender", "LABEL", "In the baseline or, without one, in RUN.")
+        str | None,
+        _flag("baseline-contender", "LABEL", "The contender to compare with, in --baseline or else in RUN."),
     ] = None,
     adk_config: Annotated[Path | None, _flag("adk-config", "FILE", "ADK's test_config.json.")] = None,
-    max_missing: Annotated[str, _flag("max-missing", "SHARE", "Trials without a value. Default: 0.")] = "0",
+    max_missing: Annotated[
+        str, _flag("max-missing", "SHARE", "The share of trials that may lack a value. Default: 0.")
+    ] = "0",
     contender: Annotated[list[str] | None, _flag("contender", "LABEL", "Only these. Default: all.")] = None,
     label: Annotated[list[str] | None, _flag("label", "NAME=VALUE", "Only these cases.")] = None,
     junit: Annotated[Path | None, _flag("junit", "FILE", "Also write JUnit XML there.")] = None,
@@ -91,7 +95,7 @@ def golden(
         list[str] | None,
         _flag("case", "ID", "Default: each case that has a trial with a primary score of 1."),
     ] = None,
-    contender: Annotated[str | None, _flag("contender", "LABEL", "Only this one's trials.")] = None,
+    contender: Annotated[str | None, _flag("contender", "LABEL", "Only this contender's trials.")] = None,
     output: Annotated[
         Path | None, _flag("output", "FILE", "Default: BAKEOFF_GOLDEN, or golden.jsonl.")
     ] = None,

@@ -1,4 +1,4 @@
-"""`import`."""
+"""The commands `import`, `import-ratings` and `import-scores`."""
 
 import sys
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ import typer
 
 from bakeoff.console.cli.options import BAD_INPUT, INCOMPLETE, Db, Json, Quiet, open_store
 from bakeoff.console.cli.output import print_blocks, print_json, remark, say
+from bakeoff.core.errors import UserError
 from bakeoff.core.report import Table
-from bakeoff.core.text import UNKNOWN
+from bakeoff.core.text import UNKNOWN, plural
 
 if TYPE_CHECKING:
-    from bakeoff.engine.importing import Progress, Report
+    from bakeoff.engine.importing import Progress, RatingsImport, Report
+
 
 _MOST_SKIPPED = 10
 
@@ -98,7 +100,7 @@ def _print_problems(report: "Report", quiet: bool) -> None:
             if (rest := len(report.skipped) - _MOST_SKIPPED) > 0
             else ""
         )
-        remark(f"Skipped, because they are no logs: {names}{more}.")
+        remark(f"Skipped, because they are not logs: {names}{more}.")
     for each in report.refused:
         remark(f"{'Not imported' if report.run else 'Error'}: {each.problem}")
     for text in report.remarks:
@@ -119,3 +121,62 @@ def _print_result(report: "Report", quiet: bool) -> None:
     if any(each.unknown for each in report.contenders):
         say("To add outcomes, import the same logs again with --outcomes FILE.")
     say(f"The trials: bakeoff show {report.run}    The verdict: bakeoff compare {report.run}")
+
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or another table, with a row per trial.")]
+
+
+def import_ratings(
+    file: File,
+    into: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="Default: last. May be repeated.")
+    ] = None,
+    rater: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the column rater, else the file's name.")
+    ] = None,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Add ratings of trials, from 1 to 5, to check the judge against."""
+    from bakeoff.engine import importing
+
+    with open_store(db) as store:
+        _print_added(importing.import_ratings(store, file, into or ["last"], rater), "rating", json)
+
+
+def import_scores(
+    file: File,
+    into: Annotated[
+        list[str] | None, typer.Option(metavar="RUN", help="Default: a new run. May be repeated.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who gave them. Default: the file's name.")
+    ] = None,
+    tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="The tag of the new run.")] = None,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Add scores that were given elsewhere. Without --into, each row becomes a trial without steps."""
+    from bakeoff.engine import importing
+
+    if tag and into:
+        raise UserError("--tag names a new run, and --into one that exists. Give only one of them.")
+    with open_store(db) as store:
+        _print_added(importing.import_scores(store, file, into or (), judge, tag), "score", json)
+
+
+def _print_added(result: "RatingsImport", noun: str, json: bool) -> None:
+    for text in result.remarks:
+        remark(text)
+    if json:
+        print_json(result.model_dump(mode="json"))
+        return
+    trials = f"{plural(result.trials, 'trial')} of {', '.join(result.runs)}"
+    say(
+        f"Added {plural(result.added, noun)} to {trials}."
+        if result.added
+        else f"The {trials} already have them."
+    )
+    if result.without_log:
+        say(f"{result.without_log:,} of those have no log, so they show no steps.")
+    say(f"Next: bakeoff agreement {' '.join(result.runs)}")

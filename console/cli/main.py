@@ -10,7 +10,6 @@ import typer
 
 import bakeoff
 from bakeoff.console.cli import (
-    agreement,
     catalogs,
     doctor,
     gate,
@@ -18,7 +17,6 @@ from bakeoff.console.cli import (
     reports,
     running,
     runs,
-    scores,
     serve,
     serve_map,
 )
@@ -39,11 +37,11 @@ app.command("list")(runs.list_runs)
 app.command("show")(runs.show)
 app.command("delete")(runs.delete)
 app.command("compare")(reports.compare)
-app.command("score")(scores.score)
+app.command("score")(running.score)
 app.command("import")(importing.import_logs)
-app.command("agreement")(agreement.agreement)
-app.command("import-ratings")(agreement.import_ratings)
-app.command("import-scores")(agreement.import_scores)
+app.command("agreement")(reports.agreement)
+app.command("import-ratings")(importing.import_ratings)
+app.command("import-scores")(importing.import_scores)
 app.command("export")(reports.export)
 app.command("gate")(gate.gate)
 app.command("golden")(gate.golden)

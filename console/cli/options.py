@@ -31,7 +31,7 @@ def _runs(context: typer.Context, incomplete: str) -> list[str]:
 
 
 def option(name: str, help: str, metavar: str | None = None, **more: Any) -> Any:
-    """One that `BAKEOFF_<NAME>` can set as well."""
+    """An option that the variable `BAKEOFF_<NAME>` can also set."""
     variable = "BAKEOFF_" + name.upper().replace("-", "_")
     return typer.Option(f"--{name}", help=help, metavar=metavar, envvar=variable, show_envvar=False, **more)
 

@@ -35,15 +35,15 @@ def say(text: str) -> None:
 
 
 def remark(text: str) -> None:
-    """On standard error, which leaves standard output to results."""
+    """Prints on standard error, so that standard output holds only results."""
     print(literal(text), file=sys.stderr)
 
 
-def agreed(catch: str) -> bool:
-    """Asks whether to go on. Where nobody is there to answer, the answer is yes."""
+def agreed(warning: str) -> bool:
+    """Asks whether to go on. Without a terminal, the answer is yes."""
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return True
-    print(f"{literal(catch)} Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
+    print(f"{literal(warning)} Go on? [Y/n] ", end="", file=sys.stderr, flush=True)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         answer = sys.stdin.readline()
@@ -81,23 +81,23 @@ def check_writable(path: Path, database: Path, flag: str = "--output") -> None:
 
 @contextmanager
 def writing(path: Path | None, database: Path, flag: str = "--output") -> Iterator[TextIO]:
-    """Standard output, or a file that replaces an existing one only once it is whole."""
+    """Standard output, or a file that replaces an existing one only once it is complete."""
     if path is None or str(path) == "-":
         yield sys.stdout
         return
     check_writable(path, database, flag)
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
+    temporary = path.with_name(f".{path.name}.{os.getpid()}") if path.is_file() or not path.exists() else path
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        with temporary.open("w", encoding="utf-8", errors="replace", newline="") as stream:
             yield stream
-        if draft != path:
-            draft.replace(path)
+        if temporary != path:
+            temporary.replace(path)
     except OSError as error:
         raise UserError(
             f"{path} could not be written: {error.strerror}. Give {flag} another place."
         ) from error
     finally:
-        if draft != path:
-            draft.unlink(missing_ok=True)
+        if temporary != path:
+            temporary.unlink(missing_ok=True)

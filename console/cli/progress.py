@@ -1,4 +1,4 @@
-"""What a run shows as it goes: a bar on a terminal, and a line per trial anywhere."""
+"""The progress of a run: a line per trial, which `show` prints too, and a bar if there is a terminal."""
 
 import contextlib
 from collections.abc import Mapping
@@ -6,16 +6,48 @@ from typing import TYPE_CHECKING, Self, TextIO
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
-from bakeoff.console.cli.lines import TrialLines
 from bakeoff.console.cli.output import remark, terminal
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
-from bakeoff.core.text import literal, one_line, plural
-from bakeoff.core.trial import Trial
+from bakeoff.core.text import UNKNOWN, duration, literal, one_line, plural
+from bakeoff.core.trial import COUNTED, Trial
 
 if TYPE_CHECKING:
     from bakeoff.engine.grading.backlog import Progress as Judged
+
+
+class TrialLines:
+    def __init__(self, run: Run) -> None:
+        self._primary, self._repeated = run.primary, run.experiment.repeats > 1
+        self._width = max(len("contender"), *(len(each.label) for each in run.contenders))
+        self.heading = self._columns(" ", "case", "contender", "expected", "predicted", "time", "status")
+
+    def _columns(
+        self, mark: str, case: str, who: str, expected: str, got: str, time: str, status: str
+    ) -> str:
+        return f"{mark} {case:<10} {who:<{self._width}}  {expected:<12} {got:<12} {time:>6}  {status}"
+
+    def line(self, case: Case, trial: Trial, scores: Mapping[str, Score]) -> tuple[str, str]:
+        """The line and its Rich style."""
+        value = scores[self._primary].value if self._primary in scores else None
+        details = scores["correct"].details if "correct" in scores else {}
+        predicted = details.get("extracted") if details else trial.answer
+        expected = details.get("expected") or case.turns[-1].expected
+        status = str(trial.status)
+        if value is not None and self._primary != "correct":
+            status += f", {self._primary} {value:.3g}"
+        if trial.problem:
+            status += f": {one_line(trial.problem, 120)}"
+        marks = {1.0: ("✓", "green"), 0.0: ("✗", "red")}
+        mark, style = marks.get(value, ("·", "")) if value is not None else ("·", "")
+        if trial.status not in COUNTED:
+            mark, style = "…" if trial.status == "running" else "!", "yellow"
+        name = one_line(case.id, 40) + (f".{trial.repeat + 1}" if self._repeated else "")
+        texts = (one_line(str(text), 12) if text else UNKNOWN for text in (expected, predicted))
+        return self._columns(
+            mark, name, trial.contender, next(texts), next(texts), duration(trial.seconds), status
+        ), style
 
 
 class Display:
@@ -92,6 +124,6 @@ class Display:
         if self._stream.isatty():
             self._console.print(literal(text), style=style, no_wrap=True, overflow="ellipsis")
             return
-        # A reader that has gone, such as `head`, must not end the run.
+        # A closed pipe, as after `| head`, must not end the run.
         with contextlib.suppress(BrokenPipeError):
             print(literal(text), file=self._stream, flush=True)

@@ -1,14 +1,55 @@
-"""`compare` and `export`."""
+"""The commands `compare`, `agreement` and `export`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bakeoff.console.cli.options import Db, Json, RunName, RunNames, open_store
+from bakeoff.console.cli.options import INCOMPLETE, Db, Json, RunName, RunNames, open_store, option
 from bakeoff.console.cli.output import check_not_input, print_blocks, print_json, remark, writing
-from bakeoff.console.cli.spans import Trace, TraceContent, export_spans
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.report import Line
+from bakeoff.core.text import plural
+
+if TYPE_CHECKING:
+    from bakeoff.core.experiment import Run
+    from bakeoff.engine.store import Store
+
+
+Trace = Annotated[list[str] | None, option("trace", "For otlp: send to otlp, langfuse or langsmith.", "TO")]
+TraceContent = Annotated[
+    bool | None,
+    typer.Option(
+        "--trace-content/--no-trace-content",
+        help="For otlp: whether spans hold prompts and replies. Default: as in the run.",
+        envvar="BAKEOFF_TRACE_CONTENT",
+        show_envvar=False,
+        show_default=False,
+    ),
+]
+
+
+def export_spans(
+    store: "Store", run: "Run", output: Path | None, trace: Sequence[str], content: bool | None
+) -> None:
+    """Sends the spans if a destination is set and there is no --output. Otherwise it writes them."""
+    import asyncio
+
+    from bakeoff.engine.export import otlp
+    from bakeoff.engine.tracing.destinations import otlp_setting
+
+    names = ",".join(trace).replace(",", " ").split() or (["otlp"] if otlp_setting("ENDPOINT") else [])
+    if output or not names:
+        with writing(output, store.path) as stream:
+            otlp.write(store, run, stream, with_content=content)
+        return
+    sent = asyncio.run(otlp.send(store, run, names, with_content=content))
+    for problem in sent.problems:
+        remark(problem)
+    if sent.problems:
+        raise typer.Exit(INCOMPLETE)
+    remark(f"Sent {plural(sent.trials, 'trial')} to {' and '.join(names)}.")
 
 
 def compare(
@@ -24,7 +65,7 @@ def compare(
     json: Json = False,
     db: Db = None,
 ) -> None:
-    """Say who wins, how surely, at what cost and why."""
+    """Say which contender wins, how sure that is, at what cost and why."""
     from bakeoff.engine.analysis import comparison
     from bakeoff.engine.analysis.comparison.tables import details, verdict_blocks
     from bakeoff.engine.analysis.family_reports import family_reports
@@ -52,6 +93,30 @@ def compare(
         print_json(result.model_dump(mode="json"))
     else:
         print_blocks(*verdict_blocks(result), *details(result), *reports)
+
+
+def agreement(
+    runs: RunNames,
+    score: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this score, plotted in full.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="N", min=0, help="How many disagreements to list.")] = 10,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Check the judge against ratings, other judges and success."""
+    from bakeoff.engine.analysis import agreement as engine
+
+    with open_store(db) as store:
+        found = engine.agreement(store, runs, score=score, most=top)
+    if json:
+        print_json(found.model_dump(mode="json"))
+        return
+    from bakeoff.engine.analysis.agreement import tables
+
+    grids = [tables.grid(each) for each in (*found.spearman, *found.kappa) if score]
+    further = [table for table in (*grids, tables.disagreements(found)) if table.rows]
+    print_blocks(Line([f"Agreement in {', '.join(found.runs)}"]), *tables.figures(found), *further)
 
 
 def export(

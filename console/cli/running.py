@@ -1,13 +1,34 @@
-"""`run` and `resume`."""
+"""The commands `run`, `resume` and `score`."""
 
+import contextlib
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bakeoff.console.cli.options import Config, Db, Json, Quiet, RunName, Yes, open_store, option, with_flags
-from bakeoff.console.cli.output import check_not_input
-from bakeoff.engine.config.flags import CHANGEABLE, FLAGS
+from bakeoff.console.cli.options import (
+    INCOMPLETE,
+    Config,
+    Db,
+    Json,
+    Quiet,
+    RunName,
+    Yes,
+    open_store,
+    option,
+    with_flags,
+)
+from bakeoff.console.cli.output import agreed, check_not_input, print_blocks, print_json, remark, say
+from bakeoff.core.errors import UserError
+from bakeoff.core.report import Table
+from bakeoff.core.text import one_line, plural, quantity
+from bakeoff.engine.config.flags import CHANGEABLE, FLAGS, RESCORING
+
+if TYPE_CHECKING:
+    from bakeoff.engine.grading.backlog import Progress
+    from bakeoff.engine.run.rescoring import Rescored
+
 
 Output = Annotated[Path | None, option("output", "Also write the summary there, as JSON.", "FILE")]
 
@@ -34,9 +55,9 @@ def run(
         from bakeoff.console.cli.foreground import ForegroundRun
         from bakeoff.engine.run.launch import start
 
-        attended = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        launch = start(store, experiment, attended.download, attended.approve, attended.reviewer)
-        raise typer.Exit(attended.see_through(launch))
+        foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
+        launch = start(store, experiment, foreground.download, foreground.approve, foreground.reviewer)
+        raise typer.Exit(foreground.run_to_end(launch))
 
 
 @with_flags(*(flag.name for flag in FLAGS if flag.field in CHANGEABLE))
@@ -60,5 +81,76 @@ def resume(
         from bakeoff.console.cli.foreground import ForegroundRun
         from bakeoff.engine.run import launch
 
-        attended = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        raise typer.Exit(attended.see_through(launch.resume(store, found.id, changes, attended.download)))
+        foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
+        raise typer.Exit(foreground.run_to_end(launch.resume(store, found.id, changes, foreground.download)))
+
+
+_CALLS_WITHOUT_ASKING = 100
+
+
+@with_flags(*(flag.name for flag in FLAGS if flag.field in RESCORING))
+def score(
+    flags: dict[str, Any],
+    run: RunName,
+    scorer: Annotated[
+        list[str] | None,
+        typer.Option("--scorer", metavar="SCORER", help="A name or FILE.py:NAME. Default: the run's own."),
+    ] = None,
+    config: Config = None,
+    yes: Yes = False,
+    quiet: Quiet = False,
+    json: Json = False,
+    db: Db = None,
+) -> None:
+    """Score a run's stored trials, without calling any agent.
+
+    The judge's verdicts are cached, so scoring that was interrupted continues where it stopped.
+    """
+    import asyncio
+
+    from bakeoff.console.cli.progress import Display
+    from bakeoff.engine.config.settings import experiment_from
+    from bakeoff.engine.run.rescoring import RescoreListener, rescore
+
+    given = experiment_from(flags | {"scorer": scorer or None}, config)
+    with open_store(db, config) as store:
+        with contextlib.redirect_stdout(sys.stderr), Display(sys.stderr, quiet=quiet) as display:
+            listener = RescoreListener(
+                scoring=lambda done, total: display.bar("Scoring", done, total),
+                estimate=lambda estimate: None if yes else _confirm(estimate),
+                judging=display.judging,
+                download=display.download,
+                remark=display.remark,
+            )
+            result = asyncio.run(rescore(store, run, given, listener))
+        _print(result, json=json)
+    if result.unfinished:
+        remark(result.unfinished)
+        raise typer.Exit(INCOMPLETE)
+
+
+def _confirm(estimate: "Progress") -> None:
+    if estimate.calls > _CALLS_WITHOUT_ASKING and not agreed(estimate.sentence):
+        raise UserError("Nothing was scored. --sample-rate and --scorer reduce the number of calls.")
+
+
+def _print(result: "Rescored", *, json: bool) -> None:
+    if json:
+        print_json(result.model_dump(mode="json"))
+        return
+    say(f"Scored {plural(result.trials, 'trial')} of run {result.run}.")
+    shown = [each for each in result.scores if each.measure.unit != "category"]
+    rows = [
+        [each.measure.name, each.contender, quantity(each.mean, each.measure.unit)]
+        + [str(number) for number in (each.scored, each.not_applicable, each.unscored)]
+        for each in shown
+    ]
+    print_blocks(Table("", ["score", "contender", "mean", "scored", "n/a", "unscored"], rows, words=2))
+    for usage in result.judges:
+        say(usage.line)
+    if example := next((each.measure.name for each in shown if each.scored), None):
+        say(f"A verdict on one of them: bakeoff compare {result.run} --score {example}")
+    problems = {each.measure.name: one_line(each.problem, 300) for each in result.scores if each.problem}
+    for problem in dict.fromkeys(problems.values()):
+        names = [name for name in problems if problems[name] == problem]
+        remark(f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} unscored for some trials. {problem}")

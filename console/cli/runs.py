@@ -1,4 +1,4 @@
-"""`list`, `show` and `delete`."""
+"""The commands `list`, `show` and `delete`."""
 
 import sys
 from typing import Annotated

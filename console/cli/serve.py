@@ -1,4 +1,4 @@
-"""`serve`."""
+"""The command `serve`."""
 
 import contextlib
 import signal
@@ -25,9 +25,9 @@ _FLAGS = (
 def serve(
     flags: dict[str, Any],
     host: Annotated[
-        str, option("host", "Beyond loopback it needs BAKEOFF_SERVE_TOKEN.", "ADDRESS")
+        str, option("host", "An address other than loopback needs BAKEOFF_SERVE_TOKEN.", "ADDRESS")
     ] = "127.0.0.1",
-    port: Annotated[int, option("port", "0 takes a free one.", "N", min=0, max=65535)] = 8000,
+    port: Annotated[int, option("port", "0 picks a free port.", "N", min=0, max=65535)] = 8000,
     config: Config = None,
     db: Db = None,
 ) -> None:

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from bakeoff.console.cli.lines import TrialLines
 from bakeoff.console.cli.output import print_blocks, print_json, say
+from bakeoff.console.cli.progress import TrialLines
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report

@@ -105,13 +105,13 @@ def variables(theme: Theme) -> dict[str, str]:
 
 
 def colours_of(run: Run) -> dict[str, str]:
-    """By label."""
+    """The colour of each contender, by label."""
     hues = colours([each.agent for each in run.contenders])
     return {each.label: hue for each, hue in zip(run.contenders, hues, strict=True)}
 
 
 def colours(agents: Sequence[str]) -> list[str]:
-    """For contenders shown together, by their agents. An agent's first contender has that agent's colour."""
+    """A colour for each contender, given its agent. An agent's first contender gets the agent's own colour."""
     known = {name: number for number, name in enumerate(list(entries("agent"))[: len(_ON_DARK)])}
     own = [known.pop(agent, None) for agent in agents]
     free = [number for number in range(len(_ON_DARK)) if number not in own] or list(range(len(_ON_DARK)))
@@ -120,14 +120,14 @@ def colours(agents: Sequence[str]) -> list[str]:
 
 
 def named(sentence: str, hues: Mapping[str, str]) -> Content:
-    """With each contender's name in its colour."""
+    """The sentence with each contender's name in its colour."""
     names = "|".join(map(re.escape, sorted(hues, key=len, reverse=True)))
     pieces = re.split(rf"(?<!\w)({names})(?!\w)", sentence) if names else [sentence]
     return styled(*((piece, hues.get(piece, "")) for piece in pieces))
 
 
 def headline(verdict: str, hues: Mapping[str, str]) -> Content:
-    """Its first sentence stands out."""
+    """The verdict with its first sentence in bold."""
     first, stop, rest = verdict.partition(". ")
     return styled(named(first + stop, hues).stylize_before("bold"), named(rest, hues).stylize_before(MUTED))
 

@@ -20,7 +20,7 @@ FORMATS: dict[str, Entry] = {
         ("otlp", "otlp", "OpenTelemetry spans, as lines of OTLP JSON."),
     )
 }
-"""By name. A writer is imported only when it is used."""
+"""The formats by name. A writer is imported only when it is used."""
 
 
 def export(store: Store, run: Run, format: str, out: TextIO) -> None:

@@ -56,5 +56,5 @@ def _write_list(out: TextIO, name: str, items: Iterable[object]) -> None:
 
 
 def _dumped(value: object) -> str:
-    """In ASCII, like jsonl."""
+    """JSON in ASCII only, as in the jsonl export."""
     return json.dumps(json.loads(to_json(value)))

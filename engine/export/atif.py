@@ -77,7 +77,7 @@ def _steps(trial: Trial) -> Iterator[dict[str, Any]]:
 
 
 def _fields(event: ev.Event, turn: dict[str, Any] | None) -> dict[str, Any] | None:
-    """None for an event that starts no step. `turn` is its actor's latest."""
+    """The fields of the step that an event starts, or None. `turn` is the latest step of the event's actor."""
     match event:
         case ev.Said() | ev.SpanStarted() | ev.SpanEnded():
             return {"source": "user" if event.actor == ev.USER else "system", "message": event.text}

@@ -19,7 +19,7 @@ class Tick(NamedTuple):
 
 class Mark(NamedTuple):
     contender: int
-    """Its place in the comparison, which decides its colour."""
+    """The contender's index in the comparison, which decides its colour."""
     name: str
     text: str
     x: float

@@ -1,4 +1,4 @@
-"""A run as a folder: the reports, each case with its rubric, and all that each trial said, did and left."""
+"""A run as a folder: the reports, each case with its rubric, and each trial's messages, calls and files."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _DEVICES = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 
 
 def write_folder(store: Store, run: Run, folder: Path) -> None:
-    """The folder appears only once it is whole, and replaces nothing."""
+    """The files appear only once all are written. Nothing is overwritten."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise UserError(f"{folder} is there already and is not an empty folder. Name a new one.")
@@ -43,7 +43,7 @@ def _write(store: Store, run: Run, root: Path) -> None:
     for format in ("md", "html", "json"):
         with (root / f"report.{format}").open("w", encoding="utf-8", errors="replace", newline="") as out:
             export(store, run, format, out)
-    names = _Names(root / "cases")
+    names = _SafeFiles(root / "cases")
     cases = {case.id: case for case in store.runs.cases(run.id)}
     for case in cases.values():
         for name, text in _case_files(case):
@@ -107,7 +107,7 @@ def _json(value: object) -> str:
     return json.dumps(json.loads(to_json(value)), indent=2) + "\n"
 
 
-class _Names:
+class _SafeFiles:
     """Models and datasets choose these names, so each is made safe on any system, and stays distinct."""
 
     def __init__(self, root: Path) -> None:

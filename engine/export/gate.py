@@ -13,7 +13,7 @@ from bakeoff.engine.export.markdown import render
 
 _MARKS = {"pass": "✓", "fail": "✗", "undecided": "?"}
 _IN_TERMINAL, _IN_FILE = 10, 100
-"""Cases named for each check. JSON has them all."""
+"""How many cases are listed for each check. The JSON lists them all."""
 
 
 def headline(decision: Decision) -> str:

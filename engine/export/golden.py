@@ -38,11 +38,11 @@ Line = dict[str, Any]
 class Saved(NamedTuple):
     path: Path
     added: list[str]
-    """The ids that the cases have in the file."""
+    """The ids of the new cases in the file."""
     known: list[str]
-    """The same, for those that it had already."""
+    """The ids of the cases that the file already had."""
     flags: list[str]
-    """What a run of the file needs, so that the reference calls can be made."""
+    """The flags that a run of the file needs, so that the agent has the tools of the reference calls."""
 
     @property
     def sentence(self) -> str:
@@ -70,7 +70,7 @@ def best_trials(store: Store, run: Run, cases: Sequence[str], contender: str | N
 
 
 def save_golden(store: Store, trials: Sequence[int], path: Path | None = None) -> Saved:
-    """All of them or none. A case whose prompts are in the file already is left as it is there."""
+    """Saves all the trials or none. A case whose prompts are already in the file is not added again."""
     path = path or Path(os.environ.get("BAKEOFF_GOLDEN", "").strip() or "golden.jsonl")
     path = Path(os.path.expanduser(path))
     if path.suffix.lower() not in (".jsonl", ".ndjson"):
@@ -92,9 +92,9 @@ def _golden(store: Store, trial_id: int) -> tuple[Line, list[str]]:
         raise UserError(f"{refusal}: it has no answer ({trial.status}). Choose one that has.")
     if correct and correct.value == 0:
         raise UserError(f"{refusal}: its answer is wrong. Choose a right one.")
-    if worlds := [name for name, settings in case.environment.items() if settings.keys() - {"path"}]:
+    if environments := [name for name, settings in case.environment.items() if settings.keys() - {"path"}]:
         raise UserError(
-            f"{refusal}: a line cannot hold its environment '{worlds[0]}'. Keep using its dataset."
+            f"{refusal}: a line cannot hold its environment '{environments[0]}'. Keep using its dataset."
         )
     turns = [_turn(case, played, shows_calls(trial)) for played in played_turns(case, trial)]
     line = {"id": case.id, **({"turns": turns} if case.followups else turns[0])}
@@ -109,7 +109,7 @@ def _golden(store: Store, trial_id: int) -> tuple[Line, list[str]]:
 
 def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:
     turn = played.turn
-    # The reader words the answer's form itself. Any other instructions are part of the task.
+    # Loading a dataset adds the instruction on the answer's form again. Any other instructions are part of the task.
     prompt = "\n\n".join(filter(None, [turn.prompt, without_answer_form(case.instructions)]))
     line: Line = {"prompt": prompt, "answer": turn.expected or _answer(played.answer or "")}
     if turn.expected and turn.answer_type != kind_of(turn.expected, prompt):
@@ -135,7 +135,7 @@ def _written(line: Line) -> str:
 
 @contextmanager
 def _drafting(path: Path) -> Iterator[Path]:
-    """A file beside it, while no other process adds to it."""
+    """Locks the file against other processes, and gives a temporary path beside it."""
     real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     draft = real.with_name(f".{os.getpid()}.{real.name}")
@@ -147,7 +147,7 @@ def _drafting(path: Path) -> Iterator[Path]:
 
 
 def _append(path: Path, draft: Path, lines: list[Line]) -> tuple[list[str], list[str]]:
-    """The file is replaced only by one that has been seen to load."""
+    """Replaces the file only after checking that the new version loads. Returns the added and known ids."""
     before = _content(path)
     old = load(Selection(datasets=(str(path.absolute()),))).cases if before.strip() else []
     taken = {case.id for case in old}
@@ -174,7 +174,7 @@ def _append(path: Path, draft: Path, lines: list[Line]) -> tuple[list[str], list
 def _content(path: Path) -> str:
     found = decode(read_bytes(path), str(path)) if path.exists() else None
     if found and found.guessed:
-        raise UserError(f"{path} is not UTF-8, so adding to it could spoil its letters. Save it as UTF-8.")
+        raise UserError(f"{path} is not UTF-8, so adding to it could corrupt its text. Save it as UTF-8.")
     text = found.text.rstrip() if found else ""
     if text and not all(line.strip()[:1] in ("{", "#", "/", "") for line in text.split("\n")):
         raise UserError(f"{path} is not JSON Lines, with a case on each line. Name another file.")

@@ -19,11 +19,11 @@ FIELDS = (
 
 def score_names(store: Store, run: Run) -> list[str]:
     names = [name for name, measure in store.scores.measures(run.id).items() if measure.unit != "category"]
-    return [*names, *(f"{name}@{judge}" for name, judge in _rivals(store, run))]
+    return [*names, *(f"{name}@{judge}" for name, judge in _multi_judge_scores(store, run))]
 
 
-def _rivals(store: Store, run: Run) -> list[tuple[str, str]]:
-    """The scores that several judges gave or tried to give, with each of them."""
+def _multi_judge_scores(store: Store, run: Run) -> list[tuple[str, str]]:
+    """Pairs of score name and judge, for the scores that several judges gave or tried to give."""
     given = store.scores.judges(run.id)
     judges = Counter(name for name, _ in given)
     hidden = store.scores.hidden(run.id) if given else []
@@ -34,9 +34,9 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     """Each trial's FIELDS, one at a time, in the order of the cases."""
     contenders = {each.label: {"agent": each.agent, "model": each.model} for each in run.contenders}
     unscored = dict.fromkeys(score_names(store, run))
-    rivals = _rivals(store, run)
-    trials = list(store.trials.ids(Filter(runs=(run.id,)))) if rivals else []
-    by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in rivals}
+    pairs = _multi_judge_scores(store, run)
+    trials = list(store.trials.ids(Filter(runs=(run.id,)))) if pairs else []
+    by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in pairs}
     for line in store.figures.lines(run.id):
         correct = line.scores.get("correct")
         fields = {

@@ -55,7 +55,7 @@ def write(store: Store, run: Run, out: TextIO) -> None:
 
 
 def files(store: Store, run: Run) -> Iterator[tuple[str, str]]:
-    """A name and a text for each trial. Its id keeps names apart that differ only in what a file's cannot hold."""
+    """A file name and its text for each trial. The trial's id keeps the simplified names unique."""
     for each in _objects(store, run):
         parts = (re.sub(r"[^A-Za-z0-9_.-]+", "_", each["meta"][name])[:80] for name in ("contender", "case"))
         yield f"{run.id}-{each['meta']['trial']}-{'-'.join(parts)}.json", json.dumps(each, indent=2) + "\n"

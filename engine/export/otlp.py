@@ -18,7 +18,7 @@ class Sent(NamedTuple):
 
 
 def write(store: Store, run: Run, out: TextIO, *, with_content: bool | None = None) -> None:
-    """`with_content` is as the run had it, unless it is given."""
+    """`with_content` defaults to the run's own setting."""
     coder = encoder(with_content=run.experiment.trace_content if with_content is None else with_content)
     sampled = (each for each in finished(store, run) if coder.samples(TraceParent.of(each).trace))
     trials = (stored(store, run, trial.id) for trial in sampled)

@@ -7,8 +7,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.compare.settle import settling
-from bakeoff.console.tui.compare.state import ComparisonState, Question
+from bakeoff.console.tui.compare.state import ComparisonState, Question, settling
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.console.tui.compare.tabs.reports import FamilyReport
@@ -29,7 +28,7 @@ class ComparePage(Page):
     BINDINGS = keys(
         key("left,h,shift+tab", "tab(-1)", "tab", "Previous tab"),
         key("right,l,tab", "tab(1)", "tab", "Next tab"),
-        key("s", "settle", "settle", "Settle it: extend the run by the cases that the verdict needs"),
+        key("s", "settle", "settle", "Settle it: add the cases that a clear verdict needs"),
         key("m", "score", "score", "Choose the score that the verdict is about"),
         key("o", "contenders", "contenders", "Choose contenders, from any runs"),
     )
@@ -52,15 +51,15 @@ class ComparePage(Page):
         return self.tabs[self._index]
 
     def on_mount(self) -> None:
-        self.every(3, self._keep_up)
+        self.every(3, self._refresh_while_running)
 
     def on_resize(self) -> None:
-        """Tabs show more where there is room."""
+        """Fills the tab again, because tabs show more on a larger screen."""
         self.call_after_refresh(self.action_tab, 0)
 
-    def _keep_up(self) -> None:
+    def _refresh_while_running(self) -> None:
         going = self.compared and any(run.state in ("running", "paused") for run in self.compared.runs)
-        if going and not any(worker.group in ("study", "tab") for worker in self.workers):
+        if going and not any(worker.group in ("compare", "tab") for worker in self.workers):
             self.ask()
 
     def on_screen_resume(self) -> None:
@@ -79,7 +78,7 @@ class ComparePage(Page):
         """Compare again, with these changes to the question."""
         if changes:
             self.question = replace(self.compared.question if self.compared else self.question, **changes)
-        self.attempt(self._compare, "study", self._fail)
+        self.attempt(self._compare, "compare", self._fail)
 
     async def _compare(self) -> None:
         question = self.question
@@ -140,13 +139,13 @@ class ComparePage(Page):
         self.set_focus(inner or tab)
         self.attempt(lambda: tab.fill(compared), "tab")
 
-    def _studied(self) -> ComparisonState:
+    def _current(self) -> ComparisonState:
         if self.compared is None:
             raise UserError("There is nothing to compare yet.")
         return self.compared
 
     def action_score(self) -> None:
-        compared = self._studied()
+        compared = self._current()
         options = [(each.name, each.name, each.summary) for each in compared.measures]
         self.app.push_screen(
             Choose("Score", options, lambda name: self.ask(score=name), compared.comparison.score)
@@ -178,7 +177,7 @@ class ComparePage(Page):
 
     def action_settle(self) -> None:
         async def offer() -> None:
-            compared = self._studied()
+            compared = self._current()
             question, extension = await in_thread(lambda: settling(compared))
             self.extend("Settle it", question, extension)
 
@@ -193,11 +192,11 @@ class ComparePage(Page):
         return self.compared.question.runs if self.compared else ()
 
     def copied(self) -> str:
-        return f"{self._studied().comparison.verdict}\n\n{super().copied()}".strip()
+        return f"{self._current().comparison.verdict}\n\n{super().copied()}".strip()
 
 
 def _compared(store: Store, question: Question) -> ComparisonState:
-    """Of the newest run, if none was chosen or the chosen ones are gone."""
+    """Falls back to the newest run if none was chosen, or if a chosen one has been deleted."""
     known = [run.id for run in store.runs.all(sample=True)]
     if not known:
         raise UserError("There is nothing to compare yet. Press 1 to set up a run.")

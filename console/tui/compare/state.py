@@ -1,26 +1,34 @@
-"""What is being compared, and the comparison itself."""
+"""The state of the Compare screen: what was asked, the comparison, and how the run could be extended."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from textual.content import Content
 
+from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.styling import colours, named, styled
+from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.family import Family, families
 from bakeoff.core.score import Measure
+from bakeoff.core.text import plural
+from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.comparison import Comparison, compare
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND
 from bakeoff.engine.analysis.family_reports import has_report
+from bakeoff.engine.run.extend_run import cases_of
 from bakeoff.engine.store import Store
 
 
 @dataclass(frozen=True)
 class Question:
+    """What the user asked to compare."""
+
     runs: tuple[str, ...] = ()
     score: str | None = None
     contenders: tuple[tuple[str, str], ...] = ()
-    """As run and label. Empty for all."""
+    """Pairs of run id and label. Empty means all."""
     by: tuple[str, ...] = ()
 
 
@@ -55,5 +63,39 @@ class ComparisonState:
 
     @property
     def measures(self) -> list[Measure]:
-        """All that could be compared."""
+        """The scores and costs that a verdict can be about."""
         return list((({each.name: each for each in self.comparison.measures}) | SPEND).values())
+
+
+def extendable(compared: ComparisonState) -> Run:
+    run = compared.runs[0]
+    if len(compared.runs) > 1 or run.origin != "run":
+        raise UserError(
+            "Only one run of your own can be extended. Choose it on the Runs screen, and press c."
+        )
+    if run.state in ("running", "paused"):
+        raise UserError(f"Run {run.id} is still running.")
+    return run
+
+
+def settling(compared: ComparisonState) -> tuple[str, Resumption]:
+    """The question to put to the user, and what to do if they agree. It reads the run's dataset."""
+    run, comparison = extendable(compared), compared.comparison
+    finished = sum(
+        n for each in comparison.contenders for status, n in each.statuses.items() if status in COUNTED
+    )
+    if (missing := run.cases * run.experiment.repeats * len(comparison.contenders) - finished) > 0:
+        return f"Run {run.id} still lacks {plural(missing, 'trial')}. Run them?", Resumption(run.id)
+    wanted = comparison.cases_needed or run.cases
+    everything = cases_of(run.experiment.model_copy(update={"max_cases": None}), Path(run.folder or "."))
+    if (more := min(wanted, len(everything) - run.cases)) > 0:
+        trials = more * run.experiment.repeats * len(run.contenders)
+        short = f" That is all that {run.dataset} has." * (more < wanted)
+        question = f"Add {plural(more, 'case')} to {run.id}, which is {plural(trials, 'trial')}?{short}"
+        return question, Resumption(run.id, {"max_cases": run.cases + more})
+    trials = run.cases * len(run.contenders)
+    question = (
+        f"{run.dataset} has no more cases. Repeat each once more, which is {plural(trials, 'trial')}? "
+        "That narrows the intervals less than new cases would."
+    )
+    return question, Resumption(run.id, {"repeats": run.experiment.repeats + 1})

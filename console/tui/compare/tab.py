@@ -33,7 +33,7 @@ class Tab(Vertical):
         self._notes: Sequence[Content] = ()
 
     def applies(self, compared: ComparisonState) -> bool:
-        """If not, it is left out."""
+        """Whether the tab is shown for this comparison."""
         return True
 
     async def fill(self, compared: ComparisonState) -> None:

@@ -1,4 +1,4 @@
-"""From events to entries. Sub-agents nest under their names, also when several work at once."""
+"""Building a transcript one event at a time. Sub-agents nest under their names, even when run in parallel."""
 
 from dataclasses import dataclass, field
 
@@ -30,14 +30,14 @@ class _Span:
     actor: str = ev.ROOT
     last: Entry | None = None
     said: str = ""
-    """Its latest reply, which a report or an answer need not repeat."""
+    """The latest reply. A report or an answer with the same text is not shown again."""
     tool: ToolEntry | None = None
     """Its latest call."""
 
 
 class Transcript:
     def __init__(self, colour: str, *, whole: bool = False, thinking_open: bool | None = None) -> None:
-        """With `whole`, it also has the task and what else models were told."""
+        """With `whole`, it also shows the task, the prompts and the simulator's calls."""
         self.blocks: list[Block] = []
         self.by_seq: dict[int, Entry] = {}
         self.open_calls: dict[int, ReplyEntry] = {}
@@ -77,7 +77,7 @@ class Transcript:
                 block.touch()
 
     def _follow_plan(self, event: ev.Event, span: _Span) -> None:
-        """It is no span's last entry until the turn ends, so it stays in view below the work."""
+        """Updates the plan. Until the turn ends, new entries go above it, so that it stays in view."""
         if isinstance(event, ev.Noted) and event.plan:
             self._plan = PlanEntry(event)
             if span.last is None:
@@ -101,7 +101,7 @@ class Transcript:
             ):
                 reply.waiting = "" if event.topic == "resumed" else event.text or "waiting"
                 if event.topic == "retry":
-                    reply.void()
+                    reply.reset()
                     reply.waiting = "waiting to try again"
                     self._place(TextEntry(("↻ ", WARN), event.text, WARN), span, before=reply)
                 return reply
@@ -164,7 +164,7 @@ class Transcript:
         return MessageEntry(f"{event.actor}{to}", text)
 
     def _name_speaker(self, event: ev.Event, span: _Span) -> None:
-        """Agents that talk as peers share a span, so only a name tells whose turn it is."""
+        """Agents that talk as peers share a span, so a name is added when the speaker changes."""
         if event.actor != span.actor and isinstance(event, ev.ModelCalled | ev.ModelReplied | ev.ToolCalled):
             span.actor = event.actor
             self._place(TextEntry("", event.actor, f"bold {self._colour}"), span)

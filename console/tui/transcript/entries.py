@@ -1,4 +1,4 @@
-"""What a transcript is made of. Entries change in place as their events arrive."""
+"""The entries of a transcript on screen. Entries change in place as their events arrive."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _PLAN_STATES = {"not begun": ("○", FAINT), "begun": ("▸", TOOL), "done": ("�
 
 
 def tokens_in(text: str) -> int:
-    """A guess, for text that the server has not counted."""
+    """Estimates the tokens of text that the server has not counted."""
     return (len(text) + 3) // 4
 
 
@@ -32,7 +32,7 @@ def call_text(call: ToolCall) -> Content:
 
 class Entry(Block):
     remark = ""
-    """Why a score points at it."""
+    """The reason of a score that refers to this entry."""
     opened: bool | None = None
     """None until the user folds or unfolds it."""
 
@@ -68,7 +68,7 @@ class TextEntry(Entry):
     text: str
     style: str = ""
     long: bool = False
-    """It is shown whole, however long."""
+    """Whether it is shown in full instead of being folded after a few lines."""
 
     def body(self, width: int) -> Iterator[Content]:
         text = styled((self.text.strip(), self.style))
@@ -108,7 +108,7 @@ class ToolEntry(Entry):
     call: ToolCall
     returned: ToolReturned | None = None
     messages: tuple[str, ...] = ()
-    """What people said while it ran. That is shown below it, so its result need not repeat it."""
+    """Messages sent while the tool ran. They have their own entries, so the result leaves them out."""
 
     def body(self, width: int) -> Iterator[Content]:
         yield from self.clipped(call_text(self.call), width, ("⚙ ", TOOL))
@@ -130,9 +130,9 @@ class ReplyEntry(Entry):
         self.reply: Reply | None = None
         self.over = False
         self.waiting = ""
-        self.void()
+        self.reset()
 
-    def void(self) -> None:
+    def reset(self) -> None:
         self.thinking = self.text = ""
         self.drafts: dict[object, Content] = {}
         """Tool calls that have not been run: as they stream, or as the model finished them."""

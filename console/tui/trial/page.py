@@ -32,7 +32,7 @@ class TrialPage(Page):
         key("n", "evidence(1)", "evidence", "Go to the next step that a score's reason points to"),
         key("N", "evidence(-1)", help="Go to the previous such step"),
         key("s", "reasons", help="Choose a score, and go to the steps that its reason points to"),
-        key("a", "rating", "rate", "Rate trials from 1 to 5, blind to their scores"),
+        key("a", "rating", "rate", "Rate trials from 1 to 5, without seeing their scores"),
         key("w", "golden", help="Write this trial to the file of golden cases"),
         key("r", "replay", "replay", "Replay this case as a race"),
         COMPARE,
@@ -53,9 +53,9 @@ class TrialPage(Page):
 
     def on_mount(self) -> None:
         self.action_trial(0)
-        self.every(1, self._keep_up)
+        self.every(1, self._refresh_while_running)
 
-    def _keep_up(self) -> None:
+    def _refresh_while_running(self) -> None:
         if self.details and self.details.trial.status == "running":
             self.attempt(lambda: self._read(keep_place=True), "read")
 
@@ -83,7 +83,7 @@ class TrialPage(Page):
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
         self.details = details = await self.app_state.ask(lambda store: self.look_up(store, wanted, most))
-        self.reader.when_empty("The trial records none.")
+        self.reader.when_empty("Nothing was recorded for this view.")
         self._pointed = None
         trial, run = details.trial, details.run
         self.entitle(caption(run))

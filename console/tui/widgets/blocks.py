@@ -62,7 +62,7 @@ def clip(body: Content, width: int, rows: int, lead: Part = "") -> list[Content]
 
 
 def apart(left: Part, right: Part, width: int) -> Content:
-    """One line with `right` at its end; `left` gives way."""
+    """One line with `right` at its end; `left` is cut to make room."""
     end = styled(right)
     return styled(fit(left, width - end.cell_length - 1), " ", end) if end else fit(left, width)
 
@@ -79,9 +79,9 @@ def beside(columns: Sequence[Sequence[Content]], widths: Sequence[int], gap: Par
 
 class Block:
     height = 1
-    """As last drawn; a guess until then."""
+    """Its height when it was last drawn, or a guess before that."""
     gutter = Content()
-    """Goes before each of its lines, once that is on screen."""
+    """A prefix for each of its lines."""
     _drawn: tuple[int, list[Content]] | None = None
 
     def draw(self, width: int) -> list[Content]:
@@ -94,7 +94,7 @@ class Block:
         return self._drawn[1]
 
     def touch(self) -> None:
-        """Have it drawn again."""
+        """Marks it to be drawn again."""
         self._drawn = None
 
     def toggle(self) -> None:

@@ -1,6 +1,7 @@
-"""A plotext figure in the theme's colours."""
+"""Charts, drawn by plotext in the theme's colours."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rich.style import Style
@@ -10,9 +11,9 @@ from textual.content import Content, Span
 from textual.widget import Widget
 
 from bakeoff.console.tui.styling import FAINT, MUTED, styled
-from bakeoff.core.text import one_line
+from bakeoff.core.text import one_line, quantity
 
-_LEAST = (24, 5)
+_SMALLEST = (24, 5)
 
 
 class Canvas:
@@ -25,7 +26,7 @@ class Canvas:
         self._variables, self.width, self.height = variables, width, height
         self.figure: Any = plotext.figure  # one for the whole process, so only the console's thread draws
         self.columns = width
-        """Inside the frame, once the y axis is set."""
+        """The width inside the frame. It is known once the y axis is set."""
         self.figure.clear()
         plotext.terminal.limit(False, False)
         self.figure.plot_size(width, height)
@@ -65,7 +66,7 @@ class Canvas:
 
 
 def _plain(text: str, width: int) -> str:
-    """plotext gives every character one cell."""
+    """Replaces wide characters, because plotext gives every character one cell."""
     return "".join(each if Content(each).cell_length == 1 else "?" for each in one_line(text, max(4, width)))
 
 
@@ -89,7 +90,7 @@ class Chart(Widget):
 
     def render(self) -> Content:
         width, height = self.size
-        if self._paint is None or width < _LEAST[0] or height < _LEAST[1]:
+        if self._paint is None or width < _SMALLEST[0] or height < _SMALLEST[1]:
             return styled("\n " if self._instead else "", (self._instead, MUTED))
         if self._drawn is None:
             try:
@@ -102,8 +103,33 @@ class Chart(Widget):
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # Raised while painting, it would end the console and any run with it.
                 return styled("\n ", (f"This chart cannot be drawn: {one_line(repr(error))}", MUTED))
-            # plotext gives its frame a white ground, whatever it is asked for.
+            # plotext gives its frame a white background, whatever it is asked for.
             inks = ((span, span.style.color) for span in drawn.spans if isinstance(span.style, Style))
             spans = [Span(span.start, span.end, ink.get_truecolor().hex) for span, ink in inks if ink]
             self._drawn = Content(drawn.plain, spans)
         return self._drawn
+
+
+def scale(canvas: Canvas, axis: str, values: Iterable[float | None], unit: str, margin: float = 0.0) -> float:
+    """Sets an axis with round ticks, from zero to past the largest value or to 100%. Returns its end."""
+    known = [value for value in values if value is not None]
+    low, high = min([0.0, *known]), max([float(unit == "share"), *known]) * (1 + margin) or 1.0
+    room = canvas.width // 14 if axis == "x" else canvas.height // 3
+    rough = (high - low) / max(2, min(10, room))
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(
+        each * power for each in (1, 2, 2.5 if unit == "share" else 2, 5, 10) if each * power >= rough * 0.999
+    )
+    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    ticks = [(number * step, quantity(number * step, unit)) for number in range(first, last + 1)]
+    canvas.axis(axis, first * step, last * step, ticks)
+    return last * step
+
+
+def rows(canvas: Canvas, names: list[str]) -> None:
+    """Sets a y axis with a row for each name: the first is at y = 0, the next at y = -1."""
+    lines = canvas.height - 3  # less the frame and the ticks
+    step = max(1, lines // len(names))
+    above = max(0, lines - 1 - step * (len(names) - 1)) // 2
+    low = min(1 - len(names), (above - lines + 1) / step)
+    canvas.axis("y", low, above / step, [(-place, name) for place, name in enumerate(names)])

@@ -15,11 +15,9 @@ from bakeoff.console.tui.widgets.lines import Lines
 
 
 class Document(Lines):
-    """Keys scroll it."""
-
     blocks: Sequence[Block] = ()
     following = False
-    """It stays at its end as it grows, until the user scrolls away."""
+    """Whether it keeps its last line in view as it grows. Scrolling away turns this off."""
     _follows = False
     _placing = False
     _width = 80

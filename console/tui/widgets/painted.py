@@ -15,7 +15,7 @@ class Painted(Widget):
         self._lines: Sequence[Content] = ()
 
     def repaint(self) -> None:
-        """Costs next to nothing when the lines come out the same."""
+        """Draws the lines again, and refreshes the screen only if they changed."""
         before, self._lines = self._lines, self._draw(self.size.width) if self.size.width else ()
         if len(before) != len(self._lines):
             self.refresh(layout=True)

@@ -26,12 +26,12 @@ class Column(Generic[Row]):
     title: Part
     cell: Callable[[Row], Part]
     most: int = 32
-    """It is as wide as its cells, up to this."""
+    """The greatest width."""
     grow: bool = False
-    """It takes the room that is left."""
+    """Whether it takes the width that the other columns leave."""
     right: bool = False
     spare: int = 0
-    """Where room is short, the column with the highest number goes first; one with 0 stays."""
+    """On a narrow screen the column with the highest number is dropped first. 0 means never."""
 
 
 class Marks(list[Row]):
@@ -173,6 +173,6 @@ class Table(Lines, Generic[Row]):
 
 
 class Index(Table[Row]):
-    """A table whose rows open."""
+    """A table in which Enter opens a row."""
 
     BINDINGS = keys(key("enter", "choose", "open", "Open the row under the cursor", palette=False))

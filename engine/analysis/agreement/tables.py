@@ -1,4 +1,4 @@
-"""An agreement as tables of plain text, with plots drawn in characters."""
+"""The agreement between judges, ratings and success as report tables."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ def with_interval(figure: Figure) -> str:
 
 
 def interval_plot(figure: Figure) -> str:
-    """Across all the values that it can take. The bar in the middle is what chance would give."""
+    """A figure and its interval over its whole range, in characters. The middle bar marks chance."""
     least = -1 if isinstance(figure, Match) else 0
     cells = ["·"] * _PLOT
     cells[_PLOT // 2] = "│"
@@ -31,7 +31,7 @@ def interval_plot(figure: Figure) -> str:
 
 
 def figures(found: Agreement) -> list[Table]:
-    """Each of the three, or else how to get it."""
+    """The tables of Spearman's rho, kappa and AUC. An empty one says how to get its data."""
     run = found.runs[0]
     spearman = [[each.score, each.judge, *_cells(each)] for each in found.spearman]
     kappa = [
@@ -50,13 +50,13 @@ def figures(found: Agreement) -> list[Table]:
             ("Between judges", "Judges", "Kappa", "−1 to 1"),
             kappa,
             "Quadratic weights, on scores rounded to five levels.",
-            f"No score was given in two ways. Give another --judge or --sample-rate to: bakeoff score {run}",
+            f"No score has two judges to compare. Give another --judge or --sample-rate to: bakeoff score {run}",
         ),
         _table(
             ("As a sign of success", "Judge", "AUC", "0 to 1"),
             auc,
             "Above 0.5 a higher value goes with success; below, a lower one.",
-            "It takes trials that succeeded and trials that failed.",
+            "This needs both trials that succeeded and trials that failed.",
         ),
     ]
 
@@ -73,7 +73,7 @@ def _table(names: tuple[str, str, str, str], rows: Sequence[Sequence[str]], note
 
 
 def grid(match: Match) -> Table:
-    """Trials by the two levels, the best at the top right."""
+    """The number of trials at each pair of levels, with the best at the top right."""
     rows = [
         [str(level), *(f"{count:,}" if count else "·" for count in counts)]
         for level, counts in reversed(list(enumerate(match.table or (), 1)))

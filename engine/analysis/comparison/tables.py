@@ -53,9 +53,8 @@ def details(comparison: Comparison) -> list[Table]:
         _repeats(comparison),
         _scores(comparison),
     ]
-    tables = [table for table in (*tables, *_roles(comparison)) if table.rows]
-    if comparison.baseline:
-        tables.append(Table("The fair baseline", (), (), [comparison.baseline.sentence]))
+    tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
+    tables += baseline_tables(comparison)
     if comparison.breakdown:
         tables += breakdown_tables(comparison, comparison.breakdown)
     return tables
@@ -87,8 +86,8 @@ def _pairs(comparison: Comparison) -> Table:
     ]
     note = "Each pair is judged on the cases that both finished"
     if comparison.sequential:
-        note += ", by the test that allows repeated looks"
-    note += f". Verdicts allow for there being {len(rows)} pairs; p does not." if len(rows) > 1 else "."
+        note += ", by a test that stays valid when checked after every case"
+    note += f". The verdicts are corrected for testing {len(rows)} pairs; p is not." if len(rows) > 1 else "."
     header = ["Pair", "Verdict", "Cases", f"{_gap_name(comparison)} (95%)", "p", "To settle"]
     return Table("Pairs", header, rows, [note], words=2)
 
@@ -121,7 +120,7 @@ def _gap(comparison: Comparison) -> Table:
         ]
         for each in pair.causes
     ]
-    note = f"Wrong trials on their shared cases, and the points that each cause gives {front} over {behind}."
+    note = f"Wrong trials on their shared cases, and how many points each cause adds to {front}'s lead."
     return Table("The gap by cause", ["Cause", front, behind, "Points"], rows, [note])
 
 
@@ -159,7 +158,12 @@ def _narrower(table: Table) -> Table:
     return table._replace(header=header, rows=rows)
 
 
-def _roles(comparison: Comparison) -> Iterator[Table]:
+def baseline_tables(comparison: Comparison) -> list[Table]:
+    return [Table("The fair baseline", (), (), [comparison.baseline.sentence])] if comparison.baseline else []
+
+
+def role_tables(comparison: Comparison, *, bars: bool = False) -> Iterator[Table]:
+    """A table per contender. With `bars`, each role's share of the tokens is also drawn."""
     for each in comparison.contenders:
         rows = [
             [
@@ -171,6 +175,10 @@ def _roles(comparison: Comparison) -> Iterator[Table]:
         ]
         header = ["Role", "Calls", "Tokens", "Share", "Time", "Cost", "Fixed", "Broke"]
         notes = [role.sentence for role in each.roles if role.fixed or role.broke]
+        if bars:
+            header.append("Share of tokens")
+            for row, role in zip(rows, each.roles, strict=True):
+                row.append(("━" * round((role.token_share or 0) * 15)).ljust(15, "·"))
         yield Table(f"Roles of {each.contender}, per trial", header, rows, notes)
 
 
@@ -200,7 +208,7 @@ def breakdown_tables(comparison: Comparison, breakdown: Breakdown) -> list[Table
         ]
         if rows:
             header = ["Contender", label, "Cases", f"{_gap_name(comparison)} (95%)"]
-            note = "Each interval stands alone: of twenty, expect one to miss."
+            note = "The intervals are not corrected for their number: expect one in twenty to miss."
             tables.append(Table(f"What {label} changes", header, rows, [note], words=2))
     return tables
 

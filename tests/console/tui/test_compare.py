@@ -80,7 +80,7 @@ async def test_contenders_of_several_runs_meet_with_roles_baseline_costs_and_tre
             "react",
         ]
         await user.click("Roles")
-        await user.sees("Roles of multi_agent", "50% 2 30", "The fair baseline")
+        await user.sees("Roles of multi_agent", "2 30 50%", "━━━━━━━━·······", "The fair baseline")
         await user.click(" Cost ")
         await user.sees("against tokens", "★ cot", "multi_agent")
         await user.press("x")

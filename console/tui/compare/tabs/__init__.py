@@ -1,30 +1,24 @@
 """The tabs of the Compare screen, in order. The reports of task families follow the first."""
 
 from bakeoff.console.tui.compare.tab import Tab
-from bakeoff.console.tui.compare.tabs import (
-    agreement,
-    cases,
-    causes,
-    cost,
-    labels,
-    latency,
-    reports,
-    roles,
-    scores,
-    trend,
-    verdict,
-)
+from bakeoff.console.tui.compare.tabs.agreement import Agreement
+from bakeoff.console.tui.compare.tabs.cases import Cases
+from bakeoff.console.tui.compare.tabs.causes import Causes
+from bakeoff.console.tui.compare.tabs.charts import Cost, Latency, Trend
+from bakeoff.console.tui.compare.tabs.labels import Labels
+from bakeoff.console.tui.compare.tabs.reports import Details, Roles
+from bakeoff.console.tui.compare.tabs.verdict import Scores, Verdict
 
 TABS: tuple[type[Tab], ...] = (
-    verdict.Verdict,
-    causes.Causes,
-    cases.Cases,
-    scores.Scores,
-    roles.Roles,
-    labels.Labels,
-    cost.Cost,
-    latency.Latency,
-    trend.Trend,
-    reports.Details,
-    agreement.Agreement,
+    Verdict,
+    Causes,
+    Cases,
+    Scores,
+    Roles,
+    Labels,
+    Cost,
+    Latency,
+    Trend,
+    Details,
+    Agreement,
 )

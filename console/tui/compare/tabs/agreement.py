@@ -19,7 +19,7 @@ from bakeoff.engine.analysis.agreement.tables import interval_plot, with_interva
 from bakeoff.engine.store.filters import Filter
 
 _MOST_DISAGREEMENTS = 200
-_HOW = "a rates trials, blind to their scores. A second judge: bakeoff score RUN --judge MODEL."
+_HOW = "Press a to rate trials yourself. For a second judge: bakeoff score RUN --judge MODEL."
 
 
 class Agreement(Tab):
@@ -28,7 +28,7 @@ class Agreement(Tab):
         key(
             "d", "disagreements", "disagreements", "Switch between the figures and the largest disagreements"
         ),
-        key("a", "rate", "rate", "Rate these trials, in random order and blind to their scores"),
+        key("a", "rate", "rate", "Rate these trials, in random order and without seeing their scores"),
     )
 
     def compose(self) -> ComposeResult:
@@ -69,7 +69,7 @@ class Agreement(Tab):
                 Column("Reason", lambda row: (row.reason, FAINT), grow=True, spare=2),
             ],
         )
-        self.gaps.when_empty("No two differ by a point or more.")
+        self.gaps.when_empty("No two scores of a trial differ by a point or more.")
         self._show()
 
     def _show(self) -> None:
@@ -134,7 +134,7 @@ class Agreement(Tab):
         )
         if not trials:
             raise UserError("No trial has finished yet.")
-        # Whoever stops early has then rated a fair sample. The order is the same each time.
+        # Shuffled, so that a rater who stops early has rated a random sample. The order is the same each time.
         random.Random(0).shuffle(trials)
         figure = self.table.current
         self.app.push_screen(RatingPage(trials, name=figure.score if figure and figure.judge else None))

@@ -32,7 +32,7 @@ class Cases(Tab):
 
     def compose(self) -> ComposeResult:
         self.table = Index[GridRow]()
-        self.table.when_empty("They agree on every case. d shows them all.")
+        self.table.when_empty("They agree on every case. Press d to show all cases.")
         yield self.table
         yield self.notes
 
@@ -89,7 +89,7 @@ class _GridCases:
     compared: ComparisonState
     rows: Sequence[GridRow]
     places: Sequence[tuple[int, int]]
-    """Each repeat of each row."""
+    """Pairs of a row's index and a repeat."""
 
     def __len__(self) -> int:
         return len(self.places)

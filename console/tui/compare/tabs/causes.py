@@ -32,7 +32,9 @@ class Causes(Tab):
         if pair is None:
             self.note()
             self.table.show(())
-            self.table.when_empty("A gap takes two contenders. Details has this one's wrong trials by cause.")
+            self.table.when_empty(
+                "This tab needs two contenders. The Details tab lists this one's wrong trials by cause."
+            )
         else:
             self._show(pair)
 
@@ -80,7 +82,7 @@ class Causes(Tab):
 
     def on_table_chosen(self) -> None:
         if row := self.table.current:
-            # First those of the contender that the cause cost more.
+            # The trials of the contender that lost more to this cause come first.
             trials = (*row.b_trials, *row.a_trials) if row.difference > 0 else (*row.a_trials, *row.b_trials)
             self.app.push_screen(TrialPage(trials, about=row.cause))
 
@@ -94,5 +96,5 @@ class Causes(Tab):
             for pair in self.compared.comparison.pairs
         ]
         if not options:
-            raise UserError("A gap takes two contenders. Add some with o.")
-        self.app.push_screen(Choose("Whose gap?", options, choose))
+            raise UserError("This needs two contenders. Press o to add some.")
+        self.app.push_screen(Choose("Choose a pair", options, choose))

@@ -2,12 +2,11 @@
 
 from textual.app import ComposeResult
 
-from bakeoff.console.tui.compare.scales import scale
 from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import ReportTab
 from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.widgets.chart import Canvas, Chart
+from bakeoff.console.tui.widgets.chart import Canvas, Chart, scale
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.core.errors import UserError
 from bakeoff.engine.analysis.comparison import compare

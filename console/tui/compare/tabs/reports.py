@@ -1,12 +1,15 @@
-"""The tabs that only show a report: the comparison's details, and the report of each family of tasks."""
+"""The tabs that show a report: the details, the roles of teams, and the report of each task family."""
 
 from typing import TYPE_CHECKING
 
-from bakeoff.console.tui.compare.state import ComparisonState
+from bakeoff.console.tui.compare.state import ComparisonState, extendable
 from bakeoff.console.tui.compare.tab import ReportTab
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.family import Family
-from bakeoff.core.report import Caveat
-from bakeoff.engine.analysis.comparison.tables import details
+from bakeoff.core.report import Caveat, Line
+from bakeoff.core.text import plural
+from bakeoff.engine.analysis.comparison.tables import baseline_tables, details, role_tables
 from bakeoff.engine.analysis.family_reports import family_report
 
 if TYPE_CHECKING:
@@ -32,3 +35,31 @@ class FamilyReport(ReportTab):
         self.show(
             await self.page.app_state.ask(lambda store: family_report(store, self._family, compared.runs))
         )
+
+
+class Roles(ReportTab):
+    """What each role of a team spent and changed, and whether a vote of the cheapest contender does as well."""
+
+    heading = "Roles"
+    BINDINGS = keys(key("v", "vote", "run the vote", "Run the repeats that the fair baseline needs"))
+
+    async def fill(self, compared: ComparisonState) -> None:
+        teams = [table for table in role_tables(compared.comparison, bars=True) if table.rows]
+        self.show(
+            [
+                *(teams or [Line([("No contender here is a team.", "muted")])]),
+                *baseline_tables(compared.comparison),
+            ]
+        )
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        baseline = self.compared.comparison.baseline
+        return action != "vote" or bool(baseline and baseline.votes < baseline.votes_needed)
+
+    def action_vote(self) -> None:
+        run, baseline = extendable(self.compared), self.compared.comparison.baseline
+        repeats = max(baseline.votes_needed if baseline else 0, run.experiment.repeats)
+        trials = (repeats - run.experiment.repeats) * run.cases * len(run.contenders)
+        question = f"Raise {run.id} to {plural(repeats, 'repeat')}, which is {plural(trials, 'trial')} more?"
+        self.page.extend("The fair baseline", question, Resumption(run.id, {"repeats": repeats}))

@@ -1,0 +1,191 @@
+"""The tabs that show one chart: cost, latency and trend."""
+
+from statistics import quantiles
+
+from textual.app import ComposeResult
+
+from bakeoff.console.tui.compare.state import ComparisonState
+from bakeoff.console.tui.compare.tab import Tab
+from bakeoff.console.tui.keys import key, keys
+from bakeoff.console.tui.styling import styled
+from bakeoff.console.tui.widgets.chart import Canvas, Chart, rows, scale
+from bakeoff.core.text import duration
+from bakeoff.engine.analysis.comparison import latencies, trend
+from bakeoff.engine.store import Store
+
+_AXES = (("tokens", "tokens", "tokens"), ("seconds", "seconds", "working time"), ("cost_usd", "usd", "cost"))
+
+
+class Cost(Tab):
+    """The score against tokens, time or money."""
+
+    heading = "Cost"
+    BINDINGS = keys(key("x", "axis", "tokens/time/cost", "Plot against tokens, time or cost"))
+    _axis = 0
+
+    def compose(self) -> ComposeResult:
+        self.chart = Chart()
+        yield self.notes
+        yield self.chart
+
+    async def fill(self, compared: ComparisonState) -> None:
+        self.action_axis(0)
+
+    def action_axis(self, by: int = 1) -> None:
+        self._axis = (self._axis + by) % len(_AXES)
+        field, _, words = _AXES[self._axis]
+        self._points = [
+            (spent, each.accuracy, each)
+            for each in self.compared.comparison.contenders
+            if (spent := getattr(each, field)) is not None and each.accuracy is not None
+        ]
+        self._starred = field == self.compared.comparison.cost_basis
+        star = " ★ Nobody did better on both." * (
+            self._starred and any(each.unbeaten for *_, each in self._points)
+        )
+        self.note(f"Mean {self.compared.score_name} against {words} per trial.{star}")
+        self.chart.draw(
+            self._paint if self._points else None, f"No contender has both a score and known {words}."
+        )
+
+    def _paint(self, canvas: Canvas) -> None:
+        right = scale(canvas, "x", (x for x, _, _ in self._points), _AXES[self._axis][1], margin=0.1)
+        top = scale(canvas, "y", (y for _, y, _ in self._points), self.compared.comparison.unit)
+        row, cell = top / max(1, canvas.height - 4), right / max(1, canvas.width - 8)
+        taken = [(x - cell, x + cell, y) for x, y, _ in self._points]
+        for x, y, each in self._points:
+            # The nearest place where its name covers no other.
+            size = (len(each.contender) + 1) * cell
+            places = [
+                (start, y + rows * row)
+                for rows in (0, 1, -1, 2, -2, 3, -3)
+                for start in (x + 2 * cell, x - size - cell)
+            ]
+            free = (
+                (start, level)
+                for start, level in places
+                if 0 <= start <= right - size and 0 <= level <= top
+                if not any(
+                    start < b and a < start + size and abs(level - at) < row * 0.99 for a, b, at in taken
+                )
+            )
+            start, level = next(free, places[0])
+            taken.append((start, start + size, level))
+            canvas.label(start, level, each.contender, self.compared.colours[each.contender])
+        for x, y, each in self._points:
+            canvas.points(
+                [x],
+                [y],
+                "★" if self._starred and each.unbeaten else "●",
+                self.compared.colours[each.contender],
+            )
+
+
+class Latency(Tab):
+    heading = "Latency"
+
+    def compose(self) -> ComposeResult:
+        self.chart = Chart()
+        yield self.chart
+        yield self.notes
+
+    async def fill(self, compared: ComparisonState) -> None:
+        def read(store: Store) -> dict[str, list[float]]:
+            found = latencies(store, compared.question.runs, contenders=compared.question.contenders)
+            return {name: _five_numbers(times) for name, times in found.items() if times}
+
+        self._boxes = await self.page.app_state.ask(read)
+        self.chart.draw(self._paint if self._boxes else None, "No trial here has a known working time.")
+        self.chart.styles.max_height = 3 * len(self._boxes) + 3
+        self.note(
+            "Working time: the fastest, the middle half with its median, the slowest." * bool(self._boxes),
+            *(
+                f"{each.contender}: median {duration(each.seconds_median)}, 95% within {duration(each.seconds_p95)}, "
+                f"first token after {duration(each.first_token)}"
+                for each in compared.comparison.contenders[: self.page.size.height // 5]
+                if each.contender in self._boxes
+            ),
+        )
+
+    def _paint(self, canvas: Canvas) -> None:
+        rows(canvas, list(self._boxes))
+        scale(canvas, "x", (box[-1] for box in self._boxes.values()), "seconds")
+        for place, (name, (fastest, low, median, high, slowest)) in enumerate(self._boxes.items()):
+            colour, level = self.compared.colours[name], [-place] * 2
+            canvas.points([fastest, slowest], level, "─", colour, joined=True)
+            canvas.points([fastest], level[:1], "├", colour)
+            canvas.points([slowest], level[:1], "┤", colour)
+            canvas.points([low, high], level, "▒", colour, joined=True)
+            canvas.points([median], level[:1], "█", colour)
+
+
+def _five_numbers(times: list[float]) -> list[float]:
+    middle = quantiles(times, method="inclusive") if len(times) > 1 else times * 3
+    return [times[0], *middle, times[-1]]
+
+
+_MOST_RUNS = 20
+_SYMBOLS = "●◆▲■★▼○◇"
+
+Series = dict[str, dict[str, float]]
+"""By contender, then by run."""
+
+
+class Trend(Tab):
+    """The score of these contenders over all runs on the same dataset."""
+
+    heading = "Trend"
+
+    def compose(self) -> ComposeResult:
+        self.chart = Chart()
+        yield self.notes
+        yield self.chart
+
+    async def fill(self, compared: ComparisonState) -> None:
+        self._runs, self._series = await self.page.app_state.ask(lambda store: _history(store, compared))
+        enough = len(self._runs) > 1
+        legend = (
+            styled((f"{_SYMBOLS[number % len(_SYMBOLS)]} {name}  ", compared.colours[name]))
+            for number, name in enumerate(self._series)
+        )
+        guide = f"Mean {compared.score_name} by run, for the same agent and model. Settings may differ."
+        self.note(guide * enough, styled(*legend) if enough else "")
+        self.chart.draw(
+            self._paint if enough else None,
+            "A trend needs two runs of your own with the same agent, model and dataset.",
+        )
+
+    def _paint(self, canvas: Canvas) -> None:
+        canvas.axis("x", -0.2, len(self._runs) - 0.8, list(enumerate(self._runs)))
+        scale(
+            canvas,
+            "y",
+            (y for own in self._series.values() for y in own.values()),
+            self.compared.comparison.unit,
+        )
+        for joined in (True, False):
+            for number, (name, own) in enumerate(self._series.items()):
+                symbol = "braille" if joined else _SYMBOLS[number % len(_SYMBOLS)]
+                canvas.points(
+                    list(map(self._runs.index, own)),
+                    list(own.values()),
+                    symbol,
+                    self.compared.colours[name],
+                    joined=joined,
+                )
+
+
+def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series]:
+    """Leaves out the sample run. Contenders are matched across runs by agent and model."""
+    datasets, standings = {run.dataset for run in compared.runs}, compared.comparison.contenders
+    runs = {run.id: run for run in [run for run in store.runs.all() if run.dataset in datasets][:_MOST_RUNS]}
+    series: Series = {}
+    points = trend(store, list(runs), score=compared.comparison.score) if runs else []
+    for point in points:
+        who = next(each for each in runs[point.run].contenders if each.label == point.contender)
+        alike = [each for each in standings if (each.agent, each.model) == (who.agent, who.model)]
+        if alike:
+            name = next((each for each in alike if each.label == who.label), alike[0]).contender
+            series.setdefault(name, {}).setdefault(point.run, point.value)
+    shown = {run for own in series.values() for run in own}
+    return list(dict.fromkeys(point.run for point in points if point.run in shown)), series
