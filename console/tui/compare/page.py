@@ -58,7 +58,7 @@ class ComparePage(Page):
         self.call_after_refresh(self.action_tab, 0)
 
     def _refresh_while_running(self) -> None:
-        going = self.compared and any(run.state in ("running", "paused") for run in self.compared.runs)
+        going = self.compared and any(run.going for run in self.compared.runs)
         if going and not any(worker.group in ("compare", "tab") for worker in self.workers):
             self.ask()
 

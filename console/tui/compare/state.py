@@ -73,7 +73,7 @@ def extendable(compared: ComparisonState) -> Run:
         raise UserError(
             "Only one run of your own can be extended. Choose it on the Runs screen, and press c."
         )
-    if run.state in ("running", "paused"):
+    if run.going:
         raise UserError(f"Run {run.id} is still running.")
     return run
 
