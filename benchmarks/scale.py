@@ -59,7 +59,7 @@ def large_store(folder: Path) -> None:
         report(f"100,000 trials: {what}", f"{seconds:.2f} s", "under 0.3 s", seconds < 0.3)
 
     def list_runs(store: Store) -> object:
-        tallies = store.trials.tallies()
+        tallies = store.trials.totals()
         return [run_progress(store, each, tallies) for each in store.runs.all()]
 
     def page(chosen: Filter) -> Callable[[Store], object]:

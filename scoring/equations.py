@@ -97,7 +97,7 @@ def _right_side(after: str) -> Number | None:
 
 
 def _slip(left: str, stated: Number, after: str) -> Slip | None:
-    from bakeoff.tools.arithmetic import evaluate, written  # sympy takes half a second to import
+    from bakeoff.tools.arithmetic import evaluate, format_result  # sympy takes half a second to import
     from bakeoff.tools.operations import as_fraction
 
     # People write "6 / 1/2" and mean the fraction to hold together.
@@ -115,7 +115,7 @@ def _slip(left: str, stated: Number, after: str) -> Slip | None:
     )
     if any(_passes(as_fraction(value), stated, left, after if has_unit else "") for value in values):
         return None
-    return Slip(f"{' '.join(left.split())} = {stated.text}", written(values[0]), stated)
+    return Slip(f"{' '.join(left.split())} = {stated.text}", format_result(values[0]), stated)
 
 
 def _passes(actual: Fraction, stated: Number, left: str, unit: str) -> bool:

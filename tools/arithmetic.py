@@ -115,7 +115,7 @@ def evaluate(expression: str) -> Value:
     return _value(tree.body, source, 0)
 
 
-def written(value: Value) -> str:
+def format_result(value: Value) -> str:
     """Format a result: an integer or a short decimal in full, else ten digits, after the fraction if it is short."""
     fraction = as_fraction(value)
     whole_digits = len(str(abs(int(fraction))))

@@ -21,9 +21,9 @@ SPEC = tool_spec(
 
 def calculate(expression: str) -> str:
     """The result as the agent reads it. Raises ToolError."""
-    from bakeoff.tools.arithmetic import evaluate, written  # sympy takes half a second to import
+    from bakeoff.tools.arithmetic import evaluate, format_result  # sympy takes half a second to import
 
-    result = written(evaluate(expression))
+    result = format_result(evaluate(expression))
     # Programmers and pocket calculators mean different things by log.
     return f"{result} (log is the natural logarithm)" if re.search(r"\blog\([^,]*$", expression) else result
 

@@ -19,7 +19,7 @@ def list_runs(json: Json = False, db: Db = None) -> None:
     from bakeoff.engine.run.progress import run_progress
 
     with open_store(db) as store:
-        tallies = store.trials.tallies()
+        tallies = store.trials.totals()
         runs = [(run, run_progress(store, run, tallies)) for run in store.runs.all()]
     if json:
         print_json(

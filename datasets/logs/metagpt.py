@@ -134,7 +134,7 @@ def split(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
     """Split a log into runs. MetaGPT appends all of a day's runs to one file."""
     if not detect(value):
         raise UserError(
-            f"{place} is no MetaGPT log: it has no line such as 'TIME | INFO | metagpt.team:...'."
+            f"{place} is not a MetaGPT log: it has no line such as 'TIME | INFO | metagpt.team:...'."
         )
     if not value.endswith(("\n", "]", "}", ".", "True")):
         raise UserError(f"{place} is cut off in the middle of a line. Copy it again, or remove that line.")

@@ -24,7 +24,7 @@ class SimulatorUsage(Spend):
 
 
 def simulator_usage(store: Store, run: Run) -> list[SimulatorUsage]:
-    replies = store.trials.unbilled(run.id) if run.stage_models else []
+    replies = store.trials.simulator_replies(run.id) if run.stage_models else []
     return [
         SimulatorUsage(
             role=role, model=spec.ref, **dict(spend_of([each for each in replies if each.actor == role]))

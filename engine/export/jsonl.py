@@ -26,7 +26,7 @@ def _multi_judge_scores(store: Store, run: Run) -> list[tuple[str, str]]:
     """Pairs of score name and judge, for the scores that several judges gave or tried to give."""
     given = store.scores.judges(run.id)
     judges = Counter(name for name, _ in given)
-    hidden = store.scores.hidden(run.id) if given else []
+    hidden = store.scores.superseded_judges(run.id) if given else []
     return [(name, judge) for name, judge in given if judges[name] > 1 or (name, judge) in hidden]
 
 
@@ -37,7 +37,7 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     pairs = _multi_judge_scores(store, run)
     trials = list(store.trials.ids(Filter(runs=(run.id,)))) if pairs else []
     by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in pairs}
-    for line in store.figures.lines(run.id):
+    for line in store.figures.export_rows(run.id):
         correct = line.scores.get("correct")
         fields = {
             **line._asdict(),

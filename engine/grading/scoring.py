@@ -124,13 +124,13 @@ class Scoring:
                 stamp = self.judging.stamp(scorer, score.name)
                 if score.details.get(UNFINISHED) or (score.judge, score.settings) != stamp:
                     found.add(trial)
-            found.update(store.scores.lacking(run.id, ref))
+            found.update(store.scores.not_scored_by(run.id, ref))
         return sorted(found)
 
     async def catch_up(self, store: Store, run: Run) -> None:
         """Scores the trials that were stored but not yet scored when an earlier process ended."""
         plain = [ref for ref in self.scorers if ref not in self.judged]
-        lacking = {trial for ref in plain for trial in store.scores.lacking(run.id, ref)}
+        lacking = {trial for ref in plain for trial in store.scores.not_scored_by(run.id, ref)}
         for trial in map(store.trials.get, sorted(lacking)):
             await self.apply(store, store.runs.case(run.id, trial.case), trial)
 

@@ -7,7 +7,7 @@ from bakeoff.core.record import Record
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.store.trials import Tally
+from bakeoff.engine.store.trials import TrialTotals
 
 
 class RunProgress(Record):
@@ -26,12 +26,10 @@ class RunProgress(Record):
     """What went wrong in the latest trial that ended in error."""
 
 
-def run_progress(store: Store, run: Run, tallies: Sequence[Tally] | None = None) -> RunProgress:
+def run_progress(store: Store, run: Run, tallies: Sequence[TrialTotals] | None = None) -> RunProgress:
     """Pass `tallies` to read those of many runs in one query."""
     own = [
-        each
-        for each in (store.trials.tallies([run.id]) if tallies is None else tallies)
-        if each.run == run.id
+        each for each in (store.trials.totals([run.id]) if tallies is None else tallies) if each.run == run.id
     ]
     errors = sum(each.trials for each in own if each.status == "error")
     failed = (

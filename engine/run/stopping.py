@@ -27,7 +27,7 @@ class StopRules:
         self._run, self._experiment = run, run.experiment
         self._tokens, self._cost = store.trials.spent(run.id)
         self._unpriced: str | None = None
-        self._add_unbilled(store.trials.unbilled(run.id) if run.stage_models else ())
+        self._add_unbilled(store.trials.simulator_replies(run.id) if run.stage_models else ())
         self._errors = Counter[str]()
         self._test = _SequentialTest(store, run) if run.experiment.until_decided else None
         self.ending = self._capped() or self._decided()

@@ -27,7 +27,7 @@ class Store:
         self.imports = Imports(self.connection)
         self.replies = Replies(self.connection)
         self.ratings = Ratings(self.connection)
-        self.runs.reap()
+        self.runs.mark_crashed()
 
     def close(self) -> None:
         self.connection.close()

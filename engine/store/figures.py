@@ -117,7 +117,7 @@ class Figures(Queries):
         sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
         return self._db.read(sql, (to_json(trials), name))
 
-    def lines(self, run: str) -> Iterator[ExportRow]:
+    def export_rows(self, run: str) -> Iterator[ExportRow]:
         """Every trial with its case, in the order of the cases, one at a time."""
         rows = self._db.stream(
             "SELECT t.id, c.id, c.prompt, c.expected, t.contender, t.repeat, t.seed, t.status, t.answer, "

@@ -18,7 +18,7 @@ class Imported(NamedTuple):
 
 class Imports(Queries):
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """Wait for any other import to end. Two at once could both store the same log."""
         with self._db.lock("import"):
             yield

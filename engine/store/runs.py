@@ -178,7 +178,7 @@ class Runs(Queries):
                 (_CRASHED, run),
             )
 
-    def reap(self) -> None:
+    def mark_crashed(self) -> None:
         """Mark as stopped the runs whose process died. Call it regularly while watching a run."""
         for run in self.going():
             try:

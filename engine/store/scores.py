@@ -89,7 +89,7 @@ class Scores(Queries):
             (run,),
         )
 
-    def hidden(self, run: str) -> list[tuple[str, str]]:
+    def superseded_judges(self, run: str) -> list[tuple[str, str]]:
         """The pairs of score name and judge for which the judge's value was superseded by a score without one."""
         return self._db.read(
             "SELECT name, judge FROM scores s WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
@@ -116,7 +116,7 @@ class Scores(Queries):
         )
         return dict(rows)
 
-    def lacking(self, run: str, scorer: str) -> list[int]:
+    def not_scored_by(self, run: str, scorer: str) -> list[int]:
         """The counted trials that have no score from this scorer, as after a crash before scoring."""
         rows = self._db.read(
             f"SELECT id FROM trials t WHERE run = ? AND superseded = 0 AND status IN ({placeholders(COUNTED)}) "

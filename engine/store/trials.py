@@ -48,7 +48,7 @@ class TrialRow(NamedTuple):
         return None if self.tokens_in is None or self.tokens_out is None else self.tokens_in + self.tokens_out
 
 
-class Tally(NamedTuple):
+class TrialTotals(NamedTuple):
     """Totals over one contender's trials that have one status. Sums leave out unknown values."""
 
     run: str
@@ -174,7 +174,7 @@ class Trials(Queries):
         where, values = chosen.sql()
         return dict(self._db.read(f"SELECT run, count(*) FROM trials t WHERE {where} GROUP BY run", values))
 
-    def tallies(self, runs: Sequence[str] = ()) -> list[Tally]:
+    def totals(self, runs: Sequence[str] = ()) -> list[TrialTotals]:
         """Totals by contender and status, for these runs or else for all."""
         where = f"WHERE run IN ({placeholders(runs)})" if runs else ""
         # With `superseded = 0` as a condition, SQLite would sort every row instead of following its index.
@@ -184,9 +184,9 @@ class Trials(Queries):
             "HAVING max(superseded) = 0",
             runs,
         )
-        return [Tally._make(row) for row in rows]
+        return [TrialTotals._make(row) for row in rows]
 
-    def unbilled(self, run: str) -> list[ModelReplied]:
+    def simulator_replies(self, run: str) -> list[ModelReplied]:
         """The replies of simulator models, which no contender pays for. Superseded trials are included."""
         rows = self._db.read(
             "SELECT e.body FROM trials t JOIN events e ON e.trial = t.id "

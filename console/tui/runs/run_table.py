@@ -23,7 +23,7 @@ from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.engine.store.trials import Tally
+from bakeoff.engine.store.trials import TrialTotals
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def list_runs(store: Store, chosen: Filter) -> list[RunSummary]:
     """The runs with a trial that matches the filter, or with its words in their id, tag or note."""
     matching = None if chosen == Filter() else store.trials.counts(chosen)
     words = chosen.text.lower().split() if chosen == Filter(text=chosen.text) else []
-    tallies: defaultdict[str, list[Tally]] = defaultdict(list)
-    for tally in store.trials.tallies():
+    tallies: defaultdict[str, list[TrialTotals]] = defaultdict(list)
+    for tally in store.trials.totals():
         tallies[tally.run].append(tally)
     listed = []
     for run in store.runs.all(sample=True):
@@ -66,7 +66,7 @@ def list_runs(store: Store, chosen: Filter) -> list[RunSummary]:
     return listed
 
 
-def _summarise(store: Store, run: Run, tallies: list[Tally], by_note: bool) -> RunSummary:
+def _summarise(store: Store, run: Run, tallies: list[TrialTotals], by_note: bool) -> RunSummary:
     means = {}
     for contender in run.contenders:
         own = [tally for tally in tallies if tally.contender == contender.label]

@@ -79,7 +79,7 @@ def _earlier_judges(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
     compared = matrix.measure.name
     for run in matrix.runs:
         by_judge: dict[str, list[str]] = {}
-        for name, judge in store.scores.hidden(run.id):
+        for name, judge in store.scores.superseded_judges(run.id):
             if name in matrix.measures and f"{name}@{judge}" != compared:
                 by_judge.setdefault(judge, []).append(name)
         for judge, names in by_judge.items():

@@ -53,7 +53,7 @@ async def import_logs(
             buffer.read(file, chosen)
             progress("Reading", done, len(files))
             await asyncio.sleep(0)  # lets Ctrl-C interrupt
-        with store.imports.turn():
+        with store.imports.lock():
             return await _store(store, buffer, given, contender and contender.strip(), tag, progress)
 
 

@@ -24,7 +24,7 @@ async def test_no_finished_trial_is_lost_and_resume_runs_only_the_rest(bench, se
             process.send_signal(sent)
         assert "Traceback" not in process.communicate()[1]
     gate.set()
-    bench.store.runs.reap()
+    bench.store.runs.mark_crashed()
     run = bench.store.runs.get("last")
     assert (process.returncode, run.state) == (code, "stopped")
     assert [(trial.status, bool(trial.events)) for trial in bench.trials(run)] == [

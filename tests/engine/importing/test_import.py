@@ -88,7 +88,7 @@ def test_bad_files_are_named_and_the_rest_go_in(cli, rows):
         (["notes"], "no logs in notes"),
         (["good.jsn"], "Did you mean 'good.json'"),
         (["good.json", "--format", "opnhands"], "Did you mean 'openhands'"),
-        (["good.json", "--format", "metagpt"], "is no MetaGPT log"),
+        (["good.json", "--format", "metagpt"], "is not a MetaGPT log"),
         (["good.json", "--outcomes", "none.csv"], "There is no file none.csv"),
         (["good.json", "--tag", "r7"], "cannot be a tag"),
         (["good.json", "--contender", " "], "--contender is empty"),

@@ -45,7 +45,7 @@ def test_a_trial_run_again_supersedes_the_old_one_which_stays(store):
     old, new = add_trial(store, run), add_trial(store, run)
     assert [row.id for row in store.trials.rows(Filter())] == [new.id]
     assert store.trials.get(old.id) == old
-    assert [tally.trials for tally in store.trials.tallies()] == [1]
+    assert [tally.trials for tally in store.trials.totals()] == [1]
 
 
 def test_scoring_again_adds_scores_and_readers_see_the_latest(store):
