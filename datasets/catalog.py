@@ -14,7 +14,7 @@ ENTRIES: list[Entry] = [
         "Five things to build in a workspace, with hidden checks",
         "bakeoff.datasets.goals.read:bundled",
     ),
-    Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.gsm8k:GSM8K"),
+    Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.download:GSM8K"),
     Entry(
         "venues",
         "Find a group somewhere to eat: 70 scenarios in 9 conditions of information and guidance",

@@ -97,3 +97,14 @@ def _get(url: str) -> Iterator["httpx.Response"]:
     client = httpx.Client(transport=Transport(), follow_redirects=True, timeout=30)
     with ExitStack() as stack, client.stream("GET", url) as response:
         yield response
+
+
+# The test split, from a fixed commit of its makers' repository.
+GSM8K = Download(
+    name="gsm8k",
+    url="https://raw.githubusercontent.com/openai/grade-school-math/"
+    "3101c7d5072418e28b9008a6636bde82a006892c/grade_school_math/data/test.jsonl",
+    size=749_738,
+    sha256="3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
+    credit="GSM8K's test split, by OpenAI, MIT licence. It is public, so a model may have been trained on it.",
+)

@@ -46,8 +46,10 @@ def parse_json(text: str, source: str, first_line: int = 1, *, cleaned: bool = F
 
 def read_json(text: str, source: str) -> Document:
     """A JSON document, JSON Lines, or indented objects one after another, as jq prints them."""
-    first = next((line for line in lines_of(text) if line.strip() and not _is_comment(line)), "")
-    if _is_whole(first.rstrip().removesuffix(",")) or _RECORD_LINES.match(text):
+    first = next(
+        (line for line in map(str.strip, lines_of(text)) if line and not line.startswith(_COMMENT)), ""
+    )
+    if _is_whole(first.removesuffix(",")) or _RECORD_LINES.match(text):
         return _read_lines(text, source)
     pieces = re.split(r"(?<=\n\})(?=\s*\n\{)", text) if text.startswith("{") else [text]
     if len(pieces) == 1:
@@ -84,10 +86,6 @@ def _read_lines(text: str, source: str) -> Document:
     if len(values) == 1:
         return Document(source, values[0], ["Format: JSON.", *remarks])
     return Document(source, values, ["Format: JSON Lines.", *remarks], lines)
-
-
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(_COMMENT)
 
 
 def _is_whole(line: str) -> bool:

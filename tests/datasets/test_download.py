@@ -8,7 +8,7 @@ import pytest
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.folders import cache_folder
-from bakeoff.datasets import gsm8k
+from bakeoff.datasets import download
 from bakeoff.datasets.load import load
 
 CONTENT = b'{"question": "Twice 600?", "answer": "2 * 600 = 1200\\n#### 1,200"}\n'
@@ -43,8 +43,8 @@ def mirror(isolated, monkeypatch):
 @pytest.fixture
 def small(monkeypatch):
     """The real file is not ours to commit, so one line of our own takes its place."""
-    stand_in = replace(gsm8k.GSM8K, size=len(CONTENT), sha256=hashlib.sha256(CONTENT).hexdigest())
-    monkeypatch.setattr(gsm8k, "GSM8K", stand_in)
+    stand_in = replace(download.GSM8K, size=len(CONTENT), sha256=hashlib.sha256(CONTENT).hexdigest())
+    monkeypatch.setattr(download, "GSM8K", stand_in)
 
 
 def cached():
