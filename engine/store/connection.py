@@ -184,7 +184,8 @@ class Connection:
     def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Any]:
         """Rows one at a time. This connection sees no newer commit until the last one is taken."""
         with self._explained():
-            yield from self._sqlite.execute(sql, _storable(values))
+            # Yielding from the cursor itself would close it when dropped, which fails on a closed database.
+            yield from iter(self._sqlite.execute(sql, _storable(values)).fetchone, None)
 
 
 class Queries:
