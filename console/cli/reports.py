@@ -147,11 +147,8 @@ def export(
     if suffix in ("xlsx", "xls", "pdf", "docx", "parquet", "tsv", "xml", "zip", "gz") and not format:
         raise UserError(f"bakeoff writes no .{suffix} file. Use .csv, .jsonl, .json, .md or .html.")
     usual = "folder" if output and output.is_dir() else suffix if suffix in exporting.FORMATS else "jsonl"
-    format, formats = (format or ("json" if json else usual)).lower(), [*exporting.FORMATS, "folder"]
-    if format not in formats:
-        raise UserError(
-            f"There is no format '{format}'.{suggest(format, formats)} Known: {', '.join(formats)}."
-        )
+    format = (format or ("json" if json else usual)).lower()
+    exporting.check_format(format, [*exporting.FORMATS, "folder"])
     with open_store(db) as store:
         found = store.runs.get(run)
         check_not_input(output, found.experiment, Path(found.folder or "."))

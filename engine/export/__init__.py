@@ -1,5 +1,6 @@
 """Writing a run out. A format is one file with a `write(store, run, out)`, and one line here."""
 
+from collections.abc import Collection
 from typing import TextIO
 
 from bakeoff.core.errors import UserError, suggest
@@ -23,10 +24,12 @@ FORMATS: dict[str, Entry] = {
 """The formats by name. A writer is imported only when it is used."""
 
 
+def check_format(format: str, known: Collection[str]) -> None:
+    if format not in known:
+        raise UserError(f"There is no format '{format}'.{suggest(format, known)} Known: {', '.join(known)}.")
+
+
 def export(store: Store, run: Run, format: str, out: TextIO) -> None:
     """`out` should encode UTF-8."""
-    if format not in FORMATS:
-        raise UserError(
-            f"There is no format '{format}'.{suggest(format, FORMATS)} Known: {', '.join(FORMATS)}."
-        )
+    check_format(format, FORMATS)
     FORMATS[format].load()(store, run, out)

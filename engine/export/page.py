@@ -1,19 +1,19 @@
 """The report as one HTML page that runs no script and fetches nothing."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bakeoff.core import text
 from bakeoff.core.experiment import Run
-from bakeoff.core.report import Passage
-from bakeoff.core.score import Score
+from bakeoff.core.report import Block, Caveat, Line, Passage
 from bakeoff.core.transcript import passages
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.comparison import Comparison
 from bakeoff.engine.analysis.comparison.tables import summary
 from bakeoff.engine.analysis.comparison.views import CaseGrid, GridRow, case_grid
+from bakeoff.engine.analysis.trial_report import cause
 from bakeoff.engine.export import charts, html
 from bakeoff.engine.export.report import run_report
 from bakeoff.engine.store import Store
@@ -23,12 +23,6 @@ MOST_CASES = 1_000
 MOST_TRANSCRIPTS = 600
 MOST_PASSAGES = 12_000
 _LONGEST_TEXT = 3_000
-
-
-class Transcript(NamedTuple):
-    trial: Trial
-    reasons: list[Score]
-    passages: list[Passage]
 
 
 def write(store: Store, run: Run, out: TextIO) -> None:
@@ -71,20 +65,26 @@ def _wrong_by_cause(store: Store, comparison: Comparison, grid: CaseGrid) -> dic
     wrong: dict[str, dict[str, list[int]]] = {}
     for column, each in enumerate(comparison.contenders):
         trials = [trial for row in grid.rows for trial in row.cells[column].trials] if each.causes else []
-        for trial, cause in store.figures.categories(trials, "cause").items():
-            wrong.setdefault(cause, {}).setdefault(each.contender, []).append(trial)
+        for trial, label in store.figures.categories(trials, "cause").items():
+            wrong.setdefault(label, {}).setdefault(each.contender, []).append(trial)
     return wrong
 
 
-def _transcript(store: Store, trial_id: int, primary: str, room: int) -> Transcript:
+def _transcript(store: Store, trial_id: int, primary: str, room: int) -> tuple[Trial, list[Block]]:
+    """A trial, with what went wrong and at most `room` passages from its start and its end."""
     trial, scores = store.trials.get(trial_id), store.scores.of(trial_id)
-    shown = [scores[name] for name in (primary, "cause") if name in scores]
-    reasons = [score for score in shown if score.name == primary or score.label]
-    marked = scores["cause"].events if "cause" in scores else ()
-    found = [each._replace(text=_clipped(each.text)) for each in passages(trial, marked)]
-    if (extra := len(found) - room) > 1:
-        found[room // 2 : -(room // 2)] = [Passage("note", "", f"… {extra:,} passages left out …")]
-    return Transcript(trial, reasons, found)
+    blocks: list[Block] = [Caveat(f"{trial.status}: {_clipped(trial.problem)}")] if trial.problem else []
+    found = cause(scores)
+    for score in filter(None, (scores.get(primary), found)):
+        blocks.append(
+            Line([(f"{score.label}. " if score.label else "", "strong"), (_clipped(score.reason), "muted")])
+        )
+    shown = [
+        each._replace(text=_clipped(each.text)) for each in passages(trial, found.events if found else ())
+    ]
+    if (extra := len(shown) - room) > 1:
+        shown[room // 2 : -(room // 2)] = [Passage("note", "", f"… {extra:,} passages left out …")]
+    return trial, [*blocks, *shown]
 
 
 def _clipped(long: str) -> str:

@@ -21,7 +21,6 @@ from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
-from bakeoff.engine.store import Store
 
 
 class ComparePage(Page):
@@ -65,11 +64,8 @@ class ComparePage(Page):
     def on_screen_resume(self) -> None:
         wanted, self.app_state.comparing = self.app_state.comparing, ()
         if wanted and wanted != self.question.runs:
-            self.question, self.compared, self._message = (
-                Question(wanted),
-                None,
-                styled(("Comparing…", MUTED)),
-            )
+            self.question, self.compared = Question(wanted), None
+            self._message = styled(("Comparing…", MUTED))
             self._index = 0
             self.action_tab(0)
         self.ask()
@@ -82,7 +78,7 @@ class ComparePage(Page):
 
     async def _compare(self) -> None:
         question = self.question
-        compared = await self.app_state.ask(lambda store: _compared(store, question))
+        compared = await self.app_state.ask(lambda store: ComparisonState.make(store, question))
         if compared != self.compared:
             self.compared = compared
             shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(compared)]
@@ -105,16 +101,10 @@ class ComparePage(Page):
 
     def _strip(self, width: int) -> list[Content]:
         pad = " " * (1 + (width >= 110))
+        styles = (f"{KEY} on $cursor" if tab is self.tab else MUTED for tab in self.tabs)
         titles = [
-            clickable(
-                styled(
-                    (f"{pad}{tab.heading}{pad}", f"{KEY} on $cursor")
-                    if tab is self.tab
-                    else (f"{pad}{tab.heading}{pad}", MUTED)
-                ),
-                f"screen.tab_to({place})",
-            )
-            for place, tab in enumerate(self.tabs)
+            clickable(styled((f"{pad}{tab.heading}{pad}", style)), f"screen.tab_to({place})")
+            for place, (tab, style) in enumerate(zip(self.tabs, styles, strict=True))
         ]
         first, end = 0, len(titles)
         while end - first > 1 and sum(title.cell_length for title in titles[first:end]) > width - 2:
@@ -193,13 +183,3 @@ class ComparePage(Page):
 
     def copied(self) -> str:
         return f"{self._current().comparison.verdict}\n\n{super().copied()}".strip()
-
-
-def _compared(store: Store, question: Question) -> ComparisonState:
-    """Falls back to the newest run if none was chosen, or if a chosen one has been deleted."""
-    known = [run.id for run in store.runs.all(sample=True)]
-    if not known:
-        raise UserError("There is nothing to compare yet. Press 1 to set up a run.")
-    if not question.runs or not set(question.runs) <= set(known):
-        question = Question((known[0],))
-    return ComparisonState.make(store, question)

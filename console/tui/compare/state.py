@@ -43,6 +43,11 @@ class ComparisonState:
 
     @classmethod
     def make(cls, store: Store, question: Question) -> Self:
+        """Falls back to the newest run if none was chosen, or if a chosen one has been deleted."""
+        if not (known := [run.id for run in store.runs.all(sample=True)]):
+            raise UserError("There is nothing to compare yet. Press 1 to set up a run.")
+        if not question.runs or not set(question.runs) <= set(known):
+            question = Question((known[0],))
         runs = [store.runs.get(run) for run in question.runs]
         comparison = compare(store, question.runs, score=question.score, contenders=question.contenders)
         everyone = {(run.id, each.label): each.agent for run in runs for each in run.contenders}

@@ -8,7 +8,6 @@ from bakeoff.console.tui.styling import BAD, MUTED, WARN, styled
 from bakeoff.console.tui.transcript.entries import (
     Entry,
     FoldedEntry,
-    MessageEntry,
     PlanEntry,
     ReplyEntry,
     TextEntry,
@@ -161,7 +160,7 @@ class Transcript:
                 return None
             span.tool.messages += (f"{event.actor}: {text}",)
         to = "" if event.recipient in (None, ev.ROOT) else f" → {event.recipient}"
-        return MessageEntry(f"{event.actor}{to}", text)
+        return TextEntry(("» ", MUTED), text, MUTED, sender=f"{event.actor}{to}")
 
     def _name_speaker(self, event: ev.Event, span: _Span) -> None:
         """Agents that talk as peers share a span, so a name is added when the speaker changes."""

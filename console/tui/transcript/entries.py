@@ -67,24 +67,14 @@ class TextEntry(Entry):
     lead: Part
     text: str
     style: str = ""
+    sender: str = ""
     long: bool = False
     """Whether it is shown in full instead of being folded after a few lines."""
 
     def body(self, width: int) -> Iterator[Content]:
-        text = styled((self.text.strip(), self.style))
+        sender = (f"{self.sender}  " if self.sender else "", f"bold {self.style}")
+        text = styled(sender, (self.text.strip(), self.style))
         yield from wrap(text, width, self.lead) if self.long else self.clipped(text, width, self.lead)
-
-
-@dataclass(eq=False)
-class MessageEntry(Entry):
-    """A message from one party to another."""
-
-    parties: str
-    text: str
-
-    def body(self, width: int) -> Iterator[Content]:
-        text = styled((self.parties, f"bold {MUTED}"), "  ", (self.text.strip(), MUTED))
-        yield from self.clipped(text, width, ("» ", MUTED))
 
 
 @dataclass(eq=False)

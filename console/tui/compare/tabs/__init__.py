@@ -2,10 +2,8 @@
 
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs.agreement import Agreement
-from bakeoff.console.tui.compare.tabs.cases import Cases
-from bakeoff.console.tui.compare.tabs.causes import Causes
-from bakeoff.console.tui.compare.tabs.charts import Cost, Latency, Trend
-from bakeoff.console.tui.compare.tabs.labels import Labels
+from bakeoff.console.tui.compare.tabs.cases import Cases, Causes
+from bakeoff.console.tui.compare.tabs.charts import Cost, Labels, Latency, Trend
 from bakeoff.console.tui.compare.tabs.reports import Details, Roles
 from bakeoff.console.tui.compare.tabs.verdict import Scores, Verdict
 

@@ -8,7 +8,7 @@ from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.styling import BAD, FAINT, GOOD, MUTED, TOOL
-from bakeoff.console.tui.trial.page import TrialPage
+from bakeoff.console.tui.trial.page import RatingPage, TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index, Table
 from bakeoff.core.errors import UserError
@@ -127,8 +127,6 @@ class Agreement(Tab):
         self._show()
 
     def action_rate(self) -> None:
-        from bakeoff.console.tui.trial.rating import RatingPage
-
         trials = list(
             self.page.app_state.store.trials.ids(Filter(runs=self.compared.question.runs, statuses=COUNTED))
         )
