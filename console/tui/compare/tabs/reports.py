@@ -7,7 +7,7 @@ from bakeoff.console.tui.compare.tab import ReportTab
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.family import Family
-from bakeoff.core.report import Caveat, Line
+from bakeoff.core.report import Block, Caveat, Line
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison.tables import baseline_tables, details, role_tables
 from bakeoff.engine.analysis.family_reports import family_report
@@ -44,7 +44,7 @@ class Roles(ReportTab):
     BINDINGS = keys(key("v", "vote", "run the vote", "Run the repeats that the fair baseline needs"))
 
     async def fill(self, compared: ComparisonState) -> None:
-        teams = [table for table in role_tables(compared.comparison, bars=True) if table.rows]
+        teams: list[Block] = [table for table in role_tables(compared.comparison, bars=True) if table.rows]
         self.show(
             [
                 *(teams or [Line([("No contender here is a team.", "muted")])]),
