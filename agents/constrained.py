@@ -1,16 +1,14 @@
 """An agent that must get its results from tools. An answer that no tool result supports is sent back."""
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Conversation, Graph, opening, run, use_tools, wants_tools, was_cut
+from bakeoff.agents.conversation import Conversation, Graph, opening, use_tools, wants_tools, was_cut
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.numbers import agree, numbers_in, parse_number
@@ -87,19 +85,11 @@ async def _validate(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(update={"messages": [again], "sent_back": state["sent_back"] + 1}, goto="reason")
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("reason", _reason)
-    graph.add_node("act", use_tools)
-    graph.add_node("validate", _validate)
-    graph.add_edge(START, "reason")
-    graph.add_edge("act", "reason")
-    return graph.compile()
+_GRAPH = Graph(_State, {"reason": _reason, "act": use_tools, "validate": _validate}, edges={"act": "reason"})
 
 
 async def _work(attempt: Attempt) -> str:
-    state = await run(_graph(), attempt, messages=opening(attempt, attempt.options["prompt"]), sent_back=0)
+    state = await _GRAPH.run(attempt, messages=opening(attempt, attempt.options["prompt"]), sent_back=0)
     return str(state["messages"][-1].text)
 
 

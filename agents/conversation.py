@@ -1,17 +1,19 @@
-"""The parts that the agents' graphs share. Each graph is compiled once, and gets the attempt as its context."""
+"""The parts that the built-in agents share: running a LangGraph graph, and the steps of a conversation."""
 
+import functools
 import operator
 import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from bakeoff.core.agent import Attempt, Work
-
-Graph = CompiledStateGraph[Any, Attempt, Any, Any]
 
 # LangGraph's limit is lifted, because the trial's budget ends a loop with a clearer message.
 _UNBOUNDED: RunnableConfig = {"recursion_limit": sys.maxsize}
@@ -21,8 +23,26 @@ class Conversation(TypedDict):
     messages: Annotated[list[BaseMessage], operator.add]
 
 
-async def run(graph: Graph, attempt: Attempt, **state: Any) -> dict[str, Any]:
-    return await graph.ainvoke(state, _UNBOUNDED, context=attempt)
+@dataclass
+class Graph:
+    """A LangGraph graph that starts at its first node, and gets the attempt as its context."""
+
+    state: type[Any]
+    nodes: Mapping[str, Callable[..., Any]]
+    edges: Mapping[str, str] = field(default_factory=dict)
+    """The node that always follows each of these. Any other node ends the run, unless it returns a `goto`."""
+
+    @functools.cached_property
+    def _compiled(self) -> CompiledStateGraph[Any, Attempt, Any, Any]:
+        graph = StateGraph(self.state, context_schema=Attempt)
+        for name, node in self.nodes.items():
+            graph.add_node(name, node)
+        for start, end in {START: next(iter(self.nodes)), **self.edges}.items():
+            graph.add_edge(start, end)
+        return graph.compile()
+
+    async def run(self, attempt: Attempt, **state: Any) -> dict[str, Any]:
+        return await self._compiled.ainvoke(state, _UNBOUNDED, context=attempt)
 
 
 def opening(attempt: Attempt, system: str) -> list[BaseMessage]:

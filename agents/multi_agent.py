@@ -1,14 +1,12 @@
 """A team: a planner, an executor with tools, and a verifier who may send the work back."""
 
-import functools
 import re
 from typing import TypedDict
 
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, run, single_reply
+from bakeoff.agents.conversation import Graph, single_reply
 from bakeoff.agents.react import react
 from bakeoff.core.agent import Agent, Attempt
 
@@ -76,19 +74,11 @@ async def _verify(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(update={"objection": review, "revisions": state["revisions"] + 1}, goto="execute")
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("plan", _plan)
-    graph.add_node("execute", _execute)
-    graph.add_node("verify", _verify)
-    graph.add_edge(START, "plan")
-    graph.add_edge("plan", "execute")
-    return graph.compile()
+_GRAPH = Graph(_State, {"plan": _plan, "execute": _execute, "verify": _verify}, edges={"plan": "execute"})
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await run(_graph(), attempt, revisions=0))["draft"])
+    return str((await _GRAPH.run(attempt, revisions=0))["draft"])
 
 
 AGENT = Agent(

@@ -1,7 +1,6 @@
 """A team: a planner splits the task, focused workers do the parts, and a verifier checks and sums up."""
 
 import asyncio
-import functools
 import graphlib
 import json
 import re
@@ -9,10 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypedDict
 
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 
-from bakeoff.agents.conversation import Graph, opening, run, was_cut
+from bakeoff.agents.conversation import Graph, opening, was_cut
 from bakeoff.agents.single import MEMORY, work_through
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.errors import GaveUp, suggest
@@ -130,16 +128,15 @@ async def _verify(state: _State, runtime: Runtime[Attempt]) -> _State:
     return {"answer": await attempt.delegate("verifier", task, verify)}
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_sequence([("split", _plan), ("carry_out", _carry_out), ("verify", _verify)])
-    graph.add_edge(START, "split")
-    return graph.compile()
+_GRAPH = Graph(
+    _State,
+    {"split": _plan, "carry_out": _carry_out, "verify": _verify},
+    edges={"split": "carry_out", "carry_out": "verify"},
+)
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await run(_graph(), attempt, reports={}))["answer"])
+    return str((await _GRAPH.run(attempt, reports={}))["answer"])
 
 
 AGENT = Agent(

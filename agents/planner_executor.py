@@ -3,16 +3,14 @@
 No call sees a conversation: each gets the task, the analysis and the memory afresh.
 """
 
-import functools
 import json
 import re
 from typing import TypedDict
 
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, run, single_reply
+from bakeoff.agents.conversation import Graph, opening, single_reply
 from bakeoff.core.agent import Agent, Attempt
 
 ANALYSIS = (
@@ -110,22 +108,15 @@ async def _answer(state: _State, runtime: Runtime[Attempt]) -> _State:
     return {"answer": await attempt.delegate("planner", task, single_reply("answer_prompt"))}
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("analyse", _analyse)
-    graph.add_node("plan", _plan)
-    graph.add_node("execute", _execute)
-    graph.add_node("check", _check)
-    graph.add_node("answer", _answer)
-    graph.add_edge(START, "analyse")
-    graph.add_edge("analyse", "plan")
-    graph.add_edge("plan", "execute")
-    return graph.compile()
+_GRAPH = Graph(
+    _State,
+    {"analyse": _analyse, "plan": _plan, "execute": _execute, "check": _check, "answer": _answer},
+    edges={"analyse": "plan", "plan": "execute"},
+)
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await run(_graph(), attempt, memory=[]))["answer"])
+    return str((await _GRAPH.run(attempt, memory=[]))["answer"])
 
 
 AGENT = Agent(

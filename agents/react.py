@@ -1,12 +1,9 @@
 """Reason and act: the model calls tools for as long as it wants to, and then answers."""
 
-import functools
-
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Conversation, Graph, opening, run, use_tools, wants_tools
+from bakeoff.agents.conversation import Conversation, Graph, opening, use_tools, wants_tools
 from bakeoff.core.agent import Agent, Attempt
 
 PROMPT = (
@@ -21,19 +18,12 @@ async def _reason(state: Conversation, runtime: Runtime[Attempt]) -> Command[str
     return Command(update={"messages": [reply]}, goto="act" if wants_tools(reply) else ())
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(Conversation, context_schema=Attempt)
-    graph.add_node("reason", _reason)
-    graph.add_node("act", use_tools)
-    graph.add_edge(START, "reason")
-    graph.add_edge("act", "reason")
-    return graph.compile()
+_GRAPH = Graph(Conversation, {"reason": _reason, "act": use_tools}, edges={"act": "reason"})
 
 
 async def react(attempt: Attempt, system: str) -> str:
     """Let the model call tools until it answers, and return the answer. Members of teams use this too."""
-    state = await run(_graph(), attempt, messages=opening(attempt, system))
+    state = await _GRAPH.run(attempt, messages=opening(attempt, system))
     return str(state["messages"][-1].text)
 
 

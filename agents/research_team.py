@@ -4,14 +4,12 @@ Each member is also an agent of its own. A member's task says all that it must d
 take its place.
 """
 
-import functools
 from typing import TypedDict
 
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, run, single_reply
+from bakeoff.agents.conversation import Graph, single_reply
 from bakeoff.agents.multi_agent import accepts
 from bakeoff.agents.react import react
 from bakeoff.core.agent import Agent, Attempt
@@ -77,18 +75,11 @@ async def _report(state: _State, runtime: Runtime[Attempt]) -> _State:
     return {"answer": await attempt.delegate("writer", task, _write)}
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("gather", _gather)
-    graph.add_node("review", _review)
-    graph.add_node("write", _report)
-    graph.add_edge(START, "gather")
-    return graph.compile()
+_GRAPH = Graph(_State, {"gather": _gather, "review": _review, "write": _report})
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await run(_graph(), attempt, findings=[]))["answer"])
+    return str((await _GRAPH.run(attempt, findings=[]))["answer"])
 
 
 researcher = Agent(_research, {"researcher_prompt": RESEARCHER})

@@ -1,17 +1,15 @@
 """One agent with all the tools. When its context fills up, it goes on from a summary of its work so far."""
 
-import functools
 import json
 from collections.abc import Sequence
 from typing import TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import BaseTool
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, run, wants_tools
+from bakeoff.agents.conversation import Graph, opening, wants_tools
 from bakeoff.core.agent import Agent, Attempt
 
 PROMPT = "Do the whole task yourself, with your tools. Read each result before you go on. Then answer."
@@ -113,20 +111,14 @@ def _shortened(text: str, room: int) -> str:
     return f"{text[: room // 2]}\n[…]\n{text[len(text) - room // 2 :]}"
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("reason", _reason)
-    graph.add_node("act", _act)
-    graph.add_node("summarise", _summarise)
-    graph.add_edge(START, "reason")
-    graph.add_edge("summarise", "reason")
-    return graph.compile()
+_GRAPH = Graph(
+    _State, {"reason": _reason, "act": _act, "summarise": _summarise}, edges={"summarise": "reason"}
+)
 
 
 async def work_through(attempt: Attempt, system: str, tools: Sequence[BaseTool]) -> AIMessage:
     """Let the model call these tools, summarising its history when needed, and return its final reply."""
-    state = await run(_graph(), attempt, system=system, tools=tools, summary="", work=[])
+    state = await _GRAPH.run(attempt, system=system, tools=tools, summary="", work=[])
     reply: AIMessage = state["work"][-1]
     return reply
 

@@ -1,16 +1,14 @@
 """Self-consistency: several independent tries, and the answer that most of them give."""
 
-import functools
 import operator
 import re
 from collections import Counter
 from typing import Annotated, TypedDict
 
-from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Command, Send
 
-from bakeoff.agents.conversation import Graph, ask, run, was_cut
+from bakeoff.agents.conversation import Graph, ask, was_cut
 from bakeoff.agents.cot import PROMPT
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.answers.extraction import extract
@@ -27,9 +25,9 @@ class _Voter(TypedDict):
     name: str
 
 
-async def _call_voters(state: _State, runtime: Runtime[Attempt]) -> list[Send]:
-    voters = runtime.context.options["voters"]
-    return [Send("vote", _Voter(name=f"voter {number}")) for number in range(1, voters + 1)]
+async def _call_voters(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+    numbers = range(1, runtime.context.options["voters"] + 1)
+    return Command(goto=[Send("vote", _Voter(name=f"voter {number}")) for number in numbers])
 
 
 async def _vote(state: _Voter, runtime: Runtime[Attempt]) -> _State:
@@ -51,16 +49,11 @@ def _ballot(reply: str) -> str | None:
     return " ".join(text.text.casefold().split()).strip(".()")
 
 
-@functools.cache
-def _graph() -> Graph:
-    graph = StateGraph(_State, context_schema=Attempt)
-    graph.add_node("vote", _vote, input_schema=_Voter)
-    graph.add_conditional_edges(START, _call_voters)
-    return graph.compile()
+_GRAPH = Graph(_State, {"call_voters": _call_voters, "vote": _vote})
 
 
 async def _work(attempt: Attempt) -> str:
-    replies: list[str] = (await run(_graph(), attempt, replies=[]))["replies"]
+    replies: list[str] = (await _GRAPH.run(attempt, replies=[]))["replies"]
     ballots = [_ballot(reply) for reply in replies]
     if not (tally := Counter(filter(None, ballots))):
         raise GaveUp("No voter gave an answer.")

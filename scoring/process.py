@@ -9,6 +9,7 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import plural
 from bakeoff.core.transcript import ToolUse, replies, tool_uses
 from bakeoff.core.trial import Trial
+from bakeoff.scoring.judge.steps import NO_STEPS
 from bakeoff.scoring.loops import call_key
 
 _SENTENCE_END = re.compile(r"\n|[.!?;] ")
@@ -18,7 +19,6 @@ _RESULT = re.compile(
 _WORKED = re.compile(r"[=≈+*×÷/]|\\approx| [-−x] |\b(?:plus|minus|times|divided|half|twice|sum|total|of)\b")
 _MAX_READ = 5000
 """Sentences of working past this many are counted without reading their numbers, which is the slow part."""
-_NO_EVENTS = "The trial records no steps."
 
 
 class ProcessScorer(Scorer):
@@ -36,7 +36,7 @@ class ProcessScorer(Scorer):
         if trial.tool_calls is None:
             count = Score.not_applicable(count.name, "The trial does not record its tool calls.")
         if trial.tool_calls is None or not (texts or uses):
-            return [count, *(Score.not_applicable(each.name, _NO_EVENTS) for each in self.measures[1:])]
+            return [count, *(Score.not_applicable(each.name, NO_STEPS) for each in self.measures[1:])]
         stated = _stated_results(texts, uses)
         reason = f"{plural(stated, 'stated result')} and {plural(len(uses), 'tool call')}."
         steps = Score(name="reasoning_steps", value=stated + len(uses), reason=reason)

@@ -41,10 +41,6 @@ class _Part(NamedTuple):
     remark: str = ""
 
 
-def _no_verdict(place: str, events: tuple[int, ...], failure: NoVerdict) -> _Part:
-    return _Part(place, events, None, str(failure))
-
-
 def _mean_of(name: str, noun: str, parts: Sequence[_Part]) -> Score:
     """The mean of the parts that got a verdict. Unscored if most did not."""
     known = [(part.value, part) for part in parts if part.value is not None]
@@ -143,7 +139,7 @@ class ToolSelection(_Sampled):
         for (step, use), verdict in zip(calls, await ask_all(ask(*call) for call in calls), strict=True):
             place, events = f"step {step.number}", (use.called.seq,)
             if isinstance(verdict, NoVerdict):
-                parts.append(_no_verdict(place, events, verdict))
+                parts.append(_Part(place, events, None, str(verdict)))
             else:
                 remark = f"{use.called.call.name} was {verdict.choice}. {verdict.reasoning}"
                 parts.append(_Part(place, events, _CHOICE_SCORES[verdict.choice], remark))
@@ -180,7 +176,7 @@ class ToolExecution(_Sampled):
             elif judge.name is None:
                 raise verdict  # unclear calls are the likely failures: leaving them out would inflate the score
             else:
-                parts.append(_no_verdict(place, events, verdict))
+                parts.append(_Part(place, events, None, str(verdict)))
         return self._mean(parts)
 
 
@@ -252,7 +248,7 @@ def _reasoned(steps: Sequence[Step]) -> list[Step]:
 def _reasoning_part(step: Step, verdict: Verdict | NoVerdict) -> _Part:
     place = f"step {step.number}"
     if isinstance(verdict, NoVerdict):
-        return _no_verdict(place, (step.seq,), verdict)
+        return _Part(place, (step.seq,), None, str(verdict))
     thought: _Thought = getattr(verdict, f"step_{step.number}")
     checks = {
         "does not follow": thought.follows,
@@ -288,7 +284,7 @@ class ContextUtilization(JudgedScorer):
         for window, verdict in zip(windows, verdicts, strict=True):
             place, start = f"steps {window[0].number} to {window[-1].number}", (window[0].seq,)
             if isinstance(verdict, NoVerdict):
-                parts.append(_no_verdict(place, start, verdict))
+                parts.append(_Part(place, start, None, str(verdict)))
             else:
                 events = cited(window, verdict.steps) or start
                 parts.append(_Part(place, events, share(verdict.rating), verdict.reasoning))

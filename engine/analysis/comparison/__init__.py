@@ -4,9 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
-from bakeoff.engine.analysis.comparison.baseline import fair_baseline
 from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.caveats import caveats
 from bakeoff.engine.analysis.comparison.pairs import (
@@ -14,13 +12,13 @@ from bakeoff.engine.analysis.comparison.pairs import (
     choose_test,
     compare_pairs,
     cost_basis,
-    split_gap,
+    fair_baseline,
     unbeaten,
 )
 from bakeoff.engine.analysis.comparison.records import Comparison
 from bakeoff.engine.analysis.comparison.score_matrix import load
-from bakeoff.engine.analysis.comparison.sentences import headline, pair_sentence
-from bakeoff.engine.analysis.comparison.standings import roles_of, standing
+from bakeoff.engine.analysis.comparison.sentences import headline
+from bakeoff.engine.analysis.comparison.standings import standing
 from bakeoff.engine.analysis.comparison.views import case_grid, latencies, trend
 from bakeoff.engine.grading.judge_usage import judge_usage
 from bakeoff.engine.store import Store
@@ -46,26 +44,10 @@ def compare(
     matrix = load(store, runs, score, contenders, labels)
     test, basis = choose_test(matrix), cost_basis(matrix)
     causes = {results: causes_of(store, matrix, results) for results in matrix.contenders}
-    tested = compare_pairs(matrix, test)
-    pairs = [
-        pair.model_copy(
-            update={
-                "sentence": pair_sentence(pair, matrix.measure, len(tested)),
-                "causes": split_gap(a, b, causes[a], causes[b]),
-            }
-        )
-        for (a, b), pair in zip(combinations(matrix.contenders, 2), tested, strict=True)
-    ]
+    pairs = compare_pairs(matrix, test, causes)
     is_unbeaten = unbeaten(matrix, pairs, basis)
     standings = [
-        standing(
-            matrix,
-            results,
-            is_unbeaten.get(results.name),
-            {cause: len(trials) for cause, trials in (causes[results] or {}).items()},
-            roles_of(store, results),
-        )
-        for results in matrix.contenders
+        standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]) for each in matrix.contenders
     ]
     verdict, leader, closest = headline(standings, pairs, matrix.measure)
     return Comparison(
@@ -86,7 +68,5 @@ def compare(
         labels=tuple(matrix.cases.labels),
         breakdown=break_down(matrix, by, test) if by else None,
         baseline=fair_baseline(store, matrix, test),
-        judges=tuple(
-            usage for run in dict.fromkeys(run.id for run in matrix.runs) for usage in judge_usage(store, run)
-        ),
+        judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),
     )

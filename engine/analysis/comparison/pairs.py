@@ -1,6 +1,6 @@
-"""Comparing every two contenders on their shared cases: the test, the cost, and the causes of the gap."""
+"""Comparing contenders two at a time on their shared cases: the test, the cost, the causes, and the fair baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Literal
 
@@ -8,15 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bakeoff.core.experiment import Run
-from bakeoff.engine.analysis.comparison.records import CauseGap, Pair, Verdict
-from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
+from bakeoff.engine.analysis.comparison.records import Baseline, CauseGap, Pair, Verdict
+from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
+from bakeoff.engine.analysis.comparison.sentences import baseline_sentence, pair_sentence
 from bakeoff.engine.store import Store
-from bakeoff.scoring.stats.intervals import ALPHA
+from bakeoff.scoring.stats.intervals import ALPHA, Values
 from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.stats.repeats import Ballot, majority_vote
 from bakeoff.scoring.stats.sequential import cases_needed
 
 CostBasis = Literal["cost_usd", "tokens"]
+Causes = dict[str, NDArray[np.intp]]
+"""For each cause, commonest first: the positions in `ContenderResults` of the trials that it explains."""
 
 
 def choose_test(matrix: ScoreMatrix) -> PairedTest:
@@ -45,8 +49,9 @@ def shared(a: ContenderResults, b: ContenderResults) -> NDArray[np.bool_]:
     return both
 
 
-def compare_pairs(matrix: ScoreMatrix, test: PairedTest) -> list[Pair]:
-    """Test every two contenders. The caller fills in each pair's sentence and causes."""
+def compare_pairs(
+    matrix: ScoreMatrix, test: PairedTest, causes: Mapping[ContenderResults, Causes | None]
+) -> list[Pair]:
     matchups = list(combinations(matrix.contenders, 2))
     gaps = [known(differences(a.means, b.means)) for a, b in matchups]
     results = [test.apply(own) if len(own) else None for own in gaps]
@@ -74,9 +79,11 @@ def compare_pairs(matrix: ScoreMatrix, test: PairedTest) -> list[Pair]:
                 cases_needed=cases_needed(own, len(matchups), bounded=test.bounded) if undecided else None,
                 token_ratio=_ratio(a, b, "tokens"),
                 cost_ratio=_ratio(a, b, "cost_usd"),
+                causes=_split_gap(a, b, causes[a], causes[b]),
             )
         )
-    return pairs
+    sentences = (pair_sentence(pair, matrix.measure, len(pairs)) for pair in pairs)
+    return [pair.model_copy(update={"sentence": text}) for pair, text in zip(pairs, sentences, strict=True)]
 
 
 def _verdict(difference: float, p: float, better: str | None) -> Verdict:
@@ -131,10 +138,6 @@ def unbeaten(matrix: ScoreMatrix, pairs: Sequence[Pair], basis: CostBasis | None
     return flags
 
 
-Causes = dict[str, NDArray[np.intp]]
-"""For each cause, commonest first: the positions in `ContenderResults` of the trials that it explains."""
-
-
 def causes_of(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> Causes | None:
     """Group the trials that scored below 1 by cause. None if causes do not apply to the score, or were not given."""
     if not _causes_explain(store, matrix, results):
@@ -165,7 +168,7 @@ def _causes_explain(store: Store, matrix: ScoreMatrix, results: ContenderResults
     return name in scores and "cause" in scores and scores[name].scorer == scores["cause"].scorer
 
 
-def split_gap(
+def _split_gap(
     a: ContenderResults, b: ContenderResults, of_a: Causes | None, of_b: Causes | None
 ) -> tuple[CauseGap, ...]:
     both = shared(a, b)
@@ -188,3 +191,71 @@ def _lost(
     positions = positions[cases[results.case[positions]]]
     lost = (1 - results.values[positions]) / results.repeats[results.case[positions]]
     return float(lost.sum()), tuple(results.ids[positions].tolist())
+
+
+_SMALLEST_VOTE = 3
+"""Two attempts can only agree or tie, so their vote is no better than one attempt."""
+
+
+def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseline | None:
+    """Would the cheapest contender do as well as the costliest, by a majority vote with as many tokens?"""
+    if matrix.measure.name != "correct" or not matrix.binary:
+        return None
+    spent = {each: tokens for each in matrix.contenders if (tokens := mean(each.spend["tokens"]))}
+    if not spent:
+        return None
+    cheap, costly = min(spent, key=spent.__getitem__), max(spent, key=spent.__getitem__)
+    both = shared(cheap, costly)
+    cheap_tokens, costly_tokens = (mean(each.spend_by_case["tokens"][both]) for each in (cheap, costly))
+    if (
+        not cheap_tokens
+        or not costly_tokens
+        or (needed := round(costly_tokens / cheap_tokens)) < _SMALLEST_VOTE
+    ):
+        return None
+    # Use the median, so that the few cases with fewer repeats drop out instead of shrinking every vote.
+    votes = min(needed, int(np.median(cheap.repeats[both])))
+    found = Baseline(contender=cheap.name, against=costly.name, votes=1, votes_needed=needed)
+    if votes >= _SMALLEST_VOTE:
+        voted = _voted(store, cheap, votes)
+        if not len(gaps := known(differences(voted, costly.means))):
+            return None
+        used, result = ~np.isnan(voted + costly.means), test.apply(gaps)
+        figures = {
+            "votes": votes,
+            "n": len(gaps),
+            "accuracy": mean(voted[used]),
+            "tokens": votes * cheap_tokens,
+            "against_accuracy": mean(costly.means[used]),
+            "against_tokens": costly_tokens,
+            "difference": result.value,
+            "low": result.low,
+            "high": result.high,
+        }
+        found = found.model_copy(update=figures)
+    elif cheap.run.origin == "import" or cheap.means[both].sum() >= costly.means[both].sum():
+        # Do not suggest more repeats: an imported run cannot have any, and a leader needs none.
+        return None
+    return found.model_copy(update={"sentence": baseline_sentence(found)})
+
+
+def _voted(store: Store, results: ContenderResults, votes: int) -> Values:
+    """For each case, the expected score of a majority vote among that many of its repeats."""
+    details = store.figures.details(results.ids.tolist(), "correct")
+    scored = ~np.isnan(results.values)
+    ballots: dict[int, list[Ballot]] = {}
+    for trial, case, value in zip(
+        results.ids[scored].tolist(),
+        results.case[scored].tolist(),
+        results.values[scored].tolist(),
+        strict=True,
+    ):
+        ballots.setdefault(case, []).append((details.get(trial, {}).get("canonical"), value))
+    voted = np.full(results.cases, np.nan)
+    for case, own in ballots.items():
+        # If a right answer has no canonical form, the scorer does not give one, so no vote can be counted.
+        if any(answer is None and value for answer, value in own):
+            return np.full(results.cases, np.nan)
+        if len(own) >= votes:
+            voted[case] = majority_vote(own, votes)
+    return voted

@@ -1,13 +1,14 @@
 """Each contender's own figures: its mean score, what it spent, and what each role of a team contributed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from bakeoff.core.events import ROOT
+from bakeoff.engine.analysis.comparison.pairs import Causes
 from bakeoff.engine.analysis.comparison.records import Mean, Role, Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
 from bakeoff.engine.analysis.comparison.sentences import role_sentence
@@ -25,11 +26,7 @@ def summarise(matrix: ScoreMatrix, by_case: Values) -> Mean:
 
 
 def standing(
-    matrix: ScoreMatrix,
-    results: ContenderResults,
-    unbeaten: bool | None,
-    causes: Mapping[str, int],
-    roles: tuple[Role, ...],
+    store: Store, matrix: ScoreMatrix, results: ContenderResults, unbeaten: bool | None, causes: Causes | None
 ) -> Standing:
     scored, spend = known(results.values), results.spend
     statuses = Counter(compress(results.statuses, (results.case >= 0).tolist()))
@@ -60,8 +57,8 @@ def standing(
         pass_at_k=_by_k(matrix, results, pass_at_k),
         pass_all_k=_by_k(matrix, results, pass_all_k),
         unbeaten=unbeaten,
-        causes=dict(causes),
-        roles=roles,
+        causes={cause: len(trials) for cause, trials in (causes or {}).items()},
+        roles=_roles(store, results),
     )
 
 
@@ -91,7 +88,7 @@ Spends = list[dict[str, Any]]
 """One role's `Spend` in each trial where it acted, as stored."""
 
 
-def roles_of(store: Store, results: ContenderResults) -> tuple[Role, ...]:
+def _roles(store: Store, results: ContenderResults) -> tuple[Role, ...]:
     counted = results.counted.tolist()
     spends: dict[str, Spends] = {}
     trials = 0

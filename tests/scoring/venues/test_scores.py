@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bakeoff.core.case import Case
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.venues.reading import read_choice
+from bakeoff.scoring.venues.facts import read_choice
 from bakeoff.scoring.venues.scorer import VenueScorer
 from bakeoff.tools.venues.geo import Point, moved
 from bakeoff.tools.venues.merit import Merit, Needs, best_choice, merit, worth
