@@ -99,7 +99,7 @@ def lazy(target: str) -> Callable[..., Any]:
 @functools.cache
 def families() -> list[Family]:
     """Built-in ones first. A broken package is an error, since a run would skip its checks unnoticed."""
-    found = []
+    found: list[Family] = []
     for point in registry.entry_points("bakeoff.families"):
         target = point.load()
         found += target if isinstance(target, list | tuple) else [target]
