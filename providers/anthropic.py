@@ -7,22 +7,14 @@ from urllib.parse import quote
 
 from bakeoff.core.errors import UserError, missing_extra
 from bakeoff.core.model import ModelSpec, Sampling
-from bakeoff.providers.provider import (
-    Listings,
-    ModelInfo,
-    Progress,
-    ResolvedModel,
-    listings,
-    no_such_model,
-    whole_number,
-)
-from bakeoff.providers.server import Server, ServerConfig
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_such_model, whole_number
+from bakeoff.providers.server import Listings, Server, ServerConfig
 
 _OFFICIAL = "https://api.anthropic.com"
 _START = "Start the server or check the network"
 # The API requires an output limit. LangChain's default is the model's maximum, which a looping model would use up.
 _MAX_TOKENS = 16_384
-_MIN_THINKING_TOKENS = 1024
+_MIN_THINKING = 1024
 
 
 class Anthropic:
@@ -83,7 +75,7 @@ class Anthropic:
             raise UserError(self._server.key_problem())
         if importlib.util.find_spec("langchain_anthropic") is None:
             raise missing_extra("Anthropic", "anthropic")
-        return listings(answer.fields.get("data"), "id") or {}
+        return answer.listings("data", "id") or {}
 
     async def _find(self, name: str) -> dict[str, Any]:
         listed = await self._listed()
@@ -111,11 +103,9 @@ def _thinking(
         return None if wanted is None else {"type": "disabled"}
     if _supports(listing, "thinking", "types", "adaptive"):
         return {"type": "adaptive", "display": "summarized"}
-    if max_tokens <= _MIN_THINKING_TOKENS:
-        raise UserError(
-            f"To think, {ref} needs more than {_MIN_THINKING_TOKENS:,} tokens. Raise --max-tokens."
-        )
-    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING_TOKENS, max_tokens // 2)}
+    if max_tokens <= _MIN_THINKING:
+        raise UserError(f"To think, {ref} needs more than {_MIN_THINKING:,} tokens. Raise --max-tokens.")
+    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING, max_tokens // 2)}
 
 
 def _supports(listing: dict[str, Any], *path: str) -> bool | None:

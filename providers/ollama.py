@@ -8,7 +8,6 @@ import re
 import shlex
 import sys
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 from bakeoff.core.errors import ProviderError, UserError
@@ -16,15 +15,13 @@ from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.core.retry import Transient
 from bakeoff.providers.provider import (
     ChatClient,
-    Listings,
     ModelInfo,
     Progress,
     ResolvedModel,
-    listings,
     no_such_model,
     whole_number,
 )
-from bakeoff.providers.server import Server, ServerConfig
+from bakeoff.providers.server import Listings, Server, ServerConfig
 from bakeoff.providers.streams import read_frames, read_lines
 
 EMBEDDING = "embeddings only"
@@ -70,7 +67,7 @@ class Ollama:
         at_most = effective.context == info.context
         return ResolvedModel(
             spec,
-            await asyncio.to_thread(self._client, spec),
+            await asyncio.to_thread(_client, self._server, spec),
             effective.context,
             tools=info.tools is not False,
             billed_at=CLOUD if hosted else None,
@@ -111,17 +108,11 @@ class Ollama:
     async def close(self) -> None:
         await self._server.close()
 
-    def _client(self, spec: ModelSpec) -> ChatClient:
-        with _single_host_variable():
-            from bakeoff.providers.ollama_client import OllamaClient
-
-        return OllamaClient(self._server, spec)
-
     async def _installed(self) -> Listings:
         answer = await self._server.ask("/api/tags")
         if answer.status == 403:
             raise UserError(self._server.key_problem())
-        installed = listings(answer.fields.get("models"), "name")
+        installed = answer.listings("models", "name")
         if installed is None:
             raise self._server.down(f"what answers there, with status {answer.status}, is not Ollama's API")
         return installed
@@ -151,19 +142,15 @@ class Ollama:
         )
 
 
-@contextlib.contextmanager
-def _single_host_variable() -> Iterator[None]:
-    """Hides all but the first host of OLLAMA_HOST while the ollama package is imported: it fails on a list."""
-    with _IMPORTING:
+def _client(server: Server, spec: ModelSpec) -> ChatClient:
+    with _IMPORTING, contextlib.ExitStack() as restore:
         hosts = os.environ.get("OLLAMA_HOST", "")
-        if "," not in hosts or "ollama" in sys.modules:
-            yield
-            return
-        os.environ["OLLAMA_HOST"] = hosts.partition(",")[0]
-        try:
-            yield
-        finally:
-            os.environ["OLLAMA_HOST"] = hosts
+        # The ollama package parses OLLAMA_HOST when it is imported, and fails on a list.
+        if "," in hosts and "ollama" not in sys.modules:
+            os.environ["OLLAMA_HOST"] = hosts.partition(",")[0]
+            restore.callback(os.environ.update, OLLAMA_HOST=hosts)
+        from bakeoff.providers.ollama_client import OllamaClient
+    return OllamaClient(server, spec)
 
 
 def full_url(host: str) -> str:
@@ -182,10 +169,8 @@ def _effective_sampling(sampling: Sampling, info: ModelInfo, shown: dict[str, An
     thinking = sampling.thinking is not False if info.thinking else None
     context, max_tokens = _THINKING_DEFAULTS if thinking else _DEFAULTS
     own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
-    large_enough = max(context, (sampling.max_tokens or 0) + 4096)
-    context = (
-        sampling.context or (own and int(own[1])) or _int_variable("OLLAMA_CONTEXT_LENGTH") or large_enough
-    )
+    default = max(context, (sampling.max_tokens or 0) + 4096)
+    context = sampling.context or (own and int(own[1])) or _int_variable("OLLAMA_CONTEXT_LENGTH") or default
     context = min(context, info.context or context)
     max_tokens = sampling.max_tokens or max_tokens
     return sampling.model_copy(update={"context": context, "max_tokens": max_tokens, "thinking": thinking})

@@ -7,16 +7,8 @@ from typing import Any
 from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.providers.ollama import CLOUD
-from bakeoff.providers.provider import (
-    Listings,
-    ModelInfo,
-    Progress,
-    ResolvedModel,
-    listings,
-    no_such_model,
-    whole_number,
-)
-from bakeoff.providers.server import Server, ServerConfig
+from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_such_model, whole_number
+from bakeoff.providers.server import Listings, Server, ServerConfig
 
 OFFICIAL = "https://api.openai.com/v1"
 _START = "Start the server or check the network"
@@ -97,7 +89,7 @@ class OpenAICompatible:
         """None if the server does not list its models."""
         if self._key_required and not self._server.key:
             raise UserError(self._server.key_problem())
-        return listings((await self._server.ask("/models")).fields.get("data"), "id")
+        return (await self._server.ask("/models")).listings("data", "id")
 
     async def _check_key(self, name: str, listed: Listings | None) -> None:
         """If the list of models is public, tests the key with an empty chat request, which costs nothing."""

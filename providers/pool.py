@@ -19,15 +19,7 @@ from bakeoff.providers.model import ConnectedModel
 from bakeoff.providers.ollama import EMBEDDING, Ollama
 from bakeoff.providers.openai import OpenAICompatible
 from bakeoff.providers.provider import ModelInfo, Progress, Provider, ProviderReport, ResolvedModel
-from bakeoff.providers.replicas import (
-    DEAD_AFTER,
-    Route,
-    Routes,
-    Slots,
-    UnverifiedClient,
-    gather_results,
-    resolve_on_all,
-)
+from bakeoff.providers.replicas import Routes, Slots, gather_results, resolve_on_all
 from bakeoff.providers.server import ServerConfig, server_configs
 
 __all__ = ["ModelInfo", "Progress", "ProviderReport", "Providers"]
@@ -120,20 +112,14 @@ class Providers:
 
     async def _connect(self, ref: str, sampling: Sampling) -> Model:
         provider, name = self._split(ref)
-        hosts = self._hosts_of(provider)
-        resolved, clients = await resolve_on_all(hosts, name, sampling)
+
+        def slots(host: Provider) -> Slots:
+            return self._slots.setdefault(host, Slots(host.concurrency, provider))
+
+        resolved, routes = await resolve_on_all(self._hosts_of(provider), name, sampling, slots)
         self.remarks += [remark for remark in _remarks(resolved, sampling) if remark not in self.remarks]
-        routes = [
-            Route(
-                client,
-                self._slots.setdefault(host, Slots(host.concurrency, provider)),
-                failures=DEAD_AFTER if isinstance(client, UnverifiedClient) else 0,
-            )
-            for host, client in zip(hosts, clients, strict=True)
-        ]
-        price = self._prices.get(resolved.spec.ref) or self._prices.get(
-            resolved.spec.ref.removesuffix(":latest")
-        )
+        ref = resolved.spec.ref
+        price = self._prices.get(ref) or self._prices.get(ref.removesuffix(":latest"))
         return ConnectedModel(
             replace(resolved, context=resolved.context or listed_context(name, resolved.billed_at)),
             Routes(routes, self._clock),
@@ -158,9 +144,8 @@ class Providers:
             endpoint = self._endpoints.get(provider)
             if endpoint or provider in _PROTOCOLS:
                 protocol = _PROTOCOLS[endpoint.protocol if endpoint else provider]
-                self._hosts[provider] = list(
-                    map(protocol, server_configs(provider, endpoint, self._concurrency))
-                )
+                configs = server_configs(provider, endpoint, self._concurrency)
+                self._hosts[provider] = list(map(protocol, configs))
             else:
                 self._hosts[provider] = [Embedded(self._progress)]
         return self._hosts[provider]

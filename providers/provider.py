@@ -3,15 +3,13 @@
 import difflib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Request, Sampling
 from bakeoff.core.record import Record
 from bakeoff.providers.reply_builder import ReplyBuilder
 
-Listings = dict[str, dict[str, Any]]
-"""What a server says about each of its models, by name."""
 Progress = Callable[[str, int, int | None], None]
 """What is being downloaded, the bytes done, and the total if it is known."""
 
@@ -79,13 +77,6 @@ class Provider(Protocol):
     async def pull(self, name: str, progress: Progress) -> None: ...
 
     async def close(self) -> None: ...
-
-
-def listings(entries: object, key: str) -> Listings | None:
-    """Indexes the entries by their `key` field. Returns None if `entries` is not a list."""
-    if not isinstance(entries, list):
-        return None
-    return {each[key]: each for each in entries if isinstance(each, dict) and isinstance(each.get(key), str)}
 
 
 def whole_number(fields: object, *keys: str) -> int | None:

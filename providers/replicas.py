@@ -118,9 +118,9 @@ async def gather_results(checks: Iterable[Awaitable[T]]) -> list[T | UserError]:
 
 
 async def resolve_on_all(
-    hosts: Sequence[Provider], name: str, sampling: Sampling
-) -> tuple[ResolvedModel, list[ChatClient]]:
-    """The model, and a client for each server. Raises UserError if no server has it, or if theirs differ."""
+    hosts: Sequence[Provider], name: str, sampling: Sampling, slots: Callable[[Provider], Slots]
+) -> tuple[ResolvedModel, list[Route]]:
+    """The model, and a route to each server. Raises UserError if no server has it, or if theirs differ."""
     found = await gather_results(host.resolve(name, sampling) for host in hosts)
     live = [
         (host, resolved)
@@ -137,12 +137,14 @@ async def resolve_on_all(
                 f"{first.spec.ref} has different {difference} on {first_host.address} and {host.address}, "
                 "so scores would depend on the server. Make them the same, or leave one out."
             )
-    clients = [
-        resolved.client if isinstance(resolved, ResolvedModel) else UnverifiedClient(host, first.spec)
+    routes = [
+        Route(resolved.client, slots(host))
+        if isinstance(resolved, ResolvedModel)
+        else Route(UnverifiedClient(host, first.spec), slots(host), failures=DEAD_AFTER)
         for host, resolved in zip(hosts, found, strict=True)
     ]
     left_out = (f"A server of {first.spec.ref} is left out until it is ready. {each}" for each in problems)
-    return replace(first, remarks=(*first.remarks, *left_out)), clients
+    return replace(first, remarks=(*first.remarks, *left_out)), routes
 
 
 class UnverifiedClient:

@@ -25,6 +25,8 @@ CHECK_SECONDS = 5.0
 _LONGEST_ANSWER = 32_000_000
 _PLAIN_HEADERS = {"accept", "user-agent"}
 _NEVER_PASSED = {"authorization", "x-api-key", "host", "content-length", "accept-encoding", "connection"}
+Listings = dict[str, dict[str, Any]]
+"""What a server says about each of its models, by name."""
 VARIABLES = {
     "ollama": ("OLLAMA_HOST", "OLLAMA_API_KEY"),
     "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
@@ -81,6 +83,12 @@ class Answer:
             return {}
         return value if isinstance(value, dict) else {}
 
+    def listings(self, field: str, key: str) -> Listings | None:
+        """Indexes the list in `field` by each entry's `key`. Returns None if there is no such list."""
+        if not isinstance(entries := self.fields.get(field), list):
+            return None
+        return {each[key]: each for each in entries if isinstance(each, dict) and type(each.get(key)) is str}
+
 
 class Server:
     """Adds the key to each request. LangChain's clients never get it, and any key that they add is removed."""
@@ -103,9 +111,8 @@ class Server:
         self._headers = {"content-type": "application/json", **(headers or {})}
         self._credentials: dict[str, str] = {}
         if self.key:
-            self._credentials[key_header] = (
-                f"Bearer {self.key}" if key_header == "authorization" else self.key
-            )
+            scheme = "Bearer " if key_header == "authorization" else ""
+            self._credentials[key_header] = scheme + self.key
         login = base64.b64encode(f"{parsed.user or ''}:{parsed.password or ''}".encode()).decode()
         if parsed.user or parsed.password:
             self._credentials["authorization"] = f"Basic {login}"

@@ -25,6 +25,7 @@ from bakeoff.engine.trial.recording.calls import Calls
 
 CONCURRENCY = 4
 _SECONDS_TO_CANCEL = 1
+_Session = tuple[Conversation, StepRecorder]
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,7 @@ class RemoteWork:
     remote: Remote
     timeout: float
     retries: int
-    _ongoing: WeakKeyDictionary[Calls, tuple[Conversation, StepRecorder]] = field(
-        default_factory=WeakKeyDictionary
-    )
+    _ongoing: WeakKeyDictionary[Calls, _Session] = field(default_factory=WeakKeyDictionary)
 
     async def __call__(self, attempt: Attempt) -> str:
         """Runs one turn of a trial."""
@@ -43,7 +42,7 @@ class RemoteWork:
         conversation, report = ongoing or self._open(attempt)
         with contextlib.ExitStack() as ending:
             ending.callback(report.close)
-            answer = await self._turn(attempt, conversation, report, attempt.prompt, last=attempt.last)
+            answer = await self._turn(attempt, (conversation, report), attempt.prompt, last=attempt.last)
             if not attempt.last:
                 ending.pop_all()
                 self._ongoing[attempt.calls] = conversation, report
@@ -60,24 +59,16 @@ class RemoteWork:
                 attempt.calls.budget.step()
             conversation, report = self._open(attempt)
             with contextlib.closing(report):
-                return await self._turn(attempt, conversation, report, text, last=True)
+                return await self._turn(attempt, (conversation, report), text, last=True)
 
         return await attempt.calls.from_any_loop(work())
 
-    def _open(self, attempt: RecordingAttempt) -> tuple[Conversation, StepRecorder]:
-        return self.remote.converse(), StepRecorder(
-            attempt.calls, attempt.scope(), complete=self.remote.complete
-        )
+    def _open(self, attempt: RecordingAttempt) -> _Session:
+        report = StepRecorder(attempt.calls, attempt.scope(), complete=self.remote.complete)
+        return self.remote.converse(), report
 
-    async def _turn(
-        self,
-        attempt: RecordingAttempt,
-        conversation: Conversation,
-        report: StepRecorder,
-        text: str,
-        *,
-        last: bool,
-    ) -> str:
+    async def _turn(self, attempt: RecordingAttempt, session: _Session, text: str, *, last: bool) -> str:
+        conversation, report = session
         span, parent = attempt.scope().span, TraceParent.parse(attempt.traceparent)
         headers = {"traceparent": str(parent.within(span))} if parent else {}
         conversation.begin(TurnRequest(text, (attempt.calls.seed + span) % 2**31, headers))

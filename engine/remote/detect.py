@@ -59,14 +59,8 @@ class _Card(LenientModel):
 
     @property
     def extension(self) -> _ExtensionParams | None:
-        return next(
-            (
-                read(_ExtensionParams, each.params)
-                for each in self.capabilities.extensions
-                if each.uri == EXTENSION
-            ),
-            None,
-        )
+        params = [each.params for each in self.capabilities.extensions if each.uri == EXTENSION]
+        return read(_ExtensionParams, params[0]) if params else None
 
     def interface(self) -> Interface | None:
         """The first interface that we support, preferring 1.0 to 0.3."""
@@ -168,15 +162,8 @@ class _Search:
             interface, params = replace(listed, url=url), card.extension or _ExtensionParams()
             if (error := await self._probe(interface)) is not None and error.get("code") != _NO_SUCH_VERSION:
                 converse, revision = partial(A2aConversation, interface), revision_of(fields)
-                return Remote(
-                    self._url,
-                    converse,
-                    revision,
-                    place,
-                    listed.has_extension,
-                    params.environments,
-                    params.concurrency,
-                )
+                remote = Remote(self._url, converse, revision, place, complete=listed.has_extension)
+                return replace(remote, environments=params.environments, concurrency=params.concurrency)
         raise UserError(
             self.denial
             or f"{self._url} has an agent card, but does not answer A2A {listed.version}. The card names "

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.network import parse_url
 from bakeoff.core.record import fingerprint
-from bakeoff.engine.tracing.content import clean_text
-from bakeoff.engine.tracing.spans import Attributes, Span, Traced
+from bakeoff.engine.tracing.spans import Attributes, Span, Traced, clean_text
 
 _LONGEST_COMMENT = 2000
 

@@ -52,11 +52,7 @@ class Encoder:
         return decision is Decision.RECORD_AND_SAMPLE
 
     def requests(
-        self,
-        trials: Iterable[Traced],
-        extra_attributes: Callable[[Traced, Span], Attributes],
-        *,
-        as_json: bool,
+        self, trials: Iterable[Traced], extra: Callable[[Traced, Span], Attributes], *, as_json: bool
     ) -> Iterator[bytes]:
         write = _as_json if as_json else ExportTraceServiceRequest.SerializeToString
         batch: list[ReadableSpan] = []
@@ -65,9 +61,7 @@ class Encoder:
             began = round(traced.began.timestamp() * 1e6) * 1000
             for span in spans_of(traced, with_content=self.with_content):
                 attributes = _without_none(
-                    {"gen_ai.operation.name": span.operation}
-                    | span.attributes
-                    | extra_attributes(traced, span)
+                    {"gen_ai.operation.name": span.operation} | span.attributes | extra(traced, span)
                 )
                 batch.append(self._readable(traced.top, began, span, attributes))
                 size += sum(len(name) + len(str(value)) for name, value in attributes.items())

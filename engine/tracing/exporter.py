@@ -175,10 +175,5 @@ def _client(destination: Destination) -> httpx2.AsyncClient:
         raise UserError(
             f"A certificate or key that OTEL_EXPORTER_OTLP_* names cannot be read: {error.strerror}. Correct its path."
         ) from None
-    return httpx2.AsyncClient(
-        headers=destination.headers,
-        verify=context,
-        proxy=proxy_for(destination.url),
-        trust_env=False,
-        timeout=None,
-    )
+    transport = httpx2.AsyncHTTPTransport(verify=context, proxy=proxy_for(destination.url))
+    return httpx2.AsyncClient(headers=destination.headers, transport=transport, timeout=None)

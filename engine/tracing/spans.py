@@ -1,17 +1,24 @@
-"""From a finished trial to its spans: the one mechanism behind live tracing, `serve` and `export`."""
+"""Turns a finished trial into spans, in the form of OpenTelemetry's GenAI conventions.
 
-from collections.abc import Mapping
+Live tracing, `serve` and `export` all use it.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from bakeoff.core import events as ev
 from bakeoff.core.case import Case
+from bakeoff.core.events import Event
 from bakeoff.core.experiment import Run
-from bakeoff.core.model import ModelSpec, Reply
+from bakeoff.core.model import Message, ModelSpec, Reply, ToolCall
 from bakeoff.core.score import Score
+from bakeoff.core.secrets import redact
+from bakeoff.core.text import encodable
+from bakeoff.core.transcript import message_of
 from bakeoff.core.trial import MAIN, Contender, Trial
-from bakeoff.engine.tracing import content
 from bakeoff.engine.tracing.ids import TraceParent
 
 Operation = Literal["invoke_agent", "chat", "execute_tool"]
@@ -22,6 +29,10 @@ _CONTENT: dict[bool, tuple[str, str]] = {
     False: ("gen_ai.input.messages", "gen_ai.output.messages"),
     True: ("gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
 }
+LONGEST_TEXT = 20_000
+MOST_MESSAGES = 40
+"""A span keeps this many messages of a prompt. Otherwise a trace would grow with the square of its steps."""
+_FIRST_MESSAGES = 2
 _UNTIMED_STEP = 0.001
 """Seconds between the events of a log that has no times, which keeps their order."""
 
@@ -88,7 +99,7 @@ def spans_of(traced: Traced, *, with_content: bool) -> list[Span]:
 class _Builder:
     def __init__(self, traced: Traced, with_content: bool) -> None:
         self._traced, self._with_content, self._now = traced, with_content, 0.0
-        self._prompts = content.Prompts({event.seq: event for event in traced.trial.events})
+        self._prompts = Prompts({event.seq: event for event in traced.trial.events})
         self._top = Span(
             traced.top.span,
             traced.caller,
@@ -106,10 +117,10 @@ class _Builder:
                 span = self._open(
                     event, "invoke_agent", name := event.recipient or "", {"gen_ai.agent.name": name}
                 )
-                span.input = content.text_message("user", event.text) if self._with_content else None
+                span.input = text_message("user", event.text) if self._with_content else None
             case ev.SpanEnded() if event.span and (ended := self._spans.get(event.span)):
                 ended.end = self._now
-                ended.output = content.text_message("assistant", event.text) if self._with_content else None
+                ended.output = text_message("assistant", event.text) if self._with_content else None
             case ev.ModelCalled():
                 span = self._chat(event, event.model)
                 span.attributes["gen_ai.request.seed"] = event.seed
@@ -122,10 +133,8 @@ class _Builder:
                     took = event.reply.seconds
                     earliest = min(before, self._now) if took is None else self._now - took
                     asked.start = max(earliest, self._spans.get(event.span, self._top).start)
-                asked.end, asked.output = (
-                    self._now,
-                    content.reply_message(event.reply) if self._with_content else None,
-                )
+                asked.end = self._now
+                asked.output = reply_message(event.reply) if self._with_content else None
                 asked.attributes |= _usage(event.reply) | {"bakeoff.billed": event.billed}
             case ev.ToolCalled():
                 call = event.call
@@ -137,10 +146,10 @@ class _Builder:
                 span = self._open(
                     event, "execute_tool", call.name, fields | {"bakeoff.self_reported": call.self_reported}
                 )
-                span.input = content.arguments_of(call) if self._with_content else None
+                span.input = arguments_of(call) if self._with_content else None
             case ev.ToolReturned() if called := self._spans.get(event.call):
                 called.end, called.error = self._now, "tool_error" if event.failed else None
-                called.output = content.clean_text(event.text) if self._with_content else None
+                called.output = clean_text(event.text) if self._with_content else None
             case ev.Noted(topic="retry" | "violation" | "unseen_tools" | "unseen_models"):
                 holder = self._spans.get(event.call or event.span, self._top)
                 holder.events.append(
@@ -154,8 +163,8 @@ class _Builder:
         if trial.status != "ok":
             top.error, top.problem = trial.status, self._text(trial.problem)
         if self._with_content:
-            top.input = content.text_message("user", self._traced.case.text(self._traced.case))
-            top.output = None if trial.answer is None else content.text_message("assistant", trial.answer)
+            top.input = text_message("user", self._traced.case.text(self._traced.case))
+            top.output = None if trial.answer is None else text_message("assistant", trial.answer)
         for score in self._traced.scores.values():
             if score.state == "scored":
                 top.attributes[f"bakeoff.score.{score.name}"] = (
@@ -197,7 +206,7 @@ class _Builder:
 
     def _text(self, text: str | None) -> str | None:
         """Reasons and problems quote answers, so they are content too."""
-        return content.clean_text(text) if text and self._with_content else None
+        return clean_text(text) if text and self._with_content else None
 
 
 def _trial_attributes(traced: Traced) -> Attributes:
@@ -226,7 +235,69 @@ def _usage(reply: Reply) -> Attributes:
         "gen_ai.usage.input_tokens": reply.usage.tokens_in,
         "gen_ai.usage.output_tokens": reply.usage.tokens_out,
         "gen_ai.usage.cache_read.input_tokens": reply.usage.tokens_cached,
-        "gen_ai.response.finish_reasons": [content.finish_reason(reply)],
+        "gen_ai.response.finish_reasons": [finish_reason(reply)],
         "gen_ai.response.time_to_first_chunk": reply.first_token,
         "bakeoff.cost_usd": reply.usage.cost_usd,
     }
+
+
+def clean_text(text: str) -> str:
+    """Redacts secrets, and keeps only the start and the end of a long text."""
+    text = encodable(redact(text))
+    if (extra := len(text) - LONGEST_TEXT) <= 0:
+        return text
+    return f"{text[: LONGEST_TEXT // 2]}\n… {extra:,} characters left out …\n{text[-LONGEST_TEXT // 2 :]}"
+
+
+def arguments_of(call: ToolCall) -> str:
+    return clean_text(call.malformed or json.dumps(call.arguments, ensure_ascii=False))
+
+
+def text_message(role: str, text: str) -> str:
+    message = _message(Message(role="user", text=text)) | {"role": role}
+    return _json([message | ({"finish_reason": "stop"} if role == "assistant" else {})])
+
+
+def reply_message(reply: Reply) -> str:
+    message = _message(Message(role="assistant", text=reply.text, calls=reply.calls))
+    thinking = [{"type": "reasoning", "content": clean_text(reply.thinking)}] if reply.thinking else []
+    return _json([message | {"parts": thinking + message["parts"], "finish_reason": finish_reason(reply)}])
+
+
+def finish_reason(reply: Reply) -> str:
+    return "length" if reply.cut else "tool_call" if reply.calls else "stop"
+
+
+class Prompts:
+    """Rebuilds the prompts of a trial's model calls, which must be asked for in order."""
+
+    def __init__(self, by_seq: Mapping[int, Event]) -> None:
+        self._by_seq = by_seq
+        self._sent: dict[int | None, list[dict[str, Any]]] = {}
+
+    def of(self, seq: int, extends: int | None, adds: Sequence[int]) -> str | None:
+        added = (_message(message_of(self._by_seq[each], self._by_seq)) for each in adds)
+        messages = [*self._sent.get(extends, ()), *added]
+        del messages[_FIRST_MESSAGES : max(len(messages) - MOST_MESSAGES + _FIRST_MESSAGES, 0)]
+        self._sent[seq] = messages
+        return _json(messages) if messages else None
+
+
+def _message(message: Message) -> dict[str, Any]:
+    parts: list[dict[str, Any]] = []
+    if message.role == "tool":
+        parts.append(
+            {"type": "tool_call_response", "id": message.call_id, "response": clean_text(message.text)}
+        )
+    elif message.text:
+        parts.append({"type": "text", "content": clean_text(message.text)})
+    for call in message.calls:
+        written = arguments_of(call)
+        whole = written == json.dumps(call.arguments, ensure_ascii=False)
+        arguments = call.arguments if whole else written
+        parts.append({"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments})
+    return {"role": message.role, "parts": parts}
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -64,11 +64,8 @@ class Tracer:
 
     @classmethod
     def of(cls, experiment: Experiment, max_queued: int = _MAX_QUEUED) -> Self:
-        return cls(
-            () if experiment.dry_run else experiment.trace,
-            with_content=experiment.trace_content,
-            max_queued=max_queued,
-        )
+        names = () if experiment.dry_run else experiment.trace
+        return cls(names, with_content=experiment.trace_content, max_queued=max_queued)
 
     @property
     def problems(self) -> list[str]:

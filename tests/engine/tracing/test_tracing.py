@@ -19,8 +19,8 @@ from bakeoff.engine.config.settings import validated
 from bakeoff.engine.export.otlp import send
 from bakeoff.engine.serving.web import serving
 from bakeoff.engine.tracing import exporter
-from bakeoff.engine.tracing.content import LONGEST_TEXT, MOST_MESSAGES
 from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.engine.tracing.spans import LONGEST_TEXT, MOST_MESSAGES
 from tests.bench import MODEL, calculate, events, until
 from tests.judges import JUDGE, is_judged, rated
 from tests.scripted.server import Say
