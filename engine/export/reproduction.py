@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bakeoff.core.experiment import Run
 from bakeoff.core.secrets import redact
 from bakeoff.engine.config.command import FILE_NAME, command_for, experiment_toml, needs_file
+from bakeoff.engine.trial.user_code import in_memory
 
 
 class Reproduction(NamedTuple):
@@ -30,6 +31,10 @@ def reproduction(run: Run) -> Reproduction:
     ]
     if run.experiment.mcp_config:
         notes.append(f"{run.experiment.mcp_config} is not kept with the run, since it may hold secrets.")
+    if any(map(in_memory.key_of, [*in_memory.refs_in(run), *run.experiment.datasets])):
+        notes.append(
+            "Names that start with memory- are objects that were passed from Python. Run that code again."
+        )
     if run.extensions:
         notes.append("The run was extended after it began. The command runs all of it at once.")
     files = {FILE_NAME: redact(experiment_toml(run.experiment))} if needs_file(run.experiment) else {}

@@ -60,7 +60,7 @@ def get(ref: str) -> Any:
 
 
 def check_available(run: Run) -> None:
-    if names := [ref.partition(":")[2] for ref in refs_in(run) if is_missing(ref)]:
+    if names := dict.fromkeys(ref.partition(":")[2] for ref in refs_in(run) if is_missing(ref)):
         raise UserError(
             f"Run {run.id} uses code that was passed from Python and is not stored: {', '.join(names)}. Resume it "
             f'from Python, and pass that code again: bakeoff.resume_sync("{run.id}", agents=…, tools=…, scorers=…)'

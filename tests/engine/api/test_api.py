@@ -258,6 +258,7 @@ def test_the_command_line_resumes_stored_cases_and_importable_code_but_no_closur
     refused = cli("resume", "r2")
     assert refused.code == 2
     assert "passed from Python and is not stored: answer, any" in " ".join(refused.err.split())
+    assert "objects that were passed from Python" in cli("export", "r2", "--format", "md").out
     scored = cli("score", "r2")
     assert (scored.code, "The scorer any is left out" in scored.err) == (0, True)
 
