@@ -1,5 +1,6 @@
 """Reads a user's file as bytes or as text, within a size limit."""
 
+import contextlib
 import io
 import re
 import zlib
@@ -88,7 +89,7 @@ def _read_up_to(limit: int, read: Callable[[int], bytes], name: str) -> bytes:
 def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     """Decodes a file's content in the given encoding, or in the one that chardet detects. `name` is for messages."""
     detected = None if encoding else _detect(data)
-    # chardet names no encoding for what it takes to be binary, such as a log with colour codes or a "BMI" header.
+    # chardet names no encoding for what it takes to be binary, such as UTF-8 with a stray zero byte.
     codec = encoding or detected or "utf-8"
     shown = _ENCODINGS.get(codec.lower(), codec)
     try:
@@ -120,6 +121,10 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
 
 
 def _detect(data: bytes) -> str | None:
+    """Plain UTF-8 is not put to chardet, whose models would add 30 MB and 0.15 s to nearly every run."""
+    with contextlib.suppress(UnicodeDecodeError):
+        if "\x00" not in data.decode():
+            return "utf-8"
     from chardet import detect
 
     return detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
