@@ -37,9 +37,9 @@ def _words(flag: Flag, value: Any) -> list[str]:
         return [f"--{flag.name}" if value else f"--no-{flag.name}"]
     if flag.kind is dict:
         value = [f"{label}={each}" for label, values in value.items() for each in values]
-    values = (
-        value if isinstance(value, list) else [str(value).removesuffix(".0") if flag.kind is float else value]
-    )
+    if flag.kind is float:
+        value = str(value).removesuffix(".0")
+    values = value if isinstance(value, list) else [value]
     return [word for each in values for word in (f"--{flag.name}", str(each))]
 
 

@@ -29,7 +29,10 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
         given, value = flags.get(flag.name), os.environ.get(flag.variable, "").strip()
         if given is not None or value:
             origins[flag.field] = flag.variable if given is None else f"--{flag.name}"
-            _set(settings, flag, _from_variable(flag, value) if given is None else given)
+            given = _from_variable(flag, value) if given is None else given
+            section, _, name = flag.field.rpartition(".")
+            table = settings.setdefault(section, {}) if section else settings
+            table[name] = labels_of(given) if flag.kind is dict else given
     # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
         _choose_contenders(settings)
@@ -58,13 +61,6 @@ def _from_variable(flag: Flag, value: str) -> Any:
         return list(words)
     except ValueError:
         raise UserError(f"{flag.variable} has a quotation mark that is not closed.") from None
-
-
-def _set(settings: dict[str, Any], flag: Flag, value: Any) -> None:
-    section, _, name = flag.field.rpartition(".")
-    (settings.setdefault(section, {}) if section else settings)[name] = (
-        labels_of(value) if flag.kind is dict else value
-    )
 
 
 def labels_of(pairs: Sequence[str]) -> dict[str, list[str]]:
@@ -99,11 +95,8 @@ def _explained(fault: ErrorDetails, origin: typing.Callable[[str], str]) -> str:
         return f"{origin(place)} is missing. Add it."
     if fault["type"] != "extra_forbidden":
         rule = fault["msg"].replace("Input", "It").replace("valid tuple", "list").replace("a valid ", "a ")
-        rule = (
-            rule.partition(" or instance of")[0]
-            .replace("dictionary", "table")
-            .replace("a integer", "an integer")
-        )
+        rule = rule.partition(" or instance of")[0].replace("dictionary", "table")
+        rule = rule.replace("a integer", "an integer")
         return redact(f"{origin(place)} cannot be {fault['input']!r:.60}. {rule}.")
     key, record = str(fault["loc"][-1]), _record_at(fault["loc"][:-1])
     if "key" in key.lower() and "key_env" in record.model_fields:
@@ -115,9 +108,8 @@ def _explained(fault: ErrorDetails, origin: typing.Callable[[str], str]) -> str:
     hint = suggest(key, nested)
     for short, full in nested.items():
         hint = hint.replace(f"'{short}'", f"'{full}'")
-    return (
-        f"{origin(place)} is not a setting.{hint or ' Known here: ' + ', '.join(record.model_fields) + '.'}"
-    )
+    hint = hint or f" Known here: {', '.join(record.model_fields)}."
+    return f"{origin(place)} is not a setting.{hint}"
 
 
 def _record_at(place: Sequence[int | str]) -> type[BaseModel]:

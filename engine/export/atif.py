@@ -1,7 +1,6 @@
 """A line of ATIF per trial. What ATIF has no field for goes under `extra`, so that it reads back equal."""
 
 import json
-from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, TextIO
 
@@ -34,7 +33,7 @@ def write(store: Store, run: Run, out: TextIO) -> None:
 
 def _trajectory(carried: BakeoffExtra, version: str) -> dict[str, Any]:
     trial, contender = carried.trial, carried.contender
-    steps = list(_steps(trial)) or [{"source": "user", "message": carried.case.text(carried.case)}]
+    steps = _steps(trial) or [{"source": "user", "message": carried.case.text(carried.case)}]
     steps, extra = json.loads(to_json([[{"step_id": n, **step} for n, step in enumerate(steps, 1)], carried]))
     return {
         "schema_version": VERSION,
@@ -51,7 +50,7 @@ def _trajectory(carried: BakeoffExtra, version: str) -> dict[str, Any]:
     }
 
 
-def _steps(trial: Trial) -> Iterator[dict[str, Any]]:
+def _steps(trial: Trial) -> list[dict[str, Any]]:
     """A team's steps are in one list, each with its actor. A call joins the step of the reply that made it."""
     steps: list[dict[str, Any]] = []
     turns: dict[tuple[int, str], dict[str, Any]] = {}
@@ -68,12 +67,11 @@ def _steps(trial: Trial) -> Iterator[dict[str, Any]]:
                 turns[event.span, event.actor] = turn
         if isinstance(event, ev.ToolCalled) and turn:
             call, made = event.call, turn.setdefault("tool_calls", [])
-            call_id = (
-                f"{call.id}_{event.seq}" if any(each["tool_call_id"] == call.id for each in made) else call.id
-            )
+            taken = any(each["tool_call_id"] == call.id for each in made)
+            call_id = f"{call.id}_{event.seq}" if taken else call.id
             made.append({"tool_call_id": call_id, "function_name": call.name, "arguments": call.arguments})
             calls[event.seq] = (turn, call_id)
-    return iter(steps)
+    return steps
 
 
 def _fields(event: ev.Event, turn: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -91,11 +89,10 @@ def _fields(event: ev.Event, turn: dict[str, Any] | None) -> dict[str, Any] | No
                 cached_tokens=usage.tokens_cached,
                 cost_usd=usage.cost_usd,
             )
-            thinking = reply.thinking or None
             return {
                 "source": "agent",
                 "message": reply.text,
-                "reasoning_content": thinking,
+                "reasoning_content": reply.thinking or None,
                 "metrics": metrics or None,
             }
         case ev.ToolCalled() if turn is None:

@@ -86,11 +86,8 @@ def _scores(comparison: Comparison) -> dict[int, tuple[float, float, float]]:
 def _score_axis(
     comparison: Comparison, start: float, end: float
 ) -> tuple[Callable[[float], float], list[Tick]]:
-    values = (
-        [1.0]
-        if comparison.unit == "share"
-        else [end for each in _scores(comparison).values() for end in each]
-    )
+    ends = [end for each in _scores(comparison).values() for end in each]
+    values = [1.0] if comparison.unit == "share" else ends
     return _axis([0, *values], start, end, lambda value: quantity(value, comparison.unit))
 
 

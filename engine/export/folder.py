@@ -49,12 +49,8 @@ def _write(store: Store, run: Run, root: Path) -> None:
         for name, text in _case_files(case):
             names.put([case.id, name], text)
     for trial in map(store.trials.get, store.trials.ids(Filter(runs=(run.id,)))):
-        place = [
-            trial.case,
-            "trials",
-            trial.contender,
-            *[f"repeat-{trial.repeat + 1}"] * (run.experiment.repeats > 1),
-        ]
+        repeat = [f"repeat-{trial.repeat + 1}"] if run.experiment.repeats > 1 else []
+        place = [trial.case, "trials", trial.contender, *repeat]
         for name, text in _trial_files(store, trial):
             names.put([*place, name], text)
         case = cases[trial.case]
@@ -70,15 +66,11 @@ def _case_files(case: Case) -> Iterator[tuple[str, str]]:
 
 def _trial_files(store: Store, trial: Trial) -> Iterator[tuple[str, str]]:
     by_seq = {event.seq: event for event in trial.events}
-    openings = [
-        {
-            "seq": event.seq,
-            "actor": event.actor,
-            **dict(zip(("messages", "tools"), prompt_of(event, by_seq), strict=True)),
-        }
-        for event in trial.events
-        if isinstance(event, ModelCalled) and event.extends is None
-    ]
+    openings = []
+    for event in trial.events:
+        if isinstance(event, ModelCalled) and event.extends is None:
+            prompt, tools = prompt_of(event, by_seq)
+            openings.append({"seq": event.seq, "actor": event.actor, "messages": prompt, "tools": tools})
     messages = [
         {"seq": event.seq, "time": event.time, "actor": event.actor, **message_of(event, by_seq).model_dump()}
         for event in trial.events
@@ -96,10 +88,8 @@ def _trial_files(store: Store, trial: Trial) -> Iterator[tuple[str, str]]:
     yield "prompts.json", _json(openings)
     yield "messages.json", _json(messages)
     yield "tool_calls.json", _json(calls)
-    yield (
-        "metrics.json",
-        _json(trial.model_dump(exclude={"events", "evidence"}) | {"scores": store.scores.of(trial.id)}),
-    )
+    figures = trial.model_dump(exclude={"events", "evidence"})
+    yield "metrics.json", _json(figures | {"scores": store.scores.of(trial.id)})
     yield "evidence.json", _json(trial.evidence)
 
 

@@ -17,10 +17,8 @@ _IN_TERMINAL, _IN_FILE = 10, 100
 
 
 def headline(decision: Decision) -> str:
-    counts, checks = (
-        Counter(check.outcome for check in decision.checks),
-        plural(len(decision.checks), "check"),
-    )
+    counts = Counter(check.outcome for check in decision.checks)
+    checks = plural(len(decision.checks), "check")
     return {
         "pass": f"Gate passed: {checks}",
         "fail": f"Gate failed: {counts['fail']:,} of {checks}",
@@ -84,11 +82,8 @@ def as_markdown(decision: Decision) -> str:
 def as_junit(decision: Decision) -> str:
     """An undecided check is an error: most CI systems show a skipped test as harmless."""
     counts = Counter(check.outcome for check in decision.checks)
-    totals = {
-        "tests": str(counts.total()),
-        "failures": str(counts["fail"]),
-        "errors": str(counts["undecided"]),
-    }
+    tally = {"tests": counts.total(), "failures": counts["fail"], "errors": counts["undecided"]}
+    totals = {name: str(count) for name, count in tally.items()}
     root = Element("testsuites", totals)
     suite = SubElement(root, "testsuite", {"name": "bakeoff gate", **totals, "skipped": "0"})
     for check in decision.checks:

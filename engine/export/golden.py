@@ -3,8 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,8 +76,14 @@ def save_golden(store: Store, trials: Sequence[int], path: Path | None = None) -
         raise UserError(f"Golden cases are saved as JSON Lines. Name a file that ends in .jsonl, not {path}.")
     made = [_golden(store, trial) for trial in trials]
     try:
-        with _drafting(path) as draft:
-            added, known = _append(path, draft, [line for line, _ in made])
+        real = path.resolve()
+        real.parent.mkdir(parents=True, exist_ok=True)
+        draft = real.with_name(f".{os.getpid()}.{real.name}")
+        with FileLock(cache_folder() / "locks" / f"{fingerprint(str(real))}.lock"):
+            try:
+                added, known = _append(path, draft, [line for line, _ in made])
+            finally:
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"{path} could not be written: {error.strerror}. Name another file.") from None
     return Saved(path, added, known, list(dict.fromkeys(flag for _, flags in made for flag in flags)))
@@ -115,12 +120,9 @@ def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:
     if turn.expected and turn.answer_type != kind_of(turn.expected, prompt):
         line["answer_type"] = turn.answer_type
     if calls_known:
-        ran = (
-            use.called.call for use in tool_uses(played.events) if not (use.returned and use.returned.failed)
-        )
-        line["reference_trajectory"] = [
-            {"tool_name": call.name, "tool_input": call.arguments} for call in ran
-        ]
+        uses = tool_uses(played.events)
+        ran = (use.called.call for use in uses if not (use.returned and use.returned.failed))
+        line["reference_trajectory"] = [{"tool_name": c.name, "tool_input": c.arguments} for c in ran]
     return line
 
 
@@ -131,19 +133,6 @@ def _answer(reply: str) -> str:
 
 def _written(line: Line) -> str:
     return encodable(json.dumps(line, ensure_ascii=False)) + "\n"
-
-
-@contextmanager
-def _drafting(path: Path) -> Iterator[Path]:
-    """Locks the file against other processes, and gives a temporary path beside it."""
-    real = path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{os.getpid()}.{real.name}")
-    with FileLock(cache_folder() / "locks" / f"{fingerprint(str(real))}.lock"):
-        try:
-            yield draft
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _append(path: Path, draft: Path, lines: list[Line]) -> tuple[list[str], list[str]]:

@@ -30,24 +30,21 @@ def write(store: Store, run: Run, out: TextIO) -> None:
     by_interest = sorted(range(len(grid.rows)), key=lambda place: not grid.rows[place].disagree)
     transcribed = set(_transcribed([grid.rows[place] for place in by_interest[:MOST_CASES]]))
     page = _environment().get_template("report.html")
-    out.writelines(
-        page.generate(
-            **found._asdict(),
-            summary=summary(found.comparison),
-            width=charts.WIDTH,
-            score_chart=charts.score_chart(found.comparison),
-            cost_chart=charts.cost_chart(found.comparison),
-            contenders=grid.contenders,
-            rows=[grid.rows[place] for place in sorted(by_interest[:MOST_CASES])],
-            cases=len(grid.rows),
-            trials=sum(len(cell.trials) for row in grid.rows for cell in row.cells),
-            transcribed=transcribed,
-            wrong=_wrong_by_cause(store, found.comparison, grid),
-            transcript=lambda trial: _transcript(
-                store, trial, run.primary, MOST_PASSAGES // len(transcribed)
-            ),
-        )
+    pieces = page.generate(
+        **found._asdict(),
+        summary=summary(found.comparison),
+        width=charts.WIDTH,
+        score_chart=charts.score_chart(found.comparison),
+        cost_chart=charts.cost_chart(found.comparison),
+        contenders=grid.contenders,
+        rows=[grid.rows[place] for place in sorted(by_interest[:MOST_CASES])],
+        cases=len(grid.rows),
+        trials=sum(len(cell.trials) for row in grid.rows for cell in row.cells),
+        transcribed=transcribed,
+        wrong=_wrong_by_cause(store, found.comparison, grid),
+        transcript=lambda trial: _transcript(store, trial, run.primary, MOST_PASSAGES // len(transcribed)),
     )
+    out.writelines(pieces)
 
 
 def _transcribed(rows: Sequence[GridRow]) -> Iterator[int]:

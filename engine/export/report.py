@@ -29,11 +29,8 @@ def run_report(store: Store, run: Run) -> RunReport:
 
 
 def _about(run: Run) -> str:
-    facts = [
-        f"Run {run.id}" + (f" ({run.tag})" if run.tag else ""),
-        run.created[:10],
-        plural(run.cases, "case"),
-    ]
+    name = f"Run {run.id}" + (f" ({run.tag})" if run.tag else "")
+    facts = [name, run.created[:10], plural(run.cases, "case")]
     if run.experiment.repeats > 1:
         facts.append(plural(run.experiment.repeats, "repeat"))
     facts += dict.fromkeys(spec.ref for each in run.contenders for spec in each.models.values())

@@ -20,12 +20,8 @@ def write(store: Store, run: Run, out: TextIO) -> None:
     header = [*plain, *(f"label:{name}" for name in labels), *(f"score:{name}" for name in scores)]
     writer.writerow(map(_cell, header))
     for record in records(store, run):
-        values = [
-            *map(record.get, plain),
-            *map(record["labels"].get, labels),
-            *map(record["scores"].get, scores),
-        ]
-        writer.writerow(map(_cell, values))
+        own = [*map(record["labels"].get, labels), *map(record["scores"].get, scores)]
+        writer.writerow(map(_cell, [*map(record.get, plain), *own]))
 
 
 def _cell(value: object) -> object:

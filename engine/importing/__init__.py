@@ -3,8 +3,8 @@
 `logs/` turns other agents' logs into trials. `ratings/` adds a table of ratings or scores to trials.
 """
 
-from bakeoff.engine.importing.logs import Progress, import_logs
-from bakeoff.engine.importing.logs.report import Report
+from bakeoff.engine.importing.logs import import_logs
+from bakeoff.engine.importing.logs.report import Progress, Report
 from bakeoff.engine.importing.ratings import RatingsImport, import_ratings, import_scores, known_measures
 
 __all__ = [

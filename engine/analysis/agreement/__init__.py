@@ -36,14 +36,11 @@ def agreement(store: Store, runs: Sequence[str], *, score: str | None = None, mo
     """
     ids = tuple(dict.fromkeys(store.runs.get(run).id for run in runs))
     rows = {row.id: row for row in store.trials.rows(Filter(runs=ids, statuses=COUNTED))}
-    duplicates = duplicate_trials(
-        rows.values(), {run for run in ids if store.runs.get(run).origin == "import"}
-    )
+    imported = {run for run in ids if store.runs.get(run).origin == "import"}
+    duplicates = duplicate_trials(rows.values(), imported)
     ratings = merged_ratings(store.ratings.of(list(rows)), duplicates)
     by_raters, success = mean_ratings(ratings), _success(rows)
-    success = {
-        duplicates[trial]: succeeded for trial, succeeded in success.items() if trial in duplicates
-    } | success
+    success = {duplicates[trial]: success[trial] for trial in success if trial in duplicates} | success
     spearman, kappa, auc, gaps = list[Match](), list[Match](), list[Prediction](), list[Disagreement]()
     for measure in _measures(store, ids, score):
         sets = read_score_sets(store, list(rows), measure.name, duplicates)

@@ -32,9 +32,8 @@ def read_score_sets(
     for scored, judge, version, settings, value, reason in store.scores.history(trials, name):
         trial = duplicates.get(scored, scored)
         # A new version of a rule-based scorer replaces the old one. Versions of a judge are compared.
-        scores = found.setdefault(
-            (judge or "", version if judge else "", settings or "{}"), ScoreSet(judge or "")
-        )
+        key = judge or "", version if judge else "", settings or "{}"
+        scores = found.setdefault(key, ScoreSet(judge or ""))
         if value is None:
             scores.values.pop(trial, None)
         else:
@@ -96,8 +95,5 @@ def _has_no_log(row: TrialRow) -> bool:
 
 def merged_ratings(ratings: Iterable[Rating], duplicates: Mapping[int, int]) -> list[Rating]:
     """Move the ratings of duplicates to the trials that they repeat, keeping one per rater and score."""
-    moved = (
-        Rating(duplicates.get(each.trial, each.trial), each.name, each.rater, each.rating, each.comment)
-        for each in ratings
-    )
+    moved = (each._replace(trial=duplicates.get(each.trial, each.trial)) for each in ratings)
     return list({(each.trial, each.name, each.rater): each for each in moved}.values())

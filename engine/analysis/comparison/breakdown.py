@@ -19,8 +19,6 @@ _ORDINAL = ("easy", "low", "small", "short", "medium", "hard", "high", "large", 
 FEW = 12
 """A label with more values than this has too many pairs of them to contrast."""
 
-Identity = Callable[[CaseKey], Hashable]
-
 
 def break_down(matrix: ScoreMatrix, by: Sequence[str], test: PairedTest) -> Breakdown:
     if len(by) > 2 or len(set(by)) < len(by):
@@ -98,21 +96,14 @@ def _match_variants(
     rows: Sequence[CaseKey], label: str, ours: list[int], theirs: list[int]
 ) -> tuple[list[int], list[int]] | None:
     """The cases of two groups in matching order, if most are variants of the same tasks. Otherwise None."""
-    identities: list[Identity] = [
+    identities: list[Callable[[CaseKey], Hashable]] = [
         lambda case: case.key,
         lambda case: frozenset(item for item in case.labels.items() if item[0] != label),
     ]
     for identity in identities:
-        left, right = _unique(rows, ours, identity), _unique(rows, theirs, identity)
+        left, right = ({identity(rows[place]): place for place in places} for places in (ours, theirs))
+        if len(left) < len(ours) or len(right) < len(theirs):
+            continue  # two cases of one group have the same identity
         if len(both := [name for name in left if name in right]) > max(1, len(ours) / 2, len(theirs) / 2):
             return [left[name] for name in both], [right[name] for name in both]
     return None
-
-
-def _unique(rows: Sequence[CaseKey], places: list[int], identity: Identity) -> dict[Hashable, int]:
-    """Each case's position by its identity. Empty if two cases have the same identity."""
-    found: dict[Hashable, int] = {}
-    for place in places:
-        if found.setdefault(identity(rows[place]), place) != place:
-            return {}
-    return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,13 +13,20 @@ from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
 from bakeoff.engine.store import Store
 
+_SAMPLING = ("temperature", "top_p", "top_k", "max_tokens", "context")
+_LIMITS = ("steps", "tokens", "seconds")
+_SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
+    **{name: attrgetter(f"run.experiment.sampling.{name}") for name in _SAMPLING},
+    **{f"their limit on {name}": attrgetter(f"run.experiment.limits.{name}") for name in _LIMITS},
+    "repeats": lambda each: each.run.experiment.repeats,
+    "added tools": lambda each: ", ".join(sorted(each.run.experiment.tools)) or "none",
+    "bakeoff's version": lambda each: each.run.version or None,
+}
+
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
-    found = [
-        *_left_out(matrix, standings),
-        *_scoring_differences(store, matrix),
-        *_earlier_judges(store, matrix),
-    ]
+    found = [*_left_out(matrix, standings), *_scoring_differences(store, matrix)]
+    found += _earlier_judges(store, matrix)
     if len(matrix.cases.positions) > 1:
         found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
     if matrix.cases.copies:
@@ -112,15 +120,11 @@ def _case_differences(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
 def _setting_differences(matrix: ScoreMatrix) -> Iterator[str]:
     """Within a run, contenders differ on purpose. Between runs, a setting may have changed unnoticed."""
     ran = [each for each in matrix.contenders if each.run.origin != "import"]
-    differing = {
-        setting: found for setting, read in _setting_getters().items() if (found := _differing(ran, read))
-    }
+    differing = {setting: found for setting, read in _SETTINGS.items() if (found := _differing(ran, read))}
     yield from (f"The runs differ in {setting}: {found}." for setting, found in differing.items())
-    for model in sorted({spec.ref for each in ran for spec in each.contender.models.values()}):
-        digests = {
-            spec.digest for each in ran for spec in each.contender.models.values() if spec.ref == model
-        }
-        if len(digests - {None}) > 1:
+    specs = [spec for each in ran for spec in each.contender.models.values()]
+    for model in sorted({spec.ref for spec in specs}):
+        if len({spec.digest for spec in specs if spec.ref == model} - {None}) > 1:
             yield f"The weights of {model} changed between the runs."
     for label in dict.fromkeys(each.contender.label for each in ran):
         same_label = [each for each in ran if each.contender.label == label]
@@ -134,25 +138,8 @@ def _setting_differences(matrix: ScoreMatrix) -> Iterator[str]:
 
 def _own_settings(results: ContenderResults) -> object:
     models = sorted(results.contender.models.items())
-    return results.contender.limits, [
-        (role, role == MAIN or spec.ref, spec.sampling) for role, spec in models
-    ]
-
-
-def _setting_getters() -> dict[str, Callable[[ContenderResults], object]]:
-    def sampling(name: str) -> Callable[[ContenderResults], object]:
-        return lambda each: getattr(each.run.experiment.sampling, name)
-
-    def limit(name: str) -> Callable[[ContenderResults], object]:
-        return lambda each: getattr(each.run.experiment.limits, name)
-
-    return {
-        **{name: sampling(name) for name in ("temperature", "top_p", "top_k", "max_tokens", "context")},
-        **{f"their limit on {name}": limit(name) for name in ("steps", "tokens", "seconds")},
-        "repeats": lambda each: each.run.experiment.repeats,
-        "added tools": lambda each: ", ".join(sorted(each.run.experiment.tools)) or "none",
-        "bakeoff's version": lambda each: each.run.version or None,
-    }
+    roles = [(role, role == MAIN or spec.ref, spec.sampling) for role, spec in models]
+    return results.contender.limits, roles
 
 
 def _differing(contenders: Sequence[ContenderResults], read: Callable[[ContenderResults], object]) -> str:

@@ -130,11 +130,8 @@ def unbeaten(matrix: ScoreMatrix, pairs: Sequence[Pair], basis: CostBasis | None
         flags[b.name] = flags.get(b.name, True) and not (min(advantages) >= 0 and max(advantages) > 0)
     if matrix.bounded and matrix.measure.better == "higher":
         # A contender that scored 0 throughout is not marked, however cheap it was.
-        flags |= {
-            each.name: False
-            for each in matrix.contenders
-            if each.name in flags and not known(each.means).any()
-        }
+        zeros = {each.name for each in matrix.contenders if not known(each.means).any()}
+        return {name: flag and name not in zeros for name, flag in flags.items()}
     return flags
 
 
@@ -150,10 +147,8 @@ def causes_of(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> C
     positions: dict[str, list[int]] = {}
     for place, trial in zip(wrong.tolist(), trials, strict=True):
         positions.setdefault(stored.get(trial, "unexplained"), []).append(place)
-    return {
-        cause: np.array(positions[cause])
-        for cause in sorted(positions, key=lambda each: -len(positions[each]))
-    }
+    commonest_first = sorted(positions, key=lambda cause: -len(positions[cause]))
+    return {cause: np.array(positions[cause]) for cause in commonest_first}
 
 
 def _causes_explain(store: Store, matrix: ScoreMatrix, results: ContenderResults) -> bool:
@@ -207,11 +202,9 @@ def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseli
     cheap, costly = min(spent, key=spent.__getitem__), max(spent, key=spent.__getitem__)
     both = shared(cheap, costly)
     cheap_tokens, costly_tokens = (mean(each.spend_by_case["tokens"][both]) for each in (cheap, costly))
-    if (
-        not cheap_tokens
-        or not costly_tokens
-        or (needed := round(costly_tokens / cheap_tokens)) < _SMALLEST_VOTE
-    ):
+    if not cheap_tokens or not costly_tokens:
+        return None
+    if (needed := round(costly_tokens / cheap_tokens)) < _SMALLEST_VOTE:
         return None
     # Use the median, so that the few cases with fewer repeats drop out instead of shrinking every vote.
     votes = min(needed, int(np.median(cheap.repeats[both])))
@@ -242,15 +235,10 @@ def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseli
 def _voted(store: Store, results: ContenderResults, votes: int) -> Values:
     """For each case, the expected score of a majority vote among that many of its repeats."""
     details = store.figures.details(results.ids.tolist(), "correct")
-    scored = ~np.isnan(results.values)
     ballots: dict[int, list[Ballot]] = {}
-    for trial, case, value in zip(
-        results.ids[scored].tolist(),
-        results.case[scored].tolist(),
-        results.values[scored].tolist(),
-        strict=True,
-    ):
-        ballots.setdefault(case, []).append((details.get(trial, {}).get("canonical"), value))
+    for at in np.flatnonzero(~np.isnan(results.values)).tolist():
+        answer = details.get(int(results.ids[at]), {}).get("canonical")
+        ballots.setdefault(int(results.case[at]), []).append((answer, float(results.values[at])))
     voted = np.full(results.cases, np.nan)
     for case, own in ballots.items():
         # If a right answer has no canonical form, the scorer does not give one, so no vote can be counted.

@@ -16,27 +16,31 @@ from bakeoff.engine.store.figures import CaseKey, Columns
 from bakeoff.scoring.stats.intervals import Values
 
 
+class Cases(NamedTuple):
+    rows: list[CaseKey]
+    """Each distinct case in order, as it appears in the first run that has it."""
+    positions: dict[str, dict[str, int]]
+    """For each run and case id, the case's index in `rows`. Cases that the label filter excludes are omitted."""
+    labels: list[str]
+    """The name of every label, including those of excluded cases."""
+    copies: int
+    """How many cases have the same content and labels as an earlier one in their run."""
+
+
 class ContenderResults:
     """One contender's trials, as arrays. NaN marks an unknown figure, and every figure of a trial that is left out."""
 
     def __init__(
-        self,
-        name: str,
-        run: Run,
-        contender: Contender,
-        columns: Columns,
-        positions: Mapping[str, int],
-        cases: int,
-        scores: Iterable[str],
+        self, name: str, run: Run, contender: Contender, columns: Columns, cases: Cases, scores: Iterable[str]
     ) -> None:
         self.name, self.run, self.contender = name, run, contender
-        self.cases = cases
+        self.cases = len(cases.rows)
         """The number of cases in the comparison."""
         # The other attributes have one entry for each trial.
         self.ids = np.array(columns.ids, np.int64)
         self.statuses = columns.statuses
         self.actors = columns.actors
-        self.case = np.array([positions.get(case, -1) for case in columns.cases], np.intp)
+        self.case = np.array([cases.positions[run.id].get(case, -1) for case in columns.cases], np.intp)
         """The index of the trial's case in `Cases.rows`, or -1 if the label filter excludes it."""
         self.counted = np.array([status in COUNTED for status in self.statuses], bool) & (self.case >= 0)
         names = ("tokens_in", "tokens_out", "seconds", "first_token", "cost_usd")
@@ -86,17 +90,6 @@ def mean(values: Values) -> float | None:
 
 
 UNLABELLED = "(none)"
-
-
-class Cases(NamedTuple):
-    rows: list[CaseKey]
-    """Each distinct case in order, as it appears in the first run that has it."""
-    positions: dict[str, dict[str, int]]
-    """For each run and case id, the case's index in `rows`. Cases that the label filter excludes are omitted."""
-    labels: list[str]
-    """The name of every label, including those of excluded cases."""
-    copies: int
-    """How many cases have the same content and labels as an earlier one in their run."""
 
 
 def _match_cases(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequence[str]]) -> Cases:
@@ -199,9 +192,7 @@ def load(
     loaded = []
     for name, (run, contender) in zip(_unique_names(chosen), chosen, strict=True):
         columns = store.figures.columns(run.id, contender.label)
-        results = ContenderResults(
-            name, run, contender, columns, cases.positions[run.id], len(cases.rows), measures
-        )
+        results = ContenderResults(name, run, contender, columns, cases, measures)
         results.values = _values(store, results, measure.name)
         loaded.append(results)
     values = known(np.concatenate([np.empty(0), *(results.values for results in loaded)]))

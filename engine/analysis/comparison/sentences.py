@@ -136,8 +136,7 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
     if not scored:
         return Headline(f"No verdict: {_why_unscored(standings, measure)}.")
     if len(scored) == 1:
-        others = [each for each in standings if not each.n]
-        return Headline(_only_one_scored(scored[0], others, measure))
+        return Headline(_only_one_scored(scored[0], [each for each in standings if not each.n], measure))
     compared = [pair for pair in pairs if pair.n]
     if not compared and any(each.statuses.get("running") for each in standings):
         return Headline("No verdict yet: no two contenders have finished the same case.")

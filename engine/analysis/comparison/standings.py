@@ -78,9 +78,8 @@ def _by_k(
     result = {}
     for k in sorted({k for k in (*range(1, 11), 20, 50, 100, most) if k <= most}):
         eligible = {counts: weight for counts, weight in cases.items() if counts[0] >= k}
-        result[k] = sum(chance(*counts, k) * weight for counts, weight in eligible.items()) / sum(
-            eligible.values()
-        )
+        total = sum(chance(*counts, k) * weight for counts, weight in eligible.items())
+        result[k] = total / sum(eligible.values())
     return result
 
 

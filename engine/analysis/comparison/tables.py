@@ -46,13 +46,7 @@ def summary(comparison: Comparison) -> Table:
 
 def details(comparison: Comparison) -> list[Table]:
     """The tables that explain the summary."""
-    tables = [
-        _pairs(comparison),
-        _gap(comparison),
-        _causes(comparison),
-        _repeats(comparison),
-        _scores(comparison),
-    ]
+    tables = [build(comparison) for build in (_pairs, _gap, _causes, _repeats, _scores)]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     tables += baseline_tables(comparison)
     if comparison.breakdown:
@@ -126,14 +120,9 @@ def _gap(comparison: Comparison) -> Table:
 
 def _repeats(comparison: Comparison) -> Table:
     rows = [
-        [
-            each.contender,
-            str(k := max(each.pass_at_k)),
-            percent(each.pass_at_k[k]),
-            percent(each.pass_all_k[k]),
-        ]
+        [each.contender, str(k), percent(each.pass_at_k[k]), percent(each.pass_all_k[k])]
         for each in comparison.contenders
-        if each.pass_at_k
+        if (k := max(each.pass_at_k, default=0))
     ]
     note = "pass@k: any of k attempts is right. pass^k: all k are."
     return Table("Repeats", ["Contender", "k", "pass@k", "pass^k"], rows, [note])

@@ -5,12 +5,12 @@ and `records` holds the result, which `engine/export/gate.py` writes out.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import product
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.comparison.caveats import caveats
-from bakeoff.engine.analysis.comparison.score_matrix import SPEND, ContenderResults, ScoreMatrix, load
+from bakeoff.engine.analysis.comparison.score_matrix import SPEND, load
 from bakeoff.engine.analysis.gate.checks import (
     baseline_run,
     check_criterion,
@@ -24,6 +24,7 @@ from bakeoff.engine.analysis.gate.config import GateConfig
 from bakeoff.engine.analysis.gate.records import Check, Decision, Outcome
 from bakeoff.engine.store import Store
 
+_Gated = Sequence[tuple[str, str]]  # the contenders being gated, as (run, label)
 _WORST_FIRST: tuple[Outcome, ...] = ("fail", "undecided", "pass")
 
 
@@ -31,12 +32,12 @@ def gate(store: Store, reference: str, config: GateConfig) -> Decision:
     """Run every check in `config` on the run that `reference` names. The worst outcome is the decision."""
     run = store.runs.get(reference)
     baseline = baseline_run(store, run, config.baseline) if config.baseline else run
-    gated_run = _GatedRun(store, run, _gated_contenders(run, config), config)
+    gated = [(run.id, label) for label in _gated_contenders(run, config)]
     checks = list(_incomplete(run, "run", config.adk.runs if config.adk else 1))
     checks += _incomplete(baseline, "baseline", 1) if baseline.id != run.id else ()
-    checks += [*gated_run.thresholds(), *gated_run.adk_criteria()]
+    checks += _limit_checks(store, run, gated, config)
     warnings: list[str] = []
-    for check, differences in gated_run.regressions(baseline) if config.compares else ():
+    for check, differences in _regressions(store, run, gated, baseline, config) if config.compares else ():
         checks.append(check)
         warnings += differences
     return Decision(
@@ -77,52 +78,38 @@ def _incomplete(run: Run, part: str, runs: int) -> Iterator[Check]:
     yield Check(kind="run", name=f"the {part} is complete", outcome="undecided", reason=reason)
 
 
-@dataclass(frozen=True)
-class _GatedRun:
-    """Loads the scores that each kind of check needs, for the contenders being gated."""
-
-    store: Store
-    run: Run
-    labels: Sequence[str]
-    config: GateConfig
-
-    def thresholds(self) -> Iterator[Check]:
-        for asked in self.config.thresholds:
-            if absent := _missing_score(self.store, self.run, asked.score):
-                name = threshold_title(asked)
-                yield Check(kind=asked.kind, name=name, score=asked.score, outcome="undecided", reason=absent)
-                continue
-            matrix = self._matrix(asked.score)
-            for results in matrix.contenders:
-                yield check_threshold(self.store, matrix, results, asked, self.config.max_missing)
-
-    def adk_criteria(self) -> Iterator[Check]:
-        for asked in self.config.adk.criteria if self.config.adk else ():
-            matrix = self._matrix("seconds")  # only for its list of trials: ADK's scores are not stored
-            for results in matrix.contenders:
-                yield check_criterion(self.store, matrix, results, asked, self.config.max_missing)
-
-    def regressions(self, baseline: Run) -> Iterator[tuple[Check, Sequence[str]]]:
-        """Yield each contender's check against the baseline, with warnings about how the two runs differ."""
-        store, config, score = self.store, self.config, self.config.score or self.run.primary
-        pairs = {own: counterpart(own, baseline, config.baseline_contender) for own in self.labels}
-        if absent := _missing_score(store, self.run, score) or _missing_score(store, baseline, score):
-            name = regression_title(score, config)
-            yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()
-            return
-        for own, other in pairs.items():
-            sides = [(self.run.id, own), (baseline.id, other)]
-            matrix = load(store, list(dict(sides)), score, sides, config.labels)
-            new, old = (_results(matrix, *side) for side in sides)
-            yield (check_regression(store, matrix, new, old, config), caveats(store, matrix, ()))
-
-    def _matrix(self, score: str) -> ScoreMatrix:
-        chosen = [(self.run.id, label) for label in self.labels]
-        return load(self.store, [self.run.id], score, chosen, self.config.labels)
+def _limit_checks(store: Store, run: Run, gated: _Gated, config: GateConfig) -> Iterator[Check]:
+    """Yield each contender's check against each threshold, and then against each of ADK's criteria."""
+    for asked in config.thresholds:
+        if absent := _missing_score(store, run, asked.score):
+            name = threshold_title(asked)
+            yield Check(kind=asked.kind, name=name, score=asked.score, outcome="undecided", reason=absent)
+            continue
+        matrix = load(store, [run.id], asked.score, gated, config.labels)
+        for results in matrix.contenders:
+            yield check_threshold(store, matrix, results, asked, config.max_missing)
+    if config.adk:
+        # Loaded only for its list of trials: ADK's scores are not stored.
+        matrix = load(store, [run.id], "seconds", gated, config.labels)
+        for criterion, results in product(config.adk.criteria, matrix.contenders):
+            yield check_criterion(store, matrix, results, criterion, config.max_missing)
 
 
-def _results(matrix: ScoreMatrix, run: str, label: str) -> ContenderResults:
-    return next(each for each in matrix.contenders if (each.run.id, each.contender.label) == (run, label))
+def _regressions(
+    store: Store, run: Run, gated: _Gated, baseline: Run, config: GateConfig
+) -> Iterator[tuple[Check, Sequence[str]]]:
+    """Yield each contender's check against the baseline, with warnings about how the two runs differ."""
+    score = config.score or run.primary
+    pairs = [(own, (baseline.id, counterpart(own[1], baseline, config.baseline_contender))) for own in gated]
+    if absent := _missing_score(store, run, score) or _missing_score(store, baseline, score):
+        name = regression_title(score, config)
+        yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()
+        return
+    for sides in pairs:
+        matrix = load(store, list(dict(sides)), score, sides, config.labels)
+        results = {(each.run.id, each.contender.label): each for each in matrix.contenders}
+        new, old = (results[side] for side in sides)
+        yield check_regression(store, matrix, new, old, config), caveats(store, matrix, ())
 
 
 def _missing_score(store: Store, run: Run, score: str) -> str | None:

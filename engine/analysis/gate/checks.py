@@ -112,9 +112,8 @@ def check_regression(
     shares[np.isnan(after.shares) & np.isnan(before.shares)] = np.nan
     changes = differences(after.means, before.means)
     n = len(known(changes))
-    check = _check(
-        after, "regression", regression_title(measure.name, config), measure.name, measure.unit, margin
-    )
+    title = regression_title(measure.name, config)
+    check = _check(after, "regression", title, measure.name, measure.unit, margin)
     check = partial(check, n=n, missing=missing_share(shares))
     gaps = [_unpaired(after, before), after.gaps, before.gaps]
     reason = why_undecided(shares, config.max_missing, *gaps)
@@ -168,10 +167,9 @@ def _different_judges(store: Store, score: str, contenders: Sequence[ContenderRe
         {judge for _, _, judge in store.figures.scored_by(each.ids.tolist(), score) if judge}
         for each in contenders
     )
+    judges = ", ".join(sorted(ours | theirs))
     if ours and theirs and ours != theirs:
-        return (
-            f"The judges differ: {', '.join(sorted(ours | theirs))}. Score both runs with the same --judge."
-        )
+        return f"The judges differ: {judges}. Score both runs with the same --judge."
     return None
 
 

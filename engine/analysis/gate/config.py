@@ -74,14 +74,13 @@ def _known_keys(value: Any, known: tuple[str, ...], place: str) -> dict[str, Any
         raise UserError(f"{place} must be a JSON object, as in ADK's test_config.json.")
     members: dict[str, Any] = {}
     for key, member in value.items():
-        if member is None or (plain(key) not in known and member == {}):
+        name = plain(key)
+        if member is None or (name not in known and member == {}):
             continue
-        if plain(key) not in known or plain(key) in members:
-            problem = (
-                "is given twice" if plain(key) in members else "is not a setting that the gate can honour"
-            )
+        if name not in known or name in members:
+            problem = "is given twice" if name in members else "is not a setting that the gate can honour"
             raise UserError(f"{place}: '{one_line(key)}' {problem}. Correct or remove it.")
-        members[plain(key)] = member
+        members[name] = member
     return members
 
 

@@ -6,8 +6,8 @@ and then stored and scored (`storing`).
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from bakeoff.core.errors import UserError
@@ -18,12 +18,9 @@ from bakeoff.datasets.logs.formats import find_format
 from bakeoff.engine.importing.logs import contenders, storing
 from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
 from bakeoff.engine.importing.logs.outcomes import OutcomeFile, attach, outcome_file
-from bakeoff.engine.importing.logs.report import ContenderLogs, Report
+from bakeoff.engine.importing.logs.report import ContenderLogs, Progress, Report
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import check_tag
-
-Progress = Callable[[str, int, int], None]
-"""Called with the current activity, the number done and the total."""
 
 
 async def import_logs(
@@ -46,7 +43,7 @@ async def import_logs(
     chosen = find_format(format) if format else None
     given = [outcome_file(each) for each in outcomes]
     files, missing = candidates(paths)
-    with LogBuffer() as buffer:
+    with closing(LogBuffer()) as buffer:
         for path, error in missing:
             buffer.refuse(path, error)
         for done, file in enumerate(files, 1):
@@ -79,9 +76,7 @@ async def _store(
         remarks += attach(given, buffer.items)
     updated = await storing.update(store, buffer.items)
     if new:
-        done = count(1)
-        run = run or storing.new_run(new, tag)
-        run = await storing.add(store, run, buffer, new, lambda: progress("Storing", next(done), len(new)))
+        run = await storing.add(store, run or storing.new_run(new, tag), buffer, new, progress)
     elif earlier_runs:
         run = run if run and run.id in earlier_runs else list(earlier_runs.values())[-1]
     else:

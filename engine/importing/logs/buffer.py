@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from bakeoff.core.case import Case
 from bakeoff.core.decoding import MEGABYTE
@@ -63,20 +62,18 @@ class LogBuffer:
         self._by_fingerprint: dict[str, list[BufferedLog]] = {}
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
     def read(self, candidate: Candidate, format: Format | None) -> None:
         for log, place in self._logs(candidate, format):
             serialised = to_json(log)
+            hidden = []
             if cleaned := without_secrets(log, serialised):
                 log, serialised = cleaned, to_json(cleaned)
-                self._remark("a key that it held is stored as [hidden].", place)
-            for remark in (*log.remarks, *_usage_warnings(log)):
-                self._remark(remark, place)
+                hidden = ["a key that it held is stored as [hidden]."]
+            for remark in (*hidden, *log.remarks, *_usage_warnings(log)):
+                self.remarks.setdefault(remark, {})[place.path] = None
             self._add(log, place, serialised)
 
     def refuse(self, path: Path, error: UserError) -> None:
@@ -98,14 +95,9 @@ class LogBuffer:
 
     def _record_problem(self, candidate: Candidate, error: UserError) -> None:
         """Refuse a file that was named or looks like a log. Other files in a folder are only skipped."""
-        unreadable = isinstance(error, DamagedLog) or (
-            candidate.likely_log and not isinstance(error, NotALog)
-        )
-        problems = self.refused if candidate.named or unreadable else self.skipped
+        is_log = isinstance(error, DamagedLog) or (candidate.likely_log and not isinstance(error, NotALog))
+        problems = self.refused if candidate.named or is_log else self.skipped
         problems.append(_problem(candidate.path, error))
-
-    def _remark(self, remark: str, place: Place) -> None:
-        self.remarks.setdefault(remark, {})[place.path] = None
 
     def _add(self, log: Log, place: Place, serialised: str) -> None:
         outcome = log.trial.evidence.get("outcome")

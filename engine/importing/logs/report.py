@@ -1,7 +1,12 @@
 """What an import did. `import --json` prints these fields: add fields, but never change one."""
 
+from collections.abc import Callable
+
 from bakeoff.core.record import Record
 from bakeoff.core.text import plural
+
+Progress = Callable[[str, int, int], None]
+"""Called with the current activity, the number done and the total."""
 
 
 class FileProblem(Record):

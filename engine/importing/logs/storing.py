@@ -3,9 +3,10 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import bakeoff
 from bakeoff.core.case import Case
@@ -15,6 +16,7 @@ from bakeoff.core.trial import COUNTED, Trial
 from bakeoff.datasets.logs.log import Log
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
+from bakeoff.engine.importing.logs.report import Progress
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
@@ -25,24 +27,21 @@ _MOST_REPEATS = 10_000
 _INTERRUPTED = "The import was interrupted. Import the same files again to finish it."
 
 
+def empty_run(dataset: str, tag: str | None, **fields: Any) -> Run:
+    """An imported run with no contenders or cases yet."""
+    fields |= {"dataset": dataset, "tag": tag, "experiment": Experiment(datasets=(), tag=tag)}
+    return Run(origin="import", created=now(), version=bakeoff.__version__, contenders=(), **fields)
+
+
 def new_run(items: Sequence[BufferedLog], tag: str | None) -> Run:
     primaries = {item.primary for item in items}
+    primary = primaries.pop() if len(primaries) == 1 else "correct"
     common = Path(os.path.commonpath([os.path.abspath(item.path) for item in items]))
-    return Run(
-        created=now(),
-        origin="import",
-        dataset=encodable(common.name) or "logs",
-        primary=primaries.pop() if len(primaries) == 1 else "correct",
-        contenders=(),
-        experiment=Experiment(datasets=(), tag=tag),
-        version=bakeoff.__version__,
-        folder=str(Path.cwd()),
-        tag=tag,
-    )
+    return empty_run(encodable(common.name) or "logs", tag, primary=primary, folder=str(Path.cwd()))
 
 
 async def add(
-    store: Store, run: Run, buffer: LogBuffer, items: Sequence[BufferedLog], on_stored: Callable[[], None]
+    store: Store, run: Run, buffer: LogBuffer, items: Sequence[BufferedLog], progress: Progress
 ) -> Run:
     """Store each log and its scores in one transaction, so that an interrupted import can be run again."""
     with ExitStack() as held:
@@ -52,11 +51,11 @@ async def add(
             run = _extend_plan(store, store.runs.get(run.id), items)
             store.runs.set_state(run.id, "stopped", _INTERRUPTED)
             scoring = _scoring(run)
-        for item in items:
+        for done, item in enumerate(items, 1):
             log = buffer.log(item)
             with store.connection.transaction():
                 await _add(store, scoring, run, item, log)
-            on_stored()
+            progress("Storing", done, len(items))
             await asyncio.sleep(0)  # lets Ctrl-C interrupt
         store.runs.set_state(run.id, "done")
     return run

@@ -18,7 +18,8 @@ from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import encodable, plural
 from bakeoff.core.trial import COUNTED
 from bakeoff.datasets.files.table import places
-from bakeoff.engine.importing.ratings.matching import Matcher, add_missing, new_run
+from bakeoff.engine.importing.logs.storing import empty_run
+from bakeoff.engine.importing.ratings.matching import Matcher, add_missing
 from bakeoff.engine.importing.ratings.table import Line, RatingsTable, read_ratings_table
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
@@ -84,7 +85,8 @@ def import_scores(
     measures = known_measures(store, [run.id for run in runs])
     ratings = read_ratings_table(path, measures, partial(_parse_score, measures))
     with _leased(store, runs), store.connection.transaction():
-        ids = tuple(run.id for run in runs or [store.runs.add(new_run(source, tag), ())])
+        runs = runs or [store.runs.add(empty_run(source, tag, scorers=("outcome",), state="done"), ())]
+        ids = tuple(run.id for run in runs)
         without_log = 0 if into else add_missing(store, store.runs.get(ids[0]), ratings, source)
         runs = _runs(store, ids)  # read again, with the contenders that were just added
         matched, remarks = _match_rows(store, runs, ratings, lambda _: "")

@@ -3,14 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import bakeoff
 from bakeoff.core.case import Case
-from bakeoff.core.experiment import Experiment, Run
-from bakeoff.core.text import encodable
+from bakeoff.core.experiment import Run
 from bakeoff.core.trial import Contender, Trial
 from bakeoff.engine.importing.ratings.table import Line, RatingsTable, plain
 from bakeoff.engine.store import Store
-from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import TrialRow
 
@@ -50,20 +47,6 @@ class Matcher:
         raise self._ratings.table.fault(line.row, f"it fits {len(found)} trials. {fix}")
 
 
-def new_run(name: str, tag: str | None) -> Run:
-    return Run(
-        created=now(),
-        origin="import",
-        dataset=encodable(name),
-        scorers=("outcome",),
-        contenders=(),
-        experiment=Experiment(datasets=(), tag=tag),
-        version=bakeoff.__version__,
-        tag=tag,
-        state="done",
-    )
-
-
 def add_missing(store: Store, run: Run, ratings: RatingsTable, source: str) -> int:
     """Create a trial for each row that matches none, and return how many that was."""
     matcher = Matcher(store, [run], ratings)
@@ -77,25 +60,21 @@ def add_missing(store: Store, run: Run, ratings: RatingsTable, source: str) -> i
                 cause = f"name one of {', '.join(known)} in a column called contender."
                 raise ratings.table.fault(line.row, cause)
             missing[known[0], line.case, line.repeat or 0] = line
-    _add_trials(store, run, list(missing), source)
-    return len(missing)
-
-
-def _add_trials(store: Store, run: Run, places: Sequence[tuple[str, str, int]], source: str) -> None:
-    if not places:
-        return
-    known = {row.id for row in store.runs.case_rows(run.id)}
-    cases = {case: Case(id=case, prompt="", task_id=case) for _, case, _ in places if case not in known}
+    if not missing:
+        return 0
+    stored = {row.id for row in store.runs.case_rows(run.id)}
+    cases = {case: Case(id=case, prompt="", task_id=case) for _, case, _ in missing if case not in stored}
     contenders = {each.label: each for each in run.contenders}
-    for label, _, _ in places:
+    for label, _, _ in missing:
         contenders.setdefault(label, Contender(label=label, agent=label))
-    repeats = max(run.experiment.repeats, *(repeat + 1 for _, _, repeat in places))
+    repeats = max(run.experiment.repeats, *(repeat + 1 for _, _, repeat in missing))
     plan = {
         "contenders": tuple(contenders.values()),
         "experiment": run.experiment.model_copy(update={"repeats": repeats}),
     }
     store.runs.extend(run.model_copy(update=plan), list(cases.values()))
-    for label, case, repeat in places:
+    for label, case, repeat in missing:
         store.trials.add(
             Trial(run=run.id, case=case, contender=label, repeat=repeat, status="ok", source=source)
         )
+    return len(missing)

@@ -59,7 +59,8 @@ def plain(name: str) -> str:
 def read_ratings_table(path: Path, scores: Collection[str], read: ParseCell) -> RatingsTable:
     """Read the table. A column holds a score if it is named in `scores`, or starts with a metric id or `score:`."""
     names = {plain(name): name for name in scores} | dict.fromkeys(_OUTCOMES, SUCCESS)
-    table = read_table(path, lambda cell: _is_field(cell) or _score_in(cell, names) is not None)
+    field_names = {name for aliases in _FIELDS.values() for name in aliases}
+    table = read_table(path, lambda cell: plain(cell) in field_names or _score_in(cell, names) is not None)
     spelled = {plain(column): column for column in table.columns}
     fields = {
         field: next((spelled[name] for name in aliases if name in spelled), "")
@@ -78,10 +79,6 @@ def read_ratings_table(path: Path, scores: Collection[str], read: ParseCell) -> 
     ignored = [column for column in table.columns if column not in columns and column not in fields.values()]
     lines = [_line(table, row, fields, columns, read) for row in table.rows]
     return RatingsTable(table, lines, [f"Columns passed over: {quoted(ignored)}."] if ignored else [])
-
-
-def _is_field(cell: str) -> bool:
-    return any(plain(cell) in aliases for aliases in _FIELDS.values())
 
 
 def _score_in(column: str, names: dict[str, str]) -> str | None:
