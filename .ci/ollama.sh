@@ -11,10 +11,11 @@ ollama_pid=$!
 .venv/bin/python - "$work/weights" <<'PYTHON'
 import sys
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
-files = ["config.json", "*_config.json", "tokenizer.json", "special_tokens_map.json", "model.safetensors"]
-snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_dir=sys.argv[1], allow_patterns=files)
+settings = ["config", "generation_config", "tokenizer", "tokenizer_config", "special_tokens_map"]
+for name in ["model.safetensors", *(f"{stem}.json" for stem in settings)]:
+    hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name, local_dir=sys.argv[1])
 PYTHON
 
 for _ in $(seq 120); do

@@ -14,8 +14,9 @@ from bakeoff.core.errors import UserError
 from bakeoff.providers.provider import Progress
 
 # Repositories often hold the same weights in several formats, and training logs.
-_WANTED = ["*.json", "*.safetensors", "*.jinja", "merges.txt"]
-_UNWANTED = ["*/*", "consolidated*"]
+_WANTED = re.compile(
+    r"[^/]*config\.json|tokenizer\.json|chat_template\.\w+|model[^/]*\.safetensors(\.index\.json)?"
+)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -70,47 +71,51 @@ def _complete(folder: Path) -> bool:
 
 async def _download(hub_id: str, progress: Progress) -> Path:
     loop, abandoned = asyncio.get_running_loop(), threading.Event()
-    furthest = 0
 
-    def report(done: int, total: int | None) -> None:
-        nonlocal furthest
+    def report(done: int, total: int) -> None:
         if abandoned.is_set():
             # A thread cannot be cancelled from outside, and the program would wait for it.
             raise asyncio.CancelledError
-        # The hub keeps two counts, of bytes received and of bytes written.
-        if done > furthest:
-            furthest = done
-            loop.call_soon_threadsafe(progress, f"embedded:{hub_id}", done, total)
+        loop.call_soon_threadsafe(progress, f"embedded:{hub_id}", done, total)
 
     try:
-        folder = await asyncio.to_thread(_snapshot, hub_id, report)
+        await asyncio.to_thread(_download_files, hub_id, report)
     finally:
         abandoned.set()
-    if not _complete(folder):
+    if not (folder := cached(hub_id)):
         raise UserError(
             f"{hub_id} has no safetensors weights with a tokenizer.json. Choose a model that has."
         )
     return folder
 
 
-def _snapshot(hub_id: str, report: Callable[[int, int | None], None]) -> Path:
+def _download_files(hub_id: str, report: Callable[[int, int], None]) -> None:
+    """Download file by file. Some mirrors lack the folder listing that `snapshot_download` asks for."""
     import httpx2
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, model_info
     from huggingface_hub.utils.tqdm import tqdm
+
+    done = furthest = total = 0
 
     class Bar(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
             super().update(n)
-            if self.unit == "B":
-                report(int(self.n), int(self.total or 0) or None)
+            # The hub keeps two counts, of bytes received and of bytes written.
+            furthest = max(furthest, done + int(self.n))
+            report(furthest, total)
 
     try:
-        return Path(
-            snapshot_download(hub_id, allow_patterns=_WANTED, ignore_patterns=_UNWANTED, tqdm_class=Bar)
-        )
+        names = [file.rfilename for file in model_info(hub_id).siblings or ()]
+        files = [hf_hub_download(hub_id, name, dry_run=True) for name in filter(_WANTED.fullmatch, names)]
+        total = sum(file.file_size for file in files)
+        for file in files:
+            hf_hub_download(hub_id, file.filename, tqdm_class=Bar)
+            done += file.file_size
+            report(done, total)
     except (OSError, ValueError, httpx2.HTTPError) as error:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         status = getattr(response, "status_code", None)
