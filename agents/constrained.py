@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Conversation, Graph, opening, use_tools, wants_tools, was_cut
+from bakeoff.agents.conversation import Conversation, Graph, use_tools, wants_tools, was_cut
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.numbers import agree, numbers_in, parse_number
@@ -62,8 +61,8 @@ def _objection(answer: str, results: Sequence[str], task: str) -> str | None:
     return f"No tool result gives {found.text}."
 
 
-async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt, messages = runtime.context, state["messages"]
+async def _reason(state: _State, attempt: Attempt) -> Command[str]:
+    messages = state["messages"]
     choice = "auto" if any(_results(messages)) or not attempt.tools else "required"
     reply = await attempt.model.bind_tools(attempt.tools, tool_choice=choice).ainvoke(messages)
     if wants_tools(reply):
@@ -73,8 +72,8 @@ async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(update={"messages": [reply]}, goto="validate" if checked else ())
 
 
-async def _validate(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt, messages = runtime.context, state["messages"]
+async def _validate(state: _State, attempt: Attempt) -> Command[str]:
+    messages = state["messages"]
     objection = _objection(str(messages[-1].text), list(_results(messages)), attempt.prompt)
     if objection is None:
         return Command()
@@ -89,8 +88,7 @@ _GRAPH = Graph(_State, {"reason": _reason, "act": use_tools, "validate": _valida
 
 
 async def _work(attempt: Attempt) -> str:
-    state = await _GRAPH.run(attempt, messages=opening(attempt, attempt.options["prompt"]), sent_back=0)
-    return str(state["messages"][-1].text)
+    return await _GRAPH.converse(attempt, attempt.options["prompt"], sent_back=0)
 
 
 AGENT = Agent(_work, {"prompt": PROMPT, "retry_prompt": SENT_BACK, "max_retries": 2})

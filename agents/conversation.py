@@ -23,9 +23,13 @@ class Conversation(TypedDict):
     messages: Annotated[list[BaseMessage], operator.add]
 
 
+async def _call(node: Callable[..., Any], state: Any, runtime: Runtime[Attempt]) -> Any:
+    return await node(state, runtime.context)
+
+
 @dataclass
 class Graph:
-    """A LangGraph graph that starts at its first node, and gets the attempt as its context."""
+    """A LangGraph graph that starts at its first node. Each node is given the state and the attempt."""
 
     state: type[Any]
     nodes: Mapping[str, Callable[..., Any]]
@@ -36,13 +40,18 @@ class Graph:
     def _compiled(self) -> CompiledStateGraph[Any, Attempt, Any, Any]:
         graph = StateGraph(self.state, context_schema=Attempt)
         for name, node in self.nodes.items():
-            graph.add_node(name, node)
+            graph.add_node(name, functools.partial(_call, node))
         for start, end in {START: next(iter(self.nodes)), **self.edges}.items():
             graph.add_edge(start, end)
         return graph.compile()
 
     async def run(self, attempt: Attempt, **state: Any) -> dict[str, Any]:
         return await self._compiled.ainvoke(state, _UNBOUNDED, context=attempt)
+
+    async def converse(self, attempt: Attempt, system: str, **state: Any) -> str:
+        """Run a graph whose state is a `Conversation`, and return its last message."""
+        ended = await self.run(attempt, messages=opening(attempt, system), **state)
+        return str(ended["messages"][-1].text)
 
 
 def opening(attempt: Attempt, system: str) -> list[BaseMessage]:
@@ -72,8 +81,8 @@ def was_cut(message: BaseMessage) -> bool:
     return bool(message.response_metadata.get("finish_reason") == "length")
 
 
-async def use_tools(state: Conversation, runtime: Runtime[Attempt]) -> Conversation:
+async def use_tools(state: Conversation, attempt: Attempt) -> Conversation:
     """A node that runs the calls in the last reply."""
     reply = state["messages"][-1]
     assert isinstance(reply, AIMessage)
-    return {"messages": list(await runtime.context.use_tools(reply))}
+    return {"messages": list(await attempt.use_tools(reply))}

@@ -3,7 +3,6 @@
 import re
 from typing import TypedDict
 
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, single_reply
@@ -40,19 +39,17 @@ class _State(TypedDict, total=False):
     revisions: int
 
 
-async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
-    attempt = runtime.context
+async def _plan(state: _State, attempt: Attempt) -> _State:
     task = f"The task:\n{attempt.prompt}\n\nWrite only the plan."
     return {"plan": await attempt.delegate("planner", task, single_reply("planner_prompt"))}
 
 
-async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+async def _execute(state: _State, attempt: Attempt) -> Command[str]:
     async def execute(executor: Attempt) -> str:
         draft = await react(executor, executor.options["executor_prompt"])
         executor.propose(draft)
         return draft
 
-    attempt = runtime.context
     parts = [f"The plan:\n{state['plan']}"]
     if state["revisions"]:
         parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
@@ -63,8 +60,7 @@ async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(update={"draft": draft}, goto=() if last else "verify")
 
 
-async def _verify(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _verify(state: _State, attempt: Attempt) -> Command[str]:
     task = f"The task:\n{attempt.prompt}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
     review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
     if (verdict := accepts(review)) is None:

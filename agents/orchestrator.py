@@ -8,8 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypedDict
 
-from langgraph.runtime import Runtime
-
 from bakeoff.agents.conversation import Graph, opening, was_cut
 from bakeoff.agents.single import MEMORY, work_through
 from bakeoff.core.agent import Agent, Attempt
@@ -36,8 +34,8 @@ class _State(TypedDict, total=False):
     answer: str
 
 
-async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
-    attempt, cut = runtime.context, False
+async def _plan(state: _State, attempt: Attempt) -> _State:
+    cut = False
     tools, max_subtasks = [tool.name for tool in attempt.tools], attempt.options["max_subtasks"]
 
     async def plan(planner: Attempt) -> str:
@@ -70,32 +68,27 @@ def _first_line(text: str) -> str:
     return text.strip().partition("\n")[0][:200]
 
 
-async def _carry_out(state: _State, runtime: Runtime[Attempt]) -> _State:
+async def _carry_out(state: _State, attempt: Attempt) -> _State:
     """Run each sub-task as soon as those it needs are done.
 
     This is one node, because LangGraph runs nodes in lockstep: a sub-task would wait for others that it does not
     need.
     """
-    steps, reports = {step.id: step for step in state["plan"]}, dict[str, str]()
-    order = graphlib.TopologicalSorter({step.id: step.needs for step in state["plan"]})
-    order.prepare()
-    running: dict[asyncio.Future[str], str] = {}
+    steps = {step.id: step for step in state["plan"]}
+
+    async def work(step: SubTask) -> str:
+        reports = {need: await workers[need] for need in step.needs}
+        return await _run_worker(attempt, step, _format_reports([steps[need] for need in reports], reports))
+
+    workers: dict[str, asyncio.Task[str]] = {
+        id: asyncio.create_task(work(step)) for id, step in steps.items()
+    }
     try:
-        while order.is_active():
-            for ready in sorted(order.get_ready(), key=list(steps).index):
-                earlier_reports = _format_reports([steps[need] for need in steps[ready].needs], reports)
-                running[
-                    asyncio.ensure_future(_run_worker(runtime.context, steps[ready], earlier_reports))
-                ] = ready
-            done, _ = await asyncio.wait(running, return_when="FIRST_COMPLETED")
-            for worker in done:
-                reports[running[worker]] = worker.result()
-                order.done(running.pop(worker))
+        return {"reports": dict(zip(workers, await asyncio.gather(*workers.values()), strict=True))}
     finally:
-        for worker in running:
+        for worker in workers.values():
             worker.cancel()
-        await asyncio.gather(*running, return_exceptions=True)
-    return {"reports": reports}
+        await asyncio.gather(*workers.values(), return_exceptions=True)
 
 
 async def _run_worker(attempt: Attempt, step: SubTask, earlier_reports: str) -> str:
@@ -118,11 +111,10 @@ def _format_reports(steps: Iterable[SubTask], reports: Mapping[str, str]) -> str
     return "\n".join(f"{step.id}. {step.task}\nReport: {reports[step.id]}" for step in steps)
 
 
-async def _verify(state: _State, runtime: Runtime[Attempt]) -> _State:
+async def _verify(state: _State, attempt: Attempt) -> _State:
     async def verify(verifier: Attempt) -> str:
         return str((await work_through(verifier, verifier.options["verifier_prompt"], verifier.tools)).text)
 
-    attempt = runtime.context
     # The task comes last, because it ends with the form that the answer must take.
     task = f"The workers' parts:\n{_format_reports(state['plan'], state['reports'])}\n\nThe task:\n{attempt.prompt}"
     return {"answer": await attempt.delegate("verifier", task, verify)}
@@ -136,7 +128,7 @@ _GRAPH = Graph(
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await _GRAPH.run(attempt, reports={}))["answer"])
+    return str((await _GRAPH.run(attempt, plan=[]))["answer"])
 
 
 AGENT = Agent(

@@ -7,7 +7,6 @@ import json
 import re
 from typing import TypedDict
 
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, opening, single_reply
@@ -56,19 +55,18 @@ def _task_text(attempt: Attempt, state: _State, *, tools: bool) -> str:
     return "\n\n".join(parts)
 
 
-async def _analyse(state: _State, runtime: Runtime[Attempt]) -> _State:
-    task = f"{_task_text(runtime.context, state, tools=True)}\n\nWrite only the analysis."
-    return {"analysis": await runtime.context.delegate("planner", task, single_reply("analysis_prompt"))}
+async def _analyse(state: _State, attempt: Attempt) -> _State:
+    task = f"{_task_text(attempt, state, tools=True)}\n\nWrite only the analysis."
+    return {"analysis": await attempt.delegate("planner", task, single_reply("analysis_prompt"))}
 
 
-async def _plan(state: _State, runtime: Runtime[Attempt]) -> _State:
-    attempt = runtime.context
+async def _plan(state: _State, attempt: Attempt) -> _State:
     parts = [_task_text(attempt, state, tools=True), state.get("missing", ""), "Write only the next step."]
     task = "\n\n".join(filter(None, parts))
     return {"step": await attempt.delegate("planner", task, single_reply("step_prompt"))}
 
 
-async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
+async def _execute(state: _State, attempt: Attempt) -> Command[str]:
     results: list[str] = []
 
     async def execute(executor: Attempt) -> str:
@@ -79,7 +77,6 @@ async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
             results.append(f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}")
         return str(reply.text)
 
-    attempt = runtime.context
     task = f"{_task_text(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
     report = await attempt.delegate("executor", task, execute)
     entry = "\n".join([f"Step {len(state['memory']) + 1}: {state['step']}", *(results or [report])])
@@ -89,8 +86,7 @@ async def _execute(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(update={"memory": memory, "used_tools": bool(results)}, goto="answer" if last else "check")
 
 
-async def _check(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _check(state: _State, attempt: Attempt) -> Command[str]:
     task = f"{_task_text(attempt, state, tools=False)}\n\nIs that enough to answer?"
     review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
     decisions = ["".join(groups).lower() for groups in _DECISION.findall(review)]
@@ -101,8 +97,7 @@ async def _check(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
     return Command(goto="answer")
 
 
-async def _answer(state: _State, runtime: Runtime[Attempt]) -> _State:
-    attempt = runtime.context
+async def _answer(state: _State, attempt: Attempt) -> _State:
     # The task comes last, because it ends with the form that the answer must take.
     task = "The memory:\n" + "\n".join(state["memory"]) + f"\n\nThe task:\n{attempt.prompt}"
     return {"answer": await attempt.delegate("planner", task, single_reply("answer_prompt"))}

@@ -1,9 +1,8 @@
 """Reason and act: the model calls tools for as long as it wants to, and then answers."""
 
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Conversation, Graph, opening, use_tools, wants_tools
+from bakeoff.agents.conversation import Conversation, Graph, use_tools, wants_tools
 from bakeoff.core.agent import Agent, Attempt
 
 PROMPT = (
@@ -12,8 +11,7 @@ PROMPT = (
 )
 
 
-async def _reason(state: Conversation, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _reason(state: Conversation, attempt: Attempt) -> Command[str]:
     reply = await attempt.model.bind_tools(attempt.tools).ainvoke(state["messages"])
     return Command(update={"messages": [reply]}, goto="act" if wants_tools(reply) else ())
 
@@ -23,12 +21,7 @@ _GRAPH = Graph(Conversation, {"reason": _reason, "act": use_tools}, edges={"act"
 
 async def react(attempt: Attempt, system: str) -> str:
     """Let the model call tools until it answers, and return the answer. Members of teams use this too."""
-    state = await _GRAPH.run(attempt, messages=opening(attempt, system))
-    return str(state["messages"][-1].text)
+    return await _GRAPH.converse(attempt, system)
 
 
-async def _work(attempt: Attempt) -> str:
-    return await react(attempt, attempt.options["prompt"])
-
-
-AGENT = Agent(_work, {"prompt": PROMPT})
+AGENT = Agent(lambda attempt: react(attempt, attempt.options["prompt"]), {"prompt": PROMPT})

@@ -6,7 +6,6 @@ take its place.
 
 from typing import TypedDict
 
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, single_reply
@@ -29,8 +28,9 @@ async def _research(attempt: Attempt) -> str:
     return await react(attempt, attempt.options["researcher_prompt"])
 
 
-_criticise = single_reply("critic_prompt")
-_write = single_reply("writer_prompt")
+researcher = Agent(_research, {"researcher_prompt": RESEARCHER})
+critic = Agent(single_reply("critic_prompt"), {"critic_prompt": CRITIC})
+writer = Agent(single_reply("writer_prompt"), {"writer_prompt": WRITER})
 
 
 class _State(TypedDict, total=False):
@@ -44,35 +44,32 @@ def _findings(state: _State) -> str:
     return "\n\n".join(["The findings so far:", *state["findings"]])
 
 
-async def _gather(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _gather(state: _State, attempt: Attempt) -> Command[str]:
     task = attempt.prompt
     if state["findings"]:
         # The task comes last, because it ends with the form that the answer must take.
         task = f"{_findings(state)}\n\nA critic asks for more:\n{state['gaps']}\n\nThe task:\n{task}"
-    report = await attempt.delegate("researcher", task, _research)
+    report = await attempt.delegate("researcher", task, researcher.work)
     findings = [*state["findings"], report.strip() or "Nothing was reported."]
     # After the last round a review could change nothing, so it is skipped.
     last = len(findings) >= attempt.options["max_rounds"]
     return Command(update={"findings": findings}, goto="write" if last else "review")
 
 
-async def _review(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _review(state: _State, attempt: Attempt) -> Command[str]:
     task = (
         f"The task:\n{attempt.prompt}\n\n{_findings(state)}\n\nDo not do the task. If the findings are enough "
         "for it, reply VERDICT: ACCEPT. If not, say what to look for next, and end with VERDICT: REDO."
     )
-    review = await attempt.delegate("critic", task, _criticise)
+    review = await attempt.delegate("critic", task, critic.work)
     if (verdict := accepts(review)) is None:
         attempt.note("The critic gave no verdict, so the findings stand.")
     return Command(update={"gaps": review}, goto="gather" if verdict is False else "write")
 
 
-async def _report(state: _State, runtime: Runtime[Attempt]) -> _State:
-    attempt = runtime.context
+async def _report(state: _State, attempt: Attempt) -> _State:
     task = f"{_findings(state)}\n\nAnswer this task from those findings:\n{attempt.prompt}"
-    return {"answer": await attempt.delegate("writer", task, _write)}
+    return {"answer": await attempt.delegate("writer", task, writer.work)}
 
 
 _GRAPH = Graph(_State, {"gather": _gather, "review": _review, "write": _report})
@@ -82,9 +79,6 @@ async def _work(attempt: Attempt) -> str:
     return str((await _GRAPH.run(attempt, findings=[]))["answer"])
 
 
-researcher = Agent(_research, {"researcher_prompt": RESEARCHER})
-critic = Agent(_criticise, {"critic_prompt": CRITIC})
-writer = Agent(_write, {"writer_prompt": WRITER})
 AGENT = Agent(
     _work,
     {**researcher.options, **critic.options, **writer.options, "max_rounds": 3},

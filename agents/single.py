@@ -6,7 +6,6 @@ from typing import TypedDict
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import BaseTool
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, opening, wants_tools
@@ -41,14 +40,13 @@ def _messages(state: _State, attempt: Attempt) -> list[BaseMessage]:
     return [*messages, *state["work"]]
 
 
-async def _reason(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt = runtime.context
+async def _reason(state: _State, attempt: Attempt) -> Command[str]:
     reply = await attempt.model.bind_tools(state["tools"]).ainvoke(_messages(state, attempt))
     return Command(update={"work": [*state["work"], reply]}, goto="act" if wants_tools(reply) else ())
 
 
-async def _act(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    attempt, reply = runtime.context, state["work"][-1]
+async def _act(state: _State, attempt: Attempt) -> Command[str]:
+    reply = state["work"][-1]
     assert isinstance(reply, AIMessage)
     results = await _use(attempt, reply, [tool.name for tool in state["tools"]])
     work, context = [*state["work"], *results], attempt.options["context"] or attempt.context
@@ -78,7 +76,7 @@ async def _use(attempt: Attempt, reply: AIMessage, allowed_names: Sequence[str])
     return [*await attempt.use_tools(reply.model_copy(update={"tool_calls": allowed})), *refusals]
 
 
-async def _summarise(state: _State, runtime: Runtime[Attempt]) -> _State:
+async def _summarise(state: _State, attempt: Attempt) -> _State:
     async def summarise(summariser: Attempt) -> str:
         context = attempt.options["context"] or summariser.context or attempt.context or 0
         log = _shortened(summariser.prompt, context * _CHARACTERS_PER_TOKEN * 2 // 3)
@@ -86,7 +84,6 @@ async def _summarise(state: _State, runtime: Runtime[Attempt]) -> _State:
         # If the summary is empty, keep part of the log, or the agent would start over.
         return (await summariser.model.ainvoke(asked)).text.strip() or _shortened(log, len(log) // 5)
 
-    attempt = runtime.context
     earlier = f"Earlier work:\n{state['summary']}\n\n" if state["summary"] else ""
     task = f"The task:\n{attempt.prompt}\n\n{earlier}The log:\n{_log(state['work'])}"
     return {"summary": await attempt.delegate("summariser", task, summarise), "work": []}

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from typing import Annotated, TypedDict
 
-from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
 
 from bakeoff.agents.conversation import Graph, ask, was_cut
@@ -21,22 +20,17 @@ class _State(TypedDict):
     replies: Annotated[list[str], operator.add]
 
 
-class _Voter(TypedDict):
-    name: str
+async def _call_voters(state: _State, attempt: Attempt) -> Command[str]:
+    numbers = range(1, attempt.options["voters"] + 1)
+    return Command(goto=[Send("vote", f"voter {number}") for number in numbers])
 
 
-async def _call_voters(state: _State, runtime: Runtime[Attempt]) -> Command[str]:
-    numbers = range(1, runtime.context.options["voters"] + 1)
-    return Command(goto=[Send("vote", _Voter(name=f"voter {number}")) for number in numbers])
-
-
-async def _vote(state: _Voter, runtime: Runtime[Attempt]) -> _State:
+async def _vote(name: str, attempt: Attempt) -> _State:
     async def answer(voter: Attempt) -> str:
         reply = await ask(voter, voter.options["prompt"])
         return "" if was_cut(reply) else str(reply.text)
 
-    attempt = runtime.context
-    return {"replies": [await attempt.delegate(state["name"], attempt.prompt, answer)]}
+    return {"replies": [await attempt.delegate(name, attempt.prompt, answer)]}
 
 
 def _ballot(reply: str) -> str | None:

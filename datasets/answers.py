@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -122,12 +122,8 @@ def _read_numbers(
             raise table.fault(
                 table.rows[index], f"'{one_line(text, 40)}' is no number. Change its answer_type."
             )
-        if (
-            numeric
-            and not stated[index]
-            and kind != "choice"
-            and (cause := _why_suspect(text, values[index]))
-        ):
+        guessed = numeric and not stated[index] and kind != "choice"
+        if guessed and (cause := _why_suspect(text, values[index])):
             raise table.fault(
                 table.rows[index],
                 f"{cause}, or add a column answer_type with 'text' if it is meant as it stands.",
@@ -154,14 +150,11 @@ def _why_suspect(text: str, value: Any) -> str:
 
 
 def _describe(table: Table, answers: Answers) -> None:
-    by_kind = defaultdict(list)
-    for index, (text, kind) in enumerate(zip(answers.texts, answers.kinds, strict=True)):
-        if text:
-            by_kind[kind].append(index)
-    ranked = sorted(by_kind.items(), key=lambda pair: -len(pair[1]))
+    kinds = {index: kind for index, kind in enumerate(answers.kinds) if answers.texts[index]}
     parts = [
-        f"{len(rows):,} {kind}" + (f" ({table.places(rows)})" if place else "")
-        for place, (kind, rows) in enumerate(ranked)
+        f"{count:,} {kind}"
+        + (f" ({table.places([at for at in kinds if kinds[at] == kind])})" if rank else "")
+        for rank, (kind, count) in enumerate(Counter(kinds.values()).most_common())
     ]
     if parts:
         table.remarks.append(f"Answer types: {'; '.join(parts)}.")
@@ -187,11 +180,8 @@ def _with_decimal_points(table: Table, numbers: Mapping[int, str], prompts: Sequ
             f"the answer '{numbers[comma]}' has a decimal comma, but '{numbers[point]}' in {table.places([point])} "
             "does not. Write all numbers one way. In a list, put a space after each comma.",
         )
-    mark = (
-        next(iter(shown))
-        if shown
-        else _guess_decimal_mark(table, {at: digits[at] for at in undecided}, numbers, prompts)
-    )
+    unclear = {at: digits[at] for at in undecided}
+    mark = next(iter(shown), "") or _guess_decimal_mark(table, unclear, numbers, prompts)
     marks = {ord(mark): ".", ord("," if mark == "." else "."): None}
     changed = {
         at: numbers[at].replace(text, text.translate(marks))

@@ -45,9 +45,8 @@ async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Chec
 
 def deciding(checked: list[tuple[PlayedTurn, Check]]) -> tuple[PlayedTurn, Check]:
     """The turn that decides the score: the first wrong one, else the first undecided one, else the last."""
-    wrong = [pair for pair in checked if pair[1].right is False]
-    unknown = [pair for pair in checked if pair[1].right is None]
-    return (wrong or unknown or checked[-1:])[0]
+    failing = (pair for right in (False, None) for pair in checked if pair[1].right is right)
+    return next(failing, checked[-1])
 
 
 def _correct(checked: list[tuple[PlayedTurn, Check]], case: Case) -> Score:

@@ -2,10 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 from pydantic import JsonValue
 
@@ -22,6 +20,8 @@ from bakeoff.scoring.answers.check import Check, check, reference_number, why_un
 from bakeoff.scoring.equations import slips_in
 from bakeoff.scoring.loops import find_loops
 from bakeoff.scoring.turns import PlayedTurn, played_turns
+
+_LOOPING_REPEATS = 5
 
 
 class DiagnosisScorer(Scorer):
@@ -41,30 +41,11 @@ async def _cause_score(case: Case, trial: Trial) -> Score:
     played, result = deciding(checked)
     if result.right is not False:
         return Score.not_applicable("cause", f"The answer is {'right' if result.right else 'unscored'}.")
-    cause = cause_of(WrongTurn(case, trial, played, result))
-    return Score(name="cause", label=cause.label, reason=cause.reason, events=cause.events)
+    return cause_of(WrongTurn(case, trial, played, result))
 
 
-Label = Literal[
-    "wrong reasoning",
-    "arithmetic slip",
-    "tool result ignored",
-    "tool misuse",
-    "format miss",
-    "loop",
-    "truncation",
-    "limit",
-    "gave up",
-    "unexplained",
-]
-_LOOPING_REPEATS = 5
-
-
-@dataclass(frozen=True)
-class Cause:
-    label: Label
-    reason: str
-    events: tuple[int, ...] = ()
+def _cause(label: str, reason: str, events: tuple[int, ...] = ()) -> Score:
+    return Score(name="cause", label=label, reason=reason, events=events)
 
 
 @dataclass(frozen=True)
@@ -88,51 +69,52 @@ class WrongTurn:
         return [*written] or [((), without_thinking(self.played.answer or ""))]
 
 
-def cause_of(wrong: WrongTurn) -> Cause:
+def cause_of(wrong: WrongTurn) -> Score:
     """The first explanation that fits, from the most to the least certain."""
-    finders: list[Callable[[WrongTurn], Cause | None]]
-    if wrong.played.answer is None:
-        finders = [_loop, _no_answer]
-    else:
-        finders = [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
+    answered = wrong.played.answer is not None
+    finders = (
+        [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
+        if answered
+        else [_loop, _no_answer]
+    )
     found = (cause for finder in finders if (cause := finder(wrong)))
-    return next(found, Cause("unexplained", "The trial shows no working that explains its answer."))
+    return next(found, _cause("unexplained", "The trial shows no working that explains its answer."))
 
 
-def why_unanswered(case: Case, trial: Trial) -> Cause:
+def why_unanswered(case: Case, trial: Trial) -> Score:
     """The cause for a trial that ended without an answer. It applies to any kind of task."""
     played = next(each for each in played_turns(case, trial) if each.answer is None)
     return cause_of(WrongTurn(case, trial, played, Check(False, "There is no answer.")))
 
 
-def _loop(wrong: WrongTurn) -> Cause | None:
+def _loop(wrong: WrongTurn) -> Score | None:
     for event in replies(wrong.played.events)[-1:]:
         if event.reply.finish == "repetition":
-            return Cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
+            return _cause("loop", "The model repeated itself until it was cut off.", (event.seq,))
         lines = Counter(re.findall(r"[^.\n]{20,}", (event.reply.text or event.reply.thinking)[-READ_LIMIT:]))
         if event.reply.cut and (repeats := max(lines.values(), default=0)) >= _LOOPING_REPEATS:
             reason = f"The model wrote the same sentence at least {repeats} times, until its output ran out."
-            return Cause("loop", reason, (event.seq,))
+            return _cause("loop", reason, (event.seq,))
     if loops := find_loops(wrong.played.events):
         loop = max(loops, key=lambda loop: len(loop.events))
         reason = f"It repeated {plural(loop.length, 'action')} {loop.repeats} times, with the same results."
-        return Cause("loop", reason, loop.events)
+        return _cause("loop", reason, loop.events)
     return None
 
 
-def _no_answer(wrong: WrongTurn) -> Cause:
+def _no_answer(wrong: WrongTurn) -> Score:
     last = tuple(event.seq for event in replies(wrong.played.events)[-1:])
     problem = one_line(wrong.trial.problem or "", 200)
     if wrong.trial.status == "truncated":
-        return Cause("truncation", problem or "Output or context ran out before an answer.", last)
+        return _cause("truncation", problem or "Output or context ran out before an answer.", last)
     if wrong.trial.status == "limit":
-        return Cause("limit", problem or "The budget was spent before an answer.", last)
+        return _cause("limit", problem or "The budget was spent before an answer.", last)
     if any(event.kind == "noted" and event.topic == "traceback" for event in wrong.played.events):
-        return Cause("gave up", f"The agent's code raised an error. {problem}".strip(), last)
-    return _misuse(wrong) or Cause("gave up", problem or "The agent stopped without an answer.", last)
+        return _cause("gave up", f"The agent's code raised an error. {problem}".strip(), last)
+    return _misuse(wrong) or _cause("gave up", problem or "The agent stopped without an answer.", last)
 
 
-def _ignored_result(wrong: WrongTurn) -> Cause | None:
+def _ignored_result(wrong: WrongTurn) -> Score | None:
     results = [
         (use.returned, numbers)
         for use in tool_uses(wrong.played.events)
@@ -145,31 +127,31 @@ def _ignored_result(wrong: WrongTurn) -> Cause | None:
     last, numbers = results[-1]
     if any(map(wrong.is_right, numbers)):
         reason = f"The last tool result was {one_line(last.text)}, which is right, but the answer was {given.text}."
-        return Cause("tool result ignored", reason, (last.seq,))
+        return _cause("tool result ignored", reason, (last.seq,))
     # An answer that some other tool result gives is wrong reasoning, not an ignored result.
     if any(agree(given, number) for _, numbers in results for number in numbers):
         return None
     for returned, numbers in results:
         if any(map(wrong.is_right, numbers)):
             reason = f"A tool returned {one_line(returned.text)}, which is right; none returned {given.text}."
-            return Cause("tool result ignored", reason, (returned.seq,))
+            return _cause("tool result ignored", reason, (returned.seq,))
     return None
 
 
-def _format_miss(wrong: WrongTurn) -> Cause | None:
+def _format_miss(wrong: WrongTurn) -> Score | None:
     found = wrong.check.extracted
     events = wrong.texts()[-1][0]
     if found is None or wrong.check.canonical is None:
-        return _misuse(wrong) or Cause("format miss", wrong.check.reason, events)
+        return _misuse(wrong) or _cause("format miss", wrong.check.reason, events)
     last_line = without_thinking(wrong.played.answer or "").strip()[-READ_LIMIT:].rpartition("\n")[2]
     unmarked = found.rule == "last number" and "=" not in last_line
     if unmarked and any(map(wrong.is_right, numbers_in(last_line))):
         reason = f"No answer was marked. The last line has the right number, but ends on {found.text}."
-        return Cause("format miss", reason, events)
+        return _cause("format miss", reason, events)
     return None
 
 
-def _slip(wrong: WrongTurn) -> Cause | None:
+def _slip(wrong: WrongTurn) -> Score | None:
     texts = wrong.texts()
     ending = f"{texts[-1][1][-READ_LIMIT:]}\n{(wrong.played.answer or '')[-READ_LIMIT:]}"
     results = {use.returned.text: use.returned for use in tool_uses(wrong.played.events) if use.returned}
@@ -181,12 +163,12 @@ def _slip(wrong: WrongTurn) -> Cause | None:
             said, actual = f"It says {one_line(slip.equation)}", one_line(slip.actual)
             if (returned := results.get(slip.actual)) and (not events or returned.seq < events[0]):
                 reason = f"{said}, though a tool had returned {actual}."
-                return Cause("tool result ignored", reason, (returned.seq, *events))
-            return Cause("arithmetic slip", f"{said}, but that is {actual}.", events)
+                return _cause("tool result ignored", reason, (returned.seq, *events))
+            return _cause("arithmetic slip", f"{said}, but that is {actual}.", events)
     return None
 
 
-def _misuse(wrong: WrongTurn) -> Cause | None:
+def _misuse(wrong: WrongTurn) -> Score | None:
     """The cause `tool misuse`, if the turn's last tool call failed."""
     uses = tool_uses(wrong.played.events)
     if not uses or not (returned := uses[-1].returned) or not returned.failed:
@@ -194,20 +176,17 @@ def _misuse(wrong: WrongTurn) -> Cause | None:
     reason = (
         f"The last call, to {one_line(uses[-1].called.call.name)}, failed: {one_line(returned.text, 160)}"
     )
-    return Cause("tool misuse", reason, (uses[-1].called.seq, returned.seq))
+    return _cause("tool misuse", reason, (uses[-1].called.seq, returned.seq))
 
 
-def _reasoning(wrong: WrongTurn) -> Cause | None:
+def _reasoning(wrong: WrongTurn) -> Score | None:
     texts = wrong.texts()
     thought = any(event.reply.thinking for event in replies(wrong.played.events))
     has_working = any("=" in text or len(text[:READ_LIMIT].split()) > 12 for _, text in texts)
     if thought or has_working or tool_uses(wrong.played.events):
         reason = "Its working leads to another answer, and no false equation or tool fault was found in it."
-        return Cause("wrong reasoning", reason, texts[-1][0])
+        return _cause("wrong reasoning", reason, texts[-1][0])
     return None
-
-
-_REVISIONS = "revisions"
 
 
 async def _revisions_score(case: Case, trial: Trial) -> Score:
@@ -227,7 +206,7 @@ async def _revisions_score(case: Case, trial: Trial) -> Score:
                 tally.setdefault(_credited_role(before, after, between), Counter())[outcome] += 1
                 changes += [before.seq, after.seq]
     if not drafted:
-        return Score.not_applicable(_REVISIONS, "There are no drafts to check against a reference.")
+        return Score.not_applicable("revisions", "There are no drafts to check against a reference.")
     details: dict[str, JsonValue] = {
         actor: {"fixed": own["fixed"], "broke": own["broke"]} for actor, own in tally.items()
     }
@@ -236,7 +215,7 @@ async def _revisions_score(case: Case, trial: Trial) -> Score:
         f"{actor} fixed {own['fixed']} and broke {own['broke']}" for actor, own in tally.items()
     )
     return Score(
-        name=_REVISIONS,
+        name="revisions",
         label="fixed" if net > 0 else "broke" if net < 0 else "unchanged",
         reason=f"{summary or 'No revision changed whether the answer was right'}.",
         events=tuple(dict.fromkeys(changes)),

@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Context
 from fractions import Fraction
@@ -33,21 +32,6 @@ _SPELLED = re.compile(
     rf")(?: (?P<scale>{_SCALE}))?",
     re.IGNORECASE | re.ASCII,
 )
-
-
-def _spelled_in(text: str) -> Iterator[tuple[Fraction, int, int]]:
-    """The value, start and end of each number that is spelled out."""
-    for match in _SPELLED.finditer(text):
-        parts = {name: part.lower() for name, part in match.groupdict("").items()}
-        value = Fraction(_spelled_whole(parts["whole"] or parts["mixed"]))
-        if parts["half"]:
-            value = Fraction(1, 2)
-        elif parts["part"]:
-            value += Fraction(_spelled_whole(parts["top"]), _DENOMINATORS[parts["part"].removesuffix("s")])
-        for place, word in enumerate(parts["decimals"].split(), 1):
-            value += Fraction(_SMALL[word], 10**place)
-        value *= _WORD_SCALES.get(parts["scale"], 1)
-        yield -value if parts["sign"] else value, match.start(), match.end()
 
 
 def _spelled_whole(words: str) -> int:
@@ -143,14 +127,19 @@ def numbers_in(text: str) -> list[Number]:
 
 def number_words_in(text: str) -> list[Number]:
     """Every number spelled out in English. Callers try digits first: `one` and `half` are often just words."""
-    return [
-        Number(value, None, text[start:end], start, end, text.startswith(" percent", end), _scale(text, end))
-        for value, start, end in _spelled_in(text)
-    ]
+    return [_read_spelled(match) for match in _SPELLED.finditer(text)]
 
 
-def _scale(text: str, end: int) -> int:
-    return next((size for word, size in _WORD_SCALES.items() if text.endswith(word, 0, end)), 1)
+def _read_spelled(match: re.Match[str]) -> Number:
+    parts = {name: part.lower() for name, part in match.groupdict("").items()}
+    value = Fraction(1, 2) if parts["half"] else Fraction(_spelled_whole(parts["whole"] or parts["mixed"]))
+    if parts["part"]:
+        value += Fraction(_spelled_whole(parts["top"]), _DENOMINATORS[parts["part"].removesuffix("s")])
+    for place, word in enumerate(parts["decimals"].split(), 1):
+        value += Fraction(_SMALL[word], 10**place)
+    value *= _WORD_SCALES.get(parts["scale"], 1) * (-1 if parts["sign"] else 1)
+    percent = match.string.startswith(" percent", match.end())
+    return Number(value, None, match[0], *match.span(), percent, _WORD_SCALES.get(match[0].split()[-1], 1))
 
 
 def parse_number(text: str) -> Number | None:

@@ -16,11 +16,7 @@ SIZE = 900
 def wordproblems(selection: Selection) -> Dataset:
     """Difficulties and templates alternate, so that the first 36 cases are all of different kinds."""
     kinds = [
-        (
-            difficulty,
-            template.__name__,
-            _distinct(template, SeededRandom(f"{selection.seed} {template.__name__}")),
-        )
+        (difficulty, template.__name__, _distinct(template, selection.seed))
         for three in zip(easy.TEMPLATES, medium.TEMPLATES, hard.TEMPLATES, strict=True)
         for difficulty, template in zip(("easy", "medium", "hard"), three, strict=True)
     ]
@@ -32,9 +28,9 @@ def wordproblems(selection: Selection) -> Dataset:
     return Dataset(name="wordproblems", cases=cases, remarks=(remark,))
 
 
-def _distinct(template: Template, rng: SeededRandom) -> Iterator[Problem]:
+def _distinct(template: Template, seed: int) -> Iterator[Problem]:
     """Yields problems with different numbers, since other names alone would not make a new problem."""
-    seen = set()
+    rng, seen = SeededRandom(f"{seed} {template.__name__}"), set()
     while True:
         problem = template(rng)
         numbers = tuple(word for word in problem.text.split() if word[0].isdigit())

@@ -23,12 +23,8 @@ def two_prices(rng: SeededRandom) -> Problem:
         ("A circus", "ringside", "balcony"),
         ("A ski lift", "full-day", "half-day"),
     )
-    high, low, many, few = (
-        rng.number(27, 58),
-        rng.number(11, 24),
-        rng.number(83, 340),
-        rng.number(57, 290),
-    )
+    high, low = rng.number(27, 58), rng.number(11, 24)
+    many, few = rng.number(83, 340), rng.number(57, 290)
     text = (
         f"{seller} sells only {dear} tickets at {high} dollars and {cheap} tickets at {low} dollars. One day it "
         f"sells {many + few} tickets and takes {many * high + few * low} dollars. How many dollars of that "
@@ -65,12 +61,8 @@ def overtime(rng: SeededRandom) -> Problem:
 def tariff(rng: SeededRandom) -> Problem:
     user = rng.pick("laundry", "hotel", "brewery", "plant nursery")
     first, second, rest = rng.number(40, 120, 10), rng.number(100, 250, 10), rng.number(23, 187)
-    low, middle, high, fixed = (
-        rng.price(105, 160),
-        rng.price(175, 245),
-        rng.price(260, 395),
-        rng.number(18, 64),
-    )
+    low, middle = rng.price(105, 160), rng.price(175, 245)
+    high, fixed = rng.price(260, 395), rng.number(18, 64)
     text = (
         f"Each month a water company charges {written(low)} dollars a unit for the first {first} units, "
         f"{written(middle)} dollars a unit for the next {second}, and {written(high)} dollars for each further "
@@ -162,12 +154,8 @@ def path_around(rng: SeededRandom) -> Problem:
 
 def three_shares(rng: SeededRandom) -> Problem:
     (one, two, three), things = rng.names(3), rng.pick("coins", "stamps", "trading cards", "fossils")
-    base, times, fewer, given = (
-        rng.number(47, 190),
-        rng.number(3, 6),
-        rng.number(13, 44),
-        rng.number(11, 39),
-    )
+    base, times = rng.number(47, 190), rng.number(3, 6)
+    fewer, given = rng.number(13, 44), rng.number(11, 39)
     text = (
         f"{two} has {times} times as many {things} as {one}, and {three} has {fewer} fewer than {two}. In all, "
         f"the three have {base * (1 + 2 * times) - fewer}. Then {one} gives {given} {things} to {three}. How many "

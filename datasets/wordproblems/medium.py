@@ -7,12 +7,8 @@ from bakeoff.datasets.wordproblems.template import Problem, SeededRandom, Templa
 
 def stock(rng: SeededRandom) -> Problem:
     shop, things = rng.pick(("hardware shop", "hinges"), ("pharmacy", "bandages"), ("stationer", "folders"))
-    had, boxes, each, sold = (
-        rng.number(120, 480),
-        rng.number(23, 68),
-        rng.number(24, 96),
-        rng.number(150, 640),
-    )
+    had, boxes = rng.number(120, 480), rng.number(23, 68)
+    each, sold = rng.number(24, 96), rng.number(150, 640)
     text = (
         f"A {shop} has {had} {things} in stock. It receives {boxes} boxes with {each} {things} in each, and "
         f"then sells {sold} {things}. How many {things} does it have now?"
@@ -22,12 +18,8 @@ def stock(rng: SeededRandom) -> Problem:
 
 def sale(rng: SeededRandom) -> Problem:
     name, things = rng.name(), rng.pick("chairs", "lamps", "rugs", "suitcases", "bookcases")
-    count, price, off, fee = (
-        rng.number(3, 8),
-        rng.number(34, 129),
-        rng.number(10, 45, 5),
-        rng.number(9, 35),
-    )
+    count, price = rng.number(3, 8), rng.number(34, 129)
+    off, fee = rng.number(10, 45, 5), rng.number(9, 35)
     text = (
         f"{name} orders {count} {things} that normally cost {price} dollars each. A sale takes {off}% off the "
         f"{things}, but not off the delivery charge of {fee} dollars. How many dollars does {name} pay?"
@@ -37,12 +29,8 @@ def sale(rng: SeededRandom) -> Problem:
 
 def journey(rng: SeededRandom) -> Problem:
     vehicle = rng.pick("lorry", "coach", "delivery van", "freight train")
-    hours, speed, later, slower = (
-        rng.number(2, 6),
-        rng.number(68, 97),
-        rng.number(2, 5),
-        rng.number(41, 66),
-    )
+    hours, speed = rng.number(2, 6), rng.number(68, 97)
+    later, slower = rng.number(2, 5), rng.number(41, 66)
     rest = rng.number(35, 290)
     text = (
         f"A {vehicle} sets out on a trip of {hours * speed + later * slower + rest} km. It travels for {hours} "
@@ -55,12 +43,8 @@ def journey(rng: SeededRandom) -> Problem:
 def market(rng: SeededRandom) -> Problem:
     name = rng.name()
     one, two = rng.several(("melons", "cabbages", "cheeses", "pies", "pineapples"), 2)
-    first, second, price, other = (
-        rng.number(2, 7),
-        rng.number(3, 9),
-        rng.price(205, 695),
-        rng.price(110, 395),
-    )
+    first, second = rng.number(2, 7), rng.number(3, 9)
+    price, other = rng.price(205, 695), rng.price(110, 395)
     text = (
         f"At a market {name} buys {first} {one} at {written(price)} dollars each and {second} {two} at "
         f"{written(other)} dollars each. How many dollars are left of the 100 dollars that {name} brought?"
@@ -95,12 +79,8 @@ def average(rng: SeededRandom) -> Problem:
 
 def whole_packs(rng: SeededRandom) -> Problem:
     room = rng.pick("kitchen", "workshop", "hallway", "studio")
-    length, width, covers, price = (
-        rng.number(7, 16),
-        rng.number(3, 6),
-        rng.number(4, 9),
-        rng.number(23, 58),
-    )
+    length, width = rng.number(7, 16), rng.number(3, 6)
+    covers, price = rng.number(4, 9), rng.number(23, 58)
     text = (
         f"A {room} floor is {length} metres long and {width} metres wide. One pack of boards covers {covers} "
         f"square metres and costs {price} dollars. Only whole packs are sold. How many dollars does it cost "
@@ -155,12 +135,8 @@ def fuel(rng: SeededRandom) -> Problem:
 
 def playlist(rng: SeededRandom) -> Problem:
     event, items = rng.pick(("conference", "talks"), ("film night", "short films"), ("chess day", "rounds"))
-    count, length, pause, opening = (
-        rng.number(5, 14),
-        rng.number(17, 48),
-        rng.number(4, 13),
-        rng.number(10, 35),
-    )
+    count, length = rng.number(5, 14), rng.number(17, 48)
+    pause, opening = rng.number(4, 13), rng.number(10, 35)
     text = (
         f"A {event} has {count} {items} of {length} minutes each, with a break of {pause} minutes between one and "
         f"the next. A welcome of {opening} minutes comes directly before the first. How many minutes pass from "

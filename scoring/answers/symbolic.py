@@ -15,6 +15,7 @@ from bakeoff.scoring.answers.text import normalised
 
 SECONDS = 10.0
 MAX_LENGTH = 1000
+_LOCK = threading.Lock()
 _WORDS = re.compile(r"\$?\\(?:text\w*|mbox)\{[^{}\d]*\}\$?")
 
 
@@ -41,54 +42,46 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
 @functools.lru_cache(maxsize=4096)
 def _compared(given: str, reference: str, seconds: float) -> tuple[bool | str, str]:
     """Whether the formulas are equal, or else why that is unknown; and the answer's normal form."""
-    reply = _WORKER.ask(json.dumps([given, reference, seconds]))
+    reply = _ask(json.dumps([given, reference, seconds]))
     if not reply:
         return f"sympy failed or did not finish within {seconds:g} seconds", given
     same, normal = json.loads(reply)
     return "the reference cannot be read as a formula" if same is None else same, normal
 
 
-class _Worker:
+def _ask(line: str) -> str:
+    """The process's reply to one line, or an empty string if it exited instead."""
+    with _LOCK:
+        if _process().poll() is not None:
+            _stop(_process())
+        process, reply = _process(), ""
+        assert process.stdin and process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            print(line, file=process.stdin, flush=True)
+            reply = process.stdout.readline()
+        if not reply:
+            _stop(process)
+        return reply
+
+
+@functools.cache
+def _process() -> subprocess.Popen[str]:
     """The `algebra` process. It starts when first needed, and again after it has exited on a time-out."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[str] | None = None
-
-    def ask(self, line: str) -> str:
-        """The process's reply to one line, or an empty string if it exited instead."""
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self._stop()
-                self._process = self._start()
-            assert self._process.stdin and self._process.stdout
-            reply = ""
-            with contextlib.suppress(BrokenPipeError):
-                print(line, file=self._process.stdin, flush=True)
-                reply = self._process.stdout.readline()
-            if not reply:
-                self._stop()
-            return reply
-
-    def _start(self) -> subprocess.Popen[str]:
-        atexit.register(self._stop)
-        return subprocess.Popen(
-            # -P keeps a sympy.py in the user's folder from being imported.
-            [sys.executable, "-P", "-m", "bakeoff.scoring.answers.algebra"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            # Ctrl-C would otherwise end it in the middle of scoring a finished trial.
-            start_new_session=True,
-        )
-
-    def _stop(self) -> None:
-        atexit.unregister(self._stop)
-        if process := self._process:
-            self._process = None
-            with contextlib.suppress(BrokenPipeError), process:
-                process.kill()
+    process = subprocess.Popen(
+        # -P keeps a sympy.py in the user's folder from being imported.
+        [sys.executable, "-P", "-m", "bakeoff.scoring.answers.algebra"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        # Ctrl-C would otherwise end it in the middle of scoring a finished trial.
+        start_new_session=True,
+    )
+    atexit.register(_stop, process)
+    return process
 
 
-_WORKER = _Worker()
+def _stop(process: subprocess.Popen[str]) -> None:
+    _process.cache_clear()
+    with contextlib.suppress(BrokenPipeError), process:
+        process.kill()
