@@ -46,11 +46,9 @@ def calls_of(table: Table, column: str) -> list[tuple[ReferenceCall, ...] | None
 
 def _calls(value: Any, table: Table, row: Row) -> tuple[ReferenceCall, ...] | None:
     if not isinstance(value, list):
-        if not cell_text(value):
+        if not (text := cell_text(value)):
             return None
-        value = (
-            re.split(r"\s*[,;\n]\s*", cell_text(value)) if re.match(r"\s*\w", cell_text(value)) else [value]
-        )
+        value = re.split(r"\s*[,;\n]\s*", text) if re.match(r"\s*\w", text) else [value]
     calls = []
     for item in value:
         if (call := _call(item)) is None:

@@ -147,8 +147,13 @@ def letters_of(table: Table, cases: Sequence[tuple[Row, str, Options]]) -> list[
     letters = []
     for index, places in enumerate(zip(*fitting.values(), strict=True)):
         place = _only_value(places)
+        if place is None and len(fitting) > 1:
+            cause = f"could be read in several ways: the answers fit as {' and as '.join(fitting)}"
+            raise _unclear_answer(table, cases[index], cause)
         if place is None:
-            raise _unclear_answer(table, cases, index, read, list(fitting))
+            # Report the first row that does not fit the best reading.
+            misfit = min(read.values(), key=lambda places: places.count(None)).index(None)
+            raise _unclear_answer(table, cases[misfit], "does not name exactly one of the options")
         letters.append(LETTERS[place])
     table.remarks.append(f"Multiple choice, with answers given as {next(iter(fitting))}.")
     return letters
@@ -159,18 +164,6 @@ def _only_value(places: Sequence[int | None]) -> int | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _unclear_answer(
-    table: Table,
-    cases: Sequence[tuple[Row, str, Options]],
-    index: int,
-    read: dict[str, list[int | None]],
-    fitting: list[str],
-) -> UserError:
-    if len(fitting) > 1:
-        cause = f"could be read in several ways: the answers fit as {' and as '.join(fitting)}"
-    else:
-        # Report the first row that does not fit the best reading.
-        index = min(read.values(), key=lambda places: places.count(None)).index(None)
-        cause = "does not name exactly one of the options"
-    row, answer, _ = cases[index]
+def _unclear_answer(table: Table, case: tuple[Row, str, Options], cause: str) -> UserError:
+    row, answer, _ = case
     return table.fault(row, f"the answer '{one_line(answer, 40)}' {cause}. Give the option's letter.")

@@ -26,7 +26,9 @@ def by_turn(table: Table) -> Table:
             "'expected_tool_use' to 'reference_trajectory'."
         )
         return replace(table, rows=[Row(1, row.cells, f", turn {row.number}") for row in table.rows])
-    _refuse_scenarios(table)
+    scenarios = [name for name in table.columns if plain(name).startswith("conversationscenario")]
+    for row in (row for name in scenarios for row in table.rows if row.cells.get(name)):
+        raise table.fault(row, "the case has a simulated user instead of turns. Record its turns.")
     column = _turns_column(table)
     if column is None:
         return table
@@ -64,13 +66,6 @@ def _add_case_cells(
         if not is_for(name, "prompt"):
             turn.setdefault(name, value)
     return turns
-
-
-def _refuse_scenarios(table: Table) -> None:
-    for column in table.columns:
-        if plain(column).startswith("conversationscenario"):
-            for row in (row for row in table.rows if row.cells.get(column)):
-                raise table.fault(row, "the case has a simulated user instead of turns. Record its turns.")
 
 
 def _is_old_adk_test(table: Table) -> bool:
@@ -118,11 +113,8 @@ def _text(parts: list[Any]) -> str:
 
 def _member(value: Any, name: str) -> Any:
     """Looks a key up in any spelling, since ADK writes both snake case and camel case."""
-    return (
-        next((item for key, item in value.items() if plain(key) == name), None)
-        if isinstance(value, dict)
-        else None
-    )
+    members = value.items() if isinstance(value, dict) else ()
+    return next((item for key, item in members if plain(key) == name), None)
 
 
 def _items(value: Any) -> list[Any]:

@@ -2,17 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.folders import cache_folder
-
-if TYPE_CHECKING:
-    import httpx
 
 Progress = Callable[[str, int, int | None], None]
 """A callback that gets what is being fetched, the bytes so far, and the total if it is known."""
@@ -55,15 +51,23 @@ class Download:
     def _download(self, path: Path, progress: Progress | None) -> bytearray:
         import httpx
 
-        from bakeoff.core.network import parse_url
+        from bakeoff.core.network import parse_url, proxy_for
 
+        class Transport(httpx.BaseTransport):
+            """Chooses the proxy again after each redirect, which may lead to another host."""
+
+            def handle_request(self, request: httpx.Request) -> httpx.Response:
+                transport = stack.enter_context(httpx.HTTPTransport(proxy=proxy_for(str(request.url))))
+                return transport.handle_request(request)
+
+        client = httpx.Client(transport=Transport(), follow_redirects=True, timeout=30)
         mirror = os.environ.get(self.variable)
         # A mirror's address may hold a token, so messages name the variable instead.
         place = f"the address in {self.variable}" if mirror else self.url
         fix = f"Try again, set {self.variable} to a mirror, or save the file as {path}."
-        content = bytearray()
+        url, content = str(parse_url(mirror or self.url, self.variable)), bytearray()
         try:
-            with _get(str(parse_url(mirror or self.url, self.variable))) as response:
+            with ExitStack() as stack, client.stream("GET", url) as response:
                 if not response.is_success:
                     raise UserError(
                         f"{self.name} could not be downloaded: {place} answered {response.status_code}. {fix}"
@@ -80,23 +84,6 @@ class Download:
         if not self._is_right(content):
             raise UserError(f"The file at {place} is not {self.name}: its SHA-256 checksum differs. {fix}")
         return content
-
-
-@contextmanager
-def _get(url: str) -> Iterator["httpx.Response"]:
-    """Starts a download. The proxy is chosen again after each redirect, which may lead to another host."""
-    import httpx
-
-    from bakeoff.core.network import proxy_for
-
-    class Transport(httpx.BaseTransport):
-        def handle_request(self, request: httpx.Request) -> httpx.Response:
-            transport = stack.enter_context(httpx.HTTPTransport(proxy=proxy_for(str(request.url))))
-            return transport.handle_request(request)
-
-    client = httpx.Client(transport=Transport(), follow_redirects=True, timeout=30)
-    with ExitStack() as stack, client.stream("GET", url) as response:
-        yield response
 
 
 # The test split, from a fixed commit of its makers' repository.

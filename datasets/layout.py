@@ -63,12 +63,12 @@ def layout_of(table: Table, selection: Selection) -> Layout:
 
 
 def _prompt(table: Table, layout: Layout) -> list[Template]:
-    context = [column for column in layout.labels if is_for(column, "context")]
     # A system such as "billing", or a story such as "US-14", is a label.
     context = [
         column
-        for column in context
-        if plain(column) not in ("system", "story") or any(" " in text for text in table.texts(column))
+        for column in layout.labels
+        if is_for(column, "context")
+        and (plain(column) not in ("system", "story") or any(" " in text for text in table.texts(column)))
     ]
     main = with_role(table, "prompt", layout.labels)
     if len(main) > 1:

@@ -1,6 +1,5 @@
 """The usual names of a dataset's columns, and what each column is for."""
 
-import functools
 import re
 import unicodedata
 from typing import Literal
@@ -29,6 +28,12 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "calls": ("referencetrajectory expectedtrajectory expectedtooluse expectedtoolcalls referencetoolcalls",),
     "turns": ("turns conversation",),
 }
+_ROLES = {
+    name: (role, rank)
+    for role, groups in _NAMES.items()
+    for rank, group in enumerate(groups)
+    for name in group.split()
+}
 _WRAPPERS = ("input", "inputs", "output", "outputs", "vars", "row", "data", "question", "expectedoutput")
 _CONTENTS = ("text", "stem", "value")
 _NESTED = 10
@@ -40,27 +45,17 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
-@functools.cache
-def _roles() -> dict[str, tuple[Role, int]]:
-    return {
-        name: (role, rank)
-        for role, groups in _NAMES.items()
-        for rank, group in enumerate(groups)
-        for name in group.split()
-    }
-
-
 def role_of(column: str) -> tuple[Role, int] | None:
     """What a column of this name is for, and its rank: the lowest wins."""
     if len(column) > 80 or column.endswith("?"):
         return None
-    if found := _roles().get(plain(column)):
+    if found := _ROLES.get(plain(column)):
         return found
     outer, _, inner = (plain(part) for part in column.rpartition("."))
     if inner in _CONTENTS:
-        found = _roles().get(outer)
+        found = _ROLES.get(outer)
     if found is None and outer in _WRAPPERS:
-        found = _roles().get(inner)
+        found = _ROLES.get(inner)
     return found and (found[0], found[1] + _NESTED)
 
 

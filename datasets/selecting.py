@@ -1,6 +1,5 @@
 """Joining datasets, and taking from them the cases that a selection asks for."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from bakeoff.core.case import Case, Dataset
@@ -13,7 +12,8 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
     """Interleaves the datasets, so that a run of the first few cases covers them all."""
     if len(datasets) == 1:
         return datasets[0]
-    names = _distinct([dataset.name for dataset in datasets])
+    given = [dataset.name for dataset in datasets]
+    names = [f"{name}#{n + 1}" if (n := given[:at].count(name)) else name for at, name in enumerate(given)]
     placed = [
         (
             place,
@@ -35,15 +35,6 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
         primary=primary,
         remarks=tuple(remarks),
     )
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return distinct
 
 
 def select(dataset: Dataset, selection: Selection) -> Dataset:

@@ -5,8 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 from bakeoff.core.case import Case, Dataset, ReferenceCall, Turn
@@ -29,28 +28,10 @@ from bakeoff.datasets.wording import (
 )
 
 Calls = tuple[ReferenceCall, ...] | None
+_EVERY_FIELD = set(Case.model_fields)
 _MAX_CATEGORIES = 50
 """A column with no more values than this is a set of categories."""
 _COMMENTARY = re.compile("solution|explanation|rationale|reasoning|answer|response", re.IGNORECASE)
-
-
-@dataclass
-class _Columns:
-    """What was read from a table, with a value for each row."""
-
-    prompts: list[str]
-    answers: Answers
-    calls: list[Calls]
-    labels: dict[str, list[str]]
-    settings: dict[str, Sequence[Any]]
-
-    def turn(self, index: int) -> dict[str, Any]:
-        return {
-            "prompt": self.prompts[index],
-            "expected": self.answers.texts[index] or None,
-            "answer_type": self.answers.kinds[index],
-            "calls": self.calls[index],
-        }
 
 
 def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
@@ -72,11 +53,23 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
     _check_references(table, layout, starts, answers.texts, calls)
     _note_repeats(table, starts, prompts)
     ids = _ids(table, layout.id, starts)
-    columns = _Columns(
-        prompts, answers, calls, _labels(table, layout.labels), _settings(table, layout, answers)
-    )
+    labels, settings = _labels(table, layout.labels), _settings(table, layout, answers)
     rows.clear()
-    cases = list(_cases(columns, ids, starts, verbatim=adk))
+    cases = []
+    for id, start, end in zip(ids, starts, [*starts[1:], len(prompts)], strict=True):
+        fields: dict[str, Any] = {name: values[start] for name, values in settings.items()}
+        fields["id"] = id
+        fields["labels"] = {name: values[start] for name, values in labels.items() if values[start]}
+        turns = [
+            {
+                "prompt": prompts[at],
+                "expected": answers.texts[at] or None,
+                "answer_type": answers.kinds[at],
+                "calls": calls[at],
+            }
+            for at in range(start, end)
+        ]
+        cases.append(_case(turns, fields, verbatim=adk))
     return dataset_of(name, cases, table.remarks, strict_calls=adk)
 
 
@@ -149,38 +142,24 @@ def _tolerance(table: Table, index: int, text: str) -> float | None:
     return tolerance
 
 
-def _case(columns: _Columns, id: str, start: int, end: int, verbatim: bool) -> Case:
+def _case(turns: list[dict[str, Any]], fields: dict[str, Any], verbatim: bool) -> Case:
     """`verbatim` prompts were recorded with a deployed agent, so nothing is added to them."""
-    answers, calls = columns.answers, columns.calls
-    expected, kind = answers.texts[start], answers.kinds[start]
-    fields = columns.turn(start)
-    if end - start == 1:
+    fields |= turns[0]
+    if len(turns) == 1:  # a record for its turn would slow a large file by half
+        expected, kind = fields["expected"] or "", fields["answer_type"]
         instructions = instructions_for(expected, kind)
-        calculator = wants_calculator(expected, kind, calls[start])
+        calculator = wants_calculator(expected, kind, fields["calls"])
     else:
-        turns = [Turn(**columns.turn(index)) for index in range(start, end)]
-        fields["followups"] = turns[1:]
-        instructions = instructions_for_all(turns)
-        judged = [turn for turn in turns if turn.calls is not None] or turns
-        calculator = any(
-            wants_calculator(turn.expected or "", turn.answer_type, turn.calls) for turn in judged
-        )
-    fields["id"] = id
+        played = [Turn(**turn) for turn in turns]
+        fields["followups"], instructions = played[1:], instructions_for_all(played)
+        judged = [turn for turn in played if turn.calls is not None] or played
+        calculator = any(wants_calculator(one.expected or "", one.answer_type, one.calls) for one in judged)
     fields["instructions"] = "" if verbatim else instructions
     fields["environment"] = {"calculator": {}} if calculator else {}
-    fields["labels"] = {name: values[start] for name, values in columns.labels.items() if values[start]}
-    for name, values in columns.settings.items():
-        fields[name] = values[start]
-    return Case.model_validate(fields)
-
-
-def _cases(columns: _Columns, ids: list[str], starts: list[int], verbatim: bool) -> Iterator[Case]:
-    every_field = set(Case.model_fields)
-    for id, start, end in zip(ids, starts, [*starts[1:], len(columns.prompts)], strict=True):
-        case = _case(columns, id, start, end, verbatim)
-        # Pydantic's set of field names is a third of a case's memory. Cases are frozen, so they can share one.
-        object.__setattr__(case, "__pydantic_fields_set__", every_field)
-        yield case
+    case = Case.model_validate(fields)
+    # Pydantic's set of field names is a third of a case's memory. Cases are frozen, so they can share one.
+    object.__setattr__(case, "__pydantic_fields_set__", _EVERY_FIELD)
+    return case
 
 
 def _prompts(table: Table, parts: Sequence[Template]) -> list[str]:

@@ -175,16 +175,12 @@ class TrajectoryScorer(Scorer):
 def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[list[Row] | None]:
     """For each turn, the reference calls beside those made; None where either is unknown."""
     known = shows_calls(trial)
-    return [
-        None
-        if played.turn.calls is None or not known
-        else align(
-            played.turn.calls,
-            [event.call for event in played.events if isinstance(event, ToolCalled)],
-            names_only,
-        )
-        for played in played_turns(case, trial)
-    ]
+    turns: list[list[Row] | None] = []
+    for played in played_turns(case, trial):
+        wanted = played.turn.calls
+        made = [event.call for event in played.events if isinstance(event, ToolCalled)]
+        turns.append(align(wanted, made, names_only) if known and wanted is not None else None)
+    return turns
 
 
 def shows_calls(trial: Trial) -> bool:

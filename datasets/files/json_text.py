@@ -63,13 +63,8 @@ def read_json(text: str, source: str) -> Document:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Yields lines with their line ends. `str.splitlines` would also split at U+2028 inside a value."""
-    start = 0
-    while end := text.find("\n", start) + 1:
-        yield text[start:end]
-        start = end
-    if start < len(text):
-        yield text[start:]
+    """The lines with their line ends. `str.splitlines` would also split at U+2028 inside a value."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def _read_lines(text: str, source: str) -> Document:

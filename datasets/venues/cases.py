@@ -32,12 +32,6 @@ ANSWER_FORM = (
     "End your reply with a line that starts with ANSWER: and then gives the ids of your {wanted} venues."
 )
 
-_APPROACH = (
-    "Approach: {learn}search around the middle point, weigh the candidates against each other, and check "
-    "those that you choose."
-)
-_LEARN = "learn where everyone is and what they eat, keep that up to date, "
-
 
 class GroupSpec(NamedTuple):
     size: int
@@ -132,7 +126,11 @@ def _prompt(scenario: Scenario, place: str, guidance: str) -> str:
     """The task. Adaptive and decentralized cases share it, so nothing warns that people will change their minds."""
     parts = [_goal(scenario, place), _people(scenario.people, scenario.messaging)]
     if guidance == "approach":
-        parts.append(_APPROACH.format(learn=_LEARN if scenario.messaging else ""))
+        learn = "learn where everyone is and what they eat, keep that up to date, " * scenario.messaging
+        parts.append(
+            f"Approach: {learn}search around the middle point, weigh the candidates against each other, "
+            "and check those that you choose."
+        )
     if guidance == "steps":
         parts.append("\n".join(f"{number}. {step}" for number, step in enumerate(_steps(scenario), 1)))
     return "\n\n".join(parts)

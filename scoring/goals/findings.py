@@ -71,11 +71,8 @@ def _tests(goal: Goal, evidence: Evidence) -> Iterator[Finding]:
     elif tests and tests.passed and goal.wants_program and not _has_program(evidence):
         yield Finding("Its own tests", False, "There is no code for them to test.", "missing file")
     elif tests and tests.passed:
-        yield found(
-            True,
-            f"{plural(tests.passed, 'test')} passed"
-            + (f", {tests.skipped:,} skipped." if tests.skipped else "."),
-        )
+        skipped = f", {tests.skipped:,} skipped" if tests.skipped else ""
+        yield found(True, f"{plural(tests.passed, 'test')} passed{skipped}.")
     elif goal.wants_tests and not tests and any(_OTHER_TEST.search(file.path) for file in evidence.files):
         yield found(None, "Only Python tests are run. A hidden check can run others.")
     elif goal.wants_tests:

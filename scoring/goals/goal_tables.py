@@ -13,7 +13,6 @@ from bakeoff.core.text import UNKNOWN, count, duration, one_line, percent, plura
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.goals.findings import findings
 from bakeoff.scoring.goals.rubric import Mark, marks_of
-from bakeoff.scoring.goals.summary import points
 from bakeoff.scoring.goals.validation import Validation
 from bakeoff.tools.workspace.records import Evidence, File, Goal
 
@@ -44,12 +43,8 @@ def validation_notes(case: Case, goal: Goal) -> list[str]:
     if found is None:
         return [*notes, "It was not validated."]
     by = f"by rule and by the judge {found.judge}" if found.judge else "by rule alone"
-    return [
-        *notes,
-        f"Validated {by}: {plural(len(found.doubts), 'warning')}.",
-        *found.doubts,
-        *filter(None, [found.problem]),
-    ]
+    notes.append(f"Validated {by}: {plural(len(found.doubts), 'warning')}.")
+    return [*notes, *found.doubts, *filter(None, [found.problem])]
 
 
 def _checks(
@@ -65,11 +60,8 @@ def _checks(
         for place, line in enumerate(max(found.values(), key=lambda own: len(own)))
     ]
     verified = [scores[name].get("verified") for name in workspaces]
-    for step, words in {
-        "listed": "listed the workspace",
-        "read": "read its files",
-        "ran": "ran them",
-    }.items():
+    steps = {"listed": "listed the workspace", "read": "read its files", "ran": "ran them"}
+    for step, words in steps.items():
         done = (bool(score.details[step]) if score and step in score.details else None for score in verified)
         rows.append([f"Verification: {words}", *(MARKS[each] for each in done)])
     notes = [
@@ -127,37 +119,19 @@ def _decomposition(trial: Trial) -> Table | None:
     rows, notes = [], []
     for step, state, began, ended, tokens in progress:
         took = None if began is None or ended is None else ended - began
-        rows.append(
-            [
-                f"{step.id}. {one_line(step.task, 100)}",
-                ", ".join(step.needs) or UNKNOWN,
-                state,
-                duration(began),
-                duration(took),
-                count(tokens),
-            ]
-        )
+        name, after = f"{step.id}. {one_line(step.task, 100)}", ", ".join(step.needs) or UNKNOWN
+        rows.append([name, after, state, duration(began), duration(took), count(tokens)])
         tools = ", ".join(step.tools) or "all tools"
         notes.append(f"Sub-task {step.id}, with {tools}. {one_line(step.why, 300)}".strip())
-    return Table(
-        f"the plan of {trial.contender}",
-        ["Sub-task", "After", "State", "Began", "Took", "Tokens"],
-        rows,
-        notes,
-    )
+    header = ["Sub-task", "After", "State", "Began", "Took", "Tokens"]
+    return Table(f"the plan of {trial.contender}", header, rows, notes)
 
 
 def _workspaces(workspaces: Mapping[str, Evidence]) -> Table:
     files = {name: {file.path: file for file in evidence.files} for name, evidence in workspaces.items()}
     paths = sorted({path for own in files.values() for path in own})
-    rows = [
-        [
-            path,
-            *(size_of(own.get(path)) for own in files.values()),
-            _alike([own.get(path) for own in files.values()]),
-        ]
-        for path in paths[:_MOST_FILES]
-    ]
+    versions = {path: [own.get(path) for own in files.values()] for path in paths[:_MOST_FILES]}
+    rows = [[path, *map(size_of, found), _alike(found)] for path, found in versions.items()]
     rows.append(
         ["All", *(plural(len(each.files) + each.unlisted, "file") for each in workspaces.values()), ""]
     )
@@ -169,6 +143,10 @@ def _workspaces(workspaces: Mapping[str, Evidence]) -> Table:
     return Table(
         "workspaces", ["File", *workspaces, "Lines alike"][:columns], [row[:columns] for row in rows], notes
     )
+
+
+def points(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{100 * share:.3g}"
 
 
 def size_of(file: File | None) -> str:

@@ -84,11 +84,7 @@ async def validate(case: Case, goal: Goal, judge: Judge) -> Validation:
         opinion = await judge.ask(_INSTRUCTIONS, {"goal": case.prompt}, _Opinion)
     except NoVerdict as failure:
         return Validation(doubts=tuple(doubts), problem=str(failure))
-    if faults := [
-        word
-        for word, sound in (("unclear", opinion.clear), ("hard to check", opinion.checkable))
-        if not sound
-    ]:
+    if faults := ["unclear"] * (not opinion.clear) + ["hard to check"] * (not opinion.checkable):
         doubts.append(
             f"The judge finds it {' and '.join(faults)}. {one_line(opinion.reasoning, 300)}".strip()
         )

@@ -28,15 +28,11 @@ class Act(NamedTuple):
     seq: int
 
 
-class Verification(NamedTuple):
-    listed: int | None
-    read: int | None
-    ran: int | None
-    """Each is the `seq` of a call that did it."""
+def verification(goal: Goal, evidence: Evidence, trial: Trial) -> dict[str, int | None]:
+    """The `seq` of a call that did each step, or None.
 
-
-def verification(goal: Goal, evidence: Evidence, trial: Trial) -> Verification:
-    """Listing counts once every file is there, reading once that file is, running after the last change."""
+    Listing counts once every file is there, reading once that file is, running after the last change.
+    """
     acts = [act for use in tool_uses(trial.events) for act in _acts(use)]
     made = [file.path for file in evidence.files if not file.given and file.size]
     outputs = [found.path for name in goal.files if (found := evidence.find(name, anywhere=goal.inferred))]
@@ -52,12 +48,12 @@ def verification(goal: Goal, evidence: Evidence, trial: Trial) -> Verification:
     changes = [
         place for place, act in enumerate(acts) if act.deed == "write" and not act.paths.endswith(".md")
     ]
-    places = (
-        first("list", max(written.values(), default=-1)),
-        None if None in reads else max((place for place in reads if place is not None), default=None),
-        first("run", max(changes, default=-1)),
-    )
-    return Verification(*(None if place is None else acts[place].seq for place in places))
+    places = {
+        "listed": first("list", max(written.values(), default=-1)),
+        "read": None if None in reads else max((place for place in reads if place is not None), default=None),
+        "ran": first("run", max(changes, default=-1)),
+    }
+    return {step: None if place is None else acts[place].seq for step, place in places.items()}
 
 
 def _names(act: Act, path: str) -> bool:

@@ -9,6 +9,7 @@ from bakeoff.scoring.goals.verification import verification
 from bakeoff.tools.workspace.records import Evidence, Goal
 
 _ENDINGS = {"truncated": "truncation", "limit": "limit", "failed": "gave up"}
+_STEPS = {"listed": "Listed the workspace", "read": "Read its files", "ran": "Ran its code or tests"}
 _NOTHING = "The goal names no file, asks for no tests and has no hidden check."
 
 
@@ -43,19 +44,15 @@ def _correct(goal: Goal, found: list[Finding], trial: Trial) -> tuple[Score, Sco
     """With its cause."""
     failed = [each for each in found if each.passed is False]
     passed = plural(sum(bool(each.passed) for each in found), "check")
-    reason = (
-        f"Failed: {one_line('; '.join(each.name for each in failed), 200)}."
-        if failed
-        else f"{passed} passed."
-    )
+    names = one_line("; ".join(each.name for each in failed), 200)
+    reason = f"Failed: {names}." if failed else f"{passed} passed."
     if trial.status != "ok":
         cause = Score(name="cause", label=_ENDINGS[trial.status], reason=one_line(trial.problem or "", 200))
         return Score(name="correct", value=0, reason=f"It did not finish. {reason}"), cause
     if failed:
         first = one_line(f"{failed[0].name}: {failed[0].detail}", 300)
-        return Score(name="correct", value=0, reason=reason), Score(
-            name="cause", label=failed[0].cause, reason=first
-        )
+        cause = Score(name="cause", label=failed[0].cause, reason=first)
+        return Score(name="correct", value=0, reason=reason), cause
     if not goal.checks and (unknown := next((each for each in found if each.passed is None), None)):
         return Score.unscored("correct", unknown.line), Score.not_applicable("cause", "The work is unscored.")
     return Score(name="correct", value=1, reason=reason), Score.not_applicable("cause", "The work is right.")
@@ -71,11 +68,11 @@ def _verified(goal: Goal, evidence: Evidence, trial: Trial) -> Score:
     if trial.tool_calls is None:
         return Score.not_applicable("verified", "The trial does not record its tool calls.")
     done = verification(goal, evidence, trial)
-    steps = zip(("Listed the workspace", "Read its files", "Ran its code or tests"), done, strict=True)
+    seqs = [seq for seq in done.values() if seq is not None]
     return Score(
         name="verified",
-        value=sum(seq is not None for seq in done) / len(done),
-        reason=" ".join(f"{step}: {'no' if seq is None else 'yes'}." for step, seq in steps),
-        events=tuple(sorted({seq for seq in done if seq is not None})),
-        details={step: seq is not None for step, seq in done._asdict().items()},
+        value=len(seqs) / len(done),
+        reason=" ".join(f"{_STEPS[step]}: {'no' if seq is None else 'yes'}." for step, seq in done.items()),
+        events=tuple(sorted(set(seqs))),
+        details={step: seq is not None for step, seq in done.items()},
     )
