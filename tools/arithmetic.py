@@ -135,17 +135,14 @@ def _decimal(fraction: Fraction, digits: int) -> str:
 
 
 def _check_words(source: str) -> None:
-    without_numbers = _LITERAL.sub(lambda match: match[0] if _in_name(match) else " ", source)
+    # Digits that follow a letter are part of a name, as in log10.
+    without_numbers = _LITERAL.sub(lambda at: at[0] if source[: at.start()][-1:].isalpha() else " ", source)
     for word in re.findall(r"[a-z_][a-z_0-9]*", without_numbers):
         if word not in FUNCTIONS and word not in CONSTANTS:
             hint = suggest(word, FUNCTIONS) if f"{word}(" in source else ""
             raise ToolError(f"'{word[:30]}' is not a number or a known function.{hint} {_HOW}")
     if stray := re.search(r"[^a-z0-9_ .,+\-*/%()]", source):
         raise ToolError(f"{stray[0]!r} is not allowed. {_HOW}")
-
-
-def _in_name(match: re.Match[str]) -> bool:
-    return match.string[match.start() - 1 : match.start()].isalpha()
 
 
 def _value(node: ast.expr, source: str, depth: int) -> Value:

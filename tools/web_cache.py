@@ -13,9 +13,7 @@ import json
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
@@ -32,8 +30,8 @@ if TYPE_CHECKING:
 SIZE_LIMIT = 16_000_000
 TRIES = 3
 _SECONDS = 30
+_HEADERS = {"user-agent": "bakeoff"}
 _RETRY = RetryPolicy(TRIES - 1, first_wait=2, longest_wait=60)
-_NONE: Mapping[str, str] = MappingProxyType({})
 
 _fetching: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
@@ -50,8 +48,7 @@ def base_url(variable: str, default: str = "") -> str:
     raise UserError(f"{variable} is not a base address. Write it as http://HOST:PORT, without a query.")
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(NamedTuple):
     status: int
     text: str
 
@@ -63,40 +60,27 @@ class Page:
             return None
 
 
-class WebCache:
+class WebCache(contextlib.AsyncExitStack):
     def __init__(self, folder: str, service: str, days: float | None = None) -> None:
         """`service` is its name in messages. Answers are kept for `days`, or for ever."""
+        super().__init__()
         self._folder, self._service, self._days = cache_folder() / "web" / folder, service, days
         self._clients: dict[str | None, httpx.AsyncClient] = {}
         """By the proxy that each uses."""
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        for client in self._clients.values():
-            await client.aclose()
-
     async def fetch(
-        self,
-        url: str,
-        *,
-        params: Mapping[str, str] = _NONE,
-        body: object = None,
-        headers: Mapping[str, str] = _NONE,
-        keep: Callable[[Page], bool] = lambda page: True,
+        self, url: str, *, keep: Callable[[Page], bool] = lambda page: True, **request: Any
     ) -> Page:
         """Like `request`, but cached. Headers are not part of the cache key, so put secrets there.
 
         Only an answer with status 200 that `keep` accepts is kept.
         """
 
-        async def ask() -> list[object]:
-            page = await self.request(url, params=params, body=body, headers=headers)
-            return [page.status, page.text]
+        async def ask() -> Page:
+            return await self.request(url, **request)
 
-        key = [redact(url), dict(params), body]
-        return Page(*await self.remembered(key, ask, lambda got: got[0] == 200 and keep(Page(*got))))
+        key = [redact(url), request.get("params", {}), request.get("body")]
+        return Page(*await self.remembered(key, ask, lambda page: page.status == 200 and keep(page)))
 
     async def remembered(
         self, key: object, make: Callable[[], Awaitable[Any]], keep: Callable[[Any], bool] = lambda made: True
@@ -122,9 +106,9 @@ class WebCache:
         self,
         url: str,
         *,
-        params: Mapping[str, str] = _NONE,
+        params: Mapping[str, str] | None = None,
         body: object = None,
-        headers: Mapping[str, str] = _NONE,
+        headers: Mapping[str, str] | None = None,
         busy: Callable[[Page], bool] = lambda page: False,
     ) -> Page:
         """Sends a GET, or with a `body` a POST of JSON, without using the cache.
@@ -136,7 +120,7 @@ class WebCache:
         async def attempt() -> Page:
             try:
                 async with asyncio.timeout(_SECONDS):
-                    page, retry_after = await self._send(url, params, body, headers)
+                    page, retry_after = await self._send(url, params or {}, body, headers or {})
             except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, UserError) as error:
                 cause = redact(str(error)).rstrip(".") or type(error).__name__
                 raise ProviderError(f"{self._service} could not be reached: {cause}.") from None
@@ -160,11 +144,9 @@ class WebCache:
 
         if (proxy := proxy_for(url)) not in self._clients:
             # Redirects are not followed, because a key in a header would go to the new address too.
-            self._clients[proxy] = httpx.AsyncClient(
-                transport=httpx.AsyncHTTPTransport(proxy=proxy),
-                timeout=None,
-                headers={"user-agent": "bakeoff"},
-            )
+            transport = httpx.AsyncHTTPTransport(proxy=proxy)
+            self._clients[proxy] = httpx.AsyncClient(transport=transport, timeout=None, headers=_HEADERS)
+            self.push_async_callback(self._clients[proxy].aclose)
         content = bytearray()
         async with self._clients[proxy].stream(
             "GET" if body is None else "POST",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 from bakeoff.core.answers.marks import READ_LIMIT, marks_in, without_thinking
 from bakeoff.core.case import Case
@@ -28,8 +28,7 @@ _TOOL_CALL = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     venues: tuple[Venue, ...] = ()
     """The real venues named, cut to the number asked for, so that naming many gains nothing."""
     invented: tuple[str, ...] = ()
@@ -58,8 +57,7 @@ def read_choice(answer: str, shown: Sequence[Venue], wanted: int) -> Choice:
     named = _named(end, shown, wanted)
     if not 0 < len(named) <= wanted:
         return Choice(fault=f"It has no ANSWER: line, and mentions {plural(len(named), 'venue')}.")
-    found = _choice(named, wanted)
-    return Choice(found.venues, found.invented, "It has no ANSWER: line.")
+    return _choice(named, wanted)._replace(fault="It has no ANSWER: line.")
 
 
 def _with_list(

@@ -11,7 +11,7 @@ from bakeoff.core.score import Score
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.venues.facts import VenueFacts
-from bakeoff.scoring.venues.scorer import MEASURES, all_scores, inapplicable, open_questions
+from bakeoff.scoring.venues.scorer import INAPPLICABLE, MEASURES, all_scores, open_questions
 from bakeoff.tools.venues.places import GOOD, Diet, Venue
 from bakeoff.tools.venues.searxng import searxng_cache, web_evidence
 from bakeoff.tools.web_cache import WebCache
@@ -33,7 +33,7 @@ class JudgedVenueScorer(JudgedScorer):
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         if (facts := VenueFacts.of(case, trial)) is None:
-            return inapplicable()
+            return [*INAPPLICABLE]
         questions = open_questions(facts)
         async with searxng_cache() as web:
             verdicts = await ask_all(_ask(judge, web, venue, diet) for venue, diet in questions)

@@ -25,6 +25,10 @@ MEASURES = (
     Measure(name="tool_compliance", summary="It made the tool calls that the task requires."),
     Measure(name="cause", unit="category", better=None, summary="Why a trial fell short."),
 )
+INAPPLICABLE = tuple(Score.not_applicable(each.name, "This is not a venue task.") for each in MEASURES[:-1])
+"""The scores of a trial that is not a venue task. `cause` is omitted, since another scorer may give it."""
+_DIET_SCORES = ("combined_vs_best", "combined_vs_found", "combined", "restrictions")
+_NOISE = 1e-9
 
 
 class VenueScorer(Scorer):
@@ -32,16 +36,11 @@ class VenueScorer(Scorer):
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         if (facts := VenueFacts.of(case, trial)) is None:
-            return inapplicable()
+            return [*INAPPLICABLE]
         if open_questions(facts):
             reason = "The map does not say what a chosen venue serves. The scorer venues_judged asks a judge."
             return all_scores(case, trial, facts, None, reason)
         return all_scores(case, trial, facts, facts.chosen)
-
-
-def inapplicable() -> list[Score]:
-    """The scores of a trial that is not a venue task. `cause` is omitted, since another scorer may give it."""
-    return [Score.not_applicable(each.name, "This is not a venue task.") for each in MEASURES[:-1]]
 
 
 def open_questions(facts: VenueFacts) -> list[tuple[Venue, Diet]]:
@@ -60,19 +59,19 @@ def all_scores(
     """`chosen` holds each venue's fit to the diets. If that is unknown it is None, and `remark` says why."""
     fault = facts.choice.fault
     named = ", ".join(venue.label for venue in facts.choice.venues)
+    parts = [_rating_quality(facts), _proximity(facts)]
     if chosen is None:
-        scores = [Score.unscored(name, remark) for name in _DIET_SCORES]
+        *overall, restrictions = (Score.unscored(name, remark) for name in _DIET_SCORES)
     else:
-        scores = _diet_scores(facts, chosen, remark)
-    scores += [
-        _rating_quality(facts),
-        _proximity(facts),
-        Score(name="completion", value=fault is None, reason=fault or f"It names {named}."),
-        _tool_compliance(facts),
-        _cause(case, trial, facts, chosen),
-    ]
-    by_name = {score.name: score for score in scores}
-    return [by_name[measure.name] for measure in MEASURES]
+        restrictions = _restrictions(facts, chosen, remark)
+        overall = [
+            _combined_versus("combined_vs_best", facts, chosen, facts.best, "The best choice"),
+            _combined_versus("combined_vs_found", facts, chosen, facts.best_found, "The best that it found"),
+            _combined([*parts, restrictions]),
+        ]
+    completion = Score(name="completion", value=fault is None, reason=fault or f"It names {named}.")
+    cause = _cause(case, trial, facts, chosen)
+    return [*overall, *parts, restrictions, completion, _tool_compliance(facts), cause]
 
 
 def _tool_compliance(facts: VenueFacts) -> Score:
@@ -82,9 +81,6 @@ def _tool_compliance(facts: VenueFacts) -> Score:
     shares = [min(1, made.get(tool, 0) / calls) for tool, calls in required.items()]
     reason = ", ".join(f"{tool} {made.get(tool, 0)} of {calls}" for tool, calls in required.items())
     return Score(name="tool_compliance", value=math.prod(shares) ** (1 / len(shares)), reason=f"{reason}.")
-
-
-_DIET_SCORES = ("restrictions", "combined", "combined_vs_best", "combined_vs_found")
 
 
 def _rating_quality(facts: VenueFacts) -> Score:
@@ -115,31 +111,19 @@ def _share_of_best(
     return Score(name=name, value=_share(math.fsum(own), math.fsum(best)), reason=reason, details=details)
 
 
-def _diet_scores(facts: VenueFacts, chosen: Sequence[Merit], remark: str = "") -> list[Score]:
-    """The scores that depend on how well each chosen venue fits the diets."""
+def _restrictions(facts: VenueFacts, chosen: Sequence[Merit], remark: str) -> Score:
     fits, diets = [each.fit for each in chosen], " and ".join(facts.needs.diets) or "people who eat anything"
-    restrictions = Score(
-        name="restrictions",
-        value=sum(fits) / GOOD / facts.scenario.wanted,
-        reason=f"For {diets}, out of {GOOD}: {_listed(fits)}. {remark}".strip(),
+    reason = f"For {diets}, out of {GOOD}: {_listed(fits)}. {remark}".strip()
+    return Score(name="restrictions", value=sum(fits) / GOOD / facts.scenario.wanted, reason=reason)
+
+
+def _combined(scores: Sequence[Score]) -> Score:
+    parts = {score.name: score.value for score in scores if score.value is not None}
+    value, reason = (
+        math.prod(parts.values()) ** (1 / len(parts)),
+        f"The geometric mean of {', '.join(parts)}.",
     )
-    parts = {
-        score.name: score.value
-        for score in (_rating_quality(facts), _proximity(facts), restrictions)
-        if score.value is not None
-    }
-    combined = Score(
-        name="combined",
-        value=math.prod(parts.values()) ** (1 / len(parts)),
-        reason=f"The geometric mean of {', '.join(parts)}.",
-        details={"covers": [*parts]},
-    )
-    return [
-        restrictions,
-        combined,
-        _combined_versus("combined_vs_best", facts, chosen, facts.best, "The best choice"),
-        _combined_versus("combined_vs_found", facts, chosen, facts.best_found, "The best that it found"),
-    ]
+    return Score(name="combined", value=value, reason=reason, details={"covers": [*parts]})
 
 
 def _combined_versus(
@@ -168,9 +152,6 @@ def _share(part: float, whole: float) -> float:
 
 def _listed(numbers: Sequence[float], form: str = "g") -> str:
     return ", ".join(format(number, form) for number in numbers) or "none"
-
-
-_NOISE = 1e-9
 
 
 def _cause(case: Case, trial: Trial, facts: VenueFacts, chosen: Sequence[Merit] | None) -> Score:

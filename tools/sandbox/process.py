@@ -46,10 +46,6 @@ class CommandResult:
     """Which limit stopped it, if any."""
 
 
-class NotStarted(OSError):
-    pass
-
-
 def limited(command: Sequence[str], limits: CommandLimits) -> list[str]:
     prelude = _PRELUDE.format(kilobytes=limits.memory >> 10, blocks=limits.disk >> 9)
     return ["/bin/sh", "-c", prelude, "sh", *command]
@@ -76,7 +72,7 @@ async def run(
             transport.close()
     out, err = (stream.text() for stream in child.streams.values())
     if not out and not stopped:
-        raise NotStarted(err.strip() or "it exited without any output")
+        raise OSError(err.strip() or "it exited without any output")
     return CommandResult(out[1:], err, None if stopped else transport.get_returncode(), stopped)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line
-from bakeoff.tools.sandbox.process import CommandLimits, CommandResult, NotStarted, limited, run
+from bakeoff.tools.sandbox.process import CommandLimits, CommandResult, limited, run
 from bakeoff.tools.sandbox.scratch import scratch
 
 _PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -111,7 +111,7 @@ class Shell:
         try:
             return await run(words, self.folder, _VARIABLES | more | paths, self.limits)
         except ValueError as error:  # a zero byte, or half of a surrogate pair
-            raise NotStarted(str(error)) from None
+            raise OSError(str(error)) from None
 
     async def script(self, text: str) -> CommandResult:
         """Run shell code, with bash if it is installed, because models write for bash."""

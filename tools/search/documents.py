@@ -67,6 +67,9 @@ class Index:
         scores = self._ranker.get_scores(known)
         return [self._passages[at] for at in np.argsort(-scores, kind="stable")[:most] if scores[at] > 0]
 
+    async def call(self, arguments: dict[str, JsonValue]) -> str:
+        return listed(self.search(text_argument(arguments, "query"), RESULTS))
+
 
 def index_of(path: Path) -> Index:
     """The index of the documents at a path. It is cached until a document changes."""
@@ -87,24 +90,17 @@ def bundled_index() -> Index:
     return Index([Passage(title, " ".join(text.split())) for title, text in under_headings(corpus) if title])
 
 
-def _searching(index: Index) -> Environment:
-    async def search(arguments: dict[str, JsonValue]) -> str:
-        return listed(index.search(text_argument(arguments, "query"), RESULTS))
-
-    return Environment([Tool(SPEC, search)])
-
-
 @asynccontextmanager
 async def open_documents(
     settings: Mapping[str, JsonValue], context: EnvironmentContext
 ) -> AsyncIterator[Environment]:
     if not isinstance(path := settings.get("path"), str):
         raise UserError("Say which folder or file to search: --tool documents:PATH")
-    yield _searching(await asyncio.to_thread(index_of, Path(path)))
+    yield Environment([Tool(SPEC, (await asyncio.to_thread(index_of, Path(path))).call)])
 
 
 @asynccontextmanager
 async def open_research(
     settings: Mapping[str, JsonValue], context: EnvironmentContext
 ) -> AsyncIterator[Environment]:
-    yield _searching(bundled_index())
+    yield Environment([Tool(SPEC, bundled_index().call)])

@@ -94,7 +94,7 @@ def _sections(file: Path, name: str) -> Iterator[Passage]:
         yield from under_headings(read_text(file), name)
     else:
         text = read_text(file)
-        yield Passage(name, _without_tags(text) if file.suffix.lower() in _HTML else text)
+        yield Passage(name, _Page(text).text if file.suffix.lower() in _HTML else text)
 
 
 def under_headings(markdown: str, name: str = "") -> Iterator[Passage]:
@@ -109,11 +109,12 @@ def under_headings(markdown: str, name: str = "") -> Iterator[Passage]:
 
 def split(text: str, longest: int = LONGEST) -> Iterator[str]:
     """Split text between paragraphs if possible, else between sentences, else anywhere."""
-    held = ""
+    # As many whole words as fit, or else the start of a word that is too long.
+    held, pieces = "", re.compile(rf"\S.{{0,{longest - 1}}}(?!\S)|\S{{{longest}}}")
     for paragraph in re.split(r"\n\s*\n", text):
         flat = " ".join(paragraph.split())
         sentences = [flat] if len(flat) <= longest else re.split(r"(?<=[.!?]) ", flat)
-        for piece in (piece for sentence in sentences for piece in _pieces(sentence, longest)):
+        for piece in (piece for sentence in sentences for piece in pieces.findall(sentence)):
             if held and len(held) + 1 + len(piece) > longest:
                 yield held
                 held = ""
@@ -122,40 +123,25 @@ def split(text: str, longest: int = LONGEST) -> Iterator[str]:
         yield held
 
 
-def _pieces(sentence: str, longest: int) -> Iterator[str]:
-    start = 0
-    while start < len(sentence):
-        end = start + longest
-        if end < len(sentence) and (space := sentence.rfind(" ", start, end + 1)) > start:
-            end = space
-        yield sentence[start:end]
-        start = end + sentence.startswith(" ", end)
-
-
-class _TextExtractor(HTMLParser):
-    def __init__(self) -> None:
+class _Page(HTMLParser):
+    def __init__(self, html: str) -> None:
         super().__init__()
-        self.parts: list[str] = []
-        self._hidden = False
+        self._parts, self._hidden = list[str](), False
+        self.feed(html)
+        self.close()
+        self.text = "".join(self._parts)
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._hidden = tag in ("script", "style")
         if tag not in ("a", "b", "i", "em", "strong", "span", "code", "sub", "sup"):
-            self.parts.append("\n\n")
+            self._parts.append("\n\n")
 
     def handle_endtag(self, tag: str) -> None:
         self._hidden = False
 
     def handle_data(self, data: str) -> None:
         if not self._hidden:
-            self.parts.append(data)
-
-
-def _without_tags(html: str) -> str:
-    page = _TextExtractor()
-    page.feed(html)
-    page.close()
-    return "".join(page.parts)
+            self._parts.append(data)
 
 
 def text_argument(arguments: Mapping[str, JsonValue], name: str) -> str:

@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from bakeoff.core.errors import ProviderError, ToolError, UserError
 from bakeoff.core.text import encodable, one_line
 from bakeoff.tools.venues.geo import Point, metres, moved, point
-from bakeoff.tools.venues.places import GOOD, Diet, Venue
+from bakeoff.tools.venues.places import GOOD, Diet, Map, Venue
 from bakeoff.tools.web_cache import Page, WebCache, base_url
 
 KEY = "GOOGLE_MAPS_API_KEY"
@@ -46,17 +46,17 @@ class _Place(BaseModel):
         return point(location.get("latitude", 0), location.get("longitude", 0))
 
 
-class GoogleMap:
+class GoogleMap(Map):
     """Gives each venue a short id when it is first seen, because a model must be able to copy the id."""
 
     def __init__(self, web: WebCache, near: Point | None = None) -> None:
         """Geocoding prefers addresses close to `near`."""
-        self._key = os.environ.get(KEY, "").strip()
-        if not (self._key and self._key.isascii() and self._key.isprintable()):
+        key = os.environ.get(KEY, "").strip()
+        if not (key and key.isascii() and key.isprintable()):
             raise UserError(f"Google Maps needs a key with the Places API (New) enabled. Set {KEY} to it.")
         self._base = base_url("GOOGLE_MAPS_BASE_URL", "https://places.googleapis.com")
-        self._web, self._near = web, near
-        self._venues: dict[str, Venue] = {}
+        self._web, self._near, self._headers = web, near, {"x-goog-api-key": key}
+        self.by_id = {}
         self._ids: dict[str, str] = {}
 
     async def geocode(self, text: str) -> Point:
@@ -88,15 +88,12 @@ class GoogleMap:
             if metres(centre, place.point) <= radius and (place.rating or 0) >= min_rating
         ]
 
-    def venue(self, id: str) -> Venue | None:
-        return self._venues.get(id)
-
     async def notes(self, venue: Venue) -> Sequence[str]:
         theirs = next(theirs for theirs, ours in self._ids.items() if ours == venue.id)
         page = await self._web.fetch(
             f"{self._base}/v1/places/{quote(theirs, safe='')}",
             params={"fields": "editorialSummary,regularOpeningHours.weekdayDescriptions"},
-            headers={"x-goog-api-key": self._key},
+            headers=self._headers,
             keep=lambda page: isinstance(page.json(), dict),
         )
         if page.status == 404:  # Google's id has expired since the search was cached
@@ -111,10 +108,7 @@ class GoogleMap:
         return await self.search(centre, SURVEY_METRES, "", 0)
 
     async def _search(self, body: dict[str, Any], mask: str, pages: int) -> list[_Place]:
-        url, headers = (
-            f"{self._base}/v1/places:searchText",
-            {"x-goog-api-key": self._key, "x-goog-fieldmask": mask},
-        )
+        url, headers = f"{self._base}/v1/places:searchText", self._headers | {"x-goog-fieldmask": mask}
 
         async def every_page() -> list[Any]:
             found: list[Any] = []
@@ -148,7 +142,7 @@ class GoogleMap:
             reviews=place.user_rating_count if place.rating else 0,
             diets=diets,
         )
-        return self._venues.setdefault(id, venue)
+        return self.by_id.setdefault(id, venue)
 
 
 def _lat_lng(place: Point) -> dict[str, float]:

@@ -147,12 +147,12 @@ class MapTools:
             return venue
         name = plain(given)
         named = [venue for venue in self.shown.values() if plain(venue.name) == name]
-        if venue := named[0] if len(named) == 1 else self.map.venue(f"v{name}"):
+        if venue := named[0] if len(named) == 1 else self.map.by_id.get(f"v{name}"):
             return venue
         raise ToolError(f"'{one_line(given)}' is no venue's id. {SEARCH.name} gives them.")
 
     def _by_id(self, given: str) -> Venue | None:
-        return self.map.venue(found[1].lower()) if (found := _ID.match(given)) else None
+        return self.map.by_id.get(found[1].lower()) if (found := _ID.match(given)) else None
 
     async def _locate(self, given: str) -> geo.Point:
         if numbers := _COORDINATES.fullmatch(given.replace("−", "-")):

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, Protocol, get_args
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -51,21 +52,25 @@ class Venue(Record):
         return f"{self.id} {self.name}"
 
 
-class Map(Protocol):
+class Map(ABC):
     """Its methods raise ToolError for a bad question, and ProviderError if a service fails."""
 
+    by_id: dict[str, Venue]
+
+    @abstractmethod
     async def geocode(self, text: str) -> Point: ...
 
+    @abstractmethod
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
         """The matching venues within `radius` metres, in any order."""
 
-    def venue(self, id: str) -> Venue | None: ...
-
     async def notes(self, venue: Venue) -> Sequence[str]:
         """Facts that only the details tool shows, such as opening hours."""
+        return venue.notes
 
     async def candidates(self, centre: Point) -> Sequence[Venue]:
-        """The venues among which the best possible choice is sought. An offline map returns all of its own."""
+        """The venues among which the best possible choice is sought."""
+        return list(self.by_id.values())
 
 
 def plain(text: str) -> str:
@@ -81,12 +86,12 @@ def diets_in(text: str) -> list[Diet]:
     return [diet for diet in DIETS if re.search(rf"\b{diet.partition('-')[0]}", words)]
 
 
-class OfflineMap:
+class OfflineMap(Map):
     """A map that holds all of its venues in memory."""
 
     def __init__(self, venues: Sequence[Venue]) -> None:
         self.venues = venues
-        self._by_id = {venue.id: venue for venue in venues}
+        self.by_id = {venue.id: venue for venue in venues}
         self._words: dict[str, str] = {}
 
     @cached_property
@@ -137,12 +142,3 @@ class OfflineMap:
             parts = [venue.name, venue.cuisine, *served, *(dish.name for dish in venue.menu)]
             self._words[venue.id] = f" {plain(' '.join(parts))}"
         return self._words[venue.id]
-
-    def venue(self, id: str) -> Venue | None:
-        return self._by_id.get(id)
-
-    async def notes(self, venue: Venue) -> Sequence[str]:
-        return venue.notes
-
-    async def candidates(self, centre: Point) -> Sequence[Venue]:
-        return self.venues

@@ -1,25 +1,16 @@
 """The map's tools as an MCP server, on standard input and output."""
 
-from typing import Any
-
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent, Tool
 
 from bakeoff.core.errors import ProviderError, ToolError, suggest
-from bakeoff.tools.venues.map_tools import MapTools, open_map_tools
+from bakeoff.tools.venues.map_tools import open_map_tools
 from bakeoff.tools.venues.scenario import MapSpec
 
 
 async def serve(spec: MapSpec, version: str) -> None:
     """Serve until the client disconnects."""
-    async with open_map_tools(spec) as tools, stdio_server() as (incoming, outgoing):
-        server = server_for(tools, version)
-        await server.run(incoming, outgoing, server.create_initialization_options())
-
-
-def server_for(map: MapTools, version: str) -> Server[Any]:
-    tools = {tool.spec.name: tool for tool in map.tools}
 
     async def list_tools(context: object, params: object) -> ListToolsResult:
         specs = (tool.spec for tool in tools.values())
@@ -35,4 +26,7 @@ def server_for(map: MapTools, version: str) -> Server[Any]:
             text, failed = str(error), True
         return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)
 
-    return Server("bakeoff-map", version=version, on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server("bakeoff-map", version=version, on_list_tools=list_tools, on_call_tool=call_tool)
+    async with open_map_tools(spec) as map, stdio_server() as (incoming, outgoing):
+        tools = {tool.spec.name: tool for tool in map.tools}
+        await server.run(incoming, outgoing, server.create_initialization_options())

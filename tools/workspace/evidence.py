@@ -15,6 +15,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -76,22 +77,16 @@ async def collect(goal: Goal, shell: Shell) -> Evidence:
 def _files(root: Path, found: list[FolderEntry], goal: Goal) -> Iterator[File]:
     room = STORED_IN_ALL
     for each in found:
-        file = File(path=encodable(each.path), size=each.size)
-        with suppress(OSError):
-            if each.kind == "file":
-                with (root / each.path).open("rb") as stream:
-                    data = stream.read(LARGEST)
-                text = as_text(data) if each.size <= LARGEST else None
-                stored = text is not None and each.size <= min(STORED_FILE, room)
-                room -= each.size * stored
-                facts = {
-                    "digest": hashlib.sha256(b"%d %b" % (each.size, data)).hexdigest()[:16],
-                    "text": text if stored else None,
-                    "lines": None if text is None else len(text.splitlines()),
-                    "given": text is not None and text == goal.starting.get(each.path),
-                }
-                file = file.model_copy(update=facts)
-        yield file
+        facts: dict[str, Any] = {}
+        if each.kind == "file":
+            with suppress(OSError), (root / each.path).open("rb") as stream:
+                data = stream.read(LARGEST)
+                facts["digest"] = hashlib.sha256(b"%d %b" % (each.size, data)).hexdigest()[:16]
+                if each.size <= LARGEST and (text := as_text(data)) is not None:
+                    facts |= {"lines": len(text.splitlines()), "given": text == goal.starting.get(each.path)}
+                    if each.size <= min(STORED_FILE, room):
+                        facts["text"], room = text, room - each.size
+        yield File(path=encodable(each.path), size=each.size, **facts)
 
 
 def _files_containing(word: str, files: list[File]) -> tuple[str, ...]:
