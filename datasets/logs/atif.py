@@ -58,9 +58,9 @@ class _Observation(Shape):
 
 
 class _Metrics(Shape):
-    prompt_tokens: Count | None = None
-    completion_tokens: Count | None = None
-    cached_tokens: Count | None = None
+    tokens_in: Count | None = Field(None, alias="prompt_tokens")
+    tokens_out: Count | None = Field(None, alias="completion_tokens")
+    tokens_cached: Count | None = Field(None, alias="cached_tokens")
     cost_usd: Amount | None = None
 
 
@@ -78,9 +78,9 @@ class _Step(Shape):
 
 
 class _Totals(Shape):
-    total_prompt_tokens: Count | None = None
-    total_completion_tokens: Count | None = None
-    total_cost_usd: Amount | None = None
+    tokens_in: Count | None = Field(None, alias="total_prompt_tokens")
+    tokens_out: Count | None = Field(None, alias="total_completion_tokens")
+    cost_usd: Amount | None = Field(None, alias="total_cost_usd")
 
 
 class _Agent(Shape):
@@ -107,7 +107,7 @@ def read(value: Any, place: Place) -> Log:
     if own := _from_export(value):
         return own
     trajectory, reader = _Trajectory.model_validate(value), _Reader(place)
-    totals, agent = reader.take(trajectory, 0) or _Totals(), trajectory.agent
+    totals, agent = dict(reader.take(trajectory, 0) or {}), trajectory.agent
     if dig(value, "extra", "bakeoff") is not None:
         reader.remarks.append("it was changed after bakeoff exported it, so only its ATIF steps are read.")
     result = _harbor_result(place.path)
@@ -116,19 +116,14 @@ def read(value: Any, place: Place) -> Log:
     case, firm = place.task(task, dig_text(result, "task_name") or next(filter(None, stated), None))
     reward = dig(result, "verifier_result", "rewards", "reward")
     raised = dig_text(result, "exception_info", "exception_type")
+    ending = ended_by(raised) if raised else FINISHED
     model = agent.model_name or next((step.model_name for step in trajectory.steps if step.model_name), None)
     return Log(
         fingerprint=fingerprint(value["steps"], value.get("session_id")),
         case=case,
         firm_task=firm,
         contender=contender(agent.name, model, agent.version, dig(agent.extra, "temperature")),
-        trial=reader.script.trial(
-            ended_by(raised) if raised else FINISHED,
-            outcome=reward == 1 if reward in (0, 1) else None,
-            tokens_in=totals.total_prompt_tokens,
-            tokens_out=totals.total_completion_tokens,
-            cost_usd=totals.total_cost_usd,
-        ),
+        trial=reader.script.trial(ending, outcome=reward == 1 if reward in (0, 1) else None, **totals),
         remarks=tuple(dict.fromkeys(reader.remarks)),
         config=agent.extra,
     )
@@ -189,8 +184,8 @@ class _Reader:
         elif step.source == "user":
             script.said(step.message)
         else:
-            asked = step.llm_call_count != 0
-            turn = script.step(step.message, step.reasoning_content, _usage(step.metrics)) if asked else None
+            asked, usage = step.llm_call_count != 0, Usage(**dict(step.metrics or {}))
+            turn = script.step(step.message, step.reasoning_content, usage) if asked else None
             for each in step.tool_calls or ():
                 call = ToolCall(id=each.tool_call_id, name=each.function_name, arguments=each.arguments)
                 waiting[call.id] = script.call(call, turn)
@@ -226,14 +221,3 @@ class _Reader:
             )
             return None
         return _Trajectory.model_validate(read_value(path))
-
-
-def _usage(metrics: _Metrics | None) -> Usage:
-    if metrics is None:
-        return Usage()
-    return Usage(
-        tokens_in=metrics.prompt_tokens,
-        tokens_out=metrics.completion_tokens,
-        tokens_cached=metrics.cached_tokens,
-        cost_usd=metrics.cost_usd,
-    )

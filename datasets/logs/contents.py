@@ -114,22 +114,26 @@ def _lines(first: bytes, stream: IO[bytes], path: Path) -> Contents:
 
 def _samples(file: IO[bytes], path: Path) -> Contents:
     """Each sample of an Inspect archive, joined with the archive's header as a log of its own."""
-    header, count = None, 0
-    for count, (name, data) in enumerate(_members(file, str(path)), 1):
+    try:
+        archive = zipfile.ZipFile(file)
+    except _DAMAGE:
+        raise UserError(f"{path} is a damaged or cut-off zip archive. Copy it again.") from None
+
+    def read(name: str) -> tuple[Any, Place] | UserError:
         place = Place(path, name)
-        found = data if isinstance(data, UserError) else _parsed(data, place, str(place), 1)
-        if isinstance(found, UserError):
-            if count == 1:
-                raise found
-            yield found
-        elif count > 1:
-            yield {**(header or {}), "samples": [found[0]]}, place
-        elif isinstance(found[0], dict):
-            header = found[0]
-    if header is None:
+        data = _content(archive, file, archive.getinfo(name), str(place))
+        return data if isinstance(data, UserError) else _parsed(data, place, str(place), 1)
+
+    first, *samples = _names(archive, path) or [""]
+    header = read(first) if first else (None, Place(path))
+    if isinstance(header, UserError):
+        raise header
+    if not isinstance(header[0], dict):
         raise NotALog(f"{path} is a zip archive, but no Inspect AI log. Unpack it, and import the folder.")
-    if count == 1:
-        yield header, Place(path)
+    for found in map(read, samples):
+        yield found if isinstance(found, UserError) else (header[0] | {"samples": [found[0]]}, found[1])
+    if not samples:
+        yield header[0], Place(path)
 
 
 def _parsed(data: bytes, place: Place, source: str, line: int) -> tuple[Any, Place] | UserError:
@@ -146,24 +150,16 @@ def _replace_surrogates(text: str) -> str:
     return _SURROGATES.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
 
 
-def _members(file: IO[bytes], source: str) -> Iterator[tuple[str, bytes | UserError]]:
-    """The name and content of an Inspect archive's header, then of each sample. Other archives yield nothing."""
-    try:
-        archive = zipfile.ZipFile(file)
-    except _DAMAGE:
-        raise UserError(f"{source} is a damaged or cut-off zip archive. Copy it again.") from None
-    # A sample that was run again is added again under its name, and the last one is used.
-    latest = {member.filename: member for member in archive.infolist()}
-    if (header := next((name for name in _HEADERS if name in latest), None)) is None:
-        return
-    samples = [name for name in latest if name.startswith("samples/") and name.endswith(".json")]
-    names = [header, *sorted(samples, key=lambda name: (len(name), name))]
-    if sum(latest[name].file_size for name in names) > TOTAL_LIMIT:
-        raise UserError(
-            f"{source} unpacks to more than the limit of {TOTAL_LIMIT // MEGABYTE:,} MB. Split it."
-        )
-    for name in names:
-        yield name, _content(archive, file, latest[name], f"{source}, {name}")
+def _names(archive: zipfile.ZipFile, path: Path) -> list[str]:
+    """The name of an Inspect archive's header, then of each sample. Other archives have none."""
+    # A sample that was run again is added again under its name, and `getinfo` finds the last one.
+    present = set(archive.namelist())
+    header = [name for name in _HEADERS if name in present][:1]
+    samples = [name for name in present if header and name.startswith("samples/") and name.endswith(".json")]
+    names = header + sorted(samples, key=lambda name: (len(name), name))
+    if sum(archive.getinfo(name).file_size for name in names) > TOTAL_LIMIT:
+        raise UserError(f"{path} unpacks to more than the limit of {TOTAL_LIMIT // MEGABYTE:,} MB. Split it.")
+    return names
 
 
 def _content(

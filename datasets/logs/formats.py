@@ -65,7 +65,7 @@ def _logs(path: Path, chosen: Format | None) -> Iterator[tuple[Log, Place] | Use
     for found in contents(path):
         if isinstance(found, UserError):
             yield found
-        elif format := chosen or _detected(found[0]):
+        elif format := chosen or next((each for each in FORMATS.values() if each.detect(found[0])), None):
             known = True
             # A format that the user names is also tried on a folder's other files, which are not damaged logs.
             yield from _read(format, *found, DamagedLog if format.detect(found[0]) else UserError)
@@ -73,10 +73,6 @@ def _logs(path: Path, chosen: Format | None) -> Iterator[tuple[Log, Place] | Use
             yield _unknown(*found, DamagedLog)
         else:
             raise _unknown(found[0], Place(path), NotALog)
-
-
-def _detected(value: Any) -> Format | None:
-    return next((format for format in FORMATS.values() if format.detect(value)), None)
 
 
 def _read(

@@ -18,7 +18,7 @@ from bakeoff.core.text import one_line
 from bakeoff.datasets.logs.endings import FINISHED, Ending
 from bakeoff.datasets.logs.log import Log, Place, as_text, contender, hashed_id, is_swe_bench_id
 from bakeoff.datasets.logs.script import Scope, Script, Step
-from bakeoff.datasets.logs.shapes import Amount, Count, Moment, Shape, Text, dig, dig_text, flattened
+from bakeoff.datasets.logs.shapes import Amount, Count, Moment, Shape, Text, dig, dig_text, flattened, summed
 
 _ATTACHED = "attachment://"
 
@@ -312,12 +312,9 @@ def _events(sample: _Sample, pool: list[Any]) -> Reader:
 
 def _spent(sample: _Sample, reader: Reader) -> dict[str, Any]:
     """The sample's totals, less what its scorers spent."""
-    totals, usages = {}, [spent.to_usage() for spent in sample.model_usage.values()]
-    for name in ("tokens_in", "tokens_out", "cost_usd"):
-        parts = [getattr(usage, name) for usage in usages]
-        if parts and None not in parts:
-            totals[name] = max(0, sum(parts) - sum(getattr(usage, name) or 0 for usage in reader.grading))
-    return totals
+    totals = summed([spent.to_usage() for spent in sample.model_usage.values()])
+    graded = {name: sum(getattr(usage, name) or 0 for usage in reader.grading) for name in totals}
+    return {name: max(0, total - graded[name]) for name, total in totals.items()}
 
 
 def _ending(sample: _Sample) -> Ending:

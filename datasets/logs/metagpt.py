@@ -17,7 +17,7 @@ from bakeoff.core.model import ToolCall, Usage
 from bakeoff.datasets.logs.endings import FINISHED, UNFINISHED, Ending
 from bakeoff.datasets.logs.log import Log, Place, contender
 from bakeoff.datasets.logs.script import Scope, Script, Step
-from bakeoff.datasets.logs.shapes import Shape, Text
+from bakeoff.datasets.logs.shapes import Shape, Text, summed
 
 # A line of a tool's output can look like a record of some other program, so the module must match too.
 _HEAD = (
@@ -45,11 +45,6 @@ class Entry(NamedTuple):
     level: str
     function: str
     text: str
-
-
-def _is_log(text: str) -> bool:
-    start = "\n" + _COLOURS.sub("", text[:100_000])
-    return any("| metagpt" in head[0] for head in _NEXT.finditer(start))
 
 
 def _entries(text: str) -> Iterator[Entry]:
@@ -127,7 +122,8 @@ class _Published(Shape):
 
 
 def detect(value: Any) -> bool:
-    return isinstance(value, str) and _is_log(value)
+    start = _COLOURS.sub("", value[:100_000]) if isinstance(value, str) else ""
+    return any("| metagpt" in head[0] for head in _NEXT.finditer("\n" + start))
 
 
 def split(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
@@ -163,25 +159,21 @@ def read(entries: list[Entry], place: Place) -> Log:
             reader.take(entry)
         except ValueError as error:
             cause = "it lacks a field, or has one of the wrong kind" if hasattr(error, "errors") else error
+            clock = datetime.fromtimestamp(entry.time, UTC).time().isoformat("milliseconds")
             raise UserError(
-                f"{place}: the record '{entry.text[:15].strip()}' at {_clock(entry.time)} is damaged: {cause}. "
+                f"{place}: the record '{entry.text[:15].strip()}' at {clock} is damaged: {cause}. "
                 "Copy the log again."
             ) from None
     if not reader.script.steps and not reader.usages:
         raise UserError(f"{place} records no work: no model call and no command.")
     case, firm = place.task(reader.task)
-    ending = reader.finish()
     return Log(
         fingerprint=digest.hexdigest()[:16],
         case=case,
         firm_task=firm,
         contender=contender("metagpt", None),
-        trial=reader.script.trial(ending, answer=reader.answer, **reader.totals()),
+        trial=reader.script.trial(reader.finish(), answer=reader.answer, **reader.totals()),
     )
-
-
-def _clock(time: float) -> str:
-    return f"{time // 3600 % 24:02.0f}:{time // 60 % 60:02.0f}:{time % 60:06.3f}"
 
 
 class _Reader:
@@ -312,6 +304,4 @@ class _Reader:
 
 
 def _summed(usages: list[Usage]) -> dict[str, Any]:
-    names = ("tokens_in", "tokens_out", "cost_usd")
-    parts = {name: [getattr(usage, name) for usage in usages] for name in names}
-    return {name: round(sum(each), 6) for name, each in parts.items() if each and None not in each}
+    return {name: round(total, 6) for name, total in summed(usages).items()}

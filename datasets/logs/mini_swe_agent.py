@@ -11,7 +11,8 @@ from bakeoff.core.record import fingerprint
 from bakeoff.datasets.logs.endings import FINISHED, UNFINISHED, Ending, command_result, ended_by
 from bakeoff.datasets.logs.log import Log, Place, contender
 from bakeoff.datasets.logs.script import Script, Step
-from bakeoff.datasets.logs.shapes import Amount, ChatMessage, ChatResponse, Count, Shape, dig, dig_text, epoch
+from bakeoff.datasets.logs.shapes import Amount, ChatMessage, ChatResponse, Shape, dig, dig_text, epoch
+from bakeoff.datasets.logs.swe_agent import Info, bash_call
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[^\S\n]*\n")
 _RAN = re.compile(r"\s*<returncode>(-?\d{1,9})</returncode>\n?")
@@ -56,15 +57,7 @@ class _Message(ChatMessage):
         return {"role": "assistant", "content": said[0] if said else "", "extra": extra | {"response": item}}
 
 
-class _Stats(Shape):
-    instance_cost: Amount | None = None
-    api_calls: Count | None = None
-
-
-class _Info(Shape):
-    exit_status: str | None = None
-    submission: str | None = None
-    model_stats: _Stats = Field(default_factory=_Stats)
+class _Info(Info):
     config: Any = None
 
 
@@ -105,8 +98,7 @@ def read(value: Any, place: Place) -> Log:
             _ending(info.exit_status, script),
             # After an exception, the submission is its message.
             patch=info.submission if _DIFF.search(info.submission or "") else None,
-            cost_usd=info.model_stats.instance_cost,
-            model_calls=info.model_stats.api_calls,
+            **dict(info.model_stats),
         ),
         config=info.config,
     )
@@ -157,8 +149,7 @@ def _actions(message: _Message, following: _Message | None) -> tuple[str, list[T
         prose, commands = "", [message.content]
     elif len(commands) != 1 or answer.startswith(_REFUSED):
         return message.content, []
-    calls = [ToolCall(id="", name="bash", arguments={"command": command}) for command in commands]
-    return message.content if message.tool_calls else prose, calls
+    return message.content if message.tool_calls else prose, [bash_call(command) for command in commands]
 
 
 def _fenced(text: str) -> tuple[str, list[str]]:

@@ -1,6 +1,7 @@
 """The pydantic types that the log formats share. A log with a value of the wrong type is refused."""
 
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -68,6 +69,13 @@ def dig(value: Any, *path: str) -> Any:
 def dig_text(value: Any, *path: str) -> str | None:
     found = dig(value, *path)
     return found if isinstance(found, str) and found.strip() else None
+
+
+def summed(usages: Sequence[Usage]) -> dict[str, Any]:
+    """The totals that every one of these usages has a figure for."""
+    names = ("tokens_in", "tokens_out", "cost_usd")
+    parts = {name: [getattr(usage, name) for usage in usages] for name in names}
+    return {name: sum(each) for name, each in parts.items() if each and None not in each}
 
 
 class Function(Shape):

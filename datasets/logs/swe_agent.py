@@ -44,13 +44,15 @@ class _Step(Shape):
 
 
 class _Stats(Shape):
-    instance_cost: Amount | None = None
-    tokens_sent: Count | None = None
-    tokens_received: Count | None = None
-    api_calls: Count | None = None
+    cost_usd: Amount | None = Field(default=None, alias="instance_cost")
+    tokens_in: Count | None = Field(default=None, alias="tokens_sent")
+    tokens_out: Count | None = Field(default=None, alias="tokens_received")
+    model_calls: Count | None = Field(default=None, alias="api_calls")
 
 
-class _Info(Shape):
+class Info(Shape):
+    """How the run ended, and its totals. mini-swe-agent writes these too."""
+
     exit_status: str | None = None
     submission: str | None = None
     model_stats: _Stats = Field(default_factory=_Stats)
@@ -59,7 +61,7 @@ class _Info(Shape):
 class _File(Shape):
     trajectory: list[_Step] | None = None
     history: list[_Message] = Field(default_factory=list)
-    info: _Info = Field(default_factory=_Info)
+    info: Info = Field(default_factory=Info)
 
 
 def detect(value: Any) -> bool:
@@ -79,7 +81,7 @@ def read(value: Any, place: Place) -> Log:
         _from_trajectory(script, file.trajectory, rest)
     else:
         _from_history(script, rest)
-    problem, agent, stats = dig(config, "problem_statement"), dig(config, "agent"), file.info.model_stats
+    problem, agent, info = dig(config, "problem_statement"), dig(config, "agent"), file.info
     case, firm = place.task(dig_text(problem, "text") or task, dig_text(problem, "id"))
     setup = (dig(agent, "templates"), dig(agent, "model", "temperature"))
     steps = value.get("history") or value.get("trajectory")
@@ -89,12 +91,7 @@ def read(value: Any, place: Place) -> Log:
         firm_task=firm,
         contender=contender("swe-agent", dig_text(agent, "model", "name"), *setup),
         trial=script.trial(
-            _ending(file.info.exit_status, script),
-            patch=file.info.submission,
-            tokens_in=stats.tokens_sent,
-            tokens_out=stats.tokens_received,
-            cost_usd=stats.instance_cost,
-            model_calls=stats.api_calls,
+            _ending(info.exit_status, script), patch=info.submission, **dict(info.model_stats)
         ),
         remarks=remarks,
         config=config,
@@ -125,7 +122,7 @@ def _from_trajectory(script: Script, steps: list[_Step], history: list[_Message]
         if action := each.action.strip():
             message = asked[action].popleft() if asked[action] else _Message(role="assistant")
             step = script.step(each.thought, message.thinking)
-            seq = script.call(message.calls[0] if len(message.calls) == 1 else _command(action), step)
+            seq = script.call(message.calls[0] if len(message.calls) == 1 else bash_call(action), step)
             script.returned(seq, each.observation, seconds=each.execution_time)
             continue
         script.step(each.thought or each.response)
@@ -139,7 +136,7 @@ def _from_history(script: Script, history: list[_Message]) -> None:
     for message in history:
         if message.role == "assistant":
             step = script.step(message.thought or message.content, message.thinking)
-            calls = message.calls or ([_command(message.action.strip())] if message.action.strip() else [])
+            calls = message.calls or ([bash_call(message.action.strip())] if message.action.strip() else [])
             waiting = deque(script.call(call, step) for call in calls)
         elif waiting:
             script.returned(waiting.popleft(), message.content)
@@ -147,8 +144,8 @@ def _from_history(script: Script, history: list[_Message]) -> None:
             script.noted(message.content)
 
 
-def _command(action: str) -> ToolCall:
-    return ToolCall(id="", name="bash", arguments={"command": action})
+def bash_call(command: str) -> ToolCall:
+    return ToolCall(id="", name="bash", arguments={"command": command})
 
 
 def _ending(status: str | None, script: Script) -> Ending:

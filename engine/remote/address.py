@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from yarl import URL
@@ -13,12 +12,6 @@ from bakeoff.core.secrets import redact
 
 _VARIABLE = re.compile(r"BAKEOFF_REMOTE_(?:TOKEN|HEADERS)(_\w+)?")
 _HEADER = re.compile(r"\s*([\w-]+)\s*[=:]\s*(\S.*?)\s*", re.ASCII)
-
-
-class Credentials(NamedTuple):
-    suffix: str | None
-    """The suffix of the variables that they come from. None if no credentials are set for this agent."""
-    headers: dict[str, str]
 
 
 def is_remote(ref: str) -> bool:
@@ -51,8 +44,8 @@ def is_under(url: str, base: str) -> bool:
     return same_server(url, base) and f"{URL(url).path}/".startswith(URL(base).path.rstrip("/") + "/")
 
 
-def credentials_for(url: str) -> Credentials:
-    """The credentials whose BAKEOFF_REMOTE_URL is the longest prefix of `url`.
+def credentials_for(url: str) -> tuple[str | None, dict[str, str]]:
+    """The suffix of the variables whose BAKEOFF_REMOTE_URL is the longest prefix of `url`, and their headers.
 
     Credentials must name their agents, so that a token left in a `.env` file is not sent to any other.
     """
@@ -60,9 +53,9 @@ def credentials_for(url: str) -> Credentials:
     suffixes = sorted({match[1] or "" for match in found if match})
     fitting = [(len(base), each) for each in suffixes for base in _bases(each, url) if is_under(url, base)]
     if not fitting:
-        return Credentials(None, {})
+        return None, {}
     suffix = max(fitting)[1]
-    return Credentials(suffix, _headers(f"BAKEOFF_REMOTE_HEADERS{suffix}"))
+    return suffix, _headers(f"BAKEOFF_REMOTE_HEADERS{suffix}")
 
 
 def _bases(suffix: str, url: str) -> list[str]:

@@ -82,7 +82,7 @@ class _Event(LenientModel):
     def steps(self, actor: str) -> Iterator[Step]:
         parts, usage = self.content.parts, self.usage_metadata or _Usage()
         if self.usage_metadata or self.cut or any(part.text or part.function_call for part in parts):
-            written = usage.candidates_token_count
+            written, thought = usage.candidates_token_count, usage.thoughts_token_count or 0
             yield Step(
                 type="model_reply",
                 actor=actor,
@@ -90,9 +90,7 @@ class _Event(LenientModel):
                 thinking=self.text(thought=True),
                 finish="length" if self.cut else "stop",
                 tokens_in=usage.prompt_token_count,
-                tokens_out=None
-                if written is None
-                else min(written + (usage.thoughts_token_count or 0), 10**12),
+                tokens_out=None if written is None else min(written + thought, 10**12),
                 tokens_cached=usage.cached_content_token_count,
             )
         for part in parts:
@@ -139,14 +137,12 @@ class AdkConversation:
                 if event.error:
                     raise GaveUp(f"The agent raised {link.quote(event.error)}.")
                 self._first_author = self._first_author or event.author
-                for step in () if event.partial else event.steps(self._actor(event)):
+                actor = "" if event.author == self._first_author else event.author
+                for step in () if event.partial else event.steps(actor):
                     report.take(step)
         if not events or events[-1].partial:
             raise Transient(f"The reply of {link.address} broke off.")
         return _reply([event for event in events if not event.partial], link)
-
-    def _actor(self, event: _Event) -> str:
-        return "" if event.author == self._first_author else event.author
 
     async def abandon(self, link: Link) -> None:
         """There is nothing to send: the server ends a run when its connection closes."""

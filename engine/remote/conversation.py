@@ -112,9 +112,7 @@ class StepRecorder:
         self._reports_models = True
         self.reports_tools |= self._complete
         usage = Usage(**step.model_dump(include={"tokens_in", "tokens_out", "tokens_cached", "cost_usd"}))
-        reply = Reply(
-            text=step.text, thinking=step.thinking, finish=step.finish, usage=usage, seconds=step.seconds
-        )
+        reply = Reply(**step.model_dump(include={"text", "thinking", "finish", "seconds"}), usage=usage)
         self._recorder.add(ModelReplied, scope, reply=reply)
         self._calls.budget.spend(usage)
 
@@ -122,14 +120,8 @@ class StepRecorder:
         for place, (asked, scope, called) in enumerate(self._open_calls):
             if asked.id == result.id if asked.id and result.id else result.name in ("", asked.name):
                 del self._open_calls[place]
-                self._recorder.add(
-                    ToolReturned,
-                    scope,
-                    call=called.seq,
-                    text=result.text,
-                    failed=result.failed,
-                    seconds=result.seconds,
-                )
+                fields = result.model_dump(include={"text", "failed", "seconds"})
+                self._recorder.add(ToolReturned, scope, call=called.seq, **fields)
                 return
 
     def _end_span(self, span: str, text: str) -> None:

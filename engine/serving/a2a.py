@@ -12,6 +12,7 @@ from a2a.types import a2a_pb2
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from bakeoff.core import registry
+from bakeoff.core.json_values import map_strings
 from bakeoff.core.text import encodable
 from bakeoff.engine.remote.steps import EXTENSION, SEED_KEY, STEP_KEY, Step
 from bakeoff.engine.serving.host import MAX_REMEMBERED, Host, Request
@@ -95,12 +96,8 @@ def _text(text: str) -> a2a_pb2.Part:
 
 
 def _part(step: Step) -> a2a_pb2.Part:
-    fields = step.model_dump(exclude_defaults=True)
-    plain = {
-        k: encodable(v) if isinstance(v, str) else list(v) if isinstance(v, tuple) else v
-        for k, v in fields.items()
-    }
-    return ParseDict({"data": {STEP_KEY: plain}}, a2a_pb2.Part())
+    fields = map_strings(step.model_dump(exclude_defaults=True), encodable)
+    return ParseDict({"data": {STEP_KEY: fields}}, a2a_pb2.Part())
 
 
 class _RecentTasks(InMemoryTaskStore):

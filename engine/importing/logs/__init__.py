@@ -13,7 +13,7 @@ from pathlib import Path
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import encodable, plural
-from bakeoff.datasets.logs.finding import candidates
+from bakeoff.datasets.logs.finding import Candidate, candidates
 from bakeoff.datasets.logs.formats import find_format
 from bakeoff.engine.importing.logs import contenders, storing
 from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
@@ -45,7 +45,7 @@ async def import_logs(
     files, missing = candidates(paths)
     with closing(LogBuffer()) as buffer:
         for path, error in missing:
-            buffer.refuse(path, error)
+            buffer.record_problem(Candidate(path, named=True), error)
         for done, file in enumerate(files, 1):
             buffer.read(file, chosen)
             progress("Reading", done, len(files))
@@ -64,7 +64,8 @@ async def _store(
 ) -> Report:
     earlier_runs = _mark_imported(store, buffer.items)
     new = [item for item in buffer.items if not item.known]
-    run, remarks = _run_to_extend(store, earlier_runs, tag), _file_remarks(buffer)
+    run = _run_to_extend(store, earlier_runs, tag)
+    remarks = [_file_remark(remark, *files) for remark, files in buffer.remarks.items()]
     if new:
         remarks += contenders.assign(new, run.contenders if run else (), name)
         remarks += contenders.repeats_remark(new)
@@ -77,10 +78,8 @@ async def _store(
     updated = await storing.update(store, buffer.items)
     if new:
         run = await storing.add(store, run or storing.new_run(new, tag), buffer, new, progress)
-    elif earlier_runs:
-        run = run if run and run.id in earlier_runs else list(earlier_runs.values())[-1]
-    else:
-        run = None
+    elif not (run and run.id in earlier_runs):
+        run = next(reversed(earlier_runs.values()), None)
     if run and tag and run.tag != tag:
         if run.tag is None:
             store.runs.set_tag(run.id, tag)
@@ -118,12 +117,9 @@ def _run_to_extend(store: Store, earlier_runs: dict[str, Run], tag: str | None) 
     return only if only and not (tag and only.tag) else None
 
 
-def _file_remarks(buffer: LogBuffer) -> list[str]:
-    remarks = []
-    for remark, (first, *others) in buffer.remarks.items():
-        more = f" (and {plural(len(others), 'more file')})" if others else ""
-        remarks.append(f"{first.name}{more}: {remark}")
-    return remarks
+def _file_remark(remark: str, first: Path, *others: Path) -> str:
+    more = f" (and {plural(len(others), 'more file')})" if others else ""
+    return f"{first.name}{more}: {remark}"
 
 
 def _count_outcomes(store: Store, items: Sequence[BufferedLog], run: Run | None) -> list[ContenderLogs]:

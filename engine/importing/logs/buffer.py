@@ -76,9 +76,6 @@ class LogBuffer:
                 self.remarks.setdefault(remark, {})[place.path] = None
             self._add(log, place, serialised)
 
-    def refuse(self, path: Path, error: UserError) -> None:
-        self.refused.append(_problem(path, error))
-
     def log(self, item: BufferedLog) -> Log:
         self._file.seek(item.offset)
         return Log.model_validate(json.loads(self._file.readline()))
@@ -87,17 +84,17 @@ class LogBuffer:
         try:
             for found in read_logs(candidate.path, format):
                 if isinstance(found, UserError):
-                    self._record_problem(candidate, found)
+                    self.record_problem(candidate, found)
                 else:
                     yield found
         except UserError as error:
-            self._record_problem(candidate, error)
+            self.record_problem(candidate, error)
 
-    def _record_problem(self, candidate: Candidate, error: UserError) -> None:
+    def record_problem(self, candidate: Candidate, error: UserError) -> None:
         """Refuse a file that was named or looks like a log. Other files in a folder are only skipped."""
         is_log = isinstance(error, DamagedLog) or (candidate.likely_log and not isinstance(error, NotALog))
         problems = self.refused if candidate.named or is_log else self.skipped
-        problems.append(_problem(candidate.path, error))
+        problems.append(FileProblem(file=encodable(str(candidate.path)), problem=encodable(str(error))))
 
     def _add(self, log: Log, place: Place, serialised: str) -> None:
         outcome = log.trial.evidence.get("outcome")
@@ -139,7 +136,3 @@ def _usage_warnings(log: Log) -> Iterator[str]:
         yield "it states a cost of 0 though tokens were used, so its model may have had no price."
     if trial.tokens_out == 0 and trial.model_calls and trial.tokens_in:
         yield "it states 0 output tokens though the model replied."
-
-
-def _problem(path: Path, error: UserError) -> FileProblem:
-    return FileProblem(file=encodable(str(path)), problem=encodable(str(error)))

@@ -12,11 +12,9 @@ _LONGEST_LABEL = 120
 
 def assign(items: Sequence[BufferedLog], present: Sequence[Contender], name: str | None) -> list[str]:
     """Set each log's contender, reusing those `present` in the run. Returns remarks for the user."""
-    systems: defaultdict[str, list[BufferedLog]] = defaultdict(list)
-    for item in items:
-        systems[name or item.contender.label].append(item)
     taken, remarks = list(present), []
-    for system, own in systems.items():
+    for own in _grouped(items, lambda each: name or each.label):
+        system = name or own[0].contender.label
         groups = [own] if name else _split_by_setup(own, present)
         for group in groups:
             mixed = len({item.contender.id for item in group}) > 1
@@ -55,7 +53,7 @@ def _split_if_same_task(
     return groups if max(tried.values()) > 1 else [items]
 
 
-def _grouped(items: list[BufferedLog], key_of: Callable[[Contender], object]) -> list[list[BufferedLog]]:
+def _grouped(items: Sequence[BufferedLog], key_of: Callable[[Contender], object]) -> list[list[BufferedLog]]:
     groups: defaultdict[object, list[BufferedLog]] = defaultdict(list)
     for item in items:
         groups[key_of(item.contender)].append(item)
