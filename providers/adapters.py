@@ -5,7 +5,9 @@ parse HTTP in Python, which is half the CPU of a call. Ollama's client is built 
 httpx2, so the classes here serve both.
 """
 
-from collections.abc import AsyncIterator
+import contextlib
+import json
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import aiohttp
@@ -16,6 +18,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from bakeoff.core.model import Message, Request
 from bakeoff.core.text import encodable
 from bakeoff.providers.server import Server
+from bakeoff.providers.streams import Reader, read_events, read_frames
 
 
 def messages_of(request: Request) -> list[BaseMessage]:
@@ -68,13 +71,16 @@ def http_client(server: Server) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(transport=Transport(server), timeout=None, trust_env=False)
 
 
-async def post(client: Any, url: str, content: bytes, wrapper_error: type[Exception]) -> httpx2.Response:
-    """Starts a stream through the client of OpenAI or Anthropic, without its parsing of each frame."""
+async def stream_events(
+    client: Any, wrapper: type[Exception], url: str, body: object, read: Reader, flush: Callable[[], None]
+) -> None:
+    """Streams a reply through the client of OpenAI or Anthropic, without its parsing of each frame."""
     try:
-        response: httpx2.Response = await client.post(
-            url, content=content, cast_to=httpx2.Response, stream=True
+        response = await client.post(
+            url, content=json.dumps(body).encode(), cast_to=httpx2.Response, stream=True
         )
-    except wrapper_error as error:
-        # Whatever a transport raises, these clients wrap in an error of their own.
+    except wrapper as error:
+        # Whatever a transport raises, these clients may wrap in an error of their own.
         raise error.__cause__ or error from None
-    return response
+    async with contextlib.aclosing(response):
+        await read_frames(read_events(response.aiter_raw()), read, flush)

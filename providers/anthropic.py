@@ -11,24 +11,21 @@ from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_su
 from bakeoff.providers.server import Listings, Server, ServerConfig
 
 _OFFICIAL = "https://api.anthropic.com"
-_START = "Start the server or check the network"
 # The API requires an output limit. LangChain's default is the model's maximum, which a looping model would use up.
 _MAX_TOKENS = 16_384
 _MIN_THINKING = 1024
 
 
-class Anthropic:
+class Anthropic(Server):
     def __init__(self, config: ServerConfig) -> None:
-        self._name = config.provider
         url = (config.url or _OFFICIAL).rstrip("/").removesuffix("/v1")
-        self._server = Server(config, url, _START, "x-api-key", {"anthropic-version": "2023-06-01"})
-        self.address = self._server.address
+        super().__init__(config, url, key_header="x-api-key", headers={"anthropic-version": "2023-06-01"})
         self.concurrency = config.concurrency or 4
 
     async def models(self) -> list[ModelInfo]:
         return [
             ModelInfo(
-                ref=f"{self._name}:{name}",
+                ref=f"{self.provider}:{name}",
                 tools=True,
                 thinking=_supports(listing, "thinking"),
                 context=whole_number(listing, "max_input_tokens"),
@@ -37,19 +34,15 @@ class Anthropic:
         ]
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
-        listing = await self._find(name)
-        return await asyncio.to_thread(self._resolved_model, name, sampling, listing)
+        return await asyncio.to_thread(self._resolved_model, name, sampling, await self._find(name))
 
     async def pull(self, name: str, progress: Progress) -> None:
-        raise UserError(f"{self._name}:{name} is a hosted model, so there is nothing to download.")
-
-    async def close(self) -> None:
-        await self._server.close()
+        raise UserError(f"{self.provider}:{name} is a hosted model, so there is nothing to download.")
 
     def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
         from bakeoff.providers.anthropic_client import AnthropicClient
 
-        ref, most = f"{self._name}:{name}", whole_number(listing, "max_tokens")
+        ref, most = f"{self.provider}:{name}", whole_number(listing, "max_tokens")
         max_tokens = sampling.max_tokens or min(_MAX_TOKENS, most or _MAX_TOKENS)
         if most and max_tokens > most:
             raise UserError(f"{ref} writes {most:,} tokens at most. Lower --max-tokens.")
@@ -57,22 +50,17 @@ class Anthropic:
             raise UserError(f"{ref} takes a temperature from 0 to 1. Lower --temperature.")
         thinking = None if _supports(listing, "thinking") is False else sampling.thinking
         effective = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
-        client = AnthropicClient(self._server, name, effective, _thinking(ref, thinking, max_tokens, listing))
         try:
-            client.check()
+            client = AnthropicClient(self, name, effective, _thinking(ref, thinking, max_tokens, listing))
         except ValueError:
             raise UserError(f"{ref} does not take this thinking setting. Leave it out.") from None
-        spec = ModelSpec(provider=self._name, name=name, sampling=client.sampling)
+        spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
         context = sampling.context or whole_number(listing, "max_input_tokens")
         return ResolvedModel(spec, client, context, billed_at=self.address)
 
     async def _listed(self) -> Listings:
-        config = self._server.config
-        if not self._server.key and (self.address == _OFFICIAL or (config.named and config.key_env)):
-            raise UserError(self._server.key_problem())
-        answer = await self._server.ask("/v1/models?limit=1000")
-        if answer.status == 403:
-            raise UserError(self._server.key_problem())
+        self.require_key(always=self.address == _OFFICIAL)
+        answer = await self.ask("/v1/models?limit=1000", refusals=(401, 403))
         if importlib.util.find_spec("langchain_anthropic") is None:
             raise missing_extra("Anthropic", "anthropic")
         return answer.listings("data", "id") or {}
@@ -82,17 +70,15 @@ class Anthropic:
         listing = listed.get(name)
         if listing is None:
             # An alias is not in the list, but can be looked up by name.
-            answer = await self._server.ask(f"/v1/models/{quote(name, safe='')}")
+            answer = await self.ask(f"/v1/models/{quote(name, safe='')}")
             listing = answer.fields if answer.status == 200 else None
         if listed and listing is None:
-            raise no_such_model(self.address, self._name, name, listed)
+            raise no_such_model(self.address, self.provider, name, listed)
         if self.address != _OFFICIAL:
             # A gateway's list may be public or missing. An empty chat request tests the key, and costs nothing.
-            answer = await self._server.ask("/v1/messages", {"model": name, "messages": [], "max_tokens": 1})
+            answer = await self.ask("/v1/messages", {"model": name, "messages": [], "max_tokens": 1})
             if answer.status in (403, 404, 405) or answer.status // 100 == 3:
-                raise UserError(
-                    f"{self._server.complaint(answer)} Check the model's name, the URL and the key."
-                )
+                raise UserError(f"{self.complaint(answer)} Check the model's name, the URL and the key.")
         return listing or {}
 
 

@@ -6,8 +6,6 @@ transport. We do the rest: the connection, the key, retries, reading the stream,
 back. Its own `astream` is not used, because it builds a validated object for every chunk.
 """
 
-import contextlib
-import json
 from collections import defaultdict
 from typing import Any
 
@@ -19,11 +17,10 @@ from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
-from bakeoff.providers.adapters import http_client, messages_of, post, tools_of
+from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
 from bakeoff.providers.failures import Unsupported
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.streams import read_events, read_frames
 
 Block = dict[str, Any]
 _CUT = ("max_tokens", "model_context_window_exceeded")
@@ -32,6 +29,7 @@ _TURNS_KEPT = 4096
 
 class AnthropicClient:
     def __init__(self, server: Server, name: str, sampling: Sampling, thinking: Block | None) -> None:
+        """Raises ValueError if LangChain knows that the model refuses these settings."""
         self._server = server
         self._chat = ChatAnthropic(
             model_name=name,
@@ -45,6 +43,7 @@ class AnthropicClient:
             anthropic_proxy=None,
             http_async_client=http_client(server),
         )
+        self._chat._get_request_payload("Hi")
         takes_sampling = (self._chat.profile or {}).get("temperature", True) and not sampling.thinking
         dropped = [] if takes_sampling else ["temperature", "top_p", "top_k"]
         # The API takes a temperature or top_p, but not both.
@@ -53,17 +52,12 @@ class AnthropicClient:
         self._turns: dict[tuple[str, ...], list[Block]] = {}
         """Turns with signed thinking, which must be sent back unchanged, by the ids of their tool calls."""
 
-    def check(self) -> None:
-        """Raises ValueError if LangChain knows that the model refuses these settings."""
-        self._chat._get_request_payload("Hi")
-
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
-        body = json.dumps(self._body(request)).encode()
-        reader = EventReader(self._server, builder)
-        url = f"{self._server.address}/v1/messages"
-        response = await post(self._chat._async_client, url, body, APIConnectionError)
-        async with contextlib.aclosing(response):
-            await read_frames(read_events(response.aiter_raw()), reader.read, builder.flush)
+        url, reader = f"{self._server.address}/v1/messages", EventReader(self._server, builder)
+        body = self._body(request)
+        await stream_events(
+            self._chat._async_client, APIConnectionError, url, body, reader.read, builder.flush
+        )
         if builder.calls and reader.thought:
             self._turns[builder.calls.ids] = reader.blocks()
             if len(self._turns) > _TURNS_KEPT:
@@ -83,7 +77,7 @@ class AnthropicClient:
                 self._messages(request), stop=list(request.stop) or None, stream=True, **options
             )
         except ValueError as error:
-            raise Unsupported(["schema"], ProviderError(self._server.quote(error))) from None
+            raise Unsupported(["json_schema"], ProviderError(self._server.quote(error))) from None
         extra: dict[str, Any] = body.pop("extra_body", {})
         return body | extra
 
@@ -138,8 +132,8 @@ class EventReader:
         if block["type"] == "tool_use":
             self._builder.call(index, None, block["name"], block.get("input") or "")
             block["id"] = self._builder.calls.ids[-1]
-        elif block["type"] in ("text", "thinking") and block.get(block["type"]):
-            self._builder.write(block["type"], block[block["type"]])
+        elif block["type"] in ("text", "thinking"):
+            self._builder.write(block["type"], block.get(block["type"]))
 
     def _add(self, index: int, delta: dict[str, Any]) -> None:
         if index not in self._blocks:

@@ -20,13 +20,10 @@ _CLOSED = re.compile(r"(?:[\w-]+/)?((?P<openai>gpt-[3-9]|o\d\b)|(?P<anthropic>cl
 
 def pricer(model: str, url: str | None, own: Price | None) -> Pricer:
     """`url` is the server's, or None for a model that is known to run on the user's own hardware."""
-    if own:
-        return partial(_at_price, own)
-    if url is None or _is_local(model, url):
+    if not own and (url is None or _is_local(model, url)):
         return lambda _: 0.0
     # Looking the model up now loads the table before the run, not during its first call.
-    entry = _entry(model, url)
-    return partial(_from_table, entry) if entry else lambda _: None
+    return partial(_cost, own or _entry(model, url or ""))
 
 
 def listed_context(model: str, url: str | None) -> int | None:
@@ -56,34 +53,23 @@ def _entry(model: str, url: str) -> "PriceCalculation | None":
         return None
 
 
-def _from_table(entry: "PriceCalculation", usage: Usage) -> float | None:
+def _cost(price: "Price | PriceCalculation | None", usage: Usage) -> float | None:
+    sent, written = usage.tokens_in, usage.tokens_out
+    if price is None or sent is None or written is None:
+        return None
+    cached = min(usage.tokens_cached or 0, sent)
+    stored = min(usage.tokens_stored or 0, sent - cached)
+    if isinstance(price, Price):
+        parts = [
+            (sent - cached - stored, price.input),
+            (cached, price.cached_input),
+            (stored, price.stored_input),
+            (written, price.output),
+        ]
+        return sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
     from genai_prices import Usage
 
-    if usage.tokens_in is None or usage.tokens_out is None:
-        return None
-    cached, stored = _cache_shares(usage, usage.tokens_in)
-    tokens = Usage(
-        input_tokens=usage.tokens_in,
-        output_tokens=usage.tokens_out,
-        cache_read_tokens=cached,
-        cache_write_tokens=stored,
+    used = Usage(
+        input_tokens=sent, output_tokens=written, cache_read_tokens=cached, cache_write_tokens=stored
     )
-    return float(entry.model.calc_price(tokens, entry.provider).total_price)
-
-
-def _at_price(price: Price, usage: Usage) -> float | None:
-    if usage.tokens_in is None or usage.tokens_out is None:
-        return None
-    cached, stored = _cache_shares(usage, usage.tokens_in)
-    parts = [
-        (usage.tokens_in - cached - stored, price.input),
-        (cached, price.cached_input),
-        (stored, price.stored_input),
-        (usage.tokens_out, price.output),
-    ]
-    return sum(tokens * (price.input if rate is None else rate) for tokens, rate in parts) / 1e6
-
-
-def _cache_shares(usage: Usage, total: int) -> tuple[int, int]:
-    cached = min(usage.tokens_cached or 0, total)
-    return cached, min(usage.tokens_stored or 0, total - cached)
+    return float(price.model.calc_price(used, price.provider).total_price)

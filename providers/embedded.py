@@ -37,20 +37,24 @@ class Embedded:
     async def models(self) -> list[ModelInfo]:
         _require_mistralrs()
         folder = await asyncio.to_thread(weights.cached, DEFAULT_MODEL)
-        info = ModelInfo(ref=f"embedded:{DEFAULT_MODEL}", tools=False, thinking=False)
-        note = "a weak model for trying things out"
-        if folder is None:
-            return [info.model_copy(update={"note": f"{note}; downloaded on first use (about 730 MB)"})]
-        return [
-            info.model_copy(update={"note": note, "size": weights.size(folder), "context": _context(folder)})
-        ]
+        size, context = (weights.size(folder), _context(folder)) if folder else (None, None)
+        note = "a weak model for trying things out" + (
+            "" if folder else "; downloaded on first use (about 730 MB)"
+        )
+        ref = f"embedded:{DEFAULT_MODEL}"
+        return [ModelInfo(ref=ref, tools=False, thinking=False, context=context, size=size, note=note)]
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         _require_mistralrs()
         name, folder = await weights.locate(name, self._progress)
         ref = f"embedded:{name}"
         _require_chat_template(ref, folder)
-        await self._check_loads(ref, folder)
+        try:
+            # Loading is the check. The model stays loaded, so a run with one model loses no time.
+            async with self._worker.busy:
+                await self._worker.load(folder)
+        except (ProviderError, Transient) as error:
+            raise UserError(f"{ref}: {error} Choose another, such as embedded:{DEFAULT_MODEL}.") from None
         model_context = _context(folder)
         changes = {
             "context": sampling.context and min(sampling.context, model_context or sampling.context),
@@ -76,14 +80,6 @@ class Embedded:
 
     async def close(self) -> None:
         await self._worker.stop()
-
-    async def _check_loads(self, ref: str, folder: Path) -> None:
-        """Loads the model to check it. It stays loaded, so a run with one model loses no time."""
-        try:
-            async with self._worker.busy:
-                await self._worker.load(folder)
-        except (ProviderError, Transient) as error:
-            raise UserError(f"{ref}: {error} Choose another, such as embedded:{DEFAULT_MODEL}.") from None
 
 
 def is_installed() -> bool:
@@ -203,10 +199,8 @@ def _read_frame(builder: ReplyBuilder, frame: dict[str, Any]) -> None:
     if frame.get("ready"):
         builder.server_wait = time.monotonic() - builder.started
         return
-    if frame["thinking"]:
-        builder.write("thinking", frame["thinking"])
-    if frame["text"]:
-        builder.write("text", frame["text"])
+    builder.write("thinking", frame["thinking"])
+    builder.write("text", frame["text"])
     builder.flush()
     if frame["finish"] in ("error", "canceled"):
         raise Transient("The embedded model broke off its reply.")

@@ -63,9 +63,7 @@ class Embeddings:
         provider, _, name = ref.partition(":")
         config = server_configs(provider, self._endpoints.get(provider), None)[0]
         is_ollama = self._protocol(provider) == "ollama"
-        server = Server(
-            config, full_url(config.url) if is_ollama else config.url or OFFICIAL, "Start the server"
-        )
+        server = Server(config, full_url(config.url) if is_ollama else config.url or OFFICIAL)
         url = server.address + ("/api/embed" if is_ollama else "/embeddings")
         vectors: list[object] = []
         try:

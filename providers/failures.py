@@ -6,7 +6,8 @@ from typing import Literal
 from bakeoff.core.errors import ContextOverflow, ProviderError
 from bakeoff.core.retry import Transient, is_transient, parse_retry_after
 
-Feature = Literal["tools", "schema", "require_tool", "seed"]
+Feature = Literal["tools", "json_schema", "require_tool", "seed"]
+"""A field of a Request that a server may refuse."""
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|maximum model length|(prompt|input) is too long|reduce the length"
@@ -22,7 +23,7 @@ _FEATURES: dict[Feature, re.Pattern[str]] = {
         r"not support (tool|function)|tools? .{0,30}not supported|auto-tool-choice|--jinja|support tool use",
         re.I,
     ),
-    "schema": re.compile(r"response.format|output.(config|format)|json.schema|grammar", re.I),
+    "json_schema": re.compile(r"response.format|output.(config|format)|json.schema|grammar", re.I),
     "seed": re.compile(r"\bseed\b", re.I),
 }
 

@@ -15,6 +15,8 @@ from bakeoff.providers.provider import ChatClient, ResolvedModel
 from bakeoff.providers.replicas import Route, Routes
 from bakeoff.providers.reply_builder import ReplyBuilder
 
+_BARE = Request(messages=())
+
 
 class ConnectedModel:
     def __init__(
@@ -63,11 +65,9 @@ class ConnectedModel:
         try:
             return await self._retry.call(try_each_server, announce)
         except RetriesExhausted as end:
-            if end.tries > self._retry.retries:
-                raise ProviderError(f"{self.spec.ref} failed {end.after}. {end}") from None
-            raise ProviderError(
-                f"{self.spec.ref} asks for a pause of {end.retry_after:.0f}s. {end}"
-            ) from None
+            used_up = end.tries > self._retry.retries
+            outcome = f"failed {end.after}" if used_up else f"asks for a pause of {end.retry_after:.0f}s"
+            raise ProviderError(f"{self.spec.ref} {outcome}. {end}") from None
         finally:
             if route:
                 route.slots.release()
@@ -148,24 +148,15 @@ class Fallbacks:
     def adapt(self, request: Request) -> Request:
         if self.text_tools:
             request = text_protocol.rewrite(request)
+        dropped: dict[str, object] = {feature: getattr(_BARE, feature) for feature in self._lacks}
         if self._bad_schemas and fingerprint(request.json_schema) in self._bad_schemas:
-            request = request.model_copy(update={"json_schema": None})
-        if "require_tool" in self._lacks:
-            request = request.model_copy(update={"require_tool": False})
-        if "seed" in self._lacks:
-            request = request.model_copy(update={"seed": None})
-        return request
+            dropped["json_schema"] = None
+        return request.model_copy(update=dropped) if dropped else request
 
     def learn(self, sent: Request, suspects: list[Feature]) -> bool:
         """Disables the first of the suspected features that the request used. Returns False if it used none."""
-        used = {
-            "require_tool": sent.require_tool,
-            "tools": sent.tools,
-            "schema": sent.json_schema,
-            "seed": sent.seed is not None,
-        }
-        feature = next((suspect for suspect in suspects if used[suspect]), None)
-        if feature == "schema":
+        feature = next((each for each in suspects if getattr(sent, each) != getattr(_BARE, each)), None)
+        if feature == "json_schema":
             self._bad_schemas.add(fingerprint(sent.json_schema))
         elif feature:
             self._lacks.add(feature)

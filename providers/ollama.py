@@ -26,18 +26,15 @@ from bakeoff.providers.streams import read_frames, read_lines
 
 EMBEDDING = "embeddings only"
 CLOUD = "https://ollama.com"
-_START = "Start Ollama with `ollama serve`"
 # Context size and output limit. Ollama's defaults are 4,096 and ten times that, which suit no agent.
 _DEFAULTS = (8192, 2048)
 _THINKING_DEFAULTS = (16384, 8192)
 _IMPORTING = threading.Lock()
 
 
-class Ollama:
+class Ollama(Server):
     def __init__(self, config: ServerConfig) -> None:
-        self._name = config.provider
-        self._server = Server(config, full_url(config.url), _START)
-        self.address = self._server.address
+        super().__init__(config, full_url(config.url), "Start Ollama with `ollama serve`")
         self.concurrency = config.concurrency or _int_variable("OLLAMA_NUM_PARALLEL") or 1
         usual = config.url == os.environ.get("OLLAMA_HOST", "")
         self._command = "ollama" if usual else f"OLLAMA_HOST={self.address} ollama"
@@ -56,26 +53,21 @@ class Ollama:
                 f"{info.ref} makes embeddings and cannot chat. Choose another from: bakeoff models"
             )
         effective = _effective_sampling(sampling, info, shown)
-        remarks = []
-        if sampling.context and sampling.context != effective.context:
-            remarks.append(
-                f"{info.ref} holds {effective.context:,} tokens at most, so that is its context size."
-            )
+        lowered = sampling.context and sampling.context != effective.context
+        remark = f"{info.ref} holds {effective.context:,} tokens at most, so that is its context size."
         digest = str(listing.get("digest") or "") or None
-        spec = ModelSpec(provider=self._name, name=listing["name"], sampling=effective, digest=digest)
-        hosted = listing.get("remote_host") or self._server.host == "ollama.com"
-        at_most = effective.context == info.context
+        spec = ModelSpec(provider=self.provider, name=listing["name"], sampling=effective, digest=digest)
+        hosted = listing.get("remote_host") or self.host == "ollama.com"
+        largest = "No --context can be larger: choose another model."
         return ResolvedModel(
             spec,
-            await asyncio.to_thread(_client, self._server, spec),
+            await asyncio.to_thread(_client, self, spec),
             effective.context,
             tools=info.tools is not False,
             billed_at=CLOUD if hosted else None,
             evicts=not hosted,
-            more_context="No --context can be larger: choose another model."
-            if at_most
-            else "Raise --context.",
-            remarks=tuple(remarks),
+            more_context=largest if effective.context == info.context else "Raise --context.",
+            remarks=(remark,) if lowered else (),
         )
 
     async def pull(self, name: str, progress: Progress) -> None:
@@ -88,33 +80,26 @@ class Ollama:
             if "total" in frame:
                 layers[frame.get("digest", "")] = frame.get("completed", 0), frame["total"]
                 done, total = map(sum, zip(*layers.values(), strict=True))
-                progress(f"{self._name}:{name}", done, total)
+                progress(f"{self.provider}:{name}", done, total)
             return False
 
         try:
-            response = await self._server.open(
-                f"{self.address}/api/pull", json.dumps({"model": name}).encode(), {}
-            )
+            response = await self.open(f"{self.address}/api/pull", json.dumps({"model": name}).encode(), {})
             with contextlib.closing(response):
-                await read_frames(read_lines(self._server.chunks(response)), read, lambda: None)
+                await read_frames(read_lines(self.chunks(response)), read, lambda: None)
         except (Transient, ProviderError) as error:
             last = {"error": error}
         if last.get("status") != "success":
-            cause = self._server.quote(last.get("error") or "the download broke off")
+            cause = self.quote(last.get("error") or "the download broke off")
             raise UserError(
                 f"Ollama could not pull {name}: {cause}. Check the name and the network, then try again."
             )
 
-    async def close(self) -> None:
-        await self._server.close()
-
     async def _installed(self) -> Listings:
-        answer = await self._server.ask("/api/tags")
-        if answer.status == 403:
-            raise UserError(self._server.key_problem())
+        answer = await self.ask("/api/tags", refusals=(401, 403))
         installed = answer.listings("models", "name")
         if installed is None:
-            raise self._server.down(f"what answers there, with status {answer.status}, is not Ollama's API")
+            raise self.down(f"what answers there, with status {answer.status}, is not Ollama's API")
         return installed
 
     async def _find(self, name: str) -> dict[str, Any]:
@@ -123,22 +108,20 @@ class Ollama:
             if candidate.lower() in (name.lower(), f"{name.lower()}:latest"):
                 return listing
         fix = f"To download it, run: {self._command} pull {shlex.quote(name)}"
-        raise no_such_model(f"Ollama at {self.address}", self._name, name, installed, fix)
+        raise no_such_model(f"Ollama at {self.address}", self.provider, name, installed, fix)
 
     async def _show(self, name: str) -> dict[str, Any]:
-        return (await self._server.ask("/api/show", {"model": name})).fields
+        return (await self.ask("/api/show", {"model": name})).fields
 
     def _describe(self, listing: dict[str, Any], shown: dict[str, Any]) -> ModelInfo:
-        abilities, facts = shown.get("capabilities"), shown.get("model_info") or {}
+        abilities, facts = shown.get("capabilities") or (), shown.get("model_info") or {}
         return ModelInfo(
-            ref=f"{self._name}:{listing['name']}",
+            ref=f"{self.provider}:{listing['name']}",
             tools="tools" in abilities if abilities else None,
             thinking="thinking" in abilities if abilities else None,
             context=whole_number(facts, f"{facts.get('general.architecture')}.context_length"),
             size=whole_number(listing, "size"),
-            note=EMBEDDING
-            if abilities and "embedding" in abilities and "completion" not in abilities
-            else "",
+            note=EMBEDDING if "embedding" in abilities and "completion" not in abilities else "",
         )
 
 

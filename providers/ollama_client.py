@@ -64,10 +64,8 @@ class OllamaClient:
         if error := frame.get("error"):
             raise self._server.stream_error(error)
         message = frame.get("message") or {}
-        if thinking := message.get("thinking"):
-            builder.write("thinking", thinking)
-        if text := message.get("content"):
-            builder.write("text", text)
+        builder.write("thinking", message.get("thinking"))
+        builder.write("text", message.get("content"))
         for call in message.get("tool_calls") or ():
             function = call["function"]
             # Each call arrives whole, so a fresh index keeps it from being joined to the last one.

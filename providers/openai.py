@@ -11,54 +11,50 @@ from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_su
 from bakeoff.providers.server import Listings, Server, ServerConfig
 
 OFFICIAL = "https://api.openai.com/v1"
-_START = "Start the server or check the network"
 _NOT_CHAT = re.compile(
     r"(^|[-/:_])(embed(dings?)?|whisper|tts|dall-e|moderation|rerank(er)?)($|[-/:_])", re.I
 )
 _LOCAL_MAX_TOKENS = 4096
 
 
-class OpenAICompatible:
+class OpenAICompatible(Server):
     def __init__(self, config: ServerConfig) -> None:
-        self._name = config.provider
-        self._server = Server(config, config.url or OFFICIAL, _START)
-        self.address = self._server.address
-        self.concurrency = config.concurrency or (4 if self._server.loopback else 8)
-        self._official = self._server.host.endswith(("api.openai.com", ".openai.azure.com"))
-        self._key_required = self._official or bool(config.named and config.key_env)
+        super().__init__(config, config.url or OFFICIAL)
+        self.concurrency = config.concurrency or (4 if self.loopback else 8)
+        self._official = self.host.endswith(("api.openai.com", ".openai.azure.com"))
 
     async def models(self) -> list[ModelInfo]:
         listed = await self._listed()
         await self._check_key(next(iter(listed or ()), "any"), listed)
         return [
-            ModelInfo(ref=f"{self._name}:{name}", context=_context(listing))
+            ModelInfo(ref=f"{self.provider}:{name}", context=_context(listing))
             for name, listing in sorted((listed or {}).items())
             if not _NOT_CHAT.search(name)
         ]
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
-        ref = f"{self._name}:{name}"
         listed = await self._listed()
         await self._check_key(name, listed)
         listing = await self._find(name, listed) if listed else {}
         if _NOT_CHAT.search(name):
-            raise UserError(f"{ref} is not a chat model. Choose another from: bakeoff models")
+            raise UserError(
+                f"{self.provider}:{name} is not a chat model. Choose another from: bakeoff models"
+            )
         return await asyncio.to_thread(self._resolved_model, name, sampling, listing)
 
     async def pull(self, name: str, progress: Progress) -> None:
-        raise UserError(f"{self._name}:{name} cannot be downloaded from here. Install it on {self.address}.")
-
-    async def close(self) -> None:
-        await self._server.close()
+        raise UserError(
+            f"{self.provider}:{name} cannot be downloaded from here. Install it on {self.address}."
+        )
 
     def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
         from bakeoff.providers.openai_client import OpenAIClient
 
         on_ollama = listing.get("owned_by") == "library"
         client = OpenAIClient(
-            self._server, name, self._effective_sampling(sampling, listing, on_ollama), self._official
+            self, name, self._effective_sampling(sampling, listing, on_ollama), self._official
         )
-        spec = ModelSpec(provider=self._name, name=name, sampling=client.sampling)
+        spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
         remarks = []
         if sampling.context:
             remarks.append(
@@ -69,7 +65,7 @@ class OpenAICompatible:
                 f"Through /v1, Ollama cuts a long prompt without saying so; ollama:{name} does not."
             )
             # Ollama answers one call at a time, and through /v1 time in its queue would count as latency.
-            self.concurrency = self._server.config.concurrency or 1
+            self.concurrency = self.config.concurrency or 1
         billed_at = (CLOUD if name.endswith("cloud") else None) if on_ollama else self.address
         context = sampling.context or _context(listing)
         return ResolvedModel(
@@ -81,28 +77,26 @@ class OpenAICompatible:
         if self._official or on_ollama:
             changes["top_k"] = None
         # A server that states its context stops there, and refuses a limit that might not fit.
-        if self._server.loopback and not sampling.max_tokens and not _context(listing):
+        if self.loopback and not sampling.max_tokens and not _context(listing):
             changes["max_tokens"] = _LOCAL_MAX_TOKENS
         return sampling.model_copy(update=changes)
 
     async def _listed(self) -> Listings | None:
         """None if the server does not list its models."""
-        if self._key_required and not self._server.key:
-            raise UserError(self._server.key_problem())
-        return (await self._server.ask("/models")).listings("data", "id")
+        self.require_key(always=self._official)
+        return (await self.ask("/models")).listings("data", "id")
 
     async def _check_key(self, name: str, listed: Listings | None) -> None:
         """If the list of models is public, tests the key with an empty chat request, which costs nothing."""
-        if listed is not None and self._server.key:
-            public = None if self._official else await self._server.ask("/models", anonymous=True)
+        if listed is not None and self.key:
+            public = None if self._official else await self.ask("/models", anonymous=True)
             if public is None or public.status in (401, 403):
                 return
-        answer = await self._server.ask("/chat/completions", {"model": name, "messages": [], "max_tokens": 1})
-        if answer.status == 403:
-            raise UserError(self._server.key_problem())
+        empty = {"model": name, "messages": [], "max_tokens": 1}
+        answer = await self.ask("/chat/completions", empty, refusals=(401, 403))
         if listed is None and (answer.status in (404, 405, 501, 502, 503) or answer.status // 100 == 3):
             raise UserError(
-                f"{self._server.complaint(answer)} Check the model's name, and that the URL is the API's "
+                f"{self.complaint(answer)} Check the model's name, and that the URL is the API's "
                 "base, which usually ends in /v1."
             )
 
@@ -112,12 +106,12 @@ class OpenAICompatible:
                 return listed[alias]
         # Hosted gateways serve names that they do not list. Local servers answer to any name with
         # whichever model is loaded, which would mislabel a comparison.
-        if not self._server.loopback and self.address != OFFICIAL:
+        if not self.loopback and self.address != OFFICIAL:
             limit = "max_completion_tokens" if self._official else "max_tokens"
             hello = {"model": name, "messages": [{"role": "user", "content": "Hi"}], limit: 16}
-            if (await self._server.ask("/chat/completions", hello)).status == 200:
+            if (await self.ask("/chat/completions", hello)).status == 200:
                 return {}
-        raise no_such_model(self.address, self._name, name, listed)
+        raise no_such_model(self.address, self.provider, name, listed)
 
 
 def _context(listing: dict[str, Any]) -> int | None:

@@ -6,8 +6,6 @@ transport. We do the rest: the connection, the key, retries and reading the stre
 used: it drops reasoning, completes cut-off tool arguments, and builds a validated object for every chunk.
 """
 
-import contextlib
-import json
 from functools import partial
 from typing import Any
 
@@ -18,10 +16,9 @@ from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
-from bakeoff.providers.adapters import http_client, messages_of, post, tools_of
+from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
-from bakeoff.providers.streams import read_events, read_frames
 
 
 class OpenAIClient:
@@ -45,11 +42,9 @@ class OpenAIClient:
         self.sampling = sampling.model_copy(update={"temperature": self._chat.temperature})
 
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
-        body = json.dumps(self._body(request)).encode()
-        url = f"{self._server.address}/chat/completions"
-        response = await post(self._chat.root_async_client, url, body, APIConnectionError)
-        async with contextlib.aclosing(response):
-            await read_frames(read_events(response.aiter_raw()), partial(self._read, builder), builder.flush)
+        url, read = f"{self._server.address}/chat/completions", partial(self._read, builder)
+        body = self._body(request)
+        await stream_events(self._chat.root_async_client, APIConnectionError, url, body, read, builder.flush)
 
     def _body(self, request: Request) -> dict[str, Any]:
         schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.json_schema}}
@@ -82,10 +77,8 @@ class OpenAIClient:
 
 def _read_choice(builder: ReplyBuilder, choice: dict[str, Any]) -> None:
     delta = choice.get("delta") or {}
-    if thinking := delta.get("reasoning_content") or delta.get("reasoning"):
-        builder.write("thinking", thinking)
-    if text := delta.get("content") or delta.get("refusal"):
-        builder.write("text", text)
+    builder.write("thinking", delta.get("reasoning_content") or delta.get("reasoning"))
+    builder.write("text", delta.get("content") or delta.get("refusal"))
     for call in delta.get("tool_calls") or ():
         function = call.get("function") or {}
         arguments = function.get("arguments")

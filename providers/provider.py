@@ -92,15 +92,12 @@ def no_such_model(
     known: Collection[str],
     fix: str = "To list its models, run: bakeoff models",
 ) -> UserError:
-    return UserError(f"{place} has no model '{name}'.{_alternatives(provider, name, known)} {fix}")
-
-
-def _alternatives(provider: str, name: str, known: Collection[str]) -> str:
-    """A sentence with a leading space that names the nearest models, or else a few; empty if there are none."""
+    """The message names the nearest models, or else a few."""
     family = name.lower().partition(":")[0]
     near = [other for other in sorted(known) if other.lower().partition(":")[0] == family]
-    near = near or difflib.get_close_matches(name.lower(), known)
-    if near:
-        return " Did you mean " + " or ".join(f"{provider}:{other}" for other in near[:4]) + "?"
-    some = ", ".join(sorted(known)[:5]) + (" and more (see: bakeoff models)" if len(known) > 5 else "")
-    return f" It has {some}." if known else ""
+    if near := near or difflib.get_close_matches(name.lower(), known):
+        fix = f"Did you mean {' or '.join(f'{provider}:{other}' for other in near[:4])}? {fix}"
+    elif known:
+        more = " and more (see: bakeoff models)" if len(known) > 5 else ""
+        fix = f"It has {', '.join(sorted(known)[:5])}{more}. {fix}"
+    return UserError(f"{place} has no model '{name}'. {fix}")

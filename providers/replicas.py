@@ -33,19 +33,19 @@ class Slots:
         if waits := self._free.locked():
             emit(Notice("waiting", f"Waiting for {self._provider} to finish other calls."))
         self.wanted += 1
-        with contextlib.ExitStack() as on_failure:
-            on_failure.callback(self._withdraw)
+        try:
             await self._free.acquire()
-            on_failure.callback(self._free.release)
-            if waits:
+        except asyncio.CancelledError:
+            self.wanted -= 1
+            raise
+        if waits:
+            with contextlib.ExitStack() as on_failure:
+                on_failure.callback(self.release)
                 emit(Notice("resumed"))
-            on_failure.pop_all()
+                on_failure.pop_all()
 
     def release(self) -> None:
         self._free.release()
-        self._withdraw()
-
-    def _withdraw(self) -> None:
         self.wanted -= 1
 
 
@@ -122,26 +122,22 @@ async def resolve_on_all(
 ) -> tuple[ResolvedModel, list[Route]]:
     """The model, and a route to each server. Raises UserError if no server has it, or if theirs differ."""
     found = await gather_results(host.resolve(name, sampling) for host in hosts)
-    live = [
-        (host, resolved)
-        for host, resolved in zip(hosts, found, strict=True)
-        if isinstance(resolved, ResolvedModel)
-    ]
+    live = {host: each for host, each in zip(hosts, found, strict=True) if isinstance(each, ResolvedModel)}
     problems = list(dict.fromkeys(str(error) for error in found if isinstance(error, UserError)))
     if not live:
         raise UserError("\n".join(problems))
-    first_host, first = live[0]
-    for host, resolved in live:
+    first_host, first = next(iter(live.items()))
+    for host, resolved in live.items():
         if difference := _difference(first.spec, resolved.spec):
             raise UserError(
                 f"{first.spec.ref} has different {difference} on {first_host.address} and {host.address}, "
                 "so scores would depend on the server. Make them the same, or leave one out."
             )
     routes = [
-        Route(resolved.client, slots(host))
-        if isinstance(resolved, ResolvedModel)
+        Route(live[host].client, slots(host))
+        if host in live
         else Route(UnverifiedClient(host, first.spec), slots(host), failures=DEAD_AFTER)
-        for host, resolved in zip(hosts, found, strict=True)
+        for host in hosts
     ]
     left_out = (f"A server of {first.spec.ref} is left out until it is ready. {each}" for each in problems)
     return replace(first, remarks=(*first.remarks, *left_out)), routes

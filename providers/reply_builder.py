@@ -43,6 +43,9 @@ class ReplyBuilder:
         self._parts: dict[str, list[str]] = {"thinking": [], "text": []}
 
     def write(self, channel: Literal["thinking", "text"], chunk: object) -> None:
+        """An empty or missing chunk is ignored."""
+        if not chunk:
+            return
         if not isinstance(chunk, str):
             raise TypeError(f"{channel} must be a string")
         self._pending.append(((channel, 0, ""), chunk))
@@ -165,11 +168,8 @@ class ThinkSplitter:
 
     def flush(self) -> list[Piece]:
         """Returns the text that was held back because it might have become a tag."""
-        held, self._held = self._held, ""
-        if self._state == "thinking":
-            return [("thinking", held)] if held else []
-        held = held.lstrip() if self._state == "after" else held
-        return [("text", held)] if held else []
+        held, self._held = self._held.lstrip() if self._state == "after" else self._held, ""
+        return [("thinking" if self._state == "thinking" else "text", held)] if held else []
 
     def _think(self, text: str) -> list[Piece]:
         thought, closed, rest = text.partition(CLOSE)

@@ -5,7 +5,7 @@ import base64
 import contextlib
 import json
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,22 +51,18 @@ class ServerConfig:
 
 
 def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | None) -> list[ServerConfig]:
-    if endpoint:
-        urls = [endpoint.url] if isinstance(endpoint.url, str) else list(endpoint.url)
-        setting, concurrency = f"the url of endpoint '{provider}'", endpoint.concurrency or concurrency
-        if not (urls := _split_urls(*urls)):
-            raise UserError(f"Endpoint '{provider}' has no URL. Write it as url = \"http://HOST:PORT\".")
-        return [
-            ServerConfig(provider, url, setting, endpoint.key_env, concurrency, named=True) for url in urls
-        ]
-    setting, key_env = VARIABLES[provider]
-    urls = _split_urls(os.environ.get(setting, "")) or [""]
-    return [ServerConfig(provider, url, setting, key_env, concurrency) for url in urls]
+    if not endpoint:
+        setting, key_env = VARIABLES[provider]
+        urls = _split_urls(os.environ.get(setting, "")) or [""]
+        return [ServerConfig(provider, url, setting, key_env, concurrency) for url in urls]
+    setting, concurrency = f"the url of endpoint '{provider}'", endpoint.concurrency or concurrency
+    if not (urls := _split_urls(endpoint.url if isinstance(endpoint.url, str) else ",".join(endpoint.url))):
+        raise UserError(f"Endpoint '{provider}' has no URL. Write it as url = \"http://HOST:PORT\".")
+    return [ServerConfig(provider, url, setting, endpoint.key_env, concurrency, named=True) for url in urls]
 
 
-def _split_urls(*lists: str) -> list[str]:
-    urls = (url.strip().strip("\"'") for text in lists for url in text.split(","))
-    return list(dict.fromkeys(filter(None, urls)))
+def _split_urls(text: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, (url.strip().strip("\"'") for url in text.split(",")))))
 
 
 @dataclass(frozen=True)
@@ -97,12 +93,12 @@ class Server:
         self,
         config: ServerConfig,
         url: str,
-        down_fix: str,
+        down_fix: str = "Start the server or check the network",
         key_header: str = "authorization",
         headers: Mapping[str, str] | None = None,
     ) -> None:
         parsed = parse_url(url, config.setting)
-        self.config, self.host = config, parsed.host or ""
+        self.config, self.provider, self.host = config, config.provider, parsed.host or ""
         self.address = str(parsed.with_user(None).with_query(None).with_fragment(None)).rstrip("/")
         self.loopback = is_loopback(self.address)
         self.key = os.environ.get(config.key_env, "").strip() if config.key_env else ""
@@ -120,7 +116,14 @@ class Server:
         self._query, self._down_fix, self._proxy = parsed.query, down_fix, proxy_for(url)
         self._session: aiohttp.ClientSession | None = None
 
-    async def ask(self, path: str, body: object = None, anonymous: bool = False) -> Answer:
+    def require_key(self, always: bool) -> None:
+        """Raises UserError if the key is missing. An endpoint that names a key's variable always needs one."""
+        if not self.key and (always or (self.config.named and self.config.key_env)):
+            raise UserError(self.key_problem())
+
+    async def ask(
+        self, path: str, body: object = None, anonymous: bool = False, refusals: Collection[int] = (401,)
+    ) -> Answer:
         """Sends a short request before a run. Raises UserError if the server is down or refuses the key."""
         content = None if body is None else json.dumps(body).encode()
         try:
@@ -130,7 +133,7 @@ class Server:
             raise self.down(f"no answer in {CHECK_SECONDS:g}s") from None
         except Transient as failure:
             raise self.down(self._cause(failure.__cause__)) from None
-        if answer.status == 401 and not anonymous:
+        if answer.status in refusals and not anonymous:
             raise UserError(self.key_problem())
         return answer
 

@@ -14,6 +14,8 @@ from pydantic_core import from_json
 
 from bakeoff.core.retry import Transient
 
+Reader = Callable[[Any], bool]
+"""Gets each frame, and returns whether it was the last."""
 DONE = b"[DONE]"
 """The data of the event with which OpenAI's protocol, and some others, end a stream."""
 _LONGEST_LINE = 64_000_000
@@ -56,30 +58,17 @@ async def read_events(chunks: AsyncIterator[bytes], *, multiline: bool = False) 
         yield events
 
 
-async def read_frames(
-    batches: AsyncIterator[list[bytes]], read: Callable[[Any], bool], flush: Callable[[], None]
-) -> None:
-    """Parses what `read_lines` or `read_events` yields, as one JSON frame each.
-
-    `read` gets each frame and returns whether it was the last. `flush` is called after each batch.
-    """
+async def read_frames(batches: AsyncIterator[list[bytes]], read: Reader, flush: Callable[[], None]) -> None:
+    """Parses what `read_lines` or `read_events` yields, as one JSON frame each. Flushes after each batch."""
     async for batch in batches:
         try:
-            ended = _read_batch(batch, read)
+            ended = any(line == DONE or read(_parse(line)) for line in map(bytes.strip, batch) if line)
+        except _WRONG_SHAPE_ERRORS:
+            raise Transient("The server sent a frame that cannot be read.") from None
         finally:
             flush()
         if ended:
             return await _drain(batches)
-
-
-def _read_batch(batch: list[bytes], read: Callable[[Any], bool]) -> bool:
-    try:
-        for line in batch:
-            if (data := line.strip()) == DONE or (data and read(_parse(data))):
-                return True
-    except _WRONG_SHAPE_ERRORS:
-        raise Transient("The server sent a frame that cannot be read.") from None
-    return False
 
 
 def _parse(data: bytes) -> Any:

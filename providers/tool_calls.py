@@ -1,6 +1,5 @@
 """Builds tool calls from the pieces that a server streams, or recovers them from a reply's text."""
 
-import itertools
 import json
 import re
 import secrets
@@ -115,15 +114,14 @@ def recover(text: str, tools: Collection[str]) -> tuple[str, list[ToolCall]]:
     """The calls written in `text`, bare, fenced or tagged, and the text without them."""
     calls: list[ToolCall] = []
     kept: list[str] = []
-    position = copied = 0
-    failures = itertools.count()
+    position = copied = failures = 0
     while found := _OBJECT.search(text, position):
         start = found.start()
         try:
             value, position = DECODER.raw_decode(text, start)
             call = _as_call(value, tools)
         except (ValueError, RecursionError):
-            if next(failures) > _MOST_FAILURES:
+            if (failures := failures + 1) > _MOST_FAILURES:
                 break
             call, position = _broken_call(text, start, tools)
         if call:

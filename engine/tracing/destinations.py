@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -70,11 +70,10 @@ def _otlp() -> Destination:
             "HTTP port, which is usually 4318."
         )
     whole = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
-    url = (
-        str(parse_url(_first(whole), whole))
-        if _first(whole)
-        else _address("http://localhost:4318", "OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces"
-    )
+    if url := _first(whole):
+        url = str(parse_url(url, whole))
+    else:
+        url = _address("http://localhost:4318", "OTEL_EXPORTER_OTLP_ENDPOINT") + "/v1/traces"
     pairs = [pair.partition("=") for pair in otlp_setting("HEADERS").split(",") if pair.strip()]
     if not all(name.strip() and equals for name, equals, _ in pairs):
         raise UserError("OTEL_EXPORTER_OTLP_HEADERS cannot be read. Write it as NAME=VALUE,NAME=VALUE.")
@@ -140,7 +139,7 @@ def _for_langfuse(traced: Traced, span: Span) -> Attributes:
     }
 
 
-def langfuse_scores(traced: Traced, *, with_content: bool) -> list[dict[str, Any]]:
+def langfuse_scores(trials: Iterable[Traced], *, with_content: bool) -> list[dict[str, Any]]:
     """With the same id and timestamp, a score that is sent again replaces the earlier one."""
     environment = _first("LANGFUSE_TRACING_ENVIRONMENT")
     return [
@@ -159,6 +158,7 @@ def langfuse_scores(traced: Traced, *, with_content: bool) -> list[dict[str, Any
             ),
             **({"environment": environment} if environment else {}),
         }
+        for traced in trials
         for score in traced.scores.values()
         if score.state == "scored" and (score.value is not None or score.label)
     ]

@@ -43,11 +43,8 @@ class Encoder:
         self._resource, self._scope = resource, InstrumentationScope("bakeoff", bakeoff.__version__)
 
     def samples(self, trace_id: str, caller: TraceParent | None = None) -> bool:
-        context = Context()
-        if caller:
-            context = trace.set_span_in_context(
-                trace.NonRecordingSpan(_context(caller, remote=True)), context
-            )
+        parent = trace.NonRecordingSpan(_context(caller, remote=True)) if caller else trace.INVALID_SPAN
+        context = trace.set_span_in_context(parent, Context())
         decision = self._sampler.should_sample(context, int(trace_id, 16), "invoke_agent").decision
         return decision is Decision.RECORD_AND_SAMPLE
 
@@ -82,12 +79,8 @@ class Encoder:
                 response.ParseFromString(reply)
         except (DecodeError, ParseError, ValueError):
             return None
-        partial = response.partial_success
-        return (
-            f"{partial.rejected_spans} spans were rejected: {partial.error_message}"
-            if partial.rejected_spans
-            else None
-        )
+        count, cause = response.partial_success.rejected_spans, response.partial_success.error_message
+        return f"{count} spans were rejected: {cause}" if count else None
 
     def _readable(self, top: TraceParent, began: int, span: Span, attributes: Attributes) -> ReadableSpan:
         def moment(seconds: float) -> int:
@@ -95,7 +88,7 @@ class Encoder:
 
         failure = trace.Status(trace.StatusCode.ERROR, span.problem or span.error)
         return ReadableSpan(
-            encodable(span.name),
+            encodable(f"{span.operation} {span.subject}".strip()),
             _context(top._replace(span=span.id)),
             _context(top._replace(span=span.parent)) if span.parent else None,
             self._resource,

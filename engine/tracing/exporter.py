@@ -118,11 +118,7 @@ class SpanExporter:
             if rejection := encoder.rejection(await self._post(to.url, body, as_json=to.as_json)):
                 raise ProviderError(self._quote(rejection))
         if to.scores_url:
-            scores = [
-                each
-                for traced in trials
-                for each in langfuse_scores(traced, with_content=encoder.with_content)
-            ]
+            scores = langfuse_scores(trials, with_content=encoder.with_content)
             for start in range(0, len(scores), _SCORES_AT_ONCE):
                 await self._post_scores(to.scores_url, scores[start : start + _SCORES_AT_ONCE])
 

@@ -4,16 +4,15 @@ Live tracing, `serve` and `export` all use it.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from bakeoff.core import events as ev
 from bakeoff.core.case import Case
-from bakeoff.core.events import Event
 from bakeoff.core.experiment import Run
-from bakeoff.core.model import Message, ModelSpec, Reply, ToolCall
+from bakeoff.core.model import Message, Reply, ToolCall
 from bakeoff.core.score import Score
 from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable
@@ -25,10 +24,6 @@ Operation = Literal["invoke_agent", "chat", "execute_tool"]
 Attributes = dict[str, Any]
 """An attribute whose value is None is not sent."""
 
-_CONTENT: dict[bool, tuple[str, str]] = {
-    False: ("gen_ai.input.messages", "gen_ai.output.messages"),
-    True: ("gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
-}
 LONGEST_TEXT = 20_000
 MOST_MESSAGES = 40
 """A span keeps this many messages of a prompt. Otherwise a trace would grow with the square of its steps."""
@@ -80,12 +75,10 @@ class Span:
     events: list[tuple[str, float, Attributes]] = field(default_factory=list)
 
     @property
-    def name(self) -> str:
-        return f"{self.operation} {self.subject}".strip()
-
-    @property
     def content(self) -> Attributes:
-        return dict(zip(_CONTENT[self.operation == "execute_tool"], (self.input, self.output), strict=True))
+        if self.operation == "execute_tool":
+            return {"gen_ai.tool.call.arguments": self.input, "gen_ai.tool.call.result": self.output}
+        return {"gen_ai.input.messages": self.input, "gen_ai.output.messages": self.output}
 
 
 def spans_of(traced: Traced, *, with_content: bool) -> list[Span]:
@@ -99,15 +92,10 @@ def spans_of(traced: Traced, *, with_content: bool) -> list[Span]:
 class _Builder:
     def __init__(self, traced: Traced, with_content: bool) -> None:
         self._traced, self._with_content, self._now = traced, with_content, 0.0
-        self._prompts = Prompts({event.seq: event for event in traced.trial.events})
-        self._top = Span(
-            traced.top.span,
-            traced.caller,
-            "invoke_agent",
-            traced.contender.label,
-            0,
-            _trial_attributes(traced),
-        )
+        self._events = {event.seq: event for event in traced.trial.events}
+        self._prompts: dict[int | None, list[dict[str, Any]]] = {}
+        label = traced.contender.label
+        self._top = Span(traced.top.span, traced.caller, "invoke_agent", label, 0, _trial_attributes(traced))
         self._spans = {0: self._top}
 
     def add(self, event: ev.Event) -> None:
@@ -124,9 +112,7 @@ class _Builder:
             case ev.ModelCalled():
                 span = self._chat(event, event.model)
                 span.attributes["gen_ai.request.seed"] = event.seed
-                span.input = (
-                    self._prompts.of(event.seq, event.extends, event.adds) if self._with_content else None
-                )
+                span.input = self._prompt(event) if self._with_content else None
             case ev.ModelReplied():
                 if not (asked := self._spans.get(event.call or -1)):
                     asked = self._chat(event, self._traced.contender.logged_model)
@@ -189,12 +175,21 @@ class _Builder:
         likely = (models.get(event.actor), models.get(MAIN), *models.values())
         spec = next((each for each in likely if each and each.ref == ref), None)
         provider, colon, name = (ref or "").partition(":")
-        fields = _settings(spec) if spec else {}
-        fields |= {
-            "gen_ai.provider.name": provider if colon else None,
-            "gen_ai.request.model": name if colon else ref,
-        }
-        return self._open(event, "chat", name if colon else ref or "", fields)
+        model = name if colon else ref
+        given = (
+            spec.sampling.model_dump(include={"temperature", "top_p", "top_k", "max_tokens"}) if spec else {}
+        )
+        fields = {f"gen_ai.request.{key}": value for key, value in (given | {"model": model}).items()}
+        return self._open(
+            event, "chat", model or "", fields | {"gen_ai.provider.name": provider if colon else None}
+        )
+
+    def _prompt(self, call: ev.ModelCalled) -> str | None:
+        """Rebuilds a call's prompt from that of the earlier call which it extends."""
+        added = (_message(message_of(self._events[each], self._events)) for each in call.adds)
+        self._prompts[call.seq] = messages = [*self._prompts.get(call.extends, ()), *added]
+        del messages[_FIRST_MESSAGES : max(len(messages) - MOST_MESSAGES + _FIRST_MESSAGES, 0)]
+        return _json(messages) if messages else None
 
     def _evaluation(self, score: Score) -> Attributes:
         return {
@@ -223,11 +218,6 @@ def _trial_attributes(traced: Traced) -> Attributes:
         **({"bakeoff.run": run.id, "bakeoff.dataset": run.dataset, "bakeoff.tag": run.tag} if run else {}),
         "vcs.ref.head.revision": run and run.git_commit,
     }
-
-
-def _settings(spec: ModelSpec) -> Attributes:
-    given = spec.sampling.model_dump(include={"temperature", "top_p", "top_k", "max_tokens"})
-    return {f"gen_ai.request.{name}": value for name, value in given.items()}
 
 
 def _usage(reply: Reply) -> Attributes:
@@ -266,21 +256,6 @@ def reply_message(reply: Reply) -> str:
 
 def finish_reason(reply: Reply) -> str:
     return "length" if reply.cut else "tool_call" if reply.calls else "stop"
-
-
-class Prompts:
-    """Rebuilds the prompts of a trial's model calls, which must be asked for in order."""
-
-    def __init__(self, by_seq: Mapping[int, Event]) -> None:
-        self._by_seq = by_seq
-        self._sent: dict[int | None, list[dict[str, Any]]] = {}
-
-    def of(self, seq: int, extends: int | None, adds: Sequence[int]) -> str | None:
-        added = (_message(message_of(self._by_seq[each], self._by_seq)) for each in adds)
-        messages = [*self._sent.get(extends, ()), *added]
-        del messages[_FIRST_MESSAGES : max(len(messages) - MOST_MESSAGES + _FIRST_MESSAGES, 0)]
-        self._sent[seq] = messages
-        return _json(messages) if messages else None
 
 
 def _message(message: Message) -> dict[str, Any]:

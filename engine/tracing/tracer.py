@@ -57,9 +57,7 @@ class Tracer:
         """`max_queued` is how many trials may wait for a destination."""
         places = [] if is_disabled() else [destination(name.lower()) for name in dict.fromkeys(names)]
         self._encoder = encoder(with_content=with_content) if places else None
-        self._exporters = [
-            SpanExporter(place, self._encoder, max_queued) for place in places if self._encoder
-        ]
+        self._exporters = [SpanExporter(to, self._encoder, max_queued) for to in places if self._encoder]
         self._held: list[Load] = []
 
     @classmethod
