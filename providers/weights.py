@@ -111,10 +111,10 @@ def _download_files(hub_id: str, report: Callable[[int, int], None]) -> None:
     try:
         names = [file.rfilename for file in model_info(hub_id).siblings or ()]
         files = [hf_hub_download(hub_id, name, dry_run=True) for name in filter(_WANTED.fullmatch, names)]
-        total = sum(file.file_size for file in files)
+        total = sum(file.file_size or 0 for file in files)
         for file in files:
             hf_hub_download(hub_id, file.filename, tqdm_class=Bar)
-            done += file.file_size
+            done += file.file_size or 0
             report(done, total)
     except (OSError, ValueError, httpx2.HTTPError) as error:
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
