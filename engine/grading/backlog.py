@@ -25,9 +25,8 @@ class Progress(NamedTuple):
     @property
     def sentence(self) -> str:
         who = f" with {self.judge}" if self.judge else ""
-        if not self.done:
-            return f"Judging{who}: about {plural(self.calls, 'call')}."
-        return f"Judging{who}: {self.done:,} of about {plural(self.calls, 'call')}."
+        done = f"{self.done:,} of " if self.done else ""
+        return f"Judging{who}: {done}about {plural(self.calls, 'call')}."
 
 
 def _forecast(judge: str, scoring: Scoring, run: Run) -> str:
@@ -67,19 +66,16 @@ class Backlog:
         # One more than the server takes, so that it does not idle while a score is stored.
         count = self._client.concurrency + 1 if self._client else 1
         workers = [asyncio.ensure_future(worker()) for _ in range(count)]
+        everyone = asyncio.gather(*workers)
         try:
-            while self._calls and not all(each.done() for each in workers):
+            while self._calls and not everyone.done():
                 progress(self._progress())
-                done, _ = await asyncio.wait(
-                    workers, timeout=_PROGRESS_SECONDS, return_when="FIRST_EXCEPTION"
-                )
-                if any(each.exception() for each in done):
-                    break
-            await asyncio.gather(*workers)
+                await asyncio.wait([everyone], timeout=_PROGRESS_SECONDS)
+            await everyone
         finally:
             for each in workers:
                 each.cancel()
-            await asyncio.wait(workers)
+            await asyncio.gather(everyone, *workers, return_exceptions=True)
         if self._calls:
             progress(self._progress()._replace(done=self._progress().calls))
 
@@ -127,9 +123,8 @@ class JudgeScheduler:
 
     async def on_backlog(self, on_progress: Callable[[Progress], None] | None) -> None:
         def tell(progress: Progress) -> None:
-            self._store.runs.set_reason(
-                self._run.id, progress.sentence if progress.done < progress.calls else ""
-            )
+            reason = progress.sentence if progress.done < progress.calls else ""
+            self._store.runs.set_reason(self._run.id, reason)
             if on_progress:
                 on_progress(progress)
 

@@ -74,11 +74,8 @@ class JudgeClient:
 
     def recall(self, key: str, form: type[Verdict]) -> Outcome | None:
         """The cached outcome, if any. Only this process remembers a bad reply, so rescoring asks again."""
-        if (reply := self._store.judge_calls.reply(key)) is not None and not _problem(
-            Reply(text=reply), form
-        ):
-            return Outcome([reply])
-        return self._bad.get(key)
+        reply = self._store.judge_calls.reply(key)
+        return Outcome([reply]) if reply and not _problem(Reply(text=reply), form) else self._bad.get(key)
 
     async def ask(self, key: str, request: Request, form: type[Verdict]) -> Outcome:
         """Raises JudgeStopped, ContextOverflow or ProviderError."""

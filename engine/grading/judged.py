@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
@@ -141,7 +142,10 @@ class Judging:
         """Given `unasked`, this is a dry run, which adds to that set the questions that would need a call."""
         session = JudgeSession(self.client, self.embed, trial.run, dry_run=unasked is not None)
         try:
-            case = await self._prepared(store, name, scorer, case, trial, session)
+            if type(scorer).prepare is not JudgedScorer.prepare and name not in case.prepared:
+                lock = self._preparing.setdefault((name, case.id), asyncio.Lock())
+                async with nullcontext() if session.dry_run else lock:
+                    case = await _prepare(store, name, scorer, case, trial, session)
             scores = await scorer.score(case, trial, session)
         except NoVerdict as failure:
             scores = [Score.unscored(measure.name, str(failure)) for measure in scorer.measures]
@@ -159,16 +163,6 @@ class Judging:
                 score.model_copy(update={"judge": judge, "settings": settings, "details": details})
             )
         return stamped
-
-    async def _prepared(
-        self, store: Store, name: str, scorer: JudgedScorer, case: Case, trial: Trial, session: JudgeSession
-    ) -> Case:
-        if type(scorer).prepare is JudgedScorer.prepare or name in case.prepared:
-            return case
-        if session.dry_run:
-            return await _prepare(store, name, scorer, case, trial, session)
-        async with self._preparing.setdefault((name, case.id), asyncio.Lock()):
-            return await _prepare(store, name, scorer, case, trial, session)
 
 
 async def _prepare(

@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Self
 
 from pydantic import JsonValue
 
 from bakeoff.core import registry
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
-from bakeoff.core.experiment import Criterion, Experiment, Run
+from bakeoff.core.experiment import Criterion, Run
 from bakeoff.core.judge import JudgedScorer
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import COUNTED, Trial
@@ -47,18 +46,6 @@ class Scoring:
         taken = {*registry.entries("scorer"), *(measure.name for each in others for measure in each.measures)}
         if clash := next((name for name in criteria if name in taken), None):
             raise UserError(f"'{clash}' is already a score or a scorer. Give the criteria another name.")
-
-    @classmethod
-    def of(cls, experiment: Experiment, refs: Sequence[str], folder: Path) -> Self:
-        """Uses the experiment's settings and criteria. A scorer gets the flags that its traits name."""
-        settings = dict(experiment.scorer_settings)
-        flags: dict[str, JsonValue] = {"sample_rate": experiment.sample_rate, "embedder": experiment.embedder}
-        for name, entry in registry.entries("scorer").items():
-            shared = {
-                flag: value for flag, value in flags.items() if flag in entry.traits and value is not None
-            }
-            settings[name] = {**settings.get(name, {}), **shared}
-        return cls(refs, settings, folder, experiment.criteria)
 
     def check(self, settings: Mapping[str, object], primary: str) -> None:
         names = [short_name(ref) for ref in self.scorers]
@@ -156,7 +143,7 @@ class Scoring:
     def _stored(self, store: Store, trial: Trial, given: Sequence[list[Score]]) -> dict[str, Score]:
         scores = [score for own in given for score in own]
         measures = {score.name: Measure(name=score.name, unit="number") for score in scores} | self.measures
-        fresh = {(trial.run, measures[score.name]): None for score in scores}.keys() - self._declared
+        fresh = {(trial.run, measures[score.name]) for score in scores} - self._declared
         # In a run of mixed cases, a scorer that does not apply must not overrule one that does.
         applied = {score.name for score in scores if score.state != "not_applicable"}
         scores = [each for each in scores if each.state != "not_applicable" or each.name not in applied]

@@ -1,9 +1,8 @@
 """Choosing a run's scorers, and connecting its judge."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any
 from urllib.parse import urlsplit
 
 from bakeoff.core import registry
@@ -33,9 +32,10 @@ def scoring_for(
     experiment: Experiment, refs: Iterable[str], folder: Path, *, fill: bool = True
 ) -> tuple[Scoring, list[str]]:
     """Loads the scorers, with remarks. With `fill`, a judge that no scorer uses gets the `metrics` group."""
-    scoring, remarks = Scoring.of(experiment, expanded(refs), folder), []
+    settings = _scorer_settings(experiment)
+    scoring, remarks = Scoring(expanded(refs), settings, folder, experiment.criteria), []
     if experiment.judge and fill and not scoring.judged_names:
-        scoring = Scoring.of(experiment, expanded([*scoring.scorers, "metrics"]), folder)
+        scoring = Scoring(expanded([*scoring.scorers, "metrics"]), settings, folder, experiment.criteria)
         remarks.append(
             "No judged scorer is named, so the judge gives the trajectory metrics. --scorer names others."
         )
@@ -45,6 +45,15 @@ def scoring_for(
                 f"{shown(ref)} takes the place of the built-in score `correct`. Rename it to keep both."
             )
     return scoring, remarks
+
+
+def _scorer_settings(experiment: Experiment) -> dict[str, dict[str, Any]]:
+    """Besides its own settings, a scorer gets the flags that its traits name."""
+    settings = dict(experiment.scorer_settings)
+    for name, entry in registry.entries("scorer").items():
+        flags = {"sample_rate", "embedder"} & set(entry.traits)
+        settings[name] = settings.get(name, {}) | experiment.model_dump(include=flags, exclude_none=True)
+    return settings
 
 
 def lacking_judge(experiment: Experiment, scoring: Scoring) -> list[str]:
@@ -62,21 +71,28 @@ def lacking_judge(experiment: Experiment, scoring: Scoring) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
-class JudgeSetup:
-    """A judge that is connected and checked. `attach` binds it to the run once that is stored."""
+async def connect_for(
+    role: str, providers: Providers, ref: str, sampling: Sampling, irrelevant: Sequence[str]
+) -> Model:
+    """Connects a model that is no contender's, and drops the remarks on it that hold `irrelevant` words."""
+    known = len(providers.remarks)
+    try:
+        model = await providers.connect(ref, sampling)
+    except UserError as error:
+        raise UserError(f"The {role} cannot be used. {error}") from None
+    providers.remarks[known:] = [
+        remark for remark in providers.remarks[known:] if not any(words in remark for words in irrelevant)
+    ]
+    return model
 
-    scoring: Scoring
-    providers: Providers
-    embeddings: Embeddings
-    model: Model | None
 
-    @classmethod
-    async def connect(cls, scoring: Scoring, experiment: Experiment, providers: Providers) -> Self:
-        embeddings = Embeddings(experiment.endpoints, experiment.timeout)
-        embeddings.check(experiment.embedder or LOCAL)
-        if experiment.judge is None or not scoring.judged_names:
-            return cls(scoring, providers, embeddings, None)
+async def connect_judge(
+    scoring: Scoring, experiment: Experiment, providers: Providers, agents: Sequence[Model] = ()
+) -> Callable[[Store, Run], None]:
+    """Connects and checks the judge. Returns a function that attaches it to the run, once that is stored."""
+    embeddings, model = Embeddings(experiment.endpoints, experiment.timeout), None
+    embeddings.check(experiment.embedder or LOCAL)
+    if experiment.judge is not None and scoring.judged_names:
         if experiment.judge_context and experiment.judge_context < _LEAST_CONTEXT:
             raise UserError(
                 f"No question fits the judge's context. Give --judge-context {_LEAST_CONTEXT} or more."
@@ -86,26 +102,20 @@ class JudgeSetup:
             max_tokens=experiment.judge_max_tokens,
             context=experiment.judge_context,
         )
-        known = len(providers.remarks)
-        try:
-            model = await providers.connect(experiment.judge, sampling)
-        except UserError as error:
-            raise UserError(f"The judge cannot be used. {error}") from None
         # A judge is offered no tools, and its context size holds even where the server cannot be told.
         irrelevant = ("has no tool calling", "a context setting")
-        providers.remarks[known:] = [
-            remark for remark in providers.remarks[known:] if not any(words in remark for words in irrelevant)
-        ]
-        return cls(scoring, providers, embeddings, model)
+        model = await connect_for("judge", providers, experiment.judge, sampling, irrelevant)
 
-    def attach(self, store: Store, run: Run, agents: Sequence[Model] = ()) -> None:
+    def attach(store: Store, run: Run) -> None:
         client, waits = None, True
-        if self.model:
-            addresses = self.providers.addresses(self.model.spec.provider)
-            client = JudgeClient(store, run, self.model, addresses[0])
-            busy = [address for each in agents for address in self.providers.addresses(each.spec.provider)]
-            waits = self.model.evicts or bool(_local_ports(addresses) & _local_ports(busy))
-        self.scoring.judging = Judging(client, self.embeddings.embed, waits)
+        if model:
+            addresses = providers.addresses(model.spec.provider)
+            client = JudgeClient(store, run, model, addresses[0])
+            busy = [address for each in agents for address in providers.addresses(each.spec.provider)]
+            waits = model.evicts or bool(_local_ports(addresses) & _local_ports(busy))
+        scoring.judging = Judging(client, embeddings.embed, waits)
+
+    return attach
 
 
 def _local_ports(addresses: Sequence[str]) -> set[int | None]:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -15,6 +16,7 @@ from bakeoff.core.experiment import Experiment, Run, Variant
 from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
+from bakeoff.engine.grading.setup import connect_for
 from bakeoff.engine.remote.address import checked, is_remote
 from bakeoff.engine.remote.agent import reach, with_members
 from bakeoff.engine.run.labels import labelled
@@ -56,10 +58,8 @@ class ContenderLoader:
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
         self.experiment = _with_explicit_defaults(experiment)
-        self._variants = [
-            *(Variant(agent=ref) for ref in self.experiment.agents),
-            *self.experiment.contenders,
-        ]
+        self._variants = [Variant(agent=ref) for ref in self.experiment.agents]
+        self._variants += self.experiment.contenders
         refs = dict.fromkeys(variant.agent for variant in self._variants)
         self._agents = {
             ref: resolve_agent(ref, folder, experiment.prices) for ref in refs if not is_remote(ref)
@@ -99,10 +99,7 @@ class ContenderLoader:
                     (contender.id, contender.label), LoadedContender(contender, agent, connected)
                 )
         named = labelled([loaded.contender for loaded in contenders.values()])
-        return [
-            LoadedContender(new, old.agent, old.models)
-            for new, old in zip(named, contenders.values(), strict=True)
-        ]
+        return [replace(old, contender=new) for new, old in zip(named, contenders.values(), strict=True)]
 
     async def _reach_remote_agents(self) -> None:
         for variant in self._variants:
@@ -129,12 +126,8 @@ def _with_explicit_defaults(experiment: Experiment) -> Experiment:
         variants.append(variant.model_copy(update={"sampling": sampling, "limits": limits, **refs}))
     if twice := [label for label, n in Counter(each.label for each in variants).items() if label and n > 1]:
         raise UserError(f"Two contenders have the label '{twice[0]}'. Give each its own.")
-    return experiment.model_copy(
-        update={
-            "agents": tuple(map(_checked_ref, experiment.agents)) or defaults,
-            "contenders": tuple(variants),
-        }
-    )
+    agents = tuple(map(_checked_ref, experiment.agents)) or defaults
+    return experiment.model_copy(update={"agents": agents, "contenders": tuple(variants)})
 
 
 def _checked_ref(ref: str) -> str:
@@ -171,10 +164,8 @@ def _check_option(agent: str, name: str, value: JsonValue, defaults: Mapping[str
     if name not in defaults:
         known = ", ".join(defaults) or "none"
         raise UserError(f"{agent} has no option '{name}'.{suggest(name, defaults)} Options: {known}.")
-    kinds = {float: (int, float), type(None): (type(value),)}.get(
-        type(defaults[name]), (type(defaults[name]),)
-    )
-    if type(value) not in kinds:
+    kind = type(defaults[name])
+    if defaults[name] is not None and type(value) not in ((int, float) if kind is float else (kind,)):
         like = json.dumps(defaults[name]) if not isinstance(defaults[name], str) else "text in quotes"
         raise UserError(
             f"The option '{name}' of {agent} cannot be {json.dumps(value):.40}. Give it like: {like}."
@@ -220,14 +211,7 @@ async def connect_simulator(experiment: Experiment, providers: Providers) -> dic
         return {}
     # With another context size, a local server would reload a model that plays both parts.
     sampling = Sampling(temperature=0, max_tokens=_SIMULATOR_MAX_TOKENS, context=experiment.sampling.context)
-    known = len(providers.remarks)
-    try:
-        model = await providers.connect(experiment.simulator, sampling)
-    except UserError as error:
-        raise UserError(f"The simulator cannot be used. {error}") from None
-    providers.remarks[known:] = [
-        each for each in providers.remarks[known:] if "has no tool calling" not in each
-    ]
+    model = await connect_for("simulator", providers, experiment.simulator, sampling, ["has no tool calling"])
     return {SIMULATOR: model}
 
 

@@ -36,10 +36,8 @@ class _PastTrial:
 
 def pairings(experiment: Experiment) -> list[tuple[str, str | None]]:
     """The agent and model of each contender. The model is None while it is still to be chosen, or is remote."""
-    named = [
-        *((agent, None) for agent in experiment.agents),
-        *((v.agent, v.model) for v in experiment.contenders),
-    ]
+    named: list[tuple[str, str | None]] = [(agent, None) for agent in experiment.agents]
+    named += [(variant.agent, variant.model) for variant in experiment.contenders]
     models: Sequence[str | None] = experiment.models or [None]
     return [
         (agent, model) for agent, own in named for model in ([own] if own or is_remote(agent) else models)

@@ -54,10 +54,9 @@ def extended(
 
 def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
     """Loads the experiment's cases again, with its relative paths starting at `folder`."""
-    paths = {
-        name for name in experiment.datasets if name not in entries("dataset") and (folder / name).exists()
-    }
-    datasets = tuple(str(folder / name) if name in paths else name for name in experiment.datasets)
+    files = [name for name in experiment.datasets if name not in entries("dataset")]
+    paths = {name: str(folder / name) for name in files if (folder / name).exists()}
+    datasets = tuple(paths.get(name, name) for name in experiment.datasets)
     return dataset_for(experiment.model_copy(update={"datasets": datasets}), progress).cases
 
 

@@ -36,15 +36,12 @@ def unattended(remarks: list[str]) -> Reviewer:
 
 class _Context:
     def __init__(self, store: Store, run: Run, scoring: Scoring, reviewer: Reviewer) -> None:
-        self.run = run
+        self.run, self.tell = run, reviewer.tell
         self.scorers: Mapping[str, Scorer] = scoring.scorers
         self._store, self._client, self._reviewer = store, scoring.judging.client, reviewer
 
     def judge(self) -> Judge:
         return JudgeSession(self._client, None, self.run.id, dry_run=False)
-
-    def tell(self, text: str) -> None:
-        self._reviewer.tell(text)
 
     def warn(self, warnings: Sequence[str]) -> None:
         if warnings and not self._reviewer.accept(warnings):

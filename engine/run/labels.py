@@ -17,12 +17,8 @@ def labelled(contenders: Sequence[Contender]) -> list[Contender]:
     labels = [one_line(each.label or _name(each.agent), 60) for each in contenders]
     for detail in _details(contenders):
         found = [detail(each) for each in contenders]
-        differing = {
-            label
-            for label in labels
-            if len({f for o, f in zip(labels, found, strict=True) if o == label}) > 1
-        }
-        labels = [label + extra * (label in differing) for label, extra in zip(labels, found, strict=True)]
+        variants = Counter(label for label, _ in set(zip(labels, found, strict=True)))
+        labels = [label + extra * (variants[label] > 1) for label, extra in zip(labels, found, strict=True)]
     seen = Counter[str]()
     for position, label in enumerate(labels):
         while seen[labels[position]]:

@@ -1,5 +1,6 @@
 """Starting and resuming runs. Every check that can be made before the first trial is made here."""
 
+import re
 import subprocess
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -15,7 +16,7 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.engine.grading.scoring import Scoring
-from bakeoff.engine.grading.setup import JudgeSetup, lacking_judge, scoring_for
+from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for
 from bakeoff.engine.remote.agent import check_reach
 from bakeoff.engine.run.cases import dataset_for
 from bakeoff.engine.run.contenders import (
@@ -74,7 +75,7 @@ async def start(
             experiment = loader.experiment = _with_default(experiment, model)
         contenders = await loader.connect(providers, experiment.models)
         _check_decidable(experiment, contenders, scoring, primary)
-        judge = await JudgeSetup.connect(scoring, experiment, providers)
+        attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
         remarks += _mistyped_prices(experiment, _models(contenders))
         if experiment.cache:
@@ -99,7 +100,7 @@ async def start(
         )
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
-            judge.attach(store, run, _models(contenders))
+            attach_judge(store, run)
             # The checks come this late because the judge's calls are cached and billed under a stored run.
             try:
                 await check_cases(store, run, dataset.cases, scoring, reviewer or unattended(remarks))
@@ -137,13 +138,13 @@ async def resume(
         async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
             contenders = await reconnect(run, providers, folder)
             _check_decidable(run.experiment, contenders, scoring, run.primary)
-            judge = await JudgeSetup.connect(scoring, run.experiment, providers)
+            attach_judge = await connect_judge(scoring, run.experiment, providers, _models(contenders))
             cases = [*store.runs.cases(run.id, count=100), *more]
             simulator_models = await reconnect_simulator(run, providers)
             environments = await _environments(run.experiment, cases, contenders, folder, simulator_models)
             executor = await stack.enter_async_context(executor_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
-            judge.attach(store, run, _models(contenders))
+            attach_judge(store, run)
             await check_cases(store, run, more, scoring, unattended(notes))
             contenders = with_cache(contenders, store, run, providers)
             yield Runner(store, run, contenders, executor, scoring, [*notes, *providers.remarks], tracer)
@@ -189,12 +190,12 @@ def _checked(experiment: Experiment) -> Experiment:
     check_endpoints(experiment)
     if experiment.expected is not None and experiment.question is None:
         raise UserError("--expected is the answer to --question. Give that too, or leave this out.")
+    most = experiment.max_cases
     if experiment.dry_run:
-        experiment = experiment.model_copy(
-            update={"max_cases": min(experiment.max_cases or DRY_RUN_CASES, DRY_RUN_CASES)}
-        )
+        most = min(most or DRY_RUN_CASES, DRY_RUN_CASES)
     # Stopping early is only valid if the cases so far are a random sample.
-    return experiment.model_copy(update={"shuffle": experiment.shuffle or experiment.until_decided})
+    shuffle = experiment.shuffle or experiment.until_decided
+    return experiment.model_copy(update={"max_cases": most, "shuffle": shuffle})
 
 
 def _check_decidable(
@@ -221,10 +222,8 @@ async def _environments(
     check_reach([each.agent for each in contenders], cases, experiment.tools)
     environments = Environments(experiment, folder, simulator_models)
     # A user's agent or a remote member may bring the tools that the references name.
-    await environments.check(
-        cases,
-        references=any(not (each.contender.source_hash or each.contender.members) for each in contenders),
-    )
+    built_in = any(not (each.contender.source_hash or each.contender.members) for each in contenders)
+    await environments.check(cases, references=built_in)
     return environments
 
 
@@ -232,14 +231,9 @@ def _git_state(folder: Path) -> tuple[str | None, bool | None]:
     """The user's commit, and whether tracked files differ from it. Neither is known outside a repository."""
     command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
     try:
-        lines = subprocess.run(
-            command, cwd=folder, capture_output=True, timeout=10, check=True
-        ).stdout.splitlines()
+        status = subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=True).stdout
     except (OSError, subprocess.SubprocessError):
         return None, None
-    commit = next(
-        (line.split()[-1].decode() for line in lines if line.startswith(b"# branch.oid")), "(initial)"
-    )
-    if commit == "(initial)":
-        return None, None
-    return commit, any(not line.startswith(b"#") for line in lines)
+    commit = re.search(rb"^# branch\.oid (\w+)", status, re.MULTILINE)
+    changed = any(not line.startswith(b"#") for line in status.splitlines())
+    return (commit[1].decode(), changed) if commit else (None, None)

@@ -28,15 +28,11 @@ class RunProgress(Record):
 
 def run_progress(store: Store, run: Run, tallies: Sequence[TrialTotals] | None = None) -> RunProgress:
     """Pass `tallies` to read those of many runs in one query."""
-    own = [
-        each for each in (store.trials.totals([run.id]) if tallies is None else tallies) if each.run == run.id
-    ]
+    tallies = store.trials.totals([run.id]) if tallies is None else tallies
+    own = [each for each in tallies if each.run == run.id]
     errors = sum(each.trials for each in own if each.status == "error")
-    failed = (
-        store.trials.rows(Filter(runs=(run.id,), statuses=("error",)), descending=True, count=1)
-        if errors
-        else []
-    )
+    in_error = Filter(runs=(run.id,), statuses=("error",))
+    failed = store.trials.rows(in_error, descending=True, count=1) if errors else []
     return RunProgress(
         run=run.id,
         **{name: getattr(run, name) for name in ("tag", "created", "dataset", "state", "reason", "cases")},

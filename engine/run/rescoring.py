@@ -15,7 +15,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.config.flags import RESCORING
 from bakeoff.engine.grading.backlog import Backlog, Progress
 from bakeoff.engine.grading.judge_usage import JudgeUsage, judge_usage, left_undone
-from bakeoff.engine.grading.setup import JudgeSetup, expanded, scoring_for
+from bakeoff.engine.grading.setup import connect_judge, expanded, scoring_for
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.trial.user_code import in_memory
@@ -97,7 +97,8 @@ async def rescore(
         run = run.model_copy(update={"scorers": scorers, "experiment": experiment})
         trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
         async with providers_for(experiment, listener.download) as providers:
-            (await JudgeSetup.connect(scoring, experiment, providers)).attach(store, run)
+            attach_judge = await connect_judge(scoring, experiment, providers)
+            attach_judge(store, run)
             for remark in (*remarks, *providers.remarks):
                 listener.remark(remark)
             backlog = Backlog(store, scoring, trials if scoring.judged else [])

@@ -120,19 +120,17 @@ class Runner:
         return True
 
     def _begin(self, job: Job, lane_name: str, on_trial: OnTrial | None) -> None:
-        label = job.loaded.contender.label
+        case, loaded, repeat, seed = job
         trial = Trial(
             run=self.run.id,
-            case=job.case.id,
-            contender=label,
-            repeat=job.repeat,
-            seed=job.seed,
+            case=case.id,
+            contender=loaded.contender.label,
+            repeat=repeat,
+            seed=seed,
             started=now(),
         )
-        trial = trial.model_copy(update={"id": self._store.trials.begin(trial)})
-        self._active[trial.id] = self._executor.begin(
-            self.run, self._tracer.marked(trial), job, self._unpaused
-        )
+        trial = self._tracer.marked(trial.model_copy(update={"id": self._store.trials.begin(trial)}))
+        self._active[trial.id] = self._executor.begin(self.run, trial, job, self._unpaused)
         self._busy[lane_name] += 1
         self._spawn(self._complete(trial.id, job.case, lane_name, on_trial))
 

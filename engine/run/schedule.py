@@ -54,15 +54,11 @@ def _groups(contenders: Sequence[LoadedContender]) -> list[list[LoadedContender]
     """Groups contenders that can run together without a model reload. A new context size also causes one."""
     groups: list[tuple[dict[str, object], list[LoadedContender]]] = []
     for loaded in contenders:
-        specs = [model.spec for model in loaded.models.values() if model.evicts]
-        needs: dict[str, object] = {
-            spec.provider: {
-                (each.name, each.sampling.context) for each in specs if each.provider == spec.provider
-            }
-            for spec in specs
-        }
+        needs: dict[str, set[object]] = {}
+        for spec in (model.spec for model in loaded.models.values() if model.evicts):
+            needs.setdefault(spec.provider, set()).add((spec.name, spec.sampling.context))
         fitting = (
-            group for group in groups if all(group[0].get(key, need) == need for key, need in needs.items())
+            each for each in groups if all(each[0].get(key, needs[key]) == needs[key] for key in needs)
         )
         if (group := next(fitting, None)) is None:
             groups.append(group := ({}, []))

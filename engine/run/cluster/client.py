@@ -106,12 +106,8 @@ class Cluster:
         return "cluster", concurrency or self.threads
 
     def begin(self, run: Run, trial: Trial, job: Job, unpaused: asyncio.Event) -> TrialHandle:
-        arguments = (
-            self.launch,
-            run.model_copy(update={"version": bakeoff.__version__}).model_dump_json(),
-            job.case,
-            trial,
-        )
+        run_json = run.model_copy(update={"version": bakeoff.__version__}).model_dump_json()
+        arguments = (self.launch, run_json, job.case, trial)
         started = self.running[trial.id] = ClusterTrial(self, trial, arguments)
         return TrialHandle(started.run, started.cancel, started.take)
 

@@ -6,7 +6,7 @@ import json
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
 import bakeoff
@@ -109,11 +109,8 @@ def cancel(launch: str, trial: int, reason: str) -> None:
 
 def close(launch: str) -> None:
     async def closing() -> None:
-        if (
-            (ready := _ready.pop(launch, None))
-            and not (await asyncio.wait([ready]))[1]
-            and not ready.exception()
-        ):
-            await ready.result().stack.aclose()
+        if ready := _ready.pop(launch, None):
+            with suppress(UserError):  # it was never set up
+                await (await ready).stack.aclose()
 
     asyncio.run_coroutine_threadsafe(closing(), _loop())

@@ -1,6 +1,6 @@
 """The LangChain chat model and tools that every agent is handed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -62,43 +62,32 @@ class RecordingChat(BaseChatModel):
         callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
         if config or self.callbacks or getattr(callbacks, "handlers", callbacks):
             return await super().ainvoke(input, config, stop=stop, **kwargs)
-        call = self.calls.model(
-            self.scope(), self._request(self._convert_input(input).to_messages(), stop, kwargs)
-        )
+        call = self._call(self._convert_input(input).to_messages(), stop, kwargs)
         return ai_message(await self.calls.from_any_loop(call))
 
-    def _generate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
-    ) -> ChatResult:
-        call = self.calls.model(self.scope(), self._request(messages, stop, kwargs))
-        return _result(self.calls.from_any_thread(call))
+    def _generate(self, messages: list[BaseMessage], stop: Any = None, *_: Any, **bound: Any) -> ChatResult:
+        return _result(self.calls.from_any_thread(self._call(messages, stop, bound)))
 
     async def _agenerate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: Any = None,
-        **kwargs: Any,
+        self, messages: list[BaseMessage], stop: Any = None, *_: Any, **bound: Any
     ) -> ChatResult:
-        call = self.calls.model(self.scope(), self._request(messages, stop, kwargs))
-        return _result(await self.calls.from_any_loop(call))
+        return _result(await self.calls.from_any_loop(self._call(messages, stop, bound)))
 
-    def _request(self, messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]) -> Request:
+    def _call(
+        self, messages: list[BaseMessage], stop: list[str] | None, bound: dict[str, Any]
+    ) -> Coroutine[Any, Any, Reply]:
         for name in bound.keys() & _SAMPLING:
             text = f"The agent's own {name} is not sent. Set it with a flag, or in a variant's sampling."
             if self.calls.first_time(text):
                 self.calls.recorder.add(Noted, self.scope(), topic="info", text=text)
-        return Request(
+        request = Request(
             messages=from_langchain(messages),
             tools=self.offered or tuple(map(tool_spec, bound.get("tools", ()))),
             require_tool=self.require_tool,
             json_schema=bound.get("json_schema"),
             stop=tuple(stop or ()),
         )
+        return self.calls.model(self.scope(), request)
 
 
 def _result(reply: Reply) -> ChatResult:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from bakeoff.core.errors import LimitReached
 from bakeoff.core.model import Usage
@@ -49,21 +49,11 @@ class Clock:
         self.saved = 0.0
         """The working time that cached replies once took. It counts toward the time limit only."""
 
-    @contextmanager
-    def call(self) -> Iterator[None]:
-        self._change(calls=1)
-        try:
-            yield
-        finally:
-            self._change(calls=-1)
+    def call(self) -> AbstractContextManager[None]:
+        return self._during(calls=1)
 
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        self.wait()
-        try:
-            yield
-        finally:
-            self.resume()
+    def waiting(self) -> AbstractContextManager[None]:
+        return self._during(waiting=1)
 
     def wait(self) -> None:
         self._change(waiting=1)
@@ -74,6 +64,14 @@ class Clock:
     def refund(self, seconds: float) -> None:
         """Moves time from working to waiting afterwards, such as a failed try or a model being loaded."""
         self._waited += seconds / max(self._calls - self._waiting, 1)
+
+    @contextmanager
+    def _during(self, calls: int = 0, waiting: int = 0) -> Iterator[None]:
+        self._change(calls, waiting)
+        try:
+            yield
+        finally:
+            self._change(-calls, -waiting)
 
     def _change(self, calls: int = 0, waiting: int = 0) -> None:
         now = time.monotonic()

@@ -126,17 +126,14 @@ class Calls:
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
         """Calls a simulator's model. The time counts as waiting, and a failure is not the agent's fault."""
-        with self.guard(), self.clock.call():
+        with self.guard(), self.clock.call(), self.clock.waiting():
             model, scope = self.simulator_models[role], Scope(_TOOL_SPAN.get(), role, role)
             request = Request(messages=tuple(messages), seed=self.seed)
             called = self.recorder.model_called(scope, model.spec.ref, request)
-            self.clock.wait()
             try:
                 reply = await model.stream(request.model_copy(update={"seed": called.seed}), lambda _: None)
             except (ProviderError, ContextOverflow) as error:
                 raise ProviderError(f"The {role} failed. {error}") from None
-            finally:
-                self.clock.resume()
             self.recorder.add(ModelReplied, scope, call=called.seq, reply=reply, billed=False)
             return reply.text
 
@@ -239,8 +236,7 @@ def _converted(value: JsonValue, schema: object) -> JsonValue:
             parsed: JsonValue = json.loads(value)
         except (ValueError, RecursionError):
             return value
-        if isinstance(parsed, _TYPES[wanted]) and not (
-            isinstance(parsed, float) and not math.isfinite(parsed)
-        ):
+        finite = not isinstance(parsed, float) or math.isfinite(parsed)
+        if finite and isinstance(parsed, _TYPES[wanted]):
             return parsed
     return value

@@ -58,14 +58,14 @@ class Recorder:
     def add(self, kind: type[E], scope: Scope, **fields: Any) -> E:
         with self._lock:
             self._merge_fragments()
-            event = self._append(kind, scope, fields)
+            event = self._append(kind, scope, **fields)
             if isinstance(event, Said | SpanStarted | Prompted | ModelReplied | ToolReturned):
                 self._messages.setdefault(_identity(message_of(event, self._by_seq)), event.seq)
             if isinstance(event, ModelReplied):
                 self._unanswered |= {call.id: (scope, call) for call in event.reply.calls}
             return event
 
-    def _append(self, kind: type[E], scope: Scope, fields: dict[str, Any]) -> E:
+    def _append(self, kind: type[E], scope: Scope, **fields: Any) -> E:
         seq, elapsed = len(self.events) + 1, round(time.monotonic() - self._began, 3)
         event: Any = kind(seq=seq, time=elapsed, span=scope.span, actor=scope.actor, **fields)
         self.events.append(event)
@@ -79,11 +79,7 @@ class Recorder:
     def _merge_fragments(self) -> None:
         for (scope, call, channel, index), parts in self._fragments.items():
             text, name = "".join(part.text for part in parts), next((p.name for p in parts if p.name), "")
-            self._append(
-                Streamed,
-                scope,
-                {"call": call, "channel": channel, "index": index, "text": text, "name": name},
-            )
+            self._append(Streamed, scope, call=call, channel=channel, index=index, text=text, name=name)
         self._fragments.clear()
 
     def take(self) -> list[Event]:

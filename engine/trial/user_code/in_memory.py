@@ -97,9 +97,7 @@ def bound_values(ref: str) -> dict[str, object]:
         return {}
     thing, values = get(ref), {}
     if isinstance(thing, functools.partial):
-        values = (
-            dict(zip(inspect.signature(thing.func).parameters, thing.args, strict=False)) | thing.keywords
-        )
+        values = inspect.signature(thing.func).bind_partial(*thing.args).arguments | thing.keywords
     elif isinstance(thing, FunctionType):
         values = _closure(thing)
     elif not _is_library(type(owner := getattr(thing, "__self__", thing)).__module__):
@@ -224,9 +222,7 @@ def _is_library(module: str | None) -> bool:
         return False
     if not (file := getattr(sys.modules.get(module), "__file__", None)):
         return module.partition(".")[0] in sys.stdlib_module_names
-    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
     return (
-        bool(installed)
-        or module.startswith("bakeoff.")
-        or file.startswith(sysconfig.get_path("stdlib") + os.sep)
+        installed or module.startswith("bakeoff.") or file.startswith(sysconfig.get_path("stdlib") + os.sep)
     )
