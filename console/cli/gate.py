@@ -1,50 +1,51 @@
-"""The commands `gate` and `golden`."""
+"""The commands `gate` and `golden`. No variable sets their options, so a CI file shows all that it requires."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from bakeoff.console.cli.options import GATE_FAILED, INCOMPLETE, Db, Json, RunName, database, open_store
+from bakeoff.console.cli.options import (
+    GATE_FAILED,
+    INCOMPLETE,
+    Db,
+    Json,
+    RunName,
+    database,
+    open_store,
+    takes,
+)
 from bakeoff.console.cli.output import check_writable, print_json, say, writing
 from bakeoff.core.errors import UserError
 
 _EXITS = {"pass": 0, "fail": GATE_FAILED, "undecided": INCOMPLETE}
 
 
-def _flag(name: str, metavar: str, help: str) -> Any:
-    """An option without an environment variable, so that a CI file shows all that its gate requires."""
-    return typer.Option(f"--{name}", metavar=metavar, help=help, show_default=False)
-
-
 def gate(
     run: RunName,
     minima: Annotated[
-        list[str] | None, _flag("min", "SCORE=VALUE", "The lowest mean allowed, as in correct=0.8.")
+        list[str] | None, takes("SCORE=VALUE", "The lowest mean allowed, as in correct=0.8.", "--min")
     ] = None,
     maxima: Annotated[
         list[str] | None,
-        _flag("max", "SCORE=VALUE", "The highest allowed, as in seconds.p95=20 or cost_usd.total=2."),
+        takes("SCORE=VALUE", "The highest allowed, as in seconds.p95=20 or cost_usd.total=2.", "--max"),
     ] = None,
-    baseline: Annotated[
-        str | None, _flag("baseline", "RUN", "Fail if worse than this, case by case.")
-    ] = None,
-    margin: Annotated[str | None, _flag("margin", "X", "How much worse it may be. Default: 0.")] = None,
+    baseline: Annotated[str | None, takes("RUN", "Fail if worse than this, case by case.")] = None,
+    margin: Annotated[str | None, takes("X", "How much worse it may be. Default: 0.")] = None,
     score: Annotated[
-        str | None, _flag("score", "NAME", "The score to compare with the baseline. Default: primary.")
+        str | None, takes("NAME", "The score to compare with the baseline. Default: primary.")
     ] = None,
     baseline_contender: Annotated[
-        str | None,
-        _flag("baseline-contender", "LABEL", "The contender to compare with, in --baseline or else in RUN."),
+        str | None, takes("LABEL", "The contender to compare with, in --baseline or else in RUN.")
     ] = None,
-    adk_config: Annotated[Path | None, _flag("adk-config", "FILE", "ADK's test_config.json.")] = None,
+    adk_config: Annotated[Path | None, takes("FILE", "ADK's test_config.json.")] = None,
     max_missing: Annotated[
-        str, _flag("max-missing", "SHARE", "The share of trials that may lack a value. Default: 0.")
+        str, takes("SHARE", "The share of trials that may lack a value. Default: 0.")
     ] = "0",
-    contender: Annotated[list[str] | None, _flag("contender", "LABEL", "Only these. Default: all.")] = None,
-    label: Annotated[list[str] | None, _flag("label", "NAME=VALUE", "Only these cases.")] = None,
-    junit: Annotated[Path | None, _flag("junit", "FILE", "Also write JUnit XML there.")] = None,
-    markdown: Annotated[Path | None, _flag("markdown", "FILE", "Also write a summary there.")] = None,
+    contender: Annotated[list[str] | None, takes("LABEL", "Only these. Default: all.")] = None,
+    label: Annotated[list[str] | None, takes("NAME=VALUE", "Only these cases.")] = None,
+    junit: Annotated[Path | None, takes("FILE", "Also write JUnit XML there.")] = None,
+    markdown: Annotated[Path | None, takes("FILE", "Also write a summary there.")] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:
@@ -92,13 +93,10 @@ def _check_files(files: dict[str, Path], db: Path) -> None:
 def golden(
     run: RunName,
     case: Annotated[
-        list[str] | None,
-        _flag("case", "ID", "Default: each case that has a trial with a primary score of 1."),
+        list[str] | None, takes("ID", "Default: each case that has a trial with a primary score of 1.")
     ] = None,
-    contender: Annotated[str | None, _flag("contender", "LABEL", "Only this contender's trials.")] = None,
-    output: Annotated[
-        Path | None, _flag("output", "FILE", "Default: BAKEOFF_GOLDEN, or golden.jsonl.")
-    ] = None,
+    contender: Annotated[str | None, takes("LABEL", "Only this contender's trials.")] = None,
+    output: Annotated[Path | None, takes("FILE", "Default: BAKEOFF_GOLDEN, or golden.jsonl.")] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:

@@ -1,21 +1,19 @@
 """The commands `import`, `import-ratings` and `import-scores`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bakeoff.console.cli.options import BAD_INPUT, INCOMPLETE, Db, Json, Quiet, open_store
+from bakeoff.console.cli.options import BAD_INPUT, INCOMPLETE, Db, Json, Quiet, open_store, takes
 from bakeoff.console.cli.output import print_blocks, print_json, remark, say
 from bakeoff.core.errors import UserError
 from bakeoff.core.report import Table
 from bakeoff.core.text import UNKNOWN, plural
 
 if TYPE_CHECKING:
-    from bakeoff.engine.importing import Progress, RatingsImport, Report
+    from bakeoff.engine.importing import RatingsImport, Report
 
 
 _MOST_SKIPPED = 10
@@ -25,25 +23,21 @@ def import_logs(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders, gzipped or not.")],
     format: Annotated[
         str | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help="openhands, swe-agent, mini-swe-agent, live-swe-agent, metagpt, atif, inspect or tau-bench. "
+        takes(
+            "FORMAT",
+            "openhands, swe-agent, mini-swe-agent, live-swe-agent, metagpt, atif, inspect or tau-bench. "
             "Default: by content.",
+            "--format",
         ),
     ] = None,
     outcomes: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[CONTENDER=]FILE", help="A SWE-bench report, or a table of task_id and resolved."
-        ),
+        list[str] | None, takes("[CONTENDER=]FILE", "A SWE-bench report, or a table of task_id and resolved.")
     ] = None,
     contender: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Count all the logs as one contender of this name.")
+        str | None, takes("NAME", "Count all the logs as one contender of this name.")
     ] = None,
     tag: Annotated[
-        str | None,
-        typer.Option("--tag", metavar="TAG", help="Name the run, or add to the import of that name."),
+        str | None, takes("TAG", "Name the run, or add to the import of that name.", "--tag")
     ] = None,
     quiet: Quiet = False,
     json: Json = False,
@@ -52,20 +46,20 @@ def import_logs(
     """Turn other agents' logs into a run."""
     import asyncio
 
+    from bakeoff.console.cli.progress import Display
     from bakeoff.engine import importing
 
-    with open_store(db) as store, _progress(quiet) as progress:
-        report = asyncio.run(
-            importing.import_logs(
-                store,
-                paths,
-                format=format,
-                outcomes=outcomes or (),
-                contender=contender,
-                tag=tag,
-                progress=progress,
-            )
+    with open_store(db) as store, Display(sys.stderr, quiet=quiet) as display:
+        work = importing.import_logs(
+            store,
+            paths,
+            format=format,
+            outcomes=outcomes or (),
+            contender=contender,
+            tag=tag,
+            progress=display.bar,
         )
+        report = asyncio.run(work)
     _print_problems(report, quiet)
     if json:
         print_json(report.model_dump(mode="json"))
@@ -81,25 +75,11 @@ def import_logs(
         raise typer.Exit(INCOMPLETE)
 
 
-@contextmanager
-def _progress(quiet: bool) -> Iterator["Progress"]:
-    if quiet or not sys.stderr.isatty():
-        yield lambda what, done, total: None
-        return
-    from bakeoff.console.cli.progress import Display
-
-    with Display(sys.stderr, quiet=False) as display:
-        yield display.bar
-
-
 def _print_problems(report: "Report", quiet: bool) -> None:
     if report.skipped and not quiet:
         names = ", ".join(Path(each.file).name for each in report.skipped[:_MOST_SKIPPED])
-        more = (
-            f" and {rest:,} more, which --json lists"
-            if (rest := len(report.skipped) - _MOST_SKIPPED) > 0
-            else ""
-        )
+        rest = len(report.skipped) - _MOST_SKIPPED
+        more = f" and {rest:,} more, which --json lists" if rest > 0 else ""
         remark(f"Skipped, because they are not logs: {names}{more}.")
     for each in report.refused:
         remark(f"{'Not imported' if report.run else 'Error'}: {each.problem}")
@@ -128,12 +108,8 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV or another table
 
 def import_ratings(
     file: File,
-    into: Annotated[
-        list[str] | None, typer.Option(metavar="RUN", help="Default: last. May be repeated.")
-    ] = None,
-    rater: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the column rater, else the file's name.")
-    ] = None,
+    into: Annotated[list[str] | None, takes("RUN", "Default: last. May be repeated.")] = None,
+    rater: Annotated[str | None, takes("NAME", "Default: the column rater, else the file's name.")] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:
@@ -146,13 +122,9 @@ def import_ratings(
 
 def import_scores(
     file: File,
-    into: Annotated[
-        list[str] | None, typer.Option(metavar="RUN", help="Default: a new run. May be repeated.")
-    ] = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Who gave them. Default: the file's name.")
-    ] = None,
-    tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="The tag of the new run.")] = None,
+    into: Annotated[list[str] | None, takes("RUN", "Default: a new run. May be repeated.")] = None,
+    judge: Annotated[str | None, takes("NAME", "Who gave them. Default: the file's name.")] = None,
+    tag: Annotated[str | None, takes("TAG", "The tag of the new run.", "--tag")] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:

@@ -9,17 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import bakeoff
-from bakeoff.console.cli import (
-    catalogs,
-    doctor,
-    gate,
-    importing,
-    reports,
-    running,
-    runs,
-    serve,
-    serve_map,
-)
+from bakeoff.console.cli import catalogs, doctor, gate, importing, reports, running, runs, serve, serve_map
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bakeoff.core.errors import UserError
 from bakeoff.core.folders import default_database
 from bakeoff.engine.config.flags import FLAGS, Flag
 
@@ -18,8 +19,6 @@ GATE_FAILED, BAD_INPUT, INCOMPLETE, INTERRUPTED = 1, 2, 3, 130
 
 
 def _runs(context: typer.Context, incomplete: str) -> list[str]:
-    from bakeoff.core.errors import UserError
-
     try:
         if not (path := database(context.params.get("db") and Path(context.params["db"]))).exists():
             return []
@@ -32,8 +31,13 @@ def _runs(context: typer.Context, incomplete: str) -> list[str]:
 
 def option(name: str, help: str, metavar: str | None = None, **more: Any) -> Any:
     """An option that the variable `BAKEOFF_<NAME>` can also set."""
-    variable = "BAKEOFF_" + name.upper().replace("-", "_")
+    variable = "BAKEOFF_" + name.partition("/")[0].upper().replace("-", "_")
     return typer.Option(f"--{name}", help=help, metavar=metavar, envvar=variable, show_envvar=False, **more)
+
+
+def takes(metavar: str, help: str, *names: str) -> Any:
+    """An option without an environment variable. Typer needs its name if `metavar` spells that name."""
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
 _RUN_HELP = "A run's id, its tag, or last."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bakeoff.console.cli.options import INCOMPLETE, Db, Json, RunName, RunNames, open_store, option
+from bakeoff.console.cli.options import INCOMPLETE, Db, Json, RunName, RunNames, open_store, option, takes
 from bakeoff.console.cli.output import check_not_input, print_blocks, print_json, remark, writing
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.report import Line
@@ -18,16 +18,8 @@ if TYPE_CHECKING:
 
 
 Trace = Annotated[list[str] | None, option("trace", "For otlp: send to otlp, langfuse or langsmith.", "TO")]
-TraceContent = Annotated[
-    bool | None,
-    typer.Option(
-        "--trace-content/--no-trace-content",
-        help="For otlp: whether spans hold prompts and replies. Default: as in the run.",
-        envvar="BAKEOFF_TRACE_CONTENT",
-        show_envvar=False,
-        show_default=False,
-    ),
-]
+_CONTENT_HELP = "For otlp: whether spans hold prompts and replies. Default: as in the run."
+TraceContent = Annotated[bool | None, option("trace-content/--no-trace-content", _CONTENT_HELP)]
 
 
 def export_spans(
@@ -54,14 +46,10 @@ def export_spans(
 
 def compare(
     runs: RunNames,
-    score: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the primary score.")] = None,
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL", help="Break down by one label or two.")
-    ] = None,
-    label: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Only these cases.")] = None,
-    contender: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL", help="Only these contenders.")
-    ] = None,
+    score: Annotated[str | None, takes("NAME", "Default: the primary score.")] = None,
+    by: Annotated[list[str] | None, takes("LABEL", "Break down by one label or two.")] = None,
+    label: Annotated[list[str] | None, takes("NAME=VALUE", "Only these cases.")] = None,
+    contender: Annotated[list[str] | None, takes("LABEL", "Only these contenders.")] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:
@@ -97,9 +85,7 @@ def compare(
 
 def agreement(
     runs: RunNames,
-    score: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this score, plotted in full.")
-    ] = None,
+    score: Annotated[str | None, takes("NAME", "Only this score, plotted in full.")] = None,
     top: Annotated[int, typer.Option(metavar="N", min=0, help="How many disagreements to list.")] = 10,
     json: Json = False,
     db: Db = None,
@@ -123,17 +109,14 @@ def export(
     run: RunName,
     format: Annotated[
         str | None,
-        typer.Option(
+        takes(
+            "FORMAT",
+            "jsonl, json, csv, md, html, folder, metrics, atif or otlp. Default: by --output, else jsonl.",
             "--format",
-            metavar="FORMAT",
-            help="jsonl, json, csv, md, html, folder, metrics, atif or otlp. Default: by --output, else jsonl.",
         ),
     ] = None,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH", help="Default: standard output. For metrics, a folder gets a file per trial."
-        ),
+        Path | None, takes("PATH", "Default: standard output. For metrics, a folder gets a file per trial.")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
     trace: Trace = None,
@@ -159,11 +142,7 @@ def export(
             write_folder(store, found, output)
         elif format == "otlp":
             export_spans(store, found, output, trace or (), trace_content)
-        elif (
-            format == "metrics"
-            and output
-            and (output.is_dir() or not (suffix or output.exists() or str(output) == "-"))
-        ):
+        elif format == "metrics" and output and _names_folder(output):
             from bakeoff.engine.export.metrics import files
 
             for name, text in files(store, found):
@@ -174,3 +153,7 @@ def export(
                 exporting.export(store, found, format, stream)
     if output:
         remark(f"Wrote {output}.")
+
+
+def _names_folder(path: Path) -> bool:
+    return path.is_dir() or not (path.suffix or path.exists() or str(path) == "-")

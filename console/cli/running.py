@@ -17,12 +17,12 @@ from bakeoff.console.cli.options import (
     Yes,
     open_store,
     option,
+    takes,
     with_flags,
 )
 from bakeoff.console.cli.output import agreed, check_not_input, print_blocks, print_json, remark, say
 from bakeoff.core.errors import UserError
-from bakeoff.core.report import Table
-from bakeoff.core.text import one_line, plural, quantity
+from bakeoff.core.text import one_line, plural
 from bakeoff.engine.config.flags import CHANGEABLE, FLAGS, RESCORING
 
 if TYPE_CHECKING:
@@ -93,8 +93,7 @@ def score(
     flags: dict[str, Any],
     run: RunName,
     scorer: Annotated[
-        list[str] | None,
-        typer.Option("--scorer", metavar="SCORER", help="A name or FILE.py:NAME. Default: the run's own."),
+        list[str] | None, takes("SCORER", "A name or FILE.py:NAME. Default: the run's own.", "--scorer")
     ] = None,
     config: Config = None,
     yes: Yes = False,
@@ -139,13 +138,8 @@ def _print(result: "Rescored", *, json: bool) -> None:
         print_json(result.model_dump(mode="json"))
         return
     say(f"Scored {plural(result.trials, 'trial')} of run {result.run}.")
+    print_blocks(result.table())
     shown = [each for each in result.scores if each.measure.unit != "category"]
-    rows = [
-        [each.measure.name, each.contender, quantity(each.mean, each.measure.unit)]
-        + [str(number) for number in (each.scored, each.not_applicable, each.unscored)]
-        for each in shown
-    ]
-    print_blocks(Table("", ["score", "contender", "mean", "scored", "n/a", "unscored"], rows, words=2))
     for usage in result.judges:
         say(usage.line)
     if example := next((each.measure.name for each in shown if each.scored), None):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bakeoff.console.cli.options import Db, Json, RunName, Yes, open_store
+from bakeoff.console.cli.options import Db, Json, RunName, Yes, open_store, takes
 from bakeoff.console.cli.output import print_blocks, print_json, say
 from bakeoff.core.errors import UserError
 from bakeoff.core.report import Table
@@ -49,8 +49,8 @@ def list_runs(json: Json = False, db: Db = None) -> None:
 
 def show(
     run: RunName,
-    case: Annotated[str | None, typer.Option(metavar="ID", help="Print this case's transcripts.")] = None,
-    contender: Annotated[str | None, typer.Option(metavar="LABEL", help="Only this contender.")] = None,
+    case: Annotated[str | None, takes("ID", "Print this case's transcripts.")] = None,
+    contender: Annotated[str | None, takes("LABEL", "Only this contender.")] = None,
     wrong: Annotated[bool, typer.Option("--wrong", help="Only trials that scored below 1.")] = False,
     json: Json = False,
     db: Db = None,

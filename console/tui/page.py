@@ -10,10 +10,13 @@ from textual.screen import Screen
 
 from bakeoff.console.tui.app_state import AppState
 from bakeoff.console.tui.background import explain
+from bakeoff.console.tui.dialogs import Confirm
 from bakeoff.console.tui.keys import KeyBar, key, keys
+from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.topbar import top_bar
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.app import Console
@@ -89,6 +92,13 @@ class Page(Screen[None], inherit_bindings=False):
 
         # Pass the function: a coroutine would never be awaited if the worker were replaced before it started.
         self.run_worker(cast("Callable[[], None]", guarded), group=group or "default", exclusive=bool(group))
+
+    def launch(self, plan: Experiment | Resumption) -> None:
+        self.attempt(lambda: self.app.launch(plan))
+
+    def offer(self, title: str, question: str, plan: Experiment | Resumption) -> None:
+        """Launch `plan` if the user agrees."""
+        self.app.push_screen(Confirm(title, question, lambda: self.launch(plan)))
 
     def report(self, message: str) -> None:
         self.app.tell(message, failure=True)

@@ -148,7 +148,7 @@ class Mark(marks.Mark):
         return styled((self.span[0], self.style))
 
 
-RIGHT, WRONG, PARTLY, PENDING = (Mark(*m) for m in (marks.RIGHT, marks.WRONG, marks.PARTLY, marks.PENDING))
+PENDING = Mark(*marks.PENDING)
 MARKS = [Mark(*each) for each in marks.MARKS]
 
 

@@ -34,13 +34,8 @@ def top_bar(app_state: AppState, current: str, about: str, width: int) -> list[C
 
 
 def _tab(number: int, name: str, selected: bool) -> Content:
-    tab = styled(
-        " ",
-        (str(number), KEY if selected else FAINT),
-        " ",
-        (name.title(), "bold" if selected else MUTED),
-        " ",
-    )
+    digit, title = (KEY, "bold") if selected else (FAINT, MUTED)
+    tab = styled(" ", (str(number), digit), " ", (name.title(), title), " ")
     return clickable(tab.stylize_before("on $background" * selected), f"app.show('{name}')")
 
 

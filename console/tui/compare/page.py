@@ -11,9 +11,8 @@ from bakeoff.console.tui.compare.state import ComparisonState, Question, settlin
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.console.tui.compare.tabs.reports import FamilyReport
-from bakeoff.console.tui.dialogs import Choose, ChooseMany, Confirm
+from bakeoff.console.tui.dialogs import Choose, ChooseMany
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, styled
 from bakeoff.console.tui.topbar import caption
@@ -156,11 +155,8 @@ class ComparePage(Page):
                 for run in await self.app_state.ask(lambda store: store.runs.all(sample=True))
                 for each, colour in zip(run.contenders, colours_of(run).values(), strict=True)
             ]
-            marked = (
-                [(each.run, each.label) for each in self.compared.comparison.contenders]
-                if self.compared
-                else []
-            )
+            shown = self.compared.comparison.contenders if self.compared else ()
+            marked = [(each.run, each.label) for each in shown]
             self.app.push_screen(ChooseMany("Contenders", options, marked, choose))
 
         self.attempt(offer, "open")
@@ -168,15 +164,9 @@ class ComparePage(Page):
     def action_settle(self) -> None:
         async def offer() -> None:
             compared = self._current()
-            question, extension = await in_thread(lambda: settling(compared))
-            self.extend("Settle it", question, extension)
+            self.offer("Settle it", *await in_thread(lambda: settling(compared)))
 
         self.attempt(offer, "open")
-
-    def extend(self, title: str, question: str, extension: Resumption) -> None:
-        self.app.push_screen(
-            Confirm(title, question, lambda: self.attempt(lambda: self.app.launch(extension)))
-        )
 
     def subject(self) -> tuple[str, ...]:
         return self.compared.question.runs if self.compared else ()

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Choose, FileDialog, tick
-from bakeoff.console.tui.new.panel import Item, Panel, dialog_item, toggled
+from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import MUTED, colours, styled
+from bakeoff.console.tui.widgets.table import toggled
 from bakeoff.core.experiment import Variant
 from bakeoff.core.registry import Entry, entries
 

@@ -11,9 +11,10 @@ from textual.content import Content
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Ask, Read, required, tick
-from bakeoff.console.tui.new.panel import Item, Panel, dialog_item, toggled
+from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Text
+from bakeoff.console.tui.widgets.table import toggled
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import one_line, plural
 

@@ -62,7 +62,3 @@ class Panel(Table[Item]):
             self.page.action_panel(by)
         else:
             super().action_move(by)
-
-
-def toggled(chosen: tuple[str, ...], name: str) -> tuple[str, ...]:
-    return tuple(each for each in chosen if each != name) if name in chosen else (*chosen, name)

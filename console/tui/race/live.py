@@ -13,25 +13,12 @@ from bakeoff.console.tui.race.case_trials import CaseList
 from bakeoff.console.tui.race.race import Race
 from bakeoff.console.tui.race.review import Review, review
 from bakeoff.console.tui.race.watched_run import Standing, WatchedRun
-from bakeoff.console.tui.styling import (
-    KEY,
-    MUTED,
-    PARTLY,
-    PENDING,
-    RIGHT,
-    WARN,
-    WRONG,
-    Mark,
-    bar,
-    clickable,
-    headline,
-    mark,
-    styled,
-)
+from bakeoff.console.tui.styling import KEY, MUTED, STYLES, WARN, bar, clickable, headline, styled
 from bakeoff.console.tui.widgets.blocks import clip, fit
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
+from bakeoff.core.marks import PARTLY, PENDING, RIGHT, WRONG, Mark, mark
 from bakeoff.core.text import count, dollars, percent, plural
 from bakeoff.engine.run.progress import run_progress
 from bakeoff.engine.store import Store, sample
@@ -180,7 +167,7 @@ class LivePage(Race):
         self.attempt(lambda: self.app_state.ask(lambda store: store.runs.send(run, action, trial)))
 
     def action_resume(self) -> None:
-        self.attempt(lambda: self.app.launch(Resumption(self.subject()[0])))
+        self.launch(Resumption(self.subject()[0]))
 
     def action_replay(self) -> None:
         if self.watched:
@@ -243,7 +230,8 @@ def _cells(watched: WatchedRun, labels: Sequence[str], index: int, room: int) ->
     first = max(0, min(index - room // 2, len(watched) - room))
     cells = []
     for place in range(first, min(len(watched), first + room)):
-        symbol, _, style = _combined_mark([watched.row(place, label) for label in labels])
+        symbol, _, tone = _combined_mark([watched.row(place, label) for label in labels])
+        style = STYLES[tone]
         cell = styled((symbol.center(step), f"{style} on $line" if place == index else style))
         cells.append(clickable(cell, f"screen.case_to({place})"))
     return styled(*cells)

@@ -55,11 +55,8 @@ class Playback:
     @property
     def elapsed(self) -> float:
         """The working time so far of a trial that is still running."""
-        return (
-            self.length
-            - self._retry_seconds
-            + (0 if self.waiting else time.monotonic() - self._last_event_at)
-        )
+        since_last = 0 if self.waiting else time.monotonic() - self._last_event_at
+        return self.length - self._retry_seconds + since_last
 
     @property
     def tokens(self) -> int:

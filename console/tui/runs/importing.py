@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _FORMATS = (
     "OpenHands, SWE-agent, mini-swe-agent, MetaGPT, ATIF, Inspect AI or tau-bench. ./ is the whole folder."
 )
+_CONTENDER = "All the logs count as one contender of this name. Leave it empty to use the names in the logs."
+_TAG = "If an imported run has this tag, the logs are added to it."
 
 
 def read_tag(text: str) -> str:
@@ -43,11 +45,13 @@ class ImportForm:
     def _set(self, name: str, value: str) -> None:
         self._given[name] = value
         given = self._given
+        ask_for_contender = partial(self._ask, "contender", _CONTENDER, str)
+        ask_for_tag = partial(self._ask, "tag", _TAG, read_tag)
         options: list[tuple[Callable[[], None], str, str]] = [
             (self._start, "Import", given["logs"]),
             (self._ask_for_outcomes, "Outcomes", given["outcomes"] or "only those that the logs state"),
-            (self._ask_for_contender, "Contender", given["contender"] or "named after the system"),
-            (self._ask_for_tag, "Tag", given["tag"] or "none"),
+            (ask_for_contender, "Contender", given["contender"] or "named after the system"),
+            (ask_for_tag, "Tag", given["tag"] or "none"),
             (self.ask_for_logs, "Other logs", ""),
         ]
         self._page.app.push_screen(Choose("Import logs", options, lambda chosen: chosen()))
@@ -56,16 +60,8 @@ class ImportForm:
         hint = "A SWE-bench report, or a table with the columns task_id and resolved."
         self._page.app.push_screen(FileDialog("Outcomes", hint, partial(self._set, "outcomes")))
 
-    def _ask_for_contender(self) -> None:
-        hint = (
-            "All the logs count as one contender of this name. Leave it empty to use the names in the logs."
-        )
-        then = partial(self._set, "contender")
-        self._page.app.push_screen(Ask("Contender", hint, str, then, self._given["contender"]))
-
-    def _ask_for_tag(self) -> None:
-        hint = "If an imported run has this tag, the logs are added to it."
-        self._page.app.push_screen(Ask("Tag", hint, read_tag, partial(self._set, "tag"), self._given["tag"]))
+    def _ask(self, name: str, hint: str, read: Callable[[str], str]) -> None:
+        self._page.app.push_screen(Ask(name.title(), hint, read, partial(self._set, name), self._given[name]))
 
     def _start(self) -> None:
         self._page.app.tell(f"Importing {self._given['logs']}…")

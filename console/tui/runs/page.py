@@ -18,7 +18,7 @@ from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.page import TrialPage
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.render import render
-from bakeoff.console.tui.widgets.table import Index, Marks, Table
+from bakeoff.console.tui.widgets.table import Index, Marks, Table, toggled
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
 from bakeoff.engine.analysis.trial_report import TrialDetails, findings
@@ -157,7 +157,7 @@ class RunsPage(Page):
         self.search.focus()
 
     def action_wrong(self) -> None:
-        self.search.value = query.toggled(self.search.value, query.WRONG)
+        self.search.value = " ".join(toggled(self.search.value.split(), query.WRONG))
 
     def on_input_changed(self) -> None:
         self.search.display = bool(self.search.value) or self.search.has_focus

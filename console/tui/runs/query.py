@@ -33,11 +33,6 @@ def parse(query: str) -> Filter:
     return Filter(**fields, text=" ".join(words))
 
 
-def toggled(query: str, word: str) -> str:
-    words = query.split()
-    return " ".join([each for each in words if each != word] if word in words else [*words, word])
-
-
 def _split(query: str) -> list[str]:
     lexer = shlex.shlex(query, posix=True)
     lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""

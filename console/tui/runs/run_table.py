@@ -18,7 +18,7 @@ from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, Part, colours_
 from bakeoff.console.tui.topbar import STATE_MARKS, models_of
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line, plural, quantity
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.store import Store
@@ -141,9 +141,6 @@ class RunTable(Table[RunSummary]):
 
         self._page.attempt(apply)
 
-    def _launch(self, plan: Experiment | Resumption) -> None:
-        self._page.attempt(lambda: self._page.app.launch(plan))
-
     def action_view(self) -> None:
         run = self.chosen
         self._page.attempt(lambda: self._page.app.watch_run(run.id))
@@ -170,13 +167,13 @@ class RunTable(Table[RunSummary]):
             raise UserError(f"Run {run.id} was imported, so there is no experiment to run again.")
         question = f"Start {plural(run.planned, 'trial')} with the agents, models and cases of {run.id}?"
         again = run.experiment.model_copy(update={"tag": None})
-        self.app.push_screen(Confirm("Run again", question, lambda: self._launch(again)))
+        self._page.offer("Run again", question, again)
 
     def action_resume(self) -> None:
         run = self.chosen
         if self.current and self.current.run_progress.finished >= run.planned:
             raise UserError(f"Run {run.id} has no trials missing. To extend it, press c and then s.")
-        self._launch(Resumption(run.id))
+        self._page.launch(Resumption(run.id))
 
     def action_delete(self) -> None:
         def delete(store: Store) -> None:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import overload
 
 from bakeoff.console.tui.styling import BAD, MUTED, TOOL, Part, colours_of, mark, styled
 from bakeoff.console.tui.widgets.table import Column
@@ -42,15 +41,7 @@ class TrialSummaries(Sequence[TrialSummary]):
     def __len__(self) -> int:
         return len(self.ids)
 
-    @overload
-    def __getitem__(self, index: int) -> TrialSummary: ...
-
-    @overload
-    def __getitem__(self, index: slice) -> list[TrialSummary]: ...
-
-    def __getitem__(self, index: int | slice) -> TrialSummary | list[TrialSummary]:
-        if isinstance(index, slice):
-            return list(map(self._read, self.ids[index]))
+    def __getitem__(self, index: int) -> TrialSummary:  # type: ignore[override]  # a table takes no slices
         return self._read(self.ids[index])
 
     def _line(self, trial: int) -> TrialSummary:

@@ -21,11 +21,6 @@ _CUT = {"length": "cut off: out of tokens", "repetition": "cut off: it repeated 
 _PLAN_STATES = {"not begun": ("○", FAINT), "begun": ("▸", TOOL), "done": ("✓", GOOD), "cut short": ("✗", BAD)}
 
 
-def tokens_in(text: str) -> int:
-    """Estimates the tokens of text that the server has not counted."""
-    return (len(text) + 3) // 4
-
-
 def call_text(call: ToolCall) -> Content:
     return content(call_spans(call)).stylize("bold", 0, len(call.name))
 
@@ -168,8 +163,8 @@ class ReplyEntry(Entry):
 
     def _said(self, width: int) -> Iterator[Content]:
         if self.thinking.strip():
-            sign = "▾" if self._thinking_shown else "▸"
-            yield styled((f"{sign} thinking (~{count(tokens_in(self.thinking))} tokens)", FAINT))
+            sign, tokens = "▾" if self._thinking_shown else "▸", (len(self.thinking) + 3) // 4
+            yield styled((f"{sign} thinking (~{count(tokens)} tokens)", FAINT))
             if self._thinking_shown:
                 yield from self._thought.lines(printable(self.thinking.strip()), width - 2)
         if self.text.strip():

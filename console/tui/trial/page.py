@@ -22,7 +22,6 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.trial_report import SECTIONS, TrialDetails, findings
-from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
 
 _FIRST_EVENTS = 400
@@ -45,6 +44,7 @@ class TrialPage(Page):
     )
     AUTO_FOCUS = "Outline"
     details: TrialDetails | None = None
+    blind = False
     _pointed: int | None = None
 
     def __init__(self, trials: Sequence[int], index: int = 0, about: str = "") -> None:
@@ -80,15 +80,13 @@ class TrialPage(Page):
             await painted.wait()
             await self._read(keep_place=self.reader.cursor > 0)
 
-    def look_up(self, store: Store, trial: int, most: int) -> TrialDetails:
-        return TrialDetails.read(store, trial, most=most)
-
     def findings(self, details: TrialDetails) -> list[Block]:
         return render(findings(details))
 
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
-        self.details = details = await self.app_state.ask(lambda store: self.look_up(store, wanted, most))
+        details = await self.app_state.ask(lambda store: TrialDetails.read(store, wanted, most=most))
+        self.details = details = replace(details, scores={}) if self.blind else details
         self.reader.when_empty("Nothing was recorded for this view.")
         self._pointed = None
         trial, run = details.trial, details.run
@@ -175,6 +173,7 @@ class RatingPage(TrialPage):
         key("0", "rate(None)", help="Withdraw your rating"),
         key("m", "measure", "metric", "Choose what to rate"),
     )
+    blind = True
 
     def __init__(self, trials: Sequence[int], index: int = 0, name: str | None = None) -> None:
         super().__init__(trials, index, "rating blind")
@@ -187,9 +186,6 @@ class RatingPage(TrialPage):
         self.scale.styles.padding = (0, 1)
         yield self.scale
         yield from super().body()
-
-    def look_up(self, store: Store, trial: int, most: int) -> TrialDetails:
-        return replace(TrialDetails.read(store, trial, most=most), scores={})
 
     def findings(self, details: TrialDetails) -> list[Block]:
         from bakeoff.engine.importing import known_measures

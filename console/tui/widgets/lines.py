@@ -55,7 +55,11 @@ class Lines(ScrollView, inherit_bindings=False):
         self.refresh()
 
     def _row(self, y: int) -> tuple[Content, bool]:
-        return self.line(y) if self.length else (self._empty_line(y), False)
+        if self.length:
+            return self.line(y)
+        lines = wrap(self._message, min(self.room, 72))
+        row = y - max(0, (self.size.height - len(lines)) // 2)
+        return lines[row].rstrip().center(self.room) if 0 <= row < len(lines) else styled(), False
 
     def render_line(self, y: int) -> Strip:
         content, lit = self._row(y)
@@ -81,11 +85,6 @@ class Lines(ScrollView, inherit_bindings=False):
         for y, line in known.items():
             self._strips[line] = strips[y - crop.y]
         return strips
-
-    def _empty_line(self, y: int) -> Content:
-        lines = wrap(self._message, min(self.room, 72))
-        row = y - max(0, (self.size.height - len(lines)) // 2)
-        return lines[row].rstrip().center(self.room) if 0 <= row < len(lines) else styled()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

@@ -34,14 +34,16 @@ class Column(Generic[Row]):
     """On a narrow screen the column with the highest number is dropped first. 0 means never."""
 
 
+def toggled(chosen: Sequence[Row], item: Row) -> list[Row]:
+    """`chosen` without `item` if it is there, else with it at the end."""
+    return [each for each in chosen if each != item] if item in chosen else [*chosen, item]
+
+
 class Marks(list[Row]):
     """What the user has marked, in that order."""
 
     def toggle(self, item: Row) -> None:
-        if item in self:
-            self.remove(item)
-        else:
-            self.append(item)
+        self[:] = toggled(self, item)
 
 
 class Table(Lines, Generic[Row]):
@@ -50,10 +52,6 @@ class Table(Lines, Generic[Row]):
     @dataclass
     class Event(Message):
         table: "Table[Any]"
-
-        @property
-        def control(self) -> "Table[Any]":
-            return self.table
 
     class Moved(Event):
         pass
@@ -133,14 +131,8 @@ class Table(Lines, Generic[Row]):
         index = self.scroll_offset.y + y - self.pinned
         if y >= self.pinned and index >= len(self.rows):
             return styled(), False
-        cells = (
-            fit(
-                self._title(column) if y < self.pinned else column.cell(self.rows[index]),
-                width,
-                right=column.right,
-            )
-            for column, width in self._widths()
-        )
+        cell = self._title if y < self.pinned else lambda column: column.cell(self.rows[index])
+        cells = (fit(cell(column), width, right=column.right) for column, width in self._widths())
         here = y >= self.pinned and index == self.cursor
         edge = ("▌", KEY if self.has_focus else FAINT) if here else " "
         return styled(edge, styled(" " * _GAP).join(cells)), here and self.has_focus

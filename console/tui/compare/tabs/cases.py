@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -68,10 +69,8 @@ class Cases(Tab):
         binary = any(each.correct is not None for each in comparison.contenders)
         if cell.value is not None and not (binary and len(cell.trials) <= _MOST_MARKS):
             return styled(quantity(cell.value, comparison.unit))
-        return (
-            styled(*(each.short for each in map(mark, cell.statuses[:_MOST_MARKS], cell.values)))
-            or PENDING.short
-        )
+        marks = map(mark, cell.statuses[:_MOST_MARKS], cell.values)
+        return styled(*(each.short for each in marks)) or PENDING.short
 
     def action_disagree(self) -> None:
         self.only_disagreeing = not self.only_disagreeing
@@ -103,17 +102,13 @@ class _GridCases:
         place, repeat = self.places[index]
         row, contenders = self.rows[place], []
         for (name, colour), cell in zip(self.compared.colours.items(), row.cells, strict=True):
-            found = (
-                self.store.trials.rows(Filter(ids=(cell.trials[repeat],)))
-                if repeat < len(cell.trials)
-                else []
-            )
+            ids = tuple(cell.trials[repeat : repeat + 1])
+            found = self.store.trials.rows(Filter(ids=ids)) if ids else []
             contenders.append(ContenderTrial(name, colour, found[0] if found else None))
-        title = f"Case {row.case} ({place + 1} of {len(self.rows)})" + f", repeat {repeat + 1}" * (
-            len(self.places) > len(self.rows)
-        )
+        repeated = f", repeat {repeat + 1}" if len(self.places) > len(self.rows) else ""
+        case = CaseRow(row.case, "", row.prompt, row.expected, row.labels)
         return CaseTrials(
-            title, CaseRow(row.case, "", row.prompt, row.expected, row.labels), tuple(contenders)
+            f"Case {row.case} ({place + 1} of {len(self.rows)}){repeated}", case, tuple(contenders)
         )
 
 
@@ -146,12 +141,8 @@ class Causes(Tab):
         largest = max((abs(each.difference) for each in pair.causes), default=0) or 1
 
         def wrong(name: str) -> Column[CauseGap]:
-            return Column(
-                compared.name(name),
-                lambda row: f"{len(row.a_trials if name == pair.a else row.b_trials):,}",
-                right=True,
-                most=20,
-            )
+            trials = attrgetter("a_trials" if name == pair.a else "b_trials")
+            return Column(compared.name(name), lambda row: f"{len(trials(row)):,}", right=True, most=20)
 
         def weight(row: CauseGap) -> Content:
             reach = max(4, min(24, (self.size.width - 62) // 2))

@@ -1,5 +1,7 @@
 """The tabs that chart the score or the time: by label, against cost, as latency and as a trend."""
 
+from functools import partial
+from itertools import cycle
 from statistics import quantiles
 
 from textual.app import ComposeResult
@@ -38,14 +40,10 @@ class Labels(ReportTab):
         asked, labels = compared.question, compared.comparison.labels
         by = [label for label in asked.by if label in labels] or labels[:1]
         self.chart.draw(None)  # the old bars may be of other contenders
-        self._breakdown = found = None
-        if by:
-            found = await self.page.app_state.ask(
-                lambda store: compare(
-                    store, asked.runs, score=asked.score, contenders=asked.contenders, by=by
-                )
-            )
-            self._breakdown = found.breakdown
+        self._breakdown = None
+        read = partial(compare, score=asked.score, contenders=asked.contenders, by=by)
+        found = await self.page.app_state.ask(lambda store: read(store, asked.runs)) if by else None
+        self._breakdown = found.breakdown if found else None
         self.show(breakdown_tables(found, found.breakdown) if found and found.breakdown else [])
         bars = len(self._breakdown.groups) * (len(compared.colours) + 1) if self._breakdown else 0
         self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
@@ -139,12 +137,8 @@ class Cost(Tab):
             taken.append((start, start + size, level))
             canvas.label(start, level, each.contender, self.compared.colours[each.contender])
         for x, y, each in self._points:
-            canvas.points(
-                [x],
-                [y],
-                "★" if self._starred and each.unbeaten else "●",
-                self.compared.colours[each.contender],
-            )
+            symbol = "★" if self._starred and each.unbeaten else "●"
+            canvas.points([x], [y], symbol, self.compared.colours[each.contender])
 
 
 class Latency(Tab):
@@ -211,8 +205,8 @@ class Trend(Tab):
         self._runs, self._series = await self.page.app_state.ask(lambda store: _history(store, compared))
         enough = len(self._runs) > 1
         legend = (
-            styled((f"{_SYMBOLS[number % len(_SYMBOLS)]} {name}  ", compared.colours[name]))
-            for number, name in enumerate(self._series)
+            styled((f"{symbol} {name}  ", compared.colours[name]))
+            for symbol, name in zip(cycle(_SYMBOLS), self._series)
         )
         guide = f"Mean {compared.score_name} by run, for the same agent and model. Settings may differ."
         self.note(guide * enough, styled(*legend) if enough else "")
@@ -223,21 +217,13 @@ class Trend(Tab):
 
     def _paint(self, canvas: Canvas) -> None:
         canvas.axis("x", -0.2, len(self._runs) - 0.8, list(enumerate(self._runs)))
-        scale(
-            canvas,
-            "y",
-            (y for own in self._series.values() for y in own.values()),
-            self.compared.comparison.unit,
-        )
+        means = (y for own in self._series.values() for y in own.values())
+        scale(canvas, "y", means, self.compared.comparison.unit)
         for joined in (True, False):
-            for number, (name, own) in enumerate(self._series.items()):
-                symbol = "braille" if joined else _SYMBOLS[number % len(_SYMBOLS)]
+            for symbol, (name, own) in zip(cycle(_SYMBOLS), self._series.items()):
+                places, colour = list(map(self._runs.index, own)), self.compared.colours[name]
                 canvas.points(
-                    list(map(self._runs.index, own)),
-                    list(own.values()),
-                    symbol,
-                    self.compared.colours[name],
-                    joined=joined,
+                    places, list(own.values()), "braille" if joined else symbol, colour, joined=joined
                 )
 
 

@@ -45,12 +45,8 @@ class Roles(ReportTab):
 
     async def fill(self, compared: ComparisonState) -> None:
         teams: list[Block] = [table for table in role_tables(compared.comparison, bars=True) if table.rows]
-        self.show(
-            [
-                *(teams or [Line([("No contender here is a team.", "muted")])]),
-                *baseline_tables(compared.comparison),
-            ]
-        )
+        teams = teams or [Line([("No contender here is a team.", "muted")])]
+        self.show([*teams, *baseline_tables(compared.comparison)])
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -62,4 +58,4 @@ class Roles(ReportTab):
         repeats = max(baseline.votes_needed if baseline else 0, run.experiment.repeats)
         trials = (repeats - run.experiment.repeats) * run.cases * len(run.contenders)
         question = f"Raise {run.id} to {plural(repeats, 'repeat')}, which is {plural(trials, 'trial')} more?"
-        self.page.extend("The fair baseline", question, Resumption(run.id, {"repeats": repeats}))
+        self.page.offer("The fair baseline", question, Resumption(run.id, {"repeats": repeats}))

@@ -34,12 +34,8 @@ class Verdict(Tab):
 
         def column(place: int) -> Column[int]:
             def cell(row: int) -> tuple[str, str]:
-                style = (
-                    compared.colours[comparison.contenders[row].contender]
-                    if place == 0
-                    else "bold" * (place == 2)
-                )
-                return toned(figures.rows[row][place])[0], style
+                colour = compared.colours[comparison.contenders[row].contender]
+                return toned(figures.rows[row][place])[0], {0: colour, 2: "bold"}.get(place, "")
 
             return Column(figures.header[place], cell, most=44, right=place >= figures.words)
 
@@ -58,12 +54,8 @@ class Verdict(Tab):
     def _paint(self, canvas: Canvas) -> None:
         contenders = self.compared.comparison.contenders
         rows(canvas, [each.contender for each in contenders])
-        scale(
-            canvas,
-            "x",
-            (end for each in contenders for end in (each.low, each.accuracy, each.high)),
-            self.compared.comparison.unit,
-        )
+        ends = (end for each in contenders for end in (each.low, each.accuracy, each.high))
+        scale(canvas, "x", ends, self.compared.comparison.unit)
         for place, each in enumerate(contenders):
             colour = self.compared.colours[each.contender]
             if each.low is not None and each.high is not None:
