@@ -10,7 +10,7 @@ from bakeoff.core.report import Block, Table, toned
 from bakeoff.engine.analysis.family_reports import family_report
 from bakeoff.engine.export import markdown
 from bakeoff.engine.export.jsonl import records
-from bakeoff.engine.export.reproduction import reproduction
+from bakeoff.engine.export.report import reproduction
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
 

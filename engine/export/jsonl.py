@@ -38,13 +38,14 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     trials = list(store.trials.ids(Filter(runs=(run.id,)))) if pairs else []
     by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in pairs}
     for line in store.figures.export_rows(run.id):
-        correct = line.scores.get("correct")
+        correct = line["scores"].get("correct")
+        judged = {name: own.get(line["trial"]) for name, own in by_judge.items()}
         fields = {
-            **line._asdict(),
-            **contenders.get(line.contender, {}),
+            **line,
+            **contenders.get(line["contender"], {}),
             "run": run.id,
             "correct": None if correct is None else correct == 1,
-            "scores": unscored | line.scores | {name: own.get(line.trial) for name, own in by_judge.items()},
+            "scores": unscored | line["scores"] | judged,
         }
         yield {name: fields.get(name) for name in FIELDS}
 

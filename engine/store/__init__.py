@@ -1,7 +1,7 @@
 """The SQLite store. docs/database.md describes the tables."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
 
 from bakeoff.engine.store.caches import JudgeCalls, Replies
 from bakeoff.engine.store.connection import Connection
@@ -13,7 +13,7 @@ from bakeoff.engine.store.scores import Scores
 from bakeoff.engine.store.trials import Trials
 
 
-class Store:
+class Store(AbstractContextManager["Store"]):
     """An open database. Only the thread that opened it may use it, but many stores may share one file."""
 
     def __init__(self, path: Path) -> None:
@@ -31,9 +31,6 @@ class Store:
 
     def close(self) -> None:
         self.connection.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -9,8 +9,19 @@ from pydantic_core import from_json
 from bakeoff.core.events import ROOT
 from bakeoff.core.trial import Status
 from bakeoff.engine.store.connection import Queries, to_json
+from bakeoff.engine.store.trials import RESULTS
 
 _SCORES = "FROM scores WHERE trial IN (SELECT value FROM json_each(?)) AND name = ?"
+_LATEST = "FROM scores WHERE trial = t.id AND NOT superseded"
+_EXPORTED = {
+    "trial": "t.id",
+    "case": "c.id",
+    **{name: f"c.{name}" for name in ("prompt", "expected", "labels")},
+    **{name: f"t.{name}" for name in ("contender", "repeat", "scores", *RESULTS)},
+    "extracted": f"(SELECT json_extract(body, '$.details.extracted') {_LATEST} AND name = 'correct')",
+    "cause": f"(SELECT label {_LATEST} AND name = 'cause')",
+}
+"""The fields of an exported row, each with its SQL."""
 _SINGLE_ACTOR = re.compile(rf'{{("{ROOT}": ?{{[^{{}}]*}})?}}')
 
 
@@ -34,36 +45,6 @@ class CaseKey(NamedTuple):
     id: str
     key: str
     labels: dict[str, str]
-
-
-class ExportRow(NamedTuple):
-    """A trial with its case, as one row of an export."""
-
-    trial: int
-    case: str
-    prompt: str
-    expected: str | None
-    contender: str
-    repeat: int
-    seed: int | None
-    status: Status
-    answer: str | None
-    problem: str | None
-    model_calls: int | None
-    tool_calls: int | None
-    tokens_in: int | None
-    tokens_out: int | None
-    cost_usd: float | None
-    seconds: float | None
-    first_token: float | None
-    waited: float | None
-    retries: int | None
-    started: str | None
-    source: str | None
-    extracted: str | None
-    cause: str | None
-    labels: dict[str, str]
-    scores: dict[str, float | None]
 
 
 class Figures(Queries):
@@ -117,21 +98,17 @@ class Figures(Queries):
         sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
         return self._db.read(sql, (to_json(trials), name))
 
-    def export_rows(self, run: str) -> Iterator[ExportRow]:
+    def export_rows(self, run: str) -> Iterator[dict[str, Any]]:
         """Every trial with its case, in the order of the cases, one at a time."""
         rows = self._db.stream(
-            "SELECT t.id, c.id, c.prompt, c.expected, t.contender, t.repeat, t.seed, t.status, t.answer, "
-            "t.problem, t.model_calls, t.tool_calls, t.tokens_in, t.tokens_out, t.cost_usd, t.seconds, "
-            "t.first_token, t.waited, t.retries, t.started, t.source, "
-            "(SELECT json_extract(body, '$.details.extracted') FROM scores "
-            " WHERE trial = t.id AND name = 'correct' AND NOT superseded), "
-            "(SELECT label FROM scores WHERE trial = t.id AND name = 'cause' AND NOT superseded), "
-            "c.labels, t.scores "
+            f"SELECT {', '.join(_EXPORTED.values())} "
             "FROM cases c CROSS JOIN trials t ON t.run = c.run AND t.case_id = c.id AND NOT t.superseded "
             "WHERE c.run = ? ORDER BY c.position, t.contender, t.repeat",
             (run,),
         )
-        return (ExportRow._make((*row[:-2], from_json(row[-2]), from_json(row[-1]))) for row in rows)
+        for row in rows:
+            fields = dict(zip(_EXPORTED, row, strict=True))
+            yield fields | {name: from_json(fields[name]) for name in ("labels", "scores")}
 
     def label_names(self, run: str) -> list[str]:
         sql = "SELECT DISTINCT l.key FROM cases c, json_each(c.labels) l WHERE c.run = ? ORDER BY 1"

@@ -1,7 +1,6 @@
 """Which log each imported trial came from, so that none is imported twice."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from bakeoff.core.trial import Trial
@@ -17,11 +16,9 @@ class Imported(NamedTuple):
 
 
 class Imports(Queries):
-    @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self) -> AbstractContextManager[object]:
         """Wait for any other import to end. Two at once could both store the same log."""
-        with self._db.lock("import"):
-            yield
+        return self._db.lock("import")
 
     def add(self, trial: int, fingerprint: str, task: str | None) -> None:
         self._db.write(

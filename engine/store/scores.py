@@ -9,7 +9,8 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store.connection import Queries, decoding, now, placeholders, to_json
 
 _COLUMNS = ("name", "state", "value", "label", "scorer", "version", "judge", "reason")
-_LATEST_IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) AND NOT superseded"
+_IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0)"
+_LATEST_IN_RUN = f"{_IN_RUN} AND NOT superseded"
 
 
 class Scores(Queries):
@@ -83,16 +84,13 @@ class Scores(Queries):
 
     def judges(self, run: str) -> list[tuple[str, str]]:
         """The pairs of score name and judge for which the judge has given a value."""
-        return self._db.read(
-            "SELECT name, judge FROM scores WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
-            "AND judge IS NOT NULL AND value IS NOT NULL GROUP BY name, judge ORDER BY min(id)",
-            (run,),
-        )
+        sql = f"SELECT name, judge FROM scores WHERE {_IN_RUN} AND judge IS NOT NULL AND value IS NOT NULL"
+        return self._db.read(f"{sql} GROUP BY name, judge ORDER BY min(id)", (run,))
 
     def superseded_judges(self, run: str) -> list[tuple[str, str]]:
         """The pairs of score name and judge for which the judge's value was superseded by a score without one."""
         return self._db.read(
-            "SELECT name, judge FROM scores s WHERE trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0) "
+            f"SELECT name, judge FROM scores s WHERE {_IN_RUN} "
             "AND superseded AND judge IS NOT NULL AND value IS NOT NULL "
             "AND id = (SELECT max(id) FROM scores WHERE trial = s.trial AND name = s.name AND judge = s.judge) "
             "AND EXISTS (SELECT 1 FROM scores WHERE trial = s.trial AND name = s.name AND NOT superseded "

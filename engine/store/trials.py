@@ -15,7 +15,7 @@ from bakeoff.core.trial import Status, Trial
 from bakeoff.engine.store.connection import Queries, decoding, placeholders, to_json
 from bakeoff.engine.store.filters import ORDERS, Filter, Order
 
-_RESULTS = (
+RESULTS = (
     *("status", "seconds", "waited", "first_token", "retries", "retry_seconds", "model_calls", "tool_calls"),
     *("tokens_in", "tokens_out", "cost_usd", "seed", "started", "source", "problem", "answer"),
 )
@@ -100,10 +100,10 @@ class Trials(Queries):
         with self._db.transaction():
             [(last,)] = self._db.read("SELECT coalesce(max(seq), 0) FROM events WHERE trial = ?", (trial.id,))
             self.append(trial.id, (event for event in trial.events if event.seq > last))
-            values = [getattr(trial, name) for name in _RESULTS]
+            values = [getattr(trial, name) for name in RESULTS]
             values += [to_json(trial.actors), to_json(trial.evidence)]
             self._db.write(
-                f"UPDATE trials SET ({', '.join(_RESULTS)}, actors, evidence) = ({placeholders(values)}) WHERE id = ?",
+                f"UPDATE trials SET ({', '.join(RESULTS)}, actors, evidence) = ({placeholders(values)}) WHERE id = ?",
                 (*values, trial.id),
             )
             text = searchable_text(trial)
@@ -117,7 +117,7 @@ class Trials(Queries):
         return stored
 
     def get(self, trial: int, *, events: bool = True) -> Trial:
-        names = ("id", "run", "contender", "repeat", *_RESULTS)
+        names = ("id", "run", "contender", "repeat", *RESULTS)
         rows = self._db.read(
             f"SELECT case_id, actors, evidence, {', '.join(names)} FROM trials WHERE id = ?", (trial,)
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bakeoff.scoring.stats.intervals import ALPHA, Values
-from bakeoff.scoring.stats.paired import holm, mean_gap, paired_interval, paired_p
+from bakeoff.scoring.stats.paired import mean_gap, paired_interval, paired_p
 from bakeoff.scoring.stats.sequential import bonferroni, sequential_interval, sequential_p
 
 
@@ -49,3 +49,11 @@ class PairedTest(NamedTuple):
             return [1.0 if p is None else bonferroni(p, len(ps)) for p in ps]
         corrected = iter(holm([p for p in ps if p is not None]))
         return [1.0 if p is None else next(corrected) for p in ps]
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Holm's correction of these p-values, which keeps the chance of any false verdict among them at ALPHA."""
+    adjusted, floor = [1.0] * len(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        adjusted[index] = floor = min(1.0, max(floor, (len(ps) - rank) * ps[index]))
+    return adjusted

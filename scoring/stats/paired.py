@@ -1,7 +1,6 @@
 """Paired tests and intervals for a number of cases that was fixed in advance. `gaps` are per-case differences."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -115,11 +114,3 @@ def _signed_sums(sizes: Values) -> Values:
     for size in sizes:
         sums = np.concatenate((sums + size, sums - size))
     return sums
-
-
-def holm(ps: Sequence[float]) -> list[float]:
-    """Holm's correction of these p-values, which keeps the chance of any false verdict among them at ALPHA."""
-    adjusted, floor = [1.0] * len(ps), 0.0
-    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
-        adjusted[index] = floor = min(1.0, max(floor, (len(ps) - rank) * ps[index]))
-    return adjusted

@@ -72,11 +72,10 @@ def _contrasts(
         matched = matches[a, b]
         ours, theirs = (results.means[places] for places in matched or (members[a,], members[b,]))
         if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
-            sizes = len(gaps), len(gaps)
+            ours = theirs = gaps
             value, low, high = Estimate(*test.apply(gaps)[:3])
         else:
             ours, theirs = known(ours), known(theirs)
-            sizes = len(ours), len(theirs)
             value, low, high = unpaired_difference(ours, theirs, bounded=matrix.bounded)
         yield Contrast(
             contender=results.name,
@@ -84,8 +83,8 @@ def _contrasts(
             a=a,
             b=b,
             paired=paired,
-            n_a=sizes[0],
-            n_b=sizes[1],
+            n_a=len(ours),
+            n_b=len(theirs),
             difference=value,
             low=low,
             high=high,

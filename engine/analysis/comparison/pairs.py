@@ -45,8 +45,7 @@ def unfinished(matrix: ScoreMatrix, run: Run) -> bool:
 
 
 def shared(a: ContenderResults, b: ContenderResults) -> NDArray[np.bool_]:
-    both: NDArray[np.bool_] = ~np.isnan(a.means + b.means)
-    return both
+    return np.asarray(~np.isnan(a.means + b.means), bool)
 
 
 def compare_pairs(

@@ -33,7 +33,17 @@ class Role(Record):
     sentence: str
 
 
-class Standing(Record):
+class Mean(Record):
+    n: int
+    """The number of cases with a score. Repeats are averaged within a case first."""
+    accuracy: float | None
+    """The mean of the compared score, whichever that is."""
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval."""
+
+
+class Standing(Mean):
     """One contender's figures over all of its cases, shared with others or not."""
 
     contender: str
@@ -43,13 +53,6 @@ class Standing(Record):
     """Its label in that run, as `Trial.contender` has it."""
     agent: str
     model: str | None
-    n: int
-    """The number of cases with a score. Repeats are averaged within a case first."""
-    accuracy: float | None
-    """The mean of the compared score, whichever that is."""
-    low: float | None
-    high: float | None
-    """With `low`, the 95% interval."""
     trials: int
     """The number of trials with a score."""
     correct: int | None
@@ -126,13 +129,6 @@ class Pair(Record):
     sentence: str = ""
     causes: tuple[CauseGap, ...] = ()
     """Largest first. Only for `correct`, and for scores whose scorer gives causes."""
-
-
-class Mean(Record):
-    n: int
-    accuracy: float | None
-    low: float | None
-    high: float | None
 
 
 class Group(Record):

@@ -58,13 +58,14 @@ class ContenderResults:
         present = ~np.isnan(values)
         return np.bincount(self.case[present], values[present], self.cases).astype(float)
 
-    def _counts(self, values: Values) -> Values:
+    def counts(self, values: Values) -> Values:
+        """How many of each case's repeats have a value."""
         return np.bincount(self.case[~np.isnan(values)], minlength=self.cases).astype(float)
 
     def by_case(self, values: Values) -> Values:
         """The mean over each case's repeats."""
         with np.errstate(invalid="ignore"):
-            return self.sums(values) / self._counts(values)
+            return self.sums(values) / self.counts(values)
 
     @cached_property
     def means(self) -> Values:
@@ -74,7 +75,7 @@ class ContenderResults:
     @cached_property
     def repeats(self) -> Values:
         """How many scored trials each case has."""
-        return self._counts(self.values)
+        return self.counts(self.values)
 
     @cached_property
     def spend_by_case(self) -> dict[str, Values]:

@@ -103,11 +103,8 @@ def _roles(store: Store, results: ContenderResults) -> tuple[Role, ...]:
             fixed[actor] += changes["fixed"]
             broke[actor] += changes["broke"]
             spends.setdefault(actor, [])
-    tokens = {actor: _sum(own, "tokens_in", "tokens_out") for actor, own in spends.items()}
+    tokens = {actor: _per_trial(own, trials, "tokens_in", "tokens_out") for actor, own in spends.items()}
     all_tokens = None if None in tokens.values() else sum(filter(None, tokens.values()))
-
-    def per_trial(total: float | None) -> float | None:
-        return None if total is None else total / trials
 
     roles = []
     for actor, own in spends.items():
@@ -115,11 +112,11 @@ def _roles(store: Store, results: ContenderResults) -> tuple[Role, ...]:
         roles.append(
             Role(
                 role=actor,
-                calls=(_sum(own, "calls") or 0) / trials,
-                tokens=per_trial(tokens[actor]),
+                calls=_per_trial(own, trials, "calls") or 0,
+                tokens=tokens[actor],
                 token_share=share,
-                seconds=per_trial(_sum(own, "seconds")),
-                cost_usd=per_trial(_sum(own, "cost_usd")),
+                seconds=_per_trial(own, trials, "seconds"),
+                cost_usd=_per_trial(own, trials, "cost_usd"),
                 fixed=fixed[actor],
                 broke=broke[actor],
                 sentence=role_sentence(actor, fixed[actor], broke[actor], share),
@@ -128,12 +125,12 @@ def _roles(store: Store, results: ContenderResults) -> tuple[Role, ...]:
     return tuple(roles)
 
 
-def _sum(spends: Spends, *names: str) -> float | None:
-    """The total of these amounts. A trial where one is unknown counts as the mean of the others."""
+def _per_trial(spends: Spends, trials: int, *names: str) -> float | None:
+    """The sum of these amounts per trial. A trial where one is unknown counts as the mean of the others."""
     total = 0.0
     for name in names:
         amounts = [amount for spend in spends if (amount := spend.get(name)) is not None]
         if spends and not amounts:
             return None
         total += sum(amounts) * len(spends) / max(1, len(amounts))
-    return total
+    return total / trials

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, quantity
-from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Standing
+from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean
 from bakeoff.engine.analysis.comparison.sentences import gap, roughly, span
 
 UNBEATEN = "*"
@@ -48,13 +48,11 @@ def details(comparison: Comparison) -> list[Table]:
     """The tables that explain the summary."""
     tables = [build(comparison) for build in (_pairs, _gap, _causes, _repeats, _scores)]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
-    tables += baseline_tables(comparison)
-    if comparison.breakdown:
-        tables += breakdown_tables(comparison, comparison.breakdown)
-    return tables
+    by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
+    return [*tables, *baseline_tables(comparison), *by_label]
 
 
-def _with_interval(mean: Standing | Mean, unit: str) -> str:
+def _with_interval(mean: Mean, unit: str) -> str:
     if mean.low is None:
         return quantity(mean.accuracy, unit)
     low, high = quantity(mean.low, unit), quantity(mean.high, unit)

@@ -254,9 +254,7 @@ def _worst_cases(
     store: Store, covered: Coverage, excess: Mapping[int, float], baseline: Coverage | None = None
 ) -> tuple[CaseResult, ...]:
     """List the cases in `excess`, which maps a case's position to how far it missed, worst first."""
-    if not excess:
-        return ()
-    prompts = {row.id: row.prompt for row in store.runs.case_rows(covered.results.run.id)}
+    prompts = {row.id: row.prompt for row in store.runs.case_rows(covered.results.run.id)} if excess else {}
     return tuple(
         CaseResult(
             case=covered.case_ids[place],

@@ -55,7 +55,7 @@ def coverage(store: Store, matrix: ScoreMatrix, results: ContenderResults, value
             values[at], example = np.nan, example or score.reason
             gaps["are not applicable" if score.state == "not_applicable" else "are unscored"] += 1
     with np.errstate(invalid="ignore"):
-        shares = np.bincount(results.case[~np.isnan(values)], minlength=results.cases) / planned
+        shares = results.counts(values) / planned
     counts = ", ".join(_count_phrase(count, what) for what, count in gaps.items() if count)
     sentence = f"Of {plural(int(planned.sum()), 'trial')} of {results.name}, {counts}. {one_line(example, 200)}".strip()
     return Coverage(results, ids, values, results.by_case(values), shares, sentence if counts else "")

@@ -8,8 +8,8 @@ from scipy import optimize, special, stats
 from statsmodels.stats import contingency_tables, multitest, proportion
 
 from bakeoff.scoring.stats.intervals import beta_cdf, mean_of, t_critical, unpaired_difference, wilson
-from bakeoff.scoring.stats.multiple_tests import PairedTest
-from bakeoff.scoring.stats.paired import holm, likelihood_p, mcnemar, permutation_p, score_interval
+from bakeoff.scoring.stats.multiple_tests import PairedTest, holm
+from bakeoff.scoring.stats.paired import likelihood_p, mcnemar, permutation_p, score_interval
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 
 COUNTS = [(0, 0), (1, 0), (5, 0), (6, 0), (3, 4), (2, 10), (13, 4), (40, 61), (7400, 7700), (3, 900)]
