@@ -110,6 +110,7 @@ NoteTopic = Literal[
     "cached",
     "violation",
     "traceback",
+    "output",
     "info",
     "unseen_tools",
     "unseen_models",

@@ -92,6 +92,10 @@ class Experiment(Selection):
     """Tools offered in every case, in addition to the case's own."""
     mcp_config: str | None = None
     """The path of an `mcpServers` file, whose tools are offered too. It may hold secrets, so it is not stored."""
+    isolation: Literal["trial", "run"] = "trial"
+    """How long a process of the user's code lives. With `run`, what one trial changes is there in the next."""
+    python: str | None = None
+    """The interpreter, or its virtualenv, for the user's agents and tools. Without one, a `.venv` is looked for."""
     unsafe_shell: bool = False
     """Lets agents run shell commands on a machine that has no sandbox."""
     skip_validation: bool = False

@@ -47,13 +47,22 @@ class Contender(Record):
     limits: Limits = Field(default_factory=Limits)
     source_hash: str | None = None
     """A hash of the file that defines a user's agent, or of a remote agent's description of itself."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """A hash of each of the user's files that its agent and tools read at import, by its path from the run's folder."""
     logged_model: str | None = None
     """What an imported agent's logs call its model."""
 
     @property
     def id(self) -> str:
         # Defaults are left out, so that a setting added in a later release changes no identity.
-        return fingerprint(self.model_dump(mode="json", exclude={"label"}, exclude_defaults=True))
+        settings = self.model_dump(mode="json", exclude={"label", "files"}, exclude_defaults=True)
+        return fingerprint(settings, *self.file_hashes)
+
+    @property
+    def file_hashes(self) -> list[str]:
+        """What its files add to its identity. `source_hash` already stands for an agent's only file."""
+        covered = len(self.files) == 1 and self.source_hash is not None
+        return [] if covered else [self.files[path] for path in sorted(self.files)]
 
     @property
     def model(self) -> str | None:

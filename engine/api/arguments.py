@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from bakeoff.core.agent import Agent
 from bakeoff.core.case import Case, Dataset
@@ -79,6 +79,8 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     sampling: Mapping[str, Any]
     limits: Mapping[str, Any]
     mcp_config: str | None
+    isolation: Literal["trial", "run"]
+    python: str | None
     unsafe_shell: bool
     skip_validation: bool
     primary: str | None

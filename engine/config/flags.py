@@ -22,6 +22,8 @@ FLAGS = (
     Flag("model", "models", list, "MODEL", "PROVIDER:NAME, such as ollama:qwen3:8b."),
     Flag("tool", "tools", list, "TOOL", "A name, FILE.py or FILE.py:NAME to offer in every case."),
     Flag("mcp-config", "mcp_config", str, "FILE", "Also offer the tools of these MCP servers."),
+    Flag("isolation", "isolation", str, "trial|run", "One process of your code per trial (default) or run."),
+    Flag("python", "python", str, "PATH", "The interpreter for your code. Default: a .venv beside it."),
     Flag("unsafe-shell", "unsafe_shell", bool, "", "Where there is no sandbox, run commands without one."),
     Flag("dataset", "datasets", list, "NAME|PATH", "Default: math30."),
     Flag("question", "question", str, "TEXT", "Ask this one question instead."),

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run, RunState
+from bakeoff.core.trial import Contender
 from bakeoff.engine.store.connection import Queries, StoreError, decoding, to_json
 
 Action = Literal["pause", "continue", "stop", "skip"]
@@ -118,6 +119,18 @@ class Runs(Queries):
         with decoding(f"A case of run {run}"):
             return [CaseRow._make((*row[:4], json.loads(row[4]))) for row in self._db.read(sql, (run,))]
 
+    def keep_files(self, run: str, texts: Mapping[str, str]) -> None:
+        """Store the text of contenders' files, by the hashes in `Contender.files`."""
+        sql = "INSERT OR IGNORE INTO files (run, hash, text) VALUES (?, ?, ?)"
+        self._db.write_many(sql, ((run, *each) for each in texts.items()))
+
+    def files(self, run: str, contender: Contender) -> dict[str, str]:
+        """The text of a contender's files, by path. Those that are too large, secret or not text are left out."""
+        if not contender.files:
+            return {}
+        texts = dict(self._db.read("SELECT hash, text FROM files WHERE run = ?", (run,)))
+        return {path: texts[key] for path, key in contender.files.items() if key in texts}
+
     def set_prepared(self, run: str, case_id: str, scorer: str, made: object) -> None:
         with self._db.transaction():
             case = self.case(run, case_id)
@@ -143,6 +156,7 @@ class Runs(Queries):
                 "DELETE FROM transcripts WHERE rowid IN (SELECT id FROM trials WHERE run = ?)", (run,)
             )
             self._db.write("DELETE FROM replies WHERE run = ?", (run,))
+            self._db.write("DELETE FROM files WHERE run = ?", (run,))
             self._db.write("DELETE FROM runs WHERE id = ?", (run,))
 
     @contextmanager

@@ -221,6 +221,9 @@ WHERE t.superseded = 0""",
 
 def m005_views(db: "Database") -> None:
     """Not released yet, so further changes go here, above the views: `db.table(...).add_column(...)`."""
+    db.table("files").create(
+        {"run": str, "hash": str, "text": str}, pk=("run", "hash"), not_null={"run", "hash", "text"}
+    )
     for name, select in _VIEWS.items():
         db.create_view(name, select.strip())
 

@@ -32,6 +32,8 @@ _SHOWN = {
     "concurrency": "default",
     "cache": "",
     "scheduler": "none",
+    "isolation": "",
+    "python": "detected",
     "label": "any",
     "prompt-field": "detected",
     "answer-field": "detected",

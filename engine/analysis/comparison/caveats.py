@@ -130,10 +130,14 @@ def _setting_differences(matrix: ScoreMatrix) -> Iterator[str]:
         same_label = [each for each in ran if each.contender.label == label]
         if found := _differing(same_label, lambda each: each.contender.model):
             yield f"{label} ran on different models: {found}."
-        if _differing(same_label, lambda each: (each.contender.options, each.contender.source_hash)):
+        if _differing(same_label, _code):
             yield f"The options, prompts or code of {label} changed between the runs."
         if not differing and _differing(same_label, _own_settings):
             yield f"The sampling, limits or roles' models of {label} changed between the runs."
+
+
+def _code(results: ContenderResults) -> object:
+    return results.contender.options, results.contender.source_hash, results.contender.file_hashes
 
 
 def _own_settings(results: ContenderResults) -> object:
