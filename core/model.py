@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic_core import PydanticCustomError
 
 from bakeoff.core.record import Record
+
+Thinking = bool | Literal["low", "medium", "high"]
 
 
 class Sampling(Record):
@@ -18,7 +21,33 @@ class Sampling(Record):
     max_tokens: int | None = Field(default=None, ge=1)
     context: int | None = Field(default=None, ge=1)
     """The context window in tokens. A server that has no such setting is only assumed to have this size."""
-    thinking: bool | None = None
+    thinking: Thinking | None = None
+    """On, off, or on with a level of effort."""
+
+    @field_validator("thinking", mode="wrap")
+    @classmethod
+    def _explain_thinking(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value.strip().lower() if isinstance(value, str) else value)
+        except ValidationError:
+            raise PydanticCustomError("thinking", "It should be on, off, low, medium or high") from None
+
+    def shown(self) -> dict[str, str]:
+        """The settings that have a value, written as their flags take them."""
+        return {name: setting_text(value) for name, value in self if value is not None}
+
+    def dropped_from(self, asked: "Sampling") -> list[str]:
+        """The settings in `asked` that these settings, the ones really sent, do not follow."""
+        names = [name for name, value in asked if value is not None and getattr(self, name) is None]
+        if asked.thinking is False and "thinking" not in names and self.thinking:
+            names.append("thinking")
+        return names
+
+
+def setting_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 class Endpoint(Record):
@@ -63,12 +92,22 @@ class ToolCall(Record):
     """The raw arguments, when they were not a JSON object. Such a call is answered with an error."""
 
 
+class Thought(Record):
+    """The thinking behind an earlier reply, for the servers that want it back."""
+
+    text: str
+    native: JsonValue = None
+    """The same in the server's own form, such as signed blocks. Only the client that read it understands it."""
+
+
 class Message(Record):
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None
     """For a tool message: the call that it answers."""
+    thought: Thought | None = Field(default=None, exclude=True)
+    """For an assistant message. The connected model adds it just before sending, and it is never stored."""
 
 
 class Usage(Record):
@@ -77,6 +116,8 @@ class Usage(Record):
     tokens_in: int | None = None
     """Includes `tokens_cached` and `tokens_stored`."""
     tokens_out: int | None = None
+    """Includes `tokens_thinking`."""
+    tokens_thinking: int | None = None
     tokens_cached: int | None = None
     tokens_stored: int | None = None
     """Written to the provider's prompt cache, which can cost extra."""
@@ -137,10 +178,11 @@ class Notice:
     retry: the call will be tried again. Discard the fragments so far, which took `lost` seconds.
     resumed: the wait for a slot or a retry is over.
     text_tools: the tools are described in the prompt, and `text` is what was added to it.
+    dropped: the call was made without something that was asked for, which `text` names.
     cached: the reply is a stored one, which took `saved` seconds to generate.
     """
 
-    kind: Literal["waiting", "retry", "resumed", "text_tools", "cached"]
+    kind: Literal["waiting", "retry", "resumed", "text_tools", "dropped", "cached"]
     text: str = ""
     lost: float = 0.0
     saved: float = 0.0

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bakeoff.core.errors import UserError, missing_extra
-from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.core.model import ModelSpec, Sampling, Thinking
 from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_such_model, whole_number
 from bakeoff.providers.server import Listings, Server, ServerConfig
 
@@ -14,6 +14,8 @@ _OFFICIAL = "https://api.anthropic.com"
 # The API requires an output limit. LangChain's default is the model's maximum, which a looping model would use up.
 _MAX_TOKENS = 16_384
 _MIN_THINKING = 1024
+_THINKING_SHARE = {"low": 0.125, True: 0.5, "medium": 0.5, "high": 0.75}
+"""For a model that takes a budget of tokens to think with: the budget, as a share of the output limit."""
 
 
 class Anthropic(Server):
@@ -53,7 +55,7 @@ class Anthropic(Server):
         try:
             client = AnthropicClient(self, name, effective, _thinking(ref, thinking, max_tokens, listing))
         except ValueError:
-            raise UserError(f"{ref} does not take this thinking setting. Leave it out.") from None
+            client = AnthropicClient(self, name, effective.model_copy(update={"thinking": None}), None)
         spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
         context = sampling.context or whole_number(listing, "max_input_tokens")
         return ResolvedModel(spec, client, context, billed_at=self.address)
@@ -83,7 +85,7 @@ class Anthropic(Server):
 
 
 def _thinking(
-    ref: str, wanted: bool | None, max_tokens: int, listing: dict[str, Any]
+    ref: str, wanted: Thinking | None, max_tokens: int, listing: dict[str, Any]
 ) -> dict[str, Any] | None:
     if not wanted:
         return None if wanted is None else {"type": "disabled"}
@@ -91,7 +93,7 @@ def _thinking(
         return {"type": "adaptive", "display": "summarized"}
     if max_tokens <= _MIN_THINKING:
         raise UserError(f"To think, {ref} needs more than {_MIN_THINKING:,} tokens. Raise --max-tokens.")
-    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING, max_tokens // 2)}
+    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING, int(max_tokens * _THINKING_SHARE[wanted]))}
 
 
 def _supports(listing: dict[str, Any], *path: str) -> bool | None:

@@ -31,12 +31,14 @@ class AnthropicClient:
     def __init__(self, server: Server, name: str, sampling: Sampling, thinking: Block | None) -> None:
         """Raises ValueError if LangChain knows that the model refuses these settings."""
         self._server = server
+        adaptive = thinking is not None and thinking["type"] == "adaptive"
         self._chat = ChatAnthropic(
             model_name=name,
             base_url=server.address,
             api_key=SecretStr("added-by-the-server-object"),
             max_tokens_to_sample=sampling.max_tokens,
             thinking=thinking,
+            effort=sampling.thinking if adaptive and isinstance(sampling.thinking, str) else None,
             max_retries=0,
             timeout=None,
             stop=None,

@@ -60,7 +60,7 @@ class Embedded:
             "context": sampling.context and min(sampling.context, model_context or sampling.context),
             "max_tokens": sampling.max_tokens or _MAX_TOKENS,
             "temperature": _TEMPERATURE if sampling.temperature is None else sampling.temperature,
-            "thinking": None,
+            "thinking": sampling.thinking if _can_think(folder) else None,
         }
         effective = sampling.model_copy(update=changes)
         weak = f"{ref} is a weak model for trying things out: expect wrong answers."
@@ -101,6 +101,13 @@ def _settings(file: Path) -> dict[str, object]:
     except (OSError, ValueError):
         return {}
     return settings if isinstance(settings, dict) else {}
+
+
+def _can_think(folder: Path) -> bool:
+    """Whether the model's chat template has a switch for thinking."""
+    files = (folder / name for name in ("tokenizer_config.json", "chat_template.jinja"))
+    templates = b"".join(file.read_bytes() for file in files if file.is_file())
+    return b"enable_thinking" in templates or b"reasoning_effort" in templates
 
 
 def _context(folder: Path) -> int | None:
@@ -183,7 +190,9 @@ class EmbeddedClient:
                     await self._worker.stop()
 
     def _job(self, request: Request) -> dict[str, Any]:
-        job = self._sampling.model_dump(exclude_none=True, exclude={"context"})
+        job = self._sampling.model_dump(exclude_none=True, exclude={"context", "thinking"})
+        if (thinking := self._sampling.thinking) is not None:
+            job["reasoning_effort" if isinstance(thinking, str) else "enable_thinking"] = thinking
         job["seed"] = request.seed or 0
         job["messages"] = [{"role": each.role, "content": encodable(each.text)} for each in request.messages]
         if request.stop:

@@ -8,6 +8,7 @@ import re
 import shlex
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from bakeoff.core.errors import ProviderError, UserError
@@ -29,6 +30,9 @@ CLOUD = "https://ollama.com"
 # Context size and output limit. Ollama's defaults are 4,096 and ten times that, which suit no agent.
 _DEFAULTS = (8192, 2048)
 _THINKING_DEFAULTS = (16384, 8192)
+# Ollama runs one call at a time on these architectures, whatever OLLAMA_NUM_PARALLEL says.
+_SERIAL = re.compile(r"mllama|(qwen3vl|qwen35|lfm2)(moe)?|qwen3next|nemotron_h(_moe|_omni)?")
+_ALWAYS_THINKS = ("gptoss", "gpt-oss")
 _IMPORTING = threading.Lock()
 
 
@@ -53,8 +57,6 @@ class Ollama(Server):
                 f"{info.ref} makes embeddings and cannot chat. Choose another from: bakeoff models"
             )
         effective = _effective_sampling(sampling, info, shown)
-        lowered = sampling.context and sampling.context != effective.context
-        remark = f"{info.ref} holds {effective.context:,} tokens at most, so that is its context size."
         digest = str(listing.get("digest") or "") or None
         spec = ModelSpec(provider=self.provider, name=listing["name"], sampling=effective, digest=digest)
         hosted = listing.get("remote_host") or self.host == "ollama.com"
@@ -67,7 +69,8 @@ class Ollama(Server):
             billed_at=CLOUD if hosted else None,
             evicts=not hosted,
             more_context=largest if effective.context == info.context else "Raise --context.",
-            remarks=(remark,) if lowered else (),
+            remarks=tuple(_remarks(sampling, spec, shown)),
+            one_at_a_time=not hosted and bool(_SERIAL.fullmatch(_architecture(shown))),
         )
 
     async def pull(self, name: str, progress: Progress) -> None:
@@ -119,7 +122,7 @@ class Ollama(Server):
             ref=f"{self.provider}:{listing['name']}",
             tools="tools" in abilities if abilities else None,
             thinking="thinking" in abilities if abilities else None,
-            context=whole_number(facts, f"{facts.get('general.architecture')}.context_length"),
+            context=whole_number(facts, f"{_architecture(shown)}.context_length"),
             size=whole_number(listing, "size"),
             note=EMBEDDING if "embedding" in abilities and "completion" not in abilities else "",
         )
@@ -138,25 +141,45 @@ def _client(server: Server, spec: ModelSpec) -> ChatClient:
 
 def full_url(host: str) -> str:
     """Reads OLLAMA_HOST as Ollama does: without a scheme the port is 11434, with one it is the scheme's."""
-    if "://" in host:
-        return host
-    place, slash, path = host.partition("/")
-    if not place or re.fullmatch(r":\d+", place):
-        place = f"127.0.0.1{place}"
-    port = "" if re.search(r":[^\]@]*$", place) else ":11434"
-    return f"http://{place}{port}{slash}{path}"
+    if host == "ollama.com":
+        return CLOUD
+    scheme, separator, rest = host.partition("://") if "://" in host else ("http", "", host)
+    place, slash, path = rest.partition("/")
+    if re.fullmatch(r"[\da-f.]*(:[\da-f.]*){2,}", place, re.I):
+        place = f"[{place}]"
+    # The server's setting may mean "every address", which is none that Windows can connect to.
+    place = re.sub(r"^(0\.0\.0\.0)?(?=(:\d+)?$)", "127.0.0.1", place)
+    place = re.sub(r"^\[[0:]+\]", "[::1]", place)
+    port = "" if separator or re.search(r":[^\]@]*$", place) else ":11434"
+    return f"{scheme}://{place}{port}{slash}{path}"
 
 
 def _effective_sampling(sampling: Sampling, info: ModelInfo, shown: dict[str, Any]) -> Sampling:
     # Ollama refuses the setting for a model that cannot think.
-    thinking = sampling.thinking is not False if info.thinking else None
-    context, max_tokens = _THINKING_DEFAULTS if thinking else _DEFAULTS
+    thinking = sampling.thinking if info.thinking else None
+    if info.thinking and (thinking is None or (not thinking and _architecture(shown) in _ALWAYS_THINKS)):
+        thinking = True
+    # The defaults follow the model and not the setting, so that thinking on and off differ in nothing else.
+    context, max_tokens = _THINKING_DEFAULTS if info.thinking else _DEFAULTS
     own = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
     default = max(context, (sampling.max_tokens or 0) + 4096)
     context = sampling.context or (own and int(own[1])) or _int_variable("OLLAMA_CONTEXT_LENGTH") or default
     context = min(context, info.context or context)
     max_tokens = sampling.max_tokens or max_tokens
     return sampling.model_copy(update={"context": context, "max_tokens": max_tokens, "thinking": thinking})
+
+
+def _remarks(asked: Sampling, spec: ModelSpec, shown: dict[str, Any]) -> Iterator[str]:
+    sent = spec.sampling
+    if asked.context and asked.context != sent.context:
+        yield f"{spec.ref} holds {sent.context:,} tokens at most, so that is its context size."
+    if isinstance(sent.thinking, str) and _architecture(shown) not in _ALWAYS_THINKS:
+        yield f"{spec.ref} may treat low, medium and high alike: most models in Ollama only think or do not."
+
+
+def _architecture(shown: dict[str, Any]) -> str:
+    facts, details = shown.get("model_info") or {}, shown.get("details") or {}
+    return str(facts.get("general.architecture") or details.get("family"))
 
 
 def _int_variable(variable: str) -> int | None:

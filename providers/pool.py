@@ -58,7 +58,8 @@ class Providers:
         self._progress: Progress = progress or (lambda what, done, total: None)
         self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
         self._hosts: dict[str, list[Provider]] = {}
-        self._slots: dict[Provider, Slots] = {}
+        self._slots: dict[tuple[Provider, str], Slots] = {}
+        """By server. A model that takes fewer calls than its server has its own, under its name."""
         self._models: dict[tuple[str, Sampling], Model] = {}
         self._connecting = asyncio.Lock()
 
@@ -113,8 +114,10 @@ class Providers:
     async def _connect(self, ref: str, sampling: Sampling) -> Model:
         provider, name = self._split(ref)
 
-        def slots(host: Provider) -> Slots:
-            return self._slots.setdefault(host, Slots(host.concurrency, provider))
+        def slots(host: Provider, model: ResolvedModel) -> Slots:
+            if model.one_at_a_time and host.concurrency > 1:
+                return self._slots.setdefault((host, model.spec.name), Slots(1, provider))
+            return self._slots.setdefault((host, ""), Slots(host.concurrency, provider))
 
         resolved, routes = await resolve_on_all(self._hosts_of(provider), name, sampling, slots)
         self.remarks += [remark for remark in _remarks(resolved, sampling) if remark not in self.remarks]
@@ -177,9 +180,12 @@ class Providers:
 
 def _remarks(resolved: ResolvedModel, asked: Sampling) -> list[str]:
     remarks = list(resolved.remarks)
-    for setting, value in asked:
-        if value is not None and getattr(resolved.spec.sampling, setting) is None:
-            remarks.append(f"{resolved.spec.ref} cannot be sent a {setting} setting, so it runs without one.")
+    ref = resolved.spec.ref
+    for setting in resolved.spec.sampling.dropped_from(asked):
+        if setting == "thinking" and asked.thinking is False:
+            remarks.append(f"{ref} cannot be told to stop thinking, so it thinks as usual.")
+        else:
+            remarks.append(f"{ref} cannot be sent a {setting} setting, so it runs without one.")
     if not resolved.tools:
-        remarks.append(f"{resolved.spec.ref} has no tool calling, so tools reach it through a text protocol.")
+        remarks.append(f"{ref} has no tool calling, so tools reach it through a text protocol.")
     return remarks

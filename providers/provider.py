@@ -53,6 +53,8 @@ class ResolvedModel:
     """The URL whose price list applies. None for a model on the user's own hardware."""
     evicts: bool = False
     """Whether loading it may unload another model from its server."""
+    one_at_a_time: bool = False
+    """Whether the server answers this model's calls one by one, however many it takes for others."""
     more_context: str = "Raise the context size on its server, or choose a model with a longer one."
     """The advice that the user gets when a prompt does not fit."""
     remarks: tuple[str, ...] = ()

@@ -118,7 +118,10 @@ async def gather_results(checks: Iterable[Awaitable[T]]) -> list[T | UserError]:
 
 
 async def resolve_on_all(
-    hosts: Sequence[Provider], name: str, sampling: Sampling, slots: Callable[[Provider], Slots]
+    hosts: Sequence[Provider],
+    name: str,
+    sampling: Sampling,
+    slots: Callable[[Provider, ResolvedModel], Slots],
 ) -> tuple[ResolvedModel, list[Route]]:
     """The model, and a route to each server. Raises UserError if no server has it, or if theirs differ."""
     found = await gather_results(host.resolve(name, sampling) for host in hosts)
@@ -134,9 +137,9 @@ async def resolve_on_all(
                 "so scores would depend on the server. Make them the same, or leave one out."
             )
     routes = [
-        Route(live[host].client, slots(host))
+        Route(live[host].client, slots(host, first))
         if host in live
-        else Route(UnverifiedClient(host, first.spec), slots(host), failures=DEAD_AFTER)
+        else Route(UnverifiedClient(host, first.spec), slots(host, first), failures=DEAD_AFTER)
         for host in hosts
     ]
     left_out = (f"A server of {first.spec.ref} is left out until it is ready. {each}" for each in problems)

@@ -13,7 +13,7 @@ from bakeoff.core.marks import mark
 from bakeoff.core.report import Block, Code, Line, Section, Span, Table, Tone, dotted, fact, text_of
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, one_line, plural, quantity
-from bakeoff.core.transcript import arguments_text, call_spans, passages, spend_of
+from bakeoff.core.transcript import arguments_text, call_spans, passages, replies, spend_of
 from bakeoff.core.trial import MAIN, Spend, Trial
 from bakeoff.engine.store import Store
 from bakeoff.scoring.trajectory import aligned_turns
@@ -176,7 +176,9 @@ def _spending(details: TrialDetails) -> Iterator[Block]:
     waited = f"waited {duration(trial.waited)}" if (trial.waited or 0) >= 0.05 else ""
     yield fact("time", *dotted(duration(trial.seconds), (first, "muted"), (waited, "muted")))
     tokens = f"{count(trial.tokens_in)} in", f"{count(trial.tokens_out)} out"
-    yield fact("tokens", *dotted(*tokens, dollars(trial.cost_usd)))
+    thought = sum(each.reply.usage.tokens_thinking or 0 for each in replies(trial.events))
+    of_them = f"{count(thought)} of them thinking" if thought else ""
+    yield fact("tokens", *dotted(*tokens, (of_them, "muted"), dollars(trial.cost_usd)))
     calls = f"{count(trial.model_calls)} model", f"{count(trial.tool_calls)} tool"
     yield fact("calls", *dotted(*calls, f"{trial.retries} retried" if trial.retries else ""))
     for actor, spend in trial.actors.items() if len(trial.actors) > 1 else ():
@@ -191,7 +193,7 @@ def _setup(details: TrialDetails) -> Iterator[Block]:
     trial, contender = details.trial, details.run.contender(details.trial.contender)
     yield fact("agent", contender.agent)
     for role, model in contender.models.items():
-        settings = (f"{name} {value:g}" for name, value in model.sampling if value is not None)
+        settings = (f"{name} {value}" for name, value in model.sampling.shown().items())
         yield fact("model" if role == MAIN else role, *dotted(model.ref, *((s, "muted") for s in settings)))
     others = {"model": contender.logged_model, "seed": trial.seed, "source": trial.source}
     yield from (fact(name, str(value)) for name, value in others.items() if value is not None)

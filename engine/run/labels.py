@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from bakeoff.core.model import setting_text
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.remote import address
@@ -56,6 +57,9 @@ def _setting(key: str) -> _Detail:
 def _settings(contender: Contender) -> dict[str, object]:
     """The settings that are short enough for a label. Contenders that differ only in a prompt are numbered."""
     sampling = contender.models[MAIN].sampling.model_dump() if contender.models else {}
+    if sampling.get("thinking") is not None:
+        # First, because other settings may differ only because this one does.
+        sampling = {"thinking": setting_text(sampling.pop("thinking")), **sampling}
     roles = {role: spec.name for role, spec in contender.models.items() if role != MAIN}
     roles |= {role: address.short_name(member.url) for role, member in contender.members.items()}
     options = {name: value for name, value in contender.options.items() if isinstance(value, int | float)}

@@ -19,6 +19,8 @@ ADAPTIVE = {"capabilities": {"thinking": {"supported": True, "types": {"adaptive
         ({}, None, None),
         ({}, False, {"type": "disabled"}),
         ({}, True, {"type": "enabled", "budget_tokens": 2000}),
+        ({}, "low", {"type": "enabled", "budget_tokens": 1024}),
+        ({}, "high", {"type": "enabled", "budget_tokens": 3000}),
         (ADAPTIVE, True, {"type": "adaptive", "display": "summarized"}),
         ({"capabilities": {"thinking": {"supported": False}}}, True, None),
     ],
@@ -30,6 +32,20 @@ async def test_thinking_is_asked_for_in_the_form_that_the_model_takes(
     server.script("42")
     await (await connect(REF, Sampling(thinking=thinking, max_tokens=4000))).ask()
     assert server.requests[0].body.get("thinking") == sent
+
+
+async def test_a_level_of_thinking_is_the_effort_of_a_model_that_adapts(server, connect):
+    server.listed = ADAPTIVE
+    server.script("42")
+    await (await connect(REF, Sampling(thinking="low"))).ask()
+    assert server.requests[0].body["output_config"] == {"effort": "low"}
+
+
+async def test_a_model_that_always_thinks_is_not_told_to_stop(server, connect):
+    server.models["claude-fable-5"] = ["completion"]
+    caller = await connect("anthropic:claude-fable-5", Sampling(thinking=False))
+    assert caller.model.spec.sampling.thinking is None
+    assert "cannot be told to stop thinking" in caller.pool.remarks[0]
 
 
 async def test_signed_thinking_goes_back_with_the_call_that_it_led_to(server, connect):
@@ -84,7 +100,6 @@ async def test_a_temperature_that_the_model_would_refuse_is_left_out(server, con
         (Sampling(max_tokens=9000), "Lower --max-tokens"),
         (Sampling(temperature=1.5), "Lower --temperature"),
         (Sampling(thinking=True, max_tokens=500), "Raise --max-tokens"),
-        (Sampling(thinking=False), "Leave it out"),
     ],
 )
 async def test_settings_that_would_fail_every_call_are_refused_first(server, connect, sampling, fix):

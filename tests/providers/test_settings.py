@@ -134,6 +134,12 @@ async def test_concurrency_suits_the_provider(server, connect, monkeypatch):
         (":1234", "http://127.0.0.1:1234"),
         ("[::1]", "http://[::1]:11434"),
         ("box:80/llm", "http://box:80/llm"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("http://0.0.0.0:81", "http://127.0.0.1:81"),
+        ("::", "http://[::1]:11434"),
+        ("[::]:81", "http://[::1]:81"),
+        ("::1", "http://[::1]:11434"),
+        ("ollama.com", "https://ollama.com"),
     ],
 )
 def test_ollama_host_is_read_as_ollama_reads_it(host, url):
