@@ -59,7 +59,7 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-def wilson(share: float, n: int) -> tuple[float, float]:
+def wilson(share: float, n: float) -> tuple[float, float]:
     weight = Z * Z / n
     middle = (share + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * share * (1 - share) + weight * weight / 4) / (1 + weight)
@@ -83,6 +83,20 @@ def mean_of(values: Values, *, bounded: bool) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
+def difference_of(a: Estimate, b: Estimate) -> Estimate:
+    """`a` minus `b`, with the interval that Newcombe's method makes of their own two."""
+    if a.value is None or b.value is None:
+        return Estimate()
+    gap = 0.0 if math.isclose(a.value, b.value, rel_tol=1e-12) else a.value - b.value
+    if a.low is None or a.high is None or b.low is None or b.high is None:
+        return Estimate(gap)
+    below, above = (
+        math.hypot(a.value - a.low, b.high - b.value),
+        math.hypot(a.high - a.value, b.value - b.low),
+    )
+    return Estimate(gap, gap - below, gap + above)
+
+
 def unpaired_difference(a: Values, b: Values, *, bounded: bool) -> Estimate:
     """The mean of `a` minus that of `b`, with Newcombe's interval for values from 0 to 1, else Welch's."""
     if not len(a) or not len(b):
@@ -90,12 +104,7 @@ def unpaired_difference(a: Values, b: Values, *, bounded: bool) -> Estimate:
     mean_a, mean_b = float(a.mean()), float(b.mean())
     gap = 0.0 if math.isclose(mean_a, mean_b, rel_tol=1e-12) else mean_a - mean_b
     if bounded:
-        (low_a, high_a), (low_b, high_b) = wilson(mean_a, len(a)), wilson(mean_b, len(b))
-        return Estimate(
-            gap,
-            gap - math.hypot(mean_a - low_a, high_b - mean_b),
-            gap + math.hypot(high_a - mean_a, mean_b - low_b),
-        )
+        return difference_of(mean_of(a, bounded=True), mean_of(b, bounded=True))
     if min(len(a), len(b)) == 1:
         return Estimate(gap)
     variance_a, variance_b = float(a.var(ddof=1)) / len(a), float(b.var(ddof=1)) / len(b)

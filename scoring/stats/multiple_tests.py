@@ -1,10 +1,12 @@
 """Choosing the fixed-sample or the sequential paired test, and correcting it for the number of pairs."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bakeoff.scoring.stats.groups import Groups, group_means, group_totals, has_groups, robust_margin
 from bakeoff.scoring.stats.intervals import ALPHA, Values
-from bakeoff.scoring.stats.paired import mean_gap, paired_interval, paired_p
+from bakeoff.scoring.stats.paired import mean_gap, paired_interval, paired_p, permutation_p
 from bakeoff.scoring.stats.sequential import bonferroni, sequential_interval, sequential_p
 
 
@@ -22,16 +24,41 @@ class PairedTest(NamedTuple):
     """The number of cases may have depended on the results."""
     until_decided: bool = False
     """`StoppingRule` may have ended the run, so evidence counts at its peak: later cases must not undo it."""
+    graded: bool = False
+    """Some cases' scores lie between 0 and 1."""
 
-    def p(self, gaps: Values) -> float:
+    def p(self, gaps: Values, groups: Groups | None = None) -> float:
         """The two-sided p-value. `gaps` holds each shared case's difference, in case order, and is not empty."""
         if self.sequential:
-            return sequential_p(gaps, bounded=self.bounded, at_peak=self.until_decided)
-        return paired_p(gaps, bounded=self.bounded)
+            return sequential_p(gaps, bounded=self.bounded, at_peak=self.until_decided, groups=groups)
+        if groups is None or not has_groups(groups):
+            return paired_p(gaps, bounded=self.bounded)
+        # Groups may differ in size, so the lead must hold both with each group counted once and with each case.
+        totals, sizes = group_totals(gaps, groups)
+        if mean_gap(totals) * mean_gap(totals / sizes) <= 0:
+            return 1.0
+        return max(paired_p(totals / sizes, bounded=self.bounded), permutation_p(totals[totals != 0]))
 
-    def apply(self, gaps: Values) -> Difference:
-        value, p = mean_gap(gaps), self.p(gaps)
-        ends = (sequential_interval if self.sequential else paired_interval)(gaps, bounded=self.bounded)
+    def worst_p(self, worst: Values, lead: float, groups: Groups | None = None) -> float:
+        """The p-value of a lead, given the differences with every missing score filled in against the leader."""
+        return self.p(worst, groups) if mean_gap(worst) * lead > 0 else 1.0
+
+    def _interval(self, gaps: Values, groups: Groups | None) -> tuple[float, float] | None:
+        units = group_means(gaps, groups)
+        if self.sequential:
+            ends = sequential_interval(units, bounded=self.bounded)
+        else:
+            ends = paired_interval(units, bounded=self.bounded, graded=self.graded)
+        if ends is None or groups is None or not 1 < len(units) < len(gaps):
+            return ends
+        # Move the interval for the groups' means to the mean over cases, and cover the cluster-robust one too.
+        mean, margin = mean_gap(gaps), robust_margin(*group_totals(gaps, groups))
+        shift, limit = mean - mean_gap(units), 1.0 if self.bounded else math.inf
+        low, high = min(ends[0] + shift, mean - margin), max(ends[1] + shift, mean + margin)
+        return max(-limit, low), min(limit, high)
+
+    def apply(self, gaps: Values, groups: Groups | None = None) -> Difference:
+        value, p, ends = mean_gap(gaps), self.p(gaps, groups), self._interval(gaps, groups)
         if ends is None:
             return Difference(value, None, None, p)
         # The interval and p come from different formulas. Where they disagree about 0, p decides.

@@ -26,11 +26,24 @@ def mean_gap(gaps: Values) -> float:
 def paired_p(gaps: Values, *, bounded: bool) -> float:
     """The two-sided p-value for at least one difference. `bounded` says that the scores run from 0 to 1."""
     p = permutation_p(gaps[gaps != 0])
-    return max(p, likelihood_p(gaps)) if bounded and len(gaps) > 1 and not _binary(gaps) else p
+    if p == 1 or (bounded and _binary(gaps)):
+        return p
+    if bounded:
+        return max(p, likelihood_p(gaps))
+    # No test of means holds when a huge value is too rare to have been seen. The sign test does, so it must agree.
+    if not signs_agree(gaps):
+        return 1.0
+    return max(p, likelihood_p(gaps / np.abs(gaps).max()), permutation_p(np.sign(gaps[gaps != 0])))
 
 
-def paired_interval(gaps: Values, *, bounded: bool) -> tuple[float, float] | None:
-    if bounded and _binary(gaps):
+def signs_agree(gaps: Values) -> bool:
+    """Whether the contender with the higher mean is also the higher one on more cases."""
+    return mean_gap(gaps) * float(np.sign(gaps).sum()) > 0
+
+
+def paired_interval(gaps: Values, *, bounded: bool, graded: bool = False) -> tuple[float, float] | None:
+    """`graded` says that the scores are not just 0 or 1, which differences that are all 0 cannot show."""
+    if bounded and _binary(gaps) and (gaps.any() or not graded):
         return score_interval(int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps))
     if len(gaps) == 1:
         return (-1.0, 1.0) if bounded else None

@@ -5,14 +5,15 @@ right-or-wrong scores it is the beta-mixture e-value on the discordant pairs.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import permutations
 
 import numpy as np
 
 from bakeoff.scoring.stats.betting import log_e_value, log_growth, plausible_means, strategies
+from bakeoff.scoring.stats.groups import Groups, RunningMeans, group_means
 from bakeoff.scoring.stats.intervals import ALPHA, Values, find_boundary
-from bakeoff.scoring.stats.paired import differences, mean_gap
+from bakeoff.scoring.stats.paired import differences, mean_gap, signs_agree
 
 _BLOCK = 64
 """Cases are processed in blocks small enough that no strategy's wealth overflows a float within one."""
@@ -20,29 +21,42 @@ _MOST_CASES = 1_000_000
 
 
 class EProcess:
-    """The running e-value for one pair of contenders. All wealth is kept as its logarithm."""
+    """The running e-value for one pair of contenders. All wealth is kept as its logarithm.
 
-    def __init__(self) -> None:
-        self._wealth = np.log(strategies()[1])
-        self._lead = 0.0
-        self._now = 0.0
+    With groups there is one bet on each group's mean, which is revised as more of the group's cases come in.
+    """
+
+    def __init__(self, *, one_sided: bool = False) -> None:
+        """`one_sided` bets only on the first contender."""
+        stakes, shares = strategies()
+        used = stakes > 0 if one_sided else np.ones(len(stakes), bool)
+        self._stakes, self._wealth = stakes[used], np.log(shares[used] / shares[used].sum())
+        self._means = RunningMeans()
+        self._lead = self._lead_in_cases = self._now = 0.0
         self.peaks = {True: 0.0, False: 0.0}
         """The highest log e-value while the first contender was ahead (True), and while it was not (False)."""
 
-    def add(self, gaps: Values) -> None:
+    def add(self, gaps: Values, groups: Groups | None = None) -> None:
         """Take in the next cases' differences, each from -1 to 1."""
-        nonzero = gaps[gaps != 0]
-        if not len(nonzero):
+        self._lead_in_cases += float(gaps.sum())
+        before, after = (np.zeros(len(gaps)), gaps) if groups is None else self._means.add(gaps, groups)
+        changed = before != after
+        if not changed.any():
             return
-        path = np.concatenate([self._bet(nonzero[at : at + _BLOCK]) for at in range(0, len(nonzero), _BLOCK)])
-        leads = self._lead + np.cumsum(nonzero)
+        before, after = before[changed], after[changed]
+        blocks = (slice(at, at + _BLOCK) for at in range(0, len(after), _BLOCK))
+        path = np.concatenate([self._bet(before[block], after[block]) for block in blocks])
+        leads = self._lead + np.cumsum(after - before)
         for ahead, peak in self.peaks.items():
             self.peaks[ahead] = float(path.max(where=(leads > 0) == ahead, initial=peak))
         self._lead, self._now = float(leads[-1]), float(path[-1])
 
-    def _bet(self, gaps: Values) -> Values:
-        """Update the wealth, and return the log e-value after each of these cases."""
-        factors = np.cumprod(1 + np.outer(gaps, strategies()[0]), axis=0)
+    def _bet(self, before: Values, after: Values) -> Values:
+        """Replace the bets on `before` by bets on `after`, and return the log e-value after each."""
+        steps = 1 + np.outer(after, self._stakes)
+        if before.any():
+            steps /= 1 + np.outer(before, self._stakes)
+        factors = np.cumprod(steps, axis=0)
         largest = self._wealth.max()
         path: Values = largest + np.log(factors @ np.exp(self._wealth - largest))
         self._wealth = self._wealth + np.log(factors[-1])
@@ -50,8 +64,9 @@ class EProcess:
 
     @property
     def lead(self) -> float:
-        """The sum of the differences."""
-        return self._lead if abs(self._lead) > 1e-9 else 0.0
+        """The sum of the differences. It is 0 if the cases favour one contender, and the groups the other."""
+        clear = min(abs(self._lead), abs(self._lead_in_cases)) > 1e-9
+        return self._lead if clear and self._lead * self._lead_in_cases > 0 else 0.0
 
     def p(self, *, at_peak: bool) -> float:
         """One over the current e-value or, with `at_peak`, over its highest while the current leader was ahead."""
@@ -64,12 +79,24 @@ def bonferroni(p: float, pairs: int) -> float:
     return min(1.0, p * pairs)
 
 
-def sequential_p(gaps: Values, *, bounded: bool, at_peak: bool = False) -> float:
+def sequential_p(
+    gaps: Values, *, bounded: bool, at_peak: bool = False, groups: Groups | None = None
+) -> float:
     """The anytime-valid p-value. `gaps` holds each case's difference, in case order, and is not empty."""
-    evidence, widest = EProcess(), np.maximum.accumulate(np.abs(gaps))
-    # An unbounded score is scaled into [-1, 1] by its largest difference so far.
-    evidence.add(gaps if bounded else gaps / np.where(widest > 0, widest, 1))
-    return evidence.p(at_peak=at_peak) if mean_gap(gaps) * evidence.lead > 0 else 1.0
+
+    def p(scaled: Values, groups: Groups | None = None) -> float:
+        evidence = EProcess()
+        evidence.add(scaled, groups)
+        return evidence.p(at_peak=at_peak) if mean_gap(gaps) * evidence.lead > 0 else 1.0
+
+    if bounded and at_peak:
+        return p(gaps, groups)
+    units = group_means(gaps, groups)
+    if bounded:
+        return p(units)
+    # An unbounded score is scaled into [-1, 1] by its largest difference so far, and the signs must agree.
+    widest = np.maximum.accumulate(np.abs(units))
+    return max(p(units / np.where(widest > 0, widest, 1)), p(np.sign(units)))
 
 
 def sequential_interval(gaps: Values, *, bounded: bool) -> tuple[float, float] | None:
@@ -82,13 +109,14 @@ def sequential_interval(gaps: Values, *, bounded: bool) -> tuple[float, float] |
 
 
 def cases_needed(gaps: Values, pairs: int, *, bounded: bool) -> int | None:
-    """How many more cases like these would settle the pair. None if there is no gap, or next to none."""
-    if not mean_gap(gaps):
+    """How many more cases give an even chance of settling the pair, if its gap is real. None for next to no gap."""
+    if not mean_gap(gaps) or not (bounded or signs_agree(gaps)):
         return None
-    per_case = log_growth(gaps if bounded else gaps / np.abs(gaps).max()) / len(gaps)
+    tested = [gaps] if bounded else [gaps / np.abs(gaps).max(), np.sign(gaps)]
+    per_case = [log_growth(each) / len(gaps) for each in tested]
 
     def undecided_after(log_cases: float) -> bool:
-        return log_e_value(per_case * math.exp(log_cases)) < math.log(pairs / ALPHA)
+        return min(log_e_value(each * math.exp(log_cases)) for each in per_case) < math.log(pairs / ALPHA)
 
     if undecided_after(math.log(_MOST_CASES)):
         return None
@@ -96,34 +124,62 @@ def cases_needed(gaps: Values, pairs: int, *, bounded: bool) -> int | None:
     return max(1, math.ceil(cases) - len(gaps))
 
 
-class StoppingRule:
+Bounds = tuple[float, float]
+"""The least and the most that a contender's mean score on a case can be. They differ if a trial has no score."""
+
+
+class Duels:
+    """For each ordered pair of contenders, the evidence that the first is better, whatever the missing scores are."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]], *, one_sided: bool = False) -> None:
+        self.evidence = {pair: EProcess(one_sided=one_sided) for pair in pairs}
+
+    def add(self, values: Mapping[str, float | Bounds | None], group: int | None = None) -> None:
+        """Take in one finished case: each contender's mean over repeats, from 0 to 1, where higher is better.
+
+        A contender without a value is skipped. Add cases in the run's order, because the order in which they finish
+        can depend on who got them right.
+        """
+        bounds = {
+            label: value if isinstance(value, tuple) else (value, value)
+            for label, value in values.items()
+            if value is not None
+        }
+        if not all(0 <= least <= most <= 1 for least, most in bounds.values()):
+            raise ValueError(f"the stopping rule needs scores from 0 to 1, not {dict(values)}")
+        groups = None if group is None else np.array([group])
+        for (a, b), evidence in self.evidence.items():
+            if a in bounds and b in bounds and (bounds[a][0] != bounds[b][1] or group is not None):
+                evidence.add(
+                    differences(np.array([bounds[a][0]], float), np.array([bounds[b][1]], float)), groups
+                )
+
+
+class StoppingRule(Duels):
     """Names the contender that beats every other, as soon as the cases so far establish it.
 
     `compare` repeats the same test on a run that has `sequential` and `until_decided`, so cases that finish after the
     stop do not undo the verdict unless they reverse the lead.
     """
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], against: str | None = None) -> None:
+        """With `against`, only the pairs that include that contender are tested."""
         self._labels = list(labels)
-        self._evidence = {pair: EProcess() for pair in combinations(labels, 2)}
+        super().__init__(pair for pair in permutations(labels, 2) if against in (None, *pair))
 
-    def add(self, values: Mapping[str, float | None]) -> None:
-        """Take in one finished case: each contender's mean over repeats, from 0 to 1, where higher is better.
-
-        A contender without a value is skipped. Add cases in the run's order, because the order in which they finish
-        can depend on who got them right.
-        """
-        if any(value is not None and not 0 <= value <= 1 for value in values.values()):
-            raise ValueError(f"the stopping rule needs scores from 0 to 1, not {dict(values)}")
-        for (a, b), evidence in self._evidence.items():
-            if (ours := values.get(a)) is not None and (theirs := values.get(b)) not in (None, ours):
-                evidence.add(differences(np.array([ours], float), np.array([theirs], float)))
+    def _winners(self) -> list[str]:
+        """The winner of each pair that has one."""
+        return [
+            a
+            for (a, _), evidence in self.evidence.items()
+            if evidence.lead > 0 and bonferroni(evidence.p(at_peak=True), len(self.evidence) // 2) < ALPHA
+        ]
 
     @property
     def leader(self) -> str | None:
-        winners = [
-            a if evidence.lead > 0 else b
-            for (a, b), evidence in self._evidence.items()
-            if bonferroni(evidence.p(at_peak=True), len(self._evidence)) < ALPHA
-        ]
+        winners = self._winners()
         return next((label for label in winners if winners.count(label) == len(self._labels) - 1), None)
+
+    @property
+    def all_decided(self) -> bool:
+        return 2 * len(self._winners()) == len(self.evidence)
