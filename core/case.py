@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from bakeoff.core.checks import CaseCheck
 from bakeoff.core.record import Record, fingerprint
 
 AnswerType = Literal["number", "symbolic", "choice", "text"]
@@ -32,6 +33,8 @@ class Turn(Record):
     answer_type: AnswerType = "number"
     calls: tuple[ReferenceCall, ...] | None = None
     """The tool calls expected. None means that there is no reference; empty, that no tool should be called."""
+    checks: tuple[CaseCheck, ...] = ()
+    """Further conditions on the reply. It is correct only if all of them hold."""
 
 
 class Case(Turn):
@@ -64,7 +67,8 @@ class Case(Turn):
         """A hash that is equal for the same task in any run, whatever the case's id or position there."""
         if self.task_id is not None:
             return fingerprint(self.task_id)
-        return fingerprint(*((turn.prompt, turn.expected) for turn in self.turns))
+        checks = [one.model_dump(exclude_defaults=True) for turn in self.turns for one in turn.checks]
+        return fingerprint(*((turn.prompt, turn.expected) for turn in self.turns), *checks)
 
     def text(self, turn: Turn) -> str:
         """What an agent is told in that turn."""

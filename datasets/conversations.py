@@ -58,9 +58,9 @@ def by_turn(table: Table) -> Table:
 def _add_case_cells(
     turns: list[dict[str, Any]], own: dict[str, Any], table: Table, row: Row
 ) -> list[dict[str, Any]]:
-    """Adds the case's own cells to its turns: the answer to the last turn, and the others to the first."""
+    """Adds the case's own cells to its turns: the answer and checks to the last turn, and the others to the first."""
     for name, value in own.items():
-        turn = turns[-1] if is_for(name, "answer") else turns[0]
+        turn = turns[-1] if is_for(name.partition(".")[0], "checks") or is_for(name, "answer") else turns[0]
         if cell_text(value) and (is_for(name, "prompt", "calls") or name in turn):
             raise table.fault(row, f"'{name}' is given beside the turns. Give it only within a turn.")
         if not is_for(name, "prompt"):

@@ -7,6 +7,7 @@ from typing import get_args
 from bakeoff.core.case import AnswerType
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
+from bakeoff.datasets.checks import check_columns
 from bakeoff.datasets.choices import are_options, choice_columns
 from bakeoff.datasets.fields import NO_ANSWER, Field, Template, columns_in, filled_in, template_of, with_role
 from bakeoff.datasets.files.table import Table, cell_texts, quoted
@@ -24,6 +25,7 @@ class Layout:
     id: str | None = None
     choices: list[str] = field(default_factory=list)
     calls: str | None = None
+    checks: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     """The column for `answertype`, `steps` and `tolerance`."""
     labels: list[str] = field(default_factory=list)
@@ -49,6 +51,7 @@ def layout_of(table: Table, selection: Selection) -> Layout:
     layout.prompt = layout.prompt or _prompt(table, layout)
     layout.choices = layout.choices or layout.take(choice_columns(table, layout.labels))
     layout.calls = _calls(table, layout)
+    layout.checks = layout.take(check_columns(table, layout.labels))
     layout.id = _id(table, layout)
     for column in layout.labels:
         pattern = _SETTINGS.get(plain(column))
@@ -93,7 +96,7 @@ def _answer(table: Table, layout: Layout) -> Template:
         raise UserError(
             f"{table.source}: each of {quoted(found)} could be the answer. Name one with --answer-field."
         )
-    if not found and layout.labels and not layout.calls:
+    if not found and layout.labels and not layout.calls and not layout.checks:
         raise UserError(
             f"{table.source}: no column is named like an answer, such as 'answer' or 'expected'. It has "
             f"{quoted(table.columns)}. Name it with --answer-field, or say --answer-field {NO_ANSWER}."

@@ -85,6 +85,7 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     from bakeoff.datasets.fields import by_position, known_names
     from bakeoff.datasets.files.read import as_table, read_file
     from bakeoff.datasets.files.table import Document
+    from bakeoff.datasets.promptfoo import from_promptfoo, is_promptfoo
     from bakeoff.datasets.research import from_squad
     from bakeoff.datasets.tabular import to_dataset
     from bakeoff.tools.search.squad import is_squad
@@ -95,7 +96,10 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
         content = read_file(path, known, sheet, selection.encoding)
         if isinstance(content, Document) and is_squad(content.value):
             return from_squad(name, path)
-        table = as_table(content, known, by_position(selection))
+        if isinstance(content, Document) and is_promptfoo(content):
+            table = from_promptfoo(content, selection)
+        elif is_promptfoo(table := as_table(content, known, by_position(selection))):
+            table = from_promptfoo(table, selection)
         del content  # or `to_dataset` could not free the rows
         return to_dataset(name, table, selection)
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Literal
 
-Role = Literal["prompt", "context", "answer", "id", "choices", "calls", "turns"]
+Role = Literal["prompt", "context", "answer", "id", "choices", "calls", "turns", "checks"]
 
 # Within a role, a name of an earlier group wins. Two names of one group are ambiguous.
 _NAMES: dict[Role, tuple[str, ...]] = {
@@ -26,6 +26,7 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id caseid evalid", "uid uuid uniqueid qid questionid problemid taskid testid"),
     "choices": ("choices options answerchoices endings",),
     "calls": ("referencetrajectory expectedtrajectory expectedtooluse expectedtoolcalls referencetoolcalls",),
+    "checks": ("checks check assert asserts assertions",),
     "turns": ("turns conversation",),
 }
 _ROLES = {

@@ -14,6 +14,7 @@ from bakeoff.core.experiment import Selection
 from bakeoff.core.text import one_line
 from bakeoff.datasets.answers import Answers, answers_of
 from bakeoff.datasets.calls import calls_of
+from bakeoff.datasets.checks import checks_of
 from bakeoff.datasets.choices import options_of, with_options
 from bakeoff.datasets.conversations import by_turn, is_adk
 from bakeoff.datasets.fields import Template, columns_in, filled_in
@@ -25,6 +26,7 @@ from bakeoff.datasets.wording import (
     instructions_for,
     instructions_for_all,
     wants_calculator,
+    wording_with_checks,
 )
 
 Calls = tuple[ReferenceCall, ...] | None
@@ -46,11 +48,16 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
     options = options_of(table, layout.choices) if layout.choices else []
     answers = answers_of(table, layout, prompts, options)
     calls: list[Calls] = calls_of(table, layout.calls) if layout.calls else [None] * len(prompts)
+    checks = checks_of(table, layout.checks) if layout.checks else [()] * len(prompts)
     if options:
         prompts = [with_options(prompt, each.texts) for prompt, each in zip(prompts, options, strict=True)]
     rows = table.rows
     starts = [at for at, row in enumerate(rows) if not at or row.number != rows[at - 1].number]
-    _check_references(table, layout, starts, answers.texts, calls)
+    given = [
+        bool(text or own) or made is not None
+        for text, own, made in zip(answers.texts, checks, calls, strict=True)
+    ]
+    _check_references(table, layout, starts, given)
     _note_repeats(table, starts, prompts)
     ids = _ids(table, layout.id, starts)
     labels, settings = _labels(table, layout.labels), _settings(table, layout, answers)
@@ -66,6 +73,7 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
                 "expected": answers.texts[at] or None,
                 "answer_type": answers.kinds[at],
                 "calls": calls[at],
+                "checks": checks[at],
             }
             for at in range(start, end)
         ]
@@ -80,27 +88,26 @@ def _layout_remarks(table: Table, layout: Layout) -> list[str]:
         "Options": layout.choices,
         "Answer": columns_in(layout.answer),
         "Reference calls": [layout.calls] if layout.calls else [],
+        "Checks": layout.checks,
         "Id": [layout.id] if layout.id else [],
         "Settings": list(layout.settings.values()),
         "Labels": layout.labels,
     }
     remarks = [" ".join(f"{use}: {quoted(columns)}." for use, columns in uses.items() if columns)]
-    if not layout.answer and not layout.calls:
+    if not (layout.answer or layout.calls or layout.checks):
         remarks.append("There are no reference answers, so nothing is scored as right or wrong.")
     return remarks + _hidden_text_remarks(table, layout.labels, prompt)
 
 
-def _check_references(
-    table: Table, layout: Layout, starts: list[int], answers: list[str], calls: list[Calls]
-) -> None:
-    if all(answers) or (not layout.answer and not layout.calls):
+def _check_references(table: Table, layout: Layout, starts: list[int], given: list[bool]) -> None:
+    """`given` says for each row whether it has an answer, reference calls or checks."""
+    if all(given) or not (layout.answer or layout.calls or layout.checks):
         return
-    missing = [
-        start
-        for start, end in zip(starts, [*starts[1:], len(answers)], strict=True)
-        if not any(answers[start:end]) and all(each is None for each in calls[start:end])
-    ]
-    if missing:
+    ends = [*starts[1:], len(given)]
+    missing = [start for start, end in zip(starts, ends, strict=True) if not any(given[start:end])]
+    if missing and not (layout.answer or layout.calls):
+        table.remarks.append(f"Warning: without a check, and so not scored: {table.places(missing)}.")
+    elif missing:
         what = f"answer ({quoted(columns_in(layout.answer))})" if layout.answer else "list of reference calls"
         more = f" So is that of {table.places(missing[1:])}." if missing[1:] else ""
         raise table.fault(
@@ -145,7 +152,10 @@ def _tolerance(table: Table, index: int, text: str) -> float | None:
 def _case(turns: list[dict[str, Any]], fields: dict[str, Any], verbatim: bool) -> Case:
     """`verbatim` prompts were recorded with a deployed agent, so nothing is added to them."""
     fields |= turns[0]
-    if len(turns) == 1:  # a record for its turn would slow a large file by half
+    if any(turn["checks"] for turn in turns):
+        played = [Turn(**turn) for turn in turns]
+        fields["followups"], (instructions, calculator) = played[1:], wording_with_checks(played)
+    elif len(turns) == 1:  # a record for its turn would slow a large file by half
         expected, kind = fields["expected"] or "", fields["answer_type"]
         instructions = instructions_for(expected, kind)
         calculator = wants_calculator(expected, kind, fields["calls"])

@@ -48,6 +48,28 @@ def wants_calculator(expected: str, kind: AnswerType, calls: Sequence[ReferenceC
     return kind != "text" or not expected
 
 
+def wording_with_checks(turns: Sequence[Turn]) -> tuple[str, bool]:
+    """The instruction for a case with checks, and whether it gets the calculator."""
+    checks = [check for turn in turns for check in turn.checks]
+    calculator = any(
+        check.kind == "number" or (check.kind, check.value) == ("called", "calculator") for check in checks
+    ) or any(
+        wants_calculator(turn.expected or "", turn.answer_type, turn.calls)
+        for turn in turns
+        if turn.expected or turn.calls is not None
+    )
+    equals = [check.value for check in checks if check.kind == "equals" and not check.negated]
+    kinds = {check.kind for check in checks if not check.negated}
+    # An ANSWER: line would spoil a reply whose whole form is checked.
+    if "json" in kinds or any(not isinstance(value, str) or "\n" in value for value in equals):
+        return "", calculator
+    if any(turn.expected for turn in turns):
+        return instructions_for_all(turns), calculator
+    if kinds & {"regex", "starts_with"}:
+        return "", calculator
+    return INSTRUCTIONS["number"] if "number" in kinds else OPEN_INSTRUCTIONS * bool(equals), calculator
+
+
 def word_problem(id: str, prompt: str, expected: str, difficulty: str, steps: int, **labels: str) -> Case:
     return Case(
         id=id,
@@ -69,14 +91,21 @@ def dataset_of(
     turns = [*cases, *(turn for case in cases for turn in case.followups)]
     answers = sum(turn.expected is not None for turn in turns)
     free = sum(is_free_text(turn.expected or "") for turn in turns if turn.answer_type == "text")
+    checked = sum(bool(turn.checks) for turn in turns)
+    if rubrics := sum(check.kind == "rubric" for turn in turns for check in turn.checks):
+        scorers = tuple("answer_judged" if scorer == "answer" else scorer for scorer in scorers)
+        remarks = [
+            *remarks,
+            f"Rubrics among the checks: {rubrics:,}. Their cases are unscored without --judge.",
+        ]
     if any(turn.calls is not None for turn in turns):
         scorers = (*scorers, "trajectory")
-        if strict_calls or (answers - free) * 2 <= len(turns):
+        if strict_calls or max(answers - free, checked) * 2 <= len(turns):
             primary = "trajectory_exact_match" if strict_calls else "trajectory_in_order_match"
             remarks = [*remarks, f"The verdict rests on the tool calls: {primary}."]
     if free:
         scorers = (*scorers, "response_match")
-        primary = "response_match" if free == answers and primary == "correct" else primary
+        primary = "response_match" if free == answers and not checked and primary == "correct" else primary
         remarks = [
             *remarks,
             f"{free:,} of {answers:,} answers are free text, which `correct` cannot check. "

@@ -3,27 +3,35 @@
 from pydantic import JsonValue
 
 from bakeoff.core.case import Case
+from bakeoff.core.judge import NO_JUDGE, Judge, JudgedScorer
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, check, why_uncheckable
+from bakeoff.scoring.checks import with_checks
 from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
 
 class AnswerScorer(Scorer):
     measures = (
-        Measure(name="correct", summary="The answer is the reference, in every turn that has one."),
+        Measure(name="correct", summary="The answer is the reference and passes the case's checks."),
         Measure(name="answer_clarity", summary="1 if marked as asked, 0.5 if found by a fallback, else 0."),
     )
 
-    async def score(self, case: Case, trial: Trial) -> list[Score]:
+    async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         checked = await checked_turns(case, trial)
         if checked:
             correct, clarity = _correct(checked, case), _clarity(checked, case, trial)
         else:
             reason = why_uncheckable(case) or ""
             correct, clarity = (Score.not_applicable(measure.name, reason) for measure in self.measures)
-        return [recorded_outcome(trial) or correct, clarity]
+        return [recorded_outcome(trial) or await with_checks(correct, case, trial, judge), clarity]
+
+
+class JudgedAnswerScorer(AnswerScorer, JudgedScorer):
+    """The same scores, for cases that have a rubric among their checks."""
+
+    unjudged = ("answer_clarity",)
 
 
 async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:

@@ -9,6 +9,11 @@ ENTRIES: list[Entry] = [
         "bakeoff.scoring.answer:AnswerScorer",
     ),
     Entry(
+        "answer_judged",
+        "The same, with a judge for the rubrics among a case's checks.",
+        "bakeoff.scoring.answer:JudgedAnswerScorer",
+    ),
+    Entry(
         "outcome",
         "Whether the task was solved, as an imported log or a benchmark's report says.",
         "bakeoff.scoring.answer:OutcomeScorer",

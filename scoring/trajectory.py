@@ -34,15 +34,15 @@ def satisfies(call: ToolCall, reference: ReferenceCall, names_only: bool = False
         return False
     if names_only or reference.arguments is None:
         return True
-    return call.malformed is None and _same_json(call.arguments, reference.arguments)
+    return call.malformed is None and same_json(call.arguments, reference.arguments)
 
 
-def _same_json(one: JsonValue, other: JsonValue) -> bool:
+def same_json(one: JsonValue, other: JsonValue) -> bool:
     """Whether two values are equal as JSON, where 1 equals 1.0 but not true."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same_json(one[key], other[key]) for key in one)
+        return one.keys() == other.keys() and all(same_json(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same_json, one, other))
+        return len(one) == len(other) and all(map(same_json, one, other))
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 

@@ -40,6 +40,8 @@ class Table:
     delimiter: str | None = None
     headerless: bool = False
     """Without a header row, the columns are named 1, 2, ..."""
+    variables: list[str] = field(default_factory=list)
+    """The columns that the file declares as inputs of the task."""
 
     def fault(self, row: Row, cause: str) -> UserError:
         return UserError(f"{self.source}, {self.unit} {row.number}{row.part}: {cause}")

@@ -1,0 +1,196 @@
+"""Applying a case's checks to a trial. `correct` is the reference answer and all the checks together."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
+
+from bakeoff.core.answers.extraction import extract
+from bakeoff.core.answers.marks import without_thinking
+from bakeoff.core.case import Case
+from bakeoff.core.checks import CaseCheck, compiled
+from bakeoff.core.judge import NEEDS_JUDGE, NO_JUDGE, Judge, NoVerdict, Verdict
+from bakeoff.core.score import Score
+from bakeoff.core.text import one_line, plural
+from bakeoff.core.transcript import tool_uses
+from bakeoff.core.trial import Trial
+from bakeoff.scoring.trajectory import same_json
+from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
+
+REGEX_SECONDS = 1.0
+_MOST_JSON_STARTS = 1000
+_RUBRIC = """Decide whether the agent's answer meets this requirement, and judge nothing else:
+
+{rubric}"""
+
+
+class _Met(Verdict):
+    meets_requirement: bool
+
+
+class Result(NamedTuple):
+    passed: bool | None
+    """None if that cannot be told."""
+    reason: str
+
+
+def has_checks(case: Case) -> bool:
+    return any(turn.checks for turn in case.turns)
+
+
+async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> Score:
+    """Adds the case's checks to the score that its reference answers gave."""
+    if not has_checks(case):
+        return correct
+    turns = played_turns(case, trial)
+    planned = [(number, played, one) for number, played in enumerate(turns, 1) for one in played.turn.checks]
+    results = await asyncio.gather(*(apply_check(one, played, trial, judge) for _, played, one in planned))
+    names = [f"turn {number}: " * bool(case.followups) + str(one) for number, _, one in planned]
+    if correct.state != "not_applicable":
+        names.insert(0, "the reference answer")
+        results.insert(0, Result(None if correct.value is None else bool(correct.value), correct.reason))
+    named = list(zip(names, results, strict=True))
+    failed, unknown = (
+        [f"{name}. {one.reason}" for name, one in named if one.passed is v] for v in (False, None)
+    )
+    # Without a judge only failures could be told, and a mean of those would be 0.
+    if judge.name is None and any(one.kind == "rubric" for _, _, one in planned):
+        value, reason = None, f"The case has a rubric. {NEEDS_JUDGE}"
+    elif failed:
+        value, reason = 0.0, f"Failed {len(failed)} of {plural(len(named), 'check')}: {failed[0]}"
+    elif unknown:
+        value, reason = None, f"Undecided: {unknown[0]}"
+    else:
+        value, reason = 1.0, f"Passed {plural(len(named), 'check')}."
+    listed: list[JsonValue] = [
+        {"check": name, "passed": one.passed, "reason": one.reason} for name, one in named
+    ]
+    return Score(
+        name=correct.name,
+        state="unscored" if value is None else "scored",
+        value=value,
+        reason=reason,
+        events=correct.events or final_answers(trial.events),
+        details=correct.details | {"checks": listed},
+    )
+
+
+async def apply_check(check: CaseCheck, played: PlayedTurn, trial: Trial, judge: Judge = NO_JUDGE) -> Result:
+    # No answer must not pass for one that avoids a word or a tool.
+    if played.answer is None:
+        if trial.status == "ok":
+            return Result(None, "The trial records no answer.")
+        return Result(False, f"No answer: the trial ended as {trial.status}.")
+    reply = without_thinking(played.answer).strip()
+    try:
+        if check.kind == "rubric":
+            material = {"task": played.turn.prompt, "agent's answer": reply or "(none)"}
+            verdict = await judge.ask(_RUBRIC.format(rubric=check.value), material, _Met)
+            holds, reason = verdict.meets_requirement, verdict.reasoning
+        elif check.kind == "called":
+            if trial.tool_calls is None:
+                return Result(None, "The trial does not record its tool calls.")
+            called = dict.fromkeys(use.called.call.name for use in tool_uses(played.events))
+            holds, reason = check.texts[0] in called, f"It called {', '.join(called) or 'no tool'}."
+        elif check.kind in ("regex", "json", "contains_json"):
+            holds, reason = await asyncio.to_thread(
+                _matches if check.kind == "regex" else _is_json, check, reply
+            )
+        else:
+            holds, reason = _holds(check, reply, played.turn.prompt)
+    except NoVerdict as failure:
+        return Result(None, str(failure))
+    except TimeoutError:
+        return Result(None, f"The pattern did not finish within {REGEX_SECONDS:g} s. Simplify it.")
+    except RecursionError:
+        return Result(None, "The JSON or its schema is nested too deeply.")
+    return Result(holds != check.negated, reason)
+
+
+def _holds(check: CaseCheck, reply: str, prompt: str) -> tuple[bool, str]:
+    fold = str.casefold if check.ignore_case else str
+    if check.kind == "contains":
+        present = [text for text in check.texts if fold(text) in fold(reply)]
+        missing = [text for text in check.texts if text not in present]
+        if present and (check.any_of or not missing):
+            return True, f"The reply has '{one_line(present[0])}'."
+        return False, f"The reply lacks '{one_line(missing[0])}'."
+    if check.kind == "starts_with":
+        return fold(reply).startswith(fold(check.texts[0])), f"The reply starts '{one_line(reply, 40)}'."
+    if check.kind == "number":
+        found = extract(reply, "number", prompt)
+        if found is None or found.number is None:
+            return False, "The reply gives no single number."
+        gap = abs(Fraction(found.number.value) - Fraction(str(check.value)))
+        return gap <= Fraction(f"{check.tolerance:.15g}"), f"Took '{one_line(found.text)}' ({found.rule})."
+    if not isinstance(check.value, str):
+        same = any(same_json(value, check.value) for value in _json_in(reply, whole=True))
+        return same, f"The reply is '{one_line(reply)}'."
+    marked = extract(reply, "text")
+    wanted = fold(check.value.strip())
+    if fold(reply) != wanted and marked and marked.rule != "whole reply":
+        forms = (marked.text, marked.text.removesuffix("."))
+        return wanted in map(fold, forms), f"Took '{one_line(marked.text)}' ({marked.rule})."
+    return fold(reply) == wanted, f"The reply is '{one_line(reply)}'."
+
+
+def _matches(check: CaseCheck, reply: str) -> tuple[bool, str]:
+    match = _search("(?i)" * check.ignore_case + check.texts[0], reply)
+    return (
+        (True, f"It matches '{one_line(match[0])}'.") if match else (False, "Nothing in the reply matches.")
+    )
+
+
+def _search(pattern: str, text: str) -> Any:
+    return compiled(pattern).search(text, timeout=REGEX_SECONDS, concurrent=True)
+
+
+def _is_json(check: CaseCheck, reply: str) -> tuple[bool, str]:
+    faults = []
+    for value in _json_in(reply, whole=check.kind == "json"):
+        fault = _schema_fault(value, check.value) if isinstance(check.value, dict) else None
+        if fault is None:
+            return True, "It is valid JSON."
+        faults.append(f"The JSON does not fit the schema: {fault}.")
+    if faults:
+        return False, faults[0]
+    if check.kind == "json" and any(True for _ in _json_in(reply, whole=False)):
+        return False, "The reply has other text around its JSON, which contains-json would allow."
+    return False, "The reply holds no valid JSON."
+
+
+def _json_in(reply: str, whole: bool) -> Iterator[Any]:
+    """The reply as a JSON value, or each outermost object and list in it."""
+    # Python's reader also takes NaN and Infinity, which `int` refuses.
+    decoder, end = json.JSONDecoder(parse_constant=int), 0
+    # A list of numbers only, such as the citation [1], is not what is looked for within a text.
+    starts = [0] if whole else [match.start() for match in re.finditer(r'\{|\[(?=\s*["{\[])', reply)]
+    for start in starts[:_MOST_JSON_STARTS]:
+        if start >= end:
+            try:
+                value, end = decoder.raw_decode(reply, start)
+            except ValueError:
+                continue
+            if not whole or end == len(reply):
+                yield value
+
+
+def _schema_fault(value: Any, schema: dict[str, Any]) -> str | None:
+    from jsonschema import Draft7Validator, ValidationError, exceptions, validators
+    from referencing import Registry
+
+    def pattern(_validator: Any, wanted: str, text: Any, _schema: Any) -> Iterator[ValidationError]:
+        if isinstance(text, str) and not _search(wanted, text):
+            yield ValidationError(f"{text!r} does not match {wanted!r}")
+
+    draft = validators.validator_for(schema, Draft7Validator)
+    timed = validators.extend(draft, {"pattern": pattern})
+    # `$schema` would bring back the untimed validator. The empty registry keeps references from being fetched.
+    own = {name: member for name, member in schema.items() if name != "$schema"}
+    validator = timed(own, registry=Registry(), format_checker=draft.FORMAT_CHECKER)
+    error = exceptions.best_match(validator.iter_errors(value))
+    return error and one_line(f"at {error.json_path}, {error.message}", 200)

@@ -1,0 +1,155 @@
+from pathlib import Path
+
+import pytest
+
+from bakeoff.core.case import Case
+from bakeoff.core.record import fingerprint
+from tests.datasets.files import as_csv, loaded, refusal, remarks
+
+
+def checks(content, name="cases", **selection):
+    return [[str(check) for check in case.checks] for case in loaded(content, name, **selection).cases]
+
+
+def sheet(cell, column="checks"):
+    return as_csv([["question", column], ["What now?", cell]])
+
+
+@pytest.mark.parametrize(
+    ("cell", "read"),
+    [
+        ("contains: a, b", ["contains 'a, b'"]),
+        ("Not contains: sorry\r\ncalled: refund", ["not contains 'sorry'", "called 'refund'"]),
+        ('icontains-any: a, "b, c"', ["contains 'a' or 'b, c', in any letter case"]),
+        ("number: 3.14 ± 0.01", ["number 3.14 ± 0.01"]),
+        ("number: -200 +/- 5%", ["number -200 ± 10"]),
+        ("json", ["json"]),
+        ('json: {\n  "required": ["a"]\n}', ["json that fits the schema"]),
+        (
+            "rubric: It is polite\nand short.\nregex: ^a:b",
+            ["rubric 'It is polite and short.'", "regex '^a:b'"],
+        ),
+        ('["equals: 007", {"not_called": "refund"}]', ["equals '007'", "not called 'refund'"]),
+        ('[{"type": "number", "value": 2, "tolerance": 0.5}]', ["number 2 ± 0.5"]),
+    ],
+)
+def test_a_cell_holds_checks(cell, read):
+    assert checks(sheet(cell)) == [read]
+
+
+def test_checks_may_be_an_object_and_belong_to_a_turn():
+    assert checks([{"question": "Q?", "checks": {"contains": 42, "json": True}}]) == [
+        ["contains '42'", "json"]
+    ]
+    (case,) = loaded([{"turns": [{"prompt": "A?"}, {"prompt": "B?", "checks": ["contains: b"]}]}]).cases
+    assert [len(turn.checks) for turn in case.turns] == [0, 1]
+    (case,) = loaded([{"turns": ["A?", "B?"], "checks": ["contains: b"]}]).cases
+    assert [len(turn.checks) for turn in case.turns] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("similar(0.8): hello", "no check 'similar'"),
+        ("python: open('ran', 'w')", "is code, which is never run"),
+        ("contains:", "needs a text"),
+        ("contains: a\nb", "no check 'b'"),
+        ("regex: (", "pattern is not valid"),
+        ("regex: (a{5000}){5000}", "repeats more than"),
+        ("number: 1,5", "needs a number"),
+        ("number: nan", "needs a number"),
+        ("number: 1 ± -1", "tolerance"),
+        ('json: {"name": "Ada"}', "demands nothing"),
+        ('json: {"type": "text"}', "schema is not valid"),
+        ('json: {"$ref": "other.json"}', "never fetched"),
+        ('[{"type": "contains", "value": "a", "transform": "output.x"}]', "has 'transform'"),
+    ],
+)
+def test_a_check_that_cannot_be_applied_is_refused_with_its_row(cell, cause):
+    message = refusal(sheet(cell))
+    assert "row 2" in message
+    assert cause in message
+
+
+def test_a_column_of_that_name_without_checks_stays_a_label():
+    assert loaded("question,answer,check\nQ?,1,done").cases[0].labels == {"check": "done"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "asks_for_a_line", "calculator"),
+    [("contains: a", False, False), ("equals: a", True, False), ("number: 1\njson", False, True)],
+)
+def test_the_instruction_suits_the_checks(cell, asks_for_a_line, calculator):
+    (case,) = loaded(sheet(cell)).cases
+    assert ("ANSWER:" in case.instructions, bool(case.environment)) == (asks_for_a_line, calculator)
+
+
+def test_only_a_case_with_checks_has_them_in_its_key():
+    assert Case(id="1", prompt="Q?", expected="1").key == fingerprint(("Q?", "1"))
+    assert loaded(sheet("contains: a")).cases[0].key != loaded(sheet("contains: b")).cases[0].key
+
+
+def test_promptfoo_cells_are_checks():
+    rows = [
+        ["question", "answer", "__expected1", "__expected2", "__metadata:tags[]"],
+        ["A?", "x", "equals: 42", "not-icontains:{{answer}}", "easy"],
+        ["B?", "y", "Note: plain", "grade: It rhymes", ""],
+    ]
+    assert checks(as_csv(rows)) == [
+        ["equals '42'", "not contains 'x', in any letter case"],
+        ["equals 'Note: plain'", "rubric 'It rhymes'"],
+    ]
+    dataset = loaded(as_csv(rows))
+    assert (dataset.cases[0].expected, dataset.cases[0].labels) == (None, {"answer": "x", "tags": "easy"})
+    assert "answer_judged" in dataset.scorers
+    assert checks(sheet("contains: 42", "__expected")) == [["contains '42'"]]
+    assert loaded(sheet("42", "__expected")).cases[0].expected == "42"
+
+
+CONFIG = """
+prompts: ["Say {{ word }} in {{language}}", file://other.txt]
+providers: [echo]
+defaultTest:
+  vars: {language: Dutch}
+  assert: [{$ref: "#/assertionTemplates/calm"}]
+tests:
+  - vars: {word: [cat, dog]}
+    assert:
+      - {type: contains-all, value: ["{{word}}", 2]}
+      - {type: latency, weight: 0}
+  - file://more.csv
+assertionTemplates:
+  calm: {type: not-contains, value: "!"}
+"""
+
+
+def test_a_promptfoo_config_loads_with_its_prompt_defaults_and_files():
+    Path("other.txt").write_text("Other {{word}}")
+    Path("more.csv").write_text("word,language,__expected\nowl,Czech,sova")
+    prompts = [case.prompt for case in loaded(CONFIG).cases]
+    assert prompts == ["Say cat in Dutch", "Say dog in Dutch", "Say owl in Czech"]
+    assert checks(CONFIG)[1:] == [
+        ["not contains '!'", "contains 'dog' and '2'"],
+        ["not contains '!'", "equals 'sova'"],
+    ]
+    assert "only the first of the file's 2 prompts" in remarks(CONFIG)
+    assert loaded(CONFIG, prompt_field="{language}: {word}").cases[0].prompt == "Dutch: cat"
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ({"assert": [{"type": "javascript", "value": "file://check.js"}]}, "'javascript' is code"),
+        ({"assert": [{"type": "contains", "value": "{{ question | upper }}"}]}, "template code"),
+        ({"assert": [{"type": "contains", "value": "{{lost}}"}]}, "no variable fills {{lost}}"),
+        ({"assert": [{"type": "rouge-n", "value": "a", "threshold": 0.5}]}, "no check 'rouge-n'"),
+        ({"threshold": 0.5}, "'threshold' would change the result"),
+        ({"options": {"transform": "output.trim()"}}, "'transform' would change the result"),
+        ({"vars": {"question": "file://../notes.txt"}}, "outside the dataset's folder"),
+        ({"vars": {"question": "file://make.py"}}, "Code is never run"),
+    ],
+)
+def test_what_promptfoo_would_score_differently_is_refused_by_name(test, cause):
+    message = refusal([{"vars": {"question": "Q?"}, "assert": [], **test}])
+    assert "test 1" in message
+    assert cause in message
