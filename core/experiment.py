@@ -30,6 +30,7 @@ class Variant(Record):
     roles: dict[str, str] = Field(default_factory=dict)
     """A model, or a remote agent's URL, for each of these sub-agents."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
+    tool_descriptions: dict[str, str] = Field(default_factory=dict)
     sampling: Sampling | None = None
     limits: Limits | None = None
 
@@ -73,6 +74,8 @@ class Selection(Record):
     """The text encoding of the dataset files. Without one, it is detected."""
     labels: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Keep the cases that have one of these values for each of these labels."""
+    case_ids: tuple[str, ...] = ()
+    """Keep only the cases with these ids."""
     max_cases: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
     """Decides generated cases, the shuffled order and each model call's seed."""
@@ -85,6 +88,8 @@ class Experiment(Selection):
     models: tuple[str, ...] = ()
     """If empty, a default model is chosen from those available."""
     contenders: tuple[Variant, ...] = ()
+    set: dict[str, JsonValue] = Field(default_factory=dict)
+    """Changes to every contender that has a setting of that name: see `engine/config/overrides.py`."""
     repeats: int = Field(default=1, ge=1, le=10_000)
     sampling: Sampling = Field(default_factory=Sampling)
     limits: Limits = Field(default_factory=Limits)
@@ -136,6 +141,22 @@ class Experiment(Selection):
     """The address of a Dask scheduler, whose workers then run the trials."""
 
 
+class ContenderRef(Record):
+    run: str
+    label: str
+
+
+class Rerun(Record):
+    """Where a run of new versions came from."""
+
+    source: str
+    """The first run in the line of reruns, whose stored cases were used."""
+    parents: dict[str, ContenderRef]
+    """What each contender was made from, by its label."""
+    picked: bool = False
+    """It began with only some of the source's cases, which were picked with their results in view."""
+
+
 RunState = Literal["running", "paused", "done", "stopped"]
 
 
@@ -154,6 +175,7 @@ class Run(Record):
     """The experiment as launched, but with the cases, repeats and caps of its latest extension."""
     extensions: tuple[dict[str, JsonValue], ...] = ()
     """Each later change of the experiment: when, and the values before and after."""
+    rerun: Rerun | None = None
     sequential: bool = False
     """When the run stopped depended on its results, so verdicts need the test that allows repeated looks."""
     version: str = ""

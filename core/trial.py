@@ -40,6 +40,8 @@ class Contender(Record):
     agent: str
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """The agent's whole configuration, prompts included."""
+    tool_descriptions: dict[str, str] = Field(default_factory=dict)
+    """By tool: what this contender's models read in place of the tool's own description."""
     models: dict[str, ModelSpec] = Field(default_factory=dict)
     """By role. Empty for an agent that brings its own model, or an imported one."""
     members: dict[str, Member] = Field(default_factory=dict)

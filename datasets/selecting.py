@@ -40,10 +40,24 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
 def select(dataset: Dataset, selection: Selection) -> Dataset:
     """Filters, shuffles and then applies `max_cases`, so that asking for more cases only appends."""
     cases = _filtered(dataset, selection.labels) if selection.labels else dataset.cases
+    if selection.case_ids:
+        cases = by_id(dataset.model_copy(update={"cases": cases}), selection.case_ids).cases
     if selection.shuffle:
         # Unlike random.shuffle, this order survives a new Python and rows added to the file.
         cases = sorted(cases, key=lambda case: fingerprint(selection.seed, case.id))
     return dataset.model_copy(update={"cases": cases[: selection.max_cases]})
+
+
+def by_id(dataset: Dataset, ids: Sequence[str]) -> Dataset:
+    """Only these cases, in the dataset's order. With no ids, all of them."""
+    known = {case.id: None for case in dataset.cases}
+    wanted = {
+        id if id in known else _known(id, list(known), f"The chosen cases of {dataset.name} have no '{id}'.")
+        for id in ids
+    }
+    return dataset.model_copy(
+        update={"cases": [case for case in dataset.cases if case.id in (wanted or known)]}
+    )
 
 
 def _filtered(dataset: Dataset, wanted: Mapping[str, Sequence[str]]) -> list[Case]:

@@ -12,11 +12,13 @@ from pathlib import Path
 from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
 from bakeoff.console.cli.output import agreed, check_writable, print_blocks, print_json, remark, say, writing
 from bakeoff.console.cli.progress import Display
+from bakeoff.console.cli.showing import print_diffs
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.tables import verdict_blocks
+from bakeoff.engine.analysis.diff import diffs_of
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.grading.judge_usage import left_undone
 from bakeoff.engine.run.family_checks import Reviewer
@@ -78,8 +80,14 @@ class ForegroundRun:
         summary = left.model_dump(mode="json") | comparison.model_dump(mode="json")
         simulators = simulator_usage(self._store, run)
         summary["stage_costs"] = [usage.model_dump() for usage in simulators]
+        diffs = diffs_of(self._store, run)
+        summary["diffs"] = [each.model_dump(mode="json") for each in diffs]
         if self._json:
             print_json(summary)
+        elif diffs:
+            say("")
+            print_diffs(self._store, diffs)
+            say(f"Stored as {run.id}. More: bakeoff versions {run.id}, bakeoff show {run.id}")
         else:
             say("")
             print_blocks(*verdict_blocks(comparison))

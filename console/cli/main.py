@@ -9,7 +9,18 @@ from typing import Annotated, Any
 import typer
 
 import bakeoff
-from bakeoff.console.cli import catalogs, doctor, gate, importing, reports, running, runs, serve, serve_map
+from bakeoff.console.cli import (
+    catalogs,
+    doctor,
+    gate,
+    importing,
+    reports,
+    running,
+    runs,
+    serve,
+    serve_map,
+    versions,
+)
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
@@ -23,6 +34,9 @@ app = typer.Typer(
 
 app.command("run")(running.run)
 app.command("resume")(running.resume)
+app.command("rerun")(versions.rerun)
+app.command("diff")(versions.diff)
+app.command("versions")(versions.versions)
 app.command("list")(runs.list_runs)
 app.command("show")(runs.show)
 app.command("delete")(runs.delete)

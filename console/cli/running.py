@@ -64,6 +64,9 @@ def run(
 def resume(
     flags: dict[str, Any],
     run: RunName,
+    rest: Annotated[
+        bool, typer.Option("--rest", help="For a rerun: add the cases that it left out.")
+    ] = False,
     output: Output = None,
     yes: Yes = False,
     quiet: Quiet = False,
@@ -82,7 +85,8 @@ def resume(
         from bakeoff.engine.run import launch
 
         foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        raise typer.Exit(foreground.run_to_end(launch.resume(store, found.id, changes, foreground.download)))
+        resumed = launch.resume(store, found.id, changes, foreground.download, rest=rest)
+        raise typer.Exit(foreground.run_to_end(resumed))
 
 
 _CALLS_WITHOUT_ASKING = 100

@@ -1,15 +1,18 @@
 """What `show` prints."""
 
 import textwrap
+from collections.abc import Sequence
 
 from bakeoff.console.cli.output import print_blocks, print_json, say
 from bakeoff.console.cli.progress import TrialLines
 from bakeoff.core.experiment import Run
+from bakeoff.engine.analysis.diff.report import Diff, diff_blocks
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report
 from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.grading.judge_usage import judge_usage
 from bakeoff.engine.run.progress import run_progress
+from bakeoff.engine.run.rerun import other_cases
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
@@ -37,6 +40,16 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
         trial = store.trials.get(trial_id, events=False)
         say(lines.line(store.runs.case(run.id, trial.case), trial, store.scores.of(trial_id))[0])
     say(f"\nThe verdict: bakeoff compare {run.id}    A transcript: bakeoff show {run.id} --case ID")
+
+
+def print_diffs(store: Store, diffs: Sequence[Diff]) -> None:
+    for found in diffs:
+        print_blocks(*diff_blocks(found))
+        for side in (found.after, found.before) if found.not_run else ():
+            if rest := other_cases(store, store.runs.get(side.run)):
+                say(f"To run the other {len(rest):,}: bakeoff resume {side.run} --rest")
+                break
+        say("")
 
 
 def _settings(store: Store, run: Run) -> None:

@@ -20,7 +20,9 @@ def rerun(
     case: Annotated[list[str] | None, takes("ID", "Only this case.")] = None,
     contender: Annotated[list[str] | None, takes("LABEL", "Only this contender.")] = None,
     settings: Annotated[list[str] | None, takes("NAME=VALUE", _SET_HELP, "--set")] = None,
-    name: Annotated[str | None, takes("NAME", "The new version's name. Default: as in react v2.", "--name")] = None,
+    name: Annotated[
+        str | None, takes("NAME", "The new version's name. Default: as in react v2.", "--name")
+    ] = None,
     tag: Annotated[str | None, takes("TAG", "A name by which to refer to the new run.", "--tag")] = None,
     output: Output = None,
     yes: Yes = False,
@@ -93,7 +95,9 @@ def versions(
 
     with open_store(db) as store:
         found = store.runs.get(run)
-        chosen = [Version(found, each) for each in ([found.contender(contender)] if contender else found.contenders)]
+        chosen = [
+            Version(found, each) for each in ([found.contender(contender)] if contender else found.contenders)
+        ]
         if save and len(chosen) > 1:
             raise UserError(f"Run {found.id} has several contenders. Choose one with --contender.")
         if save:

@@ -68,5 +68,7 @@ class Lineage:
         if first.model != new.model or "," in stem:  # the label may name a setting that no longer holds
             stem = re.split("[@,]", stem)[0] or stem
         used = {*taken, *(each.contender.label for each in family)}
-        numbers = [int(found[1]) for label in used if (found := re.fullmatch(rf"{re.escape(stem)} v(\d+)", label))]
+        numbers = [
+            int(found[1]) for label in used if (found := re.fullmatch(rf"{re.escape(stem)} v(\d+)", label))
+        ]
         return f"{stem} v{max([1, *numbers, len({each.contender.id for each in family})]) + 1}"

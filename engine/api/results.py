@@ -12,7 +12,9 @@ from bakeoff.core.score import Score
 from bakeoff.core.text import count, dollars, duration, one_line, plural
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis import comparison
+from bakeoff.engine.analysis import diff as diffs
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables, verdict_blocks
+from bakeoff.engine.analysis.diff.report import diff_blocks
 from bakeoff.engine.api.arguments import Place
 from bakeoff.engine.config.dotenv import load_dotenv
 from bakeoff.engine.export import html, markdown
@@ -57,7 +59,8 @@ class StoredRun(_Displayed, Run):
     def _blocks(self) -> list[Block]:
         with store_of(None, self) as store:
             got = run_progress(store, store.runs.get(self.id))
-            verdict = verdict_blocks(comparison.compare(store, [self.id]))
+            verdict = [block for each in diffs.diffs_of(store, self) for block in diff_blocks(each)]
+            verdict = verdict or verdict_blocks(comparison.compare(store, [self.id]))
         about = f"Run {self.id} on {self.dataset}: {got.finished:,} of {plural(got.planned, 'trial')}."
         errors = got.problem and f"{plural(got.errors, 'trial')} ended in error. {one_line(got.problem, 300)}"
         return [Line([about]), *verdict, *(Caveat(text) for text in (got.reason, errors) if text)]
@@ -68,6 +71,13 @@ class Comparison(_Displayed, comparison.Comparison):
 
     def _blocks(self) -> list[Block]:
         return [*verdict_blocks(self), *(breakdown_tables(self, self.breakdown) if self.breakdown else ())]
+
+
+class Diff(_Displayed, diffs.Diff):
+    """It has the fields of `diff --json`."""
+
+    def _blocks(self) -> list[Block]:
+        return diff_blocks(self)
 
 
 class ScoreResult(_Displayed, Rescored):
@@ -170,6 +180,20 @@ def compare(
     """Compares the contenders of these runs, or of the last one, without opening the store first."""
     with Results(store_of(db, *runs)) as results:
         return results.compare(*runs, score=score, by=by, labels=labels)
+
+
+def diff(
+    before: Run | str,
+    after: Run | str | None = None,
+    *,
+    contender: str | Sequence[str] = (),
+    db: Place | None = None,
+) -> Diff:
+    """What changed between two runs, and what that fixed and broke. A rerun may be given alone."""
+    with store_of(db, before, after or before) as store:
+        earlier = run_name(before) if after else None
+        pairs = diffs.pairs_to_diff(store, earlier, run_name(after or before), _listed(contender))
+        return Diff(**dict(diffs.diff(store, *diffs.only_pair(pairs))))
 
 
 def store_of(db: Place | None, *runs: Run | str) -> Store:

@@ -5,6 +5,7 @@ from typing import Any
 
 from bakeoff.core.experiment import Experiment
 from bakeoff.engine.config.flags import FLAGS, Flag
+from bakeoff.engine.config.overrides import as_pairs
 
 FILE_NAME = "experiment.toml"
 _FLAGGED = {flag.field.partition(".")[0] for flag in FLAGS}
@@ -35,7 +36,9 @@ def command_for(experiment: Experiment) -> str:
 def _words(flag: Flag, value: Any) -> list[str]:
     if flag.kind is bool:
         return [f"--{flag.name}" if value else f"--no-{flag.name}"]
-    if flag.kind is dict:
+    if flag.field == "set":
+        value = as_pairs(value)
+    elif flag.kind is dict:
         value = [f"{label}={each}" for label, values in value.items() for each in values]
     if flag.kind is float:
         value = str(value).removesuffix(".0")
@@ -50,7 +53,9 @@ def experiment_toml(experiment: Experiment) -> str:
     for variant, written in zip(experiment.contenders, settings.get("contenders", ()), strict=True):
         if variant.limits:  # an omitted limit would take the experiment's value, not the default
             written["limits"] = variant.limits.model_dump()
-    return tomli_w.dumps(_without_nulls(settings))
+    if experiment.set:
+        settings["set"] = dict(pair.split("=", 1) for pair in as_pairs(experiment.set))
+    return tomli_w.dumps(_without_nulls(settings), multiline_strings=True)
 
 
 def _without_nulls(value: Any) -> Any:

@@ -10,11 +10,21 @@ from typing import Any
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.registry import with_path
+from bakeoff.engine.config.overrides import value_from
 
 SIZE_LIMIT = 10_000_000
 _LISTS = ("agents", "models", "datasets", "tools", "scorers", "trace")
 # Within these the keys are the user's own names, and stay as they are.
-_USER_KEYED = ("labels", "endpoints", "prices", "scorer_settings", "options", "roles", "criteria")
+_USER_KEYED: tuple[str, ...] = (
+    "labels",
+    "endpoints",
+    "prices",
+    "scorer_settings",
+    "options",
+    "roles",
+    "criteria",
+)
+_USER_KEYED += ("set", "tool_descriptions")
 
 
 def read_experiment_file(path: Path) -> dict[str, Any]:
@@ -30,12 +40,16 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
         if isinstance(settings.get(name), str):
             settings[name] = [settings[name]]
         if name not in ("models", "trace") and isinstance(settings.get(name), list):
-            settings[name] = [_rebased(ref, path.parent) for ref in settings[name]]
+            settings[name] = [rebased(ref, path.parent) for ref in settings[name]]
     for variant in settings["contenders"] if isinstance(settings.get("contenders"), list) else ():
         if isinstance(variant, dict) and "agent" in variant:
-            variant["agent"] = _rebased(variant["agent"], path.parent)
+            variant["agent"] = rebased(variant["agent"], path.parent)
     if isinstance(labels := settings.get("labels"), dict):
         settings["labels"] = {name: texts(values) for name, values in labels.items()}
+    if "case_ids" in settings:
+        settings["case_ids"] = texts(settings["case_ids"])
+    if isinstance(settings.get("set"), dict):
+        settings["set"] = _with_files_read(settings["set"], path.parent)
     for name in ("expected", "tag"):
         if isinstance(settings.get(name), int | float | date):
             settings[name] = str(settings[name])
@@ -60,12 +74,19 @@ def _with_underscores(value: Any, named: bool = False) -> Any:
     return table
 
 
+def _with_files_read(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return {
+        name: _with_files_read(value, folder) if isinstance(value, dict) else value_from(value, folder)
+        for name, value in table.items()
+    }
+
+
 def texts(values: Any) -> list[str]:
     listed = values if isinstance(values, list | tuple) else [values]
     return [str(each).lower() if isinstance(each, bool) else str(each) for each in listed]
 
 
-def _rebased(ref: Any, folder: Path) -> Any:
+def rebased(ref: Any, folder: Path) -> Any:
     if not isinstance(ref, str) or Path(ref).is_absolute():
         return ref
     tool, path = with_path(ref)
@@ -75,9 +96,9 @@ def _rebased(ref: Any, folder: Path) -> Any:
     if "#" in file and not (folder / file).exists():  # a workbook's sheet
         file = file.rpartition("#")[0]
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
-    rebased = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
+    moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref
     # Without "./", a folder could be mistaken for a bundled dataset of the same name.
-    return f"./{rebased}" if "/" in ref and not re.search(r"[./\\]", rebased) else rebased
+    return f"./{moved}" if "/" in ref and not re.search(r"[./\\]", moved) else moved
 
 
 def _advice(text: str, error: str) -> str:

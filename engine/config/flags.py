@@ -20,6 +20,9 @@ class Flag(NamedTuple):
 FLAGS = (
     Flag("agent", "agents", list, "AGENT", "A name, FILE.py:NAME or URL. Default: four built-in agents."),
     Flag("model", "models", list, "MODEL", "PROVIDER:NAME, such as ollama:qwen3:8b."),
+    Flag(
+        "set", "set", dict, "NAME=VALUE", "An agent's option, a sampling setting or a limit; or NAME=@FILE."
+    ),
     Flag("tool", "tools", list, "TOOL", "A name, FILE.py or FILE.py:NAME to offer in every case."),
     Flag("mcp-config", "mcp_config", str, "FILE", "Also offer the tools of these MCP servers."),
     Flag("isolation", "isolation", str, "trial|run", "One process of your code per trial (default) or run."),
@@ -35,6 +38,7 @@ FLAGS = (
     ),
     Flag("skip-validation", "skip_validation", bool, "", "Skip the check of the cases before the run."),
     Flag("label", "labels", dict, "NAME=VALUE", "Keep only the cases with this label."),
+    Flag("case", "case_ids", list, "ID", "Keep only the case with this id."),
     Flag("max-cases", "max_cases", int, "N", "Take the first N cases."),
     Flag("shuffle", "shuffle", bool, "", "Take the cases in seeded random order."),
     Flag("seed", "seed", int, "N", "For sampling, shuffling and generated cases. Default: 0."),

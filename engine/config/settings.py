@@ -16,6 +16,7 @@ from bakeoff.core.experiment import Experiment
 from bakeoff.core.secrets import redact
 from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.flags import FLAGS, Flag
+from bakeoff.engine.config.overrides import settings_from
 
 
 def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Experiment:
@@ -32,7 +33,9 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
             given = _from_variable(flag, value) if given is None else given
             section, _, name = flag.field.rpartition(".")
             table = settings.setdefault(section, {}) if section else settings
-            table[name] = labels_of(given) if flag.kind is dict else given
+            if name == "set":  # each name is a setting of its own, so the file's others stay
+                given = table.get(name, {}) | settings_from(given)
+            table[name] = labels_of(given) if name == "labels" else given
     # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
         _choose_contenders(settings)
@@ -52,7 +55,7 @@ def _from_variable(flag: Flag, value: str) -> Any:
     if flag.kind not in (list, dict):
         return value
     if flag.kind is dict:
-        return re.split(r"[,\s]+(?=[\w-]+=)", value)
+        return re.split(r"[,\s]+(?=[\w.-]+=)", value)
     if os.path.exists(value):
         return [value]
     words = shlex.shlex(value, posix=True)

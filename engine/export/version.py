@@ -31,7 +31,9 @@ def save_version(version: Version, path: Path) -> str:
     if path.exists():
         known = read_experiment_file(path)
         if any(isinstance(each, dict) and each.get("label") == label for each in known.get("contenders", ())):
-            raise UserError(f"{path} already has a contender '{label}'. Remove it there, or name another file.")
+            raise UserError(
+                f"{path} already has a contender '{label}'. Remove it there, or name another file."
+            )
         text, added = read_text(path, SIZE_LIMIT).rstrip("\n") + "\n\n", Experiment(contenders=(variant,))
     else:
         paths: dict[str, object] = {
@@ -39,7 +41,14 @@ def save_version(version: Version, path: Path) -> str:
             for name in ("datasets", "tools", "scorers")
         }
         paths["mcp_config"] = base.mcp_config and _moved(base.mcp_config, folder, home)
-        own = {"agents": (), "contenders": (variant,), "set": {}, "case_ids": (), "tag": None, "dry_run": False}
+        own = {
+            "agents": (),
+            "contenders": (variant,),
+            "set": {},
+            "case_ids": (),
+            "tag": None,
+            "dry_run": False,
+        }
         text, added = "", base.model_copy(update=paths | own)
     _write(path, text + experiment_toml(added))
     return f"Saved {label} in {path}. To run it: bakeoff run --config {path} --agent '{label}'"

@@ -16,6 +16,7 @@ from bakeoff.core.experiment import Experiment, Run, Variant
 from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
+from bakeoff.engine.config.overrides import Settings, check_names, with_settings
 from bakeoff.engine.grading.setup import connect_for
 from bakeoff.engine.remote.address import checked, is_remote
 from bakeoff.engine.remote.agent import reach, with_members
@@ -64,9 +65,22 @@ class ContenderLoader:
         self._agents = {
             ref: resolve_agent(ref, folder, experiment.prices) for ref in refs if not is_remote(ref)
         }
+        self.remarks = self._apply(experiment.set)
         for variant in self._variants:
             if variant.agent in self._agents:
                 _check(variant, self._agents[variant.agent])
+
+    def _apply(self, settings: Settings) -> list[str]:
+        """Changes every variant that has these settings. A remote agent has only limits."""
+        agents: dict[str, tuple[Settings, bool]] = {each.agent: ({}, True) for each in self._variants}
+        agents |= {ref: (agent.options, agent.own_model) for ref, agent in self._agents.items()}
+        remarks = check_names(settings, agents)
+        for place, variant in enumerate(self._variants):
+            options, own_model = agents[variant.agent]
+            changed = with_settings(variant, settings, options, self.experiment, own_model=own_model)
+            roles = {role: _checked_ref(ref) for role, ref in changed.roles.items()}
+            self._variants[place] = changed.model_copy(update={"roles": roles})
+        return remarks
 
     @property
     def lacks_model(self) -> bool:
@@ -88,6 +102,7 @@ class ContenderLoader:
                     label=variant.label or "",
                     agent=variant.agent,
                     options={**agent.options, **variant.options},
+                    tool_descriptions=variant.tool_descriptions,
                     models={role: model.spec for role, model in connected.items()},
                     members={
                         role: Member(url=urls[role], revision=members[role].source_hash) for role in urls

@@ -15,6 +15,7 @@ from bakeoff.datasets.load import Progress
 from bakeoff.engine.config.flags import CHANGEABLE
 from bakeoff.engine.config.settings import validated
 from bakeoff.engine.run.cases import dataset_for
+from bakeoff.engine.run.rerun import other_cases, source_of
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
@@ -50,6 +51,14 @@ def extended(
         "sequential": run.sequential or after.until_decided or (looked and grown),
     }
     return run.model_copy(update=update), more
+
+
+def with_rest(store: Store, run: Run, more: list[Case]) -> tuple[Run, list[Case]]:
+    """The rerun with all the cases of its source. Their number was fixed before, so the test stays the same."""
+    if run.rerun is None or more:
+        raise UserError("--rest is for a run that rerun made, and does not go with --max-cases.")
+    experiment = run.experiment.model_copy(update={"case_ids": source_of(store, run).experiment.case_ids})
+    return run.model_copy(update={"experiment": experiment}), other_cases(store, run)
 
 
 def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:

@@ -2,8 +2,9 @@
 
 import re
 import subprocess
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
@@ -27,9 +28,10 @@ from bakeoff.engine.run.contenders import (
     reconnect_simulator,
 )
 from bakeoff.engine.run.executors import executor_for
-from bakeoff.engine.run.extend_run import extended
+from bakeoff.engine.run.extend_run import extended, with_rest
 from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
 from bakeoff.engine.run.reply_cache import with_cache
+from bakeoff.engine.run.rerun import RerunPlan
 from bakeoff.engine.run.runner import Runner
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
@@ -51,13 +53,16 @@ Approve = Callable[[str, str], None]
 @asynccontextmanager
 async def start(
     store: Store,
-    experiment: Experiment,
+    plan: Experiment | RerunPlan,
     progress: Progress | None = None,
     approve: Approve | None = None,
     reviewer: Reviewer | None = None,
 ) -> AsyncIterator[Runner]:
-    experiment, folder = _checked(experiment), Path.cwd()
-    dataset = dataset_for(experiment, progress)
+    if isinstance(plan, RerunPlan):
+        experiment, folder, dataset = _checked(plan.experiment), plan.folder, plan.dataset(store)
+    else:
+        experiment, folder = _checked(plan), Path.cwd()
+        dataset = dataset_for(experiment, progress)
     primary = experiment.primary or dataset.primary
     scoring, notes = scoring_for(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
@@ -73,14 +78,22 @@ async def start(
             else:
                 remarks.append(why)
             experiment = loader.experiment = _with_default(experiment, model)
-        contenders = await loader.connect(providers, experiment.models)
+        contenders, rerun = await loader.connect(providers, experiment.models), None
+        if isinstance(plan, RerunPlan):
+            named, rerun = plan.versions(store, [each.contender for each in contenders])
+            contenders = [replace(old, contender=new) for old, new in zip(contenders, named, strict=True)]
         _check_decidable(experiment, contenders, scoring, primary)
         attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
-        remarks += _mistyped_prices(experiment, _models(contenders))
+        remarks += [*loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
         if experiment.cache:
             remarks.append("A trial that takes a reply from the cache has no latency.")
-        environments = await _environments(experiment, dataset.cases, contenders, folder, simulator_models)
+        described = {name for each in contenders for name in each.contender.tool_descriptions}
+        if isinstance(plan, RerunPlan):  # a parent's may be for tools of the cases that are left out
+            described -= {name for each in plan.parent.contenders for name in each.tool_descriptions}
+        environments = await _environments(
+            experiment, dataset.cases, contenders, folder, simulator_models, described
+        )
         executor = await stack.enter_async_context(executor_for(experiment, environments, store))
         commit, dirty = _git_state(folder)
         run = Run(
@@ -91,6 +104,7 @@ async def start(
             contenders=tuple(loaded.contender for loaded in contenders),
             stage_models={role: model.spec for role, model in simulator_models.items()},
             experiment=experiment,
+            rerun=rerun,
             sequential=experiment.until_decided,
             version=bakeoff.__version__,
             git_commit=commit,
@@ -121,8 +135,13 @@ async def resume(
     run_id: str,
     changes: Mapping[str, JsonValue] = MappingProxyType({}),
     progress: Progress | None = None,
+    *,
+    rest: bool = False,
 ) -> AsyncIterator[Runner]:
-    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `flags.CHANGEABLE`."""
+    """Runs what is missing, in error or cancelled. `changes` may extend the run: see `flags.CHANGEABLE`.
+
+    `rest` adds the cases that a rerun left out.
+    """
     run = store.runs.get(run_id)
     if run.origin != "run":
         raise UserError(
@@ -132,6 +151,8 @@ async def resume(
     with store.runs.lease(run.id):
         folder = folder_of(run)
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
+        if rest:
+            run, more = with_rest(store, run, more)
         scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
         run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
         tracer = Tracer.of(run.experiment)
@@ -218,12 +239,19 @@ async def _environments(
     contenders: Sequence[LoadedContender],
     folder: Path,
     simulator_models: Mapping[str, Model],
+    described: Collection[str] = (),
 ) -> Environments:
     check_reach([each.agent for each in contenders], cases, experiment.tools)
     environments = Environments(experiment, folder, simulator_models)
     # A user's agent or a remote member may bring the tools that the references name.
     built_in = any(not (each.contender.source_hash or each.contender.members) for each in contenders)
-    await environments.check(cases, references=built_in)
+    tools = sorted(await environments.check(cases, references=built_in))
+    for name in described:
+        if name not in tools:
+            raise UserError(
+                f"These cases offer no tool '{name}' to describe.{suggest(name, tools)} "
+                f"They offer: {', '.join(tools) or 'none'}. A tool that an agent brings is described in its file."
+            )
     return environments
 
 

@@ -17,6 +17,7 @@ from bakeoff.engine.analysis.versions import Lineage
 from bakeoff.engine.config.overrides import Settings, place_of
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import folder_of
 
 
@@ -34,7 +35,34 @@ class RerunPlan(NamedTuple):
     def folder(self) -> Path:
         return folder_of(self.parent)
 
+    def with_code(
+        self,
+        agents: Sequence[str] = (),
+        tools: Sequence[str] | None = None,
+        scorers: Sequence[str] | None = None,
+    ) -> "RerunPlan":
+        """The plan with another agent, other tools or other scorers of the user's own."""
+        experiment = self.experiment
+        if agents and len(agents) + len(experiment.contenders) > 2:
+            raise UserError("agent= replaces the code of one contender. Choose it with contender=.")
+        variants = [each.model_copy(update={"agent": agents[0]}) for each in experiment.contenders if agents]
+        changes = {"contenders": variants or None, "tools": tools, "scorers": scorers}
+        given = {name: tuple(value) for name, value in changes.items() if value is not None}
+        kept = tuple(ref for ref in self.parent.scorers if scorers is None or ref not in experiment.scorers)
+        parent = self.parent.model_copy(update={"scorers": kept})
+        return self._replace(experiment=experiment.model_copy(update=given), parent=parent)
+
     def dataset(self, store: Store) -> Dataset:
+        refs = (
+            *(each.agent for each in self.experiment.contenders),
+            *self.experiment.tools,
+            *self.parent.scorers,
+        )
+        if names := [ref.partition(":")[2] for ref in refs if in_memory.is_missing(ref)]:
+            raise UserError(
+                f"Run {self.parent.id} uses code that was passed from Python and is not stored: {', '.join(names)}. "
+                f'Pass it again: bakeoff.rerun_sync("{self.parent.id}", agent=…, tools=…, scorers=…)'
+            )
         cases = store.runs.cases(self.source.id)
         whole = Dataset(
             name=self.source.dataset, cases=cases, scorers=self.parent.scorers, primary=self.parent.primary
@@ -81,7 +109,9 @@ def plan_rerun(
     if name is not None and (not (name := " ".join(name.split())) or len(name) > 60):
         raise UserError("A version's name takes 1 to 60 characters.")
     if name and len(chosen) > 1:
-        raise UserError(f"A name is for one version, and {parent.id} has several. Choose one with --contender.")
+        raise UserError(
+            f"A name is for one version, and {parent.id} has several. Choose one with --contender."
+        )
     ids = [*cases, *(wrong_cases(store, parent, chosen) if only == "wrong" else ())]
     if only == "wrong" and not ids:
         raise UserError(f"Run {parent.id} has no wrong trial to run again. Leave out --only wrong.")

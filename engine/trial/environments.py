@@ -62,8 +62,11 @@ class Environments:
         flags = {flag: value for flag, value in self._flags.items() if flag in traits}
         return {**case.environment.get(name, {}), **self._extra.get(name, {}), **flags}
 
-    async def check(self, cases: Sequence[Case], *, references: bool) -> None:
-        """Opens each combination once. With `references`, every tool in a reference call must be offered."""
+    async def check(self, cases: Sequence[Case], *, references: bool) -> set[str]:
+        """Opens each combination once, and returns the names of all their tools.
+
+        With `references`, every tool in a reference call must be offered.
+        """
         offered: dict[str, list[str]] = {}
         for case in cases:
             combination = json.dumps(list(case.environment))
@@ -75,6 +78,7 @@ class Environments:
                     f"Case {case.id} needs tools that this run lacks: {', '.join(lacking)}. Offer them with "
                     "--tool FILE.py:NAME, or run only agents that bring their own."
                 )
+        return {name for names in offered.values() for name in names}
 
     async def _tool_names(self, case: Case) -> list[str]:
         async with AsyncExitStack() as stack:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langsmith import tracing_context
@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from bakeoff.core.agent import Agent
 from bakeoff.core.case import Case
+from bakeoff.core.environment import Tool
 from bakeoff.core.errors import GaveUp, ProviderError
 from bakeoff.core.events import ROOT, USER, Answered, Noted
 from bakeoff.core.model import Model
@@ -64,7 +65,9 @@ class TrialInProgress:
         try:
             async with AsyncExitStack() as stack:
                 opened = await environments.open(self._case, self.calls, stack)
-                self.calls.tools = {tool.spec.name: tool for each in opened for tool in each.tools}
+                self.calls.tools = {
+                    tool.spec.name: self._described(tool) for each in opened for tool in each.tools
+                }
                 status, answer, problem = await self._attempt()
                 worked, waited = self.calls.clock.read()
                 # Evidence can take minutes of checks, and a cancelled trial is never scored.
@@ -80,6 +83,13 @@ class TrialInProgress:
             worked = None  # with a cached reply, the time would be too short to mean anything
         times = {"seconds": worked, "waited": waited, "retry_seconds": self.calls.retry_seconds}
         return self._trial.model_copy(update=outcome | times | figures(events) | {"events": events})
+
+    def _described(self, tool: Tool) -> Tool:
+        """The tool with this contender's description of it, if it has one."""
+        text = self._loaded.contender.tool_descriptions.get(tool.spec.name)
+        return (
+            tool if text is None else replace(tool, spec=tool.spec.model_copy(update={"description": text}))
+        )
 
     async def _attempt(self) -> tuple[Status, str | None, str | None]:
         self.calls.clock.start()

@@ -15,7 +15,7 @@ from bakeoff.core.text import one_line, plural
 
 _CASES_SHOWN = 40
 # Reset on choosing another dataset, which the previous one's settings would misread.
-_DATASET_DEFAULTS: dict[str, object] = {"labels": {}}
+_DATASET_DEFAULTS: dict[str, object] = {"labels": {}, "case_ids": ()}
 _DATASET_DEFAULTS |= dict.fromkeys(("question", "expected", "prompt_field", "answer_field", "encoding"))
 
 

@@ -1,5 +1,6 @@
 """The Settings panel. Names and help texts come from the command line's flags."""
 
+import shlex
 from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
@@ -8,8 +9,10 @@ from bakeoff.console.tui.dialogs import Ask, Choose
 from bakeoff.console.tui.new.panel import Item, Panel
 from bakeoff.console.tui.styling import FAINT, MUTED, styled
 from bakeoff.console.tui.widgets.blocks import fit
+from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.engine.config.flags import FLAGS, Flag
+from bakeoff.engine.config.overrides import as_pairs, settings_from
 from bakeoff.engine.config.settings import labels_of, validated
 
 # The flags to list, each with the text to show while it has no value.
@@ -34,7 +37,9 @@ _SHOWN = {
     "scheduler": "none",
     "isolation": "",
     "python": "detected",
+    "set": "nothing",
     "label": "any",
+    "case": "all",
     "prompt-field": "detected",
     "answer-field": "detected",
     "encoding": "detected",
@@ -77,7 +82,7 @@ class Settings(Panel):
         if flag.kind is bool:
             self.page.set_experiment(read("no" if value == "yes" else "yes"))
         else:
-            form = "Write NAME=VALUE, ... " if flag.kind is dict else ""
+            form = "Write NAME=VALUE, ... " if flag.field == "labels" else ""
             hint = f"{flag.help} {form}Leave it empty for the default."
             self.app.push_screen(Ask(_title(flag), hint, read, self.page.set_experiment, value))
 
@@ -90,9 +95,20 @@ def _as_text(experiment: Experiment, flag: Flag) -> str:
     value: Any = reduce(getattr, flag.field.split("."), experiment)
     if flag.kind is bool:
         return "yes" if value else "no"
+    if flag.field == "set":
+        return shlex.join(as_pairs(value))
+    if flag.field == "case_ids":
+        return ", ".join(value)
     if flag.kind is dict:
         return ", ".join(f"{label}={each}" for label, values in value.items() for each in values)
     return "" if value is None else str(value).removesuffix(".0") if flag.kind is float else str(value)
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise UserError("A quotation mark is not closed.") from None
 
 
 def _with_setting(experiment: Experiment, flag: Flag, text: str) -> Experiment:
@@ -100,6 +116,12 @@ def _with_setting(experiment: Experiment, flag: Flag, text: str) -> Experiment:
     section, _, name = flag.field.rpartition(".")
     place = settings.setdefault(section, {}) if section else settings
     place.pop(name, None)
-    if text:
+    if flag.field == "set":
+        # The field has one line, so a value that was not touched is kept with its line ends.
+        whole = {pair.replace("\n", " ").replace("\t", " "): pair for pair in as_pairs(experiment.set)}
+        place[name] = settings_from([whole.get(pair, pair) for pair in _words(text)])
+    elif flag.field == "case_ids":
+        place[name] = [each.strip() for each in text.split(",") if each.strip()]
+    elif text:
         place[name] = labels_of(text.split(",")) if flag.kind is dict else text
     return validated(settings, lambda _: _title(flag))

@@ -15,6 +15,7 @@ from bakeoff.engine.analysis.comparison.pairs import (
     fair_baseline,
     unbeaten,
 )
+from bakeoff.engine.analysis.comparison.picked import without_picked_winners
 from bakeoff.engine.analysis.comparison.records import Comparison
 from bakeoff.engine.analysis.comparison.score_matrix import load
 from bakeoff.engine.analysis.comparison.sentences import headline
@@ -44,7 +45,7 @@ def compare(
     matrix = load(store, runs, score, contenders, labels)
     test, basis = choose_test(matrix), cost_basis(matrix)
     causes = {results: causes_of(store, matrix, results) for results in matrix.contenders}
-    pairs = compare_pairs(matrix, test, causes)
+    pairs = without_picked_winners(matrix, compare_pairs(matrix, test, causes))
     is_unbeaten = unbeaten(matrix, pairs, basis)
     standings = [
         standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]) for each in matrix.contenders

@@ -21,7 +21,7 @@ from bakeoff.engine.store.runs import CaseRow
 from bakeoff.engine.store.trials import TrialRow
 from bakeoff.scoring.stats.intervals import ALPHA
 
-__all__ = ["Diff", "PairedCase", "diff", "paired_cases", "pairs_to_diff"]
+__all__ = ["Diff", "PairedCase", "diff", "diffs_of", "only_pair", "paired_cases", "pairs_to_diff"]
 
 _VERSIONS_BEFORE_WARNING = 3
 
@@ -56,18 +56,33 @@ def pairs_to_diff(
         pairs = [(Version(first, first.contender(labels[0])), Version(later, later.contender(labels[1])))]
     else:
         versions = [Version(later, each) for each in later.contenders]
-        found = [_replaced(lineage, each, earlier) if earlier else lineage.baseline(each) for each in versions]
+        found = [
+            _replaced(lineage, each, earlier) if earlier else lineage.baseline(each) for each in versions
+        ]
         pairs = [(old, new) for old, new in zip(found, versions, strict=True) if old]
         pairs = [pair for pair in pairs if not labels or labels[0] in (each.contender.label for each in pair)]
     if pairs := [(old, new) for old, new in pairs if old.ref != new.ref]:
         return pairs
     if earlier is None and not labels:
-        raise UserError(f"Run {later.id} is not a rerun of a stored run. Name both: bakeoff diff BEFORE {later.id}")
-    known = [f"{run.id} has {', '.join(each.label for each in run.contenders)}" for run in (earlier, later) if run]
+        raise UserError(
+            f"Run {later.id} is not a rerun of a stored run. Name both: bakeoff diff BEFORE {later.id}"
+        )
+    known = [
+        f"{run.id} has {', '.join(each.label for each in run.contenders)}" for run in (earlier, later) if run
+    ]
     raise UserError(
         f"It is not clear which two contenders to compare: {'; '.join(dict.fromkeys(known))}. "
         "Name them with --contender BEFORE --contender AFTER."
     )
+
+
+def only_pair(pairs: Sequence[tuple[Version, Version]]) -> tuple[Version, Version]:
+    """The one pair, or the one of several that changed."""
+    changed = [(old, new) for old, new in pairs if old.contender.id != new.contender.id]
+    if len(changed or pairs) > 1:
+        labels = ", ".join(new.contender.label for _, new in pairs)
+        raise UserError(f"There is a diff for each of {labels}. Choose one with --contender.")
+    return (changed or pairs)[0]
 
 
 def _replaced(lineage: Lineage, version: Version, run: Run) -> Version | None:
@@ -137,11 +152,22 @@ def diff(store: Store, before: Version, after: Version, cases: Sequence[PairedCa
     return _with_verdict(store, found, before, after)
 
 
+def diffs_of(store: Store, run: Run) -> list[Diff]:
+    """For a rerun, each of its contenders against its baseline."""
+    if run.rerun is None:
+        return []
+    lineage, versions = Lineage(store), [Version(run, each) for each in run.contenders]
+    return [diff(store, before, each) for each in versions if (before := lineage.baseline(each))]
+
+
 def _side(version: Version, shared: Sequence[PairedCase], place: int) -> Side:
     def mean(name: str) -> float | None:
         """Over the cases for which both versions have this figure."""
         known = (
-            [[value for row in rows if row.status in COUNTED and (value := getattr(row, name)) is not None] for rows in each.trials]
+            [
+                [value for row in rows if row.status in COUNTED and (value := getattr(row, name)) is not None]
+                for rows in each.trials
+            ]
             for each in shared
         )
         own = [fmean(both[place]) for both in known if all(both)]
@@ -188,9 +214,15 @@ def _why_no_verdict(found: Diff, before: Version, after: Version, cases: Sequenc
             f"and {plural(found.not_run, 'other')} {'is' if found.not_run == 1 else 'are'} untested."
         )
     picked = any(run.rerun and run.rerun.picked for run in (before.run, after.run))
-    unfinished = [each for each in cases if not all(any(row.status in COUNTED for row in rows) for rows in each.trials)]
+    unfinished = [
+        each for each in cases if not all(any(row.status in COUNTED for row in rows) for rows in each.trials)
+    ]
     # The picked cases came first, so a part of the whole would have too many of them.
-    lacking = [each for each in unfinished if each.scores[0] is not None or (before.run.rerun and each.scores[1] is not None)]
+    lacking = [
+        each
+        for each in unfinished
+        if each.scores[0] is not None or (before.run.rerun and each.scores[1] is not None)
+    ]
     if picked and lacking and before.run.id != after.run.id:
         return (
             f"There is no verdict yet: the first cases were picked, so all are needed, and {len(lacking):,} "
@@ -216,7 +248,9 @@ def _with_verdict(store: Store, found: Diff, before: Version, after: Version) ->
             f"versions tried on these cases could do so by chance. {fresh}"
         )
     elif tried >= _VERSIONS_BEFORE_WARNING:
-        warnings.append(f"{tried} versions have been tried on these cases, so a gain may fit only them. {fresh}")
+        warnings.append(
+            f"{tried} versions have been tried on these cases, so a gain may fit only them. {fresh}"
+        )
     update = dict(zip(("difference", "low", "high"), figures, strict=True))
     return found.model_copy(
         update={
@@ -235,7 +269,9 @@ def _versions_tried(store: Store, version: Version) -> int:
     by_run = defaultdict[str, set[str]](set)
     for each in lineage.versions.values():
         alike = (each.contender.agent, each.contender.model) == (new.agent, new.model)
-        if each.ref in family or (alike and each.run.origin == "run" and each.run.dataset == version.run.dataset):
+        if each.ref in family or (
+            alike and each.run.origin == "run" and each.run.dataset == version.run.dataset
+        ):
             by_run[each.run.id].add(each.contender.id)
     keys, tried = {case.key for case in store.figures.case_keys(version.run.id)}, {new.id}
     for run, ids in by_run.items():

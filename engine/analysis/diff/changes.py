@@ -50,7 +50,11 @@ def changes(store: Store, before: Version, after: Version) -> list[Change]:
     ]
     one, other = before.contender, after.contender
     for role, spec in one.models.items():
-        if (now_spec := other.models.get(role)) and now_spec.ref == spec.ref and now_spec.digest != spec.digest:
+        if (
+            (now_spec := other.models.get(role))
+            and now_spec.ref == spec.ref
+            and now_spec.digest != spec.digest
+        ):
             found.append(Change(name=f"weights of {spec.ref}", before=spec.digest, after=now_spec.digest))
     files = list(_files(store, before, after))
     if not files and one.agent == other.agent and one.source_hash != other.source_hash:
@@ -62,7 +66,9 @@ def offered_tools(store: Store, version: Version, trial: int | None = None) -> d
     """The description of each tool that the contender's models were offered, in this trial and its first few."""
     chosen = Filter(runs=(version.run.id,), contender=version.contender.label, statuses=COUNTED)
     trials = [*filter(None, [trial]), *(row.id for row in store.trials.rows(chosen, count=_TRIALS_READ))]
-    calls = (event for each in trials for event in store.trials.events(each) if isinstance(event, ModelCalled))
+    calls = (
+        event for each in trials for event in store.trials.events(each) if isinstance(event, ModelCalled)
+    )
     return {tool.name: tool.description for call in calls for tool in call.tools or ()}
 
 
@@ -82,7 +88,9 @@ def _files(store: Store, before: Version, after: Version) -> Iterator[Change]:
 
 
 def _unified(name: str, before: str, after: str) -> str:
-    return "\n".join(difflib.unified_diff(before.splitlines(), after.splitlines(), name, name, n=2, lineterm=""))
+    return "\n".join(
+        difflib.unified_diff(before.splitlines(), after.splitlines(), name, name, n=2, lineterm="")
+    )
 
 
 def change_blocks(found: tuple[Change, ...]) -> list[Block]:
@@ -118,7 +126,11 @@ def _word_diff(before: str, after: str) -> Iterator[tuple[str, Tone]]:
         words = old[start:end]
         if tag == "equal":
             head, tail = words[: kept * (start > 0)], words[-kept:] if end < len(old) else []
-            shown = [*head, " … " if head and tail else "…", *tail] if len(words) > len(head + tail) + 4 else words
+            shown = (
+                [*head, " … " if head and tail else "…", *tail]
+                if len(words) > len(head + tail) + 4
+                else words
+            )
             yield "".join(shown).replace("\n", " "), "plain"
             continue
         for sign, text in (("-", words), ("+", new[new_start:new_end])):

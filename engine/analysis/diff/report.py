@@ -72,7 +72,10 @@ def tally(found: Diff) -> str:
 def figures(found: Diff) -> list[Span]:
     """The score, and the tokens, time and cost of a trial, each as `before → after`."""
     writers: dict[str, tuple[str, Callable[[float], str]]] = {
-        "mean": ("right" if found.score == "correct" else found.score, lambda value: quantity(value, found.unit)),
+        "mean": (
+            "right" if found.score == "correct" else found.score,
+            lambda value: quantity(value, found.unit),
+        ),
         "tokens": ("tokens", count),
         "seconds": ("time", duration),
         "cost_usd": ("cost", dollars),

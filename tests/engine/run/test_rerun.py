@@ -16,7 +16,9 @@ from tests.bench import MODEL, solve
 def needs_care(request):
     """Of `Bench.cases`, the even ones need "careful" in the prompt, and "hasty" spoils the first."""
     number = int(solve(request).split()[-1]) - 100
-    wrong = (number % 2 == 0 and "careful" not in request.system) or (number == 1 and "hasty" in request.system)
+    wrong = (number % 2 == 0 and "careful" not in request.system) or (
+        number == 1 and "hasty" in request.system
+    )
     return "ANSWER: 0" if wrong else solve(request)
 
 
@@ -78,7 +80,9 @@ def test_failures_that_are_run_again_get_no_verdict_until_the_rest_has_run(run, 
     assert "bakeoff resume r2 --rest" in result.out
     found = cli("diff", "r1", "try", "--json").json
     assert (found["verdict"], found["not_run"], found["broken"]) == (None, 10, [])
-    assert [(each["name"], each["after"]) for each in found["changes"]] == [("prompt", "Be careful and hasty.")]
+    assert [(each["name"], each["after"]) for each in found["changes"]] == [
+        ("prompt", "Be careful and hasty.")
+    ]
     assert cli("diff", "try", "r1", "--json").json["verdict"] is None
     assert cli("compare", "r1", "try", "--json").json["leader"] is None
 

@@ -228,9 +228,10 @@ class Trend(Tab):
 
 
 def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series]:
-    """Leaves out the sample run. Contenders are matched across runs by agent and model."""
+    """Leaves out the sample and picked cases. Contenders are matched across runs by agent and model."""
     datasets, standings = {run.dataset for run in compared.runs}, compared.comparison.contenders
-    runs = {run.id: run for run in [run for run in store.runs.all() if run.dataset in datasets][:_MOST_RUNS]}
+    whole = [run for run in store.runs.all() if run.dataset in datasets and not run.experiment.case_ids]
+    runs = {run.id: run for run in whole[:_MOST_RUNS]}
     series: Series = {}
     points = trend(store, list(runs), score=compared.comparison.score) if runs else []
     for point in points:
