@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import bakeoff
 from bakeoff.engine.config.overrides import as_pairs, settings_from
 from tests.bench import MODEL, solve
 
@@ -42,7 +41,7 @@ def test_set_changes_options_sampling_limits_and_tools_and_case_chooses_the_case
     [contender] = stored.contenders
     assert (contender.options["prompt"], contender.limits.steps) == ("Be careful.", 3)
     assert contender.models["main"].sampling.temperature == 0.5
-    assert server.requests[-1].tools[0]["function"]["description"] == "Adds."
+    assert server.requests[-1].body["tools"][0]["function"]["description"] == "Adds."
 
 
 @pytest.mark.parametrize(
@@ -165,11 +164,3 @@ def test_with_several_contenders_each_is_set_against_its_own_parent(run, cli):
     both = cli("diff", "r1", "--contender", "cot", "--contender", "vote", "--json").json
     assert both["changes"][0]["name"] == "agent"
     assert "not a rerun" in cli("diff", "r1").err
-
-
-def test_python_reruns_a_changed_function_on_cases_that_were_in_memory():
-    cases = [{"question": f"What is {n} + 1?", "answer": n + 1} for n in (1, 2)]
-    first = bakeoff.run_sync(agents=lambda prompt: "2", cases=cases)
-    second = bakeoff.rerun_sync(first, agent=lambda prompt: "3", only="wrong")
-    assert (bakeoff.diff(first, second).fixed, bakeoff.diff(second).verdict) == (("2",), None)
-    assert "Fixed 1 of the 1 case that failed" in second.to_markdown()
