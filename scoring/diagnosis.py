@@ -17,6 +17,7 @@ from bakeoff.core.transcript import replies, tool_uses
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answer import checked_turns, deciding
 from bakeoff.scoring.answers.check import Check, check, reference_number, why_uncheckable
+from bakeoff.scoring.checks import has_checks, with_checks
 from bakeoff.scoring.equations import slips_in
 from bakeoff.scoring.loops import find_loops
 from bakeoff.scoring.turns import PlayedTurn, played_turns
@@ -36,6 +37,13 @@ class DiagnosisScorer(Scorer):
 
 async def _cause_score(case: Case, trial: Trial) -> Score:
     checked = await checked_turns(case, trial)
+    if has_checks(case) and not any(result.right is False for _, result in checked):
+        if trial.status != "ok":
+            return why_unanswered(case, trial)
+        own = await with_checks(Score.not_applicable("cause", ""), case, trial)
+        if own.value == 0:
+            return _cause("failed check", own.reason, own.events)
+        return Score.not_applicable("cause", own.reason)
     if not checked:
         return Score.not_applicable("cause", why_uncheckable(case) or "")
     played, result = deciding(checked)

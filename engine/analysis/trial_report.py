@@ -20,6 +20,7 @@ from bakeoff.scoring.trajectory import aligned_turns
 
 _LONGEST_PROMPT = 1500
 _MOST_CITED_EVENTS = 12
+_CHECK_SIGNS: dict[object, tuple[str, Tone]] = {True: ("✓", "good"), False: ("✗", "bad")}
 _MATCHES: dict[str, Span] = {
     "matched": ("✓ matched", "good"),
     "out_of_order": ("↕ out of order", "warning"),
@@ -112,6 +113,15 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
         yield fact("expected", (str(expected), "strong"))
 
 
+def _checks(details: TrialDetails) -> Iterator[Block]:
+    score = details.scores.get("correct")
+    checks = score.details.get("checks") if score else None
+    for check in checks if isinstance(checks, list) else ():
+        if isinstance(check, dict):
+            sign = _CHECK_SIGNS.get(check.get("passed"), ("?", "muted"))
+            yield Line([str(check.get("check")), "  ", (str(check.get("reason")), "muted")], lead=[sign, " "])
+
+
 def _task(details: TrialDetails) -> Iterator[Block]:
     case = details.case
     for number, turn in enumerate(case.turns, 1):
@@ -202,6 +212,7 @@ def _setup(details: TrialDetails) -> Iterator[Block]:
 SECTIONS: dict[str, Callable[[TrialDetails], Iterable[Block]]] = {
     "": _outcome,
     "Task": _task,
+    "Checks": _checks,
     "Tool calls against the reference": _reference_calls,
     "Scores": _scores,
     "Patch": _patch,

@@ -119,6 +119,9 @@ def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:
     line: Line = {"prompt": prompt, "answer": turn.expected or _answer(played.answer or "")}
     if turn.expected and turn.answer_type != kind_of(turn.expected, prompt):
         line["answer_type"] = turn.answer_type
+    if turn.checks:
+        line["checks"] = [check.model_dump(exclude_defaults=True) for check in turn.checks]
+        line["answer"] = turn.expected  # the checks say what is right, not this one reply
     if calls_known:
         uses = tool_uses(played.events)
         ran = (use.called.call for use in uses if not (use.returned and use.returned.failed))

@@ -111,6 +111,7 @@ def mismatches(experiment: Experiment, dataset: Dataset) -> list[str]:
         found.append(
             f"{' and '.join(toolless)} {verb} no tools, and {needy:,} of {len(dataset.cases):,} cases need them."
         )
-    if all(turn.expected is None and turn.calls is None for case in dataset.cases for turn in case.turns):
+    turns = (turn for case in dataset.cases for turn in case.turns)
+    if all(turn.expected is None and turn.calls is None and not turn.checks for turn in turns):
         found.append("There is no reference answer, so no trial will be marked right or wrong.")
     return found

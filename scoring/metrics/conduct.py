@@ -8,7 +8,8 @@ from bakeoff.core.events import Event
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answer import checked_turns, deciding, recorded_outcome
+from bakeoff.scoring.answer import AnswerScorer, checked_turns, deciding, recorded_outcome
+from bakeoff.scoring.checks import has_checks
 from bakeoff.scoring.judge.steps import NO_STEPS, listed, step_numbers
 from bakeoff.scoring.loops import REPEATS, find_loops
 from bakeoff.scoring.metrics import team
@@ -53,6 +54,13 @@ async def _success(case: Case, trial: Trial) -> Score:
     if trial.source:
         # An imported reference is meant for its benchmark's own checker, so it is not checked here.
         return Score.not_applicable("task_success", "The imported log has no outcome.")
+    if has_checks(case):
+        correct, _ = await AnswerScorer().score(case, trial)
+        if correct.value is None:
+            return Score.not_applicable(
+                "task_success", "Rules cannot decide the case's checks: see `correct`."
+            )
+        return _SUCCESS[bool(correct.value)]
     if not (checked := await checked_turns(case, trial)):
         return Score.not_applicable("task_success", "There is no outcome, and no reference to check.")
     result = deciding(checked)[1]

@@ -50,6 +50,13 @@ async def test_correct_is_the_reference_and_every_check_each_with_its_reason():
     assert (await correct(trial, refunded, expected="29")).value == 0
 
 
+async def test_other_scorers_agree_that_a_failed_check_is_a_failure():
+    case = case_of("28", checks=[CaseCheck(kind="contains", value="refund")])
+    assert (await scores("conduct", case, answered("ANSWER: 28")))["task_success"].value == 0
+    assert (await scores("diagnosis", case, answered("ANSWER: 28")))["cause"].label == "failed check"
+    assert (await scores("diagnosis", case, Script().ends("truncated")))["cause"].label == "truncation"
+
+
 async def test_no_answer_passes_no_check_and_unknown_calls_decide_none():
     avoided = CaseCheck(kind="called", value="refund", negated=True)
     assert (await correct(Script().ends("limit"), avoided)).value == 0

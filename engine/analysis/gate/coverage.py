@@ -76,7 +76,7 @@ def _lacks_reference(store: Store, run: Run, case_id: str, score: str) -> bool:
         return False  # an imported outcome needs no reference
     case = store.runs.case(run.id, case_id)
     if score in ("correct", "answer_clarity"):
-        return all(why_uncheckable(turn) for turn in case.turns)
+        return all(why_uncheckable(turn) and not (score == "correct" and turn.checks) for turn in case.turns)
     if score == "response_match":
         return all(turn.expected is None for turn in case.turns)
     against_reference = score.startswith("trajectory_") and score.endswith(("match", "precision", "recall"))
