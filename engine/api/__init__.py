@@ -90,7 +90,7 @@ async def run(
     if given.named_agents:
         merged["contenders"] = [*given.named_agents, *merged.get("contenders", ())]
     experiment = validated(merged)
-    with Store(database(db or place)) as store, in_memory.holding(given.objects):
+    with Store(database(db or place)) as store, in_memory.holding(given.objects, given.importable):
         async with launch.start(store, experiment) as runner:
             return await _finish(store, runner, progress)
 
@@ -111,7 +111,7 @@ async def resume(
         given = Arguments(settings, found)
         _check_same_code(found, given)
         changes = {name: value for name, value in given.settings.items() if name in CHANGEABLE}
-        with in_memory.holding(given.objects):
+        with in_memory.holding(given.objects, given.importable):
             async with launch.resume(store, found.id, changes) as runner:
                 return await _finish(store, runner, progress)
 
@@ -126,7 +126,7 @@ async def score(
     """Scores a run's stored trials with `scorers`, or with its own scorers again. No agent is called."""
     _check_keywords("score", settings, ScoreSettings)
     given, tell, remarks = Arguments(settings), progress or (lambda _: None), list[str]()
-    with store_of(db, run) as store, in_memory.holding(given.objects):
+    with store_of(db, run) as store, in_memory.holding(given.objects, given.importable):
         run_id = store.runs.get(run_name(run)).id
 
         def report(step: Literal["scoring", "judging"], done: int, total: int) -> None:
@@ -179,13 +179,16 @@ def _check_same_code(run: Run, given: Arguments) -> None:
     if "cases" in given.objects and run.experiment.datasets != (in_memory.CASES,):
         raise UserError(f"Run {run.id} reads its cases from {run.dataset}. Leave out cases=.")
     stored = {in_memory.key_of(ref) or ref for ref in (*in_memory.refs_in(run), *run.experiment.scorers)}
-    for ref in given.refs:
+    for ref, what in given.refs.items():
         name = ref.rpartition(":")[2]
         # Version 0.1.0 stored a script's functions as `__main__:NAME`.
         if not stored & {in_memory.key_of(ref) or ref, f"__main__:{name}"}:
+            keys = {each.label: in_memory.key_of(each.agent) for each in run.contenders}
+            lacking = ", ".join(label for label, key in keys.items() if key and key not in given.objects)
+            unmatched = f" Nothing that was passed matches its contender {lacking}." if lacking else ""
             raise UserError(
-                f"'{name}' is not part of run {run.id}, or its code or a value that it uses has changed since "
-                "that run began. Pass it as it was then, or start a new run."
+                f"{what} is not part of run {run.id}, or its code or a value that it uses has changed since "
+                f"that run began.{unmatched} Pass it as it was then, or start a new run."
             )
 
 

@@ -94,22 +94,25 @@ class Arguments:
 
     def __init__(self, given: Mapping[str, Any], resumed: Run | None = None) -> None:
         self.objects: dict[str, Any] = {}
-        self.refs: list[str] = []
-        """The references to all the agents, tools and scorers that were given."""
+        self.importable: set[str] = set()
+        """The references of the objects that can be imported."""
+        self.refs: dict[str, str] = {}
+        """The references to all the agents, tools and scorers that were given, and how a message names each."""
+        self._given = Counter[str]()
         self.named_agents: list[dict[str, str]] = []
         """A contender for each entry, if `agents` is a mapping."""
         self._expected = [*filter(None, map(in_memory.key_of, in_memory.refs_in(resumed)))] if resumed else []
         self.settings = settings = dict(given)
         if isinstance(agents := settings.get("agents"), Mapping):
             self.named_agents = [
-                {"label": name, "agent": self._ref("agent", agents[name])} for name in agents
+                {"label": name, "agent": self._ref("agent", agents[name], label=name)} for name in agents
             ]
             settings["agents"] = []
         elif "agents" in settings:
             settings["agents"] = [self._ref("agent", each) for each in _listed(agents)]
         if "contenders" in settings:
             settings["contenders"] = [
-                {**each, "agent": self._ref("agent", each["agent"])}
+                {**each, "agent": self._ref("agent", each["agent"], label=each.get("label"))}
                 if isinstance(each, Mapping) and "agent" in each
                 else each
                 for each in _listed(settings["contenders"])
@@ -145,14 +148,19 @@ class Arguments:
             refs.append(self._ref(kind, thing, f"{name}_{seen[name]}" if seen[name] > 1 else None))
         return refs
 
-    def _ref(self, kind: str, thing: object, name: str | None = None) -> str:
+    def _ref(self, kind: str, thing: object, name: str | None = None, label: str | None = None) -> str:
         if isinstance(thing, str | PathLike):
             ref = str(thing)
         elif name is not None or not (ref := _import_path(thing)):
             key = in_memory.key_for(thing, self.objects, self._expected)
             self.objects[key] = thing
             ref = f"memory-{key}:{name or _name_of(kind, thing)}"
-        self.refs.append(ref)
+        else:
+            self.importable.add(ref)
+        # Closures from one function all have the same name, so only their place tells them apart.
+        self._given[kind] += 1
+        place = "" if label or name else f" (number {self._given[kind]} of those passed)"
+        self.refs.setdefault(ref, f"The {kind} '{label or ref.rpartition(':')[2]}'{place}")
         return ref
 
 

@@ -3,6 +3,8 @@
 import ast
 import hashlib
 import importlib
+import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -20,10 +22,21 @@ class _LocalImport(NamedTuple):
     digest: str
     late: bool
     """It is imported inside a function, so Python looks it up by name only when that runs."""
+    files: set[Path]
 
 
 _folders: list[str] = []
 _local_imports: dict[str, _LocalImport] = {}
+_sharing = False
+
+sources: set[Path] = set()
+"""Every file that was run here, and those beside it that it imports, even if only inside a function."""
+
+
+def share_modules() -> None:
+    """For a process that loads code only once: a file is then the same module as the one that others import."""
+    global _sharing
+    _sharing = True
 
 
 def digest(source: bytes) -> str:
@@ -39,6 +52,10 @@ def module_from(path: Path) -> ModuleType:
     root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file())
     source, imports = path.read_bytes(), _local_imports_of(path, root)
     source_hash = digest(source + "".join(each.digest for _, each in sorted(imports.items())).encode())
+    sources.update([path], *(each.files for each in imports.values()))
+    if _sharing and (module := _imported(path, root)):
+        vars(module)["__source_hash__"] = source_hash
+        return module
     # The content is part of the name, so that a console that stays open runs the files as they are now.
     name = "_".join(["bakeoff_user", re.sub(r"\W", "_", str(path)), source_hash])
     if name not in sys.modules:
@@ -54,6 +71,26 @@ def module_from(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _imported(path: Path, root: Path) -> ModuleType | None:
+    """The file as an ordinary module. None if `import` cannot reach it, such as when a library has its name."""
+    add_to_path(root)
+    add_to_path(path.parent)
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("__file__") == str(path):
+            return module
+    parts = path.relative_to(root).with_suffix("").parts
+    if not all(part.isidentifier() and not part.startswith("__") for part in parts) or path.suffix != ".py":
+        return None
+    top = importlib.util.find_spec(parts[0])
+    is_ours = top and top.origin in (str(path), str(root / parts[0] / "__init__.py"))
+    return importlib.import_module(".".join(parts)) if is_ours else None
+
+
+def library_path() -> list[str]:
+    """`sys.path` without the folders that were added for users' files."""
+    return [os.path.abspath(entry) for entry in sys.path if entry not in _folders]
 
 
 def add_to_path(folder: Path) -> None:
@@ -94,7 +131,7 @@ def _local_imports_of(path: Path, root: Path) -> dict[str, _LocalImport]:
                 files[top].add(file)
                 waiting.append(file)
     return {
-        top.stem: _LocalImport(top, digest(b"".join(file.read_bytes() for file in sorted(own))), top in late)
+        top.stem: _LocalImport(top, digest(b"".join(map(Path.read_bytes, sorted(own)))), top in late, own)
         for top, own in files.items()
     }
 

@@ -14,7 +14,7 @@ import sys
 import sysconfig
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -29,6 +29,7 @@ CASES = "memory-cases:cases"
 """The reference to cases that were given in memory. It needs no hash, because the run stores its cases."""
 
 _held: ContextVar[Mapping[str, Any]] = ContextVar("held", default=MappingProxyType({}))
+_importable: ContextVar[Collection[str]] = ContextVar("importable", default=())
 _hashes_after_use: defaultdict[str, set[str]] = defaultdict(set)
 """By an object's hash before a run, its hashes afterwards. An agent may fill a cache or count its calls."""
 _tokens: dict[int, tuple[object, str]] = {}
@@ -39,6 +40,11 @@ def key_of(ref: str) -> str | None:
     """The hash in a reference to an object in memory. None for any other reference."""
     found = re.match(r"memory-([0-9a-f]{16}|cases):", ref)
     return found[1] if found else None
+
+
+def is_callers(ref: str) -> bool:
+    """Whether the Python API was given this as an object, which therefore stays in the caller's process."""
+    return key_of(ref) is not None or ref in _importable.get()
 
 
 def refs_in(run: Run) -> list[str]:
@@ -68,12 +74,16 @@ def check_available(run: Run) -> None:
 
 
 @contextlib.contextmanager
-def holding(objects: Mapping[str, Any]) -> Iterator[None]:
-    """Makes these objects loadable, by key, in this task and in the tasks that it starts."""
-    token = _held.set(objects)
+def holding(objects: Mapping[str, Any], importable: Collection[str] = ()) -> Iterator[None]:
+    """Makes these objects loadable, by key, in this task and in the tasks that it starts.
+
+    `importable` has the references of the objects that were given too, but need no key because a module holds them.
+    """
+    token, other = _held.set(objects), _importable.set(importable)
     try:
         yield
     finally:
+        _importable.reset(other)
         _held.reset(token)
         for key in objects.keys() - {key_of(CASES)}:
             _hashes_after_use[key].add(content_hash(objects[key]))
@@ -119,9 +129,17 @@ def content_hash(thing: object) -> str:
         return _token(thing)
 
 
+def reachable(thing: object) -> list[object]:
+    """The objects that a callable's code can get at."""
+    hasher = _ContentHasher()
+    with contextlib.suppress(RecursionError):
+        hasher.hash(thing, in_library=False)
+    return [each for each, _ in hasher.seen.values()]
+
+
 class _ContentHasher:
     def __init__(self) -> None:
-        self._seen: dict[int, tuple[object, str]] = {}
+        self.seen: dict[int, tuple[object, str]] = {}
 
     def hash(self, thing: Any, in_library: bool) -> str:
         """`in_library` is true among the parts of a library's object, such as a model client's."""
@@ -129,16 +147,16 @@ class _ContentHasher:
             return digest(ascii(thing).encode())
         if type(thing) is bytes:
             return digest(b"b" + thing)
-        if id(thing) not in self._seen:
-            self._seen[id(thing)] = thing, "cycle"
+        if id(thing) not in self.seen:
+            self.seen[id(thing)] = thing, "cycle"
             kind = type(thing)
             if kind in (set, frozenset):
                 hashes = sorted(self.hash(each, in_library) for each in list(thing))
             else:
                 inside = in_library if kind in (list, tuple, dict) else _is_library_object(thing)
                 hashes = [self.hash(each, inside) for each in _parts(thing, in_library)]
-            self._seen[id(thing)] = thing, digest(" ".join([kind.__qualname__, *hashes]).encode())
-        return self._seen[id(thing)][1]
+            self.seen[id(thing)] = thing, digest(" ".join([kind.__qualname__, *hashes]).encode())
+        return self.seen[id(thing)][1]
 
 
 def _parts(thing: Any, in_library: bool) -> list[Any]:

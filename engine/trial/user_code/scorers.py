@@ -60,6 +60,7 @@ class FunctionScorer(Scorer):
         if name in ("tokens", "seconds", "cost_usd"):
             raise UserError(f"Every trial has a figure named {name} already. Give the scorer another name.")
         self._name, self._function, self._settings = name, function, dict(settings)
+        self._loops = threads.loops_for(function)
         self.version = version or self.version
         self._seen: dict[str, Measure] = {}
         self._summary = docstring(function).partition("\n")[0]
@@ -83,7 +84,7 @@ class FunctionScorer(Scorer):
         unanswered = trial.status != "ok" and "trial" not in self._wanted
         reason = f"No answer: the trial ended as {trial.status}."
         try:
-            result = await threads.SHARED.run(lambda: threads.call(self._function, **arguments))
+            result = await self._loops.run(lambda: threads.call(self._function, **arguments))
         except Exception:
             if not unanswered:
                 raise

@@ -7,10 +7,13 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import itertools
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
+
+from bakeoff.engine.trial.user_code import in_memory
 
 T = TypeVar("T")
 
@@ -24,13 +27,13 @@ class _DaemonExecutor(ThreadPoolExecutor):
                 try:
                     future.set_result(function(*args, **kwargs))
                 except BaseException as error:  # noqa: BLE001 - handed to whoever waits
-                    future.set_exception(_as_exception(error))
+                    future.set_exception(as_exception(error))
 
         threading.Thread(target=work, daemon=True).start()
         return future
 
 
-def _as_exception(error: BaseException) -> BaseException:
+def as_exception(error: BaseException) -> BaseException:
     """`sys.exit()` in a user's code ends its trial, not the run."""
     if isinstance(error, SystemExit | KeyboardInterrupt | StopIteration):
         return RuntimeError(f"The code raised {error!r}").with_traceback(error.__traceback__)
@@ -78,7 +81,7 @@ class Loops:
             try:
                 return await work()
             except (SystemExit, KeyboardInterrupt) as error:
-                raise _as_exception(error) from None
+                raise as_exception(error) from None
             finally:
                 chosen.working.discard(job)
                 chosen.abandoned.discard(job)
@@ -101,6 +104,38 @@ async def _wait_or_abandon(chosen: _Loop, job: object) -> None:
 
 
 SHARED = Loops(shared=True)
-"""One loop for all code that has its own clients, which are bound to a loop. It is replaced if work hangs."""
 PRIVATE = Loops(shared=False)
 """A separate loop for each piece of work, so that one trial's blocking adds nothing to another's time."""
+
+_BOUND_TO_A_LOOP = {"AsyncClient", "ClientSession", "_LoopBoundMixin"}
+"""The classes of httpx's and aiohttp's clients, and of asyncio's locks and queues."""
+_loops: dict[object, tuple[object, Loops]] = {}
+"""By the id of a callable's code or of a client. The object is kept so that its id stays unique."""
+_in_turn = itertools.cycle([Loops(shared=True) for _ in range(32)])
+"""Their number is limited, because each keeps a thread and three file descriptors for good once it is used."""
+_ONLY = Loops(shared=True)
+_only_one = False
+
+
+def share_one_loop() -> None:
+    """For a process that holds one agent and its tools, which may share clients and have no rival to hold up."""
+    global _only_one
+    _only_one = True
+
+
+def loops_for(code: object) -> Loops:
+    """A loop for one callable, so that it holds up no other when it blocks. It is replaced if work hangs.
+
+    Callables that share an async client share a loop too, because the client works on only one.
+    """
+    if _only_one:
+        return _ONLY
+    clients = [
+        each
+        for each in in_memory.reachable(code)
+        if any(kind.__name__ in _BOUND_TO_A_LOOP for kind in type(each).__mro__)
+    ]
+    known = (_loops[id(each)][1] for each in (*clients, code) if id(each) in _loops)
+    loops = next(known, None) or next(_in_turn)
+    _loops.update({id(each): (each, loops) for each in (*clients, code)})
+    return loops

@@ -68,10 +68,12 @@ def _tool(target: Any, ref: str, name: str | None = None) -> Tool:
             "A tool is a function whose arguments have types that JSON can hold."
         ) from error
 
+    loops = threads.loops_for(target)
+
     async def call(arguments: dict[str, JsonValue]) -> str:
         try:
             with tracing_context(enabled=False):
-                result = await threads.SHARED.run(lambda: tool.ainvoke(arguments))
+                result = await loops.run(lambda: tool.ainvoke(arguments))
         except ToolException as error:
             raise ToolError(str(error)) from error
         except ValidationError as error:

@@ -1,0 +1,180 @@
+"""Loading a run's agents and tools, each agent in a process of its own together with the tools."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self
+
+from bakeoff.core import registry
+from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.core.text import one_line
+from bakeoff.engine.trial.isolation import interpreters, processes
+from bakeoff.engine.trial.isolation.channel import Disconnected
+from bakeoff.engine.trial.isolation.interpreters import CannotStart, Interpreter
+from bakeoff.engine.trial.isolation.processes import Process
+from bakeoff.engine.trial.isolation.project_files import project_folders
+from bakeoff.engine.trial.isolation.trial_process import TrialProcess
+from bakeoff.engine.trial.isolation.worker import LoadRequest, LoadResult
+from bakeoff.engine.trial.recording.attempt import RecordingAttempt
+from bakeoff.engine.trial.recording.calls import Calls
+from bakeoff.engine.trial.user_code import in_memory
+from bakeoff.engine.trial.user_code.agents import resolve_agent
+from bakeoff.engine.trial.user_code.files import library_path
+from bakeoff.engine.trial.user_code.loading import split
+
+
+def is_isolated(ref: str) -> bool:
+    """Whether an agent or a tool is named by file or module, and was not handed to the Python API as an object."""
+    return split(ref)[0] not in ("", "__main__") and not in_memory.is_callers(ref)
+
+
+class IsolatedCode:
+    """An agent and the run's tools, or the tools alone, imported in another process."""
+
+    def __init__(self, interpreter: Interpreter, request: LoadRequest, *, keep: bool) -> None:
+        self._interpreter, self._request, self._keep = interpreter, request, keep
+        self._trials: dict[Calls, TrialProcess] = {}
+        self._turn = asyncio.Lock()
+        self._process: Process | None
+        """The one to fork or, if the code is not forked, the one that is ready for the next trial."""
+        self._process, self.loaded = self._load(request)
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {path: file.hash for path, file in self.loaded.files.items()}
+
+    async def work(self, attempt: Attempt) -> str:
+        assert isinstance(attempt, RecordingAttempt)
+        return await self._trials[attempt.calls].work(attempt)
+
+    @asynccontextmanager
+    async def trial(self, calls: Calls) -> AsyncIterator[TrialProcess]:
+        # Trials take turns in a process that is kept, so that its output, a hang or a crash belongs to one of them.
+        async with self._turn if self._keep else asyncio.Lock():
+            process = await self._next_process()
+            trial = self._trials[calls] = TrialProcess(process, calls, risky_fork=self.loaded.native_threads)
+            try:
+                yield trial
+            finally:
+                del self._trials[calls]
+                try:
+                    if await trial.end(keep=self._keep):
+                        self._process = process
+                except asyncio.CancelledError:
+                    process.stop()
+                    raise
+
+    def close(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.close()
+
+    async def _next_process(self) -> Process:
+        if self._process and self.loaded.forks:
+            return self._process.fork()
+        if process := self._process:
+            self._process = None
+            return process
+        process, again = await asyncio.to_thread(self._load, self._request._replace(fork=False))
+        if changed := first_difference(self.files, {path: file.hash for path, file in again.files.items()}):
+            process.close()
+            raise UserError(f"{changed} has changed since the run began. Restore it, or start a new run.")
+        return process
+
+    def _load(self, request: LoadRequest) -> tuple[Process, LoadResult]:
+        process = self._interpreter.new_process()
+        try:
+            process.channel.send(request)
+            if isinstance(result := process.channel.receive(), Exception):
+                raise result
+        except Disconnected:
+            process.close()
+            printed = one_line(process.output.take()[-300:], 300)
+            raise UserError(
+                f"Importing {request.agent or ', '.join(request.tools)} ended its process with exit code "
+                f"{process.stop()}. {printed or 'Try to run that file with Python.'}"
+            ) from None
+        except BaseException:
+            process.close()
+            raise
+        process.output.take()  # what the import printed belongs to no trial
+        return process, result
+
+
+def first_difference(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
+    return next((path for path in {**before, **now} if before.get(path) != now.get(path)), None)
+
+
+class UserCode:
+    """The agents and tools of one run, loaded anew for it. Closing it ends their processes."""
+
+    def __init__(self, experiment: Experiment, folder: Path) -> None:
+        self.remarks: list[str] = []
+        self._experiment, self._folder = experiment, folder
+        names = dict.fromkeys(registry.with_path(ref)[0] for ref in experiment.tools)
+        self._tools = list(filter(is_isolated, names))
+        self._loaded: dict[str | None, IsolatedCode] = {}
+        self._interpreters: dict[str, Interpreter] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in (*self._loaded.values(), *self._interpreters.values()):
+            each.close()
+
+    def agent(self, ref: str) -> Agent:
+        if not is_isolated(ref):
+            return resolve_agent(ref, self._folder, self._experiment.prices)
+        code = self._loaded[ref] = self._loaded.get(ref) or self._load(ref)
+        return Agent(code.work, **code.loaded.agent)
+
+    def code_for(self, ref: str) -> IsolatedCode | None:
+        """What runs outside in the trials of an agent that is loaded already. None if nothing does."""
+        if ref not in self._loaded and self._tools and None not in self._loaded:
+            self._loaded[None] = self._load(None)
+        return self._loaded.get(ref) or self._loaded.get(None)
+
+    def offered_by(self, file: str) -> list[str]:
+        code = self._loaded[file] = self._load(file, listing=True)
+        return list(code.loaded.offered)
+
+    def texts(self) -> dict[str, str]:
+        """The text of the files that were read, by hash."""
+        files = (file for code in self._loaded.values() for file in code.loaded.files.values())
+        return {file.hash: file.text for file in files if file.text is not None}
+
+    def _load(self, agent: str | None, *, listing: bool = False) -> IsolatedCode:
+        experiment, folder, name = self._experiment, self._folder, agent or self._tools[0]
+        keep = experiment.isolation == "run"
+        fork = processes.CAN_FORK and not keep
+        request = LoadRequest(
+            agent, self._tools, folder, experiment.prices, dict(os.environ), (), fork, listing
+        )
+        if experiment.python:
+            python: str | None = interpreters.named_python(experiment.python, folder)
+        else:
+            python = interpreters.project_python(project_folders(name, folder))
+        code = self._load_with(python, request, keep) if python and not interpreters.is_own(python) else None
+        code = code or IsolatedCode(interpreters.OWN, request._replace(path=library_path()), keep=keep)
+        if fork and not code.loaded.forks:
+            self.remarks.append(
+                f"Importing {name} leaves a thread, a file or a connection open, so each trial imports it anew. "
+                "If that is slow, --isolation run keeps one process, and with it the state between trials."
+            )
+        return code
+
+    def _load_with(self, python: str, request: LoadRequest, keep: bool) -> IsolatedCode | None:
+        """None if a `.venv` that nobody asked for is of no use, while bakeoff's own Python may do."""
+        interpreter = self._interpreters.setdefault(python, Interpreter(python))
+        try:
+            return IsolatedCode(interpreter, request, keep=keep)
+        except CannotStart as error:
+            if self._experiment.python:
+                raise UserError(f"{error} {interpreters.WAYS_OUT}") from None
+            self.remarks.append(f"{error} Your code runs on bakeoff's own Python instead.")
+            return None

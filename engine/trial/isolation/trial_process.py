@@ -1,0 +1,164 @@
+"""One trial's use of the process that runs a user's code: bakeoff's end of `worker._Worker`."""
+
+import asyncio
+import contextlib
+import contextvars
+import inspect
+import itertools
+import signal
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import fields, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NoReturn
+
+from pydantic import JsonValue
+
+from bakeoff.core.environment import Environment, EnvironmentContext, Tool
+from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
+from bakeoff.core.events import Noted
+from bakeoff.core.model import Model
+from bakeoff.engine.trial.isolation.channel import Disconnected, Peer
+from bakeoff.engine.trial.isolation.forwarded import ModelFacts, TrialFacts
+from bakeoff.engine.trial.isolation.processes import Process
+from bakeoff.engine.trial.isolation.worker import OpenedEnvironment
+from bakeoff.engine.trial.recording.attempt import RecordingAttempt
+from bakeoff.engine.trial.recording.calls import Calls
+from bakeoff.engine.trial.recording.recorder import Scope
+
+_SECONDS_TO_ANSWER = 10
+"""How long a process whose work was cut short gets to hand over its evidence and to close."""
+
+_FORK_HINT = (
+    "Importing your code started threads in a library, and some libraries hang or crash in a process that is "
+    "then forked. If that is the cause, --isolation run is the cure."
+)
+
+_numbers = itertools.count(1)
+
+
+class TrialProcess:
+    def __init__(self, process: Process, calls: Calls, *, risky_fork: bool) -> None:
+        self._process, self._calls, self._risky_fork = process, calls, risky_fork
+        self._number, self._over = next(_numbers), False
+        self._attempt: RecordingAttempt | None = None
+        self._has_evidence = self._cut_short = False
+        self._tool_context = contextvars.copy_context()
+        """That of the latest tool call, so that an environment's messages are recorded in the caller's span."""
+        self._peer = process.peer = process.peer or Peer(process.channel, self._handle)
+        self._peer.handler = self._handle
+        models, simulators = _facts(calls.models), _facts(calls.simulator_models)
+        self._peer.ask("begin", TrialFacts(self._number, calls.budget.limits, calls.seed, models, simulators))
+
+    async def work(self, attempt: RecordingAttempt) -> str:
+        self._attempt = attempt
+        plain = (each.name for each in fields(attempt) if each.name not in ("calls", "scope", "members"))
+        given = {name: getattr(attempt, name) for name in plain}
+        tools = [tool.spec for tool in self._calls.tools.values()]
+        return str(await self._run("work", given, tools, list(attempt.members)))
+
+    @asynccontextmanager
+    async def open(
+        self, name: str, settings: Mapping[str, JsonValue], context: EnvironmentContext
+    ) -> AsyncIterator[Environment]:
+        async def use(position: int, arguments: dict[str, JsonValue]) -> str:
+            self._tool_context = contextvars.copy_context()
+            return str(await self._run("use", name, position, arguments))
+
+        opened: OpenedEnvironment = await self._run("open", name, dict(settings))
+        self._has_evidence |= opened.has_evidence
+        tools = [Tool(spec, partial(use, position)) for position, spec in enumerate(opened.tools)]
+        environment = _Environment(tools, partial(self._wind_up, "evidence", name))
+        environment.folder = opened.folder
+        try:
+            yield environment
+        finally:
+            await self._wind_up("close", name)
+
+    async def end(self, *, keep: bool) -> bool:
+        """Records the output, and kills the process unless it is wanted and sound. Returns whether it lives on."""
+        if not self._cut_short:
+            with contextlib.suppress(Disconnected, TimeoutError):
+                await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
+                self._over = True
+        keep, self._over = keep and self._over, True
+
+        def finish() -> str:
+            if not keep:
+                self._process.stop()
+            return self._process.output.take()
+
+        if printed := await asyncio.to_thread(finish):
+            self._calls.recorder.add(Noted, Scope(), topic="output", text=printed)
+        silent = self._cut_short and self._calls.fatal and not self._calls.budget.steps
+        if silent and self._risky_fork:
+            self._calls.recorder.add(Noted, Scope(), topic="info", text=_FORK_HINT)
+        return keep
+
+    async def _run(self, *request: object) -> Any:
+        try:
+            return await self._peer.call(*request)
+        except Disconnected:
+            await self._fail()
+        except asyncio.CancelledError:
+            if request[0] == "work" or self._calls.seconds_left() <= 0:
+                self._cut_short = True
+                if not self._has_evidence:
+                    await asyncio.to_thread(self._process.stop)
+            raise
+
+    async def _wind_up(self, *request: object) -> Any:
+        """A process that has ended or hangs has nothing to give, and the trial's status already says why."""
+        with contextlib.suppress(Disconnected, TimeoutError):
+            return await asyncio.wait_for(
+                self._peer.call(*request), _SECONDS_TO_ANSWER if self._cut_short else None
+            )
+
+    async def _fail(self) -> NoReturn:
+        self._cut_short = True
+        self._calls.fatal = self._calls.fatal or _ending(await asyncio.to_thread(self._process.stop))
+        raise self._calls.fatal
+
+    async def _handle(self, number: int, kind: str, *arguments: Any) -> Any:
+        """Does what `ForwardedCalls` asks for."""
+        calls = self._calls
+        if number != self._number or self._over:
+            raise LimitReached("The trial is over.")
+        match kind, arguments:
+            case "get", (name,):
+                return attrgetter(name)(calls)
+            case "call", ("say", args, _):
+                return self._tool_context.copy().run(calls.say, *args)
+            case "call", (name, args, kwargs):
+                result = attrgetter(name)(calls)(*args, **kwargs)
+                return await calls.tracked(result) if inspect.iscoroutine(result) else result
+            case "fatal", (error,):
+                calls.fatal = calls.fatal or error
+            case "use", (name, given):
+                return await calls.tools[name].call(given)
+            case "member", (role, prompt, scope):
+                assert self._attempt
+                attempt = replace(self._attempt, prompt=prompt, scope=lambda: scope)
+                return await attempt.members[role](attempt)
+
+
+class _Environment(Environment):
+    def __init__(self, tools: list[Tool], evidence: Any) -> None:
+        super().__init__(tools)
+        self._evidence = evidence
+
+    async def evidence(self) -> dict[str, JsonValue]:
+        return await self._evidence() or {}
+
+
+def _facts(models: Mapping[str, Model]) -> dict[str, ModelFacts]:
+    return {role: ModelFacts(model.spec, model.context) for role, model in models.items()}
+
+
+def _ending(exit_code: int | None) -> Exception:
+    """A crash is the code's own fault. A process that something else killed is the machine's."""
+    if exit_code is None or exit_code in (-9, -signal.SIGTERM):
+        return ProviderError("The process of your code was killed, perhaps because memory ran out.")
+    how = f"exited with code {exit_code}" if exit_code >= 0 else f"crashed ({signal.strsignal(-exit_code)})"
+    return GaveUp(f"Its process {how}.")
