@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from bakeoff.core.checks import CaseCheck
+from bakeoff.core.decoding import GUESSED
 from bakeoff.core.record import Record, fingerprint
 
 AnswerType = Literal["number", "symbolic", "choice", "text"]
@@ -19,6 +20,11 @@ def is_free_text(reference: str) -> bool:
         len(words) > 3 and reference.endswith((".", "!")) and not re.search(r"\b[A-Z]\w?\w?\.$", reference)
     )
     return len(reference) > 60 or len(words) > 5 or sentence
+
+
+def is_warning(remark: str) -> bool:
+    """Whether a remark says that scores may be wrong, rather than only how a file was read."""
+    return "Warning: " in remark or remark.startswith("Warning about") or GUESSED in remark
 
 
 class ReferenceCall(Record):

@@ -1,5 +1,6 @@
 """Reads a user's file as bytes or as text, within a size limit."""
 
+import codecs
 import contextlib
 import io
 import re
@@ -27,6 +28,10 @@ _ENCODINGS = {
     "cp949": "CP949",
     "big5hkscs": "Big5",
 }
+GUESSED = ", by guess"
+_IN_WORD = r"[^\x00-/:-@\[-`{-\x7f‘’“”„]{0,12}"
+_FOREIGN_WORD = re.compile(rf"{_IN_WORD}[^\W\x00-\x7f]{_IN_WORD}")
+_FOREIGN_SIGN = re.compile(r"\w{0,12}[^\x00-\x7f](?:\w|[^\x00-\x7f]){0,24}")
 
 
 class Decoded(NamedTuple):
@@ -37,8 +42,8 @@ class Decoded(NamedTuple):
 
     def remark(self, fix: str = "save the file as UTF-8 or, for a dataset, pass --encoding") -> str:
         """Names the encoding for a preview. A guess comes with a word by which the user can check it."""
-        word = self.guessed and re.search(r"\S{0,12}[^\x00-\x7f]\S{0,12}", self.text)
-        check = f", by guess: if '{word[0]}' looks wrong, {fix}" if word else ""
+        word = self.guessed and (_FOREIGN_WORD.search(self.text) or _FOREIGN_SIGN.search(self.text))
+        check = f"{GUESSED}: if '{word[0]}' looks wrong, {fix}" if word else ""
         return f"Encoding: {self.encoding}{check}."
 
 
@@ -88,7 +93,10 @@ def _read_up_to(limit: int, read: Callable[[int], bytes], name: str) -> bytes:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
     """Decodes a file's content in the given encoding, or in the one that chardet detects. `name` is for messages."""
-    detected = None if encoding else _detect(data)
+    marked = data.startswith(codecs.BOM_UTF8)
+    if marked and encoding:
+        data = data.removeprefix(codecs.BOM_UTF8)  # in a code page it would become three letters
+    detected = None if encoding else "utf-8" if marked else _detect(data)
     # chardet names no encoding for what it takes to be binary, such as UTF-8 with a stray zero byte.
     codec = encoding or detected or "utf-8"
     shown = _ENCODINGS.get(codec.lower(), codec)
@@ -100,6 +108,11 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
                 f"{name} is not a text file. Name a file of text, or save this one as UTF-8."
             ) from None
         line = data[: error.start].decode(codec, "replace").count("\n") + 1
+        if marked and not encoding:
+            raise UserError(
+                f"{name}, line {line}: the file is marked as UTF-8, but this line is in another encoding. Retype it. "
+                "If a dataset has many such lines, name their encoding, as in --encoding windows-1252."
+            ) from None
         raise UserError(
             f"{name}, line {line}: the file is read as {shown}, but this line is damaged or in another encoding. "
             + (

@@ -70,6 +70,7 @@ class Selection(Record):
     """That question's answer, if it is known."""
     prompt_field: str | None = None
     answer_field: str | None = None
+    id_field: str | None = None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     """The text encoding of the dataset files. Without one, it is detected."""
     labels: dict[str, tuple[str, ...]] = Field(default_factory=dict)

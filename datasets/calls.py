@@ -16,8 +16,9 @@ from bakeoff.datasets.files.table import Row, Table, cell_text
 from bakeoff.datasets.names import plain
 
 _NAME = ("toolname", "name", "tool")
-_ARGUMENTS = ("toolinput", "args", "arguments", "input", "parameters")
+_ARGUMENTS = ("toolinput", "args", "arguments", "input", "parameters", "inputparameters")
 _IGNORED = ("id", "type", "mocktooloutput", "tooloutput", "output", "partialargs", "willcontinue")
+_IGNORED += ("description", "reasoning")
 _EXAMPLE = 'Write a list such as [{"tool_name": "search", "tool_input": {"query": "tides"}}].'
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 
 from bakeoff.core.errors import UserError
+from bakeoff.core.record import fingerprint
 from bakeoff.core.text import one_line
 from bakeoff.datasets.calls import unpacked
 from bakeoff.datasets.fields import with_role
@@ -13,6 +15,7 @@ from bakeoff.datasets.files.table import Row, Table, cell_text
 from bakeoff.datasets.names import plain
 
 _ONE_OPTION = re.compile(r"(?:(?:option|choice|answer)s?(?=.)|op(?=[a-z])|(?=[a-z]))([a-z]|[0-9]{1,2})")
+_WRONG = re.compile(r"(?:(?:incorrect|wrong)(?:answer|option|choice)|distractor)s?[0-9a-e]?(?:optional)?")
 _MARKER = r"\(?([A-Z])[).:]"
 
 
@@ -67,6 +70,32 @@ def options_of(table: Table, columns: Sequence[str]) -> list[Options]:
     return [_without_markers(options) for options in found]
 
 
+def wrong_columns(free: Sequence[str]) -> list[str]:
+    return [column for column in free if _WRONG.fullmatch(plain(column))]
+
+
+def shuffled_options(
+    table: Table, answer: str, wrong: Sequence[str], prompts: Sequence[str]
+) -> list[Options]:
+    """Mixes each right answer with its wrong ones, in the same order in every run, and puts its letter in its cell."""
+    found = []
+    for row, prompt in zip(table.rows, prompts, strict=True):
+        right, cells = cell_text(row.cells.get(answer)), [row.cells.get(column) for column in wrong]
+        is_list = len(wrong) == 1 and plain(wrong[0]).endswith("s")
+        others = set(_from_list([unpacked(cells[0])]).texts if is_list else map(cell_text, cells)) - {""}
+        if right in others:
+            raise table.fault(
+                row, f"'{one_line(right, 40)}' is both the right answer and a wrong one. Change one."
+            )
+        if len(others) >= len(LETTERS):
+            raise table.fault(row, f"there are more than {len(LETTERS)} options. Remove some.")
+        texts = sorted({right, *others}, key=partial(fingerprint, prompt)) if right and others else []
+        if texts:
+            row.cells[answer] = LETTERS[texts.index(right)]
+        found.append(Options(tuple(texts), tuple(LETTERS[: len(texts)])))
+    return found
+
+
 def _from_list(cells: list[Any]) -> Options:
     value, keys = cells[0], cells[-1] if len(cells) > 1 and isinstance(cells[-1], list) else []
     if isinstance(value, dict):
@@ -74,10 +103,25 @@ def _from_list(cells: list[Any]) -> Options:
     elif not isinstance(value, list):
         text = cell_text(value)
         mark = next((mark for mark in "\n|;" if mark in text), "\n")
-        value = text.split(mark) if text else []
+        value = _split_at_letters(text) or (text.split(mark) if text else [])
     elif all(isinstance(item, dict) and "text" in item for item in value):
         keys, value = [item.get("label") for item in value], [item["text"] for item in value]
     return Options(tuple(map(cell_text, value)), tuple(map(cell_text, keys[: len(value)])))
+
+
+def _split_at_letters(text: str) -> list[str]:
+    """The options of `A) 40 B) 42`, or none if the text is not lettered so."""
+    first = re.match(r"(\(?)([Aa])( ?[).:])", text)
+    if not first:
+        return []
+    options, rest = [], text[first.end() :]
+    for letter in (LETTERS if first[2] == "A" else LETTERS.lower())[1:]:
+        option, *more = re.split(rf"[\s,;|]{re.escape(first[1] + letter + first[3])}", rest, maxsplit=1)
+        options.append(option.strip().rstrip(",;| "))
+        if not more:
+            break
+        rest = more[0]
+    return options if len(options) > 1 else []
 
 
 def _from_columns(texts: list[str], keys: list[str]) -> Options:

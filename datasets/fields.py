@@ -11,7 +11,7 @@ from bakeoff.datasets.files.table import Known, Table, cell_text, quoted
 from bakeoff.datasets.names import Role, plain, role_of
 
 NO_ANSWER = "none"
-"""As the answer field: the cases have no reference answers."""
+"""As the answer field: the cases have no reference answers. As the id field: they are numbered."""
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
@@ -35,18 +35,20 @@ Template = tuple[str | Field, ...]
 
 def known_names(selection: Selection) -> Known:
     """A test for column names that accepts the usual ones and those that the user gave."""
-    given = {plain(name) for name in _given_names(selection) if not name.isdigit()} - {"", NO_ANSWER}
+    given = {plain(name) for name in given_names(selection) if not name.isdigit()} - {"", NO_ANSWER}
     return lambda name: role_of(name) is not None or plain(name[:200]) in given
 
 
 def by_position(selection: Selection) -> bool:
     """Whether the user counts columns instead of naming them, as for a file without a header row."""
-    names = [name for name in _given_names(selection) if name != NO_ANSWER]
+    names = [name for name in given_names(selection) if name != NO_ANSWER]
     return bool(names) and all(name.isdigit() for name in names)
 
 
-def _given_names(selection: Selection) -> list[str]:
-    fields = [field for field in (selection.prompt_field, selection.answer_field) if field]
+def given_names(selection: Selection) -> list[str]:
+    fields = [
+        field for field in (selection.prompt_field, selection.answer_field, selection.id_field) if field
+    ]
     return [name for field in fields for name in _PLACEHOLDER.findall(field) or [field] if name]
 
 

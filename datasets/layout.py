@@ -8,13 +8,14 @@ from bakeoff.core.case import AnswerType
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.checks import check_columns
-from bakeoff.datasets.choices import are_options, choice_columns
+from bakeoff.datasets.choices import are_options, choice_columns, wrong_columns
 from bakeoff.datasets.fields import NO_ANSWER, Field, Template, columns_in, filled_in, template_of, with_role
 from bakeoff.datasets.files.table import Table, cell_texts, quoted
 from bakeoff.datasets.names import is_for, plain, role_of
 
 # Other datasets use these names for other things, so the values must fit too.
 _SETTINGS = {"answertype": "|".join(get_args(AnswerType)), "steps": r"[1-9][0-9]{0,3}", "tolerance": ".*"}
+_ANY_ID = re.compile(r"^[^.]*(?:[ _-](?i:id)|[a-z]I[dD])$")
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Layout:
     answer: Template = ()
     id: str | None = None
     choices: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+    """Columns of wrong answers, which become options together with the right one."""
     calls: str | None = None
     checks: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
@@ -46,13 +49,18 @@ def layout_of(table: Table, selection: Selection) -> Layout:
     if selection.answer_field and not unanswered:
         layout.answer = template_of(selection.answer_field, "--answer-field", table)
         layout.take(columns_in(layout.answer))
+    numbered = selection.id_field == NO_ANSWER and NO_ANSWER not in table.columns
+    if selection.id_field and not numbered:
+        if len(named := template_of(selection.id_field, "--id-field", table)) > 1:
+            raise UserError("--id-field takes one column, not a template. Name it alone.")
+        layout.id = layout.take(columns_in(named))[0]
     if table.headerless:
         _by_shape(table, layout)
     layout.prompt = layout.prompt or _prompt(table, layout)
     layout.choices = layout.choices or layout.take(choice_columns(table, layout.labels))
     layout.calls = _calls(table, layout)
     layout.checks = layout.take(check_columns(table, layout.labels))
-    layout.id = _id(table, layout)
+    layout.id = layout.id or (None if numbered else _id(table, layout))
     for column in layout.labels:
         pattern = _SETTINGS.get(plain(column))
         if pattern and all(re.fullmatch(pattern, text.lower()) for text in table.texts(column) if text):
@@ -62,6 +70,8 @@ def layout_of(table: Table, selection: Selection) -> Layout:
     doubtful = layout.choices and layout.answer and not table.headerless
     if doubtful and not are_options(table, layout.choices, cell_texts(filled_in(layout.answer, table))):
         layout.labels, layout.choices = layout.labels + layout.choices, []
+    if len(layout.answer) == 1 and not layout.choices:
+        layout.wrong = layout.take(wrong_columns(layout.labels))
     return layout
 
 
@@ -120,6 +130,11 @@ def _id(table: Table, layout: Layout) -> str | None:
         # A task_id or a question_id may well be shared by several cases. Then it is a label.
         if role_of(column) == ("id", 0) or len(set(table.texts(column))) == len(table.rows):
             return layout.take([column])[0]
+    # `Ticket ID` names the case if it is the only such column, or the first of all. It stays a label too.
+    named = [column for column in layout.labels if _ANY_ID.search(column)]
+    if named and (len(named) == 1 or named[0] == table.columns[0]):
+        ids = set(table.texts(named[0])) - {""}
+        return named[0] if len(ids) == len(table.rows) else None
     return None
 
 

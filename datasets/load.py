@@ -20,6 +20,8 @@ __all__ = ["Progress", "load"]
 _ENDINGS = re.compile(
     r"(?<=.)(?:\.(?:gz|jsonl?|ndjson|[ct]sv|txt|ya?ml|xls[xm]|test|evalset))+$", re.IGNORECASE
 )
+_OWN_FIELD = re.compile("#(prompt|answer|id)=")
+"""`FILE#prompt=Ask#answer=Result` gives one file its own fields."""
 
 
 def load(selection: Selection, progress: Progress | None = None) -> Dataset:
@@ -30,10 +32,25 @@ def load(selection: Selection, progress: Progress | None = None) -> Dataset:
         return question(selection.question, selection.expected)
     if not selection.datasets:
         raise UserError("No dataset is named. Give one with --dataset.")
-    return select(join([_named(name, selection, progress) for name in selection.datasets]), selection)
+    return select(
+        join([_one_of_several(name, selection, progress) for name in selection.datasets]), selection
+    )
+
+
+def _one_of_several(name: str, selection: Selection, progress: Progress | None) -> Dataset:
+    try:
+        return _named(name, selection, progress)
+    except UserError as error:
+        if len(selection.datasets) == 1 or not (flag := re.search(r"--(prompt|answer|id)-field", str(error))):
+            raise
+        raise UserError(f"{error} For this file alone: --dataset '{name}#{flag[1]}=COLUMN'.") from None
 
 
 def _named(name: str, selection: Selection, progress: Progress | None) -> Dataset:
+    if not os.path.exists(name):
+        name, *own = _OWN_FIELD.split(name)
+        fields = {f"{use}_field": field or None for use, field in zip(own[::2], own[1::2], strict=True)}
+        selection = selection.model_copy(update=fields)
     if name in registry.entries("dataset"):
         return _registered(name, selection, progress)
     if name.startswith("hf:"):

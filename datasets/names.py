@@ -25,7 +25,10 @@ _NAMES: dict[Role, tuple[str, ...]] = {
     ),
     "id": ("id caseid evalid", "uid uuid uniqueid qid questionid problemid taskid testid"),
     "choices": ("choices options answerchoices endings",),
-    "calls": ("referencetrajectory expectedtrajectory expectedtooluse expectedtoolcalls referencetoolcalls",),
+    "calls": (
+        "referencetrajectory expectedtrajectory expectedtooluse expectedtoolcalls referencetoolcalls",
+        "expectedtools",
+    ),
     "checks": ("checks check assert asserts assertions",),
     "turns": ("turns conversation",),
 }
@@ -35,7 +38,8 @@ _ROLES = {
     for rank, group in enumerate(groups)
     for name in group.split()
 }
-_WRAPPERS = ("input", "inputs", "output", "outputs", "vars", "row", "data", "question", "expectedoutput")
+_OUTPUTS = ("output", "outputs", "expectedoutput", "expected", "referenceoutputs")
+_WRAPPERS = ("input", "inputs", "vars", "row", "data", "question", *_OUTPUTS)
 _CONTENTS = ("text", "stem", "value")
 _NESTED = 10
 """Added to the rank of a name inside an object, such as `inputs.question`."""
@@ -57,6 +61,9 @@ def role_of(column: str) -> tuple[Role, int] | None:
         found = _ROLES.get(outer)
     if found is None and outer in _WRAPPERS:
         found = _ROLES.get(inner)
+        # Nothing among the outputs may reach the agent.
+        if found and outer in _OUTPUTS and found[0] in ("prompt", "context"):
+            found = ("answer", len(_NAMES["answer"])) if inner == "messages" else None
     return found and (found[0], found[1] + _NESTED)
 
 

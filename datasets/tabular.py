@@ -1,6 +1,5 @@
 """Turns a table from any source into a dataset: a case for each row, with its prompt, id and labels."""
 
-import itertools
 import math
 import re
 import unicodedata
@@ -15,11 +14,14 @@ from bakeoff.core.text import one_line
 from bakeoff.datasets.answers import Answers, answers_of
 from bakeoff.datasets.calls import calls_of
 from bakeoff.datasets.checks import checks_of
-from bakeoff.datasets.choices import options_of, with_options
+from bakeoff.datasets.choices import options_of, shuffled_options, with_options
 from bakeoff.datasets.conversations import by_turn, is_adk
 from bakeoff.datasets.fields import Template, columns_in, filled_in
-from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_text, cell_texts, quoted
+from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_texts, quoted
+from bakeoff.datasets.json_cells import with_objects_unpacked
 from bakeoff.datasets.layout import Layout, layout_of
+from bakeoff.datasets.messages import keep_last_message, prompt_in, with_lists_read
+from bakeoff.datasets.unsent import unsent_warnings
 from bakeoff.datasets.wording import (
     OPEN_INSTRUCTIONS,
     dataset_of,
@@ -33,7 +35,6 @@ Calls = tuple[ReferenceCall, ...] | None
 _EVERY_FIELD = set(Case.model_fields)
 _MAX_CATEGORIES = 50
 """A column with no more values than this is a set of categories."""
-_COMMENTARY = re.compile("solution|explanation|rationale|reasoning|answer|response", re.IGNORECASE)
 
 
 def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
@@ -41,11 +42,16 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
     if not table.rows:
         raise UserError(f"{table.source} has no cases. Add a row for each.")
     adk = is_adk(table)
-    table = by_turn(table)
+    table = by_turn(with_objects_unpacked(table, selection))
     layout = layout_of(table, selection)
     table.remarks += _layout_remarks(table, layout)
     prompts = _prompts(table, layout.prompt)
+    table.remarks += unsent_warnings(table, layout, prompts)
+    for column in columns_in(layout.answer):
+        keep_last_message(table, column)
     options = options_of(table, layout.choices) if layout.choices else []
+    if layout.wrong:
+        options = shuffled_options(table, columns_in(layout.answer)[0], layout.wrong, prompts)
     answers = answers_of(table, layout, prompts, options)
     calls: list[Calls] = calls_of(table, layout.calls) if layout.calls else [None] * len(prompts)
     checks = checks_of(table, layout.checks) if layout.checks else [()] * len(prompts)
@@ -58,7 +64,6 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
         for text, own, made in zip(answers.texts, checks, calls, strict=True)
     ]
     _check_references(table, layout, starts, given)
-    _note_repeats(table, starts, prompts)
     ids = _ids(table, layout.id, starts)
     labels, settings = _labels(table, layout.labels), _settings(table, layout, answers)
     rows.clear()
@@ -86,6 +91,7 @@ def _layout_remarks(table: Table, layout: Layout) -> list[str]:
     uses = {
         "Prompt": prompt,
         "Options": layout.choices,
+        "Wrong options": layout.wrong,
         "Answer": columns_in(layout.answer),
         "Reference calls": [layout.calls] if layout.calls else [],
         "Checks": layout.checks,
@@ -96,7 +102,7 @@ def _layout_remarks(table: Table, layout: Layout) -> list[str]:
     remarks = [" ".join(f"{use}: {quoted(columns)}." for use, columns in uses.items() if columns)]
     if not (layout.answer or layout.calls or layout.checks):
         remarks.append("There are no reference answers, so nothing is scored as right or wrong.")
-    return remarks + _hidden_text_remarks(table, layout.labels, prompt)
+    return remarks
 
 
 def _check_references(table: Table, layout: Layout, starts: list[int], given: list[bool]) -> None:
@@ -113,17 +119,6 @@ def _check_references(table: Table, layout: Layout, starts: list[int], given: li
         raise table.fault(
             table.rows[missing[0]], f"the {what} is missing.{more} Fill it in, or remove the row."
         )
-
-
-def _note_repeats(table: Table, starts: list[int], prompts: list[str]) -> None:
-    if len(starts) < len(prompts) or len(set(prompts)) == len(prompts):
-        return
-    first: dict[str, int] = {}
-    again = [index for index, prompt in enumerate(prompts) if first.setdefault(prompt, index) != index]
-    table.remarks.append(
-        f"The prompt of an earlier case comes again in {table.places(again)}. Each is kept, though "
-        "repeated cases make a verdict look surer than it is."
-    )
 
 
 def _settings(table: Table, layout: Layout, answers: Answers) -> dict[str, Sequence[Any]]:
@@ -190,6 +185,11 @@ def _prompts(table: Table, parts: Sequence[Template]) -> list[str]:
 def _join_prompt_parts(texts: Sequence[str]) -> str:
     prompt = ""
     for text in filter(None, texts):
+        # Some files repeat the passage in the question, or the question in the passage.
+        shorter, longer = sorted((prompt, text), key=len)
+        if " " in shorter and " ".join(shorter.split()) in " ".join(longer.split()):
+            prompt = longer
+            continue
         # A problem is often split in mid-sentence: "If he had 4 at the start" + "How much is left?"
         flows = "\n" not in prompt + text and len(prompt) < 600 and text.endswith("?")
         prompt = f"{prompt}{' ' if flows else chr(10) * 2}{text}" if prompt else text
@@ -197,9 +197,9 @@ def _join_prompt_parts(texts: Sequence[str]) -> str:
 
 
 def _prompt_texts(table: Table, values: list[Any]) -> list[str]:
-    if list in set(map(type, values)):
+    if list in set(map(type, values := with_lists_read(values))):
         pairs = zip(values, table.rows, strict=True)
-        values = [_from_messages(one, table, row) if isinstance(one, list) else one for one, row in pairs]
+        values = [prompt_in(one, table, row) if isinstance(one, list) else one for one, row in pairs]
     texts = cell_texts(values)
     for text, row in zip(texts, table.rows, strict=True):
         if text[:1] == "#" and text in SPREADSHEET_ERRORS:
@@ -208,22 +208,6 @@ def _prompt_texts(table: Table, values: list[Any]) -> list[str]:
                 f"the prompt is the spreadsheet error {text}. Fix the formula, or type ' before the text.",
             )
     return [unicodedata.normalize("NFC", text) for text in texts]
-
-
-def _from_messages(messages: list[Any], table: Table, row: Row) -> str:
-    texts = []
-    for message in messages:
-        content = message.get("content") if isinstance(message, dict) else message
-        if not isinstance(content, str):
-            raise table.fault(row, "the prompt is a list, and not all of it is text. Write it as text.")
-        if isinstance(message, dict) and message.get("role") not in ("system", "developer", "user", "human"):
-            raise table.fault(
-                row,
-                "the prompt holds messages that are not the user's, which could give the answer away. "
-                "Write it as text, or as 'turns', each with a prompt and an answer.",
-            )
-        texts.append(content.strip())
-    return "\n\n".join(texts)
 
 
 def _ids(table: Table, column: str | None, starts: Sequence[int]) -> list[str]:
@@ -242,7 +226,7 @@ def _ids(table: Table, column: str | None, starts: Sequence[int]) -> list[str]:
             raise table.fault(
                 table.rows[index],
                 f"the id '{one_line(id, 40)}' is already used in {table.places([first[id]])}. "
-                f"Give each case its own, or rename the column '{column}' to make it a label.",
+                f"Give each case its own, or choose another column than '{column}' with --id-field.",
             )
     return list(first)
 
@@ -272,23 +256,6 @@ def _unify_spellings(table: Table, column: str, texts: list[str]) -> list[str]:
                 table.remarks.append(f"In '{column}', '{text}' is counted as '{spellings[key]}'.")
             kept[text] = spellings[key]
     return [kept[text] for text in texts]
-
-
-def _hidden_text_remarks(table: Table, columns: Sequence[str], prompt: Sequence[str]) -> list[str]:
-    """A remark on labels that read like a part of the task, which the agent would then never see."""
-    prose = []
-    for column in itertools.filterfalse(_COMMENTARY.search, columns):
-        texts = [text for row in table.rows[:200] if (text := cell_text(row.cells.get(column)))]
-        sentences = sum(len(re.findall(r"[^\W\d]{2,}", text[:200])) > 4 or "。" in text for text in texts)
-        if sentences * 2 > len(texts):
-            prose.append(column)
-    if not prose:
-        return []
-    template = " ".join(f"{{{column}}}" for column in (prose[0], *prompt))
-    return [
-        f"The agent does not see the text in {quoted(prose)}. If it is part of the task, "
-        f"say so: --prompt-field '{template}'."
-    ]
 
 
 def question(prompt: str, expected: str | None) -> Dataset:

@@ -48,7 +48,7 @@ def datasets(context: typer.Context, json: Json = False, db: Db = None) -> None:
 
 
 @datasets_app.command("show")
-@with_flags("prompt-field", "answer-field", "encoding", "label", "max-cases", "shuffle", "seed")
+@with_flags("prompt-field", "answer-field", "id-field", "encoding", "label", "max-cases", "shuffle", "seed")
 def show_dataset(
     flags: dict[str, Any],
     dataset: Annotated[str, typer.Argument(metavar="NAME|PATH")],
@@ -56,13 +56,16 @@ def show_dataset(
     db: Db = None,
 ) -> None:
     """Show how a dataset is understood, before any token is spent."""
+    import asyncio
+
     from bakeoff.console.cli.progress import Display
     from bakeoff.datasets.load import load
     from bakeoff.engine.config.settings import experiment_from
+    from bakeoff.engine.run.dataset_check import checked
 
     with Display(sys.stderr, quiet=False) as display:
         loaded = load(experiment_from(flags | {"dataset": [dataset]}), display.download)
-    for text in loaded.remarks:
+    for text in asyncio.run(checked(loaded)).remarks:
         (remark if json else say)(text)
     if json:
         print_json([case.model_dump(mode="json", exclude={"prepared"}) for case in loaded.cases])
@@ -77,7 +80,8 @@ def show_dataset(
             one_line(case.id, 24),
             one_line(case.prompt, 300)
             + (f" (+{plural(len(case.followups), 'turn')})" if case.followups else ""),
-            UNKNOWN if case.expected is None else one_line(case.expected, 24),
+            one_line("; ".join(filter(None, [one_line(case.expected or "", 24), *map(str, case.checks)])))
+            or UNKNOWN,
             one_line(", ".join(f"{name}={value}" for name, value in case.labels.items()), 80),
         ]
         for case in loaded.cases[: flags["max-cases"] or PREVIEW]

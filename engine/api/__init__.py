@@ -11,7 +11,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeVar, Unpack
 
-from bakeoff.core.case import Case
+from bakeoff.core.case import Case, is_warning
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
@@ -146,6 +146,8 @@ async def score(
 async def _finish(store: Store, runner: "Runner", progress: OnProgress | None) -> StoredRun:
     started, known, tell = runner.run, len(runner.remarks), progress or (lambda _: None)
     done = run_progress(store, started).finished
+    for remark in filter(is_warning, runner.remarks):
+        warnings.warn(remark, stacklevel=3)
 
     def on_trial(case: Case, trial: Trial, scores: Mapping[str, Score]) -> None:
         nonlocal done

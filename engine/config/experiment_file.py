@@ -93,7 +93,7 @@ def rebased(ref: Any, folder: Path) -> Any:
     if path:
         return ref if path.startswith("~") else f"{tool}:{os.path.normpath(folder / path)}"
     file = ref.rpartition(":")[0] if ".py:" in ref else ref
-    if "#" in file and not (folder / file).exists():  # a workbook's sheet
+    while "#" in file and not (folder / file).exists():  # a workbook's sheet, or the file's own fields
         file = file.rpartition("#")[0]
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")
     moved = os.path.normpath(folder / ref) if is_path and not file.startswith("~") else ref

@@ -33,6 +33,7 @@ FLAGS = (
     Flag("expected", "expected", str, "TEXT", "The answer to --question."),
     Flag("prompt-field", "prompt_field", str, "FIELD", "A column, or a template: '{body} {question}'."),
     Flag("answer-field", "answer_field", str, "FIELD", "A column, or a template."),
+    Flag("id-field", "id_field", str, "FIELD", "The column that names each case, or none to number them."),
     Flag(
         "encoding", "encoding", str, "NAME", "The dataset files' encoding, such as cp1252. Default: detected."
     ),

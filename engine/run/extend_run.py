@@ -64,7 +64,11 @@ def with_rest(store: Store, run: Run, more: list[Case]) -> tuple[Run, list[Case]
 def cases_of(experiment: Experiment, folder: Path, progress: Progress | None = None) -> list[Case]:
     """Loads the experiment's cases again, with its relative paths starting at `folder`."""
     files = [name for name in experiment.datasets if name not in entries("dataset")]
-    paths = {name: str(folder / name) for name in files if (folder / name).exists()}
+    paths = {
+        name: str(folder / name)
+        for name in files
+        if (folder / name).exists() or (folder / name.partition("#")[0]).exists()
+    }
     datasets = tuple(paths.get(name, name) for name in experiment.datasets)
     return dataset_for(experiment.model_copy(update={"datasets": datasets}), progress).cases
 
@@ -78,6 +82,9 @@ def _further_cases(
         )
     cases = cases_of(after, folder, progress)
     known = {row.id: row.key for row in store.runs.case_rows(run.id)}
+    if after.id_field is None and not any(case.id in known for case in cases):
+        # Earlier releases numbered the cases of a file whose ids are in a column such as `Ticket ID`.
+        cases = cases_of(after.model_copy(update={"id_field": "none"}), folder, progress)
     if moved := next((case for case in cases if known.get(case.id, case.key) != case.key), None):
         raise UserError(
             f"Case {moved.id} of {run.dataset} has changed since run {run.id} began. Start a new run."

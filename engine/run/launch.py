@@ -27,6 +27,7 @@ from bakeoff.engine.run.contenders import (
     reconnect,
     reconnect_simulator,
 )
+from bakeoff.engine.run.dataset_check import checked
 from bakeoff.engine.run.executors import executor_for
 from bakeoff.engine.run.extend_run import extended, with_rest
 from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
@@ -63,6 +64,7 @@ async def start(
     else:
         experiment, folder = _checked(plan), Path.cwd()
         dataset = dataset_for(experiment, progress)
+    dataset = dataset if experiment.skip_validation else await checked(dataset)
     primary = experiment.primary or dataset.primary
     scoring, notes = scoring_for(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder

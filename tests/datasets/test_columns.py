@@ -92,10 +92,9 @@ def test_an_id_is_made_up_only_where_it_is_missing_and_a_shared_task_id_is_a_lab
     assert [(case.id, case.labels) for case in cases] == [("1", {"task_id": "t"}), ("2", {"task_id": "t"})]
 
 
-def test_a_repeated_prompt_is_kept_and_pointed_out():
+def test_a_repeated_prompt_is_kept():
     dataset = loaded("question,answer\nA?,1\nB?,2\nA?,1\n")
     assert len(dataset.cases) == 3
-    assert "comes again in row 4" in " ".join(dataset.remarks)
 
 
 UNCLEAR = {

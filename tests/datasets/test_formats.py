@@ -131,7 +131,7 @@ def test_code_pages_are_told_apart(page, prompt):
 
 def test_a_file_in_two_encodings_shows_a_garbled_word_and_naming_one_finds_the_line():
     mixed = "question,answer\nZoë?,1\n".encode() + b"Zo\xeb?,2\n"
-    assert "by guess: if 'ZoÃ«?,1' looks wrong" in remarks(mixed)
+    assert "by guess: if 'ZoÃ«' looks wrong" in remarks(mixed)
     assert refusal(mixed, encoding="utf-8").startswith(
         "cases, line 3: the file is read as UTF-8, but this line"
     )

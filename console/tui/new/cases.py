@@ -7,16 +7,18 @@ from functools import partial
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Ask, FileDialog, required
 from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
-from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, Part, dotted, styled
+from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, WARN, Part, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact
-from bakeoff.core.case import Case, Dataset
+from bakeoff.core.case import Case, Dataset, is_warning
 from bakeoff.core.registry import Entry, entries
 from bakeoff.core.text import one_line, plural
 
 _CASES_SHOWN = 40
 # Reset on choosing another dataset, which the previous one's settings would misread.
 _DATASET_DEFAULTS: dict[str, object] = {"labels": {}, "case_ids": ()}
-_DATASET_DEFAULTS |= dict.fromkeys(("question", "expected", "prompt_field", "answer_field", "encoding"))
+_DATASET_DEFAULTS |= dict.fromkeys(
+    ("question", "expected", "prompt_field", "answer_field", "id_field", "encoding")
+)
 
 
 class Datasets(Panel):
@@ -90,7 +92,7 @@ def preview(dataset: Dataset) -> list[Block]:
     answers = [f"{number:,} {kind}" for kind, number in kinds.most_common()]
     tools = dict.fromkeys(name for case in cases for name in case.environment)
     blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
-    blocks += [Text((remark, MUTED)) for remark in dataset.remarks]
+    blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in dataset.remarks]
     blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored as {dataset.primary}", MUTED)))
     blocks += [fact("tools", ", ".join(tools))] * bool(tools)
     for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:
@@ -113,3 +115,4 @@ def _case(case: Case) -> Iterator[Block]:
         lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
         tools = (f"  ⚙ {calls}" if calls else "", MUTED)
         yield Text(one_line(turn.prompt, 400), expected, tools, lead=(f"{lead}  ", FAINT))
+        yield from (Text((f"→ {check}", GOOD), lead=(" " * (len(lead) + 2), FAINT)) for check in turn.checks)

@@ -128,8 +128,9 @@ class NewPage(Page):
     async def _load(self) -> None:
         def load() -> Dataset:
             from bakeoff.datasets.load import load
+            from bakeoff.engine.run.dataset_check import checked
 
-            return load(self.experiment, self.show_download)
+            return asyncio.run(checked(load(self.experiment, self.show_download)))
 
         self.workers.cancel_group(self, "estimate")
         self.preview.show([])

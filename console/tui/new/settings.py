@@ -42,6 +42,7 @@ _SHOWN = {
     "case": "all",
     "prompt-field": "detected",
     "answer-field": "detected",
+    "id-field": "detected",
     "encoding": "detected",
     "tag": "none",
     "judge": "none",
