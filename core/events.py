@@ -107,6 +107,7 @@ NoteTopic = Literal[
     "retry",
     "resumed",
     "text_tools",
+    "dropped",
     "cached",
     "violation",
     "traceback",

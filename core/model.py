@@ -53,7 +53,7 @@ def setting_text(value: object) -> str:
 class Endpoint(Record):
     """A server that an experiment names. Only the name of the variable that holds its key is kept."""
 
-    protocol: Literal["openai", "ollama", "anthropic"] = "openai"
+    protocol: Literal["openai", "responses", "ollama", "anthropic"] = "openai"
     url: str | tuple[str, ...] = Field(min_length=1)
     """Several URLs are replicas, and calls are spread over them."""
     key_env: str | None = None

@@ -12,19 +12,18 @@ from typing import Any
 from anthropic import APIConnectionError
 from langchain_anthropic import ChatAnthropic
 from langchain_anthropic.chat_models import convert_to_anthropic_tool
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
 from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
-from bakeoff.providers.failures import Unsupported
+from bakeoff.providers.failures import MalformedToolCall, Unsupported
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 
 Block = dict[str, Any]
 _CUT = ("max_tokens", "model_context_window_exceeded")
-_TURNS_KEPT = 4096
 
 
 class AnthropicClient:
@@ -51,21 +50,25 @@ class AnthropicClient:
         # The API takes a temperature or top_p, but not both.
         dropped += ["top_p"] if sampling.temperature is not None else []
         self.sampling = sampling.model_copy(update=dict.fromkeys(dropped))
-        self._turns: dict[tuple[str, ...], list[Block]] = {}
-        """Turns with signed thinking, which must be sent back unchanged, by the ids of their tool calls."""
 
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
+        try:
+            await self._send(self._body(request, thoughts=True), builder)
+        except Unsupported as refusal:
+            if "thoughts" not in refusal.suspects:
+                raise
+            # The agent has changed its history, or a reply came from the cache. No thinking at all is accepted.
+            await self._send(self._body(request, thoughts=False), builder)
+
+    async def _send(self, body: dict[str, Any], builder: ReplyBuilder) -> None:
         url, reader = f"{self._server.address}/v1/messages", EventReader(self._server, builder)
-        body = self._body(request)
         await stream_events(
             self._chat._async_client, APIConnectionError, url, body, reader.read, builder.flush
         )
-        if builder.calls and reader.thought:
-            self._turns[builder.calls.ids] = reader.blocks()
-            if len(self._turns) > _TURNS_KEPT:
-                del self._turns[next(iter(self._turns))]
+        if reader.thought and builder.finish == "stop":
+            builder.native_thought = reader.blocks()
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _body(self, request: Request, thoughts: bool) -> dict[str, Any]:
         options = self.sampling.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
         if request.tools:
             options["tools"] = list(map(convert_to_anthropic_tool, tools_of(request)))
@@ -76,23 +79,22 @@ class AnthropicClient:
             options["response_format"] = request.json_schema
         try:
             body = self._chat._get_request_payload(
-                self._messages(request), stop=list(request.stop) or None, stream=True, **options
+                self._messages(request, thoughts), stop=list(request.stop) or None, stream=True, **options
             )
         except ValueError as error:
             raise Unsupported(["json_schema"], ProviderError(self._server.quote(error))) from None
         extra: dict[str, Any] = body.pop("extra_body", {})
         return body | extra
 
-    def _messages(self, request: Request) -> list[BaseMessage]:
+    def _messages(self, request: Request, thoughts: bool) -> list[BaseMessage]:
         messages, opening = messages_of(request), True
         for position, message in enumerate(messages):
             opening = opening and message.type == "system"
             if message.type == "system" and not opening:
                 # The API has one system prompt, before the first turn.
                 messages[position] = HumanMessage(message.content)
-            elif isinstance(message, AIMessage):
-                blocks = self._turns.get(tuple(call["id"] or "" for call in message.tool_calls))
-                messages[position] = message.model_copy(update={"content": blocks}) if blocks else message
+            elif thoughts and (thought := request.messages[position].thought) and thought.native:
+                messages[position] = message.model_copy(update={"content": thought.native})
         return messages
 
 
@@ -151,7 +153,8 @@ class EventReader:
     def _end(self, reason: str | None, usage: dict[str, Any]) -> None:
         if reason == "refusal":
             raise ProviderError("The provider's content filter stopped the reply.")
-        if reason:
+        # After a time-out on the server the reply is unfinished, so the try counts as broken off.
+        if reason and reason != "server_timeout":
             self._builder.finish = "length" if reason in _CUT else "stop"
         self._usage |= {key: value for key, value in usage.items() if value is not None}
         fresh, cached, stored = (
@@ -159,4 +162,8 @@ class EventReader:
         )
         # Anthropic's input_tokens leaves out the tokens read from and written to the cache.
         sent = None if fresh is None else fresh + (cached or 0) + (stored or 0)
-        self._builder.count(sent, usage.get("output_tokens"), cached, stored)
+        thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
+        self._builder.count(sent, usage.get("output_tokens"), cached, stored, thinking)
+        if reason == "schema_enforcement_failed":
+            self._builder.discard()
+            raise MalformedToolCall("The model's output did not match its schema.")

@@ -20,7 +20,7 @@ _CLOSED = re.compile(r"(?:[\w-]+/)?((?P<openai>gpt-[3-9]|o\d\b)|(?P<anthropic>cl
 
 def pricer(model: str, url: str | None, own: Price | None) -> Pricer:
     """`url` is the server's, or None for a model that is known to run on the user's own hardware."""
-    if not own and (url is None or _is_local(model, url)):
+    if not own and (url is None or is_local(model, url)):
         return lambda _: 0.0
     # Looking the model up now loads the table before the run, not during its first call.
     return partial(_cost, own or _entry(model, url or ""))
@@ -28,11 +28,12 @@ def pricer(model: str, url: str | None, own: Price | None) -> Pricer:
 
 def listed_context(model: str, url: str | None) -> int | None:
     """The context size in the price table. None for a local model, whose server decides the size."""
-    entry = None if url is None or _is_local(model, url) else _entry(model, url)
+    entry = None if url is None or is_local(model, url) else _entry(model, url)
     return entry.model.context_window if entry else None
 
 
-def _is_local(model: str, url: str) -> bool:
+def is_local(model: str, url: str) -> bool:
+    """Whether the model runs on this machine, and not behind a gateway that does."""
     return is_loopback(url) and not _CLOSED.match(model)
 
 

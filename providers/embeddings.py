@@ -57,7 +57,8 @@ class Embeddings:
         return [by_text[text] for text in texts]
 
     def _protocol(self, provider: str) -> str:
-        return self._endpoints[provider].protocol if provider in self._endpoints else provider
+        protocol = self._endpoints[provider].protocol if provider in self._endpoints else provider
+        return "openai" if protocol == "responses" else protocol
 
     async def _remotely(self, ref: str, texts: Sequence[str]) -> list[list[float]]:
         provider, _, name = ref.partition(":")

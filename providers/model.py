@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from bakeoff.core.errors import ContextOverflow, ProviderError
 from bakeoff.core.model import Emit, Notice, Reply, Request
@@ -14,8 +14,11 @@ from bakeoff.providers.failures import Cut, Feature, MalformedToolCall, Unsuppor
 from bakeoff.providers.provider import ChatClient, ResolvedModel
 from bakeoff.providers.replicas import Route, Routes
 from bakeoff.providers.reply_builder import ReplyBuilder
+from bakeoff.providers.thoughts import Thoughts
 
 _BARE = Request(messages=())
+# Tools have a notice of their own, and a seed changes only which of the likely replies comes.
+_NOTED = {"require_tool": "a forced tool call", "json_schema": "a JSON schema", "stop": "stop sequences"}
 
 
 class ConnectedModel:
@@ -27,7 +30,7 @@ class ConnectedModel:
         self.concurrency = routes.concurrency
         self._routes, self._retry, self._timeout, self._pricer = routes, retry, timeout, pricer
         self._overflow_advice = resolved.more_context
-        self._fallbacks = Fallbacks(resolved.tools)
+        self._fallbacks, self._thoughts = Fallbacks(resolved.tools), Thoughts()
 
     async def stream(self, request: Request, emit: Emit) -> Reply:
         """One try goes through all the model's servers, so a dead one uses up no retry while another works."""
@@ -82,18 +85,33 @@ class ConnectedModel:
 
     async def _call_with_fallbacks(self, client: ChatClient, request: Request, emit: Emit) -> Reply:
         """Asks again at once without each feature that the server refuses."""
-        tools = {tool.name for tool in request.tools}
+        tools = {tool.name: tool.parameters for tool in request.tools}
+        request = self._thoughts.add_to(request)
         while True:
             sent, text_tools = self._fallbacks.adapt(request), bool(tools) and self._fallbacks.text_tools
             if text_tools:
                 emit(Notice("text_tools", text_protocol.instructions(request.tools)))
+            builder = ReplyBuilder(emit, tools, text_tools, self.spec.sampling.max_tokens)
             try:
-                return await self._try(
-                    client, sent, ReplyBuilder(emit, tools, text_tools, self.spec.sampling.max_tokens)
-                )
+                reply = await self._try(client, sent, builder)
             except Unsupported as refusal:
                 if not self._fallbacks.learn(sent, refusal.suspects):
                     raise refusal.otherwise from None
+                continue
+            self._thoughts.keep(request, reply, builder.native_thought)
+            for what in self._dropped(request, sent, reply, builder):
+                emit(Notice("dropped", what))
+            return reply
+
+    def _dropped(self, asked: Request, sent: Request, reply: Reply, builder: ReplyBuilder) -> Iterator[str]:
+        yield from (f"the {name} setting" for name in builder.dropped)
+        # Many servers accept the setting and ignore it.
+        if self.spec.sampling.thinking is False and (reply.thinking.strip() or reply.usage.tokens_thinking):
+            yield "the thinking setting"
+        for name, what in _NOTED.items():
+            by_schema = name == "require_tool" and not sent.tools and sent.json_schema
+            if getattr(asked, name) and not getattr(sent, name) and not by_schema:
+                yield what
 
     async def _try(self, client: ChatClient, request: Request, builder: ReplyBuilder) -> Reply:
         try:
@@ -155,7 +173,9 @@ class Fallbacks:
 
     def learn(self, sent: Request, suspects: list[Feature]) -> bool:
         """Disables the first of the suspected features that the request used. Returns False if it used none."""
-        feature = next((each for each in suspects if getattr(sent, each) != getattr(_BARE, each)), None)
+        feature = next(
+            (each for each in suspects if getattr(sent, each, None) != getattr(_BARE, each, None)), None
+        )
         if feature == "json_schema":
             self._bad_schemas.add(fingerprint(sent.json_schema))
         elif feature:

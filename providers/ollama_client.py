@@ -55,7 +55,9 @@ class OllamaClient:
         if request.seed is not None:
             body["options"]["seed"] = request.seed
         names = {call.id: call.name for message in request.messages for call in message.calls}
-        for message in body["messages"]:
+        for ours, message in zip(request.messages, body["messages"], strict=True):
+            if ours.thought and ours.calls:
+                message["thinking"] = ours.thought.text
             if name := names.get(message.get("tool_call_id")):
                 message["tool_name"] = name
         return {key: value for key, value in body.items() if value is not None}

@@ -1,14 +1,18 @@
-"""Models on OpenAI, or on any server that speaks its chat completions API."""
+"""Models on OpenAI, or on any server that speaks its chat completions or Responses API."""
 
 import asyncio
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.model import ModelSpec, Sampling
+from bakeoff.providers.cost import is_local
 from bakeoff.providers.ollama import CLOUD
 from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_such_model, whole_number
 from bakeoff.providers.server import Listings, Server, ServerConfig
+
+if TYPE_CHECKING:
+    from bakeoff.providers.openai_client import OpenAIClient
 
 OFFICIAL = "https://api.openai.com/v1"
 _NOT_CHAT = re.compile(
@@ -40,20 +44,32 @@ class OpenAICompatible(Server):
             raise UserError(
                 f"{self.provider}:{name} is not a chat model. Choose another from: bakeoff models"
             )
-        return await asyncio.to_thread(self._resolved_model, name, sampling, listing)
+        client = await asyncio.to_thread(self._client, name, sampling, listing)
+        sent = client.sampling
+        # Servers that run a model themselves take every sampling setting, and would have to load it to be asked.
+        may_refuse = (
+            not is_local(name, self.address) and (sent.temperature, sent.top_p, sent.top_k) != (None,) * 3
+        )
+        if may_refuse or sent.thinking is not None:
+            await client.try_settings()
+        return self._resolved_model(name, sampling, listing, client)
 
     async def pull(self, name: str, progress: Progress) -> None:
         raise UserError(
             f"{self.provider}:{name} cannot be downloaded from here. Install it on {self.address}."
         )
 
-    def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+    def _client(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> "OpenAIClient":
         from bakeoff.providers.openai_client import OpenAIClient
 
+        owner = str(listing.get("owned_by"))
+        sampling = self._effective_sampling(sampling, listing, on_ollama=owner == "library")
+        return OpenAIClient(self, name, sampling, self._official, owner, chat=not self.config.responses)
+
+    def _resolved_model(
+        self, name: str, sampling: Sampling, listing: dict[str, Any], client: "OpenAIClient"
+    ) -> ResolvedModel:
         on_ollama = listing.get("owned_by") == "library"
-        client = OpenAIClient(
-            self, name, self._effective_sampling(sampling, listing, on_ollama), self._official
-        )
         spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
         remarks = []
         if sampling.context:
@@ -73,7 +89,7 @@ class OpenAICompatible(Server):
         )
 
     def _effective_sampling(self, sampling: Sampling, listing: dict[str, Any], on_ollama: bool) -> Sampling:
-        changes: dict[str, int | None] = {"thinking": None}
+        changes: dict[str, int | None] = {}
         if self._official or on_ollama:
             changes["top_k"] = None
         # A server that states its context stops there, and refuses a limit that might not fit.

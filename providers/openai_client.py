@@ -1,13 +1,15 @@
 """The adapter for ChatOpenAI, and the only place that touches its private attributes.
 
-ChatOpenAI converts the messages and settings to a chat completions body (`_get_request_payload`), and drops
-the temperature for models that refuse one. Its SDK client adds its headers and hands the request to our
-transport. We do the rest: the connection, the key, retries and reading the stream. Its own `astream` is not
-used: it drops reasoning, completes cut-off tool arguments, and builds a validated object for every chunk.
+ChatOpenAI converts the messages to a chat completions body (`_get_request_payload`), and knows some models that
+refuse a temperature. Its SDK client adds its headers and hands the request to our transport. We do the rest: the
+connection, the key, retries and reading the stream. Its own `astream` is not used: it drops reasoning, completes
+cut-off tool arguments, and builds a validated object for every chunk.
 """
 
+import asyncio
+import contextlib
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import httpx2
 from langchain_openai import ChatOpenAI
@@ -15,22 +17,40 @@ from openai import APIConnectionError
 from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
-from bakeoff.core.model import Request, Sampling
+from bakeoff.core.model import Message, Request, Sampling
+from bakeoff.core.retry import Transient
+from bakeoff.providers import responses
 from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
+from bakeoff.providers.failures import Cut, Feature, Form, MalformedToolCall, Setting, Unsupported
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 
+_TRIAL_TOKENS = 16
+_TRIAL_SECONDS = 20
+# Gemini's documented stand-in for a signature that the client does not have.
+_NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
 
 class OpenAIClient:
-    def __init__(self, server: Server, name: str, sampling: Sampling, official: bool) -> None:
-        self._server, self._official = server, official
+    """Speaks chat completions until the server asks for the Responses API, and drops the settings it refuses."""
+
+    def __init__(
+        self,
+        server: Server,
+        name: str,
+        sampling: Sampling,
+        official: bool,
+        owner: str = "",
+        chat: bool = True,
+    ) -> None:
+        """`owner` is what the server's list of models says, which tells how it takes the thinking setting."""
+        self._server, self._name, self._owner = server, name, owner
         self._chat = ChatOpenAI(
             model=name,
             base_url=server.address,
             api_key=SecretStr("added-by-the-server-object"),
             temperature=sampling.temperature,
-            top_p=sampling.top_p,
-            max_completion_tokens=sampling.max_tokens,
+            reasoning_effort=responses.reasoning_effort(sampling),
             max_retries=0,
             use_responses_api=False,
             openai_proxy=None,
@@ -39,14 +59,63 @@ class OpenAIClient:
             http_client=httpx2.Client(transport=httpx2.BaseTransport()),
         )
         # ChatOpenAI drops the temperature for models that refuse one.
-        self.sampling = sampling.model_copy(update={"temperature": self._chat.temperature})
+        temperature = None if sampling.temperature is None else self._chat.temperature
+        self.sampling = sampling.model_copy(update={"temperature": temperature})
+        """The settings that are sent."""
+        self._announced = self.sampling
+        self._forms: set[Feature] = set(get_args(Form))
+        """The ways of writing a request that the server has not refused."""
+        # Other servers know only the older name of the output limit, and silently ignore the newer one.
+        if official:
+            self._forms.remove("max_tokens")
+        if not chat:
+            self._forms.remove("chat_completions")
 
-    async def send(self, request: Request, builder: ReplyBuilder) -> None:
-        url, read = f"{self._server.address}/chat/completions", partial(self._read, builder)
-        body = self._body(request)
+    async def try_settings(self) -> None:
+        """Makes one tiny call, to drop refused settings before the run. Other failures are left to the run."""
+        hello = Request(messages=(Message(role="user", text="Hi"),))
+        with contextlib.suppress(TimeoutError, Transient, ProviderError, Unsupported, MalformedToolCall, Cut):
+            async with asyncio.timeout(_TRIAL_SECONDS):
+                await self.send(hello, ReplyBuilder(lambda _: None, {}, False, None), _TRIAL_TOKENS)
+        self._announced = self.sampling
+
+    async def send(self, request: Request, builder: ReplyBuilder, max_tokens: int | None = None) -> None:
+        while True:
+            sampling, forms = self.sampling, set(self._forms)
+            if max_tokens:
+                sampling = sampling.model_copy(update={"max_tokens": max_tokens})
+            try:
+                await self._send(request, builder, sampling, forms)
+            except Unsupported as refusal:
+                used = forms | {name for name in get_args(Setting) if getattr(sampling, name) is not None}
+                if (refused := refusal.suspects[0]) not in used:
+                    raise
+                self._forms.discard(refused)
+                if refused not in forms:
+                    self.sampling = self.sampling.model_copy(update={refused: None})
+            else:
+                builder.dropped = sampling.dropped_from(self._announced)
+                return
+
+    async def _send(
+        self, request: Request, builder: ReplyBuilder, sampling: Sampling, forms: set[Feature]
+    ) -> None:
+        if "chat_completions" in forms:
+            path, body = "chat/completions", self._body(request, sampling, forms)
+            read = partial(self._read, builder)
+        elif request.stop:
+            raise Unsupported(["stop"], ProviderError("The Responses API takes no stop sequences."))
+        else:
+            path, body = (
+                "responses",
+                responses.request_body(self._name, sampling, request, "thoughts" in forms),
+            )
+            read = partial(responses.EventReader(self._server, builder, sampling.max_tokens).read)
+        body = {key: value for key, value in body.items() if value is not None}
+        url = f"{self._server.address}/{path}"
         await stream_events(self._chat.root_async_client, APIConnectionError, url, body, read, builder.flush)
 
-    def _body(self, request: Request) -> dict[str, Any]:
+    def _body(self, request: Request, sampling: Sampling, forms: set[Feature]) -> dict[str, Any]:
         schema = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.json_schema}}
         body = self._chat._get_request_payload(
             messages_of(request),
@@ -54,37 +123,86 @@ class OpenAIClient:
             stream=True,
             stream_options={"include_usage": True},
             seed=request.seed,
-            top_k=self.sampling.top_k,
             tools=tools_of(request) or None,
             tool_choice="required" if request.tools and request.require_tool else None,
             response_format=schema if request.json_schema else None,
         )
-        if not self._official:
-            # Other servers know only the older name, and silently ignore the newer one.
-            body["max_tokens"] = body.pop("max_completion_tokens", None)
-        return {key: value for key, value in body.items() if value is not None}
+        if request.tools or any(message.calls for message in request.messages):
+            for message, written in zip(request.messages, body["messages"], strict=True):
+                if message.role == "assistant":
+                    self._add_thought(message, written, forms)
+        limit = "max_tokens" if "max_tokens" in forms else "max_completion_tokens"
+        settings = {"temperature": sampling.temperature, "top_p": sampling.top_p, "top_k": sampling.top_k}
+        return body | settings | {limit: sampling.max_tokens} | self._thinking(sampling)
+
+    def _thinking(self, sampling: Sampling) -> dict[str, Any]:
+        on, level = bool(sampling.thinking), sampling.thinking if isinstance(sampling.thinking, str) else None
+        if sampling.thinking is not None and self._owner in ("vllm", "llamacpp", "sglang"):
+            # The model's chat template has the switch, under one of these names.
+            switches = {"enable_thinking": on, "thinking": on} | (
+                {"reasoning_effort": level} if level else {}
+            )
+            return {"reasoning_effort": level, "chat_template_kwargs": switches}
+        if sampling.thinking is not None and self._owner == "deepseek":
+            return {"reasoning_effort": level, "thinking": {"type": "enabled" if on else "disabled"}}
+        return {"reasoning_effort": responses.reasoning_effort(sampling)}
+
+    def _add_thought(self, message: Message, written: dict[str, Any], forms: set[Feature]) -> None:
+        """Thinking goes back in the field that it came in, so a server is sent none that it does not know."""
+        thought, calls = message.thought, written.get("tool_calls") or []
+        native: dict[str, Any] = thought.native if thought and isinstance(thought.native, dict) else {}
+        if "missing_thoughts" not in forms:
+            # The server insists, also for replies that came from the cache or from another model.
+            if "gemini" not in self._name:
+                written["reasoning_content"] = ""
+            elif calls:
+                calls[0]["extra_content"] = _NO_SIGNATURE
+        if thought and "thoughts" in forms:
+            if "field" in native:
+                written[native["field"]] = thought.text
+            for call in calls:
+                if call["id"] in native:
+                    call["extra_content"] = native[call["id"]]
 
     def _read(self, builder: ReplyBuilder, frame: dict[str, Any]) -> bool:
         if error := frame.get("error"):
             raise self._server.stream_error(error)
         if choices := frame.get("choices"):
-            _read_choice(builder, choices[0])
+            _read_delta(builder, choices[0].get("delta") or {})
+            _read_finish(builder, choices[0].get("finish_reason"))
         if usage := frame.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            builder.count(usage.get("prompt_tokens"), usage.get("completion_tokens"), cached)
+            _read_usage(builder, usage)
         return False
 
 
-def _read_choice(builder: ReplyBuilder, choice: dict[str, Any]) -> None:
-    delta = choice.get("delta") or {}
-    builder.write("thinking", delta.get("reasoning_content") or delta.get("reasoning"))
-    builder.write("text", delta.get("content") or delta.get("refusal"))
+def _read_delta(builder: ReplyBuilder, delta: dict[str, Any]) -> None:
+    if thinking := delta.get("reasoning_content") or delta.get("reasoning"):
+        builder.write("thinking", thinking)
+        _remember(builder, "field", "reasoning_content" if delta.get("reasoning_content") else "reasoning")
+    content = delta.get("content") or delta.get("refusal")
+    if isinstance(content, list):  # Mistral's form
+        for part in content:
+            for piece in part.get("thinking") or ():
+                builder.write("thinking", piece.get("text"))
+            builder.write("text", part.get("text"))
+    else:
+        builder.write("text", content)
     for call in delta.get("tool_calls") or ():
         function = call.get("function") or {}
         arguments = function.get("arguments")
         name = function.get("name") or ""
         builder.call(call.get("index"), call.get("id"), name, "" if arguments is None else arguments)
-    match choice.get("finish_reason"):
+        if signed := call.get("extra_content"):
+            _remember(builder, builder.calls.ids[-1], signed)
+
+
+def _remember(builder: ReplyBuilder, key: str, value: Any) -> None:
+    builder.native_thought = builder.native_thought or {}
+    builder.native_thought[key] = value
+
+
+def _read_finish(builder: ReplyBuilder, reason: str | None) -> None:
+    match reason:
         case None | "" | "error" | "abort" | "insufficient_system_resource":
             pass  # Unless a real reason follows, the try counts as broken off.
         case "content_filter":
@@ -93,6 +211,18 @@ def _read_choice(builder: ReplyBuilder, choice: dict[str, Any]) -> None:
             builder.finish = "repetition"
         case "length" | "model_length" | "max_tokens":
             builder.finish = "length"
+        case _ if "malformed_function_call" in reason.lower():
+            raise MalformedToolCall("The server could not read the model's tool call.")
         case _:
             # Some gateways close with a second reason, which must not hide that the reply was cut.
             builder.finish = builder.finish or "stop"
+
+
+def _read_usage(builder: ReplyBuilder, usage: dict[str, Any]) -> None:
+    sent, written, total = (usage.get(f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    cache = usage.get("prompt_tokens_details") or {}
+    thinking = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    # Gemini and xAI bill thinking as output, but count it only in the total.
+    if type(sent) is type(written) is type(total) is int and sent and total > sent + written:
+        thinking, written = total - sent - written, total - sent
+    builder.count(sent, written, cache.get("cached_tokens"), cache.get("cache_write_tokens"), thinking)

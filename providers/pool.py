@@ -146,7 +146,7 @@ class Providers:
         if provider not in self._hosts:
             endpoint = self._endpoints.get(provider)
             if endpoint or provider in _PROTOCOLS:
-                protocol = _PROTOCOLS[endpoint.protocol if endpoint else provider]
+                protocol = _PROTOCOLS.get(endpoint.protocol if endpoint else provider, OpenAICompatible)
                 configs = server_configs(provider, endpoint, self._concurrency)
                 self._hosts[provider] = list(map(protocol, configs))
             else:

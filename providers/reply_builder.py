@@ -3,17 +3,17 @@
 import json
 import time
 from collections import deque
-from collections.abc import Collection
 from itertools import groupby
 from operator import itemgetter
-from typing import Literal
+from typing import Any, Literal
 
 from bakeoff.core.model import Channel, Emit, Fragment, Reply, ToolCall, Usage
 from bakeoff.core.retry import Transient
 from bakeoff.core.text import encodable
+from bakeoff.providers.dialects import Schemas, recover
 from bakeoff.providers.failures import Cut
 from bakeoff.providers.text_protocol import StepReader, read_step
-from bakeoff.providers.tool_calls import CallAssembler, recover
+from bakeoff.providers.tool_calls import CallAssembler
 
 OPEN, CLOSE = "<think>", "</think>"
 Piece = tuple[Literal["thinking", "text"], str]
@@ -27,7 +27,7 @@ _LONGEST_TOKEN = 40
 class ReplyBuilder:
     """A client calls `write`, `call`, `count` and `flush` as frames arrive. `reply` then gives the result."""
 
-    def __init__(self, emit: Emit, tools: Collection[str], text_tools: bool, max_tokens: int | None) -> None:
+    def __init__(self, emit: Emit, tools: Schemas, text_tools: bool, max_tokens: int | None) -> None:
         self.finish: Literal["stop", "length", "repetition"] | None = None
         self.usage = Usage()
         self.server_wait = 0.0
@@ -35,6 +35,10 @@ class ReplyBuilder:
         """`last_output` is when the model last wrote: frames that only keep a connection open do not count."""
         self.first_token: float | None = None
         self.calls = CallAssembler()
+        self.native_thought: Any = None
+        """What the client needs to send this reply's thinking back: see `Thought.native`."""
+        self.dropped: list[str] = []
+        """The settings that the client left out, because the server refused them during the run."""
         self._emit, self._tools = emit, tools
         self._splitter = ThinkSplitter()
         self._steps = StepReader() if text_tools else None
@@ -56,16 +60,28 @@ class ReplyBuilder:
         number, name = self.calls.add(index, call_id, encodable(name), piece)
         self._pending.append((("tool", number, name), piece))
 
-    def count(self, sent: object, written: object, cached: object = None, stored: object = None) -> None:
+    def heard(self) -> None:
+        """The model is writing something that the client passes on only when it is whole."""
+        self.last_output = time.monotonic()
+
+    def count(
+        self,
+        sent: object,
+        written: object,
+        cached: object = None,
+        stored: object = None,
+        thinking: object = None,
+    ) -> None:
         """Token counts replace earlier ones, because some servers repeat the running total."""
-        tokens_in, tokens_out, tokens_cached, tokens_stored = (
+        tokens_in, tokens_out, tokens_cached, tokens_stored, tokens_thinking = (
             number if type(number) is int and 0 <= number < 2**40 else None
-            for number in (sent, written, cached, stored)
+            for number in (sent, written, cached, stored, thinking)
         )
         # No prompt is empty, so zeros come from a server that does not count.
         self.usage = Usage(
             tokens_in=tokens_in or None,
             tokens_out=tokens_out if tokens_in else tokens_out or None,
+            tokens_thinking=tokens_thinking or None,
             tokens_cached=tokens_cached,
             tokens_stored=tokens_stored,
         )
@@ -86,11 +102,20 @@ class ReplyBuilder:
                 self._show(self._splitter.feed(text) if channel == "text" else [("thinking", text)])
         self._runaway.add([chunk for _, chunk in pending])
 
+    def discard(self) -> None:
+        """Forgets the text and the calls so far, which the server says must not be used."""
+        self.flush()
+        self._splitter, self.calls, self._parts["text"] = ThinkSplitter(), CallAssembler(), []
+        self.native_thought = None
+
     def add_malformed_call(self, message: str) -> None:
         """Records a tool call that the server could not parse, so that the model is told of its mistake."""
         self.finish = "stop"
         only_tool = next(iter(self._tools)) if len(self._tools) == 1 else ""
-        self.calls.add(-1, None, only_tool, message)
+        if self._tools:
+            self.calls.add(-1, None, only_tool, message)
+        else:
+            self.discard()
 
     def reply(self) -> Reply:
         """Raises Transient if the stream ended early through no fault of the model."""

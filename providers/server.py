@@ -48,6 +48,8 @@ class ServerConfig:
     concurrency: int | None
     named: bool = False
     """True for an endpoint in an experiment file. It is sent nothing from the environment except its own key."""
+    responses: bool = False
+    """Whether to use OpenAI's Responses API from the start, and not only for a model that asks for it."""
 
 
 def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | None) -> list[ServerConfig]:
@@ -58,7 +60,10 @@ def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | 
     setting, concurrency = f"the url of endpoint '{provider}'", endpoint.concurrency or concurrency
     if not (urls := _split_urls(endpoint.url if isinstance(endpoint.url, str) else ",".join(endpoint.url))):
         raise UserError(f"Endpoint '{provider}' has no URL. Write it as url = \"http://HOST:PORT\".")
-    return [ServerConfig(provider, url, setting, endpoint.key_env, concurrency, named=True) for url in urls]
+    responses = endpoint.protocol == "responses"
+    return [
+        ServerConfig(provider, url, setting, endpoint.key_env, concurrency, True, responses) for url in urls
+    ]
 
 
 def _split_urls(text: str) -> list[str]:
@@ -72,11 +77,12 @@ class Answer:
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Empty unless the body is a JSON object."""
+        """Empty unless the body is a JSON object, or a list of one, in which Gemini sends its errors."""
         try:
             value = json.loads(self.text)
         except (ValueError, RecursionError):
             return {}
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
         return value if isinstance(value, dict) else {}
 
     def listings(self, field: str, key: str) -> Listings | None:
@@ -134,7 +140,7 @@ class Server:
         except Transient as failure:
             raise self.down(self._cause(failure.__cause__)) from None
         if answer.status in refusals and not anonymous:
-            raise UserError(self.key_problem())
+            raise UserError(self._unauthorized(answer))
         return answer
 
     async def open(self, url: str, content: bytes, headers: Mapping[str, str]) -> aiohttp.ClientResponse:
@@ -147,8 +153,9 @@ class Server:
         response = await self._send(url, content, passed, anonymous=False)
         if response.status == 200:
             return response
-        complaint = self.complaint(await self._read(response))
-        raise classify(complaint, response.status, response.headers.get("retry-after"))
+        answer = await self._read(response)
+        words, wait = self.quote(answer.fields or answer.text), response.headers.get("retry-after")
+        raise classify(self.complaint(answer), words, answer.text, answer.status, wait)
 
     async def chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         """Yields the body. Each chunk is everything that has arrived since the previous one."""
@@ -182,12 +189,20 @@ class Server:
 
     def complaint(self, answer: Answer) -> str:
         if answer.status == 401:
-            return self.key_problem()
+            return self._unauthorized(answer)
         words = self.quote(answer.fields or answer.text)
         return f"{self.address} answered {answer.status}{': ' * bool(words)}{words}."
 
     def stream_error(self, error: object) -> Exception:
-        return classify(f"{self.address} reported: {self.quote(error)}.")
+        words = self.quote(error)
+        return classify(f"{self.address} reported: {words}.", words, json.dumps(error))
+
+    def _unauthorized(self, answer: Answer) -> str:
+        if "signin_url" in answer.fields:
+            return (
+                f"Ollama at {self.address} must be signed in to run a cloud model. Run there: ollama signin"
+            )
+        return self.key_problem()
 
     async def _send(
         self, url: str, content: bytes | None, headers: dict[str, str], anonymous: bool

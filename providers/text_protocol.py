@@ -6,14 +6,13 @@ values, because such models copy them, and mention the direct answer last, or th
 """
 
 import json
-from collections.abc import Collection
 from typing import Any
 
 from pydantic_core import from_json
 
 from bakeoff.core.model import Message, Request, ToolCall, ToolSpec
 from bakeoff.core.text import encodable
-from bakeoff.providers.tool_calls import recover
+from bakeoff.providers.dialects import Schemas, recover
 
 INSTRUCTIONS = """You can use these tools:
 {tools}
@@ -120,7 +119,7 @@ class StepReader:
         return new
 
 
-def read_step(raw: str, tools: Collection[str], whole: bool) -> tuple[str, list[ToolCall]]:
+def read_step(raw: str, tools: Schemas, whole: bool) -> tuple[str, list[ToolCall]]:
     """The prose and the calls of a reply, which need not have kept to the protocol."""
     if not whole:
         return _answer_so_far(raw) or raw, []

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bakeoff.providers.dialects import recover
 from bakeoff.providers.reply_builder import ThinkSplitter
 from bakeoff.providers.text_protocol import StepReader, read_step
-from bakeoff.providers.tool_calls import CallAssembler, recover
+from bakeoff.providers.tool_calls import CallAssembler
 
-TOOLS = {"calculator", "write"}
+TOOLS = {"calculator": {}, "write": {}}
 SCRAPS = [
     *("<think>", "</think>", "<", "</", "think>", " ", "\n", "a", "{", "}", "[", "]", '"', ":", ",", "\\"),
     *('{"name": "calculator", "arguments":', '{"answer":', "{}", "NaN", "1e999", "```", "<tool_call>"),
