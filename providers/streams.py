@@ -62,7 +62,7 @@ async def read_frames(batches: AsyncIterator[list[bytes]], read: Reader, flush: 
     """Parses what `read_lines` or `read_events` yields, as one JSON frame each. Flushes after each batch."""
     async for batch in batches:
         try:
-            ended = any(line == DONE or read(_parse(line)) for line in map(bytes.strip, batch) if line)
+            ended = _read_batch(batch, read)
         except _WRONG_SHAPE_ERRORS:
             raise Transient("The server sent a frame that cannot be read.") from None
         finally:
@@ -71,12 +71,19 @@ async def read_frames(batches: AsyncIterator[list[bytes]], read: Reader, flush: 
             return await _drain(batches)
 
 
-def _parse(data: bytes) -> Any:
-    try:
-        return from_json(data)
-    except ValueError:
-        # Three times slower, but it reads lone surrogates and raw control characters.
-        return json.loads(data.decode(), strict=False)
+def _read_batch(batch: list[bytes], read: Reader) -> bool:
+    """Returns whether the batch held the last frame."""
+    for line in filter(None, map(bytes.strip, batch)):
+        if line == DONE:
+            return True
+        try:
+            frame = from_json(line)
+        except ValueError:
+            # Three times slower, but it reads lone surrogates and raw control characters.
+            frame = json.loads(line.decode(), strict=False)
+        if read(frame):
+            return True
+    return False
 
 
 async def _drain(batches: AsyncIterator[list[bytes]]) -> None:
