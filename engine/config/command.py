@@ -4,6 +4,7 @@ import shlex
 from typing import Any
 
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.model import setting_text
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.overrides import as_pairs
 
@@ -40,10 +41,8 @@ def _words(flag: Flag, value: Any) -> list[str]:
         value = as_pairs(value)
     elif flag.kind is dict:
         value = [f"{label}={each}" for label, values in value.items() for each in values]
-    if flag.kind is float:
-        value = str(value).removesuffix(".0")
     values = value if isinstance(value, list) else [value]
-    return [word for each in values for word in (f"--{flag.name}", str(each))]
+    return [word for each in values for word in (f"--{flag.name}", setting_text(each))]
 
 
 def experiment_toml(experiment: Experiment) -> str:

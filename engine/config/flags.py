@@ -68,6 +68,9 @@ FLAGS = (
     Flag("temperature", "sampling.temperature", float, "X", "Default: the model's."),
     Flag("top-p", "sampling.top_p", float, "X", "Default: the model's."),
     Flag("top-k", "sampling.top_k", int, "N", "Default: the model's."),
+    Flag(
+        "thinking", "sampling.thinking", str, "LEVEL", "on, off, low, medium or high. Default: the model's."
+    ),
     Flag("max-tokens", "sampling.max_tokens", int, "N", "The longest reply."),
     Flag("context", "sampling.context", int, "N", "The context size, in tokens."),
     Flag("max-steps", "limits.steps", int, "N", "Model calls per turn of a trial. Default: 20."),

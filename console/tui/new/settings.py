@@ -11,6 +11,7 @@ from bakeoff.console.tui.styling import FAINT, MUTED, styled
 from bakeoff.console.tui.widgets.blocks import fit
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.model import setting_text
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.overrides import as_pairs, settings_from
 from bakeoff.engine.config.settings import labels_of, validated
@@ -20,6 +21,7 @@ _SHOWN = {
     "max-cases": "all",
     "repeats": "",
     "temperature": "the model's",
+    "thinking": "the model's",
     "max-tokens": "default",
     "max-steps": "",
     "time-limit": "",
@@ -60,7 +62,7 @@ class Settings(Panel):
             value = _as_text(self.experiment, flags[name])
             style = MUTED if value == _as_text(defaults, flags[name]) else "bold"
             shown = styled(fit(name.replace("-", " "), 17), (value, style) if value else (unset, FAINT))
-            edit = self._choose_judge if name == "judge" else self.edit
+            edit = {"judge": self._choose_judge, "thinking": self._choose_thinking}.get(name, self.edit)
             yield Item(shown, (flags[name].help.partition("Default:")[0], FAINT), partial(edit, flags[name]))
 
     def _choose_judge(self, flag: Flag) -> None:
@@ -77,6 +79,18 @@ class Settings(Panel):
             (None, "Name a model…", "PROVIDER:NAME"),
         ]
         self.app.push_screen(Choose("Judge", options, choose, self.experiment.judge))
+
+    def _choose_thinking(self, flag: Flag) -> None:
+        def choose(level: str) -> None:
+            self.page.set_experiment(_with_setting(self.experiment, flag, level))
+
+        options = [
+            ("", "the model's", "In Ollama, on if the model can think."),
+            ("on", "on", "Thinks before it answers."),
+            ("off", "off", "Answers at once."),
+            *((level, level, "For models that have levels.") for level in ("low", "medium", "high")),
+        ]
+        self.app.push_screen(Choose("Thinking", options, choose, _as_text(self.experiment, flag)))
 
     def edit(self, flag: Flag) -> None:
         value, read = _as_text(self.experiment, flag), partial(_with_setting, self.experiment, flag)
@@ -102,7 +116,7 @@ def _as_text(experiment: Experiment, flag: Flag) -> str:
         return ", ".join(value)
     if flag.kind is dict:
         return ", ".join(f"{label}={each}" for label, values in value.items() for each in values)
-    return "" if value is None else str(value).removesuffix(".0") if flag.kind is float else str(value)
+    return "" if value is None else setting_text(value)
 
 
 def _words(text: str) -> list[str]:

@@ -85,6 +85,7 @@ def test_every_flag_sets_a_field():
     for flag in FLAGS:
         other = not getattr(Experiment(), flag.field, None)
         value = {list: ["x"], dict: ["a=b"], str: "ascii", int: 2, float: 0.5, bool: other}[flag.kind]
+        value = {"thinking": "off", "isolation": "run"}.get(flag.name, value)
         experiment = experiment_from({flag.name: value})
         assert experiment != Experiment()
         assert f"--{flag.name if value else 'no-' + flag.name}" in command_for(experiment)
@@ -133,3 +134,17 @@ def test_a_broken_dotenv_line_is_named_but_not_shown(dotenv, line):
     with pytest.raises(UserError, match="line 3") as refusal:
         dotenv(b"A=1\n\n" + line)
     assert "sk-" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("word", "value"), [("on", True), ("off", False), ("high", "high")])
+def test_thinking_is_written_back_as_it_was_given(word, value):
+    experiment = experiment_from({"thinking": word.title()})
+    assert experiment.sampling.thinking == value
+    assert command_for(experiment) == f"bakeoff run --thinking {word}"
+
+
+def test_an_unknown_level_of_thinking_is_refused_with_the_known_ones():
+    with pytest.raises(
+        UserError, match=r"--thinking cannot be 'lots'. It should be on, off, low, medium or high"
+    ):
+        experiment_from({"thinking": "lots"})
