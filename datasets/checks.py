@@ -47,7 +47,7 @@ def check_columns(table: Table, free: Sequence[str]) -> list[str]:
 
 def _is_check(value: Any) -> bool:
     if isinstance(value, list):
-        return bool(value)
+        return True
     text = cell_text(value)
     return text.startswith(("[", "{")) or ":" in text or _kind(text) is not None
 

@@ -1,5 +1,6 @@
 """Turns promptfoo's tests, from its YAML or from a table with `__expected` columns, into ordinary rows."""
 
+import glob
 import itertools
 import math
 import re
@@ -16,6 +17,7 @@ from bakeoff.datasets.fields import known_names
 from bakeoff.datasets.files.read import as_table, read_file
 from bakeoff.datasets.files.records import table_of
 from bakeoff.datasets.files.table import Document, Row, Table, cell_text, check_size
+from bakeoff.datasets.messages import is_chat, with_lists_read
 from bakeoff.datasets.names import is_for
 
 # promptfoo takes a cell that starts with any other word for the text that the reply must equal.
@@ -43,17 +45,17 @@ def is_promptfoo(content: Document | Table) -> bool:
         several = sum(name.startswith("__expected") for name in content.columns) > 1
         return several or any(_TYPED.fullmatch(text) or text.startswith("file://") for text in cells)
     value = content.value if isinstance(content, Document) else None
-    if isinstance(value, dict) and "tests" in value:
-        if {"prompts", "providers", "defaultTest"} & value.keys():
+    if isinstance(value, dict) and value.keys() & {"tests", "scenarios"}:
+        if value.keys() & {"prompts", "providers", "defaultTest"}:
             return True
-        value = value["tests"]
+        value = value.get("tests")
     tests = value if isinstance(value, list) else [value]
     return any(isinstance(test, dict) and "assert" in test and "vars" in test for test in tests[:1000])
 
 
 def from_promptfoo(content: Document | Table, selection: Selection) -> Table:
     value = content.value if isinstance(content, Document) else None
-    config = value if isinstance(value, dict) and "tests" in value else {}
+    config = value if isinstance(value, dict) and value.keys() & {"tests", "scenarios"} else {}
     reader = _Reader(config, Path(content.source).parent, selection)
     table = Table(content.source, [], [], content.unit if isinstance(content, Table) else "test")
     try:
@@ -91,21 +93,34 @@ class _Reader:
         self.config, self.folder, self.selection = config, folder, selection
         self.variables: set[str] = set()
 
-    def prompts(self) -> list[str]:
-        found = []
+    def prompts(self) -> list[Any]:
+        """Each is a text or a list of messages."""
+        found: list[Any] = []
         for prompt in _listed(self.config.get("prompts")):
             if isinstance(prompt, dict):
                 prompt = prompt.get("raw") or prompt.get("id") or next(iter(prompt), "")
             text = cell_text(prompt)
-            if text.startswith("file://") or re.fullmatch(r"\S+\.\w{1,5}(?::\w+)?", text):
-                if not text.endswith((".txt", ".md")):
-                    raise ValueError(
-                        f"the prompt {text} is not a .txt or .md file. Write it with --prompt-field."
-                    )
-                found += re.split(r"\n---\n", read_text(self._path(text)))
-            else:
+            if not (text.startswith("file://") or re.fullmatch(r"\S+\.\w{1,5}(?::\w+)?", text)):
                 found.append(text)
-        return [text.strip() for text in found if text.strip()]
+            elif text.endswith((".txt", ".md")):
+                found += [part for path in self._paths(text) for part in read_text(path).split("\n---\n")]
+            elif text.endswith((".json", ".yaml", ".yml")) and is_chat(messages := self._messages(text)):
+                found.append(messages)
+            elif not found:
+                raise ValueError(
+                    f"the prompt {text} is no text or list of messages. Write it with --prompt-field."
+                )
+            else:
+                found.append(text)  # only the first prompt is used
+        return with_lists_read(
+            [one.strip() if isinstance(one, str) else one for one in found if cell_text(one)]
+        )
+
+    def _messages(self, name: str) -> Any:
+        try:
+            return self.resolved(name)
+        except UserError:
+            return None  # template code among the messages makes the file unreadable
 
     def tests(self, given: Any, depth: int = 0) -> Iterator[Any]:
         if isinstance(given, Table):
@@ -120,12 +135,12 @@ class _Reader:
                 )
             else:
                 known = known_names(self.selection)
-                content = read_file(self._path(test), known, encoding=self.selection.encoding)
-                yield from self.tests(
-                    content.value if isinstance(content, Document) else as_table(content, known), 1
-                )
+                for path in self._paths(test):
+                    content = read_file(path, known, encoding=self.selection.encoding)
+                    inner = content.value if isinstance(content, Document) else as_table(content, known)
+                    yield from self.tests(inner, 1)
 
-    def records(self, test: Any, defaults: Test, prompts: list[str]) -> Iterator[Test]:
+    def records(self, test: Any, defaults: Test, prompts: list[Any]) -> Iterator[Test]:
         test = _mapping(test, "a test")
         options, variables, labels = (
             _mapping(self.resolved(defaults.get(name)), name) | _mapping(self.resolved(test.get(name)), name)
@@ -134,13 +149,15 @@ class _Reader:
         for part in (defaults, test, options):
             _refuse_unsupported(part)
         inherited = [] if options.get("disableDefaultAsserts") else _listed(defaults.get("assert"))
-        labels["description"] = test.get("description")
+        labels |= {"description": test["description"]} if test.get("description") else {}
         for values in self._combinations(variables, expand=not options.get("disableVarExpansion")):
             before, after = (str(options.get(name) or "") for name in ("prefix", "suffix"))
-            if prompts:
+            if prompts and isinstance(prompts[0], str):
                 record: Test = {"prompt": before + _filled(prompts[0], values) + after}
             elif before or after:
-                raise ValueError("a prefix or suffix needs the file's own prompt. Put it in --prompt-field.")
+                raise ValueError("a prefix or suffix needs a prompt of text. Put it in --prompt-field.")
+            elif prompts:
+                record = {"prompt": _filled(prompts[0], values)}
             else:
                 # A variable such as `answer` is there for the assertions, and is no reference of its own.
                 own = bool(self.selection.answer_field)
@@ -159,7 +176,9 @@ class _Reader:
         ]
         check_size("A test with its lists of values", math.prod(map(len, choices)))
         for values in itertools.product(*choices):
-            yield {name: self._text_in(value) for name, value in zip(variables, values, strict=True)}
+            given = dict(zip(variables, values, strict=True))
+            # A variable may use the others. Any other braces in it are part of its text.
+            yield {name: _filled(self._text_in(value), given, strict=False) for name, value in given.items()}
 
     def _assertions(self, assertions: list[Any], values: Test, depth: int = 0) -> Iterator[Test]:
         for given in assertions:
@@ -170,12 +189,7 @@ class _Reader:
             elif assertion.get("weight") != 0:  # promptfoo passes an assertion without weight
                 value = assertion.get("value")
                 if str(assertion.get("type")).removeprefix("not-") not in ("javascript", "python", "ruby"):
-                    value = self._text_in(value)
-                    value = (
-                        [_filled(one, values) for one in value]
-                        if isinstance(value, list)
-                        else _filled(value, values)
-                    )
+                    value = _filled(self._text_in(value), values)
                 yield {"type": "", **assertion, "value": value}
 
     def resolved(self, value: Any) -> Any:
@@ -196,14 +210,22 @@ class _Reader:
         is_file = isinstance(value, str) and value.startswith("file://")
         return read_text(self._path(value)).strip() if is_file else value
 
-    def _path(self, name: str) -> Path:
-        path = self.folder / name.removeprefix("file://")
-        if not name.endswith(_DATA) or "*" in name:
-            raise ValueError(f"{one_line(name)} is not one file of text or data. Code is never run.")
+    def _paths(self, name: str) -> list[Path]:
+        """The files that a name, perhaps with a *, stands for."""
+        if not name.endswith(_DATA):
+            raise ValueError(f"{one_line(name)} is not a file of text or data here. Code is never run.")
+        pattern = name.removeprefix("file://")
+        matching = sorted(glob.glob(pattern, root_dir=self.folder)) if "*" in pattern else []
+        paths = [self.folder / one for one in matching or [pattern]]
         # A downloaded dataset must not be able to send any file of this machine to a model.
-        if not path.resolve().is_relative_to(self.folder.resolve()):
+        if not all(path.resolve().is_relative_to(self.folder.resolve()) for path in paths):
             raise ValueError(f"{one_line(name)} lies outside the dataset's folder. Copy it there.")
-        return path
+        return paths
+
+    def _path(self, name: str) -> Path:
+        if "*" in name:
+            raise ValueError(f"{one_line(name)} may be several files. Name one.")
+        return self._paths(name)[0]
 
 
 def _test_in(row: Row) -> Test:
@@ -227,19 +249,26 @@ def _test_in(row: Row) -> Test:
     return test
 
 
-def _filled(template: Any, values: Test) -> Any:
+def _filled(template: Any, values: Test, strict: bool = True) -> Any:
     def value_of(match: re.Match[str]) -> str:
-        if not match[1]:
-            raise ValueError(
-                f"'{one_line(match[0], 40)}' is template code, which is never run. Write it out."
-            )
         found: Any = values
-        for name in match[1].split("."):
-            if not isinstance(found, dict) or name not in found:
+        for name in (match[1] or "").split("."):
+            if isinstance(found, dict) and name in found:
+                found = found[name]
+            elif not strict:
+                return match[0]
+            elif match[1]:
                 raise ValueError(f"no variable fills {match[0]}. Give it a value.")
-            found = found[name]
+            else:
+                raise ValueError(
+                    f"'{one_line(match[0], 40)}' is template code, which is never run. Write it out."
+                )
         return cell_text(found)
 
+    if isinstance(template, list):
+        return [_filled(item, values, strict) for item in template]
+    if isinstance(template, dict):
+        return {name: _filled(item, values, strict) for name, item in template.items()}
     return _VARIABLE.sub(value_of, template) if isinstance(template, str) else template
 
 

@@ -136,6 +136,16 @@ def test_a_promptfoo_config_loads_with_its_prompt_defaults_and_files():
     assert loaded(CONFIG, prompt_field="{language}: {word}").cases[0].prompt == "Dutch: cat"
 
 
+def test_a_promptfoo_prompt_may_be_messages_and_a_test_may_assert_nothing():
+    Path("chat.json").write_text(
+        '[{"role": "system", "content": "Be brief."}, {"role": "user", "content": "{{q}}"}]'
+    )
+    Path("t1.yaml").write_text("- vars: {q: 'Who is \"{{who}}\"?', who: Ada}")
+    dataset = loaded({"prompts": ["file://chat.json"], "tests": "file://t*.yaml"})
+    assert [case.prompt for case in dataset.cases] == ['Be brief.\n\nWho is "Ada"?']
+    assert "without a check, and so not scored: test 1" in " ".join(dataset.remarks)
+
+
 @pytest.mark.parametrize(
     ("test", "cause"),
     [
