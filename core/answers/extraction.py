@@ -8,13 +8,14 @@ from bakeoff.core.answers.marks import (
     Mark,
     Rule,
     marks_in,
+    narrowed,
     unboxed,
     undecorated,
     without_thinking,
 )
 from bakeoff.core.answers.numbers import Number, number_words_in
-from bakeoff.core.answers.statements import first_stated, last_stated, letters_stated, opens_with_value
-from bakeoff.core.case import AnswerType
+from bakeoff.core.answers.statements import first_stated, last_stated, letters_concluded, letters_stated, opens_with_value
+from bakeoff.core.case import NUMERIC, AnswerType
 
 _I = re.IGNORECASE
 _SECOND_THOUGHT = re.compile(
@@ -34,6 +35,8 @@ _TOOL_CALL = re.compile(r'"(?:arguments|parameters|expression)" ?:')
 _AFTERWORD = re.compile(r"check|verif|expla|note|confiden|reason|assum|let me know", _I)
 _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
 _OPTION = re.compile(r"^[^\w\n]*[A-Z][.):]", re.MULTILINE)
+_ITEM_LINE = re.compile(r"\n *(?:[-*•]|\d+[.)]) ")
+_OPENS_WITH_CHOICE = re.compile(r"\W*(?:(?i:option) )?[A-Z](?:[.):]|\W*$)|.*\b(?:correct|best|right)\b")
 _MATH = re.compile(r"(?<![\\$])\$++((?:\\\$|[^$])++)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 
 
@@ -45,6 +48,8 @@ class Extracted:
     number: Number | None = None
     """None if the text hedges or states no number. Its positions are not those in the reply."""
     hedged: bool = False
+    line: str = ""
+    """The line that a number or a letter was taken from."""
 
 
 def extract(reply: str, answer_type: AnswerType = "number", question: str = "") -> Extracted | None:
@@ -52,15 +57,21 @@ def extract(reply: str, answer_type: AnswerType = "number", question: str = "") 
 
     The question only helps to pick from a sentence that holds several numbers.
     """
-    text = without_thinking(reply).strip()
+    text = narrowed(without_thinking(reply)).strip()
     if not text:
         return None
-    if answer_type == "number":
+    if answer_type in NUMERIC:
         return _number(text, question)
     if answer_type == "choice":
         return _choice(text)
     if mark := next(marks_in(text), None):
         line = unboxed(mark.text).strip(" *`")
+        if answer_type in ("list", "set") and _ITEM_LINE.match(text, mark.end):
+            line += re.split(r"\n\s*\n", text[mark.end : mark.end + READ_LIMIT])[0]
+        elif answer_type == "symbolic" and mark.heading and mark.rule == "answer line":
+            # Below an `Answer` heading comes the working, and the box at its end is the result.
+            later = next(marks_in(text[mark.end :]), None)
+            mark, line = (later, later.text) if later and later.rule == "boxed" else (mark, line)
         return Extracted(_only_formula(line) if answer_type == "symbolic" else line, mark.rule)
     if answer_type == "symbolic" and (formulas := _MATH.findall(text[-READ_LIMIT:])):
         return Extracted("".join(formulas[-1]).strip(), "whole reply")
@@ -129,10 +140,10 @@ def _last_number(text: str) -> Extracted | None:
 
 def _extracted(stated: list[Number], line: str, rule: Rule) -> Extracted:
     if len(stated) == 1:
-        return Extracted(stated[0].text, rule, stated[0])
+        return Extracted(stated[0].text, rule, stated[0], line=line)
     if stated:
-        return Extracted(" or ".join(number.text for number in stated), rule, hedged=True)
-    return Extracted(line.strip(" *`"), rule)
+        return Extracted(" or ".join(number.text for number in stated), rule, hedged=True, line=line)
+    return Extracted(_only_formula(unboxed(line).strip(" *`")), rule, line=line)
 
 
 def _choice(text: str) -> Extracted:
@@ -146,12 +157,14 @@ def _choice(text: str) -> Extracted:
     else:
         # Where several lines start with a letter, those are options being listed, not the one chosen.
         listing = len(_OPTION.findall(text[-READ_LIMIT:])) > 1
-        ends = (_last_line(text), text[:READ_LIMIT].partition("\n")[0])
+        first = text[:READ_LIMIT].partition("\n")[0]
+        # A letter in the middle of the first line is more often being examined than chosen.
+        ends = [_last_line(text), *([first] if _OPENS_WITH_CHOICE.match(first) else [])]
         if all(mark.rule == "answer phrase" for mark in marks):
             lines += [(line, "whole reply") for line in ends if not (listing and _OPTION.match(line))]
     for line, rule in lines:
-        if letters := letters_stated(line):
-            return Extracted(" or ".join(letters), rule, hedged=len(letters) > 1)
+        if letters := letters_concluded(line) if rule == "whole reply" else letters_stated(line):
+            return Extracted(" or ".join(letters), rule, hedged=len(letters) > 1, line=line)
     line, rule = lines[0] if lines else (text[:READ_LIMIT], "whole reply")
     return Extracted(undecorated(line), rule)
 

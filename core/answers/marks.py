@@ -16,9 +16,25 @@ READ_LIMIT = 2000
 _LATEST = 20
 """How many marks of one kind are tried, from the last one back."""
 
-_THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_THINKING = re.compile(
+    r"<(?P<slash>/?)(?:seed:)?(?:think|thinking|thought|reasoning)>|\[(?P<bracket>/?)THINK\]|◁(?P<arrow>/?)think▷"
+    r"|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>(?:analysis|commentary)|<\|channel>thought"
+    r"|(?P<end><\|(?:end_of_thought|end_thinking)\|>|<channel\|>|assistantfinal"
+    r"|<\|channel\|>final(?: ?<\|constrain\|>\w+)?(?:<\|message\|>)?)",
+    re.IGNORECASE,
+)
+_CONTROL_TOKEN = re.compile(r"<\|start\|>assistant|<[|｜][\w▁]{1,30}[|｜]>|<end_of_turn>")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"} | {0x3010: "[", 0x3011: "]"}
+_OTHER_LANGUAGES = (
+    "antwort|antwoord|réponse|respuesta|resposta|risposta|odpowiedź|svar|cevap|jawaban|jibu|đáp án|ответ|відповідь"
+    "|答案|答え|回答|解答|正解|答|정답|답|उत्तर|উত্তর|الإجابة|الجواب|คำตอบ"
+)
 _WORD = re.compile(
-    r"answer(?:[*_\"'} ]{0,6}(?P<sign>[:：=>]|is\b:?|(?:would|should|must) be\b|[-–—] |\r?\n))", re.IGNORECASE
+    r"(?=[arsocjđов答回解正정답उউاค])"
+    r"(?:answer(?:[*_\"'} ]{0,6}(?P<sign>[:=>]|\]:?|is\b:?|(?:would|should|must) be\b|[-–—] |\r?\n))"
+    rf"|(?:{_OTHER_LANGUAGES})(?: finale?| correcta)?[*_ ]{{0,4}}"
+    r"(?P<foreign>\]:?|:|(?:ist|lautet|est|es|é|è)\b:?|[是为為は은는]:?)|(?P<chosen>故选|应选):?)",
+    re.IGNORECASE,
 )
 _OPENS_LINE = re.compile(
     r"(?:^|\n|[{,] ?\"|\\text\w*\{)[^\w\n]*_*(?:(?:the|my|correct|corrected) )*$|final[ _]$", re.IGNORECASE
@@ -27,7 +43,9 @@ _MENTIONED = re.compile(r"\b(?:with|word|format|or)[\s:*`\"']+$", re.IGNORECASE)
 _SOMEONE_ELSES = re.compile(
     r"(?:\b(?:this|that|your|its|their|wrong|incorrect|previous|earlier|common)|['’]s) $", re.IGNORECASE
 )
+_JSON_VALUE = re.compile(r' *(?:"((?:[^"\\]|\\.)*)"|(\[[^\[\]]*\]|[-+\w.]+(?= *(?:[,}]|$))))')
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
+_BETWEEN_BOXES = re.compile(r"(?:[ $\\(){}]|text|quad)*+(?:,? ?(?:or|and)|,)(?:[ $\\(){}]|quad|[a-z] ?=)*+")
 _HASHES = re.compile(r"####(?!#) *(?=[-−$€£]*\.?\d)(?!\d+[.):] +\S)")
 _PLACEHOLDER = re.compile(
     r"[<\[{(](?:(?:your|the|final|a) )*(?:number|answer|value|result|letter|expression|text)(?: here)?[>\]})]",
@@ -57,13 +75,19 @@ def without_thinking(reply: str) -> str:
     kept: list[str] = []
     position, thinking = 0, False
     for tag in _THINKING.finditer(reply):
-        if tag[1] and not thinking:
+        closes = bool(tag["slash"] or tag["bracket"] or tag["arrow"] or tag["end"])
+        if closes and not thinking:
             # Some chat templates open the block themselves, so only its end is in the reply.
             kept.clear()
         elif not thinking:
             kept.append(reply[position : tag.start()])
-        position, thinking = tag.end(), not tag[1]
-    return "\n".join(kept if thinking else [*kept, reply[position:]])
+        position, thinking = tag.end(), not closes
+    return _CONTROL_TOKEN.sub("", "\n".join(kept if thinking else [*kept, reply[position:]]))
+
+
+def narrowed(text: str) -> str:
+    """The text with full-width letters, digits and signs as their ordinary forms."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def marks_in(text: str) -> Iterator[Mark]:
@@ -81,9 +105,12 @@ def marks_in(text: str) -> Iterator[Mark]:
 
 
 def unboxed(line: str) -> str:
-    """The content of the line's `\\boxed{}` if it has exactly one, or else the line."""
+    """The content of the line's `\\boxed{}`, or of several in a row, or else the line."""
     boxes = list(_BOX.finditer(line))
-    return _braced(line, boxes[0].end()) or line if len(boxes) == 1 else line
+    if not boxes or not (inside := _braced(line, boxes[-1].end())):
+        return line
+    joined = _box(line, boxes[-1], inside).text
+    return joined if len(boxes) == 1 or joined != inside else line
 
 
 def undecorated(text: str) -> str:
@@ -96,11 +123,17 @@ def _before(match: re.Match[str], reach: int = 40) -> str:
 
 
 def _is_phrase(word: re.Match[str]) -> bool:
-    return not (_is_label(word) or word["sign"].strip() in ("", ">") or _SOMEONE_ELSES.search(_before(word)))
+    if word["sign"] is None:
+        return not _is_label(word)
+    return not (_is_label(word) or word["sign"].strip() in ("", ">", "]") or _SOMEONE_ELSES.search(_before(word)))
 
 
 def _is_label(word: re.Match[str]) -> bool:
     before = _before(word)
+    if word["sign"] is None:
+        return (word["foreign"] or "x")[0] in ":]"
+    if word["sign"][0] == "]":
+        return before.lower().endswith(("[", "[final "))
     if word["sign"][0].isalpha() or before.endswith("</"):
         return False
     if word["sign"] == ">":
@@ -126,8 +159,9 @@ def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark
         end = match.end() + start + len(line)
         below = start > 0 or match[0].endswith("\n")
         line = line.partition("</")[0]
-        if '":' in match[0] and (quoted := re.match(r' *"((?:[^"\\]|\\.)*)"', line)):
-            line = quoted[1]
+        if '":' in match[0] and (value := _JSON_VALUE.match(line)):
+            line = value[2] or value[1].replace("\\\\", "\\")
+        line = line.partition("[/")[0]
         line = re.sub(r"(?i)^\W*the (?:\w+ )?answer is\b:?", "", line)
         if below:
             # On a line below the mark, a dash and a space is a bullet. On the mark's own line it is a minus sign.
@@ -137,8 +171,14 @@ def _lines(text: str, matches: list[re.Match[str]], rule: Rule) -> Iterator[Mark
 
 def _box(text: str, match: re.Match[str], inside: str) -> Mark:
     end = match.end() + len(inside) + 1
-    earlier = re.search(r"\\boxed\{([^{}]*)\}[ $\\()]*(?:,|,? ?or|,? ?and)[ $\\()]*$", _before(match, 80))
-    return Mark("boxed", f"{earlier[1]} or {inside}" if earlier else inside, end)
+    boxes, start = [inside], match.start()
+    for earlier in reversed(deque(_BOX.finditer(text, max(0, start - READ_LIMIT), start), _LATEST)):
+        content = _braced(text, earlier.end())
+        gap = _BETWEEN_BOXES.fullmatch(text[earlier.end() + len(content) + 1 : start])
+        if not content or gap is None:
+            break
+        boxes[:0], start = [content, " or " if "or" in gap[0] else ", "], earlier.start()
+    return Mark("boxed", "".join(boxes), end)
 
 
 def _braced(text: str, start: int) -> str:

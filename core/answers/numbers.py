@@ -76,7 +76,7 @@ _SCALES = _WORD_SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "lakh
 _SCALES |= {"千": 10**3, "万": 10**4, "億": 10**8, "亿": 10**8}
 _CURRENCY = r"(?:\\?\$|[€£¥₹])"
 _GAP = r"(?:[ \u00a0\u2009\u202f'’٬_]|\\[, ])"
-_COMMA = r"(?:,(?:\\!)?|\{,\}|，)"
+_COMMA = r"(?:,(?:\\![ ]?)?|\{,\}|，)"
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", "^*{}() ")
 _POWER = r"(?:(?:\^|\*\*)(?:[-−+]?\d+(?!\.?\d)|[{(][-−+]?\d+[})])|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
 _DECIMAL = r"[-−]?\d[\d,]*+(?:\.\d+)?"
@@ -241,15 +241,18 @@ def _same(given: Number, reference: Number, tolerance: float | None) -> bool:
     if reference.value.denominator == 1:
         # Allow for floating-point error, which grows with the number, but never for as much as a cent.
         return gap <= min(max(abs(reference.value) / 10**9, Fraction(1, 10**12)), Fraction(1, 1000))
-    written = [number.decimals for number in (given, reference) if number.decimals is not None]
-    if not written:
-        return gap == 0
-    places = max(min(written), 2)
-    while abs(reference.value) * 10**places < 10:
-        places += 1
-    # In either number, digits past the fifteenth are floating-point error.
-    noise = gap <= abs(reference.value) / 10**14
-    return noise or rounded(given.value, places) == rounded(reference.value, places)
+    # In either number, digits past the twelfth are floating-point error.
+    if gap <= abs(reference.value) / 10**12:
+        return True
+    # Only a number with two decimals and two significant digits is taken as rounded: 0.5 and 2 are exact.
+    written = [number for number in (given, reference) if number.decimals is not None]
+    shorter = min(written, key=lambda number: number.decimals or 0, default=None)
+    if shorter is None or shorter.value.denominator == 1:
+        return False
+    places = shorter.decimals or 0
+    if places + 2 * (shorter is reference and reference.percent) < 2 or abs(shorter.value) * 10**places < 10:
+        return False
+    return rounded(given.value, places) == rounded(reference.value, places)
 
 
 def rounded(value: Fraction, places: int) -> Fraction:

@@ -233,14 +233,14 @@ def _unit(number: Number, text: str) -> str:
 
 
 _CHOSEN_LETTER = re.compile(
-    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick) +\(?|(?<!not )\()(?<!not option )"
+    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick|leaves) +\(?|[选選是为は]项? ?|(?<!not )\()(?<!not option )"
     # "A" and "I" are also words.
-    r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])(?![\w'’+#]|[-.]\w)"
-    r"(?!\)? is (?:wrong|incorrect|false|not)\b)"
+    r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])(?![A-Za-zÀ-žА-я\d_'’+#]|[-.][A-Za-z\d]|项?(?:错|不))"
+    r"(?!\)? is (?:wrong|incorrect|false|not)\b|\)?(?:, it)? (?:fails|cannot|does not))"
     r"|^\W*([a-z])(?:\W*$|\))"
 )
 _SECOND_LETTER = re.compile(
-    r"^\W*(?:[,/&]|and\b) *(?i:option )?\(?([A-Z])(?!\w| [a-z])|^\W+([A-Z])\W*$"
+    r"^\W*(?:[,/&，、和或]|and\b) *(?i:option )?\(?([A-Z])(?!\w| [a-z])|^\W+([A-Z])\W*$"
     r"|^.{,40}?\b(?:or|maybe) +(?i:option )?\(?([A-Z])(?!\w| [a-z])"
 )
 _CORRECTED = re.compile(r"\b(?i:wait|actually|sorry|oops|i meant?)\b(?:\W|no\b)*")
@@ -254,4 +254,18 @@ def letters_stated(line: str) -> list[str]:
             if other := _SECOND_LETTER.search(part[chosen.end() :].partition(". ")[0]):
                 letters.append(other[1] or other[2] or other[3])
             return list(dict.fromkeys(letters))
+    return []
+
+
+def letters_concluded(line: str) -> list[str]:
+    """Like `letters_stated`, for a line that is not marked: the letters of its last sentence that has any."""
+    if re.match(r"\W*[a-z]\) +\w+ \w", line):
+        return []  # a numbered paragraph
+    if re.match(r"\W*[A-Z][.):]", line):
+        return letters_stated(line)
+    for sentence in reversed(re.split(r"(?<=[.!?;]) (?=[A-Z])|。|, (?=so |but )", line)):
+        if not re.match(r"(?i)\W*(?:if|let|check|consider|suppose|try|first)\b", sentence) and (
+            letters := letters_stated(sentence)
+        ):
+            return letters
     return []

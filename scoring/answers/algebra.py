@@ -108,6 +108,8 @@ def _built(node: ast.expr) -> Any:
             return _OPERATORS[type(node.op)](left, right)
         case ast.Call(func=ast.Name(id=name), keywords=[]) if name in FUNCTIONS:
             arguments = list(map(_built, node.args))
+            if name == "numeral":
+                return sympy.Symbol("_".join(map(str, arguments)))
             grows_fast = name in ("factorial", "binom")
             if grows_fast and any(a.is_Rational and a > _MAX_FACTORIAL for a in arguments):
                 raise ValueError("too large")
@@ -122,22 +124,48 @@ def _largest_power(base: Any) -> int:
     return _MAX_BITS // max(bits, default=1)
 
 
-def compare(given: str, reference: str) -> tuple[bool | None, str]:
-    """Whether they are equal, or None if the reference is no formula; and the answer's normal form."""
+def compare(given: str, reference: str) -> tuple[bool | str, str]:
+    """Whether they are equal, or else why that is unknown; and the answer's normal form."""
     try:
         wanted = parts_of(reference)
     except ValueError:
-        return None, given
+        return "the reference cannot be read as a formula", given
     try:
         found = parts_of(given)
-    except ValueError:
-        return False, given
+    except ValueError as error:
+        return False if str(error) == "undefined" else "it cannot be read as a formula", given
+    if any(part.shape.startswith("<") for part in (*found, *wanted)):
+        ranges = _range(given), _range(reference)
+        names = [set().union(*(value.free_symbols for part in parts for value in part.values)) for parts in (found, wanted)]
+        if None not in ranges and len(names[0] | names[1]) == 1:
+            return bool(ranges[0] == ranges[1]), str(ranges[0])
     normal = ", ".join(sorted(map(str, found)))
     if len(found) == len(wanted) == 1:
         one, other = found[0], wanted[0]
         return _same(one, other) or _renamed(one, other) or _rounds_to(given, one, reference, other), normal
     covered = all(any(_same(one, other) for one in found) for other in wanted)
     return covered and all(any(_same(one, other) for other in wanted) for one in found), normal
+
+
+def _range(formula: str) -> Any:
+    """The real numbers that intervals, or inequalities in one unknown, allow. None for any other formula."""
+    ranges = []
+    for piece in _split(formula, ","):
+        allowed = sympy.S.Reals
+        for part in _read(piece):
+            if len(part.values) != 2:
+                return None
+            left, right = part.values
+            if part.shape in ("()", "[]", "(]", "[)") and all(end.is_extended_real for end in part.values):
+                allowed &= sympy.Interval(left, right, part.shape[0] == "(", part.shape[1] == ")")
+            elif part.shape in ("<", "<=") and (left.is_Symbol or right.is_Symbol) and (left.is_comparable or right.is_comparable):
+                allowed &= sympy.Rel(left, right, part.shape).as_set()
+            else:
+                return None
+        ranges.append(allowed)
+    union, common = sympy.Union(*ranges), sympy.Intersection(*ranges)
+    # `x > 1, x < 3` means both, and `x < 1, x > 3` means either.
+    return common if union == sympy.S.Reals and not common.is_empty else union
 
 
 def _same(one: Part, other: Part) -> bool:

@@ -1,17 +1,23 @@
 """Checking one reply against one turn's reference."""
 
-import functools
 import re
-import string
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from bakeoff.core.answers.extraction import Extracted, extract
-from bakeoff.core.answers.marks import READ_LIMIT, unboxed, without_thinking
-from bakeoff.core.answers.numbers import Number, agree, parse_number
-from bakeoff.core.case import Case, Turn, is_free_text
+from bakeoff.core.answers.kinds import items_of, kind_of
+from bakeoff.core.answers.marks import READ_LIMIT, unboxed
+from bakeoff.core.answers.numbers import Number, numbers_in
+from bakeoff.core.case import NUMERIC, AnswerType, Case, Turn, is_free_text
 from bakeoff.core.text import one_line
-from bakeoff.scoring.answers.symbolic import Undecided, same_formula
-from bakeoff.scoring.answers.text import normalised, without_remark
+from bakeoff.scoring.answers.given import Compared, Given, Undecided
+from bakeoff.scoring.answers.labels import same_choice, same_code, same_truth, truth_of
+from bakeoff.scoring.answers.moments import same_date, same_time
+from bakeoff.scoring.answers.quantities import read_reference, same_quantity
+from bakeoff.scoring.answers.symbolic import same_formula
+from bakeoff.scoring.answers.text import normalised, same_text
+
+_MOST_ITEMS = 200
 
 
 @dataclass(frozen=True)
@@ -31,95 +37,128 @@ def why_uncheckable(turn: Turn) -> str | None:
     """
     if turn.expected is None:
         return "The case has no reference answer."
-    if turn.answer_type == "text" and is_free_text(turn.expected):
+    if turn.answer_type == "text" and all(map(is_free_text, turn.references)):
         return "The reference is free text, which only a judge can compare with other wording."
-    if turn.answer_type == "number" and reference_number(turn) is None:
+    if turn.answer_type in NUMERIC and reference_number(turn) is None:
         return f"The reference '{one_line(turn.expected)}' is not a number. Set the case's answer_type."
+    if turn.answer_type == "boolean" and truth_of(turn.expected) is None:
+        return f"The reference '{one_line(turn.expected)}' is not yes or no. Set the case's answer_type."
     return None
 
 
 async def check(reply: str, turn: Turn, case: Case) -> Check:
-    """Check a reply, for a turn where `why_uncheckable` returns None."""
-    expected = turn.expected or ""
-    wanted = f"expected {one_line(expected)}"
-    found = extract(reply, turn.answer_type, turn.prompt)
+    """Check a reply, for a turn where `why_uncheckable` returns None. It is right if it fits any reference."""
+    results = []
+    for place, expected in enumerate(turn.references):
+        kind = kind_of(expected, turn.prompt) if place and turn.answer_type != "choice" else turn.answer_type
+        results.append(await _check_one(reply, expected, kind, turn, case))
+        if results[-1].right:
+            return results[-1]
+    return next((result for result in results if result.right is None), results[0])
+
+
+async def _check_one(reply: str, expected: str, kind: AnswerType, turn: Turn, case: Case) -> Check:
+    wanted = f"expected {one_line(' or '.join(turn.references))}"
+    found = extract(reply, kind, turn.prompt)
     if found is None:
         return Check(False, f"The reply gives no answer; {wanted}.")
     took = f"Took '{one_line(found.text)}' ({found.rule})"
-    if found.hedged:
-        return Check(False, f"{took}, which is more than one answer; {wanted}.", found)
     try:
-        right, canonical = await _compare(found, reply, turn, case)
+        right, canonical = await _COMPARERS[kind](Given(found, reply, turn, case.tolerance, case.choices), expected)
     except Undecided as problem:
         return Check(None, f"{took}, but {problem}; {wanted}.", found)
-    remark = "" if canonical is not None else f", which is not a {turn.answer_type}"
+    remark = ""
+    if canonical is None:
+        remark = ", which is more than one answer" if found.hedged else f", which is not a {kind}"
     return Check(right, f"{took}{remark}; {wanted}.", found, canonical)
 
 
 def reference_number(turn: Turn) -> Number | None:
     """The turn's reference as a number. It may carry a unit, as in `18 dollars`."""
-    return _read_reference(turn.expected) if turn.expected and turn.answer_type == "number" else None
+    read = read_reference(turn.expected) if turn.expected and turn.answer_type in NUMERIC else None
+    return read[0] if read else None
 
 
-@functools.lru_cache(maxsize=256)
-def _read_reference(expected: str) -> Number | None:
-    if number := parse_number(expected):
-        return number
-    found = extract(f"ANSWER: {expected}")
-    return found.number if found else None
+async def _same_formula(given: Given, expected: str) -> Compared:
+    return await same_formula(given.found.text, unboxed(expected))
 
 
-async def _compare(found: Extracted, reply: str, turn: Turn, case: Case) -> tuple[bool, str | None]:
-    expected = turn.expected or ""
-    match turn.answer_type:
-        case "number":
-            return _number(found.number, turn, case)
-        case "symbolic":
-            return await same_formula(found.text, unboxed(expected))
-        case "choice":
-            letter = _letter(found.text, case.choices)
-            return letter is not None and letter == _letter(expected, case.choices), letter
-        case "text":
-            return _text(found, reply, expected)
+async def _same_list(given: Given, expected: str) -> Compared:
+    return await _same_items(given, expected, ordered=True)
 
 
-def _number(given: Number | None, turn: Turn, case: Case) -> tuple[bool, str | None]:
-    reference = reference_number(turn)
-    if given is None or reference is None:
-        return False, None
-    right = agree(given, reference, case.tolerance)
-    if not right and given.scale > 1 and reference.scale == 1:
-        # "How many dozen?" has the reference 7 and the answer "7 dozen".
-        word = re.findall(r"\w+", given.text)[-1].lower().removesuffix("s")
-        asking = "" if word.endswith(("dozen", "illion")) else r"\b(?:in|many) "
-        if word.isalpha() and re.search(asking + word, turn.prompt, re.IGNORECASE):
-            count = replace(given, value=given.value / given.scale, decimals=None)
-            if agree(count, reference, case.tolerance):
-                return True, count.plain
-    return right, given.plain
+async def _same_set(given: Given, expected: str) -> Compared:
+    return await _same_items(given, expected, ordered=False)
 
 
-def _letter(text: str, choices: tuple[str, ...]) -> str | None:
-    """The option's letter, if the text is a letter or the wording of exactly one option."""
-    bare = text.strip(" ().").upper()
-    letters = string.ascii_uppercase[: len(choices) or None]
-    if len(bare) == 1 and bare in letters:
-        return bare
-    named = [
-        letter
-        for letter, choice in zip(letters, choices, strict=False)
-        if normalised(choice) == normalised(text)
-    ]
-    return named[0] if len(named) == 1 else None
+async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared:
+    """Compares each item by its own type."""
+    wanted, text = items_of(expected), given.found.text[-READ_LIMIT:]
+    if len(wanted) == 1:
+        wanted = expected.split()
+    items = _items_given(text, wanted)
+    canonical = ", ".join(map(normalised, items) if ordered else sorted(map(normalised, items)))
+    if len(items) != len(wanted) or len(items) > _MOST_ITEMS:
+        words = f" {normalised(text)} "
+        wordy = any(len(item.split()) > max(len(each.split()) for each in wanted) + 1 for item in items)
+        if (wordy or len(items) == 1) and all(f" {normalised(item.partition(' (')[0])} " in words for item in wanted):
+            raise Undecided("it cannot be split into the items of a list")
+        return items == wanted, canonical
+    doubt = None
+    for reference in wanted:
+        # Items that are written alike are paired first, so that a near miss does not take another's place.
+        candidates = items[:1] if ordered else sorted(items, key=lambda item: normalised(item) != normalised(reference))
+        undecided = None
+        for item in candidates:
+            try:
+                if await _same_item(given, item, reference):
+                    break
+            except Undecided as problem:
+                undecided = undecided or (item, problem)
+        else:
+            if undecided is None:
+                return False, canonical
+            item, doubt = undecided
+        items.remove(item)
+    if doubt:
+        raise Undecided(f"for one item, {doubt}")
+    return True, canonical
 
 
-def _text(found: Extracted, reply: str, expected: str) -> tuple[bool, str]:
-    # Nothing much longer than the reference can equal it, so a huge reply need not be normalised.
-    limit = READ_LIMIT + 2 * len(expected)
-    given = found.text[:limit]
-    forms = [without_remark(given), given, without_thinking(reply)[:limit]]
-    if found.rule == "whole reply":
-        forms.append(found.text[-limit:].rpartition("\n")[2])
-    wanted = normalised(expected)
-    right = any(normalised(form) == wanted for form in forms)
-    return right, wanted if right else normalised(forms[0])
+def _items_given(text: str, wanted: list[str]) -> list[str]:
+    """The items of the answer, without words that introduce them. Single words may be separated by spaces."""
+    text = re.sub(r"^[^\n:,]*[a-z]:\s+(?![^:]*:)", "", text.strip())
+    items = items_of(text)
+    if len(items) != len(wanted) and "\n" in text:
+        items = items_of(text.rpartition("\n")[2])
+    if len(items) == 1 and not any(" " in item for item in wanted):
+        return items[0].split()
+    if len(items) != len(wanted) and all(item[0].isdigit() for item in wanted):
+        numbers = [number.text for number in numbers_in(text)]
+        return numbers if len(numbers) == len(wanted) and " or " not in text else items
+    return items
+
+
+async def _same_item(given: Given, item: str, reference: str) -> bool:
+    if item.casefold() == reference.casefold():
+        return True
+    kind = kind_of(reference, "")
+    kind = "text" if kind in ("list", "set", "boolean") else kind
+    reply = f"ANSWER: {item}"
+    found = extract(reply, kind)
+    return bool(found and (await _COMPARERS[kind](replace(given, found=found, reply=reply), reference))[0])
+
+
+_COMPARERS: dict[AnswerType, Callable[[Given, str], Awaitable[Compared]]] = {
+    "number": same_quantity,
+    "quantity": same_quantity,
+    "symbolic": _same_formula,
+    "date": same_date,
+    "time": same_time,
+    "boolean": same_truth,
+    "code": same_code,
+    "choice": same_choice,
+    "list": _same_list,
+    "set": _same_set,
+    "text": same_text,
+}

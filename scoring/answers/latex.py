@@ -1,11 +1,13 @@
 """Rewriting a formula, in LaTeX or plain text, in Python's notation. It is only ever parsed, not run."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 FUNCTIONS = (
     *("sqrt", "arcsin", "arccos", "arctan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
     *("sin", "cos", "tan", "cot", "sec", "csc", "exp", "log", "ln", "abs", "factorial", "binom"),
+    "numeral",
 )
 _NAMES = ("alpha", "beta", "gamma", "delta", "theta", "lambda", "sigma", "omega", "phi", "mu", "pi", "oo")
 _KNOWN = "|".join(FUNCTIONS + _NAMES)
@@ -19,6 +21,19 @@ _UNIT = (
 )
 _MATRIX = re.compile(r"\\begin\{[pb]matrix\}(.*?)(?:\\\\\s*)?\\end\{[pb]matrix\}", re.DOTALL)
 _ARGUMENT = r"\s*(?:\{([^{}]*)\}|(\w|\\[a-z]+))"
+
+
+def _repeating(decimal: re.Match[str]) -> str:
+    whole, fixed, repeated = decimal.groups()
+    return f"({whole or 0}.{fixed}0+{int(repeated)}/{'9' * len(repeated)}{'0' * len(fixed)})"
+
+
+def _in_base(number: re.Match[str]) -> str:
+    """A number in another base equals only itself, so it becomes a call that is never evaluated."""
+    digits, base = (int(unicodedata.normalize("NFKC", part)) for part in number.groups() if part)
+    return f" numeral({digits},{base})"
+
+
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r",\\!|\{,\}", ""),
     (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),
@@ -37,7 +52,15 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\div|÷", "/"),
     (r"\\infty|∞|\binf(?:inity)?\b", " oo "),
     (r"\\pm", "±"),
-    (r"\\\{(.*)\\\}", r"\1"),
+    (r"\\\{(.*)\\\}|^\s*\{([^{}]*,[^{}]*)\}\s*$", r"\1\2"),
+    (r"\\lt\b", "<"),
+    (r"\\gt\b", ">"),
+    (r"(?<=[)\]])\s*[Uu]\s*(?=[(\[])", ","),
+    (r"\\[lr]?vert\b", "|"),
+    (r"\\langle", "("),
+    (r"\\rangle", ")"),
+    (r"(\d*)\.(\d*)\\overline\{(\d+)\}", _repeating),
+    (r"(?<![\w.])(\d+)_\{?(\d+)\}?|(\d+)([₀-₉]+)|(\d+) \(?base (\d+)\)?", _in_base),
     (r"\|([^|]+)\|", r" abs(\1)"),
     (r"(\d+|[a-z])!", r" factorial(\1)"),
     (r"(?<![\w^.])(\d+)\s*\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"(\1+\2/\3)"),
@@ -72,6 +95,7 @@ _SIGNS = str.maketrans(
 def to_python(formula: str) -> str:
     """The formula in Python's notation. A matrix becomes `{a&b;c&d}`, and `a ± b` becomes a list of two."""
     text = formula.strip().removesuffix(".")
+    text = re.sub(r"\\left[(\[]\s*\\begin\{array\}\{\w+\}(.*)\\end\{array\}\s*\\right[)\]]", r"\\begin{pmatrix}\1\\end{pmatrix}", text)
     if matrix := _MATRIX.fullmatch(text.strip("$ ")):
         rows = ("&".join(map(to_python, row.split("&"))) for row in matrix[1].split("\\\\"))
         return "{" + ";".join(rows) + "}"

@@ -10,17 +10,15 @@ import subprocess
 import sys
 import threading
 
+from bakeoff.scoring.answers.given import Undecided
 from bakeoff.scoring.answers.latex import to_python
 from bakeoff.scoring.answers.text import normalised
 
 SECONDS = 10.0
 MAX_LENGTH = 1000
 _LOCK = threading.Lock()
+_PROSE = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b")
 _WORDS = re.compile(r"\$?\\(?:text\w*|mbox)\{[^{}\d]*\}\$?")
-
-
-class Undecided(Exception):
-    """The comparison could not be made. The message says why."""
 
 
 async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> tuple[bool, str]:
@@ -28,13 +26,22 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
     if _WORDS.fullmatch(reference.strip()):
         return normalised(given) == normalised(reference), normalised(given)
     if max(len(given), len(reference)) > MAX_LENGTH:
-        return given == reference, given
+        if given == reference:
+            return True, given
+        if len(reference) > MAX_LENGTH:
+            raise Undecided("the reference is too long to be read as a formula")
+        return False, given
+    in_words = _PROSE.search(given)
     given, reference = to_python(given), to_python(reference)
     if given == reference:
         return True, reference
     same, normal = await asyncio.to_thread(_compared, given, reference, seconds)
     if isinstance(same, str):
+        if in_words and not re.search(r"[\d\\]", given):
+            return False, given
         raise Undecided(same)
+    if in_words and not same and reference in given:
+        raise Undecided("it holds the reference among other words")
     return same, reference if same else normal
 
 
@@ -46,7 +53,7 @@ def _compared(given: str, reference: str, seconds: float) -> tuple[bool | str, s
     if not reply:
         return f"sympy failed or did not finish within {seconds:g} seconds", given
     same, normal = json.loads(reply)
-    return "the reference cannot be read as a formula" if same is None else same, normal
+    return same, normal
 
 
 def _ask(line: str) -> str:

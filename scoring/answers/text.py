@@ -1,12 +1,31 @@
-"""Comparing short texts without regard to case, accents, punctuation or a leading article."""
+"""Comparing short texts by their words, without regard to case, accents, punctuation or a leading article."""
 
+import functools
 import re
 import unicodedata
+from difflib import SequenceMatcher
+
+from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
+from bakeoff.core.answers.numbers import parse_number
+from bakeoff.scoring.answers.given import Compared, Given, Undecided
 
 # Signs that change a meaning stay: -5, 3.5, C++, C#, 50%, A-, $5, x < 3.
 _NOISE = re.compile(
     r"(?!(?<!\w)-\d|(?<=\d)[./:]\d|(?<=[\w+])[+#%]|(?<=\b\w)-(?!\S)|[$€£¥₹]\d|(?<=\w )[<>=≤≥≠]+ )[^\w\s]|_"
 )
+_FRAME = re.compile(
+    "an?|the|in|on|at|of|to|by|from|for|as|with|and|it|its|he|she|they|his|her|their|this|that|is|was|are|were|be"
+    "|been|has|had|i|think|believe|would|answer|called|named|name|known|located|so|therefore|thus|final|correct"
+)
+"""Words that make a sentence of an answer, and add nothing to it."""
+_CLASS = re.compile(
+    "river|mount|mt|mountains?|lake|city|town|village|island|ocean|sea|desert|planet|mr|mrs|ms|dr|sir|president"
+    "|king|queen|inc|ltd|language|colou?r|team|category|label|class"
+)
+"""Words that say what kind of thing a name belongs to."""
+_DENIAL = r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|instead of|unlike)(?: (?:an?|the|in|be))?)"
+_HEDGE = r"\b(?:or|maybe|perhaps|possibly)\b"
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
 def normalised(text: str) -> str:
@@ -25,4 +44,90 @@ def without_remark(text: str) -> str:
         r"(?is)\W*(yes|no|true|false)\**[,.:;] (?!.*\b(?:yes|no|true|false|or|but)\b)", text
     ):
         return reply[1]
+    text = re.split(r",? (?:because|rather than)\b|, (?:and )?not\b", text)[0]
     return re.sub(r"(?<=\S) \((?!or\b|maybe\b)[^()]*\)\W*$", "", text)
+
+
+async def same_text(given: Given, expected: str) -> Compared:
+    # Nothing much longer than the reference can equal it, so a huge reply need not be normalised.
+    found, limit = given.found, READ_LIMIT + 2 * len(expected)
+    text, wanted = found.text[:limit], normalised(expected)
+    forms = [without_remark(text), text, without_thinking(given.reply)[:limit]]
+    if found.rule == "whole reply":
+        forms.append(found.text[-limit:].rpartition("\n")[2])
+    if any(normalised(form) == wanted for form in forms):
+        return True, wanted
+    canonical = normalised(forms[0])
+    if canonical in map(normalised, given.turn.wrong_answers):
+        return False, canonical
+    same = same_words(text if "(" in expected else forms[0], expected, given.turn.prompt)
+    if same is None:
+        raise Undecided("it is close to the reference, and may or may not mean the same")
+    return same, wanted if same else canonical
+
+
+def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
+    """Whether the answer names what the reference names. None for a near miss, such as `York` and `New York`."""
+    said, wanted = _plain(answer), _plain(expected)
+    if said == wanted:
+        return True
+    phrase = re.escape(wanted) if _UNSPACED.search(wanted) else rf"(?<!\S){re.escape(wanted)}(?!\S)"
+    if not re.search(phrase, said):
+        return _without_the_phrase(said.split(), wanted.split())
+    rest = re.sub(phrase, " ", said)
+    hedged = len(said.split()) < len(wanted.split()) + 8 and re.search(_HEDGE, rest)
+    if hedged or len(re.findall(rf"{_DENIAL} {phrase}", said)) == len(re.findall(phrase, said)):
+        return False
+    # An answer may repeat the question's words, unless the question offers the reference beside others.
+    question = _plain(re.split(r"[.?!]\s+(?=[A-Z])|\n", prompt[-READ_LIMIT:].strip())[-1])
+    asked = set() if re.search(phrase, question) else {word[:5] for word in question.split()}
+    extra = [word for word in _content(rest.split()) if word[:5] not in asked or re.fullmatch(_DENIAL, word)]
+    return True if all(map(_CLASS.fullmatch, extra)) and len(extra) < 2 else None
+
+
+def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
+    if any(re.fullmatch(_DENIAL, word) for word in {*wanted} - {*said}):
+        return False
+    own, needed = _content(said), _content(wanted) or wanted
+    names = [[word for word in words if not _CLASS.fullmatch(word)] for words in (own, needed)]
+    if names[0] and names[0] == names[1] and len(wanted[-1]) > 1:
+        # `Lake Victoria` is not `Victoria Island`, and `Mexico` is not `Mexico City`.
+        return True if sorted(own) == sorted(needed) or (own == needed[1:] and len(own) < len(needed)) else None
+    if not own:
+        return False
+    joined = "".join(own), "".join(needed)
+    initials = ["".join(word[0] for word in words) for words in (needed, own)]
+    if joined[0] == joined[1] and not re.search(r"\d", joined[0]):
+        return True
+    if any(len(short) > 1 and short == text for short, text in zip(initials, joined, strict=True)):
+        return None
+    covered = any(all(any(_alike(a, b) for b in other) for a in one) for one, other in ((own, needed), (needed, own)))
+    return None if covered else False
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two words may be one: the same, an inflection, a short form or another spelling."""
+    if one == other or not (one.isalpha() and other.isalpha()):
+        return one == other
+    short, long = sorted((one, other), key=len)
+    if long.endswith(short) and long.removesuffix(short) in ("un", "in", "im", "non", "dis", "ir", "il", "ab"):
+        return False
+    if long.startswith(short) and (len(short) > 2 or _UNSPACED.search(short)):
+        return True
+    return len(short) > 3 and len(long) < 2 * len(short) and SequenceMatcher(None, one, other).ratio() >= 0.75
+
+
+def _content(words: list[str]) -> list[str]:
+    return [word for word in words if not _FRAME.fullmatch(word)]
+
+
+def _plain(text: str) -> str:
+    """The normalised text, with small numbers in digits and without possessives."""
+    words = normalised(re.sub(r"['’]s\b", "", text.replace("&", " and "))).split()
+    return " ".join(_in_digits(word) for word in words)
+
+
+@functools.lru_cache(maxsize=4096)
+def _in_digits(word: str) -> str:
+    number = parse_number(word) if word.isalpha() else None
+    return number.plain if number and number.value.denominator == 1 else word

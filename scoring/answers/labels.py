@@ -1,0 +1,102 @@
+"""Comparing answers that are one token: a truth value, a code, or the letter of an option."""
+
+import re
+import string
+
+from bakeoff.core.answers.marks import READ_LIMIT
+from bakeoff.scoring.answers.given import Compared, Given, Undecided
+from bakeoff.scoring.answers.text import normalised, same_words
+
+_YES = "yes|true|yeah|yep|ja|oui|sí|sì|sim|да|wahr|vrai|verdadero"
+_NO = "no|false|nope|nein|non|não|нет|falsch|faux|falso"
+_ALONE = {
+    True: re.compile(rf"{_YES}|y|t|1|si|correct|是|是的|对|正确|はい|예|네"),
+    False: re.compile(rf"{_NO}|n|f|0|incorrect|否|不是|不|错|错误|いいえ|아니요"),
+}
+# In `no doubt` and `no one`, the word is no answer.
+_TRUTH_WORD = re.compile(rf"(\bnot |n['’]t )?\b(?:(yes|true)|false|no(?! +(?!or\b|and\b|because\b)\w))\b")
+_REFUSAL = re.compile(r"know|unknown|sure|unclear|determine|maybe|depends|tell|unable|enough")
+
+
+def truth_of(text: str) -> bool | None:
+    """The truth value, if the whole text is one."""
+    bare = text.casefold().strip(" .!。*`\"'")
+    return next((value for value, words in _ALONE.items() if words.fullmatch(bare)), None)
+
+
+async def same_truth(given: Given, expected: str) -> Compared:
+    whole = re.sub(r"\\text\w*|[{}*$]", "", given.found.text.casefold()[:READ_LIMIT]).strip()
+    opening = truth_of(re.split(r"[,.:;!\n(，。]| [-–—] ", whole)[0])
+    last = re.split(r"\n|[.!] ", given.found.text.casefold()[-READ_LIMIT:].strip())[-1]
+    unmarked = given.found.rule == "whole reply"
+    values = {bool(word[2]) != bool(word[1]) for word in _TRUTH_WORD.finditer(last if unmarked else whole)}
+    if unmarked and (ending := truth_of(last)) is not None:
+        values = {ending}
+    if opening is not None and not re.search(r"\b(?:or|but|wait|actually)\b", whole):
+        values = {opening}  # `No, that is not true` and `No, it is true that...` both say no
+    elif opening is not None:
+        values.add(opening)
+    if len(values) == 1:
+        return (value := values.pop()) == truth_of(expected), "yes" if value else "no"
+    if _REFUSAL.search(last) or re.search(r"(?:yes|no|true|false)\W+(?:(?:or|and) )?(?:yes|no|true|false)\b", last):
+        return False, None
+    raise Undecided("it does not plainly say yes or no")
+
+
+async def same_code(given: Given, expected: str) -> Compared:
+    text = given.found.text[-READ_LIMIT:]
+    if given.found.rule == "whole reply":
+        text = text.rpartition("\n")[2]
+    bare, wanted = (_bare_code(each) for each in (text, expected))
+    if bare == wanted:
+        return True, wanted
+    groups, wanted_groups = (re.findall(r"[^\W_]+", each.casefold().replace(" to ", ":")) for each in (text, expected))
+    if not wanted_groups:
+        return False, bare
+    if groups == wanted_groups and not bare.startswith("-"):
+        return True, wanted
+    if "".join(groups) == "".join(wanted_groups) and 1 in (len(groups), len(wanted_groups)):
+        raise Undecided("it differs from the reference in punctuation")
+    tokens = [_bare_code(word.strip("(),;:")) for word in text.split()]
+    codes = {token.removeprefix("v") for token in tokens if re.search(r"\d", token)}
+    if wanted.removeprefix("v") not in codes or re.search(r"\b(?:or|not|maybe)\b", text):
+        return False, bare
+    if codes - {wanted.removeprefix("v")} - {_bare_code(word.strip("(),;:?")) for word in given.turn.prompt.split()}:
+        raise Undecided("it names several codes")
+    return True, wanted
+
+
+def _bare_code(text: str) -> str:
+    bare = re.sub(r"\s|\\text\w*", "", text).casefold().replace("–", "-").replace("‑", "-")
+    bare = bare.removesuffix(".").removesuffix("。").strip("*`\"'") or bare
+    return bare.strip("{}$#") if re.search(r"\w", bare) else bare
+
+
+async def same_choice(given: Given, expected: str) -> Compared:
+    found, choices = given.found, given.choices
+    letter = _letter(found.text, choices)
+    if letter is None:
+        named = [key for key, choice in zip(string.ascii_uppercase, choices, strict=False) if _names(given, choice)]
+        letter = named[0] if len(named) == 1 else None
+    right = letter is not None and letter == _letter(expected, choices)
+    opens = re.match(r"\W*([A-Z])[.):] +(\w+ \w+ \w.*)", found.line) if found.rule == "whole reply" else None
+    if right and opens and choices and opens[1] == letter:
+        option = normalised(choices[string.ascii_uppercase.index(opens[1])])
+        if option[:20] not in normalised(opens[2]) and not re.match(r"is\b|because", opens[2]):
+            raise Undecided("that letter may only number a paragraph")
+    return right, letter
+
+
+def _names(given: Given, choice: str) -> bool:
+    return same_words(given.found.text[:READ_LIMIT], choice, given.turn.prompt) is True
+
+
+def _letter(text: str, choices: tuple[str, ...]) -> str | None:
+    """The option's letter, if the text is a letter or the wording of exactly one option."""
+    bare = text.strip(" ().").upper()
+    letters = string.ascii_uppercase[: len(choices) or None]
+    if len(bare) == 1 and bare in letters:
+        return bare
+    wording = normalised(text)
+    named = [letter for letter, choice in zip(letters, choices, strict=False) if normalised(choice) == wording]
+    return named[0] if len(named) == 1 else None
