@@ -1,23 +1,34 @@
 """Reads a table's reference answers. Where one cell is ambiguous, such as 1,234, the rest of its column decides."""
 
 import datetime
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
-from bakeoff.core.case import AnswerType
+from bakeoff.core.answers.dates import DATE, order_shown
+from bakeoff.core.answers.kinds import asks_for_items, kind_of
+from bakeoff.core.case import NUMERIC, AnswerType
 from bakeoff.core.text import one_line
+from bakeoff.datasets.calls import unpacked
 from bakeoff.datasets.choices import Options, letters_of, listed_in
-from bakeoff.datasets.fields import columns_in, filled_in
-from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_text, cell_texts
+from bakeoff.datasets.fields import filled_in
+from bakeoff.datasets.files.cell_formats import Formatted
+from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Table, cell_text, cell_texts
 from bakeoff.datasets.layout import Layout
-from bakeoff.datasets.references import final_result, kind_of, normalised
+from bakeoff.datasets.references import final_result, normalised
 
 _MISSING = re.compile(r"nan|n/?a|<na>|null|tbd|todo|\\n|[-–—?]+|#+|-?inf(?:inity)?", re.IGNORECASE)
 _ACCOUNTING_NEGATIVE = re.compile(r"\([$€£]?[\d.,]+\)|[\d.,]+-")
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta)
+_MOST_LABELS = 200
+_YES_NO_QUESTION = re.compile(
+    r"(?:^|[.?!:\n] *)(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have)\b[^.?]*\?"
+    r"|\b(?:yes or no|true or false|y/n|t/f)\b",
+    re.IGNORECASE,
+)
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
 _DIGITS = re.compile(r"[^\d.,]{0,4}(\d[\d \xa0\u202f'’]*[.,][\d.,]*\d)[^\d.,]*\.?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -36,22 +47,27 @@ class Answers:
     kinds: list[AnswerType]
     steps: list[int | None]
     choices: list[tuple[str, ...]]
+    more: dict[int, dict[str, Any]] = field(default_factory=dict)
+    """Further fields of the turn, by row index, for the rows that have any."""
+
+    def add(self, index: int, **fields: Any) -> None:
+        self.more.setdefault(index, {}).update(fields)
 
 
 def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Sequence[Options]) -> Answers:
     values = filled_in(layout.answer, table) if layout.answer else [None] * len(prompts)
-    if list in set(map(type, values)):
-        values = [
-            _single_answer(value, table, row, layout) for value, row in zip(values, table.rows, strict=True)
-        ]
     texts = cell_texts(values)
+    column = layout.settings.get("answertype")
+    stated = [text.lower() for text in table.texts(column)] if column else [""] * len(texts)
+    alternatives: dict[int, list[str]] = {}
+    for index, value in enumerate(values):
+        if isinstance(value, Formatted) or texts[index][:1] == "[":
+            texts[index], *alternatives[index] = _right_answers(value, prompts[index], stated[index])
     if errors := SPREADSHEET_ERRORS.intersection(texts):
         index = min(map(texts.index, errors))
         raise table.fault(
             table.rows[index], f"the answer is the spreadsheet error {texts[index]}. Fix the formula."
         )
-    column = layout.settings.get("answertype")
-    stated = [text.lower() for text in table.texts(column)] if column else [""] * len(texts)
     steps: list[int | None] = [None] * len(texts)
     worked = 0
     for index, text in enumerate(texts):
@@ -67,22 +83,97 @@ def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Se
         table.remarks.append(f"{worked:,} of the answers are worked solutions. The result at the end counts.")
     _read_choices(table, answers, prompts, options, stated)
     _read_numbers(table, answers, values, prompts, stated)
+    _read_truth_values(answers, prompts, stated)
+    _read_codes(answers, stated)
+    _read_dates(answers, values)
+    _read_labels(answers)
+    _add_alternatives(table, answers, alternatives)
     answers.texts = [normalised(text, kind) for text, kind in zip(answers.texts, answers.kinds, strict=True)]
     _describe(table, answers)
     return answers
 
 
-def _single_answer(value: Any, table: Table, row: Row, layout: Layout) -> Any:
-    if not isinstance(value, list):
-        return value
-    distinct = {cell_text(item).casefold(): item for item in reversed(value) if cell_text(item)}
-    if len(distinct) > 1:
-        raise table.fault(
-            row,
-            f"the answer is a list, {one_line(cell_text(value), 60)}, and a case has one answer. Write it "
-            f"as one text, or take each first item: --answer-field '{columns_in(layout.answer)[0]}.0'.",
+def _right_answers(value: Any, prompt: str, stated: str) -> list[str]:
+    """The right answers in one cell. A list holds several, unless the prompt asks for a list."""
+    if isinstance(value, Formatted):
+        # A number is right as it is shown, and also as it is stored.
+        return [value.shown] if isinstance(value, _DATE_TYPES) else [value.shown, cell_text(value)]
+    items = unpacked(value)
+    if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+        return [cell_text(value)]
+    texts = [text for item in items if (text := cell_text(item))]
+    quoted = all(isinstance(item, str) for item in items)
+    if not quoted and isinstance(value, str):
+        return [cell_text(value)]  # `[1, 3]` may be an interval
+    if stated in ("list", "set") or (len(texts) > 1 and not stated and asks_for_items(prompt, texts, quoted)):
+        plain = not any(re.search("[,;]| and ", text) for text in texts)
+        return [json.dumps(items, ensure_ascii=False) if not (quoted and plain and len(texts) > 2) else ", ".join(texts)]
+    return texts or [""]
+
+
+def _add_alternatives(table: Table, answers: Answers, alternatives: Mapping[int, list[str]]) -> None:
+    several = []
+    for index, texts in alternatives.items():
+        distinct = {text.casefold(): text for text in texts}
+        distinct.pop(answers.texts[index].casefold(), None)
+        if distinct:
+            answers.add(index, alternatives=tuple(distinct.values()))
+            several.append(index)
+    if several:
+        table.remarks.append(
+            f"Several answers are right in {table.places(several)}, and any one of them passes. "
+            "If all of them are needed, add a column answer_type with 'set' or 'list'."
         )
-    return next(iter(distinct.values()), None)
+
+
+def _read_truth_values(answers: Answers, prompts: Sequence[str], stated: list[str]) -> None:
+    """`Y`, `F` and `1` are truth values where the rest of the column or the question says so."""
+    column = {text.upper() for text in answers.texts if text} - {"YES", "NO", "TRUE", "FALSE"}
+    lettered = column <= {"Y", "N"} or column <= {"T", "F"}
+    binary = column <= {"0", "1"} and all(map(_YES_NO_QUESTION.search, prompts))
+    for index, text in enumerate(answers.texts):
+        if len(text) == 1 and not stated[index] and answers.kinds[index] != "choice":
+            asked = text in "YNTFyntf" and _YES_NO_QUESTION.search(prompts[index])
+            if lettered or binary or asked:
+                answers.kinds[index] = "boolean"
+
+
+def _read_codes(answers: Answers, stated: list[str]) -> None:
+    """Beside the code `02134`, `10001` is a code too."""
+    if "code" not in answers.kinds:
+        return
+    digits = [index for index, text in enumerate(answers.texts) if text.isdigit() and not stated[index]]
+    if len({len(answers.texts[index]) for index in digits}) == 1:
+        # Where some padded answers are known to be numbers, all are.
+        padded = {answers.kinds[index] for index in digits if answers.texts[index].startswith("0")}
+        for index in digits if padded - {"choice"} else ():
+            if answers.kinds[index] != "choice":
+                answers.kinds[index] = "number" if "number" in padded else "code"
+
+
+def _read_dates(answers: Answers, values: list[Any]) -> None:
+    """A cell's format, or a date such as 13/5/2024 anywhere in the column, says whether the day comes first."""
+    if "date" not in answers.kinds:
+        return
+    dates = {at: DATE.search(answers.texts[at]) for at, kind in enumerate(answers.kinds) if kind == "date"}
+    shown = {order_shown(written) for written in dates.values() if written} - {None}
+    common = shown.pop() if len(shown) == 1 else None
+    for index in dates:
+        if order := getattr(values[index], "date_order", None) or common:
+            answers.add(index, date_order=order)
+
+
+def _read_labels(answers: Answers) -> None:
+    """In a column of a few labels that come again and again, another label is wrong however close it is."""
+    rows = [index for index, kind in enumerate(answers.kinds) if kind == "text" and answers.texts[index]]
+    labels = {answers.texts[index] for index in rows}
+    if not 1 < len(labels) <= min(len(rows) // 2, _MOST_LABELS):
+        return
+    words = {label: {word[:4] for word in re.findall(r"[^\W_]+", label.casefold())} for label in labels}
+    close = {one: tuple(sorted(other for other in labels - {one} if words[one] & words[other])) for one in labels}
+    for index in rows:
+        if others := close[answers.texts[index]]:
+            answers.add(index, wrong_answers=others)
 
 
 def _read_choices(
@@ -95,7 +186,7 @@ def _read_choices(
     for index, text in enumerate(answers.texts):
         if answers.choices[index]:
             answers.kinds[index] = "choice"
-        elif answers.kinds[index] != "number" and stated[index] in ("", "choice") and text:
+        elif answers.kinds[index] not in NUMERIC and stated[index] in ("", "choice") and text:
             match = _LETTER.fullmatch(text)
             listed = listed_in(prompts[index]) if match else ()
             if match and (stated[index] or ord(match[1].upper()) - ord("A") < len(listed)):
@@ -111,14 +202,14 @@ def _read_numbers(
     table: Table, answers: Answers, values: list[Any], prompts: Sequence[str], stated: list[str]
 ) -> None:
     texts, kinds = answers.texts, answers.kinds
-    numeric = kinds.count("number") * 2 >= len(kinds)
+    numeric = sum(map(kinds.count, NUMERIC)) * 2 >= len(kinds)
     formulas = "symbolic" in kinds
     written = {}
     for index, (text, kind) in enumerate(zip(texts, kinds, strict=True)):
         if kind == "number" and text.isdigit():
             written[index] = text
             continue
-        if stated[index] == "number" and text and kind_of(text, prompts[index]) != "number":
+        if stated[index] in NUMERIC and text and kind_of(text.lstrip("0") or "0", prompts[index]) not in NUMERIC:
             raise table.fault(
                 table.rows[index], f"'{one_line(text, 40)}' is no number. Change its answer_type."
             )
@@ -130,7 +221,7 @@ def _read_numbers(
             )
         if formulas and not stated[index] and kind == "number" and re.fullmatch(r"-?[1-9]\d*,\d\d?", text):
             kinds[index] = "symbolic"  # among formulas, 1,2 is a list of solutions
-        elif kind == "number" and isinstance(values[index], str):
+        elif kind in NUMERIC and type(values[index]) is str:
             written[index] = text
     for index, text in _with_decimal_points(table, written, prompts).items():
         texts[index] = text

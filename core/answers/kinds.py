@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+from itertools import combinations
 
 from bakeoff.core.answers.dates import DATE, TIME
 from bakeoff.core.answers.marks import undecorated
@@ -49,6 +50,7 @@ _ASKS_FOR_ORDER = re.compile(
     r"|from \w+est\b|(?:least|greatest|smallest|largest) to\b|ordena|ordne|trie[rz]\b|сортир)|排序|排列|並べ",
     _I,
 )
+_ASKS_FOR_LIST = re.compile(r"(?:^|[.?!:] +)(?:list|sort|rank|order|arrange|(?:name|give|find) all)\b", _I | re.MULTILINE)
 _ASKS_FOR_SEVERAL = re.compile(r"\b(?:list|name (?:the|all|two|three)|all|any order|(?:what|which|who) are|two)\b", _I)
 
 
@@ -139,13 +141,22 @@ def _several(text: str, prompt: str, formula: bool) -> AnswerType | None:
         return None
     if formula and text[0] == "[" and len(items) == 2:
         return None  # an interval
-    if text[0] == "[" or (_ASKS_FOR_ORDER.search(prompt) and "any order" not in prompt):
+    if (formula and text[0] == "[") or (_ASKS_FOR_ORDER.search(prompt) and "any order" not in prompt):
         return "list"
     if formula:
         return None
     # `Paris, France` and `Simon and Garfunkel` each name one thing.
-    several = ";" in text or len(items) > 2 or all(item[0].isdigit() for item in items)
+    several = ";" in text or text[0] == "[" or len(items) > 2 or all(item[0].isdigit() for item in items)
     return "set" if several or _ASKS_FOR_SEVERAL.search(prompt) else None
+
+
+def asks_for_items(prompt: str, items: list[str], quoted: bool) -> bool:
+    """Whether a list in a file is one answer of several items, and not several right answers."""
+    if not quoted:
+        return True
+    words = [set(re.findall(r"\w+", item.casefold())) for item in items]
+    variants = any(one & other for one, other in combinations(words[:20], 2))
+    return not variants and bool(_ASKS_FOR_LIST.search(prompt[-300:]))
 
 
 def items_of(text: str) -> list[str]:

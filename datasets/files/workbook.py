@@ -13,6 +13,7 @@ from openpyxl.utils.cell import get_column_letter, range_boundaries
 
 from bakeoff.core.decoding import MEGABYTE, SIZE_LIMIT
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.datasets.files.cell_formats import formatted
 from bakeoff.datasets.files.header import find_header
 from bakeoff.datasets.files.table import Grid, Known, cell_text, check_size, quoted
 
@@ -98,9 +99,7 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
         return value.replace("_x000D_\n", "\n").replace("_x000D_", "\n").replace("\r\n", "\n")
-    if cell.data_type == "n" and value is not None and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-        return f"{cell_text(value * 100.0)}%"
-    return value
+    return value if value is None else formatted(value, cell.number_format)
 
 
 def _refuse_uncomputed(markup: bytes, source: str) -> None:
