@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from pydantic import JsonValue
 
+from bakeoff.core.answers.kinds import kind_of
 from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
 from bakeoff.core.answers.numbers import Number, agree, numbers_in
 from bakeoff.core.case import Case
@@ -26,6 +27,7 @@ _LOOPING_REPEATS = 5
 
 
 class DiagnosisScorer(Scorer):
+    version = "2"
     measures = (
         Measure(name="cause", unit="category", better=None, summary="Why a wrong trial went wrong."),
         Measure(name="revisions", unit="category", better=None, summary="Who fixed or broke a draft."),
@@ -136,7 +138,7 @@ def _ignored_result(wrong: WrongTurn) -> Score | None:
     if any(map(wrong.is_right, numbers)):
         reason = f"The last tool result was {one_line(last.text)}, which is right, but the answer was {given.text}."
         return _cause("tool result ignored", reason, (last.seq,))
-    # An answer that some other tool result gives is wrong reasoning, not an ignored result.
+    # An answer that some other tool result gives is not an ignored result.
     if any(agree(given, number) for _, numbers in results for number in numbers):
         return None
     for returned, numbers in results:
@@ -149,7 +151,9 @@ def _ignored_result(wrong: WrongTurn) -> Score | None:
 def _format_miss(wrong: WrongTurn) -> Score | None:
     found = wrong.check.extracted
     events = wrong.texts()[-1][0]
-    if found is None or wrong.check.canonical is None:
+    # A formula where a number is expected is an answer, only a wrong one.
+    formula = found is not None and not found.hedged and kind_of(found.text[:300], "") == "symbolic"
+    if found is None or (wrong.check.canonical is None and not formula):
         return _misuse(wrong) or _cause("format miss", wrong.check.reason, events)
     last_line = without_thinking(wrong.played.answer or "").strip()[-READ_LIMIT:].rpartition("\n")[2]
     unmarked = found.rule == "last number" and "=" not in last_line
@@ -169,6 +173,8 @@ def _slip(wrong: WrongTurn) -> Score | None:
             if position < len(texts) and all(each.value != slip.stated.value for each in numbers_in(ending)):
                 continue
             said, actual = f"It says {one_line(slip.equation)}", one_line(slip.actual)
+            if slip.other:
+                return _cause("arithmetic slip", f"{said}, but that is {actual} and {slip.other}.", events)
             if (returned := results.get(slip.actual)) and (not events or returned.seq < events[0]):
                 reason = f"{said}, though a tool had returned {actual}."
                 return _cause("tool result ignored", reason, (returned.seq, *events))
@@ -193,7 +199,7 @@ def _reasoning(wrong: WrongTurn) -> Score | None:
     has_working = any("=" in text or len(text[:READ_LIMIT].split()) > 12 for _, text in texts)
     if thought or has_working or tool_uses(wrong.played.events):
         reason = "Its working leads to another answer, and no false equation or tool fault was found in it."
-        return _cause("wrong reasoning", reason, texts[-1][0])
+        return _cause("no fault found", reason, texts[-1][0])
     return None
 
 

@@ -55,6 +55,8 @@ class Slip:
     actual: str
     """The true value, written as the calculator would give it."""
     stated: Number
+    other: str = ""
+    """The value of the right side, if that is a calculation too."""
 
 
 def slips_in(text: str) -> Iterator[Slip]:
@@ -68,6 +70,8 @@ def slips_in(text: str) -> Iterator[Slip]:
         for before, after in pairwise(line.split("=")):
             left, right = _left_side(before), _right_side(after)
             if left and right and (slip := _slip(left, right, after)):
+                yield slip
+            elif left and not right and (slip := _unequal_sides(left, after)):
                 yield slip
 
 
@@ -116,6 +120,29 @@ def _slip(left: str, stated: Number, after: str) -> Slip | None:
     if any(_passes(as_fraction(value), stated, left, after if has_unit else "") for value in values):
         return None
     return Slip(f"{' '.join(left.split())} = {stated.text}", format_result(values[0]), stated)
+
+
+def _unequal_sides(left: str, after: str) -> Slip | None:
+    """A false equation between two calculations, such as `(3+4) = (2*4)`."""
+    head = _HEAD.match(after)
+    right = head[0].strip() if head else ""
+    if not head or after[head.end() :].strip(" .,;") or "%" in left + right or not _OPERATION.search(right):
+        return None
+    from bakeoff.tools.arithmetic import evaluate, format_result
+    from bakeoff.tools.operations import as_fraction
+
+    try:
+        values = evaluate(left), evaluate(right)
+    except ToolError:
+        return None
+    one, other = map(as_fraction, values)
+    # In `2 + 3 = 5 * 2`, the sign means "and then". Operands may also have been rounded.
+    carried = [number.value for number in numbers_in(re.sub("[/^]", " ", right))]
+    slack = abs(one) / 50 if "." in left + right else 0
+    stated = parse_number(format_result(values[1]))
+    if stated is None or any(abs(one - value) <= slack for value in (other, *carried)):
+        return None
+    return Slip(" ".join(f"{left} = {right}".split()), format_result(values[0]), stated, stated.text)
 
 
 def _passes(actual: Fraction, stated: Number, left: str, unit: str) -> bool:
