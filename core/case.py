@@ -9,7 +9,12 @@ from bakeoff.core.checks import CaseCheck
 from bakeoff.core.decoding import GUESSED
 from bakeoff.core.record import Record, fingerprint
 
-AnswerType = Literal["number", "symbolic", "choice", "text"]
+AnswerType = Literal[
+    "number", "quantity", "symbolic", "date", "time", "boolean", "code", "choice", "list", "set", "text"
+]
+"""A `list` has an order, and a `set` has none."""
+NUMERIC: tuple[AnswerType, ...] = ("number", "quantity")
+DateOrder = Literal["dmy", "mdy"]
 
 
 def is_free_text(reference: str) -> bool:
@@ -41,6 +46,17 @@ class Turn(Record):
     """The tool calls expected. None means that there is no reference; empty, that no tool should be called."""
     checks: tuple[CaseCheck, ...] = ()
     """Further conditions on the reply. It is correct only if all of them hold."""
+    alternatives: tuple[str, ...] = ()
+    """Other answers that are as right as `expected`."""
+    wrong_answers: tuple[str, ...] = ()
+    """Texts that resemble `expected` but are known to be wrong, such as the other labels of its column."""
+    date_order: DateOrder | None = None
+    """How a date such as 3/5/2024 is read. None if that is not known."""
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """Every right answer."""
+        return () if self.expected is None else (self.expected, *self.alternatives)
 
 
 class Case(Turn):

@@ -79,6 +79,7 @@ def to_dataset(name: str, table: Table, selection: Selection) -> Dataset:
                 "answer_type": answers.kinds[at],
                 "calls": calls[at],
                 "checks": checks[at],
+                **answers.more.get(at, {}),
             }
             for at in range(start, end)
         ]

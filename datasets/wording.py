@@ -9,11 +9,18 @@ _LAST_LINE = "End your reply with a line that starts with ANSWER: and then gives
 INSTRUCTIONS: dict[AnswerType, str] = {
     "number": _LAST_LINE.format("your result in digits"),
     "symbolic": _LAST_LINE.format("your result in exact form"),
+    "quantity": _LAST_LINE.format("your result in digits, with its unit"),
+    "date": _LAST_LINE.format("the date, with the month as a word unless another form is asked for"),
+    "time": _LAST_LINE.format("the time in hours and minutes, with AM or PM if it is a time of day"),
+    "boolean": _LAST_LINE.format("yes or no"),
+    "code": _LAST_LINE.format("your answer alone, with every character exactly as it should be written"),
+    "list": _LAST_LINE.format("all the items in order, separated by commas"),
+    "set": _LAST_LINE.format("all the items, separated by commas"),
     "choice": _LAST_LINE.format("the letter of the right option"),
     "text": _LAST_LINE.format("your answer in as few words as possible"),
 }
 OPEN_INSTRUCTIONS = _LAST_LINE.format("your final answer")
-# "Yes" is no match for the reference "true", so the agent is told which pair of words to use.
+# The agent is offered the pair of words that the reference is one of.
 _EITHER_OR = {
     word: _LAST_LINE.format(pair) for pair in ("yes or no", "true or false") for word in pair.split()[::2]
 }
@@ -23,6 +30,8 @@ def instructions_for(expected: str, kind: AnswerType) -> str:
     """The instruction on how to answer. Free text gets none, since a short last line would spoil it."""
     if not expected or (kind == "text" and is_free_text(expected)):
         return ""
+    if kind == "boolean" and expected.lower() in ("t", "f"):
+        return _EITHER_OR["true"]
     return _EITHER_OR.get(expected.lower(), INSTRUCTIONS[kind])
 
 
@@ -45,7 +54,7 @@ def wants_calculator(expected: str, kind: AnswerType, calls: Sequence[ReferenceC
     if calls is not None:
         # A tool that the reference does not know would count against an agent that uses it.
         return any(call.name == "calculator" for call in calls)
-    return kind != "text" or not expected
+    return kind not in ("text", "boolean", "code", "date", "time") or not expected
 
 
 def wording_with_checks(turns: Sequence[Turn]) -> tuple[str, bool]:
@@ -90,7 +99,9 @@ def dataset_of(
     scorers, primary = dataset.scorers, dataset.primary
     turns = [*cases, *(turn for case in cases for turn in case.followups)]
     answers = sum(turn.expected is not None for turn in turns)
-    free = sum(is_free_text(turn.expected or "") for turn in turns if turn.answer_type == "text")
+    free = sum(
+        all(map(is_free_text, turn.references)) for turn in turns if turn.expected and turn.answer_type == "text"
+    )
     checked = sum(bool(turn.checks) for turn in turns)
     if rubrics := sum(check.kind == "rubric" for turn in turns for check in turn.checks):
         scorers = tuple("answer_judged" if scorer == "answer" else scorer for scorer in scorers)

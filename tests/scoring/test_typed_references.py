@@ -1,0 +1,167 @@
+"""References of every type, loaded from a table and scored against model-written replies."""
+
+import datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bakeoff.core.answers.kinds import items_of, kind_of
+from bakeoff.datasets.load import load
+from bakeoff.core.experiment import Selection
+from tests.datasets.files import loaded
+from tests.scoring.trials import answered, scores
+
+RIGHT, WRONG, UNSCORED = 1, 0, None
+SORT = "Sort these in ascending order: 5, 1, 3"
+OPTIONS = "Which?\nA. red\nB. green\nC. blue\nD. black"
+HARMONY = (
+    "<|channel|>analysis<|message|>Perhaps the answer is 40. No.<|end|>"
+    "<|start|>assistant<|channel|>final<|message|>42<|return|>"
+)
+
+# Each row: the reference, then the answers that are right, wrong and unscored, and perhaps the prompt.
+ANSWERS = [
+    ("x<3", ["x < 3", "3 > x", r"(-\infty, 3)"], ["x>3", r"x \le 3"], []),
+    ("x < 3", ["x<3"], ["x > 3"], []),
+    ("p - q", ["-q + p"], ["p + q", "q - p"], ["p -"]),
+    (r"\cot x", [r"\frac{\cos x}{\sin x}"], [r"-\cot x"], []),
+    (r"x \in [-2,7]", ["[-2, 7]", r"-2 \le x \le 7"], [r"x \in (-2,7)", "-2 < x < 7"], []),
+    (r"(-\infty,1) \cup (3,\infty)", ["x < 1 or x > 3"], ["1 < x < 3"], []),
+    (r"\{1,3,5\}", ["{5,3,1}", "1, 3, 5"], ["{1,3}"], []),
+    (r"100\text{ square units}", ["100"], ["10"], []),
+    ("$204_5$", ["204_5", "204₅"], ["2045", "204_6"], []),
+    ("(2,3)", ["(2, 3)"], ["(3,2)", "2.3"], []),
+    ("$-5,0$", ["0, -5", "x = -5 or x = 0"], ["-5"], []),
+    ("1,2,3", [r"\boxed{1}, \boxed{2}, \boxed{3}"], [r"\boxed{1}, \boxed{2}"], []),
+    ("32349", [r"\boxed{32,\! 349}"], [], []),
+    ("1.62", ["(1+sqrt(5))/2", "1.618"], ["(1+sqrt(6))/2"], []),
+    ("] ]", ["] ].", "]]"], ["] )", "]"], []),
+    (r"\frac{2023}{2024}", ["0.9995"], ["1", "1.00"], []),
+    ("2.004", ["2.004"], ["2"], []),
+    ("0.5", ["1/2"], ["50/101", "0.504"], []),
+    ("5 hours", ["5", "5 h", "300 minutes", "5 hours in all", "five hours"], ["5 days", "5 km", "5 min"], []),
+    ("12 km", ["12000 m", "12 kilometres", r"$12\text{ km}$", "$12$ km"], ["12 miles", "12 m"], ["7.46 miles"]),
+    ("$20", ["20", "20 dollars", "2000 cents", "$20 a day"], ["€20", "20 euros", "20 cents"], []),
+    ("60 km/h", ["60 kilometers per hour", "1 km/min"], ["60 mph", "60 m/s"], []),
+    ("36 cm²", ["36 square centimeters", "36 cm^2"], ["36 m²", "36 cm"], []),
+    ("100 °C", ["212 °F", "100 degrees"], ["100 °F"], []),
+    ("3.5 GB", ["3500 MB"], ["3.5 MB"], []),
+    ("2 hours 30 minutes", ["150 minutes", "2.5 hours"], ["2 hours"], []),
+    ("42 (mugs)", ["42", "42 mugs", "42 cups"], ["41 mugs"], []),
+    ("3 red balls", ["3", "3 balls"], ["4 red balls"], ["3 blue balls"]),
+    ("02134", ["02134", "The code is 02134."], ["2134", "02134 or 02135"], []),
+    ("025", ["25"], ["250"], [], "Find the remainder."),
+    ("AB-1234", ["ab-1234", "AB 1234"], ["AB-1243", "not AB-1234"], ["AB1234"]),
+    ("2:3", ["2 : 3", "2 to 3"], ["3:2"], [], "What is the ratio?"),
+    ("1, 3, 5", ["1,3,5", "[1, 3, 5]", "1 3 5", "1, 3 and 5"], ["5, 3, 1", "1, 3"], [], SORT),
+    ("ant bee cat", ["ant, bee, cat", "ant bee cat"], ["bee ant cat"], [], "Sort: cat ant bee"),
+    ("red, green, blue", ["Blue, red and green", "\n- blue\n- red\n- green"], ["red, green", "red, green, pink"], []),
+    ("2 (ft); 4 (ft)", ["2 and 4", "4 ft, 2 ft"], ["2 ft, 5 ft", "2 m, 4 m"], []),
+    ("2024-03-05", ["March 5, 2024", "5th of March 2024", "2024年3月5日"], ["May 3, 2024", "3/6/2024"], ["3/5/2024", "March 5"]),
+    ("3/5/2024", ["03/05/2024"], ["3/5/2023"], ["March 5, 2024", "5/3/2024"]),
+    ("03/05/2024", ["March 5, 2024"], ["05/03/2024"], [], "What is the date in MM/DD/YYYY?"),
+    ("4 July", ["July 4th", "July 4, 1776"], ["July 14", "July 4 or July 5"], []),
+    ("9:30", ["09:30", "9:30 AM", "9:30:00"], ["9:03", "9:30 or 10:30"], ["9:30 PM"]),
+    ("14:00", ["2 pm", "2:00 P.M."], ["2 am"], ["2:00"]),
+    ("Y", ["yes", "True"], ["no", "yes or no"], []),
+    ("TRUE", ["Yes", "Yes, it is.", "That is true."], ["No", "not true", "I don't know"], ["It holds"]),
+    (["NYC", "New York"], ["NYC", "new york"], ["Boston"], []),
+    (["red", "blue"], ["blue, red"], ["red"], [], "List the colours."),
+    ("Ammel", ["River Ammel", "the Ammel river"], ["Elbe"], ["Amel", "Upper Ammel"]),
+    ("Nethercoombe", ["In Nethercoombe"], [], []),
+    ("beekeeper", ["He was a beekeeper", "bee keeper"], ["He was not a beekeeper"], []),
+    ("1995", ["March 18, 1995"], ["March 18, 1996", "1995 or 1996"], []),
+    ("Lima", ["Lima, not Cusco", "The capital of Peru is Lima."], ["Lima or Cusco", "not Lima"], ["Lima and Cusco"], "What is the capital of Peru?"),
+    ("York", [], [], ["New York"]),
+    ("Albert Einstein", [], ["Albert Camus"], ["Einstein"]),
+    ("not spam", [], ["spam"], []),
+]
+REPLIES = [
+    ("A", "If we check (A), it fails. That leaves (B)", WRONG, OPTIONS),
+    ("B", "If we check (A), it fails. That leaves (B)", RIGHT, OPTIONS),
+    ("A", "(a) The flow of the water is\nslower when", WRONG, OPTIONS),
+    ("D", "A项错误。答案：D", RIGHT, OPTIONS),
+    ("D", "A项错误，故选D。", RIGHT, OPTIONS),
+    ("D", "【答案】Ｄ", RIGHT, OPTIONS),
+    ("B", "答案是B项", RIGHT, "哪个？\nA．红\nB．绿"),
+    ("B", "答案：（B）", RIGHT, "哪个？\n（A）红\n（B）绿"),
+    *(("12", f"{mark} 12\nDas sind 3 Kisten.", RIGHT, "?") for mark in ("Antwort:", "Réponse :", "Ответ:", "[ANSWER]", "ＡＮＳＷＥＲ：")),
+    ("-1", '{\n "answer": -1,\n "steps": 3\n}', RIGHT, "?"),
+    (r"-\sqrt{1}", '{\n "answer": -1,\n "steps": 3\n}', RIGHT, "?"),
+    ("42", HARMONY, RIGHT, "?"),
+    ("42", "[THINK]ANSWER: 40[/THINK]42", RIGHT, "?"),
+    ("40", "<|channel|>analysis<|message|>The answer is 40", WRONG, "?"),
+]
+
+
+async def value_of(case, reply):
+    score = (await scores("answer", case, answered(reply)))["correct"]
+    assert score.state != "not_applicable" and score.reason
+    return score.value
+
+
+def cases_of(*answers, prompt="Well?"):
+    return loaded([{"question": prompt, "answer": answer} for answer in answers]).cases
+
+
+@pytest.mark.parametrize("row", ANSWERS, ids=lambda row: str(row[0]))
+async def test_an_answer_is_compared_by_the_type_of_its_reference(row):
+    reference, right, wrong, unscored, *prompt = row
+    (case,) = cases_of(reference, prompt="".join(prompt) or "Well?")
+    wanted = dict.fromkeys([case.expected, *right], RIGHT) | dict.fromkeys(wrong, WRONG) | dict.fromkeys(unscored)
+    assert {answer: await value_of(case, f"ANSWER: {answer}") for answer in wanted} == wanted
+
+
+@pytest.mark.parametrize(("reference", "reply", "value", "prompt"), REPLIES)
+async def test_the_answer_is_found_in_any_script_and_outside_thinking(reference, reply, value, prompt):
+    assert await value_of(cases_of(reference, prompt=prompt)[0], reply) == value
+
+
+@pytest.mark.parametrize(
+    ("column", "answer", "value"),
+    [
+        (["10001", "02134"], "10,001.0", WRONG),
+        (["3/5/2024", "13/5/2024"], "3 May 2024", RIGHT),
+        (["3/5/2024", "13/5/2024"], "March 5, 2024", WRONG),
+        (["$-5,0$", "2.5", "(2,3)"], "0, -5", RIGHT),
+        (["positive", "very positive"] * 2, "very positive", WRONG),
+        (["N", "Fe", "O"], "no", WRONG),
+    ],
+)
+async def test_the_rest_of_the_column_decides(column, answer, value):
+    assert await value_of(cases_of(*column)[0], f"ANSWER: {answer}") == value
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "right", "wrong"),
+    [
+        (7, "000", "007", "7"),
+        (datetime.time(14, 30), "h:mm", "14:30", "2:30 am"),
+        (1 / 3, "0.0%", "33.3%", "33%"),
+        (datetime.datetime(2024, 3, 5), "m/d/yyyy", "3/5/2024", "5/3/2024"),
+        (datetime.datetime(2024, 3, 5), "dd/mm/yyyy", "05/03/2024", "May 3, 2024"),
+        (datetime.datetime(2024, 3, 1), "mmm yyyy", "March 2024", "April 2024"),
+        (12.3456, "0.0", "12.3", "12.4"),
+        (12.3456, "0.0", "12.3456", "12"),
+    ],
+)
+async def test_a_spreadsheet_cell_is_right_as_it_is_shown(tmp_path, value, number_format, right, wrong):
+    book = openpyxl.Workbook()
+    book.active.append(["question", "answer"])
+    book.active.append(["Well?", value])
+    book.active["B2"].number_format = number_format
+    book.save(tmp_path / "cases.xlsx")
+    (case,) = load(Selection(datasets=(str(tmp_path / "cases.xlsx"),))).cases
+    assert [await value_of(case, f"ANSWER: {answer}") for answer in (right, wrong)] == [RIGHT, WRONG]
+
+
+PIECES = [*"013/:-.,;()[]$% ", "12", "2024", "May", "pm", "km", " and ", "yes", "A", "°", "\n"]
+NOISE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
+
+
+@settings(max_examples=300)
+@given(NOISE)
+def test_any_reference_has_a_type_and_at_least_one_item(text):
+    assert kind_of(text, SORT) and items_of(text)
