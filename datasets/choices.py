@@ -16,7 +16,7 @@ from bakeoff.datasets.names import plain
 
 _ONE_OPTION = re.compile(r"(?:(?:option|choice|answer)s?(?=.)|op(?=[a-z])|(?=[a-z]))([a-z]|[0-9]{1,2})")
 _WRONG = re.compile(r"(?:(?:incorrect|wrong)(?:answer|option|choice)|distractor)s?[0-9a-e]?(?:optional)?")
-_MARKER = r"\(?([A-Z])[).:]"
+_MARKER = r"[(（\[]?([A-Z])[).:）．：、\]]"
 
 
 class Options(NamedTuple):

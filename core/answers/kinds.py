@@ -85,6 +85,9 @@ def _single_value(text: str, prompt: str) -> AnswerType | None:
     word = None if "\\" in text else _WORD.match(text)
     if (word and _starts_prose(word[0])) or re.fullmatch(r"\$.*,.*\$|\$?\d+_\{?\d\d?\}?\$?|\{.*,.*\}", text):
         return None
+    qualifier = _QUALIFIER.match(text)
+    if qualifier and not qualifier[0].isupper() and parse_number(text[qualifier.end() :]):
+        text = text[qualifier.end() :]
     if number := parse_number(text):
         return "quantity" if unit_of(number, text[number.end :]) else "number"
     return "quantity" if _is_quantity(text) else None

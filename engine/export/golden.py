@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from bakeoff.core.answers.extraction import extract
+from bakeoff.core.answers.kinds import kind_of
 from bakeoff.core.answers.marks import without_thinking
 from bakeoff.core.case import Case
 from bakeoff.core.decoding import decode, read_bytes
@@ -24,7 +25,6 @@ from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable, plural
 from bakeoff.core.transcript import tool_uses
 from bakeoff.datasets.load import load
-from bakeoff.datasets.references import kind_of
 from bakeoff.datasets.wording import without_answer_form
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -117,6 +117,8 @@ def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:
     # Loading a dataset adds the instruction on the answer's form again. Any other instructions are part of the task.
     prompt = "\n\n".join(filter(None, [turn.prompt, without_answer_form(case.instructions)]))
     line: Line = {"prompt": prompt, "answer": turn.expected or _answer(played.answer or "")}
+    if turn.alternatives:
+        line["answer"] = [*turn.references]
     if turn.expected and turn.answer_type != kind_of(turn.expected, prompt):
         line["answer_type"] = turn.answer_type
     if turn.checks:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from bakeoff.core.case import Case, Dataset
+from bakeoff.core.case import Case, Dataset, Turn
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.datasets.load import Progress, load
@@ -15,6 +15,7 @@ from bakeoff.datasets.wording import dataset_of
 from bakeoff.engine.trial.user_code import in_memory
 
 _FORMS = 'Pass a list of dicts such as {"question": …, "answer": …}, a list of Case, or a Dataset.'
+_T = TypeVar("_T", bound=Turn)
 
 
 def dataset_for(selection: Selection, progress: Progress | None = None) -> Dataset:
@@ -40,12 +41,12 @@ def _as_dataset(given: Any, selection: Selection) -> Dataset:
     from bakeoff.datasets.tabular import to_dataset
 
     if isinstance(given, Dataset):
-        return given
+        return given.model_copy(update={"cases": [*map(_typed, given.cases)]})
     if isinstance(given, str | Mapping | Case) or not isinstance(given, Iterable):
         raise UserError(f"cases= cannot be a {type(given).__name__}. {_FORMS} A file goes in datasets=.")
     items = list(given)
     if all(isinstance(each, Case) for each in items):
-        return dataset_of("cases", items)
+        return dataset_of("cases", [*map(_typed, items)])
     if not all(isinstance(each, Mapping) for each in items):
         raise UserError(
             f"cases= holds {' and '.join(sorted({type(each).__name__ for each in items}))}. {_FORMS}"
@@ -53,6 +54,19 @@ def _as_dataset(given: Any, selection: Selection) -> Dataset:
     # As JSON values, so that the rows are read just as a file's are, and the user's dicts are left alone.
     rows = to_jsonable_python([dict(each) for each in items], fallback=_plain)
     return to_dataset("cases", as_table(Document("cases", rows, []), known_names(selection)), selection)
+
+
+def _typed(turn: _T) -> _T:
+    """Where Python code gave no `answer_type`, the reference decides it, as it does in a file."""
+    from bakeoff.core.answers.kinds import kind_of
+
+    changes: dict[str, Any] = {}
+    if turn.expected and "answer_type" not in turn.model_fields_set:
+        offers_options = isinstance(turn, Case) and turn.choices
+        changes["answer_type"] = "choice" if offers_options else kind_of(turn.expected, turn.prompt)
+    if isinstance(turn, Case) and turn.followups:
+        changes["followups"] = tuple(map(_typed, turn.followups))
+    return turn.model_copy(update=changes) if changes else turn
 
 
 def _plain(value: Any) -> object:

@@ -41,7 +41,10 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     if number is None:
         if found.hedged or not _CONSTANT.search(found.text):
             return False, None
-        return await same_formula(found.text, reference.text)
+        try:
+            return await same_formula(found.text, reference.text)
+        except Undecided:
+            return False, None  # a number was asked for, and this is none
     if wanted and (unit := unit_of(number, _after(number, found.line))):
         value = converted(number.value, unit, wanted)
         if value is None:

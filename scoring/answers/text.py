@@ -24,7 +24,7 @@ _CLASS = re.compile(
 )
 """Words that say what kind of thing a name belongs to."""
 _DENIAL = r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|instead of|unlike)(?: (?:an?|the|in|be))?)"
-_HEDGE = r"\b(?:or|maybe|perhaps|possibly)\b"
+_HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -89,8 +89,11 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     if any(re.fullmatch(_DENIAL, word) for word in {*wanted} - {*said}):
         return False
     own, needed = _content(said), _content(wanted) or wanted
+    if len(wanted[-1]) == 1 and needed[-1] != wanted[-1]:
+        # The A of `vitamin A` is no article.
+        own, needed = said, wanted
     names = [[word for word in words if not _CLASS.fullmatch(word)] for words in (own, needed)]
-    if names[0] and names[0] == names[1] and len(wanted[-1]) > 1:
+    if names[0] and names[0] == names[1]:
         # `Lake Victoria` is not `Victoria Island`, and `Mexico` is not `Mexico City`.
         return True if sorted(own) == sorted(needed) or (own == needed[1:] and len(own) < len(needed)) else None
     if not own:

@@ -19,13 +19,15 @@ KINDS = {
         "3/4",
         r"\frac{3}{4}",
         "25%",
-        "$12",
-        "18 eggs",
-        "12 km",
         "about 40",
         "seven",
         "2 million",
     ],
+    "quantity": ["$12", "18 eggs", "12 km", "42 (mugs)", "9.8 m/s^2"],
+    "date": ["4 July", "2024-01-05"],
+    "time": ["3:45", "3 pm"],
+    "code": ["555-1234", "H2O", "B12", "1.2.3", "X-1", "10.0.0.1", "007"],
+    "set": ["red, green, blue"],
     "symbolic": [
         *(
             r"2\sqrt{3}",
@@ -41,20 +43,8 @@ KINDS = {
         *(r"90^\circ", "2π", "x - 1", r"\left( 3, \frac{\pi}{2} \right)", "a + b"),
     ],
     "text": [
-        *(
-            "Paris",
-            "12 Angry Men",
-            "4 July",
-            "2024-01-05",
-            "3:45",
-            "555-1234",
-            "H2O",
-            "C++",
-            "I/O",
-            "B12",
-            "1.2.3",
-        ),
-        *("None", "B", "X-1", r"C:\temp", "One Direction", "pizza", "log file", "7 Up", "A+", "10.0.0.1"),
+        *("Paris", "12 Angry Men", "C++", "I/O", "Paris, France", "Simon and Garfunkel", "1990s"),
+        *("None", "B", r"C:\temp", "One Direction", "pizza", "log file", "7 Up", "A+"),
     ],
 }
 
@@ -158,17 +148,17 @@ def test_a_doubtful_answer_is_refused(content, message):
     assert message in refusal(content)
 
 
-def test_several_answers_for_one_case_are_refused_unless_one_is_picked():
+def test_a_case_may_have_several_right_answers():
     content = [{"question": "A?", "answers": {"text": ["Rome", "rome"]}}]
-    assert expected(content) == ["Rome"]
     content.append({"question": "B?", "answers": {"text": ["UK", "Britain"]}})
-    assert "item 2: the answer is a list" in refusal(content)
-    assert "--answer-field 'answers.text.0'" in refusal(content)
+    dataset = loaded(content)
+    assert [case.references for case in dataset.cases] == [("Rome",), ("UK", "Britain")]
+    assert any("Several answers are right in item 2" in remark for remark in dataset.remarks)
     assert expected(content, answer_field="answers.text.0") == ["Rome", "UK"]
 
 
 def test_the_odd_answer_in_a_column_is_pointed_out():
-    assert "Answer types: 2 number; 1 text (row 3)." in loaded(column("1", "l2", "3")).remarks
+    assert "Answer types: 2 number; 1 code (row 3)." in loaded(column("1", "l2", "3")).remarks
 
 
 ASKED, COLOURS = "Which colour is grass?", ["red", "green", "blue"]

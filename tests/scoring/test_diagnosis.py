@@ -18,17 +18,19 @@ def repeating(times):
 
 
 TRIALS = [
-    ("wrong reasoning", answered("37 + 48 = 85\nANSWER: 85")),
-    ("wrong reasoning", Script().calculates("37 + 48", "85").answers("ANSWER: 85").ends()),
+    ("no fault found", answered("37 + 48 = 85\nANSWER: 85")),
+    ("no fault found", answered("The side is x, so x^2 = 2.\nANSWER: \\sqrt{2}")),
+    ("arithmetic slip", answered("(3+4) = (2*4)\nANSWER: 8")),
+    ("no fault found", Script().calculates("37 + 48", "85").answers("ANSWER: 85").ends()),
     (
-        "wrong reasoning",
+        "no fault found",
         Script().calculates("37 * 48", "1776").calculates("1776 / 2", "888").answers("ANSWER: 888").ends(),
     ),
     (
-        "wrong reasoning",
+        "no fault found",
         Script().calculates("37 +", "no", failed=True).calculates("37 + 48", "85").answers("85").ends(),
     ),
-    ("wrong reasoning", Script().says("37 + 48 = 95", "planner").answers("37 + 48 = 85\nANSWER: 85").ends()),
+    ("no fault found", Script().says("37 + 48 = 95", "planner").answers("37 + 48 = 85\nANSWER: 85").ends()),
     ("arithmetic slip", answered("37 × 48 = 1796\nANSWER: 1796")),
     ("arithmetic slip", Script().says("37 * 48 = 1796", "planner").answers("ANSWER: 1796").ends()),
     ("tool result ignored", Script().calculates("37 * 48", "1776").answers("ANSWER: 1796").ends()),

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from bakeoff.scoring.answers.algebra import parts_of
 from bakeoff.scoring.answers.latex import to_python
-from bakeoff.scoring.answers.symbolic import Undecided, same_formula
-from tests.scoring.formula_forms import DIFFERENT, EQUAL
+from bakeoff.scoring.answers.given import Undecided
+from bakeoff.scoring.answers.symbolic import same_formula
+from tests.scoring.formula_forms import DIFFERENT, EQUAL, UNREADABLE
 from tests.scoring.trials import answered, case_of, scores
 
 
@@ -16,7 +17,7 @@ async def correct(reference, answer):
     return (await scores("answer", case, answered(f"ANSWER: {answer}")))["correct"]
 
 
-@pytest.mark.parametrize(("rows", "value"), [(EQUAL, 1), (DIFFERENT, 0)], ids=["equal", "different"])
+@pytest.mark.parametrize(("rows", "value"), [(EQUAL, 1), (DIFFERENT, 0), (UNREADABLE, None)], ids=["equal", "different", "unreadable"])
 async def test_formulas_are_compared_by_their_meaning(rows, value):
     assert [row for row in rows if (await correct(*row)).value != value] == []
 
@@ -33,7 +34,7 @@ async def test_equal_answers_share_a_canonical_form_for_voting():
 async def test_an_answer_is_never_executed(tmp_path):
     target = tmp_path / "written"
     for code in (f"open('{target}', 'w')", f"__import__('pathlib').Path('{target}').touch()"):
-        assert (await correct("2", code)).value == 0
+        assert (await correct("2", code)).state == "unscored"
         assert (await correct(code, "2")).state == "unscored"
     assert not target.exists()
 

@@ -74,6 +74,8 @@ ANSWERS = [
     ("beekeeper", ["He was a beekeeper", "bee keeper"], ["He was not a beekeeper"], []),
     ("1995", ["March 18, 1995"], ["March 18, 1996", "1995 or 1996"], []),
     ("Lima", ["Lima, not Cusco", "The capital of Peru is Lima."], ["Lima or Cusco", "not Lima"], ["Lima and Cusco"], "What is the capital of Peru?"),
+    ("Paris", [], [], ["Parisian"]),
+    ("vitamin A", [], ["vitamin C"], ["vitamin"]),
     ("York", [], [], ["New York"]),
     ("Albert Einstein", [], ["Albert Camus"], ["Einstein"]),
     ("not spam", [], ["spam"], []),
