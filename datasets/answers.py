@@ -107,7 +107,11 @@ def _right_answers(value: Any, prompt: str, stated: str) -> list[str]:
         return [cell_text(value)]  # `[1, 3]` may be an interval
     if stated in ("list", "set") or (len(texts) > 1 and not stated and asks_for_items(prompt, texts, quoted)):
         plain = not any(re.search("[,;]| and ", text) for text in texts)
-        return [json.dumps(items, ensure_ascii=False) if not (quoted and plain and len(texts) > 2) else ", ".join(texts)]
+        return [
+            json.dumps(items, ensure_ascii=False)
+            if not (quoted and plain and len(texts) > 2)
+            else ", ".join(texts)
+        ]
     return texts or [""]
 
 
@@ -170,7 +174,9 @@ def _read_labels(answers: Answers) -> None:
     if not 1 < len(labels) <= min(len(rows) // 2, _MOST_LABELS):
         return
     words = {label: {word[:4] for word in re.findall(r"[^\W_]+", label.casefold())} for label in labels}
-    close = {one: tuple(sorted(other for other in labels - {one} if words[one] & words[other])) for one in labels}
+    close = {
+        one: tuple(sorted(other for other in labels - {one} if words[one] & words[other])) for one in labels
+    }
     for index in rows:
         if others := close[answers.texts[index]]:
             answers.add(index, wrong_answers=others)
@@ -209,7 +215,11 @@ def _read_numbers(
         if kind == "number" and text.isdigit():
             written[index] = text
             continue
-        if stated[index] in NUMERIC and text and kind_of(text.lstrip("0") or "0", prompts[index]) not in NUMERIC:
+        if (
+            stated[index] in NUMERIC
+            and text
+            and kind_of(text.lstrip("0") or "0", prompts[index]) not in NUMERIC
+        ):
             raise table.fault(
                 table.rows[index], f"'{one_line(text, 40)}' is no number. Change its answer_type."
             )

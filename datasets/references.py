@@ -43,6 +43,8 @@ def normalised(text: str, kind: AnswerType) -> str:
     bare = re.sub(r"^\+|(?<=\d)[ '’](?=\d{3}(?![\d/]))", "", unicodedata.normalize("NFKC", text)).replace(
         "−", "-"
     )
-    if re.search("[²³¹⁰-⁹]", text) or not re.fullmatch(rf"{PLAIN_NUMBER.pattern}(?:[eE][-+]?[0-9][0-9]?)?", bare):
+    if re.search("[²³¹⁰-⁹]", text) or not re.fullmatch(
+        rf"{PLAIN_NUMBER.pattern}(?:[eE][-+]?[0-9][0-9]?)?", bare
+    ):
         return text
     return re.sub(r"\.0+$", "", f"{Decimal(bare):f}" if "e" in bare.lower() else bare)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from bakeoff.core.answers.kinds import kind_of
 from bakeoff.core.case import AnswerType, Case, Dataset, ReferenceCall
 from bakeoff.core.decoding import guess_remarks
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.text import encodable, one_line
-from bakeoff.datasets.references import kind_of
 from bakeoff.datasets.wording import INSTRUCTIONS, dataset_of
 from bakeoff.tools.search.squad import Article, Question, is_json, read_articles
 
@@ -115,8 +115,9 @@ def _answers(question: Question) -> Counter[str]:
 
 
 def _kind(answer: str, prompt: str) -> AnswerType:
-    """A number or text. An answer taken from prose is never treated as a formula."""
-    return "number" if kind_of(answer, prompt) == "number" else "text"
+    """An answer taken from prose is never treated as a formula, a code or a list."""
+    kind = kind_of(answer, prompt)
+    return kind if kind in ("number", "quantity", "date") else "text"
 
 
 def _remarks(questions: Sequence[Question]) -> list[str]:

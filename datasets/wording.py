@@ -100,7 +100,9 @@ def dataset_of(
     turns = [*cases, *(turn for case in cases for turn in case.followups)]
     answers = sum(turn.expected is not None for turn in turns)
     free = sum(
-        all(map(is_free_text, turn.references)) for turn in turns if turn.expected and turn.answer_type == "text"
+        all(map(is_free_text, turn.references))
+        for turn in turns
+        if turn.expected and turn.answer_type == "text"
     )
     checked = sum(bool(turn.checks) for turn in turns)
     if rubrics := sum(check.kind == "rubric" for turn in turns for check in turn.checks):

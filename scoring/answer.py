@@ -1,5 +1,7 @@
 """The two scorers of `correct`: `answer` checks the reply, and `outcome` reads a benchmark's own result."""
 
+import asyncio
+
 from pydantic import JsonValue
 
 from bakeoff.core.case import Case
@@ -8,11 +10,13 @@ from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.answers.check import Check, check, why_uncheckable
+from bakeoff.scoring.answers.judged import judged
 from bakeoff.scoring.checks import with_checks
 from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
 
 class AnswerScorer(Scorer):
+    version = "2"
     measures = (
         Measure(name="correct", summary="The answer is the reference and passes the case's checks."),
         Measure(name="answer_clarity", summary="1 if marked as asked, 0.5 if found by a fallback, else 0."),
@@ -20,6 +24,9 @@ class AnswerScorer(Scorer):
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
         checked = await checked_turns(case, trial)
+        if judge.name is not None:
+            results = await asyncio.gather(*(judged(result, played, judge) for played, result in checked))
+            checked = [(played, result) for (played, _), result in zip(checked, results, strict=True)]
         if checked:
             correct, clarity = _correct(checked, case), _clarity(checked, case, trial)
         else:
@@ -29,7 +36,7 @@ class AnswerScorer(Scorer):
 
 
 class JudgedAnswerScorer(AnswerScorer, JudgedScorer):
-    """The same scores, for cases that have a rubric among their checks."""
+    """The same scores, with a judge for rubrics and for the answers that the rules leave unscored."""
 
     unjudged = ("answer_clarity",)
 

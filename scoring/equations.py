@@ -69,9 +69,9 @@ def slips_in(text: str) -> Iterator[Slip]:
             line = _UNIT.sub("", line)
         for before, after in pairwise(line.split("=")):
             left, right = _left_side(before), _right_side(after)
-            if left and right and (slip := _slip(left, right, after)):
-                yield slip
-            elif left and not right and (slip := _unequal_sides(left, after)):
+            if (left and right and (slip := _slip(left, right, after))) or (
+                left and not right and (slip := _unequal_sides(left, after))
+            ):
                 yield slip
 
 

@@ -59,6 +59,7 @@ def show_dataset(
     import asyncio
 
     from bakeoff.console.cli.progress import Display
+    from bakeoff.core.answers.kinds import how_compared
     from bakeoff.datasets.load import load
     from bakeoff.engine.config.settings import experiment_from
     from bakeoff.engine.run.dataset_check import checked
@@ -73,8 +74,9 @@ def show_dataset(
     kinds = Counter(case.answer_type if case.expected is not None else "none" for case in loaded.cases)
     references = ", ".join(f"{kind} {number:,}" for kind, number in kinds.most_common())
     say(
-        f"{loaded.name}: {plural(len(loaded.cases), 'case')}. References: {references}. Score: {loaded.primary}.\n"
+        f"{loaded.name}: {plural(len(loaded.cases), 'case')}. References: {references}. Score: {loaded.primary}."
     )
+    say(" ".join(how_compared(loaded.cases)) + "\n")
     rows = (
         [
             one_line(case.id, 24),

@@ -55,7 +55,10 @@ def readings(written: re.Match[str], order: DateOrder | None = None) -> set[Date
     # A part that the text leaves out takes the default, so it differs between these two.
     defaults = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 2)
     try:
-        pairs = [[parse(text, default=each, dayfirst=way).timetuple()[:3] for each in defaults] for way in day_first]
+        pairs = [
+            [parse(text, default=each, dayfirst=way).timetuple()[:3] for each in defaults]
+            for way in day_first
+        ]
     except (ValueError, OverflowError):
         return set()
     return {Date(*(a if a == b else None for a, b in zip(*pair, strict=True))) for pair in pairs}

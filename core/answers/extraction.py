@@ -14,7 +14,13 @@ from bakeoff.core.answers.marks import (
     without_thinking,
 )
 from bakeoff.core.answers.numbers import Number, number_words_in
-from bakeoff.core.answers.statements import first_stated, last_stated, letters_concluded, letters_stated, opens_with_value
+from bakeoff.core.answers.statements import (
+    first_stated,
+    last_stated,
+    letters_concluded,
+    letters_stated,
+    opens_with_value,
+)
 from bakeoff.core.case import NUMERIC, AnswerType
 
 _I = re.IGNORECASE

@@ -3,6 +3,8 @@
 import functools
 import json
 import re
+from collections import Counter
+from collections.abc import Sequence
 from itertools import combinations
 
 from bakeoff.core.answers.dates import DATE, TIME
@@ -10,9 +12,9 @@ from bakeoff.core.answers.marks import undecorated
 from bakeoff.core.answers.numbers import number_words_in, numbers_in, parse_number
 from bakeoff.core.answers.statements import first_stated
 from bakeoff.core.answers.units import is_measure, unit_of
-from bakeoff.core.case import AnswerType
+from bakeoff.core.case import AnswerType, Case
 
-COMPARED_BY: dict[AnswerType, str] = {
+_COMPARED: dict[AnswerType, str] = {
     "number": "by value",
     "quantity": "by value, with units converted",
     "symbolic": "as formulas",
@@ -30,8 +32,12 @@ PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _I = re.IGNORECASE
 _WORD = re.compile(r"[A-Za-z]{3,}")
 _QUALIFIER = re.compile(r"(?:about|around|approx\.?|approximately|roughly|ca\.|USD|EUR|GBP|~|≈) *", _I)
-_ATTACHED_UNIT = re.compile(r"(?:[kcm]?m|[km]?g|m?[lL]|m?s|h|min|lbs?|oz|ft|mph|km/h|m/s|[KMGT]B|°[CF]?|[€$£¢])[²³]?")
-_NOUNS = re.compile(r"\([^\W\d][^()]*\)|(?!.*\b(?:or|and|plus|minus|times|pi|sqrt|squared)\b)[a-z]{3,}(?: [a-z]+){0,2}")
+_ATTACHED_UNIT = re.compile(
+    r"(?:[kcm]?m|[km]?g|m?[lL]|m?s|h|min|lbs?|oz|ft|mph|km/h|m/s|[KMGT]B|°[CF]?|[€$£¢])[²³]?"
+)
+_NOUNS = re.compile(
+    r"\([^\W\d][^()]*\)|(?!.*\b(?:or|and|plus|minus|times|pi|sqrt|squared)\b)[a-z]{3,}(?: [a-z]+){0,2}"
+)
 _FUNCTIONS = r"sqrt|(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|pi"
 _FORMULA = re.compile(r"(?:[\d\s.,+\-−*/^=<>≤≥≠±∞∪∈|_()\[\]{}$!√π²³×·]|[a-zA-Z](?![a-zA-Z]{2}))+")
 _FORMULA_SIGN = re.compile(
@@ -50,15 +56,27 @@ _ASKS_FOR_ORDER = re.compile(
     r"|from \w+est\b|(?:least|greatest|smallest|largest) to\b|ordena|ordne|trie[rz]\b|сортир)|排序|排列|並べ",
     _I,
 )
-_ASKS_FOR_LIST = re.compile(r"(?:^|[.?!:] +)(?:list|sort|rank|order|arrange|(?:name|give|find) all)\b", _I | re.MULTILINE)
-_ASKS_FOR_SEVERAL = re.compile(r"\b(?:list|name (?:the|all|two|three)|all|any order|(?:what|which|who) are|two)\b", _I)
+_ASKS_FOR_LIST = re.compile(
+    r"(?:^|[.?!:] +)(?:list|sort|rank|order|arrange|(?:name|give|find) all)\b", _I | re.MULTILINE
+)
+_ASKS_FOR_SEVERAL = re.compile(
+    r"\b(?:list|name (?:the|all|two|three)|all|any order|(?:what|which|who) are|two)\b", _I
+)
+
+
+def how_compared(cases: Sequence[Case]) -> list[str]:
+    """A sentence for each type of reference among the cases, on how an answer is compared with it."""
+    kinds = Counter(turn.answer_type for case in cases for turn in case.turns if turn.expected is not None)
+    return [f"{kind.capitalize()}: compared {_COMPARED[kind]}." for kind, _ in kinds.most_common()]
 
 
 def kind_of(text: str, prompt: str) -> AnswerType:
     if PLAIN_NUMBER.fullmatch(text):
         padded = text[0] == "0" and len(text) > 1 and text.isdigit()
         # Some contests pad their answers to three digits.
-        value = len(text) <= 3 and padded and _ASKS_FOR_VALUE.search(prompt) and not _ASKS_FOR_CODE.search(prompt)
+        value = (
+            len(text) <= 3 and padded and _ASKS_FOR_VALUE.search(prompt) and not _ASKS_FOR_CODE.search(prompt)
+        )
         return "code" if padded and not value else "number"
     if not text or len(text) > 1000:
         return "text"
@@ -76,6 +94,8 @@ def kind_of(text: str, prompt: str) -> AnswerType:
 
 def _single_value(text: str, prompt: str) -> AnswerType | None:
     if re.search(r"\d", text):
+        if re.fullmatch(r"\d{3}0s", text):
+            return None  # a decade
         if date := DATE.search(text):
             rest = TIME.sub("", text.replace(date[0], " "))
             if re.fullmatch(r"(?i)(?:[\s,.TZ]|at|\w+day)*", rest):
@@ -118,7 +138,9 @@ def _is_quantity(text: str) -> bool:
         return False
     if _NOUNS.fullmatch(after[1:]):
         return True
-    symbols = re.fullmatch(r" (?![a-z]\b(?!/))(?:sq\.? |°)?[^\W\d]+(?:\^?[23])?(?:/[a-z]+(?:\^?[23²])?)?", after)
+    symbols = re.fullmatch(
+        r" (?![a-z]\b(?!/))(?:sq\.? |°)?[^\W\d]+(?:\^?[23])?(?:/[a-z]+(?:\^?[23²])?)?", after
+    )
     return bool(symbols and (unit := unit_of(found[0], after)) and is_measure(unit))
 
 
@@ -138,8 +160,16 @@ def _several(text: str, prompt: str, formula: bool) -> AnswerType | None:
     items = items_of(text)
     if len(items) == 1:
         words = text.split()
-        shuffled = len(words) > 1 and _ASKS_FOR_ORDER.search(prompt) and set(words) <= set(re.split(r"[\s,]+", prompt))
-        return "list" if shuffled and re.search(r"\w", text) and (len(words) > 2 or "sort" in prompt.lower()) else None
+        shuffled = (
+            len(words) > 1
+            and _ASKS_FOR_ORDER.search(prompt)
+            and set(words) <= set(re.split(r"[\s,]+", prompt))
+        )
+        return (
+            "list"
+            if shuffled and re.search(r"\w", text) and (len(words) > 2 or "sort" in prompt.lower())
+            else None
+        )
     if any(len(item.split()) > 4 for item in items) or (not formula and text.endswith((".", "!", "?"))):
         return None
     if formula and text[0] == "[" and len(items) == 2:

@@ -24,7 +24,10 @@ _THINKING = re.compile(
     re.IGNORECASE,
 )
 _CONTROL_TOKEN = re.compile(r"<\|start\|>assistant|<[|｜][\w▁]{1,30}[|｜]>|<end_of_turn>")
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"} | {0x3010: "[", 0x3011: "]"}
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"} | {
+    0x3010: "[",
+    0x3011: "]",
+}
 _OTHER_LANGUAGES = (
     "antwort|antwoord|réponse|respuesta|resposta|risposta|odpowiedź|svar|cevap|jawaban|jibu|đáp án|ответ|відповідь"
     "|答案|答え|回答|解答|正解|答|정답|답|उत्तर|উত্তর|الإجابة|الجواب|คำตอบ"
@@ -125,7 +128,9 @@ def _before(match: re.Match[str], reach: int = 40) -> str:
 def _is_phrase(word: re.Match[str]) -> bool:
     if word["sign"] is None:
         return not _is_label(word)
-    return not (_is_label(word) or word["sign"].strip() in ("", ">", "]") or _SOMEONE_ELSES.search(_before(word)))
+    return not (
+        _is_label(word) or word["sign"].strip() in ("", ">", "]") or _SOMEONE_ELSES.search(_before(word))
+    )
 
 
 def _is_label(word: re.Match[str]) -> bool:

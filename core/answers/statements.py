@@ -233,9 +233,11 @@ def _unit(number: Number, text: str) -> str:
 
 
 _CHOSEN_LETTER = re.compile(
-    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick|leaves) +\(?|[选選是为は]项? ?|(?<!not )\()(?<!not option )"
+    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick|leaves) +\(?"
+    r"|[选選是为は]项? ?|(?<!not )\()(?<!not option )"
     # "A" and "I" are also words.
-    r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])(?![A-Za-zÀ-žА-я\d_'’+#]|[-.][A-Za-z\d]|项?(?:错|不))"
+    r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])"
+    r"(?![A-Za-zÀ-žА-я\d_'’+#]|[-.][A-Za-z\d]|项?(?:错|不))"
     r"(?!\)? is (?:wrong|incorrect|false|not)\b|\)?(?:, it)? (?:fails|cannot|does not))"
     r"|^\W*([a-z])(?:\W*$|\))"
 )

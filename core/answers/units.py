@@ -41,7 +41,21 @@ _TERM = r"[^\W\d_²³]+(?:\^[23])?"
 _UNIT = re.compile(rf"[\s$-]*(?:(?:more|fewer|less|extra|whole|full) )?({_TERM}|[€£¥₹¢])(?:/({_TERM}))?")
 # These are also the symbols of units, such as the attosecond.
 _ORDINARY_WORD = re.compile(r"[\s$]*(?:(?:a|an|as|at|am|are|and|is|of|or|to|for|each|so|if)\b|in +[^\W_])")
-_PREFIXES = ("", "nano", "micro", "milli", "centi", "deci", "kilo", "mega", "giga", "tera", "kibi", "mebi", "gibi")
+_PREFIXES = (
+    "",
+    "nano",
+    "micro",
+    "milli",
+    "centi",
+    "deci",
+    "kilo",
+    "mega",
+    "giga",
+    "tera",
+    "kibi",
+    "mebi",
+    "gibi",
+)
 _PLURAL_SYMBOLS = ("lbs", "hrs", "mins", "secs", "kgs", "kms", "yds", "yrs", "ozs")
 # A word with two meanings fits either.
 _LOOSE = [{"degree", "degC"}, {"degree", "degF"}, {"pound", "sterling"}, {"ounce", "floz"}, {"oz", "floz"}]
@@ -108,7 +122,9 @@ def _known(term: str) -> Any:
             # Pint would also read `cats` as centi-atmospheres, and `pins` as pico-inches.
             plural = spelling.endswith("s") and len(spelling) > 2 and not name.endswith("second")
             spelled_out = len(spelling) > 4 and spelling[:4] == (prefix + name)[:4]
-            if prefix in _PREFIXES and (not (plural and prefix) or spelled_out or spelling in _PLURAL_SYMBOLS):
+            if prefix in _PREFIXES and (
+                not (plural and prefix) or spelled_out or spelling in _PLURAL_SYMBOLS
+            ):
                 return registry.Unit(prefix + name) ** int(power or 1)
     return None
 

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from bakeoff.core import registry
+from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model, Sampling
@@ -29,7 +30,12 @@ def expanded(refs: Iterable[str]) -> tuple[str, ...]:
 
 
 def scoring_for(
-    experiment: Experiment, refs: Iterable[str], folder: Path, *, fill: bool = True
+    experiment: Experiment,
+    refs: Iterable[str],
+    folder: Path,
+    cases: Iterable[Case] = (),
+    *,
+    fill: bool = True,
 ) -> tuple[Scoring, list[str]]:
     """Loads the scorers, with remarks. With `fill`, a judge that no scorer uses gets the `metrics` group."""
     settings = _scorer_settings(experiment)
@@ -39,6 +45,16 @@ def scoring_for(
         remarks.append(
             "No judged scorer is named, so the judge gives the trajectory metrics. --scorer names others."
         )
+    # The rules decide plain numbers and options, and those scores should not wait for a judge.
+    kinds = (turn.answer_type for case in cases for turn in case.turns if turn.expected)
+    if (
+        experiment.judge
+        and "answer" in scoring.scorers
+        and any(kind not in ("number", "choice") for kind in kinds)
+    ):
+        refs = ("answer_judged" if ref == "answer" else ref for ref in scoring.scorers)
+        scoring = Scoring(expanded(refs), settings, folder, experiment.criteria)
+        remarks.append("An answer that the rules cannot call right or wrong goes to the judge.")
     for ref, scorer in scoring.scorers.items():
         if ":" in ref and any(each.name == "correct" for each in scorer.measures):
             remarks.append(

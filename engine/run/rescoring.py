@@ -85,7 +85,8 @@ async def rescore(
         named = expanded(anchored(ref, folder) for ref in given.scorers)
         missing = [] if named else [ref for ref in run.scorers if in_memory.is_missing(ref)]
         refs = named or (*(ref for ref in run.scorers if ref not in missing), *given.criteria)
-        scoring, remarks = scoring_for(experiment, refs, folder, fill=not named)
+        cases = store.runs.cases(run.id) if experiment.judge else []
+        scoring, remarks = scoring_for(experiment, refs, folder, cases, fill=not named)
         remarks += [
             f"The scorer {shown(ref)} is left out: it was passed from Python. Pass it to bakeoff.score() to apply it."
             for ref in missing

@@ -136,7 +136,10 @@ def compare(given: str, reference: str) -> tuple[bool | str, str]:
         return False if str(error) == "undefined" else "it cannot be read as a formula", given
     if any(part.shape.startswith("<") for part in (*found, *wanted)):
         ranges = _range(given), _range(reference)
-        names = [set().union(*(value.free_symbols for part in parts for value in part.values)) for parts in (found, wanted)]
+        names = [
+            set().union(*(value.free_symbols for part in parts for value in part.values))
+            for parts in (found, wanted)
+        ]
         if None not in ranges and len(names[0] | names[1]) == 1:
             return bool(ranges[0] == ranges[1]), str(ranges[0])
     normal = ", ".join(sorted(map(str, found)))
@@ -158,7 +161,11 @@ def _range(formula: str) -> Any:
             left, right = part.values
             if part.shape in ("()", "[]", "(]", "[)") and all(end.is_extended_real for end in part.values):
                 allowed &= sympy.Interval(left, right, part.shape[0] == "(", part.shape[1] == ")")
-            elif part.shape in ("<", "<=") and (left.is_Symbol or right.is_Symbol) and (left.is_comparable or right.is_comparable):
+            elif (
+                part.shape in ("<", "<=")
+                and (left.is_Symbol or right.is_Symbol)
+                and (left.is_comparable or right.is_comparable)
+            ):
                 allowed &= sympy.Rel(left, right, part.shape).as_set()
             else:
                 return None

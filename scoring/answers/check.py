@@ -64,7 +64,9 @@ async def _check_one(reply: str, expected: str, kind: AnswerType, turn: Turn, ca
         return Check(False, f"The reply gives no answer; {wanted}.")
     took = f"Took '{one_line(found.text)}' ({found.rule})"
     try:
-        right, canonical = await _COMPARERS[kind](Given(found, reply, turn, case.tolerance, case.choices), expected)
+        right, canonical = await _COMPARERS[kind](
+            Given(found, reply, turn, case.tolerance, case.choices), expected
+        )
     except Undecided as problem:
         return Check(None, f"{took}, but {problem}; {wanted}.", found)
     remark = ""
@@ -101,13 +103,19 @@ async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared
     if len(items) != len(wanted) or len(items) > _MOST_ITEMS:
         words = f" {normalised(text)} "
         wordy = any(len(item.split()) > max(len(each.split()) for each in wanted) + 1 for item in items)
-        if (wordy or len(items) == 1) and all(f" {normalised(item.partition(' (')[0])} " in words for item in wanted):
+        if (wordy or len(items) == 1) and all(
+            f" {normalised(item.partition(' (')[0])} " in words for item in wanted
+        ):
             raise Undecided("it cannot be split into the items of a list")
         return items == wanted, canonical
     doubt = None
     for reference in wanted:
         # Items that are written alike are paired first, so that a near miss does not take another's place.
-        candidates = items[:1] if ordered else sorted(items, key=lambda item: normalised(item) != normalised(reference))
+        candidates = (
+            items[:1]
+            if ordered
+            else sorted(items, key=lambda item: normalised(item) != normalised(reference))
+        )
         undecided = None
         for item in candidates:
             try:

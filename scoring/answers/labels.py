@@ -14,7 +14,7 @@ _ALONE = {
     False: re.compile(rf"{_NO}|n|f|0|incorrect|否|不是|不|错|错误|いいえ|아니요"),
 }
 # In `no doubt` and `no one`, the word is no answer.
-_TRUTH_WORD = re.compile(rf"(\bnot |n['’]t )?\b(?:(yes|true)|false|no(?! +(?!or\b|and\b|because\b)\w))\b")
+_TRUTH_WORD = re.compile(r"(\bnot |n['’]t )?\b(?:(yes|true)|false|no(?! +(?!or\b|and\b|because\b)\w))\b")
 _REFUSAL = re.compile(r"know|unknown|sure|unclear|determine|maybe|depends|tell|unable|enough")
 
 
@@ -38,7 +38,9 @@ async def same_truth(given: Given, expected: str) -> Compared:
         values.add(opening)
     if len(values) == 1:
         return (value := values.pop()) == truth_of(expected), "yes" if value else "no"
-    if _REFUSAL.search(last) or re.search(r"(?:yes|no|true|false)\W+(?:(?:or|and) )?(?:yes|no|true|false)\b", last):
+    if _REFUSAL.search(last) or re.search(
+        r"(?:yes|no|true|false)\W+(?:(?:or|and) )?(?:yes|no|true|false)\b", last
+    ):
         return False, None
     raise Undecided("it does not plainly say yes or no")
 
@@ -50,7 +52,9 @@ async def same_code(given: Given, expected: str) -> Compared:
     bare, wanted = (_bare_code(each) for each in (text, expected))
     if bare == wanted:
         return True, wanted
-    groups, wanted_groups = (re.findall(r"[^\W_]+", each.casefold().replace(" to ", ":")) for each in (text, expected))
+    groups, wanted_groups = (
+        re.findall(r"[^\W_]+", each.casefold().replace(" to ", ":")) for each in (text, expected)
+    )
     if not wanted_groups:
         return False, bare
     if groups == wanted_groups and not bare.startswith("-"):
@@ -61,7 +65,11 @@ async def same_code(given: Given, expected: str) -> Compared:
     codes = {token.removeprefix("v") for token in tokens if re.search(r"\d", token)}
     if wanted.removeprefix("v") not in codes or re.search(r"\b(?:or|not|maybe)\b", text):
         return False, bare
-    if codes - {wanted.removeprefix("v")} - {_bare_code(word.strip("(),;:?")) for word in given.turn.prompt.split()}:
+    if (
+        codes
+        - {wanted.removeprefix("v")}
+        - {_bare_code(word.strip("(),;:?")) for word in given.turn.prompt.split()}
+    ):
         raise Undecided("it names several codes")
     return True, wanted
 
@@ -76,7 +84,9 @@ async def same_choice(given: Given, expected: str) -> Compared:
     found, choices = given.found, given.choices
     letter = _letter(found.text, choices)
     if letter is None:
-        named = [key for key, choice in zip(string.ascii_uppercase, choices, strict=False) if _names(given, choice)]
+        named = [
+            key for key, choice in zip(string.ascii_uppercase, choices, strict=False) if _names(given, choice)
+        ]
         letter = named[0] if len(named) == 1 else None
     right = letter is not None and letter == _letter(expected, choices)
     opens = re.match(r"\W*([A-Z])[.):] +(\w+ \w+ \w.*)", found.line) if found.rule == "whole reply" else None
@@ -98,5 +108,7 @@ def _letter(text: str, choices: tuple[str, ...]) -> str | None:
     if len(bare) == 1 and bare in letters:
         return bare
     wording = normalised(text)
-    named = [letter for letter, choice in zip(letters, choices, strict=False) if normalised(choice) == wording]
+    named = [
+        letter for letter, choice in zip(letters, choices, strict=False) if normalised(choice) == wording
+    ]
     return named[0] if len(named) == 1 else None

@@ -95,7 +95,11 @@ _SIGNS = str.maketrans(
 def to_python(formula: str) -> str:
     """The formula in Python's notation. A matrix becomes `{a&b;c&d}`, and `a ± b` becomes a list of two."""
     text = formula.strip().removesuffix(".")
-    text = re.sub(r"\\left[(\[]\s*\\begin\{array\}\{\w+\}(.*)\\end\{array\}\s*\\right[)\]]", r"\\begin{pmatrix}\1\\end{pmatrix}", text)
+    text = re.sub(
+        r"\\left[(\[]\s*\\begin\{array\}\{\w+\}(.*)\\end\{array\}\s*\\right[)\]]",
+        r"\\begin{pmatrix}\1\\end{pmatrix}",
+        text,
+    )
     if matrix := _MATRIX.fullmatch(text.strip("$ ")):
         rows = ("&".join(map(to_python, row.split("&"))) for row in matrix[1].split("\\\\"))
         return "{" + ";".join(rows) + "}"

@@ -54,7 +54,11 @@ async def same_date(given: Given, expected: str) -> Compared:
     if not same_digits and fits != {True}:
         if fits <= {False}:
             return False, canonical
-        raise Undecided("it leaves out a part of the date" if True not in fits else "day and month could be either way round")
+        raise Undecided(
+            "it leaves out a part of the date"
+            if True not in fits
+            else "day and month could be either way round"
+        )
     if TIME.search(expected) and time_of(next(TIME.finditer(expected))).seconds:
         right, time = await same_time(given, expected)
         if time is None:
@@ -93,6 +97,8 @@ async def same_time(given: Given, expected: str) -> Compared:
     if (time.seconds - wanted.seconds) % _HALF_DAY or (time.half_known and wanted.half_known):
         return False, str(time)
     prompt = given.turn.prompt.lower()
-    if re.search(r"\d ?p\.?m\b|afternoon|evening|night", prompt) and not re.search(r"\d ?a\.?m\b|morning", prompt):
+    if re.search(r"\d ?p\.?m\b|afternoon|evening|night", prompt) and not re.search(
+        r"\d ?a\.?m\b|morning", prompt
+    ):
         return True, str(wanted)
     raise Undecided("only one of them says whether it is before or after noon")

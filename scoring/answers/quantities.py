@@ -79,7 +79,9 @@ def _converted_agrees(given: Given, written: Number, number: Number, reference: 
         return True, reference.plain
     near = abs(number.value - reference.value) <= abs(reference.value) / 200
     if near and given.tolerance is None and (written.decimals or number.value.denominator > 1000):
-        raise Undecided(f"in the reference's unit that is {float(number.value):.6g}, which may only be rounded")
+        raise Undecided(
+            f"in the reference's unit that is {float(number.value):.6g}, which may only be rounded"
+        )
     return False, number.plain
 
 
@@ -87,6 +89,8 @@ def _require_same_things(given: Given, expected: str, after: str, wanted: Unit) 
     """`3 red balls` may not be `3 blue balls`, unless the question has already said what to count."""
     if "(" in expected or re.search(r"(?i)\bhow m", given.turn.prompt):
         return
-    counted, named = ({word[:4] for word in re.findall("[a-z]{3,}", text.lower())} for text in (expected, after))
+    counted, named = (
+        {word[:4] for word in re.findall("[a-z]{3,}", text.lower())} for text in (expected, after)
+    )
     if counted - named and named - counted and not is_measure(wanted):
         raise Undecided("it may count something else")

@@ -23,7 +23,9 @@ _CLASS = re.compile(
     "|king|queen|inc|ltd|language|colou?r|team|category|label|class"
 )
 """Words that say what kind of thing a name belongs to."""
-_DENIAL = r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|instead of|unlike)(?: (?:an?|the|in|be))?)"
+_DENIAL = (
+    r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|instead of|unlike)(?: (?:an?|the|in|be))?)"
+)
 _HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
@@ -95,7 +97,9 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     names = [[word for word in words if not _CLASS.fullmatch(word)] for words in (own, needed)]
     if names[0] and names[0] == names[1]:
         # `Lake Victoria` is not `Victoria Island`, and `Mexico` is not `Mexico City`.
-        return True if sorted(own) == sorted(needed) or (own == needed[1:] and len(own) < len(needed)) else None
+        return (
+            True if sorted(own) == sorted(needed) or (own == needed[1:] and len(own) < len(needed)) else None
+        )
     if not own:
         return False
     joined = "".join(own), "".join(needed)
@@ -104,7 +108,9 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
         return True
     if any(len(short) > 1 and short == text for short, text in zip(initials, joined, strict=True)):
         return None
-    covered = any(all(any(_alike(a, b) for b in other) for a in one) for one, other in ((own, needed), (needed, own)))
+    covered = any(
+        all(any(_alike(a, b) for b in other) for a in one) for one, other in ((own, needed), (needed, own))
+    )
     return None if covered else False
 
 
@@ -113,7 +119,16 @@ def _alike(one: str, other: str) -> bool:
     if one == other or not (one.isalpha() and other.isalpha()):
         return one == other
     short, long = sorted((one, other), key=len)
-    if long.endswith(short) and long.removesuffix(short) in ("un", "in", "im", "non", "dis", "ir", "il", "ab"):
+    if long.endswith(short) and long.removesuffix(short) in (
+        "un",
+        "in",
+        "im",
+        "non",
+        "dis",
+        "ir",
+        "il",
+        "ab",
+    ):
         return False
     if long.startswith(short) and (len(short) > 2 or _UNSPACED.search(short)):
         return True

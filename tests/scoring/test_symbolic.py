@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bakeoff.scoring.answers.algebra import parts_of
-from bakeoff.scoring.answers.latex import to_python
 from bakeoff.scoring.answers.given import Undecided
+from bakeoff.scoring.answers.latex import to_python
 from bakeoff.scoring.answers.symbolic import same_formula
 from tests.scoring.formula_forms import DIFFERENT, EQUAL, UNREADABLE
 from tests.scoring.trials import answered, case_of, scores
@@ -17,7 +17,11 @@ async def correct(reference, answer):
     return (await scores("answer", case, answered(f"ANSWER: {answer}")))["correct"]
 
 
-@pytest.mark.parametrize(("rows", "value"), [(EQUAL, 1), (DIFFERENT, 0), (UNREADABLE, None)], ids=["equal", "different", "unreadable"])
+@pytest.mark.parametrize(
+    ("rows", "value"),
+    [(EQUAL, 1), (DIFFERENT, 0), (UNREADABLE, None)],
+    ids=["equal", "different", "unreadable"],
+)
 async def test_formulas_are_compared_by_their_meaning(rows, value):
     assert [row for row in rows if (await correct(*row)).value != value] == []
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core.answers.kinds import items_of, kind_of
-from bakeoff.datasets.load import load
 from bakeoff.core.experiment import Selection
+from bakeoff.datasets.load import load
 from tests.datasets.files import loaded
 from tests.scoring.trials import answered, scores
 
@@ -42,7 +42,12 @@ ANSWERS = [
     ("2.004", ["2.004"], ["2"], []),
     ("0.5", ["1/2"], ["50/101", "0.504"], []),
     ("5 hours", ["5", "5 h", "300 minutes", "5 hours in all", "five hours"], ["5 days", "5 km", "5 min"], []),
-    ("12 km", ["12000 m", "12 kilometres", r"$12\text{ km}$", "$12$ km"], ["12 miles", "12 m"], ["7.46 miles"]),
+    (
+        "12 km",
+        ["12000 m", "12 kilometres", r"$12\text{ km}$", "$12$ km"],
+        ["12 miles", "12 m"],
+        ["7.46 miles"],
+    ),
     ("$20", ["20", "20 dollars", "2000 cents", "$20 a day"], ["€20", "20 euros", "20 cents"], []),
     ("60 km/h", ["60 kilometers per hour", "1 km/min"], ["60 mph", "60 m/s"], []),
     ("36 cm²", ["36 square centimeters", "36 cm^2"], ["36 m²", "36 cm"], []),
@@ -57,9 +62,19 @@ ANSWERS = [
     ("2:3", ["2 : 3", "2 to 3"], ["3:2"], [], "What is the ratio?"),
     ("1, 3, 5", ["1,3,5", "[1, 3, 5]", "1 3 5", "1, 3 and 5"], ["5, 3, 1", "1, 3"], [], SORT),
     ("ant bee cat", ["ant, bee, cat", "ant bee cat"], ["bee ant cat"], [], "Sort: cat ant bee"),
-    ("red, green, blue", ["Blue, red and green", "\n- blue\n- red\n- green"], ["red, green", "red, green, pink"], []),
+    (
+        "red, green, blue",
+        ["Blue, red and green", "\n- blue\n- red\n- green"],
+        ["red, green", "red, green, pink"],
+        [],
+    ),
     ("2 (ft); 4 (ft)", ["2 and 4", "4 ft, 2 ft"], ["2 ft, 5 ft", "2 m, 4 m"], []),
-    ("2024-03-05", ["March 5, 2024", "5th of March 2024", "2024年3月5日"], ["May 3, 2024", "3/6/2024"], ["3/5/2024", "March 5"]),
+    (
+        "2024-03-05",
+        ["March 5, 2024", "5th of March 2024", "2024年3月5日"],
+        ["May 3, 2024", "3/6/2024"],
+        ["3/5/2024", "March 5"],
+    ),
     ("3/5/2024", ["03/05/2024"], ["3/5/2023"], ["March 5, 2024", "5/3/2024"]),
     ("03/05/2024", ["March 5, 2024"], ["05/03/2024"], [], "What is the date in MM/DD/YYYY?"),
     ("4 July", ["July 4th", "July 4, 1776"], ["July 14", "July 4 or July 5"], []),
@@ -73,7 +88,13 @@ ANSWERS = [
     ("Nethercoombe", ["In Nethercoombe"], [], []),
     ("beekeeper", ["He was a beekeeper", "bee keeper"], ["He was not a beekeeper"], []),
     ("1995", ["March 18, 1995"], ["March 18, 1996", "1995 or 1996"], []),
-    ("Lima", ["Lima, not Cusco", "The capital of Peru is Lima."], ["Lima or Cusco", "not Lima"], ["Lima and Cusco"], "What is the capital of Peru?"),
+    (
+        "Lima",
+        ["Lima, not Cusco", "The capital of Peru is Lima."],
+        ["Lima or Cusco", "not Lima"],
+        ["Lima and Cusco"],
+        "What is the capital of Peru?",
+    ),
     ("Paris", [], [], ["Parisian"]),
     ("vitamin A", [], ["vitamin C"], ["vitamin"]),
     ("York", [], [], ["New York"]),
@@ -89,7 +110,10 @@ REPLIES = [
     ("D", "【答案】Ｄ", RIGHT, OPTIONS),
     ("B", "答案是B项", RIGHT, "哪个？\nA．红\nB．绿"),
     ("B", "答案：（B）", RIGHT, "哪个？\n（A）红\n（B）绿"),
-    *(("12", f"{mark} 12\nDas sind 3 Kisten.", RIGHT, "?") for mark in ("Antwort:", "Réponse :", "Ответ:", "[ANSWER]", "ＡＮＳＷＥＲ：")),
+    *(
+        ("12", f"{mark} 12\nDas sind 3 Kisten.", RIGHT, "?")
+        for mark in ("Antwort:", "Réponse :", "Ответ:", "[ANSWER]", "ＡＮＳＷＥＲ：")
+    ),
     ("-1", '{\n "answer": -1,\n "steps": 3\n}', RIGHT, "?"),
     (r"-\sqrt{1}", '{\n "answer": -1,\n "steps": 3\n}', RIGHT, "?"),
     ("42", HARMONY, RIGHT, "?"),
@@ -112,7 +136,9 @@ def cases_of(*answers, prompt="Well?"):
 async def test_an_answer_is_compared_by_the_type_of_its_reference(row):
     reference, right, wrong, unscored, *prompt = row
     (case,) = cases_of(reference, prompt="".join(prompt) or "Well?")
-    wanted = dict.fromkeys([case.expected, *right], RIGHT) | dict.fromkeys(wrong, WRONG) | dict.fromkeys(unscored)
+    wanted = (
+        dict.fromkeys([case.expected, *right], RIGHT) | dict.fromkeys(wrong, WRONG) | dict.fromkeys(unscored)
+    )
     assert {answer: await value_of(case, f"ANSWER: {answer}") for answer in wanted} == wanted
 
 
