@@ -19,6 +19,8 @@ class Tool:
     spec: ToolSpec
     call: Callable[[dict[str, JsonValue]], Awaitable[str]]
     """Raises ToolError for whatever the agent should read as a failure."""
+    final: bool = False
+    """Calling it ends the turn, with the calls of that reply as the answer."""
 
 
 class EnvironmentContext(Protocol):

@@ -24,6 +24,10 @@ class GaveUp(Exception):
     """The agent has no answer to give: the trial ends as `failed`."""
 
 
+class TurnEnded(Exception):
+    """The agent has called a tool that ends the turn, so it gets no further model call."""
+
+
 class ToolError(Exception):
     """A tool could not do what was asked. The agent reads the message and goes on."""
 

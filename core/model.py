@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHan
 from pydantic_core import PydanticCustomError
 
 from bakeoff.core.record import Record
+from bakeoff.core.speed import Speed
 
 Thinking = bool | Literal["low", "medium", "high"]
 
@@ -149,6 +150,7 @@ class Reply(Record):
     """Seconds of that working time until the first fragment."""
     server_wait: float = 0.0
     """Time that the server says it spent loading the model or queueing. `seconds` and `first_token` exclude it."""
+    speed: Speed | None = None
     cached: bool = False
     """It came from the cache. Its usage is that of the first call, and it has no times."""
 

@@ -68,6 +68,20 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
 
 
+def rough_duration(seconds: float) -> str:
+    """An estimated duration, rounded so that it does not look exact."""
+    if seconds < 90:
+        return f"{max(1, round(seconds))}s"
+    return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)
+
+
+def memory(size: float | None) -> str:
+    """Bytes, in the decimal units that Ollama shows."""
+    if size is None:
+        return UNKNOWN
+    return f"{size / 1e6:.0f} MB" if size < 999.5e6 else f"{size / 1e9:.1f} GB"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return UNKNOWN
@@ -81,6 +95,8 @@ def dollars(amount: float | None) -> str:
 def quantity(value: float | None, unit: str) -> str:
     """Format a score according to its measure's unit."""
     writers = {"share": percent, "count": count, "tokens": count, "seconds": duration, "usd": dollars}
+    if unit == "bytes":
+        return memory(value)
     if unit in writers:
         return writers[unit](value)
     return UNKNOWN if value is None else f"{value:.4g}"

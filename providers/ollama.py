@@ -14,6 +14,7 @@ from typing import Any
 from bakeoff.core.errors import ProviderError, UserError
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.core.retry import Transient
+from bakeoff.providers.ollama_speed import SpeedMeter
 from bakeoff.providers.provider import (
     ChatClient,
     ModelInfo,
@@ -40,6 +41,7 @@ class Ollama(Server):
     def __init__(self, config: ServerConfig) -> None:
         super().__init__(config, full_url(config.url), "Start Ollama with `ollama serve`")
         self.concurrency = config.concurrency or _int_variable("OLLAMA_NUM_PARALLEL") or 1
+        self._meter = SpeedMeter(self)
         usual = config.url == os.environ.get("OLLAMA_HOST", "")
         self._command = "ollama" if usual else f"OLLAMA_HOST={self.address} ollama"
 
@@ -59,11 +61,11 @@ class Ollama(Server):
         effective = _effective_sampling(sampling, info, shown)
         digest = str(listing.get("digest") or "") or None
         spec = ModelSpec(provider=self.provider, name=listing["name"], sampling=effective, digest=digest)
-        hosted = listing.get("remote_host") or self.host == "ollama.com"
+        hosted = self._is_hosted(listing)
         largest = "No --context can be larger: choose another model."
         return ResolvedModel(
             spec,
-            await asyncio.to_thread(_client, self, spec),
+            await asyncio.to_thread(_client, self, spec, None if hosted else self._meter),
             effective.context,
             tools=info.tools is not False,
             billed_at=CLOUD if hosted else None,
@@ -116,19 +118,23 @@ class Ollama(Server):
     async def _show(self, name: str) -> dict[str, Any]:
         return (await self.ask("/api/show", {"model": name})).fields
 
+    def _is_hosted(self, listing: dict[str, Any]) -> bool:
+        return bool(listing.get("remote_host")) or self.host == "ollama.com"
+
     def _describe(self, listing: dict[str, Any], shown: dict[str, Any]) -> ModelInfo:
         abilities, facts = shown.get("capabilities") or (), shown.get("model_info") or {}
+        where = "run in Ollama's cloud" if self._is_hosted(listing) else ""
         return ModelInfo(
             ref=f"{self.provider}:{listing['name']}",
             tools="tools" in abilities if abilities else None,
             thinking="thinking" in abilities if abilities else None,
             context=whole_number(facts, f"{_architecture(shown)}.context_length"),
             size=whole_number(listing, "size"),
-            note=EMBEDDING if "embedding" in abilities and "completion" not in abilities else "",
+            note=EMBEDDING if "embedding" in abilities and "completion" not in abilities else where,
         )
 
 
-def _client(server: Server, spec: ModelSpec) -> ChatClient:
+def _client(server: Server, spec: ModelSpec, meter: SpeedMeter | None) -> ChatClient:
     with _IMPORTING, contextlib.ExitStack() as restore:
         hosts = os.environ.get("OLLAMA_HOST", "")
         # The ollama package parses OLLAMA_HOST when it is imported, and fails on a list.
@@ -136,7 +142,7 @@ def _client(server: Server, spec: ModelSpec) -> ChatClient:
             os.environ["OLLAMA_HOST"] = hosts.partition(",")[0]
             restore.callback(os.environ.update, OLLAMA_HOST=hosts)
         from bakeoff.providers.ollama_client import OllamaClient
-    return OllamaClient(server, spec)
+    return OllamaClient(server, spec, meter)
 
 
 def full_url(host: str) -> str:

@@ -15,13 +15,15 @@ from langchain_ollama import ChatOllama
 
 from bakeoff.core.model import ModelSpec, Request
 from bakeoff.providers.adapters import Transport, messages_of, tools_of
+from bakeoff.providers.ollama_speed import SpeedMeter
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 from bakeoff.providers.streams import read_frames, read_lines
 
 
 class OllamaClient:
-    def __init__(self, server: Server, spec: ModelSpec) -> None:
+    def __init__(self, server: Server, spec: ModelSpec, meter: SpeedMeter | None = None) -> None:
+        self._spec, self._meter = spec, meter
         self._server, self._url = server, httpx.URL(f"{server.address}/api/chat")
         self._chat = ChatOllama(
             model=spec.name,
@@ -39,8 +41,14 @@ class OllamaClient:
 
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
         body = json.dumps(self._body(request)).encode()
+        loads = self._meter is not None and await self._meter.will_load(self._spec)
+        counters: dict[str, Any] = {}
         async with self._chat._async_client._client.stream("POST", self._url, content=body) as response:
-            await read_frames(read_lines(response.aiter_raw()), partial(self._read, builder), builder.flush)
+            await read_frames(
+                read_lines(response.aiter_raw()), partial(self._read, builder, counters), builder.flush
+            )
+        if self._meter:
+            builder.speed = await self._meter.measure(self._spec, counters, loads)
 
     def _body(self, request: Request) -> dict[str, Any]:
         body = self._chat._chat_params(
@@ -62,7 +70,7 @@ class OllamaClient:
                 message["tool_name"] = name
         return {key: value for key, value in body.items() if value is not None}
 
-    def _read(self, builder: ReplyBuilder, frame: dict[str, Any]) -> bool:
+    def _read(self, builder: ReplyBuilder, counters: dict[str, Any], frame: dict[str, Any]) -> bool:
         if error := frame.get("error"):
             raise self._server.stream_error(error)
         message = frame.get("message") or {}
@@ -78,6 +86,7 @@ class OllamaClient:
         builder.finish = "length" if frame.get("done_reason") == "length" else "stop"
         builder.count(frame.get("prompt_eval_count"), frame.get("eval_count"))
         builder.server_wait = _server_wait(frame, builder.first_token)
+        counters.update(frame)
         return True
 
 

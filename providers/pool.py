@@ -84,7 +84,7 @@ class Providers:
         if os.environ.get("OPENAI_API_KEY", "").strip():
             ref = await self._openai_default()
             return ref, f"Using {ref} because OPENAI_API_KEY is set."
-        report = await self._report("ollama")
+        report = await self.report("ollama")
         if models := [model for model in report.models if model.note != EMBEDDING]:
             # Ollama lists the newest first, which is the one that its user most likely wants.
             best = next((model for model in models if model.tools), models[0])
@@ -101,7 +101,11 @@ class Providers:
 
     async def survey(self) -> list[ProviderReport]:
         """Every provider's health and models. Downloads nothing."""
-        return list(await asyncio.gather(*map(self._report, self._names)))
+        return list(await asyncio.gather(*map(self.report, self._names)))
+
+    def with_provider(self, name: str, usual: str) -> str:
+        """The name as PROVIDER:NAME. One that starts with no known provider is `usual`'s."""
+        return name if name.partition(":")[0] in self._names else f"{usual}:{name}"
 
     def addresses(self, provider: str) -> list[str]:
         return [host.address for host in self._hosts_of(provider)]
@@ -153,7 +157,7 @@ class Providers:
                 self._hosts[provider] = [Embedded(self._progress)]
         return self._hosts[provider]
 
-    async def _report(self, provider: str) -> ProviderReport:
+    async def report(self, provider: str) -> ProviderReport:
         try:
             hosts = self._hosts_of(provider)
         except UserError as error:
@@ -174,7 +178,7 @@ class Providers:
         usual = f"openai:{_OPENAI_DEFAULT}"
         if not os.environ.get("OPENAI_BASE_URL"):
             return usual
-        served = [model.ref for model in (await self._report("openai")).models]
+        served = [model.ref for model in (await self.report("openai")).models]
         return served[0] if served and usual not in served else usual
 
 

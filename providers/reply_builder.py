@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from bakeoff.core.model import Channel, Emit, Fragment, Reply, ToolCall, Usage
 from bakeoff.core.retry import Transient
+from bakeoff.core.speed import Speed
 from bakeoff.core.text import encodable
 from bakeoff.providers.dialects import Schemas, recover
 from bakeoff.providers.failures import Cut
@@ -31,6 +32,7 @@ class ReplyBuilder:
         self.finish: Literal["stop", "length", "repetition"] | None = None
         self.usage = Usage()
         self.server_wait = 0.0
+        self.speed: Speed | None = None
         self.started = self.last_output = time.monotonic()
         """`last_output` is when the model last wrote: frames that only keep a connection open do not count."""
         self.first_token: float | None = None
@@ -139,6 +141,7 @@ class ReplyBuilder:
             seconds=elapsed - wait,
             first_token=None if self.first_token is None else max(0.0, self.first_token - wait),
             server_wait=wait,
+            speed=self.speed,
         )
 
     def _show(self, pieces: list[Piece]) -> None:

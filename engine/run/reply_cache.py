@@ -51,7 +51,7 @@ class CachedModel:
         for index, call in enumerate(stored.calls):
             emit(Fragment("tool", call.malformed or json.dumps(call.arguments), index, call.name))
         return stored.model_copy(
-            update={"cached": True, "seconds": None, "first_token": None, "server_wait": 0}
+            update={"cached": True, "seconds": None, "first_token": None, "server_wait": 0, "speed": None}
         )
 
 
