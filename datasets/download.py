@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.folders import cache_folder
 
@@ -23,6 +24,8 @@ class Download:
     size: int
     sha256: str
     credit: str
+    file: str = ""
+    """For one of several files: its path in the folder that `url`, or a mirror, names."""
 
     @property
     def variable(self) -> str:
@@ -64,8 +67,10 @@ class Download:
         mirror = os.environ.get(self.variable)
         # A mirror's address may hold a token, so messages name the variable instead.
         place = f"the address in {self.variable}" if mirror else self.url
+        place += f" (file {self.file})" if self.file else ""
         fix = f"Try again, set {self.variable} to a mirror, or save the file as {path}."
-        url, content = str(parse_url(mirror or self.url, self.variable)), bytearray()
+        address, content = parse_url(mirror or self.url, self.variable), bytearray()
+        url = str(address.joinpath(self.file).with_query(address.query) if self.file else address)
         try:
             with ExitStack() as stack, client.stream("GET", url) as response:
                 if not response.is_success:
@@ -84,6 +89,14 @@ class Download:
         if not self._is_right(content):
             raise UserError(f"The file at {place} is not {self.name}: its SHA-256 checksum differs. {fix}")
         return content
+
+
+@dataclass(frozen=True)
+class DownloadFolder:
+    """A dataset of several files on the web, with a reader of its own."""
+
+    read: Callable[[Callable[[Download], Path]], Dataset]
+    """It is given a function that fetches one file."""
 
 
 # The test split, from a fixed commit of its makers' repository.

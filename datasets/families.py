@@ -16,7 +16,19 @@ def _is_map(name: str) -> bool:
     return name.partition(":")[0] == "google-maps" or name.lower().removesuffix(".gz").endswith(".geojson")
 
 
+def _is_bfcl(name: str) -> bool:
+    path = Path(name)
+    return path.match("BFCL_v*.json") or (os.path.isdir(name) and any(path.glob("BFCL_v*.json")))
+
+
 FAMILIES = [
+    Family(
+        name="bfcl",
+        title="BFCL",
+        owns=lambda case: "bfcl" in case.prepared,
+        recognises=_is_bfcl,
+        read=lazy("bakeoff.datasets.bfcl.read:read_path"),
+    ),
     Family(
         name="goal",
         title="Goals",

@@ -12,7 +12,7 @@ from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
 from bakeoff.core.family import families
-from bakeoff.datasets.download import Download, Progress
+from bakeoff.datasets.download import Download, DownloadFolder, Progress
 from bakeoff.datasets.selecting import join, select
 
 __all__ = ["Progress", "load"]
@@ -83,6 +83,8 @@ def _registered(name: str, selection: Selection, progress: Progress | None) -> D
         return _from_file(source.fetch(progress), None, Selection()).model_copy(
             update={"name": name, "remarks": (source.credit,)}
         )
+    if isinstance(source, DownloadFolder):
+        return source.read(lambda file: file.fetch(progress))
     dataset = source(selection) if callable(source) else source
     if not isinstance(dataset, Dataset) or not dataset.cases:
         raise UserError(
@@ -105,6 +107,7 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     from bakeoff.datasets.promptfoo import from_promptfoo, is_promptfoo
     from bakeoff.datasets.research import from_squad
     from bakeoff.datasets.tabular import to_dataset
+    from bakeoff.datasets.tools import share_tools
     from bakeoff.tools.search.squad import is_squad
 
     known = known_names(selection)
@@ -113,6 +116,7 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
         content = read_file(path, known, sheet, selection.encoding)
         if isinstance(content, Document) and is_squad(content.value):
             return from_squad(name, path)
+        share_tools(content)
         if isinstance(content, Document) and is_promptfoo(content):
             table = from_promptfoo(content, selection)
         elif is_promptfoo(table := as_table(content, known, by_position(selection))):

@@ -34,6 +34,11 @@ ENTRIES: list[Entry] = [
         "bakeoff.scoring.trajectory:TrajectoryScorer",
     ),
     Entry(
+        "bfcl",
+        "For BFCL's cases: whether the first reply makes the accepted calls, and if not, why.",
+        "bakeoff.scoring.bfcl.scorer:BfclScorer",
+    ),
+    Entry(
         "workspace",
         "For goals: whether the files exist and parse, the checks pass, and the work was verified.",
         "bakeoff.scoring.goals.workspace:WorkspaceScorer",

@@ -15,6 +15,11 @@ ENTRIES: list[Entry] = [
         "bakeoff.tools.workspace.environment:open_workspace",
         frozenset({"unsafe_shell"}),
     ),
+    Entry(
+        "declared",
+        "The tools that a case declares, with fixed results.",
+        "bakeoff.tools.declared:open_declared",
+    ),
     Entry("venues", "The map of a fictional city.", "bakeoff.tools.venues.environment:open_venues"),
     Entry(
         "documents",

@@ -138,7 +138,7 @@ async def test_no_agent_is_scored_on_a_reply_that_was_cut_off(bench, server, age
     assert (trial.status, trial.answer, bench.score(trial).value) == ("truncated", None, 0)
 
 
-@pytest.mark.parametrize("dataset", [name for name in entries("dataset") if name != "gsm8k"])  # a download
+@pytest.mark.parametrize("dataset", sorted(entries("dataset").keys() - {"gsm8k", "bfcl"}))  # downloads
 async def test_every_agent_runs_on_every_bundled_dataset(bench, server, dataset):
     server.respond = lambda _: "ANSWER: 1"
     run = await bench.run(*entries("agent"), datasets=[dataset], max_cases=1)

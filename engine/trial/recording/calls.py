@@ -13,7 +13,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 from pydantic import JsonValue
 
 from bakeoff.core.environment import Tool
-from bakeoff.core.errors import ContextOverflow, LimitReached, ProviderError, ToolError, suggest
+from bakeoff.core.errors import ContextOverflow, LimitReached, ProviderError, ToolError, TurnEnded, suggest
 from bakeoff.core.events import ModelReplied, Noted, Said, ToolReturned
 from bakeoff.core.model import Fragment, Message, Model, Notice, Reply, Request, ToolCall, ToolSpec
 from bakeoff.core.trial import MAIN, Limits
@@ -39,6 +39,8 @@ class Calls:
         self.models = models
         self.simulator_models: Mapping[str, Model] = {}
         self.tools: dict[str, Tool] = {}
+        self.final_calls: list[ToolCall] = []
+        """This turn's calls of tools that end it."""
         self.fatal: Exception | None = None
         """The error that ends the trial, kept here because an agent's code may catch it."""
         self.retry_seconds = 0.0
@@ -64,6 +66,8 @@ class Calls:
             raise
 
     async def model(self, scope: Scope, request: Request) -> Reply:
+        if self.final_calls:
+            raise TurnEnded
         with self.guard(), self.clock.call():
             self.budget.step()
             model = self.models.get(scope.role) or self.models[MAIN]
@@ -94,6 +98,10 @@ class Calls:
     async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
         with self.guard():
             called, began, failed = self.recorder.tool_called(scope, call), time.monotonic(), True
+            # A call of an unknown tool ends the turn too, if every tool would have.
+            meant = [self.tools[call.name]] if call.name in self.tools else self.tools.values()
+            if meant and all(tool.final for tool in meant):
+                self.final_calls.append(call)
             outer = _TOOL_SPAN.set(scope.span)
             try:
                 tool = self._find(call.name)
@@ -111,6 +119,14 @@ class Calls:
             return self.recorder.add(
                 ToolReturned, scope, call=called.seq, text=text, failed=failed, seconds=seconds
             )
+
+    def take_final_calls(self) -> str:
+        """The calls that ended the turn, written as its answer. Empty if there were none."""
+        calls, self.final_calls = self.final_calls, []
+        return "\n".join(
+            f"{call.name}({call.malformed or json.dumps(call.arguments, ensure_ascii=False)})"
+            for call in calls
+        )
 
     def _find(self, name: str) -> Tool:
         if name not in self.tools:

@@ -1,0 +1,1 @@
+"""The Berkeley Function Calling Leaderboard (BFCL): its single-turn Python categories."""
