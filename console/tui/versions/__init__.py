@@ -1,0 +1,1 @@
+"""Editing a contender, and seeing what the new version changed."""
