@@ -24,7 +24,7 @@ def list_runs(json: Json = False, db: Db = None) -> None:
     if json:
         print_json(
             [
-                left.model_dump() | {"contenders": [each.label for each in run.contenders]}
+                left.model_dump() | {"contenders": [each.label for each in run.contenders], "note": run.note}
                 for run, left in runs
             ]
         )
@@ -39,7 +39,8 @@ def list_runs(json: Json = False, db: Db = None) -> None:
                 one_line(run.dataset, 24),
                 f"{left.finished}/{left.planned}",
                 run.state + (f", {plural(left.errors, 'error')}" if left.errors else ""),
-                ", ".join(each.label for each in run.contenders),
+                ", ".join(each.label for each in run.contenders)
+                + f" · {one_line(run.note, 60)}" * bool(run.note),
             ]
             for run, left in runs
         )

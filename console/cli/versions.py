@@ -90,8 +90,8 @@ def versions(
 ) -> None:
     """List the versions of a run's contenders. To return to one, give its run to rerun."""
     from bakeoff.engine.analysis.diff.history import HEADER, history
-    from bakeoff.engine.analysis.versions import Version
     from bakeoff.engine.export.version import save_version
+    from bakeoff.engine.run.versions import Version
 
     with open_store(db) as store:
         found = store.runs.get(run)

@@ -20,7 +20,7 @@ from bakeoff.console.tui.app_state import AppState
 from bakeoff.console.tui.background import explain, freeze_gc
 from bakeoff.console.tui.dialogs import Confirm, help_for
 from bakeoff.console.tui.keys import available_actions, key, keys
-from bakeoff.console.tui.launcher import Launch, Resumption
+from bakeoff.console.tui.launcher import Launch, Plan
 from bakeoff.console.tui.preferences import load_preferences, save_preferences
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
@@ -109,15 +109,19 @@ class Console(App[UserError | None], inherit_bindings=False):
                 state.watched = None
                 await asyncio.sleep(1)
 
-    async def launch(self, plan: Experiment | Resumption) -> None:
-        """Start or resume a run and switch to Live. Raises UserError if the checks before the run fail."""
+    async def launch(self, plan: Plan) -> None:
+        """Start or resume a run and switch to Live."""
+        await self.watch_run(await self.begin(plan))
+
+    async def begin(self, plan: Plan) -> str:
+        """Start or resume a run, and return its id. Raises UserError if the checks before the run fail."""
         if self.app_state.starting:
             raise UserError("Another run is starting. Wait for it, or cancel it with x on the New screen.")
         self.app_state.launches.append(launch := Launch(self.app_state.db, plan))
         run = await asyncio.wrap_future(launch.begun)
         self.app_state.remarks[run] = launch.remarks
         self.run_worker(self._report_end(launch, run), group="watch")
-        await self.watch_run(run)
+        return run
 
     async def _report_end(self, launch: Launch, run: str) -> None:
         try:
@@ -126,7 +130,7 @@ class Console(App[UserError | None], inherit_bindings=False):
             self.app_state.remarks[run] = [explain(error)]
             self.tell(f"Run {run} failed. {explain(error)}", failure=True)
         else:
-            if self.current_mode != "live":
+            if self.current_mode != "live" and not self.screen.has_class("-shows-run"):
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
     async def watch_run(self, run: str) -> None:

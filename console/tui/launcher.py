@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import JsonValue
 
@@ -20,6 +21,9 @@ from bakeoff.console.tui.background import freeze_gc
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import percent
+
+if TYPE_CHECKING:
+    from bakeoff.engine.run.rerun import RerunPlan
 
 _FLUSH_SECONDS = 0.08
 
@@ -30,7 +34,11 @@ class Resumption:
 
     run: str
     changes: Mapping[str, JsonValue] = field(default_factory=dict)
+    rest: bool = False
+    """Add the cases that a rerun left out."""
 
+
+Plan: TypeAlias = "Experiment | RerunPlan | Resumption"
 
 _freeze_gc_once = functools.cache(freeze_gc)
 
@@ -41,7 +49,7 @@ def download_status(what: str, done: int, total: int | None) -> str:
 
 
 class Launch:
-    def __init__(self, db: Path, plan: Experiment | Resumption) -> None:
+    def __init__(self, db: Path, plan: Plan) -> None:
         self.status = "Checking agents, cases and models"
         self.remarks: list[str] = []
         self.begun: Future[str] = Future()
@@ -86,7 +94,7 @@ class Launch:
             return
         with Store(self._db) as store:
             opening = (
-                launch.resume(store, plan.run, plan.changes, self._report)
+                launch.resume(store, plan.run, plan.changes, self._report, rest=plan.rest)
                 if isinstance(plan, Resumption)
                 else launch.start(store, plan, self._report)
             )

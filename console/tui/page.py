@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -23,6 +23,19 @@ if TYPE_CHECKING:
 
 BACK = key("escape", "app.pop_screen", "back", "Go back")
 COMPARE = key("c", "compare", "compare", "Compare the contenders")
+EDIT = key("E", "edit", "edit", "Edit this contender's prompts, files and settings, and run it again")
+VERSIONS = (
+    key("D", "diff", help="Before and after: what a rerun, or the newer of two runs, fixed and broke"),
+    key("V", "versions", help="List this contender's versions"),
+)
+
+
+class Focus(NamedTuple):
+    """The contender that the user is looking at, and the trial if there is one."""
+
+    run: str
+    label: str
+    trial: int | None = None
 
 
 class Page(Screen[None], inherit_bindings=False):
@@ -106,6 +119,24 @@ class Page(Screen[None], inherit_bindings=False):
     def subject(self) -> tuple[str, ...]:
         """The ids of the runs on screen, for export and compare."""
         return ()
+
+    def in_focus(self) -> Focus | None:
+        return None
+
+    def action_edit(self) -> None:
+        from bakeoff.console.tui.versions.dialogs import open_editor, with_contender
+
+        with_contender(self, open_editor)
+
+    def action_versions(self) -> None:
+        from bakeoff.console.tui.versions.dialogs import open_versions, with_contender
+
+        with_contender(self, open_versions)
+
+    def action_diff(self) -> None:
+        from bakeoff.console.tui.versions.dialogs import open_diff
+
+        self.attempt(lambda: open_diff(self), "open")
 
     def copied(self) -> str:
         """The text that `y` copies."""

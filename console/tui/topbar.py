@@ -46,11 +46,15 @@ def models_of(run: Run) -> str:
     return ", ".join(names)
 
 
+def run_name(run: Run) -> str:
+    return f"{run.id} {one_line(run.tag, 24)}" if run.tag else run.id
+
+
 def caption(run: Run) -> str:
-    """A run's id, dataset and models, for the top bar."""
+    """A run's id, tag, dataset, models and note, for the top bar."""
     if run.origin == "sample":
         return f"a recording of {models_of(run)}"
-    return " · ".join(filter(None, (run.id, run.dataset, models_of(run))))
+    return " · ".join(filter(None, (run_name(run), run.dataset, models_of(run), one_line(run.note, 60))))
 
 
 def _progress(watched: WatchedRun, room: int) -> Content:
@@ -63,7 +67,9 @@ def _progress(watched: WatchedRun, room: int) -> Content:
         state = "recording", WARN
     track = bar(watched.done / max(1, run.planned), 16 if room > 70 else 8)
     progress = styled(f"{watched.done:,}/{run.planned:,} ", track, " ", state)
-    names = [(name, MUTED) for name in (run.id, one_line(run.dataset, 30), one_line(models_of(run), 40))]
+    names = [
+        (name, MUTED) for name in (run_name(run), one_line(run.dataset, 30), one_line(models_of(run), 40))
+    ]
     options = (dotted(*names[:kept], progress) for kept in (3, 2, 1, 0))
     return next((option for option in options if option.cell_length <= room), progress)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
-from bakeoff.engine.analysis.versions import Version
 from bakeoff.engine.config.command import experiment_toml
 from bakeoff.engine.config.experiment_file import SIZE_LIMIT, read_experiment_file, rebased
 from bakeoff.engine.run.rerun import variant_of
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import folder_of
 
@@ -41,7 +41,7 @@ def save_version(version: Version, path: Path) -> str:
             for name in ("datasets", "tools", "scorers")
         }
         paths["mcp_config"] = base.mcp_config and _moved(base.mcp_config, folder, home)
-        own = {
+        own: dict[str, object] = {
             "agents": (),
             "contenders": (variant,),
             "set": {},

@@ -13,8 +13,8 @@ from bakeoff.core.experiment import ContenderRef, Experiment, Rerun, Run, Varian
 from bakeoff.core.model import Sampling
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.datasets.selecting import by_id
-from bakeoff.engine.analysis.versions import Lineage
 from bakeoff.engine.config.overrides import Settings, place_of
+from bakeoff.engine.run.versions import Lineage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.trial.user_code import in_memory

@@ -11,11 +11,12 @@ from bakeoff.console.tui.compare.state import ComparisonState, Question, settlin
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.console.tui.compare.tabs.reports import FamilyReport
+from bakeoff.console.tui.compare.tabs.verdict import Verdict
 from bakeoff.console.tui.dialogs import Choose, ChooseMany
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.page import EDIT, VERSIONS, Focus, Page
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, styled
-from bakeoff.console.tui.topbar import caption
+from bakeoff.console.tui.topbar import caption, run_name
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
@@ -29,6 +30,8 @@ class ComparePage(Page):
         key("s", "settle", "settle", "Settle it: add the cases that a clear verdict needs"),
         key("m", "score", "score", "Choose the score that the verdict is about"),
         key("o", "contenders", "contenders", "Choose contenders, from any runs"),
+        EDIT,
+        *VERSIONS,
     )
     AUTO_FOCUS = ""
     question = Question()
@@ -83,7 +86,9 @@ class ComparePage(Page):
             shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(compared)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0
             self.entitle(
-                caption(compared.runs[0]) if len(compared.runs) == 1 else " + ".join(compared.question.runs)
+                caption(compared.runs[0])
+                if len(compared.runs) == 1
+                else " + ".join(map(run_name, compared.runs))
             )
             self.action_tab(0)
 
@@ -149,7 +154,7 @@ class ComparePage(Page):
             options = [
                 (
                     (run.id, each.label),
-                    styled((f"{run.id} ", MUTED), (each.label, colour)),
+                    styled((f"{run_name(run)} ", MUTED), (each.label, colour)),
                     f"{run.dataset} · {each.model or each.agent}",
                 )
                 for run in await self.app_state.ask(lambda store: store.runs.all(sample=True))
@@ -167,6 +172,12 @@ class ComparePage(Page):
             self.offer("Settle it", *await in_thread(lambda: settling(compared)))
 
         self.attempt(offer, "open")
+
+    def in_focus(self) -> Focus | None:
+        if not (self.compared and isinstance(self.tab, Verdict)):
+            return None
+        chosen = self.compared.comparison.contenders[self.tab.table.cursor]
+        return Focus(chosen.run, chosen.label)
 
     def subject(self) -> tuple[str, ...]:
         return self.compared.question.runs if self.compared else ()

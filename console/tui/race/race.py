@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.page import EDIT, VERSIONS, Focus, Page
 from bakeoff.console.tui.race.case_trials import CaseList, CaseTrials
 from bakeoff.console.tui.race.panes import Panes
 from bakeoff.console.tui.styling import MUTED, dotted, styled
@@ -27,6 +27,8 @@ class Race(Page):
         key("tab,right_square_bracket", "pane(1)", help="Next pane"),
         key("shift+tab,left_square_bracket", "pane(-1)", help="Previous pane"),
         key("enter", "open", "trial", "Open this pane's trial: prompts, events and scores"),
+        EDIT,
+        *VERSIONS,
         key("f", "zoom", "zoom", "Zoom this pane, or show all again"),
         key("t", "thinking", help="Unfold or fold all thinking"),
         key("d", "align", help="Align this pane's trial with the next pane's"),
@@ -122,6 +124,10 @@ class Race(Page):
         if len(trials := self._trials()) < 2:
             raise UserError("No other pane has a trial to align this one with.")
         self.app.push_screen(AlignedPage(*trials[:2]))
+
+    def in_focus(self) -> Focus | None:
+        row = self.panes.contenders[self.panes.chosen].row if self.panes.contenders else None
+        return Focus(row.run, row.contender, row.id) if row else None
 
     def subject(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.row.run for each in self.panes.contenders if each.row))

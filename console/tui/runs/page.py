@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 
 from bakeoff.console.tui.dialogs import Choose, Field
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import Page
+from bakeoff.console.tui.page import EDIT, VERSIONS, Focus, Page
 from bakeoff.console.tui.race.review import review
 from bakeoff.console.tui.runs import query, run_table, trial_table
 from bakeoff.console.tui.runs.importing import ImportForm
@@ -34,6 +34,8 @@ class RunsPage(Page):
         key("w", "wrong", "wrong", "Show only the wrong trials, or all again"),
         key("space", "mark", "mark", "Mark runs to compare, or two trials to align"),
         key("c", "compare", "compare", "Compare the marked runs, or this one"),
+        EDIT,
+        *VERSIONS,
         key("r", "replay", "replay", "Replay as a race"),
         key("s", "sort", "sort", "Sort the table in focus"),
         key("i", "import", "import", "Import other agents' logs"),
@@ -200,6 +202,10 @@ class RunsPage(Page):
         line = self.trials.current if self.trials.has_focus else None
         run = self.runs.chosen
         self.attempt(lambda: review(self.app, run.id, line.row if line else None, replay=True), "replay")
+
+    def in_focus(self) -> Focus | None:
+        line = self.trials.current if self.trials.has_focus else None
+        return Focus(line.row.run, line.row.contender, line.row.id) if line else None
 
     def subject(self) -> tuple[str, ...]:
         listed = {each.run.id for each in self.runs.rows}

@@ -10,7 +10,7 @@ from textual.content import Content
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import BACK, COMPARE, Page
+from bakeoff.console.tui.page import BACK, COMPARE, EDIT, VERSIONS, Focus, Page
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, dotted, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, transcript
@@ -31,6 +31,8 @@ class TrialPage(Page):
     BINDINGS = keys(
         key("left,h", "trial(-1)", "trial", "Previous trial"),
         key("right,l", "trial(1)", "trial", "Next trial"),
+        EDIT,
+        *VERSIONS,
         key("v", "view", "view", "Switch between the transcript, the exact prompts and every event"),
         key("f", "zoom", "zoom", "Zoom the panel in focus, or show both again"),
         BACK,
@@ -157,6 +159,10 @@ class TrialPage(Page):
         if details := self.details:
             self.attempt(lambda: review(self.app, details.run.id, details.trial, replay=True), "replay")
 
+    def in_focus(self) -> Focus | None:
+        trial = self.details.trial if self.details else None
+        return Focus(trial.run, trial.contender, trial.id) if trial else None
+
     def subject(self) -> tuple[str, ...]:
         return (self.details.run.id,) if self.details else ()
 
@@ -213,7 +219,18 @@ class RatingPage(TrialPage):
         ]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return action not in ("rating", "evidence", "reasons", "replay", "golden", "compare", "export")
+        revealing = (
+            "evidence",
+            "reasons",
+            "replay",
+            "golden",
+            "compare",
+            "export",
+            "edit",
+            "diff",
+            "versions",
+        )
+        return action not in ("rating", *revealing)
 
     def action_rate(self, rating: int | None) -> None:
         # Rate the trial that is shown: after an arrow key, the next one may not be on screen yet.

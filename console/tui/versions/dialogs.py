@@ -18,8 +18,8 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import ContenderRef
 from bakeoff.engine.analysis.diff import pairs_to_diff
 from bakeoff.engine.analysis.diff.history import HEADER, VersionRow, history
-from bakeoff.engine.analysis.versions import Version
 from bakeoff.engine.export.version import save_version
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store import Store
 
 
@@ -61,7 +61,9 @@ async def open_diff(page: Page) -> None:
 
     def show(pair: tuple[Version, Version]) -> None:
         before, after = pair
-        page.app.push_screen(DiffPage(after.run.id, after.contender.label, before.ref if subject[1:] else None))
+        page.app.push_screen(
+            DiffPage(after.run.id, after.contender.label, before.ref if subject[1:] else None)
+        )
 
     subject = page.subject()
     pairs = await page.app_state.ask(find)
@@ -126,7 +128,9 @@ class Versions(Dialog):
         self.finish(self.app.push_screen, DiffPage(self._focus.run, self._focus.label, before))
 
     def action_edit(self) -> None:
-        self.finish(self._page.attempt, partial(open_editor, self._page, Focus(self._row.run, self._row.label)))
+        self.finish(
+            self._page.attempt, partial(open_editor, self._page, Focus(self._row.run, self._row.label))
+        )
 
     def action_save(self) -> None:
         row, store = self._row, self._page.app_state.store

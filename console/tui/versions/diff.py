@@ -38,9 +38,9 @@ from bakeoff.core.text import one_line, plural
 from bakeoff.engine.analysis.diff import Diff, PairedCase, diff, paired_cases, pairs_to_diff
 from bakeoff.engine.analysis.diff.changes import change_blocks
 from bakeoff.engine.analysis.diff.report import diff_blocks, figures, tally
-from bakeoff.engine.analysis.versions import Version
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.run.rerun import other_cases
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.trials import TrialRow
 
@@ -69,7 +69,9 @@ class DiffState:
             ranks = dict.fromkeys(found.broken, 0) | dict.fromkeys(found.fixed, 1)
             cases.sort(key=lambda each: ranks.get(each.case.id, 2 + (each.scores[1] == 1)))
         runs = [] if after.run.going or before.run.going else [after.run, before.run]
-        short = [Resumption(each.id, rest=True) for each in runs if found.not_run and other_cases(store, each)]
+        short = [
+            Resumption(each.id, rest=True) for each in runs if found.not_run and other_cases(store, each)
+        ]
         short += [Resumption(run)] * bool(runs and progress.finished < progress.planned)
         return cls((before, after), found, cases, progress, next(iter(short), None))
 
@@ -87,7 +89,12 @@ class DiffState:
         panes = (
             ContenderTrial(side.label, hue, row, word, placeholder)
             for side, hue, row, word, placeholder in zip(
-                names, hues, _shown(paired), ("before", "after"), ("It was not run on this case.", waiting), strict=True
+                names,
+                hues,
+                _shown(paired),
+                ("before", "after"),
+                ("It was not run on this case.", waiting),
+                strict=True,
             )
         )
         return CaseTrials(f"Case {one_line(paired.case.id, 24)}", paired.case, tuple(panes))
@@ -97,7 +104,9 @@ def _shown(paired: PairedCase) -> list[TrialRow | None]:
     """Both trials of the repeat that is running, or else of the first whose score changed."""
     before, after = ({row.repeat: row for row in rows} for rows in paired.trials)
     running = [repeat for repeat, row in after.items() if row.status == "running"]
-    differing = [repeat for repeat, row in after.items() if repeat in before and before[repeat].score != row.score]
+    differing = [
+        repeat for repeat, row in after.items() if repeat in before and before[repeat].score != row.score
+    ]
     repeat = [*running, *differing, 0][0]
     return [before.get(repeat), after.get(repeat)]
 
@@ -121,6 +130,7 @@ class DiffPage(Race):
         key("w", "report", "in full", "Read what changed and what it did, in full"),
         BACK,
     )
+    DEFAULT_CLASSES = "-shows-run"
     state: DiffState | None = None
     _following = True
     """Whether the view goes to the running case, and at the end to the first that changed."""
@@ -137,7 +147,10 @@ class DiffPage(Race):
 
     def body(self) -> ComposeResult:
         self.panes, self.heading = Panes(self.app_state.store), Painted(self._heading, id="case")
-        self.changes, self.summary = Painted(self._changes, id="changes"), Painted(self._summary, id="summary")
+        self.changes, self.summary = (
+            Painted(self._changes, id="changes"),
+            Painted(self._summary, id="summary"),
+        )
         self.changes.add_class("panel")
         self.changes.border_title = "What changed"
         self.list = Table[PairedCase]("Cases", id="paired")
@@ -168,7 +181,12 @@ class DiffPage(Race):
         here, self.state = self.current_case.case.id if self.current_case else None, state
         index = next((place for place, each in enumerate(state.cases) if each.case.id == here), 0)
         if self._following and state.versions[1].run.going:
-            running = (place for place, each in enumerate(state.cases) for row in each.trials[1] if row.status == "running")
+            running = (
+                place
+                for place, each in enumerate(state.cases)
+                for row in each.trials[1]
+                if row.status == "running"
+            )
             index = next(running, index)
         elif self._following:
             index = 0
@@ -192,7 +210,10 @@ class DiffPage(Race):
 
     def _changes(self, width: int) -> list[Content]:
         blocks = render(change_blocks(self.state.diff.changes)) if self.state else []
-        lines, most = [line for block in blocks for line in block.lines(width)], 8 if self.has_class("-tall") else 3
+        lines, most = (
+            [line for block in blocks for line in block.lines(width)],
+            8 if self.has_class("-tall") else 3,
+        )
         self.changes.border_subtitle = f"{plural(len(lines) - most, 'more line')}: w" * (len(lines) > most)
         return lines[:most]
 
@@ -208,15 +229,24 @@ class DiffPage(Race):
         remarks = [found.after.note, *self.app_state.remarks.get(found.after.run, ())]
         lines = clip(text, width, 3)
         lines += clip(content(figures(found)).stylize_before(MUTED), width, 1) if found.cases else []
-        extra = styled((" ".join(f"! {note}" for note in notes if note), WARN), (" ".join(filter(None, ["", *remarks])), MUTED))
+        extra = styled(
+            (" ".join(f"! {note}" for note in notes if note), WARN),
+            (" ".join(filter(None, ["", *remarks])), MUTED),
+        )
         return [*lines, *(clip(extra, width, 3 if tall else 1) if extra else ())]
 
     def _heading(self, width: int) -> list[Content]:
         if self.current_case is None or self.state is None:
             return []
         case, rows = self.current_case.case, 1 + self.has_class("-tall")
-        expected = styled(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
-        left = (self.current_case.place, "bold") if self.has_class("-wide") else self._strip(self.state, width - len(expected) - 2)
+        expected = (
+            styled(("expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else ""
+        )
+        left = (
+            (self.current_case.place, "bold")
+            if self.has_class("-wide")
+            else self._strip(self.state, width - len(expected) - 2)
+        )
         prompt = clip(styled(one_line(case.prompt, width * (rows + 1))), width, rows)
         return [apart(left, expected, width), *prompt, *[styled()] * (rows - len(prompt))]
 
@@ -224,8 +254,15 @@ class DiffPage(Race):
         """On a narrow screen the list of cases is one line, which starts just before the chosen case."""
         cells = []
         for place in range(first := max(0, self.index - 2), min(len(state), first + width // 6)):
-            cell = styled(" ", one_line(state.cases[place].case.id, 12), " ", _outcome(state.cases[place], "→"), " ")
-            cells.append(clickable(cell.stylize_before("bold on $line" if place == self.index else MUTED), f"screen.case_to({place})"))
+            cell = styled(
+                " ", one_line(state.cases[place].case.id, 12), " ", _outcome(state.cases[place], "→"), " "
+            )
+            cells.append(
+                clickable(
+                    cell.stylize_before("bold on $line" if place == self.index else MUTED),
+                    f"screen.case_to({place})",
+                )
+            )
         return styled(("‹" * bool(first), FAINT), *cells)
 
     def on_table_moved(self) -> None:

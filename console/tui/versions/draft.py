@@ -7,10 +7,10 @@ from typing import Literal, Self
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
 from bakeoff.engine.analysis.diff.changes import offered_tools
-from bakeoff.engine.analysis.versions import Version
 from bakeoff.engine.config.flags import FLAGS
 from bakeoff.engine.config.overrides import SIZE_LIMIT, as_text, settings_of
 from bakeoff.engine.run.rerun import RerunPlan, plan_rerun, source_of, wrong_cases
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store import Store
 from bakeoff.engine.trial.user_code.loading import folder_of, split
 
@@ -40,7 +40,9 @@ class Entry:
     def is_plain(self) -> bool:
         """Whether a text box would keep the text as it is: no control characters, and one kind of line end."""
         text, ending = self.text, "\r\n" if "\r\n" in self.text else "\n"
-        return literal(text) == text.replace("\r\n", "\n") and ending.join(text.splitlines()) == text.removesuffix(ending)
+        return literal(text) == text.replace("\r\n", "\n") and ending.join(
+            text.splitlines()
+        ) == text.removesuffix(ending)
 
     def read_file(self) -> None:
         if self.path:
@@ -50,7 +52,9 @@ class Entry:
         if not (self.path and self.changed):
             return
         if _text_of(self.path) != self.original:
-            raise UserError(f"{self.name} was changed elsewhere meanwhile. Copy your edit, and open this screen again.")
+            raise UserError(
+                f"{self.name} was changed elsewhere meanwhile. Copy your edit, and open this screen again."
+            )
         try:
             self.path.write_bytes(self.text.encode(errors="surrogateescape"))
         except OSError as error:
@@ -97,7 +101,9 @@ class Draft:
         settings |= {each.name: each.text.strip() for each in changed if each.kind == "value"}
         name = next((each.text.strip() for each in changed if each.kind == "name"), "")
         run, contender = self.version
-        return plan_rerun(store, run.id, contenders=[contender.label], settings=settings, cases=cases, name=name or None)
+        return plan_rerun(
+            store, run.id, contenders=[contender.label], settings=settings, cases=cases, name=name or None
+        )
 
 
 def _entries(store: Store, version: Version, trial: int | None) -> list[Entry]:
@@ -113,7 +119,9 @@ def _entries(store: Store, version: Version, trial: int | None) -> list[Entry]:
         else:
             hint = "An option of the agent." if name in contender.options else _HELP.get(name, "")
             values.append(Entry(name, "value", as_text(value), hint))
-    described = [Entry(name, "text", text, "What the model reads about this tool.") for name, text in tools.items()]
+    described = [
+        Entry(name, "text", text, "What the model reads about this tool.") for name, text in tools.items()
+    ]
     named = Entry("version name", "name", "", "Leave it empty for the next number.")
     return [*texts, *_files(version), *described, *values, named]
 

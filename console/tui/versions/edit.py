@@ -58,13 +58,17 @@ class EditPage(Page):
 
     def on_mount(self) -> None:
         columns = [
-            Column[Entry]("", lambda each: (f"{each.name} *", f"bold {WARN}") if each.changed else each.name, most=24),
+            Column[Entry](
+                "", lambda each: (f"{each.name} *", f"bold {WARN}") if each.changed else each.name, most=24
+            ),
             Column[Entry]("", lambda each: (one_line(each.text, 40), MUTED), grow=True),
         ]
         self.list.show(self.draft.entries, columns)
         self._open(self.entry)
         run, contender = self.draft.version
-        for row in self.app_state.store.trials.rows(Filter(ids=(self.draft.trial,))) if self.draft.trial else ():
+        for row in (
+            self.app_state.store.trials.rows(Filter(ids=(self.draft.trial,))) if self.draft.trial else ()
+        ):
             self.pane.take(ContenderTrial(contender.label, colours_of(run)[contender.label], row))
             self.call_after_refresh(self.pane.advance)
         self.run_worker(in_thread(lambda: _import_engine(contender.agent)), group="watch")
@@ -93,7 +97,9 @@ class EditPage(Page):
         if self._failure:
             return wrap(problem(self._failure), width)
         if not self.entry.is_plain:
-            return wrap(styled(("It has characters that only your editor can keep: press ctrl+o.", WARN)), width)
+            return wrap(
+                styled(("It has characters that only your editor can keep: press ctrl+o.", WARN)), width
+            )
         return clip(styled((self.entry.hint, FAINT)), width, 2)
 
     def report(self, message: str) -> None:
@@ -126,7 +132,9 @@ class EditPage(Page):
         self._open(entry)
 
     def _edit_outside(self, path: Path) -> None:
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+        editor = (
+            os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if os.name == "nt" else "vi")
+        )
         failure = None
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(SuspendNotSupported):  # an editor with a window of its own still works
@@ -145,7 +153,9 @@ class EditPage(Page):
         if draft.wrong and draft.wrong != [draft.case]:
             wrong = plural(len(draft.wrong), "wrong case")
             options.append((draft.wrong, f"The {wrong}", "Shows what it fixes. The rest can follow."))
-        options.append(([], f"All {plural(draft.cases, 'case')}", "Also shows what it breaks, and gives a verdict."))
+        options.append(
+            ([], f"All {plural(draft.cases, 'case')}", "Also shows what it breaks, and gives a verdict.")
+        )
         self.app.push_screen(Choose("Run on", options, lambda cases: self.attempt(lambda: self._run(cases))))
 
     async def _run(self, cases: list[str]) -> None:

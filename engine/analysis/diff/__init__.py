@@ -14,7 +14,7 @@ from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.sentences import span
 from bakeoff.engine.analysis.diff.changes import changes
 from bakeoff.engine.analysis.diff.report import Diff, Side
-from bakeoff.engine.analysis.versions import Lineage, Version
+from bakeoff.engine.run.versions import Lineage, Version
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.runs import CaseRow

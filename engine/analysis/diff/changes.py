@@ -11,8 +11,8 @@ from bakeoff.core.events import ModelCalled
 from bakeoff.core.record import Record
 from bakeoff.core.report import Block, Code, Line, Span, Tone
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.analysis.versions import Version
 from bakeoff.engine.config.overrides import as_text, settings_of
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bakeoff.core.record import Record
 from bakeoff.core.text import one_line, quantity
 from bakeoff.engine.analysis.diff.changes import changes
-from bakeoff.engine.analysis.versions import Lineage, Version
+from bakeoff.engine.run.versions import Lineage, Version
 from bakeoff.engine.store import Store
 
 HEADER = ("version", "run", "from", "cases", "score", "changed", "note")

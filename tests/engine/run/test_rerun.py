@@ -65,7 +65,7 @@ def test_a_bad_setting_or_case_is_refused_before_anything_runs(run, bench, flags
     assert message in result.err
 
 
-@given(st.dictionaries(st.from_regex(r"[a-z][a-z_.]*", fullmatch=True), st.text("a@=, \n")))
+@given(st.dictionaries(st.text("ab_.", min_size=1), st.text("a@=, \n")))
 def test_settings_that_are_written_as_flags_read_back_the_same(settings):
     assert settings_from(as_pairs(settings)) == settings
 
