@@ -19,7 +19,7 @@ Read = tuple[dict[str, Any] | str, int]
 Reader = Callable[[str, int, Properties], Read]
 
 _UNREADABLE = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
-_CALL_END = re.compile(r"</(?:tool_call|function\w*)>|<[|｜]|\[TOOL_CALLS\]|```|\Z")
+_CALL_END = re.compile(r"</(?:tool_call|function\w*)>|<tool_call\|>|<[|｜]\w|\[TOOL_CALLS\]|```|\Z")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 

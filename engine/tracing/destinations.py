@@ -102,7 +102,9 @@ def _langsmith() -> Destination:
     if workspace := _first("LANGSMITH_WORKSPACE_ID"):
         headers["x-tenant-id"] = workspace
     base = _address("https://api.smith.langchain.com", "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT")
-    return Destination("LangSmith", f"{base.removesuffix('/api/v1')}/otel/v1/traces", headers, _for_langsmith)
+    # A self-hosted server takes spans under /api/v1, and the cloud at its root.
+    base = base.removesuffix("/api/v1") if base.endswith("smith.langchain.com/api/v1") else base
+    return Destination("LangSmith", f"{base}/otel/v1/traces", headers, _for_langsmith)
 
 
 def _facets(traced: Traced) -> dict[str, str]:

@@ -106,6 +106,50 @@ class OpenAIFrames:
         return b"data: " + json.dumps(frame | rest).encode() + b"\n\n"
 
 
+class ResponsesFrames:
+    content_type = "text/event-stream"
+    garbled = b'event: response.output_text.delta\ndata: {"delta": \xff\n\n'
+    overflow = "Your input exceeds the context window of this model."
+
+    def __init__(self, request: ChatRequest, say: Say) -> None:
+        self.request, self.say = request, say
+
+    def text(self, text: str) -> bytes:
+        return self._event("response.output_text.delta", delta=text)
+
+    def thinking(self, text: str) -> bytes:
+        return self._event("response.reasoning_summary_text.delta", delta=text)
+
+    def call(self, index: int, name: str, arguments: Any) -> list[bytes]:
+        raw = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        item = {"type": "function_call", "id": f"fc_{index}", "call_id": f"call_{index}", "name": name}
+        return [
+            self._event("response.output_item.added", item=item | {"arguments": ""}),
+            self._event("response.function_call_arguments.delta", item_id=item["id"], delta=raw),
+            self._event("response.output_item.done", item=item | {"arguments": raw}),
+        ]
+
+    def error(self, message: str) -> bytes:
+        return self._event(
+            "response.failed", response={"error": {"code": "server_error", "message": message}}
+        )
+
+    def ending(self) -> list[bytes]:
+        sent, written, cached, stored = (*(self.say.usage or (0, 0)), 0, 0)[:4]
+        cache = {"cached_tokens": cached, "cache_write_tokens": stored}
+        usage = {"input_tokens": sent, "output_tokens": written, "input_tokens_details": cache}
+        status = "completed" if self.say.finish == "stop" else "incomplete"
+        reason = {"stop": None, "length": "max_output_tokens"}.get(self.say.finish, self.say.finish)
+        response = {"status": status, "incomplete_details": reason and {"reason": reason}, "usage": usage}
+        sealed = {"encrypted_content": "sealed"} if "include" in self.request.body else {}
+        item = {"type": "reasoning", "id": "rs_1", "summary": [], **sealed}
+        reasoning = [self._event("response.output_item.done", item=item)] if self.say.thinking else []
+        return [*reasoning, self._event(f"response.{status}", response=response)]
+
+    def _event(self, kind: str, **fields: Any) -> bytes:
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+
+
 class AnthropicFrames:
     content_type = "text/event-stream"
     garbled = b'event: content_block_delta\ndata: {"delta": \xff\n\n'
@@ -170,8 +214,13 @@ class AnthropicFrames:
         return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
 
 
-Frames = OllamaFrames | OpenAIFrames | AnthropicFrames
-FRAMES = {"ollama": OllamaFrames, "openai": OpenAIFrames, "anthropic": AnthropicFrames}
+Frames = OllamaFrames | OpenAIFrames | ResponsesFrames | AnthropicFrames
+FRAMES = {
+    "ollama": OllamaFrames,
+    "openai": OpenAIFrames,
+    "responses": ResponsesFrames,
+    "anthropic": AnthropicFrames,
+}
 
 
 def body_frames(frames: Frames, request: ChatRequest, say: Say) -> list[bytes]:

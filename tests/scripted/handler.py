@@ -9,7 +9,12 @@ from typing import Any
 from tests.scripted.frames import FRAMES, Frames, OllamaFrames, body_frames
 from tests.scripted.replies import ChatRequest, Say
 
-_CHATS = {"/api/chat": "ollama", "/v1/chat/completions": "openai", "/v1/messages": "anthropic"}
+_CHATS = {
+    "/api/chat": "ollama",
+    "/v1/chat/completions": "openai",
+    "/v1/responses": "responses",
+    "/v1/messages": "anthropic",
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,9 +69,10 @@ class Handler(BaseHTTPRequestHandler):
         elif name not in self.owner.models:
             self._fail(404, f"model '{name}' not found")
         elif self.path == "/api/show":
-            info = {"general.architecture": "llama", "llama.context_length": self.owner.context}
+            family = self.owner.architecture
+            info = {"general.architecture": family, f"{family}.context_length": self.owner.context}
             self._json({"capabilities": self.owner.models[name], "model_info": info})
-        elif not body.get("messages"):
+        elif not (body.get("messages") or body.get("input")):
             self._fail(400, "messages must not be empty")
         else:
             self._chat(ChatRequest(_CHATS[self.path], body, self.sent))
@@ -104,7 +110,9 @@ class Handler(BaseHTTPRequestHandler):
         frames = FRAMES[request.protocol](request, say)
         if self.owner.delay:
             self.server.stopping.wait(self.owner.delay)
-        if say.status != 200:
+        if say.body is not None:
+            self._json(say.body, say.status, say.retry_after)
+        elif say.status != 200:
             self._fail(say.status, say.error, say.retry_after)
         elif say.fault == "overflow":
             self._fail(400, frames.overflow)

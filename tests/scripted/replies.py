@@ -39,6 +39,8 @@ class Say:
     status: int = 200
     """Any other status is sent with `error` and `retry_after` instead of a stream."""
     error: str = "scripted failure"
+    body: Any = None
+    """In place of `error`: the refusal's whole JSON body."""
     retry_after: str | None = "0"
     load_seconds: float = 0.0
     """The load time that Ollama reports."""
@@ -50,7 +52,7 @@ class Say:
 
 @dataclass(frozen=True)
 class ChatRequest:
-    protocol: Literal["ollama", "openai", "anthropic"]
+    protocol: Literal["ollama", "openai", "responses", "anthropic"]
     body: dict[str, Any]
     headers: dict[str, str]
     """With lower-case names."""
@@ -65,6 +67,8 @@ class ChatRequest:
         if self.protocol == "anthropic":
             system = [{"role": "system", "content": self.body["system"]}] if "system" in self.body else []
             return [part for message in system + self.body["messages"] for part in _from_blocks(message)]
+        if self.protocol == "responses":
+            return [_from_item(item) for item in self.body["input"] if item.get("type") != "reasoning"]
         return [
             {
                 "role": message["role"],
@@ -110,6 +114,13 @@ class ChatRequest:
 def _call(function: dict[str, Any]) -> tuple[str, Any]:
     arguments = function["arguments"]
     return function["name"], json.loads(arguments) if isinstance(arguments, str) else arguments
+
+
+def _from_item(item: dict[str, Any]) -> dict[str, Any]:
+    """One input item of the Responses API as the other protocols would have it."""
+    if item.get("type") == "function_call":
+        return {"role": "assistant", "content": "", "calls": [_call(item)]}
+    return {"role": item.get("role", "tool"), "content": item.get("content", item.get("output")), "calls": []}
 
 
 def _from_blocks(message: dict[str, Any]) -> list[dict[str, Any]]:

@@ -28,6 +28,9 @@ class ScriptedServer:
         self.pullable = {"fresh:1b"}
         self.loaded: list[str] = []
         self.context = 32768
+        self.architecture = "llama"
+        self.service: Callable[[ChatRequest], Say | None] | None = None
+        """One of `services.py`. A request that it refuses is not kept, and uses up no reply."""
         self.key: str | None = None
         """When set, other keys are refused, and echoed in the error as real servers do."""
         self.model_list = "guarded"
@@ -54,6 +57,8 @@ class ScriptedServer:
         self._queue.extend(replies)
 
     def reply_to(self, request: ChatRequest) -> Say:
+        if self.service and (refusal := self.service(request)):
+            return refusal
         with self._lock:
             if self.keep_requests:
                 self.requests.append(request)

@@ -208,6 +208,12 @@ async def test_langfuse_gets_every_score_and_the_agent_on_every_span(
     }
 
 
+async def test_a_self_hosted_langsmith_keeps_its_api_path(bench, collector, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_ENDPOINT", f"http://127.0.0.1:{collector.server_address[1]}/api/v1")
+    await bench.run("react", trace=["langsmith"])
+    assert collector.spans("/api/v1/otel/v1/traces")
+
+
 async def test_langsmith_gets_its_key_project_and_kinds(bench, collector, monkeypatch):
     monkeypatch.setenv("LANGSMITH_PROJECT", "mine")
     await bench.run("react", trace=["langsmith"])
