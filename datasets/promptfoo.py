@@ -18,7 +18,7 @@ from bakeoff.datasets.files.read import as_table, read_file
 from bakeoff.datasets.files.records import table_of
 from bakeoff.datasets.files.table import Document, Row, Table, cell_text, check_size
 from bakeoff.datasets.messages import is_chat, with_lists_read
-from bakeoff.datasets.names import is_for
+from bakeoff.datasets.names import is_for, plain
 
 # promptfoo takes a cell that starts with any other word for the text that the reply must equal.
 _TYPES = (
@@ -28,6 +28,7 @@ _TYPES = (
     "guardrails finish-reason word-count tool-call-f1 (?:trace|trajectory|search|conversation|skill)[-:][a-z-]+"
 )
 _TYPED = re.compile(rf"((?:not-)?(?:{_TYPES.replace(' ', '|')}))(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
+_EXPECTED = re.compile(r"expected\d*")
 _VARIABLE = re.compile(r"\{\{ *([\w.]+) *\}\}|\{\{.*?\}\}|\{%.*?%\}")
 _CHANGES_THE_RESULT = ("transform", "transformVars", "postprocess", "threshold", "providerOutput")
 _CHANGES_THE_RESULT += ("assertScoringFunction", "storeOutputAs", "rubricPrompt", "scenarios", "extensions")
@@ -38,12 +39,13 @@ Test = dict[str, Any]
 
 def is_promptfoo(content: Document | Table) -> bool:
     if isinstance(content, Table):
-        cells = (
-            text for name in content.columns if name.startswith("__expected") for text in content.texts(name)
-        )
+        columns = [name for name in content.columns if _EXPECTED.fullmatch(plain(name))]
+        own = [name for name in columns if name.startswith("__")]
+        cells = [text for name in own or columns for text in content.texts(name) if text]
+        if not own:  # a header that was retyped; but one answer such as "cost: 5" proves nothing
+            return sum(":" in text and bool(_typed(text)) for text in cells) * 2 > len(cells)
         # A lone column of plain values is read as reference answers, which allow for other wording.
-        several = sum(name.startswith("__expected") for name in content.columns) > 1
-        return several or any(_TYPED.fullmatch(text) or text.startswith("file://") for text in cells)
+        return len(own) > 1 or any(_typed(text) or text.startswith("file://") for text in cells)
     value = content.value if isinstance(content, Document) else None
     if isinstance(value, dict) and value.keys() & {"tests", "scenarios"}:
         if value.keys() & {"prompts", "providers", "defaultTest"}:
@@ -228,20 +230,29 @@ class _Reader:
         return self._paths(name)[0]
 
 
+def _typed(cell: str) -> tuple[str, str] | None:
+    """The kind of assertion that a cell names, and its value. Spreadsheets make the first letter a capital."""
+    name, colon, value = cell.partition(":")
+    match = _TYPED.fullmatch(f"{name.strip().lower()}:{value}" if colon else cell)
+    return (match[1], (match[2] or "").strip()) if match else None
+
+
 def _test_in(row: Row) -> Test:
     test: Test = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
-    for name, value in row.cells.items():
-        text = cell_text(value)
+    marked = any(name.lower().startswith("__expected") for name in row.cells)
+    for column, value in row.cells.items():
+        text, name = cell_text(value), column
+        if _EXPECTED.fullmatch(plain(name)) and (name.startswith("__") or not marked):
+            name = "__expected"
         if not name.startswith("__"):
-            test["vars"][name] = value
+            test["vars"][column] = value
         elif not text or name == "__metric":
             continue
-        elif name.startswith("__expected"):
-            typed = _TYPED.fullmatch(text)
-            kind, text = (typed[1], (typed[2] or "").strip()) if typed else ("equals", text)
+        elif name.lower().startswith("__expected"):
+            kind, text = _typed(text) or ("equals", text)
             test["assert"].append({"type": kind, "value": text})
-        elif name.startswith("__metadata:"):
-            test["metadata"][name.removeprefix("__metadata:").removesuffix("[]")] = text
+        elif name.lower().startswith("__metadata:"):
+            test["metadata"][name.partition(":")[2].removesuffix("[]")] = text
         elif name in ("__prefix", "__suffix"):
             test["options"][name[2:]] = value
         else:

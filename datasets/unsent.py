@@ -25,7 +25,7 @@ def unsent_warnings(table: Table, layout: Layout, prompts: Sequence[str]) -> Ite
     parts, files = [], []
     for column in layout.labels:
         name = plain(column)
-        if _GIVES_AWAY.search(name) or is_for(column, "answer") or column == "labels.description":
+        if _GIVES_AWAY.search(name) or is_for(column, "answer") or column.startswith("labels."):
             continue
         cells = [(text, prompt) for row, prompt in asked if (text := cell_text(row.cells.get(column)))]
         texts = [text for text, prompt in cells if text not in prompt]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -112,7 +113,11 @@ async def apply_check(check: CaseCheck, played: PlayedTurn, trial: Trial, judge:
 
 
 def _holds(check: CaseCheck, reply: str, prompt: str) -> tuple[bool, str]:
-    fold = str.casefold if check.ignore_case else str
+    def fold(text: str) -> str:
+        # Spreadsheets and models both write spaces and accents in forms that look the same.
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+        return text.casefold() if check.ignore_case else text
+
     if check.kind == "contains":
         present = [text for text in check.texts if fold(text) in fold(reply)]
         missing = [text for text in check.texts if text not in present]

@@ -102,7 +102,8 @@ def test_promptfoo_cells_are_checks():
     dataset = loaded(as_csv(rows))
     assert (dataset.cases[0].expected, dataset.cases[0].labels) == (None, {"answer": "x", "tags": "easy"})
     assert "answer_judged" in dataset.scorers
-    assert checks(sheet("contains: 42", "__expected")) == [["contains '42'"]]
+    for column in ("__expected", "__EXPECTED", "Expected"):
+        assert checks(sheet("Contains: 42", column)) == [["contains '42'"]]
     assert loaded(sheet("42", "__expected")).cases[0].expected == "42"
 
 

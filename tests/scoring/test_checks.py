@@ -22,6 +22,7 @@ async def correct(trial, *given, expected=None):
         ({"kind": "contains", "value": "É", "ignore_case": True}, "café", "cafe"),
         ({"kind": "contains", "value": ["a", "b"]}, "b a", "a"),
         ({"kind": "contains", "value": ["a", "b"], "any_of": True}, "b", "c"),
+        ({"kind": "contains", "value": "Zoe\u0308\xa0Li"}, "Zoë Li", "Zoe Li"),
         ({"kind": "starts_with", "value": "Dear"}, "Dear Ada", "Oh Dear"),
         ({"kind": "regex", "value": r"(?<id>T-\d+)$"}, "See T-12", "T-12 it is"),
         ({"kind": "number", "value": 0.3, "tolerance": 0.1}, "ANSWER: 0.4", "ANSWER: 0.41"),
