@@ -22,8 +22,8 @@ from bakeoff.engine.remote.address import checked, is_remote
 from bakeoff.engine.remote.agent import reach, with_members
 from bakeoff.engine.run.labels import labelled
 from bakeoff.engine.trial.execution import LoadedContender
-from bakeoff.engine.trial.user_code.agents import resolve_agent
-from bakeoff.engine.trial.user_code.loading import load, offered_by
+from bakeoff.engine.trial.isolation.loader import UserCode
+from bakeoff.engine.trial.isolation.project_files import file_hash
 from bakeoff.providers.pool import Progress, Providers
 
 _SIMULATOR_MAX_TOKENS = 1024
@@ -45,26 +45,25 @@ def agents_in(ref: str, experiment: Experiment, folder: Path) -> list[str]:
     """Check an agent's reference and return it. For a whole Python file, return its possible agents."""
     if is_remote(ref):
         checked(ref)  # whether it answers is found out when the run starts
-    elif not ref.endswith(".py"):
-        resolve_agent(ref, folder, experiment.prices)
-    elif names := offered_by(load("agent", ref, folder).target):
-        return [f"{ref}:{name}" for name in names]
-    else:
-        raise UserError(f"{ref} has no function or graph that could be an agent.")
-    return [ref]
+        return [ref]
+    with UserCode(experiment.model_copy(update={"tools": ()}), folder) as code:
+        if not ref.endswith(".py"):
+            code.agent(ref)
+            return [ref]
+        if names := code.offered_by(ref):
+            return [f"{ref}:{name}" for name in names]
+    raise UserError(f"{ref} has no function or graph that could be an agent.")
 
 
 class ContenderLoader:
     """Loads every agent's code at once, so that a mistake shows before any model is fetched."""
 
-    def __init__(self, experiment: Experiment, folder: Path) -> None:
-        self.experiment = _with_explicit_defaults(experiment)
+    def __init__(self, experiment: Experiment, code: UserCode) -> None:
+        self.experiment, self._code = _with_explicit_defaults(experiment), code
         self._variants = [Variant(agent=ref) for ref in self.experiment.agents]
         self._variants += self.experiment.contenders
         refs = dict.fromkeys(variant.agent for variant in self._variants)
-        self._agents = {
-            ref: resolve_agent(ref, folder, experiment.prices) for ref in refs if not is_remote(ref)
-        }
+        self._agents = {ref: code.agent(ref) for ref in refs if not is_remote(ref)}
         self.remarks = self._apply(experiment.set)
         for variant in self._variants:
             if variant.agent in self._agents:
@@ -109,10 +108,10 @@ class ContenderLoader:
                     },
                     limits=variant.limits or self.experiment.limits,
                     source_hash=agent.source_hash,
+                    files={} if is_remote(variant.agent) else self._code.files_of(variant.agent),
                 )
-                contenders.setdefault(
-                    (contender.id, contender.label), LoadedContender(contender, agent, connected)
-                )
+                loaded = LoadedContender(contender, agent, connected, self._code.code_for(variant.agent))
+                contenders.setdefault((contender.id, contender.label), loaded)
         named = labelled([loaded.contender for loaded in contenders.values()])
         return [replace(old, contender=new) for new, old in zip(named, contenders.values(), strict=True)]
 
@@ -187,24 +186,37 @@ def _check_option(agent: str, name: str, value: JsonValue, defaults: Mapping[str
         )
 
 
-async def reconnect(run: Run, providers: Providers, folder: Path) -> list[LoadedContender]:
+async def reconnect(run: Run, providers: Providers, code: UserCode) -> list[LoadedContender]:
     """Loads a stored run's contenders. Raises if one has changed, as its trials would mix two versions."""
     contenders = []
     for contender in run.contenders:
+        files = contender.files
+        _check_unchanged(run, (path for path in files if file_hash(code.folder / path) != files[path]))
         members = {
-            role: await _same_agent(each.url, each.revision, run, folder)
+            role: await _same_agent(each.url, each.revision, run, code)
             for role, each in contender.members.items()
         }
-        agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, folder), members)
+        agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, code), members)
+        if files:  # a file may be new, as in a folder of prompts. Version 0.1.0 listed none.
+            now = code.files_of(contender.agent)
+            _check_unchanged(run, (path for path in now if path not in files and not path.endswith(".py")))
         models = {role: await _same_model(spec, providers) for role, spec in contender.models.items()}
         options = {**agent.options, **contender.options}
-        contenders.append(LoadedContender(contender.model_copy(update={"options": options}), agent, models))
+        contender = contender.model_copy(update={"options": options})
+        contenders.append(LoadedContender(contender, agent, models, code.code_for(contender.agent)))
     return contenders
 
 
-async def _same_agent(ref: str, source_hash: str | None, run: Run, folder: Path) -> Agent:
+def _check_unchanged(run: Run, changed: Iterator[str]) -> None:
+    if path := next(changed, None):
+        raise UserError(
+            f"{path} has changed since run {run.id} began. Restore that file, or start a new run."
+        )
+
+
+async def _same_agent(ref: str, source_hash: str | None, run: Run, code: UserCode) -> Agent:
     remote = is_remote(ref)
-    agent = await reach(ref, run.experiment) if remote else resolve_agent(ref, folder, run.experiment.prices)
+    agent = await reach(ref, run.experiment) if remote else code.agent(ref)
     if agent.source_hash != source_hash:
         what = "revision" if remote else "file"
         raise UserError(

@@ -40,6 +40,7 @@ from bakeoff.engine.store.runs import check_tag
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.execution import LoadedContender
+from bakeoff.engine.trial.isolation.loader import UserCode
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import folder_of
 from bakeoff.providers.pool import Progress
@@ -70,9 +71,11 @@ async def start(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
     )
     scoring.check(experiment.scorer_settings, primary)
-    loader, tracer = ContenderLoader(experiment, folder), Tracer.of(experiment)
-    experiment, remarks = loader.experiment, [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
+    remarks = [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
     async with providers_for(experiment, progress) as providers, AsyncExitStack() as stack:
+        code = stack.enter_context(UserCode(experiment, folder))
+        loader, tracer = ContenderLoader(experiment, code), Tracer.of(experiment)
+        experiment = loader.experiment
         if loader.lacks_model:
             model, why = await providers.default()
             if approve:
@@ -87,7 +90,7 @@ async def start(
         _check_decidable(experiment, contenders, scoring, primary)
         attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
-        remarks += [*loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
+        remarks += [*code.remarks, *loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
         if experiment.cache:
             remarks.append("A trial that takes a reply from the cache has no latency.")
         described = {name for each in contenders for name in each.contender.tool_descriptions}
@@ -116,6 +119,7 @@ async def start(
         )
         run = store.runs.add(run, await scoring.prepare(dataset.cases))
         with store.runs.lease(run.id):
+            store.runs.keep_files(run.id, code.texts())
             attach_judge(store, run)
             # The checks come this late because the judge's calls are cached and billed under a stored run.
             try:
@@ -159,7 +163,9 @@ async def resume(
         run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
         tracer = Tracer.of(run.experiment)
         async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
-            contenders = await reconnect(run, providers, folder)
+            code = stack.enter_context(UserCode(run.experiment, folder))
+            contenders = await reconnect(run, providers, code)
+            notes += code.remarks
             _check_decidable(run.experiment, contenders, scoring, run.primary)
             attach_judge = await connect_judge(scoring, run.experiment, providers, _models(contenders))
             cases = [*store.runs.cases(run.id, count=100), *more]
@@ -247,7 +253,7 @@ async def _environments(
     environments = Environments(experiment, folder, simulator_models)
     # A user's agent or a remote member may bring the tools that the references name.
     built_in = any(not (each.contender.source_hash or each.contender.members) for each in contenders)
-    tools = sorted(await environments.check(cases, references=built_in))
+    tools = sorted(await environments.check(cases, references=built_in, code=contenders[0].code))
     for name in described:
         if name not in tools:
             raise UserError(

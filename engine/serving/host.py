@@ -30,6 +30,7 @@ from bakeoff.engine.tracing.spans import Traced
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.execution import LoadedContender, TrialInProgress
+from bakeoff.engine.trial.isolation.loader import UserCode
 from bakeoff.engine.trial.recording.calls import Calls
 
 MAX_REMEMBERED = 1000
@@ -71,9 +72,10 @@ class Host:
     async def open_once(self) -> None:
         """Opens the environments once, to list their tools and to find faults before the first message."""
         case = self._case("check", "")
-        await self._environments.check([case], references=False)
+        await self._environments.check([case], references=False, code=self._loaded.code)
         async with AsyncExitStack() as stack:
-            opened = await self._environments.open(case, Calls({}, Limits(), 0, self._unpaused), stack)
+            calls = Calls({}, Limits(), 0, self._unpaused)
+            opened = await self._environments.open(case, calls, stack, self._loaded.code)
             self.tools = {tool.spec.name: tool.spec.description for each in opened for tool in each.tools}
             named = zip(self._names, opened, strict=False)
             self.environments = [name for name, each in named if type(each).evidence is Environment.evidence]
@@ -133,10 +135,13 @@ async def hosting(experiment: Experiment) -> AsyncIterator[Host]:
     if len(experiment.agents) + len(experiment.contenders) != 1 or len(experiment.models) > 1:
         raise UserError("Serve one agent on one model: bakeoff serve --agent react --model ollama:qwen3:8b")
     folder = Path.cwd()
-    wanted, loader = _environment_of(load(experiment, None).cases), ContenderLoader(experiment, folder)
-    if loader.lacks_model:
-        raise UserError("This agent needs a model. Name one with --model; to see them, run: bakeoff models")
-    async with providers_for(experiment) as providers:
+    wanted = _environment_of(load(experiment, None).cases)
+    async with providers_for(experiment) as providers, AsyncExitStack() as stack:
+        loader = ContenderLoader(experiment, stack.enter_context(UserCode(experiment, folder)))
+        if loader.lacks_model:
+            raise UserError(
+                "This agent needs a model. Name one with --model; to see them, run: bakeoff models"
+            )
         [loaded] = await loader.connect(providers, experiment.models)
         host = Host(experiment, loaded, Environments(experiment, folder), wanted)
         await host.open_once()

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -11,11 +12,12 @@ from pydantic import JsonValue
 
 from bakeoff.core import registry
 from bakeoff.core.case import Case
-from bakeoff.core.environment import Environment, EnvironmentContext, OpenEnvironment
+from bakeoff.core.environment import Environment, OpenEnvironment
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.model import Model
 from bakeoff.core.trial import Limits
+from bakeoff.engine.trial.isolation.loader import IsolatedCode, is_isolated
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.user_code.tools import resolve_tools
 from bakeoff.tools.mcp.config import read_servers
@@ -45,16 +47,22 @@ class Environments:
         self._servers = read_servers(folder / Path(config).expanduser()) if config else {}
         self._openers: dict[str, OpenEnvironment] = {}
 
-    async def open(self, case: Case, context: EnvironmentContext, stack: AsyncExitStack) -> list[Environment]:
-        opened = []
+    async def open(
+        self, case: Case, calls: Calls, stack: AsyncExitStack, code: IsolatedCode | None = None
+    ) -> list[Environment]:
+        """With `code`, it also starts the trial's process, and the user's tools are opened there."""
+        opened, process = [], await stack.enter_async_context(code.trial(calls)) if code else None
         for name in dict.fromkeys([*case.environment, *self._extra]):
-            if name not in self._openers:
-                self._openers[name] = resolve_tools(name, self._folder)
-            opener = self._openers[name](self._settings(case, name), context)
-            opened.append(await stack.enter_async_context(opener))
+            opener = partial(process.open, name) if process and is_isolated(name) else self._opener(name)
+            opened.append(await stack.enter_async_context(opener(self._settings(case, name), calls)))
         if self._servers:
             opened.append(await stack.enter_async_context(open_servers(self._servers, opened)))
         return opened
+
+    def _opener(self, name: str) -> OpenEnvironment:
+        if name not in self._openers:
+            self._openers[name] = resolve_tools(name, self._folder)
+        return self._openers[name]
 
     def _settings(self, case: Case, name: str) -> dict[str, JsonValue]:
         """An environment gets the flags that its traits name, and they override the case's settings."""
@@ -62,7 +70,9 @@ class Environments:
         flags = {flag: value for flag, value in self._flags.items() if flag in traits}
         return {**case.environment.get(name, {}), **self._extra.get(name, {}), **flags}
 
-    async def check(self, cases: Sequence[Case], *, references: bool) -> set[str]:
+    async def check(
+        self, cases: Sequence[Case], *, references: bool, code: IsolatedCode | None = None
+    ) -> set[str]:
         """Opens each combination once, and returns the names of all their tools.
 
         With `references`, every tool in a reference call must be offered.
@@ -71,7 +81,7 @@ class Environments:
         for case in cases:
             combination = json.dumps(list(case.environment))
             if combination not in offered:
-                offered[combination] = await self._tool_names(case)
+                offered[combination] = await self._tool_names(case, code)
             needed = {call.name for turn in case.turns for call in turn.calls or ()}
             if references and (lacking := sorted(needed - set(offered[combination]))):
                 raise UserError(
@@ -80,9 +90,9 @@ class Environments:
                 )
         return {name for names in offered.values() for name in names}
 
-    async def _tool_names(self, case: Case) -> list[str]:
+    async def _tool_names(self, case: Case, code: IsolatedCode | None) -> list[str]:
         async with AsyncExitStack() as stack:
-            opened = await self.open(case, Calls({}, Limits(), 0, asyncio.Event()), stack)
+            opened = await self.open(case, Calls({}, Limits(), 0, asyncio.Event()), stack, code)
             names = [tool.spec.name for environment in opened for tool in environment.tools]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise UserError(f"Two tools are named '{twice}'. Rename one, or leave it out.")

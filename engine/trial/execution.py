@@ -1,6 +1,7 @@
 """One trial: open the environment, let the agent work, collect evidence, close. It touches no store."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from bakeoff.core.text import duration
 from bakeoff.core.transcript import replies
 from bakeoff.core.trial import Contender, Status, Trial
 from bakeoff.engine.trial.environments import Environments
+from bakeoff.engine.trial.isolation.loader import IsolatedCode
 from bakeoff.engine.trial.outcome import check_not_cut, figures, status_for
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
@@ -26,6 +28,8 @@ from bakeoff.engine.trial.recording.recorder import Scope
 from bakeoff.engine.trial.recording.tracebacks import describe, trace
 
 _SECONDS_TO_UNWIND = 2
+_SHORTEST_SUSPENSION = 1.5
+"""A timer that is this many seconds late shows that bakeoff's own process did not run, as after Ctrl-Z."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class LoadedContender:
     contender: Contender
     agent: Agent
     models: Mapping[str, Model]
+    code: IsolatedCode | None = None
+    """The part of its agent and tools that runs in another process."""
 
 
 class TrialInProgress:
@@ -47,7 +53,7 @@ class TrialInProgress:
         history: Sequence[BaseMessage] = (),
     ) -> None:
         """`history` holds the messages of a conversation that came before the case's own turns."""
-        self._history = history
+        self._history, self._suspended = history, 0.0
         self._trial, self._case, self._loaded = trial, case, loaded
         self.calls = Calls(loaded.models, loaded.contender.limits, trial.seed or 0, unpaused)
         self._cancelled: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -64,7 +70,7 @@ class TrialInProgress:
         self.calls.simulator_models = environments.models
         try:
             async with AsyncExitStack() as stack:
-                opened = await environments.open(self._case, self.calls, stack)
+                opened = await environments.open(self._case, self.calls, stack, self._loaded.code)
                 self.calls.tools = {
                     tool.spec.name: self._described(tool) for each in opened for tool in each.tools
                 }
@@ -79,8 +85,8 @@ class TrialInProgress:
         self.calls.recorder.take()
         events = list(self.calls.recorder.events)
         outcome = {"status": status, "answer": answer, "problem": problem, "evidence": evidence}
-        if any(event.reply.cached for event in replies(events)):
-            worked = None  # with a cached reply, the time would be too short to mean anything
+        if self._suspended or any(event.reply.cached for event in replies(events)):
+            worked = None  # the time would be too long, or with a cached reply too short, to mean anything
         times = {"seconds": worked, "waited": waited, "retry_seconds": self.calls.retry_seconds}
         return self._trial.model_copy(update=outcome | times | figures(events) | {"events": events})
 
@@ -121,10 +127,17 @@ class TrialInProgress:
                 self.calls.fatal = self.calls.fatal or self._out_of_time()
                 return
             # At most a second, because a cached reply uses up time at once.
-            timeout = min(max(left, 0.02), 1)
+            timeout, began = min(max(left, 0.02), 1), time.monotonic()
             await asyncio.wait([work, self._cancelled], timeout=timeout, return_when="FIRST_COMPLETED")
+            if (waited := time.monotonic() - began) > timeout + _SHORTEST_SUSPENSION:
+                self._suspended += waited
 
     def _out_of_time(self) -> Exception:
+        if self._suspended:
+            return ProviderError(
+                f"Time ran out after bakeoff was suspended for about {duration(self._suspended)}. "
+                "Resume the run to try again."
+            )
         if (silence := self.calls.silence()) > self.calls.budget.limits.seconds / 2:
             return ProviderError(
                 f"Time ran out while the server sent nothing for {duration(silence)}. Check the server, "

@@ -18,6 +18,7 @@ from bakeoff.core.trial import Trial
 from bakeoff.engine.run.contenders import providers_for, reconnect, reconnect_simulator
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.execution import LoadedContender, TrialInProgress
+from bakeoff.engine.trial.isolation.loader import UserCode
 from bakeoff.engine.trial.user_code.loading import folder_of
 
 FLUSH = 0.25
@@ -97,7 +98,8 @@ async def _prepare(run: Run) -> Ready:
     folder = folder_of(run)
     async with AsyncExitStack() as stack:
         providers = await stack.enter_async_context(providers_for(run.experiment))
-        contenders = {each.contender.label: each for each in await reconnect(run, providers, folder)}
+        code = stack.enter_context(UserCode(run.experiment, folder))
+        contenders = {each.contender.label: each for each in await reconnect(run, providers, code)}
         simulator_models = await reconnect_simulator(run, providers)
         return Ready(contenders, Environments(run.experiment, folder, simulator_models), stack.pop_all())
 

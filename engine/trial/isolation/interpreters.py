@@ -12,7 +12,7 @@ from bakeoff.engine.trial.isolation import processes
 from bakeoff.engine.trial.isolation.channel import Disconnected
 from bakeoff.engine.trial.isolation.processes import Process
 
-_SLOW_IMPORTS = ("langchain_openai", "langchain_ollama", "langchain_anthropic")
+SLOW_IMPORTS = ("langchain_openai", "langchain_ollama", "langchain_anthropic")
 _VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 WAYS_OUT = (
@@ -30,14 +30,15 @@ class Interpreter:
 
     def __init__(self, python: str) -> None:
         self.python = python
+        self.needed: set[str] = set()
+        """Those of SLOW_IMPORTS that a user's code has imported. From then on they are imported ahead."""
         self._warm: Process | None = None
         self._lock = threading.Lock()
 
     def new_process(self) -> Process:
         if not processes.CAN_FORK:
             return self._spawn(forking=False)
-        # What bakeoff has needed itself, such as in an earlier run in the console, the user's code may well need.
-        imports = [name for name in _SLOW_IMPORTS if name in sys.modules and self is OWN]
+        imports = sorted(self.needed)
         with self._lock:
             if self._warm:
                 try:

@@ -58,6 +58,7 @@ class IsolatedCode:
             process = await self._next_process()
             trial = self._trials[calls] = TrialProcess(process, calls, risky_fork=self.loaded.native_threads)
             try:
+                await trial.begin()
                 yield trial
             finally:
                 del self._trials[calls]
@@ -102,6 +103,7 @@ class IsolatedCode:
             process.close()
             raise
         process.output.take()  # what the import printed belongs to no trial
+        self._interpreter.needed |= result.slow_imports
         return process, result
 
 
@@ -114,7 +116,7 @@ class UserCode:
 
     def __init__(self, experiment: Experiment, folder: Path) -> None:
         self.remarks: list[str] = []
-        self._experiment, self._folder = experiment, folder
+        self._experiment, self.folder = experiment, folder
         names = dict.fromkeys(registry.with_path(ref)[0] for ref in experiment.tools)
         self._tools = list(filter(is_isolated, names))
         self._loaded: dict[str | None, IsolatedCode] = {}
@@ -129,7 +131,7 @@ class UserCode:
 
     def agent(self, ref: str) -> Agent:
         if not is_isolated(ref):
-            return resolve_agent(ref, self._folder, self._experiment.prices)
+            return resolve_agent(ref, self.folder, self._experiment.prices)
         code = self._loaded[ref] = self._loaded.get(ref) or self._load(ref)
         return Agent(code.work, **code.loaded.agent)
 
@@ -138,6 +140,9 @@ class UserCode:
         if ref not in self._loaded and self._tools and None not in self._loaded:
             self._loaded[None] = self._load(None)
         return self._loaded.get(ref) or self._loaded.get(None)
+
+    def files_of(self, ref: str) -> dict[str, str]:
+        return code.files if (code := self.code_for(ref)) else {}
 
     def offered_by(self, file: str) -> list[str]:
         code = self._loaded[file] = self._load(file, listing=True)
@@ -149,7 +154,7 @@ class UserCode:
         return {file.hash: file.text for file in files if file.text is not None}
 
     def _load(self, agent: str | None, *, listing: bool = False) -> IsolatedCode:
-        experiment, folder, name = self._experiment, self._folder, agent or self._tools[0]
+        experiment, folder, name = self._experiment, self.folder, agent or self._tools[0]
         keep = experiment.isolation == "run"
         fork = processes.CAN_FORK and not keep
         request = LoadRequest(

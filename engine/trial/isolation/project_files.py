@@ -24,6 +24,7 @@ _KEY_FILES = (".pem", ".key", ".p12", ".pfx")
 _ASSIGNED = re.compile(
     r"""\b([\w-]{1,60})["']?(?:: ?\w{1,20})?[ \t]{0,9}[:=][ \t]{0,9}(["']?)([^\s"'()\[\]{},]{8,})"""
 )
+_ENDS_IN_SECRET = re.compile(r"(?:key|token|secret|password|passwd|credential)s?(?<!tokens)$", re.IGNORECASE)
 _KEY_LIKE = re.compile(
     r"\b(?:(?:sk|pk|tvly|gsk|xai|hf|ghp|lsv2|xox[bp])[-_]|AIza|AKIA)(?=[\w-]{0,80}[0-9A-Z])[\w-]{16,}"
     r"|(?<=Bearer )[\w.~+/=-]{16,}"
@@ -103,13 +104,18 @@ def described(paths: Iterable[Path], folder: Path) -> dict[str, ProjectFile]:
     for path in sorted(paths):
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
-            file.seek(0)
-            key = hashlib.file_digest(file, "sha256").hexdigest()[:16]
         text = _storable(path, content) if len(content) <= min(MAX_FILE_BYTES, room) else None
         room -= 0 if text is None else len(content)
         name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-        files[name] = ProjectFile(key, text)
+        files[name] = ProjectFile(file_hash(path) or "", text)
     return files
+
+
+def file_hash(path: Path) -> str | None:
+    """None if the file is gone or cannot be read."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return None
 
 
 def _storable(path: Path, content: bytes) -> str | None:
@@ -125,8 +131,8 @@ def masked(text: str, *, is_code: bool) -> str:
 
     def hide(found: re.Match[str]) -> str:
         name, quote, value = found.groups()
-        # In code, a value without quotes is a variable.
-        is_secret = is_secret_name(name) and (quote or not is_code)
+        # Without quotes, it is a variable in code, and may be a word in a prompt.
+        is_secret = _ENDS_IN_SECRET.search(name) and (quote or (not is_code and not value.isalpha()))
         return found[0].removesuffix(value) + HIDDEN if is_secret else found[0]
 
     return _KEY_LIKE.sub(HIDDEN, _ASSIGNED.sub(hide, redact(text)))

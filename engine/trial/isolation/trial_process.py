@@ -6,7 +6,7 @@ import contextvars
 import inspect
 import itertools
 import signal
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import fields, replace
 from functools import partial
@@ -48,15 +48,31 @@ class TrialProcess:
         """That of the latest tool call, so that an environment's messages are recorded in the caller's span."""
         self._peer = process.peer = process.peer or Peer(process.channel, self._handle)
         self._peer.handler = self._handle
+        self._answering: set[asyncio.Task[Any]] = set()
+
+    async def begin(self) -> None:
+        calls = self._calls
         models, simulators = _facts(calls.models), _facts(calls.simulator_models)
-        self._peer.ask("begin", TrialFacts(self._number, calls.budget.limits, calls.seed, models, simulators))
+        await self._run(
+            "begin", TrialFacts(self._number, calls.budget.limits, calls.seed, models, simulators)
+        )
 
     async def work(self, attempt: RecordingAttempt) -> str:
         self._attempt = attempt
         plain = (each.name for each in fields(attempt) if each.name not in ("calls", "scope", "members"))
         given = {name: getattr(attempt, name) for name in plain}
         tools = [tool.spec for tool in self._calls.tools.values()]
-        return str(await self._run("work", given, tools, list(attempt.members)))
+        try:
+            return str(await self._run("work", given, tools, list(attempt.members)))
+        finally:
+            if self._cut_short or attempt.last:
+                await self._cancel_calls()
+
+    async def _cancel_calls(self) -> None:
+        for task in self._answering:
+            task.cancel()
+        if self._answering:
+            await asyncio.wait(self._answering)
 
     @asynccontextmanager
     async def open(
@@ -69,7 +85,8 @@ class TrialProcess:
         opened: OpenedEnvironment = await self._run("open", name, dict(settings))
         self._has_evidence |= opened.has_evidence
         tools = [Tool(spec, partial(use, position)) for position, spec in enumerate(opened.tools)]
-        environment = _Environment(tools, partial(self._wind_up, "evidence", name))
+        evidence = partial(self._wind_up, "evidence", name)
+        environment = _WithEvidence(tools, evidence) if opened.has_evidence else Environment(tools)
         environment.folder = opened.folder
         try:
             yield environment
@@ -83,6 +100,7 @@ class TrialProcess:
                 await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
                 self._over = True
         keep, self._over = keep and self._over, True
+        await self._cancel_calls()
 
         def finish() -> str:
             if not keep:
@@ -125,6 +143,9 @@ class TrialProcess:
         calls = self._calls
         if number != self._number or self._over:
             raise LimitReached("The trial is over.")
+        if task := asyncio.current_task():
+            self._answering.add(task)
+            task.add_done_callback(self._answering.discard)
         match kind, arguments:
             case "get", (name,):
                 return attrgetter(name)(calls)
@@ -132,7 +153,7 @@ class TrialProcess:
                 return self._tool_context.copy().run(calls.say, *args)
             case "call", (name, args, kwargs):
                 result = attrgetter(name)(calls)(*args, **kwargs)
-                return await calls.tracked(result) if inspect.iscoroutine(result) else result
+                return await result if inspect.iscoroutine(result) else result
             case "fatal", (error,):
                 calls.fatal = calls.fatal or error
             case "use", (name, given):
@@ -143,8 +164,8 @@ class TrialProcess:
                 return await attempt.members[role](attempt)
 
 
-class _Environment(Environment):
-    def __init__(self, tools: list[Tool], evidence: Any) -> None:
+class _WithEvidence(Environment):
+    def __init__(self, tools: list[Tool], evidence: Callable[[], Awaitable[Any]]) -> None:
         super().__init__(tools)
         self._evidence = evidence
 

@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import AsyncExitStack
 from dataclasses import fields
 from functools import partial
@@ -30,7 +30,7 @@ from bakeoff.core.record import Record
 from bakeoff.engine.trial.isolation import project_files
 from bakeoff.engine.trial.isolation.channel import Channel, Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ForwardedCalls, TrialFacts
-from bakeoff.engine.trial.isolation.interpreters import WAYS_OUT
+from bakeoff.engine.trial.isolation.interpreters import SLOW_IMPORTS, WAYS_OUT
 from bakeoff.engine.trial.isolation.processes import END_OF_OUTPUT, kill_tree
 from bakeoff.engine.trial.isolation.project_files import ProjectFile
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
@@ -73,6 +73,7 @@ class LoadResult(NamedTuple):
     forks: bool
     """The process now forks copies of itself. Otherwise it works on trials itself."""
     native_threads: bool
+    slow_imports: Set[str]
 
 
 class OpenedEnvironment(NamedTuple):
@@ -172,7 +173,10 @@ class _Code:
         forks = request.fork and threading.active_count() == 1 and _open_descriptors() <= before
         facts = {each.name: getattr(self.agent, each.name) for each in fields(Agent)} if self.agent else {}
         facts.pop("work", None)
-        self.result = LoadResult(facts, offered, found, forks, forks and psutil.Process().num_threads() > 1)
+        native_threads = forks and psutil.Process().num_threads() > 1
+        self.result = LoadResult(
+            facts, offered, found, forks, native_threads, sys.modules.keys() & SLOW_IMPORTS
+        )
         self._writers = [
             each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)
         ]

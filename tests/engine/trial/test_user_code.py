@@ -333,14 +333,16 @@ async def test_two_revisions_each_get_their_own_neighbours(bench):
         await bench.resume(run)
 
 
-async def test_neighbours_that_would_be_taken_for_each_other_are_refused(bench):
+async def test_neighbours_of_one_name_that_are_imported_late_are_kept_apart(bench):
     for folder in ("v1", "v2"):
         bench.write(f"{folder}/late_wording.py", f"ANSWER = '{folder}'")
         bench.write(
             f"{folder}/a.py", "def f(prompt):\n    import late_wording\n    return late_wording.ANSWER"
         )
-    with pytest.raises(UserError, match="inside a function"):
-        await bench.run("v1/a.py:f", "v2/a.py:f")
+    run = await bench.run("v1/a.py:f", "v2/a.py:f")
+    assert [trial.answer for trial in bench.trials(run)] == ["v1", "v2"]
+    with pytest.raises(UserError, match="inside a function"):  # scorers share bakeoff's process
+        await bench.run("cot", scorers=["v1/a.py:f", "v2/a.py:f"])
 
 
 async def test_a_file_in_a_package_may_import_relatively(bench):

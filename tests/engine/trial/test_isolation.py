@@ -1,0 +1,294 @@
+"""Users' agents and tools run in processes of their own."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bakeoff.core.errors import UserError
+from bakeoff.engine.trial.isolation import processes
+from bakeoff.engine.trial.isolation.project_files import MAX_FILE_BYTES, masked
+from tests.bench import events, until
+from tests.scripted.server import Say
+
+PROMPTED = """
+from pathlib import Path
+SYSTEM = (Path(__file__).parent / "prompts" / "system.md").read_text()
+def f(prompt): return SYSTEM
+"""
+SHOP = '''
+REFUNDED = set()
+
+def refund(order: str) -> str:
+    """Refunds an order."""
+    if order in REFUNDED:
+        return "already refunded"
+    REFUNDED.add(order)
+    return "refunded"
+'''
+COUNTING = (
+    "SEEN = []\ndef f(prompt):\n    SEEN.append(1)\n    print('call', len(SEEN))\n    return len(SEEN)\n"
+)
+DAEMON = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
+
+
+def answers(bench, run):
+    return [trial.answer for trial in bench.trials(run)]
+
+
+def printed(trial):
+    return "".join(note.text for note in events(trial, "noted") if note.topic == "output")
+
+
+def alive(pid):
+    try:
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+async def test_an_edited_prompt_file_makes_a_new_contender_whose_text_is_stored(bench):
+    agent = bench.write("bot/a.py", PROMPTED) + ":f"
+    bench.write("bot/prompts/system.md", "Be brief.")
+    first = await bench.run(agent)
+    bench.write("bot/prompts/system.md", "Be kind..")
+    second = await bench.run(agent)
+    assert (answers(bench, first), answers(bench, second)) == (["Be brief."], ["Be kind.."])
+    assert first.contenders[0].id != second.contenders[0].id
+    stored = bench.store.runs.files(first.id, first.contenders[0])
+    assert stored == {"bot/a.py": PROMPTED, "bot/prompts/system.md": "Be brief."}
+
+
+@pytest.mark.parametrize("edited", ["prompts/system.md", "shop.py", "a.py"])
+async def test_resume_refuses_an_edit_and_names_the_file(bench, server, edited):
+    bench.write("prompts/system.md", "Be brief.")
+    run = await bench.run(bench.write("a.py", PROMPTED) + ":f", tools=[bench.write("shop.py", SHOP)])
+    before = (bench.folder / edited).read_text()
+    bench.write(edited, before + "# more")
+    with pytest.raises(UserError, match=f"^{edited} has changed since run r1"):
+        await bench.resume(run, repeats=2)
+    bench.write(edited, before)
+    assert len(bench.rows(await bench.resume(run, repeats=2))) == 2
+
+
+async def test_no_secret_and_no_large_file_is_stored(bench, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "from-the-environment")
+    bench.write(".env", "OTHER=in-the-dotenv-file")
+    bench.write("credentials.json", '{"user": "in-the-credentials"}')
+    bench.write("large.txt", "x" * (MAX_FILE_BYTES + 1))
+    source = """
+    API_KEY, NOTE = None, "from-the-environment"
+    password = "written-in-the-code"
+    DATA = [open(name).read() for name in (".env", "credentials.json", "large.txt")]
+    open("log.txt", "w").close()
+    def f(prompt): return 42
+    """
+    run = await bench.run(bench.write("a.py", source) + ":f")
+    assert list(run.contenders[0].files) == ["a.py", "credentials.json", "large.txt"]
+    [(name, text)] = bench.store.runs.files(run.id, run.contenders[0]).items()
+    assert (name, text.count("[hidden]")) == ("a.py", 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_code", "expected"),
+    [
+        ('api_key: str = "abcdefgh12"', True, 'api_key: str = "[hidden]"'),
+        ('{"client_secret": "abcdefgh12"}', False, '{"client_secret": "[hidden]"}'),
+        ("token: abcdefgh12", False, "token: [hidden]"),
+        ('Client("sk-proj-A1b2c3d4e5f6g7h8i9")', True, 'Client("[hidden]")'),
+        ("api_key=settings.api_key", True, None),
+        ('api_key = os.environ["OPENAI_API_KEY"]', True, None),
+        ('max_tokens = "unlimited"', True, None),
+        ('keyword = "vegetarian"', True, None),
+        ("Key: remember the order number", False, None),
+    ],
+)
+def test_secrets_in_a_files_text_are_masked_and_the_rest_is_not(text, is_code, expected):
+    assert masked(text, is_code=is_code) == (expected or text)
+
+
+@given(st.text("key=: '\"\n"), st.text("abXY09_-", min_size=8), st.sampled_from("\"'"))
+def test_a_key_is_masked_whatever_comes_before_it(before, key, quote):
+    assert key not in masked(f"{before}\nAPI_KEY = {quote}{key}{quote}", is_code=True).rpartition("\n")[2]
+
+
+@pytest.mark.parametrize(("isolation", "second"), [("trial", "refunded"), ("run", "already refunded")])
+async def test_each_trial_gets_fresh_tools_unless_one_process_is_kept(bench, server, isolation, second):
+    server.respond = lambda asked: (
+        asked.last if "refunded" in asked.last else Say(calls=[("refund", {"order": "A"})])
+    )
+    run = await bench.run("react", tools=[bench.write("shop.py", SHOP)], repeats=2, isolation=isolation)
+    assert answers(bench, run) == ["refunded", second]
+
+
+async def test_an_agent_and_its_tools_share_the_state_of_their_trial(bench):
+    source = "import shop\ndef f(tools):\n    tools[-1].invoke({'order': 'A'})\n    return shop.refund('A')"
+    run = await bench.run(bench.write("a.py", source) + ":f", tools=[bench.write("shop.py", SHOP)])
+    assert answers(bench, run) == ["already refunded"]
+
+
+async def test_a_kept_process_gives_each_trial_its_own_output(bench):
+    run = await bench.run(bench.write("a.py", COUNTING) + ":f", repeats=2, isolation="run", concurrency=2)
+    assert [printed(trial) for trial in bench.trials(run)] == ["call 1", "call 2"]
+
+
+async def test_code_that_cannot_be_forked_is_imported_for_each_trial(bench):
+    source = (
+        "from concurrent.futures import ThreadPoolExecutor\nPOOL = ThreadPoolExecutor(1)\nPOOL.submit(int)\n"
+    )
+    source += COUNTING.replace("len(SEEN)\n", "POOL.submit(len, SEEN).result()\n")
+    async with bench.start(bench.write("a.py", source) + ":f", repeats=2) as runner:
+        assert answers(bench, await runner.go()) == ["1", "1"]
+    assert not processes.CAN_FORK or "--isolation run" in runner.remarks[0]
+
+
+async def test_a_platform_without_fork_starts_a_new_process(bench, monkeypatch):
+    monkeypatch.setattr(processes, "CAN_FORK", False)
+    source = f"import subprocess\ndef f(prompt):\n    print('started')\n    return {DAEMON}"
+    trial = await bench.trial(bench.write("a.py", source) + ":f", isolation="run")
+    assert (printed(trial), alive(trial.answer)) == ("started", False)
+
+
+async def test_a_hang_is_killed_with_its_children_and_its_rival_is_untouched(bench):
+    source = f"""
+    import re, subprocess
+    async def stuck(prompt):
+        print({DAEMON})
+        re.match("(a+)+b", "a" * 99)
+    async def fine(prompt): return 42
+    """
+    contenders = [{"agent": "a.py:stuck", "limits": {"seconds": 1}}, {"agent": "a.py:fine"}]
+    bench.write("a.py", source)
+    stuck, fine = bench.trials(await bench.run(contenders=contenders))
+    assert (stuck.status, fine.status, alive(printed(stuck))) == ("limit", "ok", False)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "told"),
+    [
+        ("os._exit(3)", "failed", "exited with code 3"),
+        ("ctypes.string_at(0)", "failed", "crashed"),
+        ("os.kill(os.getpid(), 9)", "error", "was killed"),
+    ],
+)
+@pytest.mark.parametrize("isolation", ["trial", "run"])
+async def test_a_crash_ends_only_its_own_trial(bench, fault, status, told, isolation):
+    source = f"import ctypes, os\ndef f(prompt):\n    if 'is 1 ' in prompt:\n        {fault}\n    return 102"
+    run = await bench.run(bench.write("a.py", source) + ":f", datasets=[bench.cases(2)], isolation=isolation)
+    first, second = bench.trials(run)
+    assert (first.status, told in first.problem, second.status) == (status, True, "ok")
+
+
+async def test_code_that_ends_its_process_at_import_is_refused(bench):
+    bench.write("a.py", "import os\nprint('no licence')\nos._exit(2)")
+    with pytest.raises(UserError, match=r"exit code 2\. no licence"):
+        await bench.run("a.py:f")
+
+
+def test_what_a_subprocess_prints_is_kept_with_the_trial_and_not_in_the_json(bench, capfd):
+    from bakeoff.console.cli.main import main
+
+    bench.write("a.py", "import os\nos.system('echo early')\ndef f(prompt): return os.system('echo noise')")
+    with contextlib.suppress(SystemExit):
+        main(["run", "--agent", "a.py:f", "--question", "Zero?", "--expected", "0", "--json"])
+    out, err = capfd.readouterr()
+    assert json.loads(out) and "noise" not in out + err and "early" not in out + err
+    assert printed(bench.store.trials.get(1)) == "noise"
+
+
+async def test_of_endless_output_the_start_and_the_end_are_kept(bench):
+    source = """
+    LOG = open("log", "a")
+    def f(prompt):
+        print("first", "x " * 10**6, "last")
+        return LOG.write("a")
+    """
+    text = printed(await bench.trial(bench.write("a.py", source) + ":f"))
+    assert (text[:5], text[-4:], len(text) < 50_000) == ("first", "last", True)
+    assert (bench.folder / "log").read_text() == "a"
+
+
+async def test_an_environment_in_a_file_hands_over_its_evidence(bench, server):
+    source = """
+    from contextlib import asynccontextmanager
+    from bakeoff.core.environment import Environment
+
+    class Room(Environment):
+        async def evidence(self):
+            return {"room": "tidy"}
+
+    @asynccontextmanager
+    async def room(settings, context):
+        context.say("host", "agent", "Welcome.")
+        yield Room([])
+        print("closed")
+    """
+    server.script("ANSWER: 42")
+    trial = await bench.trial("cot", tools=[bench.write("room.py", source) + ":room"])
+    assert (trial.evidence, events(trial, "said")[0].text, printed(trial)) == (
+        {"room": "tidy"},
+        "Welcome.",
+        "closed",
+    )
+
+
+async def test_a_package_is_found_in_the_projects_own_virtualenv(bench):
+    bench.write("bot/src/a.py", "from only_here import ANSWER\ndef f(prompt): return ANSWER")
+    bench.write("bot/pyproject.toml", "")
+    with pytest.raises(UserError, match=r"No module named 'only_here'.*--python PATH"):
+        await bench.run("bot/src/a.py:f")
+    venv.create(place := bench.folder / "bot/.venv", symlinks=True)
+    bench.write(f"{sysconfig.get_path('purelib', 'venv', {'base': place})}/only_here.py", "ANSWER = 42")
+    run = await bench.run("bot/src/a.py:f")
+    assert (answers(bench, run), list(run.contenders[0].files)) == (["42"], ["bot/src/a.py"])
+
+
+@pytest.mark.parametrize(
+    ("python", "told"), [("absent", "there is no"), ("old", "too old.*install bakeoff in")]
+)
+async def test_an_interpreter_that_cannot_be_used_is_refused_with_the_ways_out(bench, python, told):
+    (bench.folder / bench.write("old", "#!/bin/sh\necho too old >&2")).chmod(0o700)
+    with pytest.raises(UserError, match=told):
+        await bench.run(bench.write("a.py", COUNTING) + ":f", python=python)
+
+
+async def test_a_suspended_trial_is_an_error_and_after_kill_9_nothing_is_left_lost_or_doubled(bench):
+    source = f"""
+    import os, pathlib, subprocess, threading
+    def f(prompt):
+        number = int(prompt.split()[2])
+        if number in (2, 3) and not os.path.exists("mended"):
+            pathlib.Path(f"{{number}}.tmp").write_text(str({DAEMON}))
+            os.rename(f"{{number}}.tmp", f"{{number}}.pid")
+            threading.Event().wait()
+        return number + 100
+    """
+    agent = bench.write("a.py", source) + ":f"
+    command = [sys.executable, "-m", "bakeoff", "run", "--agent", agent, "--dataset", bench.cases(4)]
+    with subprocess.Popen([*command, "--time-limit", "3"], stdout=subprocess.DEVNULL) as running:
+        try:
+            await until((bench.folder / "2.pid").exists)
+            running.send_signal(signal.SIGSTOP)
+            await asyncio.sleep(3)  # the time that passes is what is tested
+            running.send_signal(signal.SIGCONT)
+            await until((bench.folder / "3.pid").exists)
+            family = [each.pid for each in psutil.Process(running.pid).children(recursive=True)]
+        finally:
+            running.kill()
+    assert int((bench.folder / "3.pid").read_text()) in family
+    await until(lambda: not any(map(alive, family)))
+    run = bench.store.runs.get("r1")
+    assert [row.status for row in bench.rows(run)] == ["ok", "error", "running"]
+    assert "suspended" in bench.trials(run)[1].problem
+    bench.write("mended", "")
+    rows = bench.rows(await bench.resume(run))
+    assert (sorted(row.case for row in rows), {row.score for row in rows}) == (["1", "2", "3", "4"], {1})
