@@ -16,6 +16,16 @@ ENTRIES: list[Entry] = [
     ),
     Entry("gsm8k", "GSM8K's 1,319 test problems, downloaded on first use", "bakeoff.datasets.download:GSM8K"),
     Entry(
+        "shootout",
+        "24 short cases for choosing a model: tools, arithmetic, formats",
+        "bakeoff.datasets.shootout:shootout",
+    ),
+    Entry(
+        "bfcl",
+        "3,491 tool-calling cases of the Berkeley leaderboard, downloaded on first use",
+        "bakeoff.datasets.bfcl.download:BFCL",
+    ),
+    Entry(
         "venues",
         "Find a group somewhere to eat: 70 scenarios in 9 conditions of information and guidance",
         "bakeoff.datasets.venues.fictional:venues",

@@ -12,6 +12,7 @@ from bakeoff.datasets.choices import are_options, choice_columns, wrong_columns
 from bakeoff.datasets.fields import NO_ANSWER, Field, Template, columns_in, filled_in, template_of, with_role
 from bakeoff.datasets.files.table import Table, cell_texts, quoted
 from bakeoff.datasets.names import is_for, plain, role_of
+from bakeoff.datasets.tools import tools_column
 
 # Other datasets use these names for other things, so the values must fit too.
 _SETTINGS = {"answertype": "|".join(get_args(AnswerType)), "steps": r"[1-9][0-9]{0,3}", "tolerance": ".*"}
@@ -28,6 +29,7 @@ class Layout:
     wrong: list[str] = field(default_factory=list)
     """Columns of wrong answers, which become options together with the right one."""
     calls: str | None = None
+    tools: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
     """The column for `answertype`, `steps` and `tolerance`."""
@@ -59,6 +61,7 @@ def layout_of(table: Table, selection: Selection) -> Layout:
     layout.prompt = layout.prompt or _prompt(table, layout)
     layout.choices = layout.choices or layout.take(choice_columns(table, layout.labels))
     layout.calls = _calls(table, layout)
+    layout.tools = layout.take(tools_column(table, layout.labels))
     layout.checks = layout.take(check_columns(table, layout.labels))
     layout.id = layout.id or (None if numbered else _id(table, layout))
     for column in layout.labels:

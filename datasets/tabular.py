@@ -21,6 +21,7 @@ from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Row, Table, cell_te
 from bakeoff.datasets.json_cells import with_objects_unpacked
 from bakeoff.datasets.layout import Layout, layout_of
 from bakeoff.datasets.messages import keep_last_message, prompt_in, with_lists_read
+from bakeoff.datasets.tools import tools_of
 from bakeoff.datasets.unsent import unsent_warnings
 from bakeoff.datasets.wording import (
     OPEN_INSTRUCTIONS,
@@ -30,6 +31,7 @@ from bakeoff.datasets.wording import (
     wants_calculator,
     wording_with_checks,
 )
+from bakeoff.tools.declared import declaring
 
 Calls = tuple[ReferenceCall, ...] | None
 _EVERY_FIELD = set(Case.model_fields)
@@ -96,6 +98,7 @@ def _layout_remarks(table: Table, layout: Layout) -> list[str]:
         "Answer": columns_in(layout.answer),
         "Reference calls": [layout.calls] if layout.calls else [],
         "Checks": layout.checks,
+        "Tools": layout.tools,
         "Id": [layout.id] if layout.id else [],
         "Settings": list(layout.settings.values()),
         "Labels": layout.labels,
@@ -128,6 +131,8 @@ def _settings(table: Table, layout: Layout, answers: Answers) -> dict[str, Seque
     if column := layout.settings.get("steps"):
         pairs = zip(table.texts(column), answers.steps, strict=True)
         settings["steps"] = [int(text) if text else counted for text, counted in pairs]
+    if layout.tools:
+        settings["environment"] = list(map(declaring, tools_of(table, layout.tools[0])))
     if column := layout.settings.get("tolerance"):
         settings["tolerance"] = [_tolerance(table, at, text) for at, text in enumerate(table.texts(column))]
     return {name: values for name, values in settings.items() if any(values) or 0 in values}
@@ -161,7 +166,8 @@ def _case(turns: list[dict[str, Any]], fields: dict[str, Any], verbatim: bool) -
         judged = [turn for turn in played if turn.calls is not None] or played
         calculator = any(wants_calculator(one.expected or "", one.answer_type, one.calls) for one in judged)
     fields["instructions"] = "" if verbatim else instructions
-    fields["environment"] = {"calculator": {}} if calculator else {}
+    # A case that declares its tools gets only those.
+    fields["environment"] = fields.get("environment") or ({"calculator": {}} if calculator else {})
     case = Case.model_validate(fields)
     # Pydantic's set of field names is a third of a case's memory. Cases are frozen, so they can share one.
     object.__setattr__(case, "__pydantic_fields_set__", _EVERY_FIELD)

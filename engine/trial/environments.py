@@ -20,6 +20,7 @@ from bakeoff.core.trial import Limits
 from bakeoff.engine.trial.isolation.loader import IsolatedCode, is_isolated
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.user_code.tools import resolve_tools
+from bakeoff.tools.declared import DECLARED, tools_in
 from bakeoff.tools.mcp.config import read_servers
 from bakeoff.tools.mcp.environment import open_servers
 
@@ -33,6 +34,17 @@ def _with_settings(refs: Sequence[str], folder: Path) -> dict[str, dict[str, Jso
             raise UserError(f"--tool {name} is given twice. Name one folder that holds all its files.")
         found[name] = {"path": str(folder / Path(path).expanduser())} if path else {}
     return found
+
+
+def _declared_names(case: Case, taken: Sequence[str]) -> set[str]:
+    """The names of the tools that the case declares, which differ from one case to the next."""
+    try:
+        names = {tool.name for tool in tools_in(case.environment)}
+    except UserError as error:
+        raise UserError(f"Case {case.id}: {error}") from None
+    if twice := names.intersection(taken):
+        raise UserError(f"Case {case.id} declares '{min(twice)}', which the run offers too. Leave one out.")
+    return names
 
 
 class Environments:
@@ -78,17 +90,22 @@ class Environments:
         With `references`, every tool in a reference call must be offered.
         """
         offered: dict[str, list[str]] = {}
+        declared: set[str] = set()
         for case in cases:
-            combination = json.dumps(list(case.environment))
+            shared = {name: settings for name, settings in case.environment.items() if name != DECLARED}
+            combination = json.dumps(list(shared))
             if combination not in offered:
-                offered[combination] = await self._tool_names(case, code)
+                bare = case.model_copy(update={"environment": shared})
+                offered[combination] = await self._tool_names(bare, code)
+            own = _declared_names(case, offered[combination])
+            declared |= own
             needed = {call.name for turn in case.turns for call in turn.calls or ()}
-            if references and (lacking := sorted(needed - set(offered[combination]))):
+            if references and (lacking := sorted(needed - own - set(offered[combination]))):
                 raise UserError(
                     f"Case {case.id} needs tools that this run lacks: {', '.join(lacking)}. Offer them with "
                     "--tool FILE.py:NAME, or run only agents that bring their own."
                 )
-        return {name for names in offered.values() for name in names}
+        return declared.union(*offered.values())
 
     async def _tool_names(self, case: Case, code: IsolatedCode | None) -> list[str]:
         async with AsyncExitStack() as stack:

@@ -166,8 +166,13 @@ class TrialInProgress:
             except GaveUp:
                 check_not_cut(None, recorder.events[start:])
                 raise
+            except Exception:
+                # An agent's own code may have turned TurnEnded into another error.
+                if not self.calls.final_calls:
+                    raise
             if self.calls.fatal:
                 raise self.calls.fatal
+            answer = self.calls.take_final_calls() or answer
             check_not_cut(answer, recorder.events[start:])
             if not answer.strip():
                 raise GaveUp("Its answer was empty.")

@@ -40,6 +40,9 @@ class OllamaFrames:
 
     def ending(self) -> list[bytes]:
         counts = dict(zip(("prompt_eval_count", "eval_count"), self.say.usage or (), strict=False))
+        if self.say.work_seconds:
+            nanoseconds = (int(each * 1e9) for each in self.say.work_seconds)
+            counts |= zip(("prompt_eval_duration", "eval_duration"), nanoseconds, strict=True)
         load = int(self.say.load_seconds * 1e9)
         return [self._frame({}, done=True, done_reason=self.say.finish, load_duration=load, **counts)]
 

@@ -53,7 +53,8 @@ class Handler(BaseHTTPRequestHandler):
         elif self.path == "/api/tags":
             self._json({"models": [_listing(name) | self.owner.listed for name in models]})
         elif self.path == "/api/ps":
-            self._json({"models": [_listing(name) for name in self.owner.loaded]})
+            loaded = [_listing(name) | self.owner.in_memory.get(name, {}) for name in self.owner.loaded]
+            self._json({"models": loaded})
         else:
             self._fail(404, "no such route")
 

@@ -44,6 +44,8 @@ class Say:
     retry_after: str | None = "0"
     load_seconds: float = 0.0
     """The load time that Ollama reports."""
+    work_seconds: tuple[float, float] | None = None
+    """The times that Ollama reports for reading and for writing."""
     chunks: Sequence[Any] = ()
     """In place of `text`: exactly these, one a frame."""
     raw: Sequence[bytes] = ()

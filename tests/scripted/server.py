@@ -27,6 +27,8 @@ class ScriptedServer:
         self.models = {"scripted:1b": ["completion", "tools", "thinking"], "plain:1b": ["completion"]}
         self.pullable = {"fresh:1b"}
         self.loaded: list[str] = []
+        self.in_memory: dict[str, dict[str, object]] = {}
+        """By model, more fields for its entry in the list of loaded ones."""
         self.context = 32768
         self.architecture = "llama"
         self.service: Callable[[ChatRequest], Say | None] | None = None
