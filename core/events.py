@@ -113,10 +113,12 @@ NoteTopic = Literal[
     "traceback",
     "output",
     "info",
+    "setup",
     "unseen_tools",
     "unseen_models",
 ]
-"""The two `unseen_` topics mean that a remote agent, which does not report such calls, did part of the work."""
+"""`setup` means that the agent cannot run as it is set up, which stops the run. The two `unseen_` topics mean that
+part of the work was done by a remote agent or a program whose calls could not be recorded."""
 
 
 class Noted(BaseEvent):

@@ -192,7 +192,13 @@ class FileDialog(Dialog):
     )
 
     def __init__(
-        self, title: str, hint: str, then: Callable[[str], object], suffix: str = "", *, folders: bool = False
+        self,
+        title: str,
+        hint: str,
+        then: Callable[[str], object],
+        suffix: str | tuple[str, ...] = "",
+        *,
+        folders: bool = False,
     ) -> None:
         """With `folders`, the entry `./` picks the folder itself."""
         super().__init__(title)
@@ -220,7 +226,7 @@ class FileDialog(Dialog):
         fitting = [
             name
             for name in names
-            if start.lower() in name.lower() and name.endswith(("/", self._suffix))
+            if start.lower() in name.lower() and (name.endswith("/") or name.endswith(self._suffix))
             if not name.startswith((".", "__")) or name.startswith(start or "/")
         ]
         fitting.sort(key=lambda name: (name.rstrip("/") != start, name.endswith("/"), name.lower()))

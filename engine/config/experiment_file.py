@@ -10,6 +10,7 @@ from typing import Any
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.registry import with_path
+from bakeoff.engine.config import program_refs
 from bakeoff.engine.config.overrides import value_from
 
 SIZE_LIMIT = 10_000_000
@@ -89,10 +90,14 @@ def texts(values: Any) -> list[str]:
 def rebased(ref: Any, folder: Path) -> Any:
     if not isinstance(ref, str) or Path(ref).is_absolute():
         return ref
+    if program_refs.is_program(ref):
+        return program_refs.rebased(ref, folder)
     tool, path = with_path(ref)
     if path:
         return ref if path.startswith("~") else f"{tool}:{os.path.normpath(folder / path)}"
-    file = ref.rpartition(":")[0] if ".py:" in ref else ref
+    file = ref.rpartition(":")[0] if ".py:" in ref or "langgraph.json:" in ref else ref
+    if os.path.isfile(folder / re.split("[:#]", ref)[0] / "langgraph.json"):
+        return os.path.join(folder, ref)
     while "#" in file and not (folder / file).exists():  # a workbook's sheet, or the file's own fields
         file = file.rpartition("#")[0]
     is_path = (folder / file).is_file() or ("/" in file and (folder / file).exists()) or file.endswith(".py")

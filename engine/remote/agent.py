@@ -20,6 +20,7 @@ from bakeoff.engine.remote.conversation import Conversation, Remote, StepRecorde
 from bakeoff.engine.remote.detect import detect, revision_of
 from bakeoff.engine.remote.link import Link
 from bakeoff.engine.tracing.ids import TraceParent
+from bakeoff.engine.trial.programs.agent import Program
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 
@@ -160,7 +161,16 @@ def with_members(team: Agent, members: Mapping[str, Agent]) -> Agent:
 
 
 def check_reach(agents: Sequence[Agent], cases: Sequence[Case], tools: Sequence[str]) -> None:
-    """Refuses tools and environments that a remote agent cannot use: it would be scored as if it had failed."""
+    """Refuses tools that a remote agent or a program cannot use: it would be scored as if it had failed."""
+    programs = [agent.work for agent in agents if isinstance(agent.work, Program)]
+    needed = {name for case in cases for name in case.environment} - optional_environments()
+    if programs and needed:
+        raise UserError(
+            f"These cases need the environment '{min(needed)}', which {programs[0].ref} cannot reach: a program "
+            "brings its own tools. Choose other cases, or name the agent as FILE.py:NAME."
+        )
+    if tools and len(programs) == len(agents):
+        raise UserError("--tool cannot reach a program, which brings its own tools. Leave it out.")
     remotes = [agent.work.remote for agent in agents if isinstance(agent.work, RemoteWork)]
     if tools and len(remotes) == len(agents):
         raise UserError(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from bakeoff.core.events import ModelReplied
+from bakeoff.core.events import ModelReplied, Noted
 from bakeoff.core.experiment import Run, RunState
 from bakeoff.core.text import dollars, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
@@ -56,6 +56,10 @@ class StopRules:
                 self._unpriced = f"the {event.actor}"
 
     def _failing(self, trial: Trial) -> Ending | None:
+        if any(isinstance(event, Noted) and event.topic == "setup" for event in trial.events):
+            return Ending(
+                "stopped", f"{trial.contender} cannot be scored. {one_line(trial.problem or '', 600)}"
+            )
         if trial.status in COUNTED:
             self._errors[trial.contender] = 0
         self._errors[trial.contender] += trial.status == "error"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bakeoff.core.errors import ContextOverflow, GaveUp, LimitReached, ProviderError
+from bakeoff.core.errors import ContextOverflow, GaveUp, LimitReached, ProviderError, UserError
 from bakeoff.core.events import ROOT, Event, ModelCalled, ModelReplied, Noted, ToolCalled
 from bakeoff.core.transcript import replies, spend_by_actor, spend_of
 from bakeoff.core.trial import Status
@@ -19,6 +19,7 @@ _STATUSES: dict[type[Exception], Status] = {
     LimitReached: "limit",
     GaveUp: "failed",
     ProviderError: "error",
+    UserError: "error",
 }
 
 _UNKNOWN = {

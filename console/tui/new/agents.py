@@ -1,5 +1,6 @@
 """The Agents panel: which agents to run."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -42,30 +43,41 @@ class Agents(Panel):
             yield Item(
                 label, (f"{variant.agent}, from the experiment file", MUTED), partial(self._toggle, variant)
             )
-        yield dialog_item("Your own…", "FILE.py:NAME or MODULE:NAME", self.add_own)
+        yield dialog_item("Your own…", "A file, a LangGraph project, a command or a URL", self.add_own)
 
     def _toggle(self, variant: Variant) -> None:
         chosen, variants = self.experiment.contenders, self.page.app_state.defaults.contenders
         self.page.change(contenders=[each for each in variants if (each in chosen) != (each == variant)])
 
     def add_own(self) -> None:
-        hint = "Choose a Python file, or type FILE.py:NAME, MODULE:NAME or a URL."
-        self.app.push_screen(FileDialog("Your own agent", hint, self._load_agent, suffix=".py"))
+        hint = "Choose a Python file or a langgraph.json, or type MODULE:NAME, a URL, or cmd:node agent.js"
+        self.app.push_screen(
+            FileDialog("Your own agent", hint, self._load_agent, suffix=(".py", "langgraph.json"))
+        )
 
     def _load_agent(self, ref: str) -> None:
-        def find() -> list[str]:
+        def find() -> tuple[str, list[str]]:
+            """A question, and the references that answer it."""
             from bakeoff.engine.run.contenders import agents_in
+            from bakeoff.engine.trial.user_code.results import Unclear, with_field
 
-            return agents_in(ref, self.experiment, Path.cwd())
+            try:
+                return f"Which agent of {ref}?", agents_in(ref, self.experiment, Path.cwd())
+            except Unclear as unclear:
+                return unclear.question, [
+                    with_field(ref, unclear.setting, name) for name in unclear.candidates
+                ]
 
         async def load() -> None:
             with self.page.working(f"Loading {ref}"):
-                refs = await in_thread(find)
+                question, refs = await in_thread(find)
             if refs == [ref]:
                 self.page.change(agents=dict.fromkeys([*self.experiment.agents, ref]).keys())
                 self.move_to([*self.known, *self._own].index(ref))
+            elif len(refs) == 1 and not ref.endswith(".py"):
+                self._load_agent(refs[0])
             else:
-                options = [(each, each.rpartition(":")[2], "") for each in refs]
-                self.app.push_screen(Choose(f"Which agent of {ref}?", options, self._load_agent))
+                options = [(each, re.split("[:=]", each)[-1], "") for each in refs]
+                self.app.push_screen(Choose(question, options, self._load_agent))
 
         self.page.attempt(load, "agent")

@@ -11,7 +11,9 @@ from bakeoff.core import registry
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
-from bakeoff.core.text import one_line
+from bakeoff.core.record import fingerprint
+from bakeoff.core.text import listed, one_line
+from bakeoff.engine.config.program_refs import is_program
 from bakeoff.engine.trial.isolation import interpreters, processes
 from bakeoff.engine.trial.isolation.channel import Disconnected
 from bakeoff.engine.trial.isolation.interpreters import CannotStart, Interpreter
@@ -19,11 +21,13 @@ from bakeoff.engine.trial.isolation.processes import Process
 from bakeoff.engine.trial.isolation.project_files import project_folders
 from bakeoff.engine.trial.isolation.trial_process import TrialProcess
 from bakeoff.engine.trial.isolation.worker import LoadRequest, LoadResult
+from bakeoff.engine.trial.programs.agent import Program
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.agents import resolve_agent
 from bakeoff.engine.trial.user_code.files import library_path
+from bakeoff.engine.trial.user_code.langgraph_json import graph_refs
 from bakeoff.engine.trial.user_code.loading import split
 
 
@@ -120,6 +124,7 @@ class UserCode:
         names = dict.fromkeys(registry.with_path(ref)[0] for ref in experiment.tools)
         self._tools = list(filter(is_isolated, names))
         self._loaded: dict[str | None, IsolatedCode] = {}
+        self._programs: dict[str, Program] = {}
         self._interpreters: dict[str, Interpreter] = {}
 
     def __enter__(self) -> Self:
@@ -130,9 +135,17 @@ class UserCode:
             each.close()
 
     def agent(self, ref: str) -> Agent:
-        if not is_isolated(ref):
-            return resolve_agent(ref, self.folder, self._experiment.prices)
-        code = self._loaded[ref] = self._loaded.get(ref) or self._load(ref)
+        if is_program(ref):
+            keys = [each.key_env for each in self._experiment.endpoints.values() if each.key_env]
+            program = self._programs[ref] = Program(ref, self.folder, keys)
+            return Agent(program, source_hash=fingerprint(*(file.hash for file in program.files.values())))
+        graphs = graph_refs(ref, self.folder)
+        if len(graphs) > 1:
+            raise UserError(f"{ref} has several graphs. Name one: {listed(graphs, 12, 'or')}")
+        full = graphs[0] if graphs else ref
+        if not is_isolated(full):
+            return resolve_agent(full, self.folder, self._experiment.prices)
+        code = self._loaded[ref] = self._loaded.get(ref) or self._load(full)
         return Agent(code.work, **code.loaded.agent)
 
     def code_for(self, ref: str) -> IsolatedCode | None:
@@ -142,7 +155,10 @@ class UserCode:
         return self._loaded.get(ref) or self._loaded.get(None)
 
     def files_of(self, ref: str) -> dict[str, str]:
-        return code.files if (code := self.code_for(ref)) else {}
+        code = self.code_for(ref)
+        if ref in self._programs:
+            return {name: file.hash for name, file in self._programs[ref].files.items()}
+        return code.files if code else {}
 
     def offered_by(self, file: str) -> list[str]:
         code = self._loaded[file] = self._load(file, listing=True)
@@ -150,7 +166,11 @@ class UserCode:
 
     def texts(self) -> dict[str, str]:
         """The text of the files that were read, by hash."""
-        files = (file for code in self._loaded.values() for file in code.loaded.files.values())
+        owners: list[LoadResult | Program] = [
+            *(code.loaded for code in self._loaded.values()),
+            *self._programs.values(),
+        ]
+        files = (file for owner in owners for file in owner.files.values())
         return {file.hash: file.text for file in files if file.text is not None}
 
     def _load(self, agent: str | None, *, listing: bool = False) -> IsolatedCode:

@@ -40,9 +40,8 @@ class ProjectFile(NamedTuple):
 def project_folders(ref: str, folder: Path) -> list[Path]:
     """The folder of the file that a reference names, and those above it up to the project's top."""
     place = split(ref)[0]
-    start = (
-        (folder / Path(place).expanduser()).resolve().parent if place.endswith(".py") else folder.resolve()
-    )
+    is_file = place.endswith((".py", "langgraph.json"))
+    start = (folder / Path(place).expanduser()).resolve().parent if is_file else folder.resolve()
     chain = [each for each in (start, *start.parents) if each == start or each not in _too_wide()]
     for depth, each in enumerate(chain, 1):
         if each == folder.resolve() or any((each / mark).exists() for mark in _PROJECT_MARKS):

@@ -1,6 +1,7 @@
 """Recording the models, tools and sub-graphs of a user's agent, from LangChain's callbacks."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 
+from bakeoff.core.errors import ProviderError
 from bakeoff.core.events import ModelReplied, Noted, SpanEnded, ToolReturned
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import Request, ToolCall
@@ -67,6 +69,8 @@ class _Call:
     seq: int
     began: float
     model: str = ""
+    node: str = ""
+    """The path of the calling node, without the ids that differ from one visit to the next."""
     first_token: float | None = None
 
     @property
@@ -89,6 +93,7 @@ class RecordingCallbackHandler(BaseCallbackHandler):
         self._subgraphs = Subgraphs(attempt)
         self._open: dict[UUID, _Call] = {}
         self._nodes: dict[UUID, str] = {}
+        self._failures: dict[str, ProviderError] = {}
 
     def scope(self) -> Scope:
         """The scope of the node that is running now. A node's name can also select a role's model."""
@@ -97,6 +102,13 @@ class RecordingCallbackHandler(BaseCallbackHandler):
         if (node := str(metadata.get("langgraph_node"))) in self._calls.models:
             return scope._replace(role=node)
         return scope
+
+    def unrecovered(self) -> ProviderError | None:
+        """A failure of the agent's own model after which that node got no reply, by a retry or a fallback.
+
+        Middleware may turn such a failure into text, which would be scored as a wrong answer.
+        """
+        return next(iter(self._failures.values()), None)
 
     def close(self) -> None:
         self._subgraphs.end("")
@@ -117,7 +129,9 @@ class RecordingCallbackHandler(BaseCallbackHandler):
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
     ) -> None:
         settings, metadata = kwargs.get("invocation_params") or {}, kwargs.get("metadata") or {}
+        node = re.sub(r":[^|]*", "", namespace(metadata))
         if settings.get("_type") == CHAT_TYPE:
+            self._failures.pop(node, None)  # if the handed model fails too, that ends the trial
             return
         own_models.keep_streamed_usage()
         with self._calls.guard():
@@ -128,7 +142,7 @@ class RecordingCallbackHandler(BaseCallbackHandler):
         called = self._recorder.model_called(
             scope, model, Request(messages=from_langchain(messages[0]), tools=tools)
         )
-        self._open[run_id] = _Call(scope, called.seq, time.monotonic(), model)
+        self._open[run_id] = _Call(scope, called.seq, time.monotonic(), model, node)
 
     def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **kwargs: Any) -> None:
         if call := self._open.get(run_id):
@@ -139,6 +153,7 @@ class RecordingCallbackHandler(BaseCallbackHandler):
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         if call := self._open.pop(run_id, None):
+            self._failures.pop(call.node, None)
             timing = {"seconds": call.seconds, "first_token": call.first_token}
             reply = own_models.reply_of(response.generations[0][0], call.model, self._prices, **timing)
             self._recorder.add(ModelReplied, call.scope, call=call.seq, reply=reply)
@@ -148,6 +163,8 @@ class RecordingCallbackHandler(BaseCallbackHandler):
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         if (call := self._open.pop(run_id, None)) and isinstance(error, Exception):
             self._recorder.add(Noted, call.scope, topic="info", text=describe(error), call=call.seq)
+            if isinstance(outcome := own_models.as_outcome(error), ProviderError):
+                self._failures[call.node] = outcome
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **kwargs: Any) -> None:
         inputs = kwargs.get("inputs")

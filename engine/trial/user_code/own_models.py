@@ -15,7 +15,7 @@ from bakeoff.core.model import Fragment, Reply, Usage
 from bakeoff.engine.trial.recording.messages import calls_in
 from bakeoff.engine.trial.recording.tracebacks import describe
 from bakeoff.providers.cost import Pricer, pricer
-from bakeoff.providers.failures import classify
+from bakeoff.providers.failures import MalformedToolCall, classify
 
 _CLIENTS = ("httpx", "httpcore", "openai", "ollama", "anthropic", "requests", "aiohttp", "botocore")
 _BILLED_AT = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
@@ -72,7 +72,10 @@ def as_outcome(error: BaseException | None) -> Exception | None:
     from_client = isinstance(error, ConnectionError) or any(name.startswith(_CLIENTS) for name in origins)
     if error is None or not from_client:
         return None
-    if isinstance(classify(str(error)), ContextOverflow):
+    kind = classify(str(error), str(getattr(error, "error", error)), str(error))
+    if isinstance(kind, MalformedToolCall):
+        return None  # the server could not parse what the model wrote, which is the model's fault
+    if isinstance(kind, ContextOverflow):
         return ContextOverflow(f"The prompt outgrew the context of the agent's own model: {describe(error)}")
     return ProviderError(f"A server that the agent calls failed: {describe(error)}")
 
