@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from bakeoff.core.checks import CaseCheck
 from bakeoff.core.decoding import GUESSED
+from bakeoff.core.grouping import Extent
 from bakeoff.core.record import Record, fingerprint
 
 AnswerType = Literal[
@@ -105,3 +106,7 @@ class Dataset(Record):
     """The score that verdicts are about unless another is asked for."""
     remarks: tuple[str, ...] = ()
     """How the file was read: its encoding, the fields used and the rows skipped. Shown before a run."""
+    cluster_by: str | None = None
+    """A label whose cases are variants of one task. Verdicts then take its groups as the sample."""
+    extent: Extent | None = None
+    """bakeoff sets this when it selects the cases."""

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringCo
 from pydantic_core import PydanticCustomError
 
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.grouping import Extent
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Contender, Limits
@@ -77,10 +78,16 @@ class Selection(Record):
     """Keep the cases that have one of these values for each of these labels."""
     case_ids: tuple[str, ...] = ()
     """Keep only the cases with these ids."""
+    sample: int | None = Field(default=None, ge=1)
+    """That many cases at random. A run stores it as `shuffle` and `max_cases`, which mean the same."""
     max_cases: int | None = Field(default=None, ge=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
     """Decides generated cases, the shuffled order and each model call's seed."""
     shuffle: bool = False
+
+    @property
+    def most_cases(self) -> int | None:
+        return min(filter(None, (self.sample, self.max_cases)), default=None)
 
 
 class Experiment(Selection):
@@ -129,6 +136,10 @@ class Experiment(Selection):
     timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
     """Seconds that a server may stay silent in a call."""
     retries: int = Field(default=3, ge=0, le=100)
+    cluster_by: str | None = None
+    """The label whose groups of cases are the sample, in place of the dataset's own; or `none`."""
+    against: str | None = None
+    """The label of the only contender that the others are tested against."""
     until_decided: bool = False
     max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_tokens_total: int | None = Field(default=None, ge=1)
@@ -177,6 +188,9 @@ class Run(Record):
     extensions: tuple[dict[str, JsonValue], ...] = ()
     """Each later change of the experiment: when, and the values before and after."""
     rerun: Rerun | None = None
+    cluster_by: str | None = None
+    """The label whose groups of cases are the sample, whether the user or the dataset named it."""
+    extent: Extent | None = None
     sequential: bool = False
     """When the run stopped depended on its results, so verdicts need the test that allows repeated looks."""
     version: str = ""

@@ -5,7 +5,11 @@ from collections.abc import Mapping, Sequence
 from bakeoff.core.case import Case, Dataset
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Selection
+from bakeoff.core.grouping import extent_of
 from bakeoff.core.record import fingerprint
+
+_JOINED_GROUP = "dataset_group"
+"""Each dataset may name its groups by another label, so joined datasets get one for them all."""
 
 
 def join(datasets: Sequence[Dataset]) -> Dataset:
@@ -17,7 +21,9 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
     placed = [
         (
             place,
-            case.model_copy(update={"id": f"{name}/{case.id}", "labels": case.labels | {"dataset": name}}),
+            case.model_copy(
+                update={"id": f"{name}/{case.id}", "labels": _joined_labels(name, dataset, case)}
+            ),
         )
         for name, dataset in zip(names, datasets, strict=True)
         for place, case in enumerate(dataset.cases)
@@ -34,7 +40,13 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
         scorers=tuple(dict.fromkeys(scorer for dataset in datasets for scorer in dataset.scorers)),
         primary=primary,
         remarks=tuple(remarks),
+        cluster_by=_JOINED_GROUP if any(dataset.cluster_by for dataset in datasets) else None,
     )
+
+
+def _joined_labels(name: str, dataset: Dataset, case: Case) -> dict[str, str]:
+    group = case.labels.get(dataset.cluster_by or "")
+    return case.labels | {"dataset": name} | ({} if group is None else {_JOINED_GROUP: f"{name}/{group}"})
 
 
 def select(dataset: Dataset, selection: Selection) -> Dataset:
@@ -42,10 +54,11 @@ def select(dataset: Dataset, selection: Selection) -> Dataset:
     cases = _filtered(dataset, selection.labels) if selection.labels else dataset.cases
     if selection.case_ids:
         cases = by_id(dataset.model_copy(update={"cases": cases}), selection.case_ids).cases
-    if selection.shuffle:
+    if selection.shuffle or selection.sample:
         # Unlike random.shuffle, this order survives a new Python and rows added to the file.
         cases = sorted(cases, key=lambda case: fingerprint(selection.seed, case.id))
-    return dataset.model_copy(update={"cases": cases[: selection.max_cases]})
+    extent = extent_of([case.labels for case in cases])
+    return dataset.model_copy(update={"cases": cases[: selection.most_cases], "extent": extent})
 
 
 def by_id(dataset: Dataset, ids: Sequence[str]) -> Dataset:

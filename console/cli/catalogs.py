@@ -48,7 +48,9 @@ def datasets(context: typer.Context, json: Json = False, db: Db = None) -> None:
 
 
 @datasets_app.command("show")
-@with_flags("prompt-field", "answer-field", "id-field", "encoding", "label", "max-cases", "shuffle", "seed")
+@with_flags(
+    "prompt-field", "answer-field", "id-field", "encoding", "label", "sample", "max-cases", "shuffle", "seed"
+)
 def show_dataset(
     flags: dict[str, Any],
     dataset: Annotated[str, typer.Argument(metavar="NAME|PATH")],
@@ -86,10 +88,10 @@ def show_dataset(
             or UNKNOWN,
             one_line(", ".join(f"{name}={value}" for name, value in case.labels.items()), 80),
         ]
-        for case in loaded.cases[: flags["max-cases"] or PREVIEW]
+        for case in loaded.cases[: flags["max-cases"] or flags["sample"] or PREVIEW]
     )
     print_blocks(Table("", ["id", "prompt", "expected", "labels"], list(rows), words=4))
-    if len(loaded.cases) > (flags["max-cases"] or PREVIEW):
+    if len(loaded.cases) > (flags["max-cases"] or flags["sample"] or PREVIEW):
         say(f"… and {len(loaded.cases) - PREVIEW:,} more. --json prints them all.")
 
 

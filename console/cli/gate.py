@@ -44,6 +44,9 @@ def gate(
     ] = "0",
     contender: Annotated[list[str] | None, takes("LABEL", "Only these. Default: all.")] = None,
     label: Annotated[list[str] | None, takes("NAME=VALUE", "Only these cases.")] = None,
+    cluster_by: Annotated[
+        str | None, takes("LABEL", "Groups of alike cases, for the interval; or none. Default: the run's.")
+    ] = None,
     junit: Annotated[Path | None, takes("FILE", "Also write JUnit XML there.")] = None,
     markdown: Annotated[Path | None, takes("FILE", "Also write a summary there.")] = None,
     json: Json = False,
@@ -68,6 +71,7 @@ def gate(
         max_missing=amount(max_missing, "--max-missing").value,
         contenders=contender or (),
         labels=labels_of(label or ()),
+        cluster_by=cluster_by,
     )
     files = {flag: path for flag, path in (("--junit", junit), ("--markdown", markdown)) if path}
     _check_files(files, database(db))

@@ -50,6 +50,12 @@ def compare(
     by: Annotated[list[str] | None, takes("LABEL", "Break down by one label or two.")] = None,
     label: Annotated[list[str] | None, takes("NAME=VALUE", "Only these cases.")] = None,
     contender: Annotated[list[str] | None, takes("LABEL", "Only these contenders.")] = None,
+    against: Annotated[
+        str | None, takes("CONTENDER", "Test each of the others against this one only.")
+    ] = None,
+    cluster_by: Annotated[
+        str | None, takes("LABEL", "Take its groups of cases as the sample; or none. Default: the run's.")
+    ] = None,
     json: Json = False,
     db: Db = None,
 ) -> None:
@@ -71,12 +77,14 @@ def compare(
             store,
             [run.id for run in found],
             score=score,
-            contenders=[pair for pair in known if pair[1] in (contender or ())],
+            contenders=[pair for pair in known if pair[1] in ([*contender, against] if contender else ())],
             by=by or (),
             labels=labels_of(label or ()),
+            cluster_by=cluster_by,
+            against=against,
         )
         # A family's report is about whole runs, and would contradict a comparison of a part.
-        reports = [] if json or label or contender else family_reports(store, found)
+        reports = [] if json or label or contender or cluster_by or against else family_reports(store, found)
     if json:
         print_json(result.model_dump(mode="json"))
     else:

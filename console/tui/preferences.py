@@ -36,7 +36,7 @@ def save_preferences(**changes: JsonValue) -> None:
         draft.replace(folder / "console.json")
 
 
-_DATASET_SETTINGS = set(Selection.model_fields) - {"max_cases", "seed", "shuffle"}
+_DATASET_SETTINGS = set(Selection.model_fields) - {"sample", "max_cases", "seed", "shuffle"}
 # Only settings that the New screen shows, or a run would depend on something that the user cannot see.
 _REMEMBERED = {*Selection.model_fields, "agents", "models", "repeats", "sampling", "limits", "concurrency"}
 _REMEMBERED |= {"until_decided", "max_cost", "max_tokens_total"}
@@ -51,6 +51,8 @@ def initial_experiment(defaults: Experiment) -> Experiment:
     outdated = {"agents"} if "contenders" in given else set()
     if given.keys() & {"datasets", "question"}:
         outdated |= _DATASET_SETTINGS
+    if given.keys() & {"sample", "max_cases"}:
+        outdated |= {"sample", "max_cases"}
     try:
         earlier = Experiment.model_validate(last)
     except ValidationError:

@@ -55,6 +55,7 @@ def dataset_of(
         scorers=("venues" if map.kind == "city" else "venues_judged", "process"),
         primary="combined_vs_best",
         remarks=tuple(remarks),
+        cluster_by="scenario",
     )
 
 

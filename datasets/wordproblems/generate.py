@@ -25,7 +25,7 @@ def wordproblems(selection: Selection) -> Dataset:
         text, answer, steps = next(problems)
         cases.append(word_problem(str(number), text, written(answer), difficulty, steps, kind=kind))
     remark = f"Generated from seed {selection.seed}. Another seed gives other problems."
-    return Dataset(name="wordproblems", cases=cases, remarks=(remark,))
+    return Dataset(name="wordproblems", cases=cases, remarks=(remark,), cluster_by="kind")
 
 
 def _distinct(template: Template, seed: int) -> Iterator[Problem]:

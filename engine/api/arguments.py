@@ -53,6 +53,7 @@ class ResumeSettings(_Judging, total=False):
     contenders: Sequence[Mapping[str, Any]]
     tools: Codes
     cases: Cases
+    sample: int | None
     max_cases: int | None
     repeats: int
     until_decided: bool
@@ -84,6 +85,8 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     unsafe_shell: bool
     skip_validation: bool
     primary: str | None
+    cluster_by: str | None
+    against: str | None
     simulator: str | None
     tag: str | None
     dry_run: bool

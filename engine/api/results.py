@@ -150,10 +150,20 @@ class Results:
         score: str | None = None,
         by: str | Sequence[str] = (),
         labels: Labels | None = None,
+        cluster_by: str | None = None,
+        against: str | None = None,
     ) -> Comparison:
         ids = [self._store.runs.get(run_name(each)).id for each in runs or ["last"]]
         wanted = {name: _listed(value) for name, value in (labels or {}).items()}
-        found = comparison.compare(self._store, ids, score=score, by=_listed(by), labels=wanted)
+        found = comparison.compare(
+            self._store,
+            ids,
+            score=score,
+            by=_listed(by),
+            labels=wanted,
+            cluster_by=cluster_by,
+            against=against,
+        )
         return Comparison(**dict(found))
 
     def close(self) -> None:
@@ -176,10 +186,14 @@ def compare(
     score: str | None = None,
     by: str | Sequence[str] = (),
     labels: Labels | None = None,
+    cluster_by: str | None = None,
+    against: str | None = None,
 ) -> Comparison:
     """Compares the contenders of these runs, or of the last one, without opening the store first."""
     with Results(store_of(db, *runs)) as results:
-        return results.compare(*runs, score=score, by=by, labels=labels)
+        return results.compare(
+            *runs, score=score, by=by, labels=labels, cluster_by=cluster_by, against=against
+        )
 
 
 def diff(

@@ -40,6 +40,7 @@ FLAGS = (
     Flag("skip-validation", "skip_validation", bool, "", "Skip the check of the cases before the run."),
     Flag("label", "labels", dict, "NAME=VALUE", "Keep only the cases with this label."),
     Flag("case", "case_ids", list, "ID", "Keep only the case with this id."),
+    Flag("sample", "sample", int, "N", "Take N cases at random, by the seed."),
     Flag("max-cases", "max_cases", int, "N", "Take the first N cases."),
     Flag("shuffle", "shuffle", bool, "", "Take the cases in seeded random order."),
     Flag("seed", "seed", int, "N", "For sampling, shuffling and generated cases. Default: 0."),
@@ -55,6 +56,14 @@ FLAGS = (
     Flag("sample-rate", "sample_rate", int, "N", "Judge every Nth tool call. Default: 1."),
     Flag("embedder", "embedder", str, "MODEL", "For embeddings: PROVIDER:NAME. Default: local."),
     Flag("simulator", "simulator", str, "MODEL", "A model to play simulated people. Default: rules."),
+    Flag(
+        "cluster-by",
+        "cluster_by",
+        str,
+        "LABEL",
+        "Its groups of cases are the sample; or none. Default: the dataset's.",
+    ),
+    Flag("against", "against", str, "CONTENDER", "Test each of the others against this one only."),
     Flag("until-decided", "until_decided", bool, "", "Stop as soon as a leader is established."),
     Flag("concurrency", "concurrency", int, "N", "Trials at once on each provider."),
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),
@@ -83,7 +92,7 @@ FLAGS = (
 JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "sample_rate", "embedder")
 
 CHANGEABLE = (
-    *("max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
+    *("sample", "max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
     *("concurrency", "timeout", "retries", "cache", "scheduler"),
     *("trace", "trace_content"),
     *JUDGING,

@@ -39,6 +39,9 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
     # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
         _choose_contenders(settings)
+    for given, other in (("sample", "max_cases"), ("max_cases", "sample")):
+        if given in origins and other not in origins:
+            settings.pop(other, None)
     if "datasets" in origins and "question" not in origins:
         settings = {name: value for name, value in settings.items() if name not in ("question", "expected")}
     return validated(settings, lambda place: origins.get(place, place))

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from pydantic_core import to_jsonable_python
 
 from bakeoff.core.case import Case, Dataset, Turn
-from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Selection
+from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.experiment import Experiment, Selection
+from bakeoff.core.grouping import NO_GROUPS
 from bakeoff.datasets.load import Progress, load
 from bakeoff.datasets.selecting import select
 from bakeoff.datasets.wording import dataset_of
@@ -32,6 +33,18 @@ def dataset_for(selection: Selection, progress: Progress | None = None) -> Datas
     if twice := [id for id, count in Counter(case.id for case in dataset.cases).items() if count > 1]:
         raise UserError(f"Two cases have the id '{twice[0]}'. Give each its own.")
     return select(dataset, selection)
+
+
+def cluster_label(experiment: Experiment, dataset: Dataset) -> str | None:
+    """The label whose groups are the sample. None if there is none, or if the filter keeps just one group."""
+    asked, labels = experiment.cluster_by, sorted({name for case in dataset.cases for name in case.labels})
+    if asked not in (None, NO_GROUPS, *labels):
+        raise UserError(
+            f"{dataset.name} has no label '{asked}' to cluster by.{suggest(asked or '', labels)} "
+            f"Known: {', '.join(labels) or 'none'}."
+        )
+    label = asked or dataset.cluster_by
+    return None if label in (None, NO_GROUPS) or len(experiment.labels.get(label or "", ())) == 1 else label
 
 
 def _as_dataset(given: Any, selection: Selection) -> Dataset:

@@ -27,7 +27,14 @@ def extended(
     """The run with these changes, and the cases that they add. Neither is stored yet."""
     if fixed := next((name for name in changes if name not in CHANGEABLE), None):
         raise UserError(f"'{fixed}' cannot change within a run. These can: {', '.join(CHANGEABLE)}.")
-    before = run.experiment
+    before, changes = run.experiment, dict(changes)
+    if (sample := changes.pop("sample", None)) is not None:
+        if not before.shuffle:
+            raise UserError(
+                f"Run {run.id} took its cases in the dataset's order, so more of them are no random sample. "
+                "Extend it with --max-cases, or start a new run with --sample."
+            )
+        changes["max_cases"] = validated({"sample": sample}, lambda _: "--sample").sample
     changed = {name: value for name, value in changes.items() if value != getattr(before, name)}
     if not changed:
         return run, []

@@ -35,7 +35,9 @@ def _name(agent: str) -> str:
 
 def _details(contenders: Sequence[Contender]) -> list[_Detail]:
     specs = [each.models[MAIN] for each in contenders if each.models]
-    names_differ = len({spec.name for spec in specs}) == len({spec.ref for spec in specs})
+    names_differ = len({spec.name.removesuffix(":latest") for spec in specs}) == len(
+        {spec.ref for spec in specs}
+    )
 
     def model(contender: Contender) -> str:
         spec = contender.models.get(MAIN)

@@ -65,7 +65,12 @@ class RerunPlan(NamedTuple):
             )
         cases = store.runs.cases(self.source.id)
         whole = Dataset(
-            name=self.source.dataset, cases=cases, scorers=self.parent.scorers, primary=self.parent.primary
+            name=self.source.dataset,
+            cases=cases,
+            scorers=self.parent.scorers,
+            primary=self.parent.primary,
+            cluster_by=self.parent.cluster_by,
+            extent=self.source.extent,
         )
         return by_id(whole, self.experiment.case_ids)
 
@@ -125,6 +130,7 @@ def plan_rerun(
         "max_cases": source.experiment.max_cases,
         "primary": parent.primary,
         "tag": tag,
+        "against": None,
         "until_decided": False,
         "dry_run": False,
     }

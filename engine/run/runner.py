@@ -65,14 +65,14 @@ class Runner:
             await self._scoring.catch_up(self._store, self.run)
             if self._judge.blockwise:
                 await self._judge.on_backlog(judging)
-                self._rules = StopRules(self._store, self.run)
+            self._read_scores(with_errors=False)
             all_started = True
             for batch in batches(self._store, self.run, self._contenders, self._judge.blockwise):
                 if not (all_started := await self._dispatch(batch, on_trial)):
                     break
                 if self._judge.blockwise:
                     await self._judge.on_backlog(judging)
-                    self._rules.ending = self._rules.ending or StopRules(self._store, self.run).ending
+                    self._read_scores(with_errors=True)
             await self._judge.on_backlog(judging)
             ending = self._ending(all_started)
         finally:
@@ -95,6 +95,10 @@ class Runner:
             trial.cancel(self._stopped)
         self._judge.stop()
         self._changed.set()
+
+    def _read_scores(self, *, with_errors: bool) -> None:
+        if not (self._stopped or self._judge.stop_reason):  # or the judge's work is incomplete
+            self._rules.read_scores(with_errors=with_errors)
 
     def _ending(self, all_started: bool) -> Ending:
         if self._stopped:
@@ -143,8 +147,9 @@ class Runner:
             # Stored before it is scored: a scorer can be slow, and after a crash `catch_up` scores it.
             self._store.trials.finish(trial)
             scores = await self._scoring.apply(self._store, case, trial)
-            primary = None if self._judge.blockwise else scores.get(self.run.primary)
-            self._rules.add(trial, primary.value if primary else None)
+            self._rules.add(trial)
+            if not (self._judge.blockwise or self._stopped):
+                self._rules.add_score(trial, scores.get(self.run.primary))
         finally:
             self._busy[lane_name] -= 1
             self._changed.set()  # the agents do not wait for the judge

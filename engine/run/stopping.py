@@ -1,16 +1,19 @@
 """The reasons for which a run ends before its plan does."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bakeoff.core.events import ModelReplied, Noted
 from bakeoff.core.experiment import Run, RunState
+from bakeoff.core.score import Score
 from bakeoff.core.text import dollars, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
+from bakeoff.engine.run.case_feed import CaseFeed
 from bakeoff.engine.store import Store
-from bakeoff.engine.store.filters import Filter
+
+if TYPE_CHECKING:
+    from bakeoff.scoring.stats.sequential import StoppingRule
 
 ERRORS_IN_A_ROW = 5
 
@@ -29,24 +32,32 @@ class StopRules:
         self._unpriced: str | None = None
         self._add_unbilled(store.trials.simulator_replies(run.id) if run.stage_models else ())
         self._errors = Counter[str]()
-        self._test = _SequentialTest(store, run) if run.experiment.until_decided else None
-        self.ending = self._capped() or self._decided()
+        self._store = store
+        self._feed: CaseFeed | None = None
+        self._rule: StoppingRule | None = None
+        self.ending = self._capped()
 
-    def add(self, trial: Trial, score: float | None) -> None:
+    def read_scores(self, *, with_errors: bool = False) -> None:
+        """Takes in the stored scores afresh: at the start, and after the judge has given some."""
+        if self._experiment.until_decided:
+            from bakeoff.scoring.stats.sequential import StoppingRule  # NumPy
+
+            self._feed = CaseFeed(self._store, self._run, with_errors=with_errors)
+            self._rule = StoppingRule([each.label for each in self._run.contenders], self._experiment.against)
+            self.ending = self.ending or self._decided()
+
+    def add_score(self, trial: Trial, score: Score | None) -> None:
+        if self._feed:
+            self._feed.add(trial, score)
+            self.ending = self.ending or self._decided()
+
+    def add(self, trial: Trial) -> None:
         self._tokens += (trial.tokens_in or 0) + (trial.tokens_out or 0)
         self._cost += trial.cost_usd or 0
         self._add_unbilled(
             each for each in trial.events if isinstance(each, ModelReplied) and not each.billed
         )
-        if self._test:
-            self._test.add(trial.case, trial.contender, score)
-        self.ending = (
-            self.ending
-            or self._failing(trial)
-            or self._cap_unenforceable(trial)
-            or self._capped()
-            or self._decided()
-        )
+        self.ending = self.ending or self._failing(trial) or self._cap_unenforceable(trial) or self._capped()
 
     def _add_unbilled(self, replies: Iterable[ModelReplied]) -> None:
         """Adds a simulator's calls to the run's cost. They count toward no contender, but the user pays."""
@@ -95,35 +106,15 @@ class StopRules:
         return None
 
     def _decided(self) -> Ending | None:
-        if self._test and (leader := self._test.stopping_rule.leader):
+        if self._feed is None or self._rule is None:
+            return None
+        while case := self._feed.take([each.label for each in self._run.contenders]):
+            self._rule.add(case.bounds, case.group)
+        cases = plural(self._feed.taken, "case")
+        if leader := self._rule.leader:
+            return Ending("done", f"{leader} was established as the leader after {cases}.")
+        if self._experiment.against and self._rule.all_decided:
             return Ending(
-                "done", f"{leader} was established as the leader after {plural(self._test.judged, 'case')}."
+                "done", f"Every contender was told apart from {self._experiment.against} after {cases}."
             )
         return None
-
-
-class _SequentialTest:
-    """Feeds the stopping rule whole cases in the planned order. Finishing order would favour quick cases."""
-
-    def __init__(self, store: Store, run: Run) -> None:
-        from bakeoff.scoring.stats.sequential import StoppingRule  # NumPy
-
-        self.stopping_rule = StoppingRule([contender.label for contender in run.contenders])
-        self.judged = 0
-        self._order = [row.id for row in store.runs.case_rows(run.id)]
-        self._per_case = len(run.contenders) * run.experiment.repeats
-        self._waiting: defaultdict[str, list[tuple[str, float | None]]] = defaultdict(list)
-        for row in store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED)):
-            self.add(row.case, row.contender, row.score)
-
-    def add(self, case: str, contender: str, score: float | None) -> None:
-        self._waiting[case].append((contender, score))
-        while (
-            self.judged < len(self._order) and len(self._waiting[self._order[self.judged]]) >= self._per_case
-        ):
-            values = defaultdict(list)
-            for label, value in self._waiting.pop(self._order[self.judged]):
-                if value is not None and 0 <= value <= 1:
-                    values[label].append(value)
-            self.stopping_rule.add({label: fmean(own) for label, own in values.items()})
-            self.judged += 1

@@ -81,6 +81,11 @@ class Figures(Queries):
         sql = f"SELECT trial, label {_SCORES} AND label IS NOT NULL AND NOT superseded"
         return dict(self._db.read(sql, (to_json(trials), name)))
 
+    def unscored(self, trials: Sequence[int], name: str) -> list[int]:
+        """The trials to which this score applies, but could not be given."""
+        sql = f"SELECT trial {_SCORES} AND state = 'unscored' AND NOT superseded"
+        return [trial for (trial,) in self._db.read(sql, (to_json(trials), name))]
+
     def details(self, trials: Sequence[int], name: str) -> dict[int, dict[str, Any]]:
         """The details of a score, by trial, where it has any."""
         sql = f"SELECT trial, body {_SCORES} AND NOT superseded AND body != '{{}}'"

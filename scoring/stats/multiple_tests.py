@@ -39,9 +39,9 @@ class PairedTest(NamedTuple):
             return 1.0
         return max(paired_p(totals / sizes, bounded=self.bounded), permutation_p(totals[totals != 0]))
 
-    def worst_p(self, worst: Values, lead: float, groups: Groups | None = None) -> float:
-        """The p-value of a lead, given the differences with every missing score filled in against the leader."""
-        return self.p(worst, groups) if mean_gap(worst) * lead > 0 else 1.0
+    def lead_p(self, gaps: Values, groups: Groups | None = None) -> float:
+        """`p` if the first contender leads, and 1 if it does not."""
+        return self.p(gaps, groups) if mean_gap(gaps) > 0 else 1.0
 
     def _interval(self, gaps: Values, groups: Groups | None) -> tuple[float, float] | None:
         units = group_means(gaps, groups)

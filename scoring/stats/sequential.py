@@ -5,7 +5,7 @@ right-or-wrong scores it is the beta-mixture e-value on the discordant pairs.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
 import numpy as np
@@ -26,11 +26,8 @@ class EProcess:
     With groups there is one bet on each group's mean, which is revised as more of the group's cases come in.
     """
 
-    def __init__(self, *, one_sided: bool = False) -> None:
-        """`one_sided` bets only on the first contender."""
-        stakes, shares = strategies()
-        used = stakes > 0 if one_sided else np.ones(len(stakes), bool)
-        self._stakes, self._wealth = stakes[used], np.log(shares[used] / shares[used].sum())
+    def __init__(self) -> None:
+        self._stakes, self._wealth = strategies()[0], np.log(strategies()[1])
         self._means = RunningMeans()
         self._lead = self._lead_in_cases = self._now = 0.0
         self.peaks = {True: 0.0, False: 0.0}
@@ -128,11 +125,18 @@ Bounds = tuple[float, float]
 """The least and the most that a contender's mean score on a case can be. They differ if a trial has no score."""
 
 
-class Duels:
-    """For each ordered pair of contenders, the evidence that the first is better, whatever the missing scores are."""
+class StoppingRule:
+    """Names the contender that beats every other, as soon as the cases so far establish it.
 
-    def __init__(self, pairs: Iterable[tuple[str, str]], *, one_sided: bool = False) -> None:
-        self.evidence = {pair: EProcess(one_sided=one_sided) for pair in pairs}
+    `compare` repeats the same test on a run that has `sequential` and `until_decided`, so cases that finish after the
+    stop do not undo the verdict unless they reverse the lead.
+    """
+
+    def __init__(self, labels: Sequence[str], against: str | None = None) -> None:
+        """With `against`, only the pairs that include that contender are tested."""
+        self._labels = list(labels)
+        # Each pair is tested both ways, because missing scores always count against the one that would win.
+        self._evidence = {pair: EProcess() for pair in permutations(labels, 2) if against in (None, *pair)}
 
     def add(self, values: Mapping[str, float | Bounds | None], group: int | None = None) -> None:
         """Take in one finished case: each contender's mean over repeats, from 0 to 1, where higher is better.
@@ -148,31 +152,18 @@ class Duels:
         if not all(0 <= least <= most <= 1 for least, most in bounds.values()):
             raise ValueError(f"the stopping rule needs scores from 0 to 1, not {dict(values)}")
         groups = None if group is None else np.array([group])
-        for (a, b), evidence in self.evidence.items():
+        for (a, b), evidence in self._evidence.items():
             if a in bounds and b in bounds and (bounds[a][0] != bounds[b][1] or group is not None):
                 evidence.add(
                     differences(np.array([bounds[a][0]], float), np.array([bounds[b][1]], float)), groups
                 )
 
-
-class StoppingRule(Duels):
-    """Names the contender that beats every other, as soon as the cases so far establish it.
-
-    `compare` repeats the same test on a run that has `sequential` and `until_decided`, so cases that finish after the
-    stop do not undo the verdict unless they reverse the lead.
-    """
-
-    def __init__(self, labels: Sequence[str], against: str | None = None) -> None:
-        """With `against`, only the pairs that include that contender are tested."""
-        self._labels = list(labels)
-        super().__init__(pair for pair in permutations(labels, 2) if against in (None, *pair))
-
     def _winners(self) -> list[str]:
         """The winner of each pair that has one."""
         return [
             a
-            for (a, _), evidence in self.evidence.items()
-            if evidence.lead > 0 and bonferroni(evidence.p(at_peak=True), len(self.evidence) // 2) < ALPHA
+            for (a, _), evidence in self._evidence.items()
+            if evidence.lead > 0 and bonferroni(evidence.p(at_peak=True), len(self._evidence) // 2) < ALPHA
         ]
 
     @property
@@ -182,4 +173,4 @@ class StoppingRule(Duels):
 
     @property
     def all_decided(self) -> bool:
-        return 2 * len(self._winners()) == len(self.evidence)
+        return 2 * len(self._winners()) == len(self._evidence)

@@ -15,12 +15,23 @@ from bakeoff.console.tui.compare.tabs.verdict import Verdict
 from bakeoff.console.tui.dialogs import Choose, ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import EDIT, VERSIONS, Focus, Page
-from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, headline, problem, styled
+from bakeoff.console.tui.styling import (
+    FAINT,
+    KEY,
+    MUTED,
+    Part,
+    clickable,
+    colours_of,
+    headline,
+    problem,
+    styled,
+)
 from bakeoff.console.tui.topbar import caption, run_name
 from bakeoff.console.tui.widgets.blocks import wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
+from bakeoff.core.grouping import NO_GROUPS
 
 
 class ComparePage(Page):
@@ -30,6 +41,8 @@ class ComparePage(Page):
         key("s", "settle", "settle", "Settle it: add the cases that a clear verdict needs"),
         key("m", "score", "score", "Choose the score that the verdict is about"),
         key("o", "contenders", "contenders", "Choose contenders, from any runs"),
+        key("A", "against", help="Test each contender against one of them only"),
+        key("G", "groups", help="Choose the label whose groups of cases are the sample"),
         EDIT,
         *VERSIONS,
     )
@@ -145,10 +158,30 @@ class ComparePage(Page):
             Choose("Score", options, lambda name: self.ask(score=name), compared.comparison.score)
         )
 
+    def action_against(self) -> None:
+        compared = self._current()
+        options: list[tuple[str, Part, str]] = [("none", "all pairs", "Test every two contenders.")]
+        options += [(name, compared.name(name), "") for name in compared.colours]
+        self.app.push_screen(
+            Choose("Test against", options, lambda name: self.ask(against=name), compared.comparison.against)
+        )
+
+    def action_groups(self) -> None:
+        found = self._current().comparison
+        options = [(NO_GROUPS, "no groups", "Each case is separate evidence.")]
+        options += [(name, name, f"Cases with the same {name} are alike.") for name in found.labels]
+        self.app.push_screen(
+            Choose("Cluster by", options, lambda name: self.ask(cluster_by=name), found.cluster_by)
+        )
+
     def action_contenders(self) -> None:
         def choose(chosen: list[tuple[str, str]]) -> None:
             if chosen:
-                self.ask(runs=tuple(dict.fromkeys(run for run, _ in chosen)), contenders=tuple(chosen))
+                self.ask(
+                    runs=tuple(dict.fromkeys(run for run, _ in chosen)),
+                    contenders=tuple(chosen),
+                    against=None,
+                )
 
         async def offer() -> None:
             options = [

@@ -30,6 +30,8 @@ class Question:
     contenders: tuple[tuple[str, str], ...] = ()
     """Pairs of run id and label. Empty means all."""
     by: tuple[str, ...] = ()
+    cluster_by: str | None = None
+    against: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,14 @@ class ComparisonState:
         if not question.runs or not set(question.runs) <= set(known):
             question = Question((known[0],))
         runs = [store.runs.get(run) for run in question.runs]
-        comparison = compare(store, question.runs, score=question.score, contenders=question.contenders)
+        comparison = compare(
+            store,
+            question.runs,
+            score=question.score,
+            contenders=question.contenders,
+            cluster_by=question.cluster_by,
+            against=question.against,
+        )
         everyone = {(run.id, each.label): each.agent for run in runs for each in run.contenders}
         hues = dict(zip(everyone, colours(list(everyone.values())), strict=True))
         by_name = {each.contender: hues[each.run, each.label] for each in comparison.contenders}

@@ -17,7 +17,7 @@ _CASES_SHOWN = 40
 # Reset on choosing another dataset, which the previous one's settings would misread.
 _DATASET_DEFAULTS: dict[str, object] = {"labels": {}, "case_ids": ()}
 _DATASET_DEFAULTS |= dict.fromkeys(
-    ("question", "expected", "prompt_field", "answer_field", "id_field", "encoding")
+    ("cluster_by", "question", "expected", "prompt_field", "answer_field", "id_field", "encoding")
 )
 
 

@@ -18,7 +18,7 @@ from bakeoff.engine.config.settings import labels_of, validated
 
 # The flags to list, each with the text to show while it has no value.
 _SHOWN = {
-    "max-cases": "all",
+    "sample": "all cases",
     "repeats": "",
     "temperature": "the model's",
     "thinking": "the model's",
@@ -29,10 +29,13 @@ _SHOWN = {
     "max-cost": "none",
     "max-tokens-total": "none",
     "until-decided": "",
+    "against": "all pairs",
+    "cluster-by": "the dataset's",
     "top-p": "the model's",
     "top-k": "the model's",
     "context": "default",
     "seed": "",
+    "max-cases": "all",
     "shuffle": "",
     "concurrency": "default",
     "cache": "",
@@ -131,6 +134,8 @@ def _with_setting(experiment: Experiment, flag: Flag, text: str) -> Experiment:
     section, _, name = flag.field.rpartition(".")
     place = settings.setdefault(section, {}) if section else settings
     place.pop(name, None)
+    if text and name in ("sample", "max_cases"):  # one replaces the other
+        place.pop("max_cases" if name == "sample" else "sample", None)
     if flag.field == "set":
         # The field has one line, so a value that was not touched is kept with its line ends.
         whole = {pair.replace("\n", " ").replace("\t", " "): pair for pair in as_pairs(experiment.set)}

@@ -5,14 +5,18 @@
 
 from collections.abc import Mapping, Sequence
 
+from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison.breakdown import break_down
-from bakeoff.engine.analysis.comparison.caveats import caveats
+from bakeoff.engine.analysis.comparison.caveats import caveats, first_cases
 from bakeoff.engine.analysis.comparison.pairs import (
+    cases_left,
     causes_of,
     choose_test,
     compare_pairs,
     cost_basis,
     fair_baseline,
+    find_against,
+    matchups_of,
     unbeaten,
 )
 from bakeoff.engine.analysis.comparison.picked import without_picked_winners
@@ -35,22 +39,39 @@ def compare(
     contenders: Sequence[tuple[str, str]] = (),
     by: Sequence[str] = (),
     labels: Mapping[str, Sequence[str]] = {},
+    cluster_by: str | None = None,
+    against: str | None = None,
 ) -> Comparison:
     """Compare the contenders of these runs (ids, tags or `last`).
 
     score: by default the first run's primary one; also `NAME@JUDGE`, `tokens`, `seconds` or `cost_usd`.
     contenders: only these, as (run, label). by: one or two labels to break the score down by.
     labels: only the cases that have one of these values for each of these labels.
+    cluster_by: the label whose groups are the sample. against: the only contender to test the others against.
+    Both are by default the run's own, and `none` turns them off.
     """
-    matrix = load(store, runs, score, contenders, labels)
+    matrix = load(store, runs, score, contenders, labels, cluster_by)
+    reference, left = find_against(matrix, against), cases_left(matrix)
+    against = reference.name if reference else None
     test, basis = choose_test(matrix), cost_basis(matrix)
     causes = {results: causes_of(store, matrix, results) for results in matrix.contenders}
-    pairs = without_picked_winners(matrix, compare_pairs(matrix, test, causes))
-    is_unbeaten = unbeaten(matrix, pairs, basis)
+    pairs = without_picked_winners(
+        matrix, compare_pairs(matrix, test, causes, matchups_of(matrix, reference))
+    )
+    is_unbeaten = unbeaten(matrix, basis)
     standings = [
         standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]) for each in matrix.contenders
     ]
-    verdict, leader, closest = headline(standings, pairs, matrix.measure)
+    verdict, leader, closest, warning = headline(standings, pairs, matrix.measure, against)
+    warnings = [*caveats(store, matrix, standings), *filter(None, [warning])]
+    if closest and closest.verdict in ("better", "worse"):
+        if cut := first_cases(matrix):
+            verdict += f" That is on the first {plural(cut[0].cases, 'case')} only."
+        if not matrix.bounded:
+            warnings.append(
+                f"The verdict says who is better on most cases. A runaway trial too rare to show in {closest.n:,} "
+                f"cases could still reverse the mean {matrix.measure.name}."
+            )
     return Comparison(
         runs=tuple(run.id for run in matrix.runs),
         score=matrix.measure.name,
@@ -61,12 +82,16 @@ def compare(
         leader=leader,
         closest=(closest.a, closest.b) if closest else None,
         cases_needed=closest.cases_needed if closest else None,
-        warnings=caveats(store, matrix, standings),
+        warnings=tuple(warnings),
         contenders=tuple(standings),
         pairs=tuple(pairs),
         cost_basis=basis,
         measures=tuple(matrix.measures.values()),
         labels=tuple(matrix.cases.labels),
+        cluster_by=matrix.cluster_by,
+        against=against,
+        graded=test.graded,
+        cases_left=left.cases if left else None,
         breakdown=break_down(matrix, by, test) if by else None,
         baseline=fair_baseline(store, matrix, test),
         judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),

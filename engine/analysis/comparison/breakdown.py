@@ -11,7 +11,7 @@ from bakeoff.engine.analysis.comparison.records import Breakdown, Contrast, Grou
 from bakeoff.engine.analysis.comparison.score_matrix import UNLABELLED, ScoreMatrix, check_label, known
 from bakeoff.engine.analysis.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
-from bakeoff.scoring.stats.intervals import Estimate, unpaired_difference
+from bakeoff.scoring.stats.intervals import Estimate, difference_of, unpaired_difference
 from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.paired import differences
 
@@ -34,7 +34,10 @@ def break_down(matrix: ScoreMatrix, by: Sequence[str], test: PairedTest) -> Brea
         Group(
             values=key,
             cases=len(members[key]),
-            contenders={each.name: summarise(matrix, each.means[members[key]]) for each in matrix.contenders},
+            contenders={
+                each.name: summarise(matrix.subset(members[key]), each.means[members[key]])
+                for each in matrix.contenders
+            },
         )
         for key in sorted(members, key=lambda key: [*map(_order, by, key)])
     )
@@ -70,13 +73,20 @@ def _contrasts(
     }
     for results, (a, b) in product(matrix.contenders, value_pairs):
         matched = matches[a, b]
-        ours, theirs = (results.means[places] for places in matched or (members[a,], members[b,]))
-        if paired := bool(matched and len(gaps := known(differences(ours, theirs)))):
+        sides = matched or (members[a,], members[b,])
+        ours, theirs = (results.means[places] for places in sides)
+        if paired := bool(matched and len(known(ours + theirs))):
+            gaps, groups = matrix.subset(sides[0]).known(differences(ours, theirs))
             ours = theirs = gaps
-            value, low, high = Estimate(*test.apply(gaps)[:3])
+            value, low, high = Estimate(*test.apply(gaps, groups)[:3])
         else:
             ours, theirs = known(ours), known(theirs)
             value, low, high = unpaired_difference(ours, theirs, bounded=matrix.bounded)
+            if matrix.groups is not None:
+                means = (summarise(matrix.subset(places), results.means[places]) for places in sides)
+                value, low, high = difference_of(
+                    *(Estimate(each.accuracy, each.low, each.high) for each in means)
+                )
         yield Contrast(
             contender=results.name,
             label=label,

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from bakeoff.core.experiment import Run
 from bakeoff.core.text import listed, one_line, plural
 from bakeoff.core.trial import MAIN
 from bakeoff.engine.analysis.comparison.pairs import unfinished
@@ -25,16 +26,36 @@ _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
 
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
-    found = [*_left_out(matrix, standings), *_scoring_differences(store, matrix)]
+    found = [*_first_cases(matrix), *_left_out(matrix, standings), *_scoring_differences(store, matrix)]
     found += _earlier_judges(store, matrix)
     if len(matrix.cases.positions) > 1:
         found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
-    if matrix.cases.copies:
+    if matrix.cases.copies and not matrix.cluster_by:
         found.append(
             f"The intervals may be too narrow: {plural(matrix.cases.copies, 'case')} with the same text and labels "
             "as another counted as separate evidence."
         )
     return tuple(dict.fromkeys(found))
+
+
+def first_cases(matrix: ScoreMatrix) -> list[Run]:
+    """The runs that took the top of their dataset, and left the rest."""
+    return [
+        run
+        for run in matrix.runs
+        if run.origin == "run" and run.cases == run.experiment.max_cases
+        if not (run.experiment.shuffle or run.experiment.dry_run)
+        if run.extent is None or run.extent.cases > run.cases
+    ]
+
+
+def _first_cases(matrix: ScoreMatrix) -> Iterator[str]:
+    for run in first_cases(matrix):
+        whole = f" of the {run.extent.cases:,}" if run.extent else ""
+        yield (
+            f"This covers the first {run.cases:,}{whole} cases of {run.dataset}, which may be unlike the rest. "
+            f"For a random {run.cases:,}, run with --sample {run.cases}."
+        )
 
 
 def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Comparing contenders two at a time on their shared cases: the test, the cost, the causes, and the fair baseline."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Literal
@@ -7,14 +8,21 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.comparison.records import Baseline, CauseGap, Pair, Verdict
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
-from bakeoff.engine.analysis.comparison.sentences import baseline_sentence, pair_sentence
+from bakeoff.engine.analysis.comparison.sentences import (
+    CasesLeft,
+    SentenceContext,
+    baseline_sentence,
+    pair_sentence,
+)
 from bakeoff.engine.store import Store
+from bakeoff.scoring.stats.groups import group_means
 from bakeoff.scoring.stats.intervals import ALPHA, Values
-from bakeoff.scoring.stats.multiple_tests import PairedTest
-from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.stats.multiple_tests import Difference, PairedTest
+from bakeoff.scoring.stats.paired import differences, mean_gap
 from bakeoff.scoring.stats.repeats import Ballot, majority_vote
 from bakeoff.scoring.stats.sequential import cases_needed
 
@@ -30,7 +38,8 @@ def choose_test(matrix: ScoreMatrix) -> PairedTest:
     """
     sequential = any(run.sequential or unfinished(matrix, run) for run in matrix.runs)
     until_decided = any(run.experiment.until_decided for run in matrix.runs)
-    return PairedTest(matrix.bounded, sequential or until_decided, until_decided)
+    graded = matrix.bounded and any((known(each.means) % 1).any() for each in matrix.contenders)
+    return PairedTest(matrix.bounded, sequential or until_decided, until_decided, graded)
 
 
 def unfinished(matrix: ScoreMatrix, run: Run) -> bool:
@@ -48,41 +57,115 @@ def shared(a: ContenderResults, b: ContenderResults) -> NDArray[np.bool_]:
     return np.asarray(~np.isnan(a.means + b.means), bool)
 
 
+Matchup = tuple[ContenderResults, ContenderResults]
+
+
+def find_against(matrix: ScoreMatrix, asked: str | None) -> ContenderResults | None:
+    """The contender to test the others against: the one that was asked for, or else the run's own."""
+    by_name = {each.name: each for each in matrix.contenders}
+    if asked is None:
+        return by_name.get(matrix.runs[0].experiment.against or "")
+    if asked not in by_name and asked != "none":
+        raise UserError(
+            f"There is no contender '{asked}' to test against.{suggest(asked, by_name)} Known: {', '.join(by_name)}."
+        )
+    return by_name.get(asked)
+
+
+def matchups_of(matrix: ScoreMatrix, against: ContenderResults | None) -> list[Matchup]:
+    if against is None:
+        return list(combinations(matrix.contenders, 2))
+    return [(each, against) for each in matrix.contenders if each is not against]
+
+
 def compare_pairs(
-    matrix: ScoreMatrix, test: PairedTest, causes: Mapping[ContenderResults, Causes | None]
+    matrix: ScoreMatrix,
+    test: PairedTest,
+    causes: Mapping[ContenderResults, Causes | None],
+    matchups: Sequence[Matchup] | None = None,
 ) -> list[Pair]:
-    matchups = list(combinations(matrix.contenders, 2))
-    gaps = [known(differences(a.means, b.means)) for a, b in matchups]
-    results = [test.apply(own) if len(own) else None for own in gaps]
+    """Test these pairs, or all of them. A winner must also win with every missing trial counted against it."""
+    matchups = matchups_of(matrix, None) if matchups is None else matchups
+    samples = [matrix.known(differences(a.means, b.means)) for a, b in matchups]
+    results = [test.apply(gaps, groups) if len(gaps) else None for gaps, groups in samples]
     corrected = test.adjusted([result.p if result else None for result in results])
+    at_worst = test.adjusted(
+        [_worst_p(matrix, test, *matchup, result) for matchup, result in zip(matchups, results, strict=True)]
+    )
+    context = SentenceContext(matrix.measure, len(matchups), test, matrix.cluster_by, cases_left(matrix))
     pairs = []
-    for (a, b), own, result, adjusted in zip(matchups, gaps, results, corrected, strict=True):
-        if result is None:
-            pairs.append(Pair(a=a.name, b=b.name, n=0))
-            continue
-        verdict = _verdict(result.value, adjusted, matrix.measure.better)
-        undecided = verdict == "too close to call"
-        pairs.append(
-            Pair(
+    for (a, b), (gaps, groups), result, adjusted, worst in zip(
+        matchups, samples, results, corrected, at_worst, strict=True
+    ):
+        pair = Pair(a=a.name, b=b.name, n=0)
+        if result is not None:
+            missing, units = _missing_trials(a, b), group_means(gaps, groups)
+            verdict = _verdict(result.value, worst if missing else adjusted, matrix.measure.better)
+            undecided = verdict == "too close to call"
+            could_turn = undecided and adjusted < ALPHA
+            needed = (
+                cases_needed(units, len(matchups), bounded=test.bounded)
+                if undecided and not could_turn
+                else None
+            )
+            pair = Pair(
                 a=a.name,
                 b=b.name,
-                n=len(own),
+                n=len(gaps),
                 difference=result.value,
                 low=result.low,
                 high=result.high,
                 p=result.p,
                 p_adjusted=adjusted,
                 verdict=verdict,
-                a_higher=int((own > 0).sum()),
-                b_higher=int((own < 0).sum()),
-                cases_needed=cases_needed(own, len(matchups), bounded=test.bounded) if undecided else None,
+                a_higher=int((gaps > 0).sum()),
+                b_higher=int((gaps < 0).sum()),
+                cases_needed=needed and math.ceil(needed * len(gaps) / len(units)),
+                groups=None if groups is None else len(units),
+                groups_needed=None if groups is None else needed,
+                missing=missing,
+                could_turn=could_turn,
                 token_ratio=_ratio(a, b, "tokens"),
                 cost_ratio=_ratio(a, b, "cost_usd"),
                 causes=_split_gap(a, b, causes[a], causes[b]),
             )
-        )
-    sentences = (pair_sentence(pair, matrix.measure, len(pairs)) for pair in pairs)
-    return [pair.model_copy(update={"sentence": text}) for pair, text in zip(pairs, sentences, strict=True)]
+        pairs.append(pair.model_copy(update={"sentence": pair_sentence(pair, context)}))
+    return pairs
+
+
+def _missing_trials(a: ContenderResults, b: ContenderResults) -> int:
+    tried = ~np.isnan(a.means_with(0) + b.means_with(0))
+    return sum(int(tried[each.case[each.missing]].sum()) for each in (a, b))
+
+
+def worst_gaps(matrix: ScoreMatrix, higher: ContenderResults, lower: ContenderResults) -> Values:
+    """`higher` minus `lower` for each case, with each missing trial given the score that narrows the gap most.
+
+    For a score without bounds, those are the lowest and the highest that either of them had.
+    """
+    seen = (0.0, 1.0) if matrix.bounded else known(np.append(higher.values, lower.values))
+    return differences(higher.means_with(min(seen)), lower.means_with(max(seen)))
+
+
+def _worst_p(
+    matrix: ScoreMatrix, test: PairedTest, a: ContenderResults, b: ContenderResults, found: Difference | None
+) -> float | None:
+    if found is None or found.p >= ALPHA or not _missing_trials(a, b):
+        return found.p if found else None
+    gaps, groups = matrix.known(worst_gaps(matrix, *((a, b) if found.value > 0 else (b, a))))
+    return max(found.p, test.lead_p(gaps, groups))
+
+
+def cases_left(matrix: ScoreMatrix) -> CasesLeft | None:
+    """What the dataset has beyond the cases that were run. None for runs on different data, or if not stored."""
+    run = max(matrix.runs, key=lambda each: each.cases)
+    if run.extent is None or any(each.dataset != run.dataset for each in matrix.runs):
+        return None
+    groups = None
+    if matrix.groups is not None and len(matrix.cases.rows) >= run.cases:
+        seen = {row.labels[matrix.cluster_by] for row in matrix.cases.rows if matrix.cluster_by in row.labels}
+        groups = max(0, run.extent.values.get(matrix.cluster_by or "", 0) - len(seen))
+    return CasesLeft(run.dataset, max(0, run.extent.cases - run.cases), groups)
 
 
 def _verdict(difference: float, p: float, better: str | None) -> Verdict:
@@ -115,15 +198,16 @@ def cost_basis(matrix: ScoreMatrix) -> CostBasis | None:
     return None
 
 
-def unbeaten(matrix: ScoreMatrix, pairs: Sequence[Pair], basis: CostBasis | None) -> dict[str, bool]:
+def unbeaten(matrix: ScoreMatrix, basis: CostBasis | None) -> dict[str, bool]:
     """Whether each contender is on the Pareto front of score and cost. Those that cannot be compared are omitted."""
     flags: dict[str, bool] = {}
     if basis is None or matrix.measure.better is None:
         return flags
-    for (a, b), pair in zip(combinations(matrix.contenders, 2), pairs, strict=True):
-        if pair.difference is None or (spent := _spent(a, b, basis)) is None:
+    for a, b in combinations(matrix.contenders, 2):
+        if (spent := _spent(a, b, basis)) is None:
             continue
-        quality = pair.difference if matrix.measure.better == "higher" else -pair.difference
+        lead = mean_gap(known(differences(a.means, b.means)))
+        quality = lead if matrix.measure.better == "higher" else -lead
         advantages = (quality, spent[1] - spent[0])
         flags[a.name] = flags.get(a.name, True) and not (max(advantages) <= 0 and min(advantages) < 0)
         flags[b.name] = flags.get(b.name, True) and not (min(advantages) >= 0 and max(advantages) > 0)
@@ -210,9 +294,10 @@ def fair_baseline(store: Store, matrix: ScoreMatrix, test: PairedTest) -> Baseli
     found = Baseline(contender=cheap.name, against=costly.name, votes=1, votes_needed=needed)
     if votes >= _SMALLEST_VOTE:
         voted = _voted(store, cheap, votes)
-        if not len(gaps := known(differences(voted, costly.means))):
+        gaps, groups = matrix.known(differences(voted, costly.means))
+        if not len(gaps):
             return None
-        used, result = ~np.isnan(voted + costly.means), test.apply(gaps)
+        used, result = ~np.isnan(voted + costly.means), test.apply(gaps, groups)
         figures = {
             "votes": votes,
             "n": len(gaps),

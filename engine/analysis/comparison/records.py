@@ -122,7 +122,15 @@ class Pair(Record):
     """Cases on which `a` has the higher score."""
     b_higher: int = 0
     cases_needed: int | None = None
-    """If too close to call: about how many more cases would settle it. None if the gap is too small for that."""
+    """If too close to call: how many more cases give an even chance of settling it, if the gap is real."""
+    groups: int | None = None
+    """How many groups the shared cases fall into, if groups are the sample."""
+    groups_needed: int | None = None
+    """The new groups that `cases_needed` stands for."""
+    missing: int = 0
+    """Trials of either that ended in error or are unscored, on cases that both tried."""
+    could_turn: bool = False
+    """The scored trials give a winner, but the missing ones could undo that. The verdict is `too close to call`."""
     token_ratio: float | None = None
     """The tokens of `a` divided by those of `b`."""
     cost_ratio: float | None = None
@@ -208,13 +216,21 @@ class Comparison(Record):
     contenders: tuple[Standing, ...]
     """In the order of their runs, not ranked."""
     pairs: tuple[Pair, ...]
-    """Every two contenders, once. `a` is the one that comes first in `contenders`."""
+    """Every two contenders, once. `a` comes first in `contenders`. With `against`, `b` is always that one."""
     cost_basis: Literal["cost_usd", "tokens"] | None
     """What `unbeaten` takes as cost: dollars if all are known and any were spent, else tokens."""
     measures: tuple[Measure, ...]
     """The scores that can be compared, besides `tokens`, `seconds` and `cost_usd`."""
     labels: tuple[str, ...]
     """The cases' labels, which `by` and the filter can name."""
+    cluster_by: str | None = None
+    """The label whose groups of cases were taken as the sample."""
+    against: str | None = None
+    """The only contender that the others were tested against."""
+    graded: bool = False
+    """Whether the score runs from 0 to 1, and some cases' means lie in between."""
+    cases_left: int | None = None
+    """How many cases the dataset has that were not run, if that is known."""
     breakdown: Breakdown | None = None
     baseline: Baseline | None = None
     judges: tuple[JudgeUsage, ...] = ()

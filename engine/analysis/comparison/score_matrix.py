@@ -6,13 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
+from bakeoff.core.grouping import NO_GROUPS, group_numbers
 from bakeoff.core.score import Measure
 from bakeoff.core.trial import COUNTED, Contender
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.figures import CaseKey, Columns
+from bakeoff.scoring.stats.groups import Groups
 from bakeoff.scoring.stats.intervals import Values
 
 
@@ -49,6 +52,8 @@ class ContenderResults:
         self.scores = {name: self.column([own.get(name) for own in columns.scores]) for name in scores}
         self.values = np.full(len(self.ids), np.nan)
         """The compared score. Set it before reading `means` or `repeats`, which are cached."""
+        self.missing = np.zeros(len(self.ids), bool)
+        """The trials that should have the compared score, but ended in error or are unscored."""
 
     def column(self, values: Sequence[float | None]) -> Values:
         return np.where(self.counted, np.array(values, float), np.nan)
@@ -76,6 +81,10 @@ class ContenderResults:
     def repeats(self) -> Values:
         """How many scored trials each case has."""
         return self.counts(self.values)
+
+    def means_with(self, filler: float) -> Values:
+        """`means`, if every missing trial had this score."""
+        return self.by_case(np.where(self.missing, filler, self.values)) if self.missing.any() else self.means
 
     @cached_property
     def spend_by_case(self) -> dict[str, Values]:
@@ -170,6 +179,20 @@ class ScoreMatrix(NamedTuple):
     """The compared score runs from 0 to 1."""
     binary: bool
     """The compared score is only ever 0 or 1."""
+    cluster_by: str | None = None
+    """The label whose values are the groups that count as the sample."""
+    groups: Groups | None = None
+    """Each case's group, if there is such a label."""
+
+    def known(self, by_case: Values) -> tuple[Values, Groups | None]:
+        """The values that are known, and the groups of their cases: the arguments of a `PairedTest`."""
+        present = ~np.isnan(by_case)
+        return by_case[present], None if self.groups is None else self.groups[present]
+
+    def subset(self, places: Sequence[int]) -> "ScoreMatrix":
+        """The matrix to use with the values of only these cases. Within one group, its cases are the sample."""
+        groups = None if self.groups is None else self.groups[list(places)]
+        return self._replace(groups=groups if groups is not None and len(set(groups.tolist())) > 1 else None)
 
 
 def load(
@@ -178,6 +201,7 @@ def load(
     score: str | None,
     contenders: Sequence[tuple[str, str]],
     labels: Mapping[str, Sequence[str]],
+    cluster_by: str | None = None,
 ) -> ScoreMatrix:
     if not references:
         raise UserError("Name at least one run to compare. See them with: bakeoff list")
@@ -195,13 +219,39 @@ def load(
         columns = store.figures.columns(run.id, contender.label)
         results = ContenderResults(name, run, contender, columns, cases, measures)
         results.values = _values(store, results, measure.name)
+        results.missing = _missing(store, results, measure.name)
         loaded.append(results)
     values = known(np.concatenate([np.empty(0), *(results.values for results in loaded)]))
     bounded = measure.unit == "share" and bool(((values >= 0) & (values <= 1)).all())
     if measure.unit == "share" and not bounded:
         measure = measure.model_copy(update={"unit": "number"})
     binary = bounded and bool(((values == 0) | (values == 1)).all())
-    return ScoreMatrix(runs, loaded, cases, measure, measures, bounded, binary)
+    cluster_by = _cluster_label(cluster_by, runs, cases, labels)
+    groups = (
+        np.array(group_numbers((row.labels for row in cases.rows), cluster_by), np.intp)
+        if cluster_by
+        else None
+    )
+    return ScoreMatrix(runs, loaded, cases, measure, measures, bounded, binary, cluster_by, groups)
+
+
+def _cluster_label(
+    asked: str | None, runs: Sequence[Run], cases: Cases, wanted: Mapping[str, Sequence[str]]
+) -> str | None:
+    """The label that was asked for, or else the runs' own. None if the filter keeps just one of its groups."""
+    if asked == NO_GROUPS:
+        return None
+    if asked is not None:
+        check_label(asked, cases.labels)
+    label = asked or next((run.cluster_by for run in runs if run.cluster_by in cases.labels), None)
+    return None if label is None or len(wanted.get(label, ())) == 1 else label
+
+
+def _missing(store: Store, results: ContenderResults, name: str) -> NDArray[np.bool_]:
+    in_error = np.array([status == "error" for status in results.statuses], bool) & (results.case >= 0)
+    lacking = results.ids[results.counted & np.isnan(results.values)].tolist()
+    unscored = store.figures.unscored(lacking, name if name in results.scores else name.partition("@")[0])
+    return in_error | np.isin(results.ids, unscored)
 
 
 def _select_contenders(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -> list[tuple[Run, Contender]]:

@@ -8,7 +8,10 @@ from bakeoff.core.score import Measure
 from bakeoff.core.text import UNKNOWN, count, listed, percent, plural, quantity
 from bakeoff.engine.analysis.comparison.records import Baseline, Pair, Standing
 from bakeoff.scoring.stats.intervals import ALPHA
+from bakeoff.scoring.stats.multiple_tests import PairedTest
+from bakeoff.scoring.stats.paired import mcnemar
 
+GRADED = "An interval allows for a rare case that fails outright, so it is wider than the cases seen so far suggest."
 _IN_WORDS = {
     "trajectory_exact_match": "making exactly the expected tool calls",
     "trajectory_in_order_match": "making the expected tool calls in order",
@@ -51,7 +54,25 @@ def _on(measure: Measure) -> str:
     return "" if measure.name == "correct" else f" on {_IN_WORDS.get(measure.name, measure.name)}"
 
 
-def pair_sentence(pair: Pair, measure: Measure, pairs: int) -> str:
+class CasesLeft(NamedTuple):
+    dataset: str
+    cases: int
+    groups: int | None
+    """The groups of which no case was run, if groups are the sample and this is known."""
+
+
+class SentenceContext(NamedTuple):
+    """What the sentence on a pair says besides the pair's own figures."""
+
+    measure: Measure
+    pairs: int
+    test: PairedTest
+    cluster_by: str | None = None
+    left: CasesLeft | None = None
+
+
+def pair_sentence(pair: Pair, context: SentenceContext) -> str:
+    measure = context.measure
     if pair.difference is None:
         return f"{pair.a} and {pair.b} cannot be compared: no case has a {measure.name} score for both."
     on = _on(measure)
@@ -62,22 +83,59 @@ def pair_sentence(pair: Pair, measure: Measure, pairs: int) -> str:
         return f"{opening}{on}: {pair.a} and {pair.b} scored the same on {which}."
     a_first = (pair.difference > 0) != (measure.better == "lower") or not pair.difference
     first, second = (pair.a, pair.b) if a_first else (pair.b, pair.a)
+    won, lost = (pair.a_higher, pair.b_higher)[:: 1 if pair.difference > 0 else -1]
     by = _margin(pair.difference, pair.low, pair.high, measure.unit)
     if pair.verdict == "no winner":
         return f"No winner{on}, where neither more nor less is better: {first} is above {second} by {by}."
+    if pair.could_turn:
+        return (
+            f"No winner yet{on}: {first} leads {second} by {by} on {cases}, but {plural(pair.missing, 'trial')} "
+            f"that ended in error or could not be scored could turn that."
+        )
     if pair.verdict != "too close to call":
-        return f"{first} beats {second}{on} by {by}{_relative_cost(pair, measure, a_first)}."
-    opening = f"Too close to call{on} after {cases}"
+        price = _relative_cost(pair, measure, a_first)
+        if context.test.bounded:
+            return f"{first} beats {second}{on} by {by}{price}."
+        tally = f"better on {won:,} of {pair.n:,}, worse on {lost:,}"
+        return (
+            f"{first} beats {second}{on} case by case: {tally}. The mean gap in these cases is {by}{price}."
+        )
+    grouped = f" in {plural(pair.groups, 'group')}" if pair.groups and pair.groups < pair.n else ""
+    opening = f"Too close to call{on} after {cases}{grouped}"
     if not pair.difference:
         return f"{opening}: {first} and {second} have the same mean (95%: {span(pair.low, pair.high, measure.unit)})."
-    caveat = (
-        f", which could be chance with {pairs} pairs tested" if pair.p is not None and pair.p < ALPHA else ""
-    )
+    by_chance = pair.p is not None and pair.p < ALPHA
+    caveat = f", which could be chance with {context.pairs} pairs tested" * by_chance
+    sentences = [f"{opening}: {first} leads {second} by {by}{caveat}."]
+    if (
+        (context.test.graded or not context.test.bounded)
+        and not (by_chance or grouped)
+        and mcnemar(won, lost) < ALPHA
+    ):
+        why = "a rare large difference the other way, even one not seen yet, could cancel the gap"
+        sentences.append(
+            f"It is better on {plural(won, 'case')} and worse on {lost:,}"
+            + (f", but {why}." if won > lost else ": its lead comes from a few large differences.")
+        )
+    return " ".join([*sentences, _outlook(pair, context)])
+
+
+def _outlook(pair: Pair, context: SentenceContext) -> str:
+    """How much more data the pair needs, and whether the dataset has it."""
     if pair.cases_needed is None:
-        outlook = "The gap is too small for any practical number of cases to settle it."
-    else:
-        outlook = f"About {plural(roughly(pair.cases_needed), 'more case')} would settle it."
-    return f"{opening}: {first} leads {second} by {by}{caveat}. {outlook}"
+        return "No practical number of cases like these would settle it."
+    noun, needed = ("group", pair.groups_needed) if pair.groups_needed else ("case", pair.cases_needed)
+    chance = f"{plural(roughly(needed), f'more {noun}')} would give an even chance of settling it, if the gap is real"
+    left = context.left
+    if left and not left.cases:
+        return f"{left.dataset} has no more cases. About {chance}."
+    if left and pair.groups_needed and left.groups is not None and left.groups < needed:
+        groups = f"only {left.groups:,}" if left.groups else "no"
+        rest = f"Its other {plural(left.cases, 'case')} would help less."
+        return f"About {chance}, but {left.dataset} has {groups} more. {rest}"
+    if left and left.cases < pair.cases_needed:
+        return f"About {chance}, but {left.dataset} has only {plural(left.cases, 'more case')}."
+    return f"About {chance}."
 
 
 def _relative_cost(pair: Pair, measure: Measure, a_first: bool) -> str:
@@ -129,9 +187,12 @@ class Headline(NamedTuple):
     verdict: str
     leader: str | None = None
     pair: Pair | None = None
+    warning: str | None = None
 
 
-def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Measure) -> Headline:
+def headline(
+    standings: Sequence[Standing], pairs: Sequence[Pair], measure: Measure, against: str | None = None
+) -> Headline:
     scored = [each for each in standings if each.n]
     if not scored:
         return Headline(f"No verdict: {_why_unscored(standings, measure)}.")
@@ -145,6 +206,8 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
             f"No verdict: no two contenders have a {measure.name} score for the same case. "
             "Run them on the same dataset with the same seed."
         )
+    if against and len(standings) > 2:
+        return _headline_against(pairs, measure)
     wins = {
         (pair.a, pair.b) if pair.verdict == "better" else (pair.b, pair.a)
         for pair in compared
@@ -164,7 +227,40 @@ def headline(standings: Sequence[Standing], pairs: Sequence[Pair], measure: Meas
         sentences.append(f"{best} {'does beat' if undecided else 'also beats'} {listed(more)}.")
     if not_compared := [each.contender for each in standings if each.contender not in (best, *opponents)]:
         sentences.append(f"{best} shares no scored case with {listed(not_compared)}.")
-    return Headline(" ".join(sentences), None if undecided or not_compared else best, opponents[rival])
+    leader = None if undecided or not_compared else best
+    warning = (
+        best_of(best, len(scored)) if len(undecided) > 1 and len(scored) > 3 and measure.better else None
+    )
+    return Headline(" ".join(sentences), leader, opponents[rival], warning)
+
+
+def best_of(name: str, contenders: int) -> str:
+    return (
+        f"{name} is the best of {contenders}, partly by luck: expect it to do worse on new cases. "
+        "Its interval does not allow for being picked, so it holds less often than 95%."
+    )
+
+
+def _headline_against(pairs: Sequence[Pair], measure: Measure) -> Headline:
+    """The best of the others against the one contender, and then the rest. Only that one can be the leader."""
+    sign, against = -1 if measure.better == "lower" else 1, pairs[0].b
+    first, *rest = sorted(
+        pairs, key=lambda pair: (not pair.n, pair.verdict != "better", -sign * (pair.difference or 0))
+    )
+    wordings = {
+        "better": "Also better than {against}: {names}.",
+        "too close to call": "No clear difference from {against}: {names}.",
+        "worse": "Worse than {against}: {names}.",
+        "not compared": "{against} shares no scored case with {names}.",
+    }
+    sentences = [
+        wording.format(against=against, names=listed(names))
+        for verdict, wording in wordings.items()
+        if (names := [pair.a for pair in rest if pair.verdict == verdict])
+    ]
+    leader = against if all(pair.verdict == "worse" for pair in pairs) else None
+    warning = best_of(first.a, len(pairs)) if len(pairs) > 3 and measure.better and not leader else None
+    return Headline(" ".join([first.sentence, *sentences]), leader, first, warning)
 
 
 def _ranked(

@@ -13,13 +13,17 @@ from bakeoff.engine.analysis.comparison.records import Mean, Role, Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
 from bakeoff.engine.analysis.comparison.sentences import role_sentence
 from bakeoff.engine.store import Store
+from bakeoff.scoring.stats.groups import grouped_mean, has_groups
 from bakeoff.scoring.stats.intervals import Values, mean_of
 from bakeoff.scoring.stats.repeats import pass_all_k, pass_at_k
 
 
 def summarise(matrix: ScoreMatrix, by_case: Values) -> Mean:
-    values = known(by_case)
-    value, low, high = mean_of(values, bounded=matrix.bounded)
+    values, groups = matrix.known(by_case)
+    if groups is not None and has_groups(groups):
+        value, low, high = grouped_mean(values, groups, bounded=matrix.bounded)
+    else:
+        value, low, high = mean_of(values, bounded=matrix.bounded)
     if low is not None and matrix.measure.unit != "number" and values.min() >= 0:
         low = max(low, 0.0)
     return Mean(n=len(values), accuracy=value, low=low, high=high)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, quantity
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean
-from bakeoff.engine.analysis.comparison.sentences import gap, roughly, span
+from bakeoff.engine.analysis.comparison.sentences import GRADED, gap, roughly, span
 
 UNBEATEN = "*"
 
@@ -39,6 +39,10 @@ def summary(comparison: Comparison) -> Table:
         notes.append(
             f"{UNBEATEN} Nobody did better on both {'accuracy' if right else comparison.score} and {cost}."
         )
+    if comparison.cluster_by:
+        notes.append(
+            f"Cases with the same {comparison.cluster_by} are alike, so their groups count as the sample."
+        )
     notes += [usage.line for usage in comparison.judges]
     score = f"{'Accuracy' if right else comparison.score} (95%)"
     return Table("", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes)
@@ -68,7 +72,7 @@ def _pairs(comparison: Comparison) -> Table:
     rows = [
         [
             f"{pair.a} vs {pair.b}",
-            "too close" if pair.verdict == "too close to call" else pair.verdict,
+            "could turn" if pair.could_turn else pair.verdict.removesuffix(" to call"),
             f"{pair.n:,}",
             _difference(pair.difference, pair.low, pair.high, comparison.unit),
             UNKNOWN if pair.p is None else "<0.001" if pair.p < 0.001 else f"{pair.p:.3f}",
@@ -80,8 +84,15 @@ def _pairs(comparison: Comparison) -> Table:
     if comparison.sequential:
         note += ", by a test that stays valid when checked after every case"
     note += f". The verdicts are corrected for testing {len(rows)} pairs; p is not." if len(rows) > 1 else "."
+    notes = [note]
+    if any(pair.cases_needed for pair in comparison.pairs):
+        notes.append(
+            "To settle: the further cases that give an even chance of a verdict, if the gap is real."
+        )
+    if comparison.graded:
+        notes.append(GRADED)
     header = ["Pair", "Verdict", "Cases", f"{_gap_name(comparison)} (95%)", "p", "To settle"]
-    return Table("Pairs", header, rows, [note], words=2)
+    return Table("Pairs", header, rows, notes, words=2)
 
 
 def _gap_name(comparison: Comparison) -> str:

@@ -106,7 +106,7 @@ def _regressions(
         yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()
         return
     for sides in pairs:
-        matrix = load(store, list(dict(sides)), score, sides, config.labels)
+        matrix = load(store, list(dict(sides)), score, sides, config.labels, config.cluster_by)
         results = {(each.run.id, each.contender.label): each for each in matrix.contenders}
         new, old = (results[side] for side in sides)
         yield check_regression(store, matrix, new, old, config), caveats(store, matrix, ())

@@ -16,12 +16,14 @@ from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.comparison.pairs import choose_test
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
+from bakeoff.engine.analysis.comparison.sentences import GRADED
 from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
 from bakeoff.engine.analysis.gate.coverage import Coverage, coverage, missing_share, why_undecided
 from bakeoff.engine.analysis.gate.records import CaseResult, Check, Kind
 from bakeoff.engine.store import Store
 from bakeoff.scoring.rouge import rouge_1
-from bakeoff.scoring.stats.paired import differences
+from bakeoff.scoring.stats.intervals import ALPHA
+from bakeoff.scoring.stats.paired import differences, mcnemar
 from bakeoff.scoring.trajectory import align, shows_calls
 from bakeoff.scoring.turns import PlayedTurn, played_turns
 
@@ -119,12 +121,20 @@ def check_regression(
     reason = why_undecided(shares, config.max_missing, *gaps)
     if reason := reason or _different_judges(store, measure.name, (new, old)):
         return check(outcome="undecided", reason=reason)
-    sign, found = -1 if measure.better == "higher" else 1, choose_test(matrix).apply(known(changes))
+    sign, test = -1 if measure.better == "higher" else 1, choose_test(matrix)
+    found = test.apply(*matrix.known(changes))
     worse = {place: sign * change for place, change in enumerate(changes.tolist()) if sign * change > 0}
     now, then = (float(each.means[~np.isnan(changes)].mean()) for each in (after, before))
     interval = ""
     if found.low is not None and found.high is not None:
-        interval = f" (95% interval {format_number(found.low)} to {format_number(found.high)})"
+        grouped = f", over groups by {matrix.cluster_by}" if matrix.cluster_by else ""
+        interval = f" (95% interval {format_number(found.low)} to {format_number(found.high)}{grouped})"
+        if (
+            test.graded
+            and found.p >= ALPHA
+            and mcnemar(int((changes > 0).sum()), int((changes < 0).sum())) < ALPHA
+        ):
+            gaps.insert(0, GRADED)
     reason = (
         f"It went from {format_number(then, now)} to {format_number(now, then)} over {plural(n, 'case')}, a change of "
         f"{format_number(found.value, sign * margin)}{interval}. {len(worse):,} got worse, "

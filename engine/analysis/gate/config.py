@@ -122,6 +122,8 @@ class GateConfig:
     max_missing: float = 0
     contenders: Sequence[str] = ()
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    cluster_by: str | None = None
+    """The label whose groups are the sample for a regression's interval. None means the run's own."""
 
     def __post_init__(self) -> None:
         if "" in (self.baseline, self.baseline_contender, self.score):
@@ -130,6 +132,8 @@ class GateConfig:
             )
         if not self.compares and (self.score or self.margin):
             raise UserError("--score and --margin need a baseline. Name one with --baseline RUN.")
+        if not self.compares and self.cluster_by:
+            raise UserError("--cluster-by needs a baseline. Name one with --baseline RUN.")
         if not (self.thresholds or self.adk or self.compares):
             raise UserError("There is nothing to check. Give --min, --max, --baseline or --adk-config.")
         if self.margin and self.margin.value < 0:

@@ -39,3 +39,24 @@ def test_a_real_gap_is_found(way):
 def test_a_15_point_gap_at_30_percent_disagreement_is_settled_within_150_cases():
     cases, right = verdicts.cases_to_settle(0.15, 40)
     assert cases < 150 and right == 1
+
+
+@pytest.mark.parametrize("rules", [verdicts.FIXED, verdicts.UNTIL_DECIDED])
+@pytest.mark.parametrize("name", ["20 of 10 cases", "30 of 1 to 100"])
+def test_equals_that_differ_by_group_get_a_verdict_only_if_the_group_is_not_named(name, rules):
+    world, groups = verdicts.GROUPED[name]
+    assert verdicts.rate(world, len(groups), 100, verdicts.fixed) > 0.12
+    assert verdicts.rate(world, len(groups), 100, verdicts.grouped(groups, rules)) <= 0.05
+
+
+def test_errors_that_hide_failures_give_a_verdict_only_if_they_are_left_out():
+    assert verdicts.rate(verdicts.hidden_failures, 300, 200, verdicts.errors_left_out) > 0.3
+    assert verdicts.rate(verdicts.hidden_failures, 300, 200, verdicts.errors_counted) <= 0.05
+
+
+def test_rare_huge_values_give_no_verdict_where_each_is_cheaper_as_often():
+    assert verdicts.rate(verdicts.runaway(equal_means=False), 30, 100, verdicts.cheaper) <= 0.05
+
+
+def test_a_projection_is_about_an_even_chance():
+    assert 0.35 < verdicts.projection_comes_true(100) < 0.65

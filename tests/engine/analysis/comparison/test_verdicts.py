@@ -43,7 +43,7 @@ def test_a_close_call_says_how_many_cases_would_settle_it_and_they_do(store):
     assert found.leader is None and found.verdict.startswith(
         "Too close to call after 10 cases: a leads b by 20"
     )
-    assert f"About {found.cases_needed} more cases would settle it." in found.verdict
+    assert f"About {found.cases_needed} more cases would give an even chance of settling it" in found.verdict
     times = found.cases_needed // 10 + 2
     assert compared(store, duel(5 * times, 3 * times, times, times), sequential=True).leader == "a"
 
@@ -98,7 +98,7 @@ def test_lower_wins_where_lower_is_better_and_nobody_wins_a_plain_count(store, s
     results = {"a": [900 + n for n in range(20)], "b": [400] * 20}
     lower = compared(store, results, score="waste", sequential=sequential)
     assert (lower.leader, lower.pairs[0].verdict, lower.pairs[0].difference) == ("b", "worse", 509.5)
-    assert lower.verdict.startswith("b beats a on waste by 510 tokens (95%: ")
+    assert lower.verdict.startswith("b beats a on waste case by case: better on 20 of 20, worse on 0.")
     plain = compared(store, results, score="steps", sequential=sequential)
     assert (plain.leader, plain.pairs[0].verdict, plain.contenders[0].unbeaten) == (None, "no winner", None)
 
