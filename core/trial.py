@@ -51,13 +51,15 @@ class Contender(Record):
     """A hash of the file that defines a user's agent, or of a remote agent's description of itself."""
     files: dict[str, str] = Field(default_factory=dict)
     """A hash of each of the user's files that its agent and tools read at import, by its path from the run's folder."""
+    dropped: tuple[str, ...] = ()
+    """The sampling settings that were asked for, but that one of its models could not be sent."""
     logged_model: str | None = None
     """What an imported agent's logs call its model."""
 
     @property
     def id(self) -> str:
         # Defaults are left out, so that a setting added in a later release changes no identity.
-        settings = self.model_dump(mode="json", exclude={"label", "files"}, exclude_defaults=True)
+        settings = self.model_dump(mode="json", exclude={"label", "files", "dropped"}, exclude_defaults=True)
         return fingerprint(settings, *self.file_hashes)
 
     @property

@@ -97,6 +97,9 @@ class ContenderLoader:
             agent = with_members(agent, members)
             for refs in _model_assignments(variant, agent, models):
                 connected = {role: await providers.connect(ref, sampling) for role, ref in refs.items()}
+                dropped = {
+                    name for each in connected.values() for name in each.spec.sampling.dropped_from(sampling)
+                }
                 contender = Contender(
                     label=variant.label or "",
                     agent=variant.agent,
@@ -108,6 +111,7 @@ class ContenderLoader:
                     },
                     limits=variant.limits or self.experiment.limits,
                     source_hash=agent.source_hash,
+                    dropped=tuple(sorted(dropped)),
                     files={} if is_remote(variant.agent) else self._code.files_of(variant.agent),
                 )
                 loaded = LoadedContender(contender, agent, connected, self._code.code_for(variant.agent))

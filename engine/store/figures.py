@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from bakeoff.core.events import ROOT
+from bakeoff.core.events import ROOT, NoteTopic
 from bakeoff.core.trial import Status
 from bakeoff.engine.store.connection import Queries, to_json
 from bakeoff.engine.store.trials import RESULTS
@@ -102,6 +102,15 @@ class Figures(Queries):
         """Each scorer, version and judge behind the latest values of a score."""
         sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
         return self._db.read(sql, (to_json(trials), name))
+
+    def notes(self, trials: Sequence[int], topics: Sequence[NoteTopic]) -> list[tuple[NoteTopic, str]]:
+        """The topic and text of each different note in these trials."""
+        return self._db.read(
+            "SELECT DISTINCT json_extract(body, '$.topic') AS topic, json_extract(body, '$.text') FROM events "
+            "WHERE trial IN (SELECT value FROM json_each(?)) AND kind = 'noted' "
+            "AND topic IN (SELECT value FROM json_each(?))",
+            (to_json(trials), to_json(topics)),
+        )
 
     def export_rows(self, run: str) -> Iterator[dict[str, Any]]:
         """Every trial with its case, in the order of the cases, one at a time."""

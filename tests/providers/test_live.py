@@ -8,7 +8,7 @@ import os
 import pytest
 
 from bakeoff.core.errors import ContextOverflow, UserError
-from bakeoff.core.model import Message, Reply, Sampling, ToolCall
+from bakeoff.core.model import Endpoint, Message, Reply, Sampling, ToolCall
 from bakeoff.providers.ollama import full_url
 from bakeoff.providers.pool import Providers
 from tests.providers.asking import TOOLS, answered
@@ -78,6 +78,18 @@ async def test_native_tools_and_their_results_reach_the_prompt(model, connect, p
 @pytest.mark.parametrize("protocol", ["ollama", "openai"])
 async def test_a_model_without_tools_calls_one_through_the_text_protocol(model, connect, protocol):
     await check_text_protocol(await connect(f"{protocol}:{model(tools=False)}", BRIEF))
+
+
+async def test_the_responses_api_streams_and_takes_tools_and_their_results(model, connect):
+    endpoints = {"new": Endpoint(protocol="responses", url=os.environ["OPENAI_BASE_URL"])}
+    caller = await connect(
+        f"new:{model(tools=True)}", Sampling(temperature=0, max_tokens=8), endpoints=endpoints
+    )
+    await check_streaming(caller)
+    call = ToolCall(id="call00001", name="calculator", arguments={"expression": "437 * 48"})
+    offered = await caller.ask(TASK, tools=TOOLS)
+    used = await caller.ask(*answered(Reply(calls=(call,)), "20976", TASK), tools=TOOLS)
+    assert offered.usage.tokens_in < used.usage.tokens_in
 
 
 async def test_the_seed_decides_the_reply(model, connect):

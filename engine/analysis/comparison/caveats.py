@@ -12,9 +12,10 @@ from bakeoff.core.trial import MAIN
 from bakeoff.engine.analysis.comparison.pairs import unfinished
 from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
+from bakeoff.engine.analysis.comparison.treatment import unequal_treatment
 from bakeoff.engine.store import Store
 
-_SAMPLING = ("temperature", "top_p", "top_k", "max_tokens", "context")
+_SAMPLING = ("temperature", "top_p", "top_k", "max_tokens", "context", "thinking")
 _LIMITS = ("steps", "tokens", "seconds")
 _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
     **{name: attrgetter(f"run.experiment.sampling.{name}") for name in _SAMPLING},
@@ -27,6 +28,7 @@ _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
     found = [*_first_cases(matrix), *_left_out(matrix, standings), *_scoring_differences(store, matrix)]
+    found += unequal_treatment(store, matrix.contenders)
     found += _earlier_judges(store, matrix)
     if len(matrix.cases.positions) > 1:
         found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
