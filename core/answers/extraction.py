@@ -100,7 +100,7 @@ def _number(text: str, question: str) -> Extracted | None:
         if _is_not_the_answer(mark, stated, rest):
             continue
         return _corrected(f"{line}\n{rest}") or _extracted(stated, line, mark.rule)
-    return _last_number(text)
+    return _last_number(text, question)
 
 
 def _is_not_the_answer(mark: Mark, stated: list[Number], rest: str) -> bool:
@@ -129,7 +129,7 @@ def _corrected(text: str) -> Extracted | None:
     return None
 
 
-def _last_number(text: str) -> Extracted | None:
+def _last_number(text: str, question: str) -> Extracted | None:
     digit = _LAST_DIGIT.match(text)
     if digit is None:
         line = _last_line(text)
@@ -140,7 +140,7 @@ def _last_number(text: str) -> Extracted | None:
     else:
         before = text[max(0, digit.end() - READ_LIMIT) : digit.end()].rpartition("\n")[2]
         line = before + text[digit.end() : digit.end() + 80].partition("\n")[0]
-    stated = [] if _TOOL_CALL.search(line) else last_stated(line)
+    stated = [] if _TOOL_CALL.search(line) else last_stated(line, question)
     return _extracted(stated, line, "last number") if stated else None
 
 

@@ -36,17 +36,17 @@ _ATTACHED_UNIT = re.compile(
     r"(?:[kcm]?m|[km]?g|m?[lL]|m?s|h|min|lbs?|oz|ft|mph|km/h|m/s|[KMGT]B|°[CF]?|[€$£¢])[²³]?"
 )
 _NOUNS = re.compile(
-    r"\([^\W\d][^()]*\)|(?!.*\b(?:or|and|plus|minus|times|pi|sqrt|squared)\b)[a-z]{3,}(?: [a-z]+){0,2}"
+    r"\( ?[^\W\d][^()]*\)|(?!.*\b(?:or|and|plus|minus|times|pi|sqrt|squared)\b)[a-z]{3,}(?: [a-z]+){0,2}"
 )
 _FUNCTIONS = r"sqrt|(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|pi"
 _FORMULA = re.compile(r"(?:[\d\s.,+\-−*/^=<>≤≥≠±∞∪∈|_()\[\]{}$!√π²³×·]|[a-zA-Z](?![a-zA-Z]{2}))+")
 _FORMULA_SIGN = re.compile(
     r"[\^√π∞∈]|± ?\w|[\w)] *[=<>≤≥≠] *\S|^[(\[{].*\d.*,.*[)\]}]$|^-?[\d./]+(?:, ?-?[\d./]+)+$|^-?\d+[a-rt-z]$|^\$.+\$$"
     r"|(?<![A-Za-z])[a-z] ?[+*] ?[\w(]|[\d)] ?[+*] ?[\d(]*[a-z]|(?<![A-Za-z])[xyzn] ?[-/] ?\d|\d[xyzn] ?[-/]"
-    r"|\d ?- ?\d*[xyzi]$|[a-z)][²³]|(?<![A-Za-z])\d*[a-z]{1,2} [-/] [\w(]|\d [-/] \d*[a-z]|^-[a-z]$|^\d+_\{?\d\d?\}?$"
+    r"|\d ?- ?\d*[xyzi]$|[a-z)][²³]|(?<![A-Za-z])\d*[a-z]{1,2} [-/] [\w(]|\d [-/] \d*[a-z]|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
     r"|\)[(/]|[\d)]/\d*[a-z(]|^[a-mo-z]/[a-z]$|\|.+\||\d\("
 )
-_CODE = re.compile(r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d|[^\w]+")
+_CODE = re.compile(r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|s)|\d+-[a-z]{3,}.*", _I)
 _ASKS_FOR_VALUE = re.compile(r"\b(?:how (?:many|much)|compute|calculate|remainder|find (?:the|\$))", _I)
 _ASKS_FOR_CODE = re.compile(r"\b(?:code|zip|pin|id|digits?\W*$|binary|phone|account|serial|sku|agent)\b", _I)
@@ -82,7 +82,9 @@ def kind_of(text: str, prompt: str) -> AnswerType:
         return "text"
     if text.lower().removesuffix(".") in ("yes", "no", "true", "false"):
         return "boolean"
-    if len(text) < 60 and (kind := _single_value(text, prompt)):
+    if len(text) < 60 and not re.search(r"\w|\\|[∞∅]", text):
+        return "code"
+    if len(text) < 60 and (kind := _single_value(" ".join(text.split()), prompt)):
         return kind
     formula = len(text) <= 300 and _is_formula(text)
     if kind := _several(text, prompt, formula):
@@ -98,7 +100,7 @@ def _single_value(text: str, prompt: str) -> AnswerType | None:
             return None  # a decade
         if date := DATE.search(text):
             rest = TIME.sub("", text.replace(date[0], " "))
-            if re.fullmatch(r"(?i)(?:[\s,.TZ]|at|\w+day)*", rest):
+            if re.fullmatch(r"(?i)(?:[\s,.TZ]|at|on|\w+day)*", rest):
                 return "date"
         if TIME.fullmatch(text):
             return "code" if re.search(r"(?i)\b(?:ratio|odds|score|verse)\b", prompt) else "time"

@@ -112,7 +112,7 @@ def first_stated(line: str, question: str = "") -> list[Number]:
     return []
 
 
-def last_stated(line: str) -> list[Number]:
+def last_stated(line: str, question: str = "") -> list[Number]:
     """Like `first_stated`, for a line that is not marked: its last number, or the only one in bold."""
     text = _without_asides(undecorated(line))
     found = _affirmed(_in_digits(text) or number_words_in(text), text)
@@ -126,6 +126,9 @@ def last_stated(line: str) -> list[Number]:
         return _result(text, found) if "=" in text else []
     if len(found) > 1 and text.endswith("between ", 0, found[-2].start):
         return found[-2:]
+    # In `There are 10 episodes in season 4`, the last number only repeats the question.
+    if len(found) > 1 and ". " not in text[found[0].start :] and (new := _only_new(found, text, question)):
+        return new
     near = re.split(r"[=≈]|\\approx|[a-z] [a-z]", _before(found[-1], text))[-1]
     return [] if _FORMULA.search(f"{near}0{text[found[-1].end :][:8]}") else found[-1:]
 

@@ -51,6 +51,8 @@ async def check(reply: str, turn: Turn, case: Case) -> Check:
     results = []
     for place, expected in enumerate(turn.references):
         kind = kind_of(expected, turn.prompt) if place and turn.answer_type != "choice" else turn.answer_type
+        if turn.answer_type == "text" and kind in ("boolean", "set", "list"):
+            kind = "text"
         results.append(await _check_one(reply, expected, kind, turn, case))
         if results[-1].right:
             return results[-1]
@@ -99,11 +101,14 @@ async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared
     if len(wanted) == 1:
         wanted = expected.split()
     items = _items_given(text, wanted)
+    if not ordered and len({*wanted}) == len(wanted):
+        items = [*dict.fromkeys(items)]
     canonical = ", ".join(map(normalised, items) if ordered else sorted(map(normalised, items)))
     if len(items) != len(wanted) or len(items) > _MOST_ITEMS:
         words = f" {normalised(text)} "
         wordy = any(len(item.split()) > max(len(each.split()) for each in wanted) + 1 for item in items)
-        if (wordy or len(items) == 1) and all(
+        working = given.found.rule == "whole reply" and len(text) > 5 * len(expected) + 200
+        if not working and (wordy or len(items) == 1) and all(
             f" {normalised(item.partition(' (')[0])} " in words for item in wanted
         ):
             raise Undecided("it cannot be split into the items of a list")

@@ -30,6 +30,8 @@ async def same_truth(given: Given, expected: str) -> Compared:
     last = re.split(r"\n|[.!] ", given.found.text.casefold()[-READ_LIMIT:].strip())[-1]
     unmarked = given.found.rule == "whole reply"
     values = {bool(word[2]) != bool(word[1]) for word in _TRUTH_WORD.finditer(last if unmarked else whole)}
+    if unmarked and len(last.split()) > 25:
+        values = set()  # working, in which the words come and go
     if unmarked and (ending := truth_of(last)) is not None:
         values = {ending}
     if opening is not None and not re.search(r"\b(?:or|but|wait|actually)\b", whole):

@@ -36,7 +36,7 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     if read is None:
         return False, None
     (reference, wanted), number = read, found.number
-    if year := _year(found.line, expected):
+    if year := _year(found.line, expected, given.turn.prompt):
         return year == expected, year
     if number is None:
         if found.hedged or not _CONSTANT.search(found.text):
@@ -66,11 +66,13 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     return False, number.plain
 
 
-def _year(line: str, expected: str) -> str | None:
-    """The year of the line's one date, if the reference is a year."""
+def _year(line: str, expected: str, prompt: str) -> str | None:
+    """The line's one year, if the reference is a year."""
     if len(expected) != 4 or not "1000" <= expected <= "2200" or re.search(r"\b(?:or|not)\b", line):
         return None
     years = {date.year for written in DATE.finditer(line[:READ_LIMIT]) for date in readings(written)} - {None}
+    if re.match(r"(?i)when\b|.*\b(?:what|which) year", prompt[-300:]) and "=" not in line:
+        years |= {int(year) for year in re.findall(r"\b(?:1\d|20)\d\d\b", line) if year not in prompt}
     return str(years.pop()) if len(years) == 1 else None
 
 

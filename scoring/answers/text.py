@@ -74,17 +74,33 @@ def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
     if said == wanted:
         return True
     phrase = re.escape(wanted) if _UNSPACED.search(wanted) else rf"(?<!\S){re.escape(wanted)}(?!\S)"
+    question = _plain(re.split(r"[.?!]\s+(?=[A-Z])|\n", prompt[-READ_LIMIT:].strip())[-1])
     if not re.search(phrase, said):
-        return _without_the_phrase(said.split(), wanted.split())
+        # In a sentence, the words that repeat the question are no part of the answer.
+        repeated = {*question.split()} - {*wanted.split()} if len(said.split()) > 5 else set()
+        return _without_the_phrase([word for word in said.split() if word not in repeated], wanted.split())
     rest = re.sub(phrase, " ", said)
     hedged = len(said.split()) < len(wanted.split()) + 8 and re.search(_HEDGE, rest)
     if hedged or len(re.findall(rf"{_DENIAL} {phrase}", said)) == len(re.findall(phrase, said)):
         return False
     # An answer may repeat the question's words, unless the question offers the reference beside others.
-    question = _plain(re.split(r"[.?!]\s+(?=[A-Z])|\n", prompt[-READ_LIMIT:].strip())[-1])
     asked = set() if re.search(phrase, question) else {word[:5] for word in question.split()}
     extra = [word for word in _content(rest.split()) if word[:5] not in asked or re.fullmatch(_DENIAL, word)]
-    return True if all(map(_CLASS.fullmatch, extra)) and len(extra) < 2 else None
+    if all(map(_CLASS.fullmatch, extra)) and len(extra) < 2:
+        return True
+    return True if asked and _is_the_only_name(answer, expected, asked) else None
+
+
+def _is_the_only_name(answer: str, expected: str, asked: set[str]) -> bool:
+    """Whether the reference is a name, and the first sentence gives it whole, with no rival and no denial."""
+    sentence = re.split(r"(?<=[a-z\d)\"]{2})[.!] (?=[A-Z])|\n", answer.strip())[0]
+    before, name, after = sentence.partition(expected)
+    if not (name and expected[0].isupper()) or re.search(rf"{_DENIAL}\b|{_HEDGE}|\bbut\b", _plain(sentence)):
+        return False
+    if re.search(r"(?:\w-?|\band |[A-Z][\w.]* )$", before.removeprefix("The ")) or re.match(r"[\w'’-]| and\b| [A-Z\d]", after):
+        return False
+    names = _content(_plain(" ".join(re.findall(r"\b[A-Z][\w'’]+", f"{before} {after}"))).split())
+    return len(sentence.split()) > len(expected.split()) + 2 and all(word[:5] in asked for word in names)
 
 
 def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
@@ -111,7 +127,9 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     covered = any(
         all(any(_alike(a, b) for b in other) for a in one) for one, other in ((own, needed), (needed, own))
     )
-    return None if covered else False
+    shared = sum(any(_alike(word, other) for other in own) for word in needed)
+    # `Richard Armitage, the actor` may be `Richard C. Armitage`, but `John Smith` is not `John Doe`.
+    return None if covered or (shared * 2 > len(needed) and len(own) > len(needed)) else False
 
 
 def _alike(one: str, other: str) -> bool:
