@@ -68,7 +68,7 @@ async def start(
     dataset = dataset if experiment.skip_validation else await checked(dataset)
     primary = experiment.primary or dataset.primary
     scoring, notes = scoring_for(
-        experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder
+        experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder, dataset.cases
     )
     scoring.check(experiment.scorer_settings, primary)
     remarks = [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
@@ -159,7 +159,8 @@ async def resume(
         run, more = extended(store, store.runs.get(run.id), changes, folder, progress)
         if rest:
             run, more = with_rest(store, run, more)
-        scoring, notes = scoring_for(run.experiment, run.scorers, folder, fill="judge" in changes)
+        judged = store.runs.cases(run.id) if "judge" in changes else []
+        scoring, notes = scoring_for(run.experiment, run.scorers, folder, judged, fill="judge" in changes)
         run = run.model_copy(update={"scorers": tuple(scoring.scorers)})
         tracer = Tracer.of(run.experiment)
         async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
