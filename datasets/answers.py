@@ -223,7 +223,7 @@ def _read_numbers(
             raise table.fault(
                 table.rows[index], f"'{one_line(text, 40)}' is no number. Change its answer_type."
             )
-        guessed = numeric and not stated[index] and kind != "choice"
+        guessed = numeric and not stated[index] and kind != "choice" and not _is_point(text, prompts[index])
         if guessed and (cause := _why_suspect(text, values[index])):
             raise table.fault(
                 table.rows[index],
@@ -235,6 +235,16 @@ def _read_numbers(
             written[index] = text
     for index, text in _with_decimal_points(table, written, prompts).items():
         texts[index] = text
+
+
+def _is_point(text: str, prompt: str) -> bool:
+    """Whether `(2,3)` is a pair of numbers. `(1,250)` may be how accountants write a loss."""
+    if not re.fullmatch(r"\([\d.]+(?:,[\d.]+)+\)", text):
+        return False
+    like_money = re.fullmatch(r"\([\d.]+(?:,\d{3})*,(?:\d{3}(?:\.\d+)?|\d\d)\)", text)
+    return not like_money or bool(
+        re.search(r"(?i)\$.*\$|point|pair|coordinate|interval|vertex|triple", prompt)
+    )
 
 
 def _why_suspect(text: str, value: Any) -> str:

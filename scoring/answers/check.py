@@ -108,8 +108,10 @@ async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared
         words = f" {normalised(text)} "
         wordy = any(len(item.split()) > max(len(each.split()) for each in wanted) + 1 for item in items)
         working = given.found.rule == "whole reply" and len(text) > 5 * len(expected) + 200
-        if not working and (wordy or len(items) == 1) and all(
-            f" {normalised(item.partition(' (')[0])} " in words for item in wanted
+        if (
+            not working
+            and (wordy or len(items) == 1)
+            and all(f" {normalised(item.partition(' (')[0])} " in words for item in wanted)
         ):
             raise Undecided("it cannot be split into the items of a list")
         return items == wanted, canonical

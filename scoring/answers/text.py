@@ -97,7 +97,9 @@ def _is_the_only_name(answer: str, expected: str, asked: set[str]) -> bool:
     before, name, after = sentence.partition(expected)
     if not (name and expected[0].isupper()) or re.search(rf"{_DENIAL}\b|{_HEDGE}|\bbut\b", _plain(sentence)):
         return False
-    if re.search(r"(?:\w-?|\band |[A-Z][\w.]* )$", before.removeprefix("The ")) or re.match(r"[\w'’-]| and\b| [A-Z\d]", after):
+    if re.search(r"(?:\w-?|\band |[A-Z][\w.]* )$", before.removeprefix("The ")) or re.match(
+        r"[\w'’-]| and\b| [A-Z\d]", after
+    ):
         return False
     names = _content(_plain(" ".join(re.findall(r"\b[A-Z][\w'’]+", f"{before} {after}"))).split())
     return len(sentence.split()) > len(expected.split()) + 2 and all(word[:5] in asked for word in names)

@@ -303,3 +303,28 @@ def test_the_commands_show_the_judges_line_and_say_when_it_was_not_heard(bench, 
     assert f"Judge {JUDGE}: 2 calls, 20 tokens in, 10 out, $0." in scored.out
     assert cli("resume", "last", "--judge", MODEL, "--json").json["judges"][1]["judge"] == MODEL
     assert json.loads(cli("export", "last").out.splitlines()[0])["scores"]["well-mannered"] == 0.75
+
+
+@pytest.mark.parametrize("later", [False, True], ids=["in the run", "afterwards"])
+async def test_only_the_answers_that_the_rules_cannot_decide_go_to_the_judge(bench, server, tmp_path, later):
+    replies = {"Who is right?": "Albert Einstein", "Who is wrong?": "Bohr", "Who is close?": "Einstein"}
+    path = tmp_path / "people.jsonl"
+    path.write_text(
+        "\n".join(json.dumps({"question": asked, "answer": "Albert Einstein"}) for asked in replies)
+    )
+
+    def respond(request):
+        if is_judged(request):
+            return '{"reasoning": "One man.", "same": true, "rating": 5}'
+        return next(
+            f"ANSWER: {reply}" for asked, reply in replies.items() if asked in json.dumps(request.body)
+        )
+
+    server.respond = respond
+    given = {"datasets": [str(path)], "agents": ["cot"], "models": [MODEL]} | POLITE
+    run = await bench.run(**given, **({} if later else {"judge": JUDGE}))
+    if later:
+        assert [bench.score(trial, "correct").value for trial in bench.trials(run)] == [1, 0, None]
+        await score(bench, run, judge=JUDGE)
+    assert [bench.score(trial, "correct").value for trial in bench.trials(run)] == [1, 0, 1]
+    assert sum("means the same" in json.dumps(request.body) for request in server.requests) == 1
