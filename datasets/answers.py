@@ -195,7 +195,8 @@ def _read_choices(
         elif answers.kinds[index] not in NUMERIC and stated[index] in ("", "choice") and text:
             match = _LETTER.fullmatch(text)
             listed = listed_in(prompts[index]) if match else ()
-            if match and (stated[index] or ord(match[1].upper()) - ord("A") < len(listed)):
+            bracketed = text[0] == "(" and "(A)" in prompts[index] and text in prompts[index]
+            if match and (stated[index] or bracketed or ord(match[1].upper()) - ord("A") < len(listed)):
                 answers.texts[index], answers.kinds[index] = match[1].upper(), "choice"
                 answers.choices[index] = listed
             elif stated[index]:

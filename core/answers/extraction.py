@@ -43,6 +43,9 @@ _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
 _OPTION = re.compile(r"^[^\w\n]*[A-Z][.):]", re.MULTILINE)
 _ITEM_LINE = re.compile(r"\n *(?:[-*•]|\d+[.)]) ")
 _OPENS_WITH_CHOICE = re.compile(r"\W*(?:(?i:option) )?[A-Z](?:[.):]|\W*$)|.*\b(?:correct|best|right)\b")
+_ENDS_IN_RESULT = re.compile(r"= [^=$\n]*= ((?:(?!\\[)\]])[^=$\n])+)\Z")
+_CHECKING = re.compile(r"\n\W*(?:verification|verify|(?:double[- ])?check(?:ing)?)\W*:", _I)
+_CONCLUDES = re.compile(r"\b(?:so|therefore|thus|hence|wait)\b|\nA:", _I)
 _MATH = re.compile(r"(?<![\\$])\$++((?:\\\$|[^$])++)\$|\\[(\[](.+?)\\[)\]]", re.DOTALL)
 
 
@@ -79,6 +82,8 @@ def extract(reply: str, answer_type: AnswerType = "number", question: str = "") 
             later = next(marks_in(text[mark.end :]), None)
             mark, line = (later, later.text) if later and later.rule == "boxed" else (mark, line)
         return Extracted(_only_formula(line) if answer_type == "symbolic" else line, mark.rule)
+    if answer_type == "symbolic" and (result := _ENDS_IN_RESULT.search(text[-200:])):
+        return Extracted(result[1], "whole reply")
     if answer_type == "symbolic" and (formulas := _MATH.findall(text[-READ_LIMIT:])):
         return Extracted("".join(formulas[-1]).strip(), "whole reply")
     return Extracted(_last_line(text) if answer_type == "symbolic" else text, "whole reply")
@@ -130,6 +135,14 @@ def _corrected(text: str) -> Extracted | None:
 
 
 def _last_number(text: str, question: str) -> Extracted | None:
+    # What follows `Check:` only puts the result back into the problem.
+    checking = _CHECKING.search(text, max(0, len(text) - 400))
+    if (
+        checking
+        and _LAST_DIGIT.match(text, 0, checking.start())
+        and not _CONCLUDES.search(text, checking.end())
+    ):
+        text = text[: checking.start()]
     digit = _LAST_DIGIT.match(text)
     if digit is None:
         line = _last_line(text)

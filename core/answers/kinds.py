@@ -43,7 +43,8 @@ _FORMULA = re.compile(r"(?:[\d\s.,+\-−*/^=<>≤≥≠±∞∪∈|_()\[\]{}$!�
 _FORMULA_SIGN = re.compile(
     r"[\^√π∞∈]|± ?\w|[\w)] *[=<>≤≥≠] *\S|^[(\[{].*\d.*,.*[)\]}]$|^-?[\d./]+(?:, ?-?[\d./]+)+$|^-?\d+[a-rt-z]$|^\$.+\$$"
     r"|(?<![A-Za-z])[a-z] ?[+*] ?[\w(]|[\d)] ?[+*] ?[\d(]*[a-z]|(?<![A-Za-z])[xyzn] ?[-/] ?\d|\d[xyzn] ?[-/]"
-    r"|\d ?- ?\d*[xyzi]$|[a-z)][²³]|(?<![A-Za-z])\d*[a-z]{1,2} [-/] [\w(]|\d [-/] \d*[a-z]|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
+    r"|\d ?- ?\d*[xyzi]$|[a-z)][²³]|(?<![A-Za-z])\d*[a-z]{1,2} [-/] [\w(]|\d [-/] \d*[a-z]"
+    r"|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
     r"|\)[(/]|[\d)]/\d*[a-z(]|^[a-mo-z]/[a-z]$|\|.+\||\d\("
 )
 _CODE = re.compile(r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d")
@@ -147,7 +148,7 @@ def _is_quantity(text: str) -> bool:
 
 
 def _is_formula(text: str) -> bool:
-    words = re.sub(r"\\(?:text\w*|mbox|begin|end)\{[^{}]*\}", "", text)
+    words = re.sub(r"\\(?:text\w*|mbox)\{[^{}]*\}", "", text)
     if re.search(r"(?<![:\w]:)\\(?:[a-zA-Z]{2,}|[{!])", words) and not re.match(r"\w:\\|\\\\", text):
         return len(re.findall(r"(?<![\\\w{])[a-zA-Z]{3,}", words)) < 2
     bare, functions = re.subn(rf"(?<![a-zA-Z])(?:{_FUNCTIONS})(?![a-zA-Z])", "f", text)

@@ -61,6 +61,7 @@ _DECORATION = re.compile(
     r"|\banswer:",
     re.IGNORECASE,
 )
+_NO_MEANING = re.compile(r"\\! ?|\^\{(?:\\\w+\{)?(?:st|nd|rd|th)\}\}?")
 _WORD_IN_BRACES = re.compile(r"\{ *([A-Za-z][A-Za-z ]*)\}")
 
 
@@ -118,7 +119,7 @@ def unboxed(line: str) -> str:
 
 def undecorated(text: str) -> str:
     """The text without Markdown, LaTeX wrappers, tags and struck-out parts."""
-    return " ".join(_WORD_IN_BRACES.sub(r" \1", _DECORATION.sub(" ", text)).split())
+    return " ".join(_WORD_IN_BRACES.sub(r" \1", _DECORATION.sub(" ", _NO_MEANING.sub("", text))).split())
 
 
 def _before(match: re.Match[str], reach: int = 40) -> str:

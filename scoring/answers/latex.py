@@ -35,7 +35,8 @@ def _in_base(number: re.Match[str]) -> str:
 
 
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
-    (r",\\!|\{,\}", ""),
+    (r"m?(?:\\angle|∠)\s*[A-Z]{1,3}\s*=", ""),
+    (r",\\! ?|\{,\}", ""),
     (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),
     (r"\s\((?!or |maybe |sin|cos|tan|log|sqrt)[a-z]{3,}(?: [a-z]+)+\)\s*$", ""),
     (r"^(\s*[A-Za-z]?\s*)(?:\\approx|≈)", r"\1="),
@@ -44,6 +45,7 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\(?:text\w*|math\w+|operatorname)\{([^{}]*)\}", r" \1 "),
     (rf"\s{_UNIT}(?:\^\d|[²³])?\s*$", ""),
     (r"^\s*-?\d{1,3}(?:,\d{3})+\s*$", lambda number: number[0].replace(",", "")),
+    (r"(?<=\{)\d{1,3}(?:,\d{3})+(?=\}[{\s]|\}$)", lambda number: number[0].replace(",", "")),
     (r"\\leq?(?![a-z])|≤", "<="),
     (r"\\geq?(?![a-z])|≥", ">="),
     (r"\\cup|∪|;", ","),

@@ -35,6 +35,8 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
     given, reference = to_python(given), to_python(reference)
     if given == reference:
         return True, reference
+    if reference.startswith(f"numeral({given},"):
+        raise Undecided("it does not say which base it is in")
     same, normal = await asyncio.to_thread(_compared, given, reference, seconds)
     if isinstance(same, str):
         if in_words and not re.search(r"[\d\\]", given):

@@ -46,6 +46,7 @@ def without_remark(text: str) -> str:
         r"(?is)\W*(yes|no|true|false)\**[,.:;] (?!.*\b(?:yes|no|true|false|or|but)\b)", text
     ):
         return reply[1]
+    text = re.sub(r"^\(?[A-Z]\) +", "", text)
     text = re.split(r",? (?:because|rather than)\b|, (?:and )?not\b", text)[0]
     return re.sub(r"(?<=\S) \((?!or\b|maybe\b)[^()]*\)\W*$", "", text)
 

@@ -1,6 +1,7 @@
 """Model-written pairs of a symbolic reference and an answer."""
 
 EQUAL = [
+    (r"\frac{20000}{\pi}", r"\frac{20,000}{\pi}"),
     (r"\frac{1}{2}", "0.5"),
     (r"\frac{\sqrt{2}}{2}", r"\frac{1}{\sqrt2}"),
     (r"2\sqrt{3}", r"\sqrt{12}"),
@@ -102,7 +103,6 @@ DIFFERENT = [
     ("x=1, y=2", "x=2, y=1"),
     (r"\begin{pmatrix} 1 \\ 2 \end{pmatrix}", r"\begin{pmatrix} 2 \\ 1 \end{pmatrix}"),
     (r"\begin{pmatrix} 1 \\ 2 \end{pmatrix}", r"\begin{pmatrix} 1 & 2 \end{pmatrix}"),
-    ("52_8", "52"),
     ("52_8", "52_9"),
     ("2x", r"2\text{ x or y}"),
     ("2", "2 million"),
@@ -114,6 +114,7 @@ DIFFERENT = [
 ]
 
 UNREADABLE = [
+    ("52_8", "52"),
     ("2", "9^9^9"),
     ("2", "(9^9999)^9999"),
     ("2", "1000000000!"),
