@@ -14,12 +14,13 @@ import bakeoff
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.grouping import extent_of
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for
 from bakeoff.engine.remote.agent import check_reach
-from bakeoff.engine.run.cases import dataset_for
+from bakeoff.engine.run.cases import cluster_label, dataset_for
 from bakeoff.engine.run.contenders import (
     ContenderLoader,
     connect_simulator,
@@ -66,7 +67,7 @@ async def start(
         experiment, folder = _checked(plan), Path.cwd()
         dataset = dataset_for(experiment, progress)
     dataset = dataset if experiment.skip_validation else await checked(dataset)
-    primary = experiment.primary or dataset.primary
+    primary, cluster_by = experiment.primary or dataset.primary, cluster_label(experiment, dataset)
     scoring, notes = scoring_for(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder, dataset.cases
     )
@@ -110,6 +111,8 @@ async def start(
             stage_models={role: model.spec for role, model in simulator_models.items()},
             experiment=experiment,
             rerun=rerun,
+            cluster_by=cluster_by,
+            extent=dataset.extent or extent_of([case.labels for case in dataset.cases]),
             sequential=experiment.until_decided,
             version=bakeoff.__version__,
             git_commit=commit,
@@ -220,17 +223,22 @@ def _checked(experiment: Experiment) -> Experiment:
     check_endpoints(experiment)
     if experiment.expected is not None and experiment.question is None:
         raise UserError("--expected is the answer to --question. Give that too, or leave this out.")
-    most = experiment.max_cases
+    most = experiment.most_cases
     if experiment.dry_run:
         most = min(most or DRY_RUN_CASES, DRY_RUN_CASES)
     # Stopping early is only valid if the cases so far are a random sample.
-    shuffle = experiment.shuffle or experiment.until_decided
-    return experiment.model_copy(update={"max_cases": most, "shuffle": shuffle})
+    shuffle = experiment.shuffle or bool(experiment.sample) or experiment.until_decided
+    return experiment.model_copy(update={"sample": None, "max_cases": most, "shuffle": shuffle})
 
 
 def _check_decidable(
     experiment: Experiment, contenders: Sequence[LoadedContender], scoring: Scoring, primary: str
 ) -> None:
+    labels = [each.contender.label for each in contenders]
+    if (against := experiment.against) is not None and against not in labels:
+        raise UserError(
+            f"There is no contender '{against}' to test against.{suggest(against, labels)} Known: {', '.join(labels)}."
+        )
     if not experiment.until_decided:
         return
     if len(contenders) < 2:
