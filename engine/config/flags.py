@@ -18,7 +18,13 @@ class Flag(NamedTuple):
 
 
 FLAGS = (
-    Flag("agent", "agents", list, "AGENT", "A name, FILE.py:NAME or URL. Default: four built-in agents."),
+    Flag(
+        "agent",
+        "agents",
+        list,
+        "AGENT",
+        "A name, FILE.py:NAME, folder, cmd:COMMAND or URL. Default: 4 built in.",
+    ),
     Flag("model", "models", list, "MODEL", "PROVIDER:NAME, such as ollama:qwen3:8b."),
     Flag(
         "set", "set", dict, "NAME=VALUE", "An agent's option, a sampling setting or a limit; or NAME=@FILE."

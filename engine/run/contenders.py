@@ -17,6 +17,7 @@ from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
 from bakeoff.engine.config.overrides import Settings, check_names, with_settings
+from bakeoff.engine.config.program_refs import is_program
 from bakeoff.engine.grading.setup import connect_for
 from bakeoff.engine.remote.address import checked, is_remote
 from bakeoff.engine.remote.agent import reach, with_members
@@ -24,6 +25,7 @@ from bakeoff.engine.run.labels import labelled
 from bakeoff.engine.trial.execution import LoadedContender
 from bakeoff.engine.trial.isolation.loader import UserCode
 from bakeoff.engine.trial.isolation.project_files import file_hash
+from bakeoff.engine.trial.user_code.langgraph_json import graph_refs
 from bakeoff.providers.pool import Progress, Providers
 
 _SIMULATOR_MAX_TOKENS = 1024
@@ -46,8 +48,10 @@ def agents_in(ref: str, experiment: Experiment, folder: Path) -> list[str]:
     if is_remote(ref):
         checked(ref)  # whether it answers is found out when the run starts
         return [ref]
+    if len(graphs := [] if is_program(ref) else graph_refs(ref, folder)) > 1:
+        return graphs
     with UserCode(experiment.model_copy(update={"tools": ()}), folder) as code:
-        if not ref.endswith(".py"):
+        if is_program(ref) or not ref.endswith(".py"):
             code.agent(ref)
             return [ref]
         if names := code.offered_by(ref):

@@ -7,15 +7,15 @@ from bakeoff.core.model import setting_text
 from bakeoff.core.text import one_line
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.remote import address
+from bakeoff.engine.run.agent_names import agent_name, place_of
 from bakeoff.engine.trial.user_code import in_memory
-from bakeoff.engine.trial.user_code.loading import short_name
 
 _Detail = Callable[[Contender], str]
 
 
 def labelled(contenders: Sequence[Contender]) -> list[Contender]:
     """A label that a contender already has is kept, and lengthened only if it runs on several models."""
-    labels = [one_line(each.label or _name(each.agent), 60) for each in contenders]
+    labels = [one_line(each.label or agent_name(each.agent), 60) for each in contenders]
     for detail in _details(contenders):
         found = [detail(each) for each in contenders]
         variants = Counter(label for label, _ in set(zip(labels, found, strict=True)))
@@ -29,10 +29,6 @@ def labelled(contenders: Sequence[Contender]) -> list[Contender]:
     return [each.model_copy(update={"label": label}) for each, label in zip(contenders, labels, strict=True)]
 
 
-def _name(agent: str) -> str:
-    return address.short_name(agent) if address.is_remote(agent) else short_name(agent)
-
-
 def _details(contenders: Sequence[Contender]) -> list[_Detail]:
     specs = [each.models[MAIN] for each in contenders if each.models]
     names_differ = len({spec.name.removesuffix(":latest") for spec in specs}) == len(
@@ -44,9 +40,7 @@ def _details(contenders: Sequence[Contender]) -> list[_Detail]:
         return f"@{(spec.name if names_differ else spec.ref).removesuffix(':latest')}" if spec else ""
 
     def source(contender: Contender) -> str:
-        in_file = not (address.is_remote(contender.agent) or in_memory.key_of(contender.agent))
-        place = contender.agent.rpartition(":")[0] if in_file else ""
-        return f"({place.removesuffix('.py')})" if place else ""
+        return f"({place})" if (place := place_of(contender.agent)) else ""
 
     keys = dict.fromkeys(key for each in contenders for key in _settings(each))
     return [source, model, *(_setting(key) for key in keys)]

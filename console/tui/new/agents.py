@@ -74,8 +74,6 @@ class Agents(Panel):
             if refs == [ref]:
                 self.page.change(agents=dict.fromkeys([*self.experiment.agents, ref]).keys())
                 self.move_to([*self.known, *self._own].index(ref))
-            elif len(refs) == 1 and not ref.endswith(".py"):
-                self._load_agent(refs[0])
             else:
                 options = [(each, re.split("[:=]", each)[-1], "") for each in refs]
                 self.app.push_screen(Choose(question, options, self._load_agent))
