@@ -2,13 +2,17 @@
 
 import asyncio
 import importlib.util
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from bakeoff.core.errors import UserError, missing_extra
 from bakeoff.core.model import ModelSpec, Sampling, Thinking
+from bakeoff.providers.cost import is_local
 from bakeoff.providers.provider import ModelInfo, Progress, ResolvedModel, no_such_model, whole_number
 from bakeoff.providers.server import Listings, Server, ServerConfig
+
+if TYPE_CHECKING:
+    from bakeoff.providers.anthropic_client import AnthropicClient
 
 _OFFICIAL = "https://api.anthropic.com"
 # The API requires an output limit. LangChain's default is the model's maximum, which a looping model would use up.
@@ -36,12 +40,19 @@ class Anthropic(Server):
         ]
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
-        return await asyncio.to_thread(self._resolved_model, name, sampling, await self._find(name))
+        listing = await self._find(name)
+        client = await asyncio.to_thread(self._client, name, sampling, listing)
+        # LangChain knows which settings the older models refuse, but not those released after it.
+        if client.samples and not client.known and not is_local(name, self.address):
+            await client.probe()
+        spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
+        context = sampling.context or whole_number(listing, "max_input_tokens")
+        return ResolvedModel(spec, client, context, billed_at=self.address)
 
     async def pull(self, name: str, progress: Progress) -> None:
         raise UserError(f"{self.provider}:{name} is a hosted model, so there is nothing to download.")
 
-    def _resolved_model(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> ResolvedModel:
+    def _client(self, name: str, sampling: Sampling, listing: dict[str, Any]) -> "AnthropicClient":
         from bakeoff.providers.anthropic_client import AnthropicClient
 
         ref, most = f"{self.provider}:{name}", whole_number(listing, "max_tokens")
@@ -53,12 +64,9 @@ class Anthropic(Server):
         thinking = None if _supports(listing, "thinking") is False else sampling.thinking
         effective = sampling.model_copy(update={"max_tokens": max_tokens, "thinking": thinking})
         try:
-            client = AnthropicClient(self, name, effective, _thinking(ref, thinking, max_tokens, listing))
+            return AnthropicClient(self, name, effective, _thinking(ref, thinking, max_tokens, listing))
         except ValueError:
-            client = AnthropicClient(self, name, effective.model_copy(update={"thinking": None}), None)
-        spec = ModelSpec(provider=self.provider, name=name, sampling=client.sampling)
-        context = sampling.context or whole_number(listing, "max_input_tokens")
-        return ResolvedModel(spec, client, context, billed_at=self.address)
+            return AnthropicClient(self, name, effective.model_copy(update={"thinking": None}), None)
 
     async def _listed(self) -> Listings:
         self.require_key(always=self.address == _OFFICIAL)

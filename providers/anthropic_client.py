@@ -18,7 +18,8 @@ from pydantic import SecretStr
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Request, Sampling
 from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
-from bakeoff.providers.failures import MalformedToolCall, Unsupported
+from bakeoff.providers.adapting import AdaptingClient
+from bakeoff.providers.failures import Feature, MalformedToolCall, Unsupported
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 
@@ -26,7 +27,7 @@ Block = dict[str, Any]
 _CUT = ("max_tokens", "model_context_window_exceeded")
 
 
-class AnthropicClient:
+class AnthropicClient(AdaptingClient):
     def __init__(self, server: Server, name: str, sampling: Sampling, thinking: Block | None) -> None:
         """Raises ValueError if LangChain knows that the model refuses these settings."""
         self._server = server
@@ -45,22 +46,25 @@ class AnthropicClient:
             http_async_client=http_client(server),
         )
         self._chat._get_request_payload("Hi")
+        self.known = bool(self._chat.profile)
         takes_sampling = (self._chat.profile or {}).get("temperature", True) and not sampling.thinking
         dropped = [] if takes_sampling else ["temperature", "top_p", "top_k"]
         # The API takes a temperature or top_p, but not both.
         dropped += ["top_p"] if sampling.temperature is not None else []
-        self.sampling = sampling.model_copy(update=dict.fromkeys(dropped))
+        super().__init__(sampling.model_copy(update=dict.fromkeys(dropped)))
 
-    async def send(self, request: Request, builder: ReplyBuilder) -> None:
+    async def _send(
+        self, request: Request, builder: ReplyBuilder, sampling: Sampling, forms: set[Feature]
+    ) -> None:
         try:
-            await self._send(self._body(request, thoughts=True), builder)
+            await self._stream(self._body(request, sampling, thoughts=True), builder)
         except Unsupported as refusal:
             if "thoughts" not in refusal.suspects:
                 raise
             # The agent has changed its history, or a reply came from the cache. No thinking at all is accepted.
-            await self._send(self._body(request, thoughts=False), builder)
+            await self._stream(self._body(request, sampling, thoughts=False), builder)
 
-    async def _send(self, body: dict[str, Any], builder: ReplyBuilder) -> None:
+    async def _stream(self, body: dict[str, Any], builder: ReplyBuilder) -> None:
         url, reader = f"{self._server.address}/v1/messages", EventReader(self._server, builder)
         await stream_events(
             self._chat._async_client, APIConnectionError, url, body, reader.read, builder.flush
@@ -68,8 +72,10 @@ class AnthropicClient:
         if reader.thought and builder.finish == "stop":
             builder.native_thought = reader.blocks()
 
-    def _body(self, request: Request, thoughts: bool) -> dict[str, Any]:
-        options = self.sampling.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
+    def _body(self, request: Request, sampling: Sampling, thoughts: bool) -> dict[str, Any]:
+        options = sampling.model_dump(
+            include={"temperature", "top_p", "top_k", "max_tokens"}, exclude_none=True
+        )
         if request.tools:
             options["tools"] = list(map(convert_to_anthropic_tool, tools_of(request)))
             options["tool_choice"] = {"type": "any"} if request.require_tool else None
@@ -83,6 +89,8 @@ class AnthropicClient:
             )
         except ValueError as error:
             raise Unsupported(["json_schema"], ProviderError(self._server.quote(error))) from None
+        if sampling.thinking is None:  # it may have been refused since the chat model was built
+            body.pop("thinking", None)
         extra: dict[str, Any] = body.pop("extra_body", {})
         return body | extra
 

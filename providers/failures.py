@@ -86,12 +86,14 @@ class Cut(Exception):
 
 
 def classify(
-    message: str, words: str, body: str, status: int | None = None, retry_after: str | None = None
+    message: str, words: str = "", body: str = "", status: int | None = None, retry_after: str | None = None
 ) -> Exception:
     """The exception for an error that a server reported. `status` is None for an error inside a stream.
 
     `message` is for the user, `words` is the server's own message, and `body` is all that it sent.
     """
+    words = words or message
+    body = body or words
     # First, because these errors quote the model, which may have written anything.
     if _MALFORMED_CALL.search(body) or (status in (None, 500) and _OLLAMA_PARSER_ERROR.match(words)):
         return MalformedToolCall(message)

@@ -45,13 +45,9 @@ class OpenAICompatible(Server):
                 f"{self.provider}:{name} is not a chat model. Choose another from: bakeoff models"
             )
         client = await asyncio.to_thread(self._client, name, sampling, listing)
-        sent = client.sampling
         # Servers that run a model themselves take every sampling setting, and would have to load it to be asked.
-        may_refuse = (
-            not is_local(name, self.address) and (sent.temperature, sent.top_p, sent.top_k) != (None,) * 3
-        )
-        if may_refuse or sent.thinking is not None:
-            await client.try_settings()
+        if (client.samples and not is_local(name, self.address)) or sampling.thinking is not None:
+            await client.probe()
         return self._resolved_model(name, sampling, listing, client)
 
     async def pull(self, name: str, progress: Progress) -> None:

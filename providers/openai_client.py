@@ -6,10 +6,8 @@ connection, the key, retries and reading the stream. Its own `astream` is not us
 cut-off tool arguments, and builds a validated object for every chunk.
 """
 
-import asyncio
-import contextlib
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import httpx2
 from langchain_openai import ChatOpenAI
@@ -18,21 +16,19 @@ from pydantic import SecretStr
 
 from bakeoff.core.errors import ProviderError
 from bakeoff.core.model import Message, Request, Sampling
-from bakeoff.core.retry import Transient
 from bakeoff.providers import responses
 from bakeoff.providers.adapters import http_client, messages_of, stream_events, tools_of
-from bakeoff.providers.failures import Cut, Feature, Form, MalformedToolCall, Setting, Unsupported
+from bakeoff.providers.adapting import AdaptingClient
+from bakeoff.providers.failures import Feature, MalformedToolCall, Unsupported
 from bakeoff.providers.reply_builder import ReplyBuilder
 from bakeoff.providers.server import Server
 
-_TRIAL_TOKENS = 16
-_TRIAL_SECONDS = 20
 # Gemini's documented stand-in for a signature that the client does not have.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class OpenAIClient:
-    """Speaks chat completions until the server asks for the Responses API, and drops the settings it refuses."""
+class OpenAIClient(AdaptingClient):
+    """Speaks chat completions until the server asks for the Responses API."""
 
     def __init__(
         self,
@@ -60,42 +56,13 @@ class OpenAIClient:
         )
         # ChatOpenAI drops the temperature for models that refuse one.
         temperature = None if sampling.temperature is None else self._chat.temperature
-        self.sampling = sampling.model_copy(update={"temperature": temperature})
-        """The settings that are sent."""
-        self._announced = self.sampling
-        self._forms: set[Feature] = set(get_args(Form))
-        """The ways of writing a request that the server has not refused."""
-        # Other servers know only the older name of the output limit, and silently ignore the newer one.
-        if official:
-            self._forms.remove("max_tokens")
-        if not chat:
-            self._forms.remove("chat_completions")
-
-    async def try_settings(self) -> None:
-        """Makes one tiny call, to drop refused settings before the run. Other failures are left to the run."""
-        hello = Request(messages=(Message(role="user", text="Hi"),))
-        with contextlib.suppress(TimeoutError, Transient, ProviderError, Unsupported, MalformedToolCall, Cut):
-            async with asyncio.timeout(_TRIAL_SECONDS):
-                await self.send(hello, ReplyBuilder(lambda _: None, {}, False, None), _TRIAL_TOKENS)
-        self._announced = self.sampling
-
-    async def send(self, request: Request, builder: ReplyBuilder, max_tokens: int | None = None) -> None:
-        while True:
-            sampling, forms = self.sampling, set(self._forms)
-            if max_tokens:
-                sampling = sampling.model_copy(update={"max_tokens": max_tokens})
-            try:
-                await self._send(request, builder, sampling, forms)
-            except Unsupported as refusal:
-                used = forms | {name for name in get_args(Setting) if getattr(sampling, name) is not None}
-                if (refused := refusal.suspects[0]) not in used:
-                    raise
-                self._forms.discard(refused)
-                if refused not in forms:
-                    self.sampling = self.sampling.model_copy(update={refused: None})
-            else:
-                builder.dropped = sampling.dropped_from(self._announced)
-                return
+        forms: set[Feature] = {"thoughts", "missing_thoughts"}
+        if not official:
+            # Other servers know only the older name of the output limit, and silently ignore the newer one.
+            forms.add("max_tokens")
+        if chat:
+            forms.add("chat_completions")
+        super().__init__(sampling.model_copy(update={"temperature": temperature}), forms)
 
     async def _send(
         self, request: Request, builder: ReplyBuilder, sampling: Sampling, forms: set[Feature]

@@ -102,7 +102,7 @@ async def test_thinking_goes_back_with_its_call_even_to_a_replica(server, connec
     server.service = service
     server.script(CALL, "42")
     await caller.ask(*answered(await caller.ask(tools=TOOLS), "42"), tools=TOOLS)
-    assert [path[-1] for path, _ in server.visits[-2:]] == ["1", "2"]
+    assert [path[-1] for path, _ in server.visits if "chat" in path][-2:] == ["1", "2"]
     assert server.requests[1].body["messages"][1][field] == "Six sevens."
 
 
@@ -156,6 +156,14 @@ async def test_refused_settings_are_found_and_dropped_before_the_run(server, con
     assert (await caller.ask(stop=("END",))).text == "42"
     assert [request.body["max_completion_tokens"] for request in server.requests] == [16, 900]
     assert dropped(caller) == ["stop sequences"]
+
+
+async def test_a_temperature_that_a_new_claude_refuses_is_dropped_before_the_run(server, connect):
+    refusal = Say(status=400, error="`temperature` is deprecated for this model.")
+    server.service = lambda request: refusal if "temperature" in request.body else None
+    server.models["claude-unheard-of"], server.respond = ["tools"], lambda _: "Hello"
+    caller = await connect("anthropic:claude-unheard-of", Sampling(temperature=0))
+    assert (caller.model.spec.sampling.temperature, server.requests[0].body["max_tokens"]) == (None, 16)
 
 
 async def test_a_setting_that_is_first_refused_during_the_run_is_dropped_and_noted(server, connect):
