@@ -84,7 +84,9 @@ def show_dataset(
             one_line(case.id, 24),
             one_line(case.prompt, 300)
             + (f" (+{plural(len(case.followups), 'turn')})" if case.followups else ""),
-            one_line("; ".join(filter(None, [one_line(case.expected or "", 24), *map(str, case.checks)])))
+            one_line(
+                "; ".join(filter(None, [one_line(" or ".join(case.references), 24), *map(str, case.checks)]))
+            )
             or UNKNOWN,
             one_line(", ".join(f"{name}={value}" for name, value in case.labels.items()), 80),
         ]

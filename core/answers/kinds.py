@@ -44,10 +44,11 @@ _FORMULA_SIGN = re.compile(
     r"[\^√π∞∈]|± ?\w|[\w)] *[=<>≤≥≠] *\S|^[(\[{].*\d.*,.*[)\]}]$|^-?[\d./]+(?:, ?-?[\d./]+)+$|^-?\d+[a-rt-z]$|^\$.+\$$"
     r"|(?<![A-Za-z])[a-z] ?[+*] ?[\w(]|[\d)] ?[+*] ?[\d(]*[a-z]|(?<![A-Za-z])[xyzn] ?[-/] ?\d|\d[xyzn] ?[-/]"
     r"|\d ?- ?\d*[xyzi]$|[a-z)][²³]|(?<![A-Za-z])\d*[a-z]{1,2} [-/] [\w(]|\d [-/] \d*[a-z]"
-    r"|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
+    r"|\w ?!= ?\w|^\d+!$|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
     r"|\)[(/]|[\d)]/\d*[a-z(]|^[a-mo-z]/[a-z]$|\|.+\||\d\("
 )
 _CODE = re.compile(r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d")
+_ADDRESS = re.compile(r"[\w.+-]+@\w[\w.-]+|https?://\S+")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|s)|\d+-[a-z]{3,}.*", _I)
 _ASKS_FOR_VALUE = re.compile(r"\b(?:how (?:many|much)|compute|calculate|remainder|find (?:the|\$))", _I)
 _ASKS_FOR_CODE = re.compile(r"\b(?:code|zip|pin|id|digits?\W*$|binary|phone|account|serial|sku|agent)\b", _I)
@@ -83,7 +84,7 @@ def kind_of(text: str, prompt: str) -> AnswerType:
         return "text"
     if text.lower().removesuffix(".") in ("yes", "no", "true", "false"):
         return "boolean"
-    if len(text) < 60 and not re.search(r"\w|\\|[∞∅]", text):
+    if (len(text) < 60 and not re.search(r"\w|\\|[∞∅]", text)) or _ADDRESS.fullmatch(text):
         return "code"
     if len(text) < 60 and (kind := _single_value(" ".join(text.split()), prompt)):
         return kind

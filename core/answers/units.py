@@ -38,7 +38,9 @@ _SPELLINGS = [
     (r"(?<=[a-z])(?:³|3\b| *\^ *3)", "^3"),
 ]
 _TERM = r"[^\W\d_²³]+(?:\^[23])?"
-_UNIT = re.compile(rf"[\s$-]*(?:(?:more|fewer|less|extra|whole|full) )?({_TERM}|[€£¥₹¢])(?:/({_TERM}))?")
+_UNIT = re.compile(
+    rf"[\s$-]*(?:(?:more|fewer|less|extra|whole|full|working|business|calendar|metric|US) )?({_TERM}|[€£¥₹¢])(?:/({_TERM}))?"
+)
 # These are also the symbols of units, such as the attosecond.
 _ORDINARY_WORD = re.compile(r"[\s$]*(?:(?:a|an|as|at|am|are|and|is|of|or|to|for|each|so|if)\b|in +[^\W_])")
 _PREFIXES = (
@@ -87,6 +89,10 @@ def unit_of(number: Number, after: str) -> Unit | None:
 
 def _currency(word: str) -> str:
     return next((name for name, forms in _MONEY.items() if re.fullmatch(forms, word.lower())), word)
+
+
+def is_money(unit: Unit) -> bool:
+    return unit.name in _MONEY
 
 
 def is_measure(unit: Unit) -> bool:

@@ -57,7 +57,7 @@ def _read(text: str) -> list[Part]:
     if text.startswith("{") and text.endswith("}"):
         rows = [row.split("&") for row in text[1:-1].split(";")]
         return [Part(f"{len(rows)}x{len(rows[0])}", tuple(_value(cell) for row in rows for cell in row))]
-    first, *rest = re.split("([<>]=?|=)", text)
+    first, *rest = re.split("([<>]=?|=|≠)", text)
     signs, sides = rest[::2], [first, *rest[1::2]]
     if set(signs) == {"="}:
         last = _read(sides[-1])
@@ -182,10 +182,10 @@ def _same(one: Part, other: Part) -> bool:
         return False
     if all(map(_equal, one.values, other.values)):
         return True
-    if one.shape not in ("=", "<", "<="):
+    if one.shape not in ("=", "≠", "<", "<="):
         return False
     ratio = sympy.simplify((one.values[0] - one.values[1]) / (other.values[0] - other.values[1]))
-    return bool(ratio.is_number and (ratio.is_positive or (one.shape == "=" and ratio.is_negative)))
+    return bool(ratio.is_number and (ratio.is_positive or (one.shape in ("=", "≠") and ratio.is_negative)))
 
 
 def _unnamed(part: Part) -> Part:

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 
 from bakeoff.core.answers.marks import READ_LIMIT
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
@@ -59,7 +60,7 @@ async def same_code(given: Given, expected: str) -> Compared:
     )
     if not wanted_groups:
         return False, bare
-    if groups == wanted_groups and not bare.startswith("-"):
+    if groups == wanted_groups and not bare.startswith("-") and not re.search("@|://", expected):
         return True, wanted
     if "".join(groups) == "".join(wanted_groups) and 1 in (len(groups), len(wanted_groups)):
         raise Undecided("it differs from the reference in punctuation")
@@ -77,7 +78,12 @@ async def same_code(given: Given, expected: str) -> Compared:
 
 
 def _bare_code(text: str) -> str:
-    bare = re.sub(r"\s|\\text\w*", "", text).casefold().replace("–", "-").replace("‑", "-")
+    bare = (
+        re.sub(r"\s|\\text\w*", "", unicodedata.normalize("NFKC", text))
+        .casefold()
+        .replace("–", "-")
+        .replace("‑", "-")
+    )
     bare = bare.removesuffix(".").removesuffix("。").strip("*`\"'") or bare
     return bare.strip("{}$#") if re.search(r"\w", bare) else bare
 

@@ -35,6 +35,7 @@ def _in_base(number: re.Match[str]) -> str:
 
 
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"\\mathbb\{R\}", "ℝ"),
     (r"m?(?:\\angle|∠)\s*[A-Z]{1,3}\s*=", ""),
     (r",\\! ?|\{,\}", ""),
     (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),
@@ -55,6 +56,9 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\infty|∞|\binf(?:inity)?\b", " oo "),
     (r"\\pm", "±"),
     (r"\\\{(.*)\\\}|^\s*\{([^{}]*,[^{}]*)\}\s*$", r"\1\2"),
+    (r"\\neq?(?![a-z])|(?<=[ a-z])!=", "≠"),
+    (r"\\(?:emptyset|varnothing)|∅", " emptyset "),
+    (r"^\s*(?:ℝ|all real numbers)\s*$", "(-oo,oo)"),
     (r"\\lt\b", "<"),
     (r"\\gt\b", ">"),
     (r"(?<=[)\]])\s*[Uu]\s*(?=[(\[])", ","),

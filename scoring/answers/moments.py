@@ -13,6 +13,8 @@ _HALF_DAY = 12 * 3600
 def _stated(pattern: re.Pattern[str], given: Given) -> list[re.Match[str]]:
     """The matches that the answer gives. In a reply that marks none, those of the last sentence that has any."""
     text = given.found.text[-READ_LIMIT:]
+    if pattern is TIME:
+        text = re.sub(r"^(\d\d?) ?[h.时時] ?(\d\d)(?: Uhr|分)?\.?$", r"\1:\2", text)
     parts = re.split(r"\n|(?<=\w{4}|.. \d|.[ :]\d\d)\. (?=[A-Z])", text)
     for part in reversed(parts) if given.found.rule == "whole reply" else parts:
         part = re.sub(r"[*`$]|\\text\w*|[{}]", "", part)

@@ -8,7 +8,7 @@ from bakeoff.core.answers.dates import DATE, readings
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.marks import READ_LIMIT
 from bakeoff.core.answers.numbers import Number, agree, parse_number
-from bakeoff.core.answers.units import Unit, converted, is_measure, unit_of
+from bakeoff.core.answers.units import Unit, converted, is_measure, is_money, unit_of
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
 from bakeoff.scoring.answers.symbolic import same_formula
 
@@ -26,9 +26,12 @@ def read_reference(expected: str) -> tuple[Number, Unit | None] | None:
 
 
 def _after(number: Number, line: str) -> str:
-    """What follows the last place where the line has this number."""
+    """What follows the last place where the line has this number, or the currency code before it."""
     places = [*re.finditer(rf"(?<![\d.^]){re.escape(number.text)}(?![.,]?\d)", line[: 2 * READ_LIMIT])]
-    return line[places[-1].end() :][:80] if places else ""
+    if not places:
+        return ""
+    code = re.search(r"\b(?:USD|EUR|GBP|CHF|JPY|INR) ?$", line[: places[-1].start()])
+    return f" {code[0]}" if code else line[places[-1].end() :][:80]
 
 
 async def same_quantity(given: Given, expected: str) -> Compared:
@@ -52,6 +55,8 @@ async def same_quantity(given: Given, expected: str) -> Compared:
         if value != number.value:
             return _converted_agrees(given, number, replace(number, value=value, decimals=None), reference)
         if agree(number, reference, given.tolerance):
+            if wanted.per and not unit.per and not is_money(unit) and is_measure(unit):
+                raise Undecided("the reference is a rate, and it is not")
             _require_same_things(given, expected, _after(number, found.line), wanted)
     if agree(number, reference, given.tolerance):
         return True, number.plain

@@ -23,10 +23,9 @@ _CLASS = re.compile(
     "|king|queen|inc|ltd|language|colou?r|team|category|label|class"
 )
 """Words that say what kind of thing a name belongs to."""
-_DENIAL = (
-    r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|instead of|unlike)(?: (?:an?|the|in|be))?)"
-)
+_DENIAL = r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|anything but|instead of|unlike)(?: (?:an?|the|in|be))?)"
 _HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -82,11 +81,17 @@ def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
         return _without_the_phrase([word for word in said.split() if word not in repeated], wanted.split())
     rest = re.sub(phrase, " ", said)
     hedged = len(said.split()) < len(wanted.split()) + 8 and re.search(_HEDGE, rest)
-    if hedged or len(re.findall(rf"{_DENIAL} {phrase}", said)) == len(re.findall(phrase, said)):
+    if (
+        hedged
+        or re.search(f"不是{phrase}", said)
+        or len(re.findall(rf"{_DENIAL} {phrase}", said)) == len(re.findall(phrase, said))
+    ):
         return False
     # An answer may repeat the question's words, unless the question offers the reference beside others.
     asked = set() if re.search(phrase, question) else {word[:5] for word in question.split()}
     extra = [word for word in _content(rest.split()) if word[:5] not in asked or re.fullmatch(_DENIAL, word)]
+    if re.search(f"{phrase} (?:city|town|village|island|king|queen)", said):
+        return None  # `Kansas City` is not `Kansas`
     if all(map(_CLASS.fullmatch, extra)) and len(extra) < 2:
         return True
     return True if asked and _is_the_only_name(answer, expected, asked) else None
@@ -137,7 +142,9 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
 
 def _alike(one: str, other: str) -> bool:
     """Whether two words may be one: the same, an inflection, a short form or another spelling."""
-    if one == other or not (one.isalpha() and other.isalpha()):
+    if re.fullmatch(r"[ivx]+ \d+|\d+ [ivx]+", f"{one} {other}"):
+        return True
+    if re.fullmatch("[ivx]+", one + other) or one == other or not (one.isalpha() and other.isalpha()):
         return one == other
     short, long = sorted((one, other), key=len)
     if long.endswith(short) and long.removesuffix(short) in (
@@ -153,7 +160,11 @@ def _alike(one: str, other: str) -> bool:
         return False
     if long.startswith(short) and (len(short) > 2 or _UNSPACED.search(short)):
         return True
-    return len(short) > 3 and len(long) < 2 * len(short) and SequenceMatcher(None, one, other).ratio() >= 0.75
+    # Words that start differently are often opposites, as `increase` and `decrease` are.
+    least = 0.75 if one[0] == other[0] else 0.85
+    return (
+        len(short) > 3 and len(long) < 2 * len(short) and SequenceMatcher(None, one, other).ratio() >= least
+    )
 
 
 def _content(words: list[str]) -> list[str]:
@@ -168,5 +179,9 @@ def _plain(text: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _in_digits(word: str) -> str:
+    if word in _ORDINALS:
+        return str(_ORDINALS.index(word) + 1)
+    if re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
+        return word[:-2]
     number = parse_number(word) if word.isalpha() else None
     return number.plain if number and number.value.denominator == 1 else word

@@ -9,6 +9,7 @@ from bakeoff.console.tui.dialogs import Ask, FileDialog, required
 from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, WARN, Part, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact
+from bakeoff.core.answers.kinds import how_compared
 from bakeoff.core.case import Case, Dataset, is_warning
 from bakeoff.core.registry import Entry, entries
 from bakeoff.core.text import one_line, plural
@@ -94,6 +95,7 @@ def preview(dataset: Dataset) -> list[Block]:
     blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
     blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in dataset.remarks]
     blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored as {dataset.primary}", MUTED)))
+    blocks += [fact("", (sentence, MUTED)) for sentence in how_compared(cases)]
     blocks += [fact("tools", ", ".join(tools))] * bool(tools)
     for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:
         values = Counter(case.labels[label] for case in cases if label in case.labels)
@@ -111,7 +113,11 @@ def _case(case: Case) -> Iterator[Block]:
     yield Text()
     for turn in case.turns:
         calls = ", ".join(call.name for call in turn.calls or ())
-        expected = styled((f"  → {one_line(turn.expected, 80)}", GOOD)) if turn.expected is not None else ""
+        expected = (
+            styled((f"  → {one_line(' or '.join(turn.references), 80)}", GOOD))
+            if turn.expected is not None
+            else ""
+        )
         lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
         tools = (f"  ⚙ {calls}" if calls else "", MUTED)
         yield Text(one_line(turn.prompt, 400), expected, tools, lead=(f"{lead}  ", FAINT))
