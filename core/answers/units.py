@@ -39,7 +39,8 @@ _SPELLINGS = [
 ]
 _TERM = r"[^\W\d_²³]+(?:\^[23])?"
 _UNIT = re.compile(
-    rf"[\s$-]*(?:(?:more|fewer|less|extra|whole|full|working|business|calendar|metric|US) )?({_TERM}|[€£¥₹¢])(?:/({_TERM}))?"
+    rf"[\s$-]*(?:(?:more|fewer|less|extra|whole|full|working|business|calendar|metric|US) )?"
+    rf"({_TERM}|[€£¥₹¢])(?:/({_TERM}))?"
 )
 # These are also the symbols of units, such as the attosecond.
 _ORDINARY_WORD = re.compile(r"[\s$]*(?:(?:a|an|as|at|am|are|and|is|of|or|to|for|each|so|if)\b|in +[^\W_])")

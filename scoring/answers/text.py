@@ -23,7 +23,10 @@ _CLASS = re.compile(
     "|king|queen|inc|ltd|language|colou?r|team|category|label|class"
 )
 """Words that say what kind of thing a name belongs to."""
-_DENIAL = r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|anything but|instead of|unlike)(?: (?:an?|the|in|be))?)"
+_DENIAL = (
+    r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|anything but|instead of|unlike)"
+    r"(?: (?:an?|the|in|be))?)"
+)
 _HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
@@ -115,8 +118,8 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     if any(re.fullmatch(_DENIAL, word) for word in {*wanted} - {*said}):
         return False
     own, needed = _content(said), _content(wanted) or wanted
-    if len(wanted[-1]) == 1 and needed[-1] != wanted[-1]:
-        # The A of `vitamin A` is no article.
+    if any(len(words) > 1 and words[-1] in ("a", "i") for words in (said, wanted)):
+        # The A of `vitamin A` is no article, and the I of `Charles I` is no pronoun.
         own, needed = said, wanted
     names = [[word for word in words if not _CLASS.fullmatch(word)] for words in (own, needed)]
     if names[0] and names[0] == names[1]:
