@@ -17,8 +17,17 @@ from bakeoff.datasets.names import plain
 
 _NAME = ("toolname", "name", "tool")
 _ARGUMENTS = ("toolinput", "args", "arguments", "input", "parameters", "inputparameters")
-_IGNORED = ("id", "type", "mocktooloutput", "tooloutput", "output", "partialargs", "willcontinue")
-_IGNORED += ("description", "reasoning")
+_IGNORED = (
+    "id",
+    "type",
+    "description",
+    "reasoning",
+    "mocktooloutput",
+    "tooloutput",
+    "output",
+    "partialargs",
+    "willcontinue",
+)
 _EXAMPLE = 'Write a list such as [{"tool_name": "search", "tool_input": {"query": "tides"}}].'
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bakeoff.core import registry
 from bakeoff.core.case import Dataset
@@ -15,7 +16,10 @@ from bakeoff.core.family import families
 from bakeoff.datasets.download import Download, DownloadFolder, Progress
 from bakeoff.datasets.selecting import join, select
 
-__all__ = ["Progress", "load"]
+if TYPE_CHECKING:
+    from bakeoff.datasets.files.table import Document, Grid, Table
+
+__all__ = ["Progress", "load", "table_of_cases"]
 
 _ENDINGS = re.compile(
     r"(?<=.)(?:\.(?:gz|jsonl?|ndjson|[ct]sv|txt|ya?ml|xls[xm]|test|evalset))+$", re.IGNORECASE
@@ -101,10 +105,9 @@ def _case_files(folder: Path) -> list[Path]:
 
 def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
     # The readers compile many patterns, which a run of a bundled dataset need not wait for.
-    from bakeoff.datasets.fields import by_position, known_names
-    from bakeoff.datasets.files.read import as_table, read_file
+    from bakeoff.datasets.fields import known_names
+    from bakeoff.datasets.files.read import read_file
     from bakeoff.datasets.files.table import Document
-    from bakeoff.datasets.promptfoo import from_promptfoo, is_promptfoo
     from bakeoff.datasets.research import from_squad
     from bakeoff.datasets.tabular import to_dataset
     from bakeoff.datasets.tools import share_tools
@@ -117,12 +120,21 @@ def _from_file(path: Path, sheet: str | None, selection: Selection) -> Dataset:
         if isinstance(content, Document) and is_squad(content.value):
             return from_squad(name, path)
         share_tools(content)
-        if isinstance(content, Document) and is_promptfoo(content):
-            table = from_promptfoo(content, selection)
-        elif is_promptfoo(table := as_table(content, known, by_position(selection))):
-            table = from_promptfoo(table, selection)
+        table = table_of_cases(content, selection)
         del content  # or `to_dataset` could not free the rows
         return to_dataset(name, table, selection)
+
+
+def table_of_cases(content: "Grid | Document", selection: Selection) -> "Table":
+    from bakeoff.datasets.fields import by_position, known_names
+    from bakeoff.datasets.files.read import as_table
+    from bakeoff.datasets.files.table import Document
+    from bakeoff.datasets.promptfoo import from_promptfoo, is_promptfoo
+
+    if isinstance(content, Document) and is_promptfoo(content):
+        return from_promptfoo(content, selection)
+    table = as_table(content, known_names(selection), by_position(selection))
+    return from_promptfoo(table, selection) if is_promptfoo(table) else table
 
 
 @contextmanager

@@ -30,8 +30,18 @@ _TYPES = (
 _TYPED = re.compile(rf"((?:not-)?(?:{_TYPES.replace(' ', '|')}))(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
 _EXPECTED = re.compile(r"expected\d*")
 _VARIABLE = re.compile(r"\{\{ *([\w.]+) *\}\}|\{\{.*?\}\}|\{%.*?%\}")
-_CHANGES_THE_RESULT = ("transform", "transformVars", "postprocess", "threshold", "providerOutput")
-_CHANGES_THE_RESULT += ("assertScoringFunction", "storeOutputAs", "rubricPrompt", "scenarios", "extensions")
+_CHANGES_THE_RESULT = (
+    "transform",
+    "transformVars",
+    "postprocess",
+    "threshold",
+    "providerOutput",
+    "assertScoringFunction",
+    "storeOutputAs",
+    "rubricPrompt",
+    "scenarios",
+    "extensions",
+)
 _DATA = (".txt", ".md", ".csv", ".json", ".jsonl", ".yaml", ".yml", ".xlsx")
 
 Test = dict[str, Any]

@@ -73,6 +73,7 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     expected: str | None
     prompt_field: str | None
     answer_field: str | None
+    id_field: str | None
     encoding: str | None
     labels: Mapping[str, object]
     seed: int

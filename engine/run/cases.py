@@ -10,7 +10,7 @@ from bakeoff.core.case import Case, Dataset, Turn
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Selection
 from bakeoff.core.grouping import NO_GROUPS
-from bakeoff.datasets.load import Progress, load
+from bakeoff.datasets.load import Progress, load, table_of_cases
 from bakeoff.datasets.selecting import select
 from bakeoff.datasets.wording import dataset_of
 from bakeoff.engine.trial.user_code import in_memory
@@ -48,8 +48,6 @@ def cluster_label(experiment: Experiment, dataset: Dataset) -> str | None:
 
 
 def _as_dataset(given: Any, selection: Selection) -> Dataset:
-    from bakeoff.datasets.fields import known_names
-    from bakeoff.datasets.files.read import as_table
     from bakeoff.datasets.files.table import Document
     from bakeoff.datasets.tabular import to_dataset
 
@@ -66,7 +64,7 @@ def _as_dataset(given: Any, selection: Selection) -> Dataset:
         )
     # As JSON values, so that the rows are read just as a file's are, and the user's dicts are left alone.
     rows = to_jsonable_python([dict(each) for each in items], fallback=_plain)
-    return to_dataset("cases", as_table(Document("cases", rows, []), known_names(selection)), selection)
+    return to_dataset("cases", table_of_cases(Document("cases", rows, []), selection), selection)
 
 
 def _typed(turn: _T) -> _T:

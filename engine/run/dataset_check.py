@@ -41,10 +41,10 @@ async def _failing_references(cases: Sequence[Case]) -> list[str]:
                 f"The references of the first {place:,} cases were tried as replies, not the rest."
             )
             break
-        for turn in (turn for turn in case.turns if turn.expected):
-            key = (turn.expected, turn.answer_type, case.choices, *map(str, turn.checks))
+        for turn, reference in ((each, one) for each in case.turns for one in each.references):
+            key = (reference, turn.answer_type, case.choices, *map(str, turn.checks))
             if key not in known:
-                known[key] = await _why_failing(turn, case)
+                known[key] = await _why_failing(reference, turn, case)
             if reason := known[key]:
                 failing[case.id] = reason
     if failing:
@@ -55,9 +55,8 @@ async def _failing_references(cases: Sequence[Case]) -> list[str]:
     return remarks
 
 
-async def _why_failing(turn: Turn, case: Case) -> str | None:
-    expected = turn.expected or ""
-    whole = turn.answer_type == "text" and is_free_text(expected)
+async def _why_failing(expected: str, turn: Turn, case: Case) -> str | None:
+    whole = turn.answer_type == "text" and is_free_text(turn.expected or "")
     reply = expected if whole else f"ANSWER: {expected}"
     if not whole:
         if reason := why_uncheckable(turn):
@@ -78,7 +77,8 @@ async def _why_failing(turn: Turn, case: Case) -> str | None:
 
 def _duplicates(cases: Sequence[Case]) -> Iterator[str]:
     first: dict[object, Case] = {}
-    repeated, conflicting = [], []
+    repeated: list[tuple[str, str]] = []
+    conflicting: list[tuple[str, str]] = []
     for case in cases:
         task = " ".join(case.prompt.split()), *(turn.prompt for turn in case.followups)
         earlier = first.setdefault(task, case)

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+import bakeoff
 from bakeoff.core.case import Case, Dataset, is_warning
 from bakeoff.core.checks import CaseCheck
 from bakeoff.core.experiment import Selection
@@ -45,3 +48,17 @@ async def test_sound_cases_get_no_warning():
 @pytest.mark.parametrize("name", ["math30", "wordproblems", "research"])
 async def test_the_bundled_datasets_are_sound(name):
     assert not list(filter(is_warning, (await checked(load(Selection(datasets=(name,))))).remarks))
+
+
+def lima(prompt):
+    return "It is Lima."
+
+
+async def test_a_run_from_python_warns_of_its_dataset_and_applies_its_checks():
+    content = "question,__expected\nCapital of Perú?,contains: Lima\nCapital of {country}?,contains: Quito"
+    Path("cases.csv").write_bytes(content.encode("cp1252"))
+    seen = []
+    with pytest.warns(UserWarning, match="by guess|unfilled placeholder") as caught:
+        await bakeoff.run(agents=[lima], datasets="cases.csv", db="runs.db", progress=seen.append)
+    assert len(caught) == 2
+    assert {step.trial.case: step.scores["correct"].value for step in seen} == {"1": 1, "2": 0}
