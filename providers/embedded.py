@@ -24,6 +24,8 @@ _MAX_TOKENS = 512
 # The default of mistralrs is 1, at which small models ramble.
 _TEMPERATURE = 0.3
 _WEAK_BELOW_BYTES = 4 * 10**9
+_Q8 = ":q8"
+"""After a model's name, it has the weights quantised to 8 bits while they load."""
 
 
 class Embedded:
@@ -46,13 +48,15 @@ class Embedded:
 
     async def resolve(self, name: str, sampling: Sampling) -> ResolvedModel:
         _require_mistralrs()
-        name, folder = await weights.locate(name, self._progress)
+        quantised = name.endswith(_Q8)
+        name, folder = await weights.locate(name.removesuffix(_Q8), self._progress)
+        name += _Q8 * quantised
         ref = f"embedded:{name}"
         _require_chat_template(ref, folder)
         try:
             # Loading is the check. The model stays loaded, so a run with one model loses no time.
             async with self._worker.busy:
-                await self._worker.load(folder)
+                await self._worker.load(folder, quantised)
         except (ProviderError, Transient) as error:
             raise UserError(f"{ref}: {error} Choose another, such as embedded:{DEFAULT_MODEL}.") from None
         model_context = _context(folder)
@@ -66,7 +70,7 @@ class Embedded:
         weak = f"{ref} is a weak model for trying things out: expect wrong answers."
         return ResolvedModel(
             ModelSpec(provider="embedded", name=name, sampling=effective, digest=weights.digest(folder)),
-            EmbeddedClient(self._worker, folder, effective),
+            EmbeddedClient(self._worker, folder, quantised, effective),
             effective.context or model_context,
             tools=False,
             evicts=True,
@@ -76,7 +80,7 @@ class Embedded:
 
     async def pull(self, name: str, progress: Progress) -> None:
         _require_mistralrs()
-        await weights.locate(name, progress)
+        await weights.locate(name.removesuffix(_Q8), progress)
 
     async def close(self) -> None:
         await self._worker.stop()
@@ -130,15 +134,16 @@ class Worker:
     def __init__(self) -> None:
         self.busy = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
-        self._folder: Path | None = None
+        self._loaded: tuple[Path, bool] | None = None
 
-    async def load(self, folder: Path) -> None:
-        if self._process and self._process.returncode is None and self._folder == folder:
+    async def load(self, folder: Path, quantised: bool) -> None:
+        if self._process and self._process.returncode is None and self._loaded == (folder, quantised):
             return
         await self.stop()
         self._process = await asyncio.create_subprocess_exec(
             # -P keeps files in the working folder from standing in for modules.
             *(sys.executable, "-P", "-m", "bakeoff.providers.embedded_worker", str(folder)),
+            *(["Q8_0"] if quantised else []),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
@@ -148,7 +153,7 @@ class Worker:
         if error := (await self.receive()).get("error"):
             await self.stop()
             raise ProviderError(f"The model cannot be loaded: {_first_line(error)}.")
-        self._folder = folder
+        self._loaded = folder, quantised
 
     def submit(self, job: dict[str, Any]) -> None:
         assert self._process and self._process.stdin
@@ -163,7 +168,7 @@ class Worker:
         return frame
 
     async def stop(self) -> None:
-        self._folder = None
+        self._loaded = None
         if process := self._process:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
@@ -173,14 +178,14 @@ class Worker:
 
 
 class EmbeddedClient:
-    def __init__(self, worker: Worker, folder: Path, sampling: Sampling) -> None:
-        self._worker, self._folder, self._sampling = worker, folder, sampling
+    def __init__(self, worker: Worker, folder: Path, quantised: bool, sampling: Sampling) -> None:
+        self._worker, self._weights, self._sampling = worker, (folder, quantised), sampling
 
     async def send(self, request: Request, builder: ReplyBuilder) -> None:
         async with self._worker.busy:
             frame: dict[str, Any] = {}
             try:
-                await self._worker.load(self._folder)
+                await self._worker.load(*self._weights)
                 self._worker.submit(self._job(request))
                 while builder.finish is None:
                     _read_frame(builder, frame := await self._worker.receive())

@@ -36,7 +36,7 @@ def skip_draws(runner: Any, seed: int) -> None:
     list(frames(runner, {"messages": [{"role": "user", "content": "Hi"}], **job}))
 
 
-def main(folder: str) -> None:
+def main(folder: str, quantization: str | None = None) -> None:
     # Send mistralrs's log to standard error, so that standard output holds only frames.
     output = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -49,7 +49,9 @@ def main(folder: str) -> None:
 
         which: Any = Which.Plain(model_id=folder)
         # The default keeps the caches of sixteen conversations, which comes to gigabytes.
-        runner = Runner(which=which, max_seqs=1, prefix_cache_n=2, token_source="none")
+        runner = Runner(
+            which=which, max_seqs=1, prefix_cache_n=2, token_source="none", in_situ_quant=quantization
+        )
     except (ImportError, ValueError, RuntimeError) as error:
         return send({"error": str(error)[:2000] or repr(error)})
     send({})

@@ -36,6 +36,18 @@ async def test_a_model_in_a_folder_streams_counts_and_keeps_to_a_schema(folder, 
     assert capfd.readouterr() == ("", ""), "the engine's log must not reach the terminal"
 
 
+async def test_q8_is_another_model_in_a_process_that_quantises(folder, connect, monkeypatch):
+    commands, start = [], asyncio.create_subprocess_exec
+    monkeypatch.setattr(
+        asyncio,
+        "create_subprocess_exec",
+        lambda *words, **more: commands.append(words) or start(*words, **more),
+    )
+    caller = await connect("embedded:.:q8", SHORT)
+    assert (await caller.ask(json_schema={"const": 42})).text == "42"
+    assert (caller.model.spec.name, [words[-1] for words in commands]) == (f"{folder.resolve()}:q8", ["Q8_0"])
+
+
 async def test_a_cancelled_call_leaves_nothing_of_its_reply_to_the_next(folder, connect):
     caller = await connect(f"embedded:{folder}", Sampling(max_tokens=200))
     cancelled = asyncio.ensure_future(caller.model.stream(LONG, lambda _: cancelled.cancel()))
