@@ -17,13 +17,15 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import compare
-from bakeoff.engine.analysis.comparison.tables import verdict_blocks
+from bakeoff.engine.analysis.comparison.models import only_models_differ
+from bakeoff.engine.analysis.comparison.tables import ranking_blocks, verdict_blocks
 from bakeoff.engine.analysis.diff import diffs_of
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.grading.judge_usage import left_undone
 from bakeoff.engine.run.family_checks import Reviewer
 from bakeoff.engine.run.progress import RunProgress, run_progress
 from bakeoff.engine.run.runner import STOPPED, Runner
+from bakeoff.engine.run.shootout import DATASET
 from bakeoff.engine.store import Store
 
 
@@ -90,7 +92,8 @@ class ForegroundRun:
             say(f"Stored as {run.id}. More: bakeoff versions {run.id}, bakeoff show {run.id}")
         else:
             say("")
-            print_blocks(*verdict_blocks(comparison))
+            ranking = run.dataset == DATASET and only_models_differ(comparison)
+            print_blocks(*(ranking_blocks if ranking else verdict_blocks)(comparison))
             for line in (usage.line for usage in simulators):
                 say(line)
             say(f"\nStored as {run.id}. More: bakeoff compare {run.id}, bakeoff show {run.id}")

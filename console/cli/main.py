@@ -19,6 +19,7 @@ from bakeoff.console.cli import (
     runs,
     serve,
     serve_map,
+    shootout,
     versions,
 )
 from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 
 app.command("run")(running.run)
+app.command("shootout")(shootout.shootout)
 app.command("resume")(running.resume)
 app.command("rerun")(versions.rerun)
 app.command("diff")(versions.diff)

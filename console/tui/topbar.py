@@ -8,7 +8,7 @@ from textual.content import Content
 
 from bakeoff.console.tui.styling import FAINT, GOOD, KEY, MUTED, TOOL, WARN, bar, clickable, dotted, styled
 from bakeoff.console.tui.widgets.blocks import apart, fit
-from bakeoff.core.text import duration, one_line
+from bakeoff.core.text import one_line, rough_duration
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.app_state import AppState
@@ -60,7 +60,7 @@ def caption(run: Run) -> str:
 def _progress(watched: WatchedRun, room: int) -> Content:
     run, left = watched.run, watched.seconds_left
     symbol, style = STATE_MARKS[run.state]
-    state = (f"{symbol} {run.state}", style) if left is None else (f"{roughly(left)} left", "")
+    state = (f"{symbol} {run.state}", style) if left is None else (f"{rough_duration(left)} left", "")
     if run.state == "running" and run.reason:
         state = "▸ judging", TOOL
     if run.origin == "sample":
@@ -72,10 +72,3 @@ def _progress(watched: WatchedRun, room: int) -> Content:
     ]
     options = (dotted(*names[:kept], progress) for kept in (3, 2, 1, 0))
     return next((option for option in options if option.cell_length <= room), progress)
-
-
-def roughly(seconds: float) -> str:
-    """Format an estimated duration, rounded so that it does not look exact."""
-    if seconds < 90:
-        return f"{max(1, round(seconds))}s"
-    return f"{round(seconds / 60)}m" if seconds < 3570 else duration(round(seconds / 300) * 300)

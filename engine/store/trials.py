@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.events import Event, ModelReplied
+from bakeoff.core.speed import Speed
 from bakeoff.core.transcript import searchable_text
 from bakeoff.core.trial import Status, Trial
 from bakeoff.engine.store.connection import Queries, decoding, placeholders, to_json
@@ -194,6 +195,14 @@ class Trials(Queries):
             (run,),
         )
         return [ModelReplied.model_validate(json.loads(body)) for (body,) in rows]
+
+    def speeds(self, trials: Sequence[int]) -> list[Speed]:
+        """The server's figures for each reply in these trials that has any."""
+        sql = (
+            "SELECT json_extract(body, '$.reply.speed') AS speed FROM events "
+            "WHERE trial IN (SELECT value FROM json_each(?)) AND kind = 'model_replied' AND speed IS NOT NULL"
+        )
+        return [Speed.model_validate_json(text) for (text,) in self._db.read(sql, (to_json(trials),))]
 
     def spent(self, run: str) -> tuple[int, float]:
         """Known tokens and dollars, superseded trials included: they were paid for."""

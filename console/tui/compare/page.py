@@ -10,7 +10,7 @@ from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.compare.state import ComparisonState, Question, settling
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
-from bakeoff.console.tui.compare.tabs.reports import FamilyReport
+from bakeoff.console.tui.compare.tabs.reports import FamilyReport, Ranking
 from bakeoff.console.tui.compare.tabs.verdict import Verdict
 from bakeoff.console.tui.dialogs import Choose, ChooseMany
 from bakeoff.console.tui.keys import key, keys
@@ -95,8 +95,11 @@ class ComparePage(Page):
         question = self.question
         compared = await self.app_state.ask(lambda store: ComparisonState.make(store, question))
         if compared != self.compared:
+            shown = self.tab
+            if self.compared is None and compared.comparison.recommendation:
+                shown = next(tab for tab in self._every_tab if isinstance(tab, Ranking))
             self.compared = compared
-            shown, self.tabs = self.tab, [tab for tab in self._every_tab if tab.applies(compared)]
+            self.tabs = [tab for tab in self._every_tab if tab.applies(compared)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0
             self.entitle(
                 caption(compared.runs[0])

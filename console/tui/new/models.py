@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 from textual.content import Content
 
 from bakeoff.console.tui.background import in_thread
-from bakeoff.console.tui.dialogs import Ask, Read, required, tick
+from bakeoff.console.tui.dialogs import Ask, Confirm, Read, required, tick
 from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, TOOL, WARN, dotted, styled
 from bakeoff.console.tui.widgets.blocks import Text
 from bakeoff.console.tui.widgets.table import toggled
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.model import Sampling
 from bakeoff.core.text import one_line, plural
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Models(Panel):
             for model in report.models:
                 name = styled("  ", tick(model.ref in self.experiment.models), " ", _short(model.ref))
                 yield Item(name, _abilities(model), partial(self._toggle, model.ref))
+        yield dialog_item("Shootout…", "rank your models", self.page.action_shootout)
         yield dialog_item("Pull a model…", "into Ollama", self.pull)
         yield dialog_item("Name a model…", "PROVIDER:NAME", self.name_one)
 
@@ -78,6 +80,24 @@ class Models(Panel):
     def _explain(self, report: ProviderReport) -> None:
         state = report.problem or f"Running at {report.address}, with {plural(len(report.models), 'model')}."
         self.app.push_screen(Read(report.provider, [Text(state)]))
+
+    async def shootout(self) -> None:
+        """Offers a shootout of the marked models. With fewer than two marked, it takes all of Ollama's."""
+        from bakeoff.engine.run.shootout import announcement, plan_shootout
+
+        names = self.experiment.models if len(self.experiment.models) > 1 else ()
+        # The other settings on this screen were chosen for another dataset.
+        thinking = Sampling(thinking=self.experiment.sampling.thinking)
+        given = Experiment(endpoints=self.experiment.endpoints, sampling=thinking)
+        with self.page.working("Planning the shootout"):
+            plan = await in_thread(lambda: asyncio.run(plan_shootout(names, given)))
+            await self.page.app.opened.wait()
+            text = await self.page.app_state.ask(lambda store: announcement(store, plan))
+
+        def begin() -> None:
+            self.page.attempt(lambda: self.page.app.launch(plan.experiment))
+
+        self.app.push_screen(Confirm("Shootout", f"{text} Start?", begin))
 
     def name_one(self) -> None:
         hint = "PROVIDER:NAME, such as ollama:qwen3:8b, openai:gpt-4o-mini or embedded:FOLDER."

@@ -26,14 +26,13 @@ from bakeoff.console.tui.new.settings import Settings
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.preferences import initial_experiment, save_choices
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, bar, dotted, problem, styled
-from bakeoff.console.tui.topbar import roughly
 from bakeoff.console.tui.widgets.blocks import Text, clip, fit, wrap
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.case import Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Selection
-from bakeoff.core.text import dollars, plural
+from bakeoff.core.text import dollars, plural, rough_duration
 from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
 from bakeoff.engine.config.settings import validated
 
@@ -60,6 +59,7 @@ class NewPage(Page):
         key("o", "open", "open file", "Open a dataset from a file"),
         key("y", "copy", "copy command", "Copy this run as a command"),
         key("A", "own_agent", help="Add an agent of your own"),
+        key("s", "shootout", "shootout", "Rank the marked models, or all of Ollama's, on a short mix"),
         key("p", "pull", help="Pull a model into Ollama"),
         key("m", "survey", help="Look for models again"),
         key("v", "preview", help="Read the preview of the dataset at full size"),
@@ -238,6 +238,9 @@ class NewPage(Page):
     def action_own_agent(self) -> None:
         self.agents.add_own()
 
+    def action_shootout(self) -> None:
+        self.attempt(self.models.shootout)
+
     def action_pull(self) -> None:
         self.models.pull()
 
@@ -266,6 +269,6 @@ def preview_run(store: Store, experiment: Experiment, dataset: Dataset) -> RunPr
     else:
         cost = "cost unknown" if found.cost_usd is None else dollars(found.cost_usd)
         basis = f"based on {plural(found.basis, 'earlier trial')}"
-        forecast = dotted(f"About {roughly(found.seconds)}", cost, (basis, MUTED))
+        forecast = dotted(f"About {rough_duration(found.seconds)}", cost, (basis, MUTED))
     warnings = [styled((f"! {warning}", WARN)) for warning in mismatches(experiment, dataset)]
     return RunPreview(styled(" × ".join(factors), " = ", (total, "bold")), forecast, warnings)

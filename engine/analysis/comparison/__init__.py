@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.caveats import caveats, first_cases
+from bakeoff.engine.analysis.comparison.models import recommendation, spills
 from bakeoff.engine.analysis.comparison.pairs import (
     cases_left,
     causes_of,
@@ -72,7 +73,7 @@ def compare(
                 f"The verdict says who is better on most cases. A runaway trial too rare to show in {closest.n:,} "
                 f"cases could still reverse the mean {matrix.measure.name}."
             )
-    return Comparison(
+    comparison = Comparison(
         runs=tuple(run.id for run in matrix.runs),
         score=matrix.measure.name,
         unit=matrix.measure.unit,
@@ -82,7 +83,7 @@ def compare(
         leader=leader,
         closest=(closest.a, closest.b) if closest else None,
         cases_needed=closest.cases_needed if closest else None,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *spills(standings)),
         contenders=tuple(standings),
         pairs=tuple(pairs),
         cost_basis=basis,
@@ -96,3 +97,4 @@ def compare(
         baseline=fair_baseline(store, matrix, test),
         judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),
     )
+    return comparison.model_copy(update={"recommendation": recommendation(comparison)})

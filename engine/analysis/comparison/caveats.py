@@ -9,6 +9,7 @@ import numpy as np
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import listed, one_line, plural
 from bakeoff.core.trial import MAIN
+from bakeoff.engine.analysis.comparison.models import spills
 from bakeoff.engine.analysis.comparison.pairs import unfinished
 from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
@@ -29,7 +30,7 @@ _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
     found = [*_first_cases(matrix), *_left_out(matrix, standings), *_scoring_differences(store, matrix)]
     found += unequal_treatment(store, matrix.contenders)
-    found += _earlier_judges(store, matrix)
+    found += [*_earlier_judges(store, matrix), *spills(standings)]
     if len(matrix.cases.positions) > 1:
         found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
     if matrix.cases.copies and not matrix.cluster_by:

@@ -89,6 +89,14 @@ class Standing(Mean):
     """Its wrong trials by cause, commonest first."""
     roles: tuple[Role, ...] = ()
     """Empty unless it is a team."""
+    tokens_per_second: float | None = None
+    """How fast its main model writes. This figure and those below come from Ollama."""
+    prompt_tokens_per_second: float | None = None
+    load_seconds: float | None = None
+    memory_bytes: int | None = None
+    gpu_share: float | None = None
+    """The share of that memory that is on the GPU."""
+    quantization: str | None = None
 
 
 class CauseGap(Record):
@@ -235,6 +243,8 @@ class Comparison(Record):
     baseline: Baseline | None = None
     judges: tuple[JudgeUsage, ...] = ()
     """What the judges of these runs cost."""
+    recommendation: str = ""
+    """Where one agent ran on several local models: the best, and the smallest that is not clearly worse."""
 
     def standing(self, contender: str) -> Standing:
         return next(each for each in self.contenders if each.contender == contender)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.core.events import ROOT
+from bakeoff.engine.analysis.comparison.models import speed_figures
 from bakeoff.engine.analysis.comparison.pairs import Causes
 from bakeoff.engine.analysis.comparison.records import Mean, Role, Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
@@ -63,6 +64,7 @@ def standing(
         unbeaten=unbeaten,
         causes={cause: len(trials) for cause, trials in (causes or {}).items()},
         roles=_roles(store, results),
+        **speed_figures(store, results),
     )
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bakeoff.core.report import Block, Caveat, Line, Table
-from bakeoff.core.text import UNKNOWN, count, dollars, duration, percent, quantity
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
+from bakeoff.engine.analysis.comparison.models import model_name, only_models_differ, ranked
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean
 from bakeoff.engine.analysis.comparison.sentences import GRADED, gap, roughly, span
 
@@ -48,9 +49,51 @@ def summary(comparison: Comparison) -> Table:
     return Table("", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes)
 
 
+def speed_table(comparison: Comparison) -> Table:
+    """The contenders, best first, with their models' speed and memory. Without rows if no speed is known."""
+    standings = comparison.contenders
+    if not any(each.tokens_per_second for each in standings):
+        return Table("", (), ())
+    by_model = only_models_differ(comparison)
+    rows = [
+        [
+            model_name(each) if by_model else each.contender,
+            _with_interval(each, comparison.unit),
+            *(count(each.tokens_per_second), count(each.prompt_tokens_per_second)),
+            *(duration(each.load_seconds), memory(each.memory_bytes), percent(each.gpu_share)),
+            each.quantization or UNKNOWN,
+        ]
+        for each in ranked(comparison)
+    ]
+    score = f"{'Accuracy' if comparison.score == 'correct' else comparison.score} (95%)"
+    header = [
+        "Model" if by_model else "Contender",
+        score,
+        "Writes",
+        "Reads",
+        "Load",
+        "Memory",
+        "GPU",
+        "Quant",
+    ]
+    note = "Writes and Reads are tokens per second."
+    if any(each.memory_bytes and each.load_seconds is None for each in standings):
+        note += " Reads and Load are unknown for a model that was in memory already."
+    return Table("Speed and memory", header, rows, [note, *filter(None, [comparison.recommendation])])
+
+
+def ranking_blocks(comparison: Comparison) -> list[Block]:
+    """For a comparison of models: the warnings, the ranked table, and which model to use."""
+    table = speed_table(comparison)
+    if not table.rows:
+        return verdict_blocks(comparison)
+    sentence = Line([(comparison.recommendation or comparison.verdict, "strong")])
+    return [*map(Caveat, comparison.warnings), table._replace(title="", notes=table.notes[:1]), sentence]
+
+
 def details(comparison: Comparison) -> list[Table]:
     """The tables that explain the summary."""
-    tables = [build(comparison) for build in (_pairs, _gap, _causes, _repeats, _scores)]
+    tables = [build(comparison) for build in (_pairs, speed_table, _gap, _causes, _repeats, _scores)]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
     return [*tables, *baseline_tables(comparison), *by_label]

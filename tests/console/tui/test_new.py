@@ -8,6 +8,7 @@ from bakeoff.core.folders import data_folder
 from bakeoff.engine.config.settings import validated
 from tests.bench import MODEL, solve
 from tests.console.tui.driver import QUESTION, SMALL, console
+from tests.scripted.server import Say
 
 
 async def test_one_key_starts_a_comparison_of_the_default_agents_on_a_model_that_was_found(bench):
@@ -158,3 +159,19 @@ async def test_an_agent_of_the_users_own_races_on_a_typed_question(bench):
         await user.type("What is 6 times 7?", "enter")
         await user.type("42", "enter")
         await user.sees("parrot", "✓ 42", "✗ 41", "What is 6 times 7?")
+
+
+async def test_one_key_runs_a_shootout_of_all_models_which_ends_ranked(bench, monkeypatch):
+    monkeypatch.setattr(
+        "bakeoff.engine.run.shootout.validated", lambda given: validated(given | {"max_cases": 1})
+    )
+    call = Say(calls=[("get_weather", {"city": "Lisbon"})], work_seconds=(0.1, 0.1))
+    bench.server.respond = lambda request: call if request.tools else "Perhaps."
+    async with console(models=[MODEL]) as user:
+        await user.sees("s shootout", "plain:1b")
+        await user.press("s")
+        await user.sees("1 case on scripted:1b and plain:1b")
+        await user.press("y")
+        await user.sees("done")
+        await user.press("4")
+        await user.sees("Writes", "scripted:1b scored best")

@@ -78,13 +78,17 @@ class Labels(ReportTab):
 
 
 _AXES = (("tokens", "tokens", "tokens"), ("seconds", "seconds", "working time"), ("cost_usd", "usd", "cost"))
+_MODEL_AXES = (
+    ("tokens_per_second", "count", "tokens written per second"),
+    ("memory_bytes", "bytes", "memory"),
+)
 
 
 class Cost(Tab):
-    """The score against tokens, time or money."""
+    """The score against tokens, time, money, or a local model's speed or memory."""
 
     heading = "Cost"
-    BINDINGS = keys(key("x", "axis", "tokens/time/cost", "Plot against tokens, time or cost"))
+    BINDINGS = keys(key("x", "axis", "other axis", "Plot against tokens, time, cost, speed or memory"))
     _axis = 0
 
     def compose(self) -> ComposeResult:
@@ -96,24 +100,27 @@ class Cost(Tab):
         self.action_axis(0)
 
     def action_axis(self, by: int = 1) -> None:
-        self._axis = (self._axis + by) % len(_AXES)
-        field, _, words = _AXES[self._axis]
+        contenders = self.compared.comparison.contenders
+        axes = [*_AXES, *(axis for axis in _MODEL_AXES if any(getattr(each, axis[0]) for each in contenders))]
+        self._axis = (self._axis + by) % len(axes)
+        field, self._unit, words = axes[self._axis]
         self._points = [
             (spent, each.accuracy, each)
-            for each in self.compared.comparison.contenders
+            for each in contenders
             if (spent := getattr(each, field)) is not None and each.accuracy is not None
         ]
         self._starred = field == self.compared.comparison.cost_basis
         star = " ★ Nobody did better on both." * (
             self._starred and any(each.unbeaten for *_, each in self._points)
         )
-        self.note(f"Mean {self.compared.score_name} against {words} per trial.{star}")
+        per_trial = " per trial" * (self._axis < len(_AXES))
+        self.note(f"Mean {self.compared.score_name} against {words}{per_trial}.{star}")
         self.chart.draw(
             self._paint if self._points else None, f"No contender has both a score and known {words}."
         )
 
     def _paint(self, canvas: Canvas) -> None:
-        right = scale(canvas, "x", (x for x, _, _ in self._points), _AXES[self._axis][1], margin=0.1)
+        right = scale(canvas, "x", (x for x, _, _ in self._points), self._unit, margin=0.1)
         top = scale(canvas, "y", (y for _, y, _ in self._points), self.compared.comparison.unit)
         row, cell = top / max(1, canvas.height - 4), right / max(1, canvas.width - 8)
         taken = [(x - cell, x + cell, y) for x, y, _ in self._points]

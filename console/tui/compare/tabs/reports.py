@@ -9,7 +9,7 @@ from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.family import Family
 from bakeoff.core.report import Block, Caveat, Line
 from bakeoff.core.text import plural
-from bakeoff.engine.analysis.comparison.tables import baseline_tables, details, role_tables
+from bakeoff.engine.analysis.comparison.tables import baseline_tables, details, ranking_blocks, role_tables
 from bakeoff.engine.analysis.family_reports import family_report
 
 if TYPE_CHECKING:
@@ -21,6 +21,18 @@ class Details(ReportTab):
 
     async def fill(self, compared: ComparisonState) -> None:
         self.show([*map(Caveat, compared.comparison.warnings), *details(compared.comparison)])
+
+
+class Ranking(ReportTab):
+    """Local models, best first, with their speed and memory."""
+
+    heading = "Models"
+
+    def applies(self, compared: ComparisonState) -> bool:
+        return any(each.tokens_per_second for each in compared.comparison.contenders)
+
+    async def fill(self, compared: ComparisonState) -> None:
+        self.show(ranking_blocks(compared.comparison))
 
 
 class FamilyReport(ReportTab):
