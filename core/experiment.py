@@ -7,6 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.grouping import Extent
+from bakeoff.core.knockout import Knockout
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Contender, Limits
@@ -141,6 +142,9 @@ class Experiment(Selection):
     against: str | None = None
     """The label of the only contender that the others are tested against."""
     until_decided: bool = False
+    knockout: bool = False
+    budget: int | None = Field(default=None, ge=1, le=10**9)
+    """The most trials of a knockout that halves the field in rounds, its final test included."""
     max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_tokens_total: int | None = Field(default=None, ge=1)
     tag: str | None = None
@@ -191,6 +195,7 @@ class Run(Record):
     cluster_by: str | None = None
     """The label whose groups of cases are the sample, whether the user or the dataset named it."""
     extent: Extent | None = None
+    knockout: Knockout | None = None
     sequential: bool = False
     """When the run stopped depended on its results, so verdicts need the test that allows repeated looks."""
     version: str = ""
@@ -212,7 +217,14 @@ class Run(Record):
 
     @property
     def planned(self) -> int:
-        return self.cases * len(self.contenders) * self.experiment.repeats
+        contenders = len(self.contenders)
+        once = self.knockout.planned(contenders, self.cases) if self.knockout else self.cases * contenders
+        return once * self.experiment.repeats
+
+    @property
+    def last_case(self) -> int:
+        """How many of the cases are to be run. A knockout may not need them all."""
+        return self.knockout.end(len(self.contenders), self.cases) if self.knockout else self.cases
 
     def contender(self, label: str) -> Contender:
         known = {each.label: each for each in self.contenders}

@@ -5,7 +5,7 @@ import contextlib
 import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -13,9 +13,12 @@ from bakeoff.console.cli.options import INCOMPLETE, INTERRUPTED
 from bakeoff.console.cli.output import agreed, check_writable, print_blocks, print_json, remark, say, writing
 from bakeoff.console.cli.progress import Display
 from bakeoff.console.cli.showing import print_diffs
+from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
+from bakeoff.core.score import Score
 from bakeoff.core.text import plural
+from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.models import only_models_differ
 from bakeoff.engine.analysis.comparison.tables import ranking_blocks, verdict_blocks
@@ -72,8 +75,13 @@ class ForegroundRun:
             for text in (shown := list(runner.remarks)):
                 self._display.remark(text)
             self._display.begin(runner.run, run_progress(self._store, runner.run).finished)
+
+            def on_trial(case: Case, trial: Trial, scores: Mapping[str, Score]) -> None:
+                self._display.trial(case, trial, scores)
+                self._display.dropouts(runner.run)
+
             with _stopped_by_signals(runner):
-                run = await runner.go(self._display.trial, judging=self._display.judging)
+                run = await runner.go(on_trial, judging=self._display.judging)
             self._final_remarks = runner.remarks[len(shown) :]
             return run
 

@@ -66,7 +66,7 @@ class Display:
         )
         self._tasks: dict[str, TaskID] = {}
         self._lines: TrialLines | None = None
-        self._done = self._planned = 0
+        self._done = self._planned = self._dropped = 0
         self._judged: Judged | None = None
 
     def __enter__(self) -> Self:
@@ -98,6 +98,7 @@ class Display:
 
     def begin(self, run: Run, finished: int) -> None:
         self._done, self._planned = finished, run.planned
+        self._dropped = len(run.knockout.dropped) if run.knockout else 0
         if self._quiet:
             return
         self._lines = TrialLines(run)
@@ -113,6 +114,14 @@ class Display:
         if self._lines:
             self._print(*self._lines.line(case, trial, scores))
             self.bar(trial.run, self._done, self._planned)
+
+    def dropouts(self, run: Run) -> None:
+        """Says who has dropped out of a knockout since the last call."""
+        if run.knockout and self._lines:
+            for each in run.knockout.dropped[self._dropped :]:
+                why = f": it is behind {each.behind}" if each.behind else ""
+                self._print(f"{each.contender} dropped out after {plural(each.after, 'case')}{why}.", "bold")
+            self._dropped, self._planned = len(run.knockout.dropped), run.planned
 
     def judging(self, progress: "Judged") -> None:
         if not progress.done and progress != self._judged:

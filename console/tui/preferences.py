@@ -39,7 +39,7 @@ def save_preferences(**changes: JsonValue) -> None:
 _DATASET_SETTINGS = set(Selection.model_fields) - {"sample", "max_cases", "seed", "shuffle"}
 # Only settings that the New screen shows, or a run would depend on something that the user cannot see.
 _REMEMBERED = {*Selection.model_fields, "agents", "models", "repeats", "sampling", "limits", "concurrency"}
-_REMEMBERED |= {"until_decided", "max_cost", "max_tokens_total"}
+_REMEMBERED |= {"until_decided", "knockout", "budget", "max_cost", "max_tokens_total"}
 
 
 def initial_experiment(defaults: Experiment) -> Experiment:

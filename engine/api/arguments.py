@@ -57,6 +57,7 @@ class ResumeSettings(_Judging, total=False):
     max_cases: int | None
     repeats: int
     until_decided: bool
+    knockout: bool
     max_tokens_total: int | None
     cache: bool
     scheduler: str | None
@@ -88,6 +89,7 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     primary: str | None
     cluster_by: str | None
     against: str | None
+    budget: int | None
     simulator: str | None
     tag: str | None
     dry_run: bool

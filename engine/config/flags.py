@@ -71,6 +71,14 @@ FLAGS = (
     ),
     Flag("against", "against", str, "CONTENDER", "Test each of the others against this one only."),
     Flag("until-decided", "until_decided", bool, "", "Stop as soon as a leader is established."),
+    Flag("knockout", "knockout", bool, "", "Stop running a contender once it is shown to be behind."),
+    Flag(
+        "budget",
+        "budget",
+        int,
+        "TRIALS",
+        "A knockout that halves the field in rounds, within this many trials.",
+    ),
     Flag("concurrency", "concurrency", int, "N", "Trials at once on each provider."),
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),
     Flag("retries", "retries", int, "N", "Further tries of a call that fails. Default: 3."),
@@ -98,7 +106,7 @@ FLAGS = (
 JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "sample_rate", "embedder")
 
 CHANGEABLE = (
-    *("sample", "max_cases", "repeats", "until_decided", "max_cost", "max_tokens_total"),
+    *("sample", "max_cases", "repeats", "until_decided", "knockout", "max_cost", "max_tokens_total"),
     *("concurrency", "timeout", "retries", "cache", "scheduler"),
     *("trace", "trace_content"),
     *JUDGING,

@@ -102,8 +102,9 @@ class JudgeScheduler:
         if client:
             client.unpaused = unpaused
         self.remarks = [_forecast(client.name, scoring, run)] if client and not scoring.judging.waits else []
-        self.blockwise = bool(client and run.experiment.until_decided and run.primary in scoring.judged_names)
-        """--until-decided rests on a judged score, so each block of cases is judged before the next."""
+        steered = run.experiment.until_decided or run.experiment.knockout
+        self.blockwise = bool(client and steered and run.primary in scoring.judged_names)
+        """--until-decided or a knockout rests on a judged score, so each block of cases is judged before the next."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._stopped = False
 

@@ -65,7 +65,9 @@ def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate
         seconds += fmean(past.seconds for past in nearest)
         cost.append(fmean(priced) if priced else None)
         used.update(map(id, nearest))
-    each = len(dataset.cases) * experiment.repeats
+    each: float = len(dataset.cases) * experiment.repeats
+    if experiment.budget and used:
+        each = min(each, experiment.budget / len(cost))
     total = None if None in cost else sum(filter(None, cost)) * each
     return Estimate(seconds * each, total, len(used)) if used else Estimate()
 

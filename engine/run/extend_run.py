@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.knockout import Knockout
 from bakeoff.core.registry import entries
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
@@ -39,6 +40,7 @@ def extended(
     if not changed:
         return run, []
     after = validated(before.model_dump() | changed)
+    knockout = _knockout_after(run, after, changed)
     if after.repeats < before.repeats:
         raise UserError(
             f"Run {run.id} already has {plural(before.repeats, 'repeat')}. --repeats is the new total."
@@ -53,11 +55,31 @@ def extended(
         "after": changed,
     }
     update = {
-        "experiment": after.model_copy(update={"dry_run": before.dry_run and not more}),
+        "experiment": after.model_copy(
+            update={"dry_run": before.dry_run and not more, "budget": after.budget if knockout else None}
+        ),
+        "knockout": knockout,
         "extensions": (*run.extensions, record),
-        "sequential": run.sequential or after.until_decided or (looked and grown),
+        "sequential": run.sequential or after.until_decided or after.knockout or (looked and grown),
     }
     return run.model_copy(update=update), more
+
+
+def _knockout_after(run: Run, after: Experiment, changed: Mapping[str, JsonValue]) -> Knockout | None:
+    if not after.knockout:
+        return None
+    if run.knockout is None and not after.shuffle:
+        raise UserError(
+            f"A knockout needs its cases in random order, and run {run.id} has not. Start a new run."
+        )
+    state = run.knockout or Knockout()
+    over = bool(state.rounds) or len(state.dropped) == len(run.contenders) - 1
+    if run.knockout and ("repeats" in changed or (over and "max_cases" in changed)):
+        raise UserError(
+            f"The knockout of run {run.id} cannot be extended that way: its decisions are made. "
+            "Add --no-knockout to run every contender on every case, or start a new run."
+        )
+    return state
 
 
 def with_rest(store: Store, run: Run, more: list[Case]) -> tuple[Run, list[Case]]:

@@ -89,6 +89,11 @@ async def start(
             named, rerun = plan.versions(store, [each.contender for each in contenders])
             contenders = [replace(old, contender=new) for old, new in zip(contenders, named, strict=True)]
         _check_decidable(experiment, contenders, scoring, primary)
+        knockout, cases = None, dataset.cases
+        if experiment.knockout:
+            from bakeoff.engine.run.knockout import plan_knockout  # NumPy
+
+            knockout, cases = plan_knockout(experiment, len(contenders), cases, cluster_by)
         attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
         remarks += [*code.remarks, *loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
@@ -113,14 +118,15 @@ async def start(
             rerun=rerun,
             cluster_by=cluster_by,
             extent=dataset.extent or extent_of([case.labels for case in dataset.cases]),
-            sequential=experiment.until_decided,
+            knockout=knockout,
+            sequential=experiment.until_decided or experiment.knockout,
             version=bakeoff.__version__,
             git_commit=commit,
             git_dirty=dirty,
             folder=str(folder),
             tag=experiment.tag,
         )
-        run = store.runs.add(run, await scoring.prepare(dataset.cases))
+        run = store.runs.add(run, await scoring.prepare(cases))
         with store.runs.lease(run.id):
             store.runs.keep_files(run.id, code.texts())
             attach_judge(store, run)
@@ -226,9 +232,14 @@ def _checked(experiment: Experiment) -> Experiment:
     most = experiment.most_cases
     if experiment.dry_run:
         most = min(most or DRY_RUN_CASES, DRY_RUN_CASES)
+    if experiment.dry_run:
+        experiment = experiment.model_copy(update={"knockout": False, "budget": None})
+    knockout = experiment.knockout or experiment.budget is not None
     # Stopping early is only valid if the cases so far are a random sample.
-    shuffle = experiment.shuffle or bool(experiment.sample) or experiment.until_decided
-    return experiment.model_copy(update={"sample": None, "max_cases": most, "shuffle": shuffle})
+    shuffle = experiment.shuffle or bool(experiment.sample) or experiment.until_decided or knockout
+    return experiment.model_copy(
+        update={"sample": None, "max_cases": most, "shuffle": shuffle, "knockout": knockout}
+    )
 
 
 def _check_decidable(
@@ -239,15 +250,16 @@ def _check_decidable(
         raise UserError(
             f"There is no contender '{against}' to test against.{suggest(against, labels)} Known: {', '.join(labels)}."
         )
-    if not experiment.until_decided:
+    if not (experiment.until_decided or experiment.knockout):
         return
+    if experiment.until_decided and experiment.knockout:
+        raise UserError("A knockout already stops when one contender is left. Leave out --until-decided.")
+    flag = "--knockout" if experiment.knockout else "--until-decided"
     if len(contenders) < 2:
-        raise UserError("--until-decided needs two contenders or more. Add an --agent or a --model.")
+        raise UserError(f"{flag} needs two contenders or more. Add an --agent or a --model.")
     measure = scoring.measures.get(primary)
     if measure is None or (measure.unit, measure.better) != ("share", "higher"):
-        raise UserError(
-            f"--until-decided needs a primary score from 0 to 1, with higher better; {primary} is not."
-        )
+        raise UserError(f"{flag} needs a primary score from 0 to 1, with higher better; {primary} is not.")
 
 
 async def _environments(

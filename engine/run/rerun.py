@@ -132,6 +132,8 @@ def plan_rerun(
         "tag": tag,
         "against": None,
         "until_decided": False,
+        "knockout": False,
+        "budget": None,
         "dry_run": False,
     }
     return RerunPlan(parent.experiment.model_copy(update=changes), parent, source, name)

@@ -3,6 +3,8 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
@@ -17,6 +19,9 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.execution import LoadedContender
+
+if TYPE_CHECKING:
+    from bakeoff.engine.run.knockout import KnockoutRule
 
 OnTrial = Callable[[Case, Trial, Mapping[str, Score]], None]
 """Called for each trial once it is stored and scored."""
@@ -40,6 +45,11 @@ class Runner:
         self.run, self.remarks = run, list(remarks)
         self._store, self._contenders, self._executor, self._scoring = store, contenders, executor, scoring
         self._rules, self._tracer = StopRules(store, run), tracer
+        self._knockout: KnockoutRule | None = None
+        if run.knockout:
+            from bakeoff.engine.run import knockout  # NumPy
+
+            self._knockout = knockout.KnockoutRule(store, run)
         self._active: dict[int, TrialHandle] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._busy = Counter[str]()
@@ -67,7 +77,9 @@ class Runner:
                 await self._judge.on_backlog(judging)
             self._read_scores(with_errors=False)
             all_started = True
-            for batch in batches(self._store, self.run, self._contenders, self._judge.blockwise):
+            for batch in batches(
+                self._store, self.run, self._contenders, self._judge.blockwise, lambda: self.run.last_case
+            ):
                 if not (all_started := await self._dispatch(batch, on_trial)):
                     break
                 if self._judge.blockwise:
@@ -99,6 +111,20 @@ class Runner:
     def _read_scores(self, *, with_errors: bool) -> None:
         if not (self._stopped or self._judge.stop_reason):  # or the judge's work is incomplete
             self._rules.read_scores(with_errors=with_errors)
+            if self._knockout:
+                self._knockout.read_scores(with_errors=with_errors)
+                self.run = self._knockout.run
+
+    def _add_score(self, trial: Trial, score: Score | None) -> None:
+        self._rules.add_score(trial, score)
+        if self._knockout:
+            self._knockout.add_score(trial, score)
+            self.run = self._knockout.run
+
+    def _dropped(self, job: Job) -> bool:
+        return self._knockout is not None and not self._knockout.takes(
+            job.case.id, job.loaded.contender.label
+        )
 
     def _ending(self, all_started: bool) -> Ending:
         if self._stopped:
@@ -111,11 +137,13 @@ class Runner:
 
     async def _dispatch(self, jobs: Iterable[Job], on_trial: OnTrial | None) -> bool:
         """Starts the jobs in order and waits for them. Returns False if the run ended before all started."""
-        for job in jobs:
+        for job in filterfalse(self._dropped, jobs):
             name, width = self._executor.lane(job, self.run.experiment.concurrency)
             while not self._stopped and (self._busy[name] >= width or not self._unpaused.is_set()):
                 self._changed.clear()
                 await self._changed.wait()
+            if self._dropped(job):  # while it waited
+                continue
             if self._stopped or self._early_ending():
                 await self._drain()
                 return False
@@ -125,6 +153,8 @@ class Runner:
 
     def _begin(self, job: Job, lane_name: str, on_trial: OnTrial | None) -> None:
         case, loaded, repeat, seed = job
+        if self._knockout:
+            self._knockout.begin(case.id)
         trial = Trial(
             run=self.run.id,
             case=case.id,
@@ -149,7 +179,7 @@ class Runner:
             scores = await self._scoring.apply(self._store, case, trial)
             self._rules.add(trial)
             if not (self._judge.blockwise or self._stopped):
-                self._rules.add_score(trial, scores.get(self.run.primary))
+                self._add_score(trial, scores.get(self.run.primary))
         finally:
             self._busy[lane_name] -= 1
             self._changed.set()  # the agents do not wait for the judge

@@ -1,6 +1,7 @@
 """The order of a run's trials."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from bakeoff.core.case import Case
@@ -23,31 +24,39 @@ class Job(NamedTuple):
 
 
 def batches(
-    store: Store, run: Run, contenders: Sequence[LoadedContender], blockwise: bool = False
+    store: Store,
+    run: Run,
+    contenders: Sequence[LoadedContender],
+    blockwise: bool = False,
+    last_case: Callable[[], int] | None = None,
 ) -> Iterator[Iterator[Job]]:
     """What is left to do, case by case, so that a partial run is already a paired comparison.
 
     A batch must end before the next begins, because the next needs other models in a server's memory.
-    `blockwise` asks for such breaks even where no model needs them.
+    `blockwise` asks for such breaks even where no model needs them. The rounds of a knockout get one too.
+    `last_case` gives the number of cases to run, if that can fall while the run goes on.
     """
     finished = store.trials.rows(Filter(runs=(run.id,), statuses=COUNTED))
     done = {(row.case, row.contender, row.repeat) for row in finished}
     groups = _groups(contenders)
 
-    def jobs(starts: Sequence[int], group: Sequence[LoadedContender]) -> Iterator[Job]:
-        for case in (case for start in starts for case in store.runs.cases(run.id, start, BLOCK)):
+    def jobs(blocks: Iterable[range], group: Sequence[LoadedContender]) -> Iterator[Job]:
+        for case in (case for block in blocks for case in store.runs.cases(run.id, block.start, len(block))):
             for repeat in range(run.experiment.repeats):
                 seed = (run.experiment.seed + repeat * _REPEAT_STRIDE) % 2**31
                 left = (each for each in group if (case.id, each.contender.label, repeat) not in done)
                 yield from (Job(case, loaded, repeat, seed) for loaded in left)
 
-    blocks = range(0, run.cases, BLOCK)
-    if len(groups) == 1 and not blockwise:
-        yield jobs(blocks, contenders)
-        return
-    for start in blocks:
-        yield from (jobs([start], group) for group in groups)
-        groups.reverse()  # the model that is loaded now goes first in the next block
+    rounds = run.knockout.rounds if run.knockout else ()
+    for first, end in pairwise((0, *(rounds or [run.cases]))):
+        every = (range(start, min(start + BLOCK, end)) for start in range(first, end, BLOCK))
+        blocks = takewhile(lambda block: last_case is None or block.start < last_case(), every)
+        if len(groups) == 1 and not blockwise:
+            yield jobs(blocks, contenders)
+            continue
+        for block in blocks:
+            yield from (jobs([block], group) for group in groups)
+            groups.reverse()  # the model that is loaded now goes first in the next block
 
 
 def _groups(contenders: Sequence[LoadedContender]) -> list[list[LoadedContender]]:

@@ -98,8 +98,17 @@ def settling(compared: ComparisonState) -> tuple[str, Resumption]:
     finished = sum(
         n for each in comparison.contenders for status, n in each.statuses.items() if status in COUNTED
     )
-    if (missing := run.cases * run.experiment.repeats * len(comparison.contenders) - finished) > 0:
+    planned = (
+        run.planned
+        if comparison.knockout
+        else run.cases * run.experiment.repeats * len(comparison.contenders)
+    )
+    if (missing := planned - finished) > 0:
         return f"Run {run.id} still lacks {plural(missing, 'trial')}. Run them?", Resumption(run.id)
+    if comparison.knockout and comparison.knockout.winner:
+        rest = plural(comparison.knockout.grid - comparison.knockout.trials, "trial")
+        question = f"The knockout is over. Run every contender on every case, which is {rest} more?"
+        return question, Resumption(run.id, {"knockout": False})
     wanted = comparison.cases_needed or run.cases
     everything = cases_of(run.experiment.model_copy(update={"max_cases": None}), Path(run.folder or "."))
     if (more := min(wanted, len(everything) - run.cases)) > 0:
@@ -107,6 +116,8 @@ def settling(compared: ComparisonState) -> tuple[str, Resumption]:
         short = f" That is all that {run.dataset} has." * (more < wanted)
         question = f"Add {plural(more, 'case')} to {run.id}, which is {plural(trials, 'trial')}?{short}"
         return question, Resumption(run.id, {"max_cases": run.cases + more})
+    if run.knockout:
+        raise UserError(f"{run.dataset} has no more cases for the knockout.")
     trials = run.cases * len(run.contenders)
     question = (
         f"{run.dataset} has no more cases. Repeat each once more, which is {plural(trials, 'trial')}? "

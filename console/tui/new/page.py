@@ -262,7 +262,9 @@ def preview_run(store: Store, experiment: Experiment, dataset: Dataset) -> RunPr
     contenders, cases, repeats = len(pairings(experiment)), len(dataset.cases), experiment.repeats
     factors = [plural(contenders, "contender"), plural(cases, "case")]
     factors += [plural(repeats, "repeat")] if repeats > 1 else []
-    total = "at most " * experiment.until_decided + plural(contenders * cases * repeats, "trial")
+    trials = contenders * cases * repeats
+    early = experiment.until_decided or experiment.knockout or bool(experiment.budget)
+    total = "at most " * early + plural(min(trials, experiment.budget or trials), "trial")
     found = estimate(store, experiment, dataset)
     if found.seconds is None:
         forecast = styled(("No earlier run on these models to estimate time and cost from.", FAINT))

@@ -29,6 +29,8 @@ _SHOWN = {
     "max-cost": "none",
     "max-tokens-total": "none",
     "until-decided": "",
+    "knockout": "",
+    "budget": "none",
     "against": "all pairs",
     "cluster-by": "the dataset's",
     "top-p": "the model's",

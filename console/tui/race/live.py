@@ -13,7 +13,7 @@ from bakeoff.console.tui.race.case_trials import CaseList
 from bakeoff.console.tui.race.race import Race
 from bakeoff.console.tui.race.review import Review, review
 from bakeoff.console.tui.race.watched_run import Standing, WatchedRun
-from bakeoff.console.tui.styling import KEY, MUTED, STYLES, WARN, bar, clickable, headline, styled
+from bakeoff.console.tui.styling import KEY, MUTED, STYLES, WARN, bar, clickable, dotted, headline, styled
 from bakeoff.console.tui.widgets.blocks import clip, fit
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
@@ -127,7 +127,8 @@ class LivePage(Race):
         lines = clip(verdict, width, rows - bool(notes)) if self.verdict else []
         lines += clip(notes, width, rows - len(lines)) if notes else []
         padding = [styled()] * (rows - len(lines))
-        return [*_standings_rows(watched, self.index, width, 8 if tall else 1), *lines, *padding]
+        standings = _standings_rows(watched, self.index, width, 8 if tall else 1)
+        return [*standings, *_knockout_rows(watched, width, 1 + tall), *lines, *padding]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         watched, state = self.watched, self.watched.run.state if self.watched else None
@@ -215,6 +216,22 @@ def _standings_rows(watched: WatchedRun, index: int, width: int, most_rows: int)
         )
         for (label, standing), spent in zip(watched.standings.items(), spending, strict=True)
     ]
+
+
+def _knockout_rows(watched: WatchedRun, width: int, rows: int) -> list[Content]:
+    """How many are left, and who dropped out after how many cases, latest first."""
+    if (knockout := watched.run.knockout) is None:
+        return []
+    state = f"{len(watched.standings) - len(knockout.dropped)} of {len(watched.standings)} left"
+    if knockout.finalists and watched.run.going:
+        state = "final test"
+    out = [
+        styled((each.contender, watched.colours[each.contender]), (f" at case {each.after:,}", MUTED))
+        for each in reversed(knockout.dropped)
+    ]
+    parts = (f"Knockout: {state}. ", "bold"), ("Out: " if out else "Nobody is out yet.", MUTED), dotted(*out)
+    lines = clip(styled(*parts), width, rows)
+    return [*lines, *[styled()] * (rows - len(lines))]
 
 
 def _spending(*standings: Standing) -> Content:

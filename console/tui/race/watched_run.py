@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderTrial
 from bakeoff.console.tui.styling import colours_of
 from bakeoff.core.experiment import Run
-from bakeoff.core.text import percent
+from bakeoff.core.text import percent, plural
 from bakeoff.core.trial import COUNTED, Contender
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -156,11 +156,21 @@ class WatchedRun:
         contenders = []
         for each in self.run.contenders:
             label, row = each.label, self.row(index, each.label)
-            record, placeholder = self.standings[label].record, self._placeholder(each)
+            record, placeholder = self.standings[label].record, self._placeholder(each, position)
             contenders.append(ContenderTrial(label, self.colours[label], row, record, placeholder))
         return CaseTrials(place, self.cases[position], tuple(contenders))
 
-    def _placeholder(self, contender: Contender) -> str:
+    def _placeholder(self, contender: Contender, position: int) -> str:
+        if (knockout := self.run.knockout) and position >= self.run.last_case:
+            return "The knockout did not need this case."
+        if (
+            knockout
+            and (out := knockout.dropout(contender.label))
+            and not knockout.takes(out.contender, position)
+        ):
+            return f"Dropped out after {plural(out.after, 'case')}" + (
+                f", behind {out.behind}." if out.behind else "."
+            )
         if self.run.state != "running":
             return "Paused before this case." if self.run.going else "This trial was not run."
         busy = {row.contender for row in self._pending.values() if row.status == "running"}

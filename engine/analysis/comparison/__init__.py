@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.caveats import caveats, first_cases
+from bakeoff.engine.analysis.comparison.knockout import knockout_outcome
 from bakeoff.engine.analysis.comparison.models import recommendation, spills
 from bakeoff.engine.analysis.comparison.pairs import (
     cases_left,
@@ -63,7 +64,9 @@ def compare(
     standings = [
         standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]) for each in matrix.contenders
     ]
-    verdict, leader, closest, warning = headline(standings, pairs, matrix.measure, against)
+    usual = headline(standings, pairs, matrix.measure, against), pairs, None
+    found, pairs, knockout = knockout_outcome(matrix, test, causes, standings, pairs) or usual
+    verdict, leader, closest, warning = found
     warnings = [*caveats(store, matrix, standings), *filter(None, [warning])]
     if closest and closest.verdict in ("better", "worse"):
         if cut := first_cases(matrix):
@@ -93,6 +96,7 @@ def compare(
         against=against,
         graded=test.graded,
         cases_left=left.cases if left else None,
+        knockout=knockout,
         breakdown=break_down(matrix, by, test) if by else None,
         baseline=fair_baseline(store, matrix, test),
         judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),

@@ -37,7 +37,7 @@ def choose_test(matrix: ScoreMatrix) -> PairedTest:
     That includes any unfinished run: someone is watching it, or stopped it and could see its results.
     """
     sequential = any(run.sequential or unfinished(matrix, run) for run in matrix.runs)
-    until_decided = any(run.experiment.until_decided for run in matrix.runs)
+    until_decided = any(run.experiment.until_decided or run.knockout for run in matrix.runs)
     graded = matrix.bounded and any((known(each.means) % 1).any() for each in matrix.contenders)
     return PairedTest(matrix.bounded, sequential or until_decided, until_decided, graded)
 
@@ -159,7 +159,11 @@ def _worst_p(
 def cases_left(matrix: ScoreMatrix) -> CasesLeft | None:
     """What the dataset has beyond the cases that were run. None for runs on different data, or if not stored."""
     run = max(matrix.runs, key=lambda each: each.cases)
-    if run.extent is None or any(each.dataset != run.dataset for each in matrix.runs):
+    if (
+        run.extent is None
+        or run.experiment.budget
+        or any(each.dataset != run.dataset for each in matrix.runs)
+    ):
         return None
     groups = None
     if matrix.groups is not None and len(matrix.cases.rows) >= run.cases:

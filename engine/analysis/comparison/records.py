@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from bakeoff.core.knockout import Dropout
 from bakeoff.core.record import Record
 from bakeoff.core.score import Measure
 from bakeoff.engine.grading.judge_usage import JudgeUsage
@@ -203,6 +204,19 @@ class Baseline(Record):
     sentence: str = ""
 
 
+class KnockoutResult(Record):
+    winner: str | None
+    """The last contender left, or with a budget the pick. A pick is the leader only if it wins its final test."""
+    dropped: tuple[Dropout, ...]
+    held_out: int
+    """With a budget, the number of cases in the final test. `Comparison.pairs` is then that test alone."""
+    trials: int
+    grid: int
+    """The trials that every contender on every case would take."""
+    saved: str
+    """What that saved, as a sentence. Empty until the run is done."""
+
+
 class Comparison(Record):
     runs: tuple[str, ...]
     score: str
@@ -239,6 +253,7 @@ class Comparison(Record):
     """Whether the score runs from 0 to 1, and some cases' means lie in between."""
     cases_left: int | None = None
     """How many cases the dataset has that were not run, if that is known."""
+    knockout: KnockoutResult | None = None
     breakdown: Breakdown | None = None
     baseline: Baseline | None = None
     judges: tuple[JudgeUsage, ...] = ()

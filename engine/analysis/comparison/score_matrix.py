@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,6 +82,13 @@ class ContenderResults:
     def repeats(self) -> Values:
         """How many scored trials each case has."""
         return self.counts(self.values)
+
+    def only(self, cases: NDArray[np.bool_]) -> "ContenderResults":
+        """The same results, with the compared score of all other cases left out."""
+        part, kept = copy(self), cases[self.case]
+        part.values, part.missing = np.where(kept, self.values, np.nan), self.missing & kept
+        part.means, part.repeats = part.by_case(part.values), part.counts(part.values)
+        return part
 
     def means_with(self, filler: float) -> Values:
         """`means`, if every missing trial had this score."""

@@ -41,7 +41,7 @@ def roughly(cases: int) -> int:
     return math.ceil(cases / step) * step
 
 
-def _margin(difference: float, low: float | None, high: float | None, unit: str) -> str:
+def margin(difference: float, low: float | None, high: float | None, unit: str) -> str:
     """The size of a difference, without its sign, and its interval from the same side."""
     size = gap(abs(difference), unit)
     noun = {"share": " point" if size == "1" else " points", "tokens": " tokens"}.get(unit, "")
@@ -84,7 +84,7 @@ def pair_sentence(pair: Pair, context: SentenceContext) -> str:
     a_first = (pair.difference > 0) != (measure.better == "lower") or not pair.difference
     first, second = (pair.a, pair.b) if a_first else (pair.b, pair.a)
     won, lost = (pair.a_higher, pair.b_higher)[:: 1 if pair.difference > 0 else -1]
-    by = _margin(pair.difference, pair.low, pair.high, measure.unit)
+    by = margin(pair.difference, pair.low, pair.high, measure.unit)
     if pair.verdict == "no winner":
         return f"No winner{on}, where neither more nor less is better: {first} is above {second} by {by}."
     if pair.could_turn:
@@ -179,7 +179,7 @@ def baseline_sentence(found: Baseline) -> str:
         f"A majority vote of {found.votes} attempts of {found.contender} scores {percent(found.accuracy)} for "
         f"{count(found.tokens)} tokens, where {found.against} scores {percent(found.against_accuracy)} for "
         f"{count(found.against_tokens)}: the vote is {side} by "
-        f"{_margin(found.difference, found.low, found.high, 'share')}.{short}"
+        f"{margin(found.difference, found.low, found.high, 'share')}.{short}"
     )
 
 

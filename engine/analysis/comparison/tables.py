@@ -40,6 +40,8 @@ def summary(comparison: Comparison) -> Table:
         notes.append(
             f"{UNBEATEN} Nobody did better on both {'accuracy' if right else comparison.score} and {cost}."
         )
+    if comparison.knockout and comparison.knockout.dropped:
+        notes.append("Those that dropped out ran fewer cases, so their figures do not compare directly.")
     if comparison.cluster_by:
         notes.append(
             f"Cases with the same {comparison.cluster_by} are alike, so their groups count as the sample."
@@ -93,7 +95,9 @@ def ranking_blocks(comparison: Comparison) -> list[Block]:
 
 def details(comparison: Comparison) -> list[Table]:
     """The tables that explain the summary."""
-    tables = [build(comparison) for build in (_pairs, speed_table, _gap, _causes, _repeats, _scores)]
+    tables = [
+        build(comparison) for build in (_knockout, _pairs, speed_table, _gap, _causes, _repeats, _scores)
+    ]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
     return [*tables, *baseline_tables(comparison), *by_label]
@@ -111,6 +115,14 @@ def _difference(value: float | None, low: float | None, high: float | None, unit
     return gap(value, unit, signed=True) + ("" if low is None else f" ({span(low, high, unit)})")
 
 
+def _knockout(comparison: Comparison) -> Table:
+    rows = [
+        [each.contender, f"behind {each.behind}" if each.behind else "in the weaker half", f"{each.after:,}"]
+        for each in reversed(comparison.knockout.dropped if comparison.knockout else ())
+    ]
+    return Table("Dropped out", ["Contender", "Why", "After cases"], rows, words=2)
+
+
 def _pairs(comparison: Comparison) -> Table:
     rows = [
         [
@@ -124,10 +136,14 @@ def _pairs(comparison: Comparison) -> Table:
         for pair in comparison.pairs
     ]
     note = "Each pair is judged on the cases that both finished"
-    if comparison.sequential:
+    if comparison.knockout and comparison.knockout.held_out and comparison.knockout.winner:
+        note = "Only the cases that took no part in the choice count here"
+    elif comparison.sequential:
         note += ", by a test that stays valid when checked after every case"
     note += f". The verdicts are corrected for testing {len(rows)} pairs; p is not." if len(rows) > 1 else "."
     notes = [note]
+    if comparison.knockout and not comparison.knockout.held_out:
+        notes.append("A knockout drops a contender on less evidence than a verdict among all pairs needs.")
     if any(pair.cases_needed for pair in comparison.pairs):
         notes.append(
             "To settle: the further cases that give an even chance of a verdict, if the gap is real."
