@@ -22,7 +22,7 @@ from bakeoff.engine.store import Store
 ACCURACY = {"direct": 0.55, "cot": 0.7, "react": 0.8, "team": 0.79}
 TOKENS = {"direct": 80, "cot": 200, "react": 350, "team": 900}
 GRADED = ("answer_clarity", "efficiency", "tool_call_count", "reasoning_steps")
-CAUSES = ("wrong reasoning", "arithmetic slip", "format miss", "loop")
+CAUSES = ("no fault found", "arithmetic slip", "format miss", "loop")
 
 
 def fill(store: Store, tag: str, trials: int, repeats: int, *, sequential: bool = False) -> None:

@@ -10,7 +10,7 @@ ENTRIES: list[Entry] = [
     ),
     Entry(
         "answer_judged",
-        "The same, with a judge for the rubrics among a case's checks.",
+        "The same, with a judge for rubric checks and for answers that the rules cannot decide.",
         "bakeoff.scoring.answer:JudgedAnswerScorer",
     ),
     Entry(

@@ -21,6 +21,7 @@ _LOOPS_NAMED = 3
 
 
 class ConductScorer(Scorer):
+    version = "2"
     measures = (
         Measure(name="task_success", summary="M1.1: solved, by its recorded outcome or its reference."),
         Measure(
