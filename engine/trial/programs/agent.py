@@ -16,7 +16,7 @@ from typing import Any
 from bakeoff.core.agent import Attempt
 from bakeoff.core.errors import GaveUp, ProviderError, UserError
 from bakeoff.core.events import Noted
-from bakeoff.core.secrets import is_secret_name, redact
+from bakeoff.core.secrets import is_secret, is_secret_name, redact
 from bakeoff.core.text import one_line
 from bakeoff.engine.config.program_refs import words_of
 from bakeoff.engine.trial.isolation.processes import kill_tree
@@ -151,9 +151,10 @@ def _last_error(errors: str) -> str:
 
 def _variables(url: str, key_names: Sequence[str]) -> dict[str, str]:
     """The user's environment without keys to model servers, and with every usual client pointed at the proxy."""
-    names = (name for name in os.environ if is_secret_name(name) and re.match(_MODEL_SERVICES, name))
-    keys = {os.environ.get(name) for name in (*names, *key_names)} - {""}
-    kept = {name: value for name, value in os.environ.items() if value not in keys}
+    usual = (name for name in os.environ if is_secret_name(name) and re.match(_MODEL_SERVICES, name))
+    keys = {name: os.environ.get(name, "") for name in (*usual, *key_names)}
+    copies = {value for value in keys.values() if is_secret("key", value)}
+    kept = {name: value for name, value in os.environ.items() if name not in keys and value not in copies}
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     settings: Mapping[tuple[str, ...], str] = {
         ("OPENAI_BASE_URL", "OPENAI_API_BASE", "OLLAMA_BASE_URL"): f"{url}/v1",

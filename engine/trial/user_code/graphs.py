@@ -127,6 +127,8 @@ class Graph:
         """Answers the last of `messages`. `last` says that no turn follows, so nobody would answer a question."""
         prompt = str(messages[-1].text)
         if not isinstance(self._graph, Pregel):
+            # It is sent the earlier turns again, so a graph that it wraps must not remember them.
+            config = {**config, "configurable": {"thread_id": str(uuid.uuid4())}}
             return answer_in(await self._graph.ainvoke(self._payload(messages), config), prompt, self._answer)
         unseen = messages[-1:] if thread.saver else messages
         payload = Command(resume=prompt) if thread.waits_for_reply else self._payload(unseen)

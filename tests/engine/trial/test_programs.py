@@ -1,8 +1,10 @@
 """Agents that are programs: `cmd:python my_agent.py`."""
 
+import contextlib
 import json
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.program_refs import words_of
 from bakeoff.engine.run.agent_names import agent_name
 from bakeoff.engine.trial.programs.sources import source_files
-from tests.bench import events, until
+from tests.bench import MODEL, events, until
 from tests.conftest import ROOT
 from tests.scripted.server import Say
 
@@ -85,12 +87,41 @@ async def test_outcomes(bench, server, source, reply, status, told):
     assert trial.status == status and told in trial.problem, trial.problem
 
 
+async def until_the_child_has_ended(bench):
+    child = int((bench.folder / "child.pid").read_text())
+    with contextlib.suppress(psutil.NoSuchProcess):
+        await until(lambda: psutil.Process(child).status() == "zombie")
+
+
 async def test_a_hang_is_killed_with_its_children(bench):
     source = "sleep 600 & echo $! > child.pid; wait"
     trial = await bench.trial(f"cmd:sh {bench.write('hang.sh', source)}", limits={"seconds": 0.5})
     assert trial.status == "limit"
-    child = int((bench.folder / "child.pid").read_text())
-    await until(lambda: all(each.status() == "zombie" for each in psutil.process_iter() if each.pid == child))
+    await until_the_child_has_ended(bench)
+
+
+async def test_a_program_does_not_outlive_a_kill_9_and_the_run_resumes(bench):
+    source = "[ -e child.pid ] && echo 42 && exit; sleep 600 & echo $! > pid; mv pid child.pid; wait"
+    ref = f"cmd:sh {bench.write('once.sh', source)}"
+    arguments = [
+        "run",
+        "--db",
+        "bakeoff.db",
+        "--agent",
+        ref,
+        "--model",
+        MODEL,
+        "--question",
+        "Q",
+        "--expected",
+        "42",
+    ]
+    with subprocess.Popen([sys.executable, "-m", "bakeoff", *arguments], stdout=subprocess.DEVNULL) as run:
+        await until(lambda: (bench.folder / "child.pid").exists() or run.poll() is not None)
+        run.kill()
+    await until_the_child_has_ended(bench)
+    resumed = await bench.resume(bench.store.runs.all()[0])
+    assert [(row.status, row.score) for row in bench.rows(resumed)] == [("ok", 1)]
 
 
 async def test_an_edit_ends_later_trials_and_cannot_be_resumed(bench):

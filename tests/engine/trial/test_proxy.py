@@ -8,11 +8,16 @@ import httpx
 import ollama
 import openai
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bakeoff.core.errors import LimitReached, ProviderError
-from bakeoff.core.model import Sampling
+from bakeoff.core.model import Reply, Sampling, ToolCall
 from bakeoff.core.trial import Limits
 from bakeoff.engine.trial.programs import proxy as proxy_module
+from bakeoff.engine.trial.programs.anthropic_api import Messages
+from bakeoff.engine.trial.programs.ollama_api import OllamaChat
+from bakeoff.engine.trial.programs.openai_api import ChatCompletions, Responses
 from bakeoff.engine.trial.programs.proxy import Proxy
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
@@ -55,14 +60,14 @@ async def by_chat(url, streams):
     ) as client:
         messages, tools = [SYSTEM, ASKED], [{"type": "function", "function": FUNCTION}]
         while True:
-            given = {"model": "gpt", "messages": messages, "tools": tools}
+            body = {"model": "gpt", "messages": messages, "tools": tools}
             if streams:
                 async with client.chat.completions.stream(
-                    **given, stream_options={"include_usage": True}
+                    **body, stream_options={"include_usage": True}
                 ) as stream:
                     reply = await stream.get_final_completion()
             else:
-                reply = await client.chat.completions.create(**given)
+                reply = await client.chat.completions.create(**body)
             if not (message := reply.choices[0].message).tool_calls:
                 return message.content, reply.usage.completion_tokens
             messages.append(message.model_dump(exclude_none=True))
@@ -75,23 +80,23 @@ async def by_responses(url, streams, stored=False):
     async with openai.AsyncOpenAI(
         base_url=f"{url}/v1", api_key="x", _strict_response_validation=True
     ) as client:
-        given = {"model": "gpt", "instructions": "Be brief.", "input": [ASKED]}
-        given["tools"] = [{"type": "function", **FUNCTION}]
+        body = {"model": "gpt", "instructions": "Be brief.", "input": [ASKED]}
+        body["tools"] = [{"type": "function", **FUNCTION}]
         while True:
             if streams:
-                async with client.responses.stream(**given) as stream:
+                async with client.responses.stream(**body) as stream:
                     reply = await stream.get_final_response()
             else:
-                reply = await client.responses.create(**given)
+                reply = await client.responses.create(**body)
             if not (asked := [item for item in reply.output if item.type == "function_call"]):
                 return reply.output_text, reply.usage.output_tokens
             if stored:
-                given |= {"previous_response_id": reply.id, "input": []}
+                body |= {"previous_response_id": reply.id, "input": []}
             else:
-                given["input"] += [item.model_dump(exclude_none=True) for item in reply.output]
+                body["input"] += [item.model_dump(exclude_none=True) for item in reply.output]
             for call in asked:
                 result = json.loads(call.arguments)["a"] * 2
-                given["input"].append(
+                body["input"].append(
                     {"type": "function_call_output", "call_id": call.call_id, "output": str(result)}
                 )
 
@@ -104,21 +109,21 @@ async def by_anthropic(url, streams):
     async with anthropic.AsyncAnthropic(
         base_url=url, api_key="x", _strict_response_validation=True
     ) as client:
-        given = {"model": "claude", "max_tokens": 99, "system": "Be brief.", "messages": [ASKED]}
-        given["tools"] = [{"name": "double", "input_schema": SCHEMA}]
+        body = {"model": "claude", "max_tokens": 99, "system": "Be brief.", "messages": [ASKED]}
+        body["tools"] = [{"name": "double", "input_schema": SCHEMA}]
         while True:
             if streams:
-                async with client.messages.stream(**given) as stream:
+                async with client.messages.stream(**body) as stream:
                     reply = await stream.get_final_message()
             else:
-                reply = await client.messages.create(**given)
+                reply = await client.messages.create(**body)
             if reply.stop_reason != "tool_use":
                 return reply.content[0].text, reply.usage.output_tokens
             asked = [block for block in reply.content if block.type == "tool_use"]
             results = [
                 {"type": "tool_result", "tool_use_id": b.id, "content": str(b.input["a"] * 2)} for b in asked
             ]
-            given["messages"] += [
+            body["messages"] += [
                 {"role": "assistant", "content": reply.content},
                 {"role": "user", "content": results},
             ]
@@ -235,3 +240,18 @@ async def test_only_its_own_path_answers_and_only_while_it_lasts(calls, server):
     assert [event.call.name for event in events(calls.recorder, "tool_called")] == ["double"]
     with pytest.raises(httpx.ConnectError):
         await post(proxy, "api/chat", {})
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.text(min_size=1), st.dictionaries(st.text(), st.text() | st.integers(-99, 99), max_size=3))
+def test_a_reply_that_is_sent_back_reads_as_it_was_written(text, arguments):
+    reply = Reply(text=text, calls=(ToolCall(id="a1", name="f", arguments=arguments),))
+    histories = {
+        ChatCompletions(): lambda sent: {"messages": [sent["choices"][0]["message"]]},
+        Responses(): lambda sent: {"input": sent["output"]},
+        Messages(): lambda sent: {"messages": [sent]},
+        OllamaChat(): lambda sent: {"messages": [sent["message"]]},
+    }
+    for api, history in histories.items():
+        [message] = api.request(history(json.loads(json.dumps(api.response(reply, {"input": ""}))))).messages
+        assert (message.text, message.calls) == (text, reply.calls)
