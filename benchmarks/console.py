@@ -32,6 +32,7 @@ from bakeoff.engine.store import Store
 from tests.scripted.server import Say, ScriptedServer
 
 AGENTS = ("cot", "react", "constrained", "multi_agent")
+TYPING_SECONDS = 5
 ESCAPES = re.compile(r"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
 
 
@@ -182,6 +183,31 @@ def long_trial(starts: int) -> str:
     return f"a trial of 5,000 events opens in {statistics.median(delays):.2f} s, median of {starts}"
 
 
+def edit_to_request(starts: int) -> str:
+    """From the last of the three keys until the server has the edited prompt, each time in a fresh process."""
+    delays, arrived = [], []
+    with scratch() as folder, ScriptedServer() as server:
+        server.respond = lambda _: arrived.append(time.perf_counter()) or "ANSWER: 0"
+        environment = os.environ | {"OLLAMA_HOST": server.url, "BAKEOFF_DB": str(folder / "bakeoff.db")}
+        command = [sys.executable, "-m", "bakeoff", "run", "--agent", "react", "--model", "ollama:scripted:1b"]
+        subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True)
+        for _ in range(starts):
+            with Terminal(folder, server.url) as terminal:
+                terminal.wait_for("120 trials")
+                terminal.press("3", "Trials of r")
+                terminal.idle(1)
+                terminal.press("\r", "open")
+                terminal.press("E", "editing")
+                terminal.press(" Check it.", "prompt *")
+                terminal.idle(TYPING_SECONDS)
+                terminal.press("\x12", "This case")
+                arrived.clear()
+                pressed = time.perf_counter()
+                terminal.press("\r", "Fixed 0")
+                delays.append(arrived[0] - pressed)
+    return f"an edited prompt reaches the server in {statistics.median(delays):.2f} s, median of {starts}"
+
+
 def steps(count: int) -> Iterator[ev.Event]:
     for step in range(count):
         seq, call = (
@@ -202,7 +228,8 @@ def main() -> None:
     asked = parser.parse_args()
     print(first_paint(asked.starts), flush=True)
     print(streaming(asked.keys), flush=True)
-    print(long_trial(asked.starts))
+    print(long_trial(asked.starts), flush=True)
+    print(edit_to_request(asked.starts))
 
 
 if __name__ == "__main__":

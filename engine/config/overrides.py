@@ -60,7 +60,7 @@ def as_text(value: JsonValue) -> str:
 
 def as_pairs(settings: Settings) -> list[str]:
     """The reverse of `settings_from`."""
-    texts = {name: as_text(value) for name, value in _flat(settings)}
+    texts = {name: as_text(value) for name, value in flattened(settings)}
     return [f"{name}={'@' * text.startswith('@')}{text}" for name, text in texts.items()]
 
 
@@ -96,7 +96,7 @@ def check_names(settings: Settings, agents: Mapping[str, tuple[Settings, bool]])
     `agents` gives each agent's options, and whether it brings its own model.
     """
     remarks = []
-    for name, _ in _flat(settings):
+    for name, _ in flattened(settings):
         lacking = [ref for ref, (own, alone) in agents.items() if not place_of(name, own, own_model=alone)]
         if len(lacking) < len(agents):
             remarks += [f"--set {name} does not apply to {', '.join(lacking)}."] * bool(lacking)
@@ -116,7 +116,7 @@ def with_settings(
     variant: Variant, settings: Settings, options: Settings, base: Experiment, *, own_model: bool = False
 ) -> Variant:
     """The variant with those of the settings that it has. `options` are its agent's, with their defaults."""
-    for name, value in _flat(settings):
+    for name, value in flattened(settings):
         change: dict[str, object] = {}
         match place_of(name, options, own_model=own_model):
             case "options", key:
@@ -135,7 +135,7 @@ def with_settings(
     return variant
 
 
-def _flat(settings: Settings) -> Iterator[tuple[str, JsonValue]]:
+def flattened(settings: Settings) -> Iterator[tuple[str, JsonValue]]:
     """TOML reads the key `tool.refund` as a table within a table."""
     for name, value in settings.items():
         if name in ("tool", "model", "sampling", "limits") and isinstance(value, dict):

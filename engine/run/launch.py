@@ -66,7 +66,7 @@ async def start(
     else:
         experiment, folder = _checked(plan), Path.cwd()
         dataset = dataset_for(experiment, progress)
-    dataset = dataset if experiment.skip_validation else await checked(dataset)
+        dataset = dataset if experiment.skip_validation else await checked(dataset)
     primary, cluster_by = experiment.primary or dataset.primary, cluster_label(experiment, dataset)
     scoring, notes = scoring_for(
         experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder, dataset.cases

@@ -13,7 +13,7 @@ from bakeoff.core.experiment import ContenderRef, Experiment, Rerun, Run, Varian
 from bakeoff.core.model import Sampling
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.datasets.selecting import by_id
-from bakeoff.engine.config.overrides import Settings, place_of
+from bakeoff.engine.config.overrides import Settings, flattened, place_of
 from bakeoff.engine.run.versions import Lineage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -169,7 +169,7 @@ def other_cases(store: Store, run: Run) -> list[Case]:
 def variant_of(run: Run, contender: Contender) -> Variant:
     """A stored contender as an experiment would describe it.
 
-    Options that nobody set are left out, so that an edit to their defaults in the user's file takes effect.
+    Options and sampling that nobody set are left out, so that they follow an edited file or another model.
     """
     main = contender.models.get(MAIN)
     roles = {role: spec.ref for role, spec in contender.models.items() if role != MAIN}
@@ -180,7 +180,7 @@ def variant_of(run: Run, contender: Contender) -> Variant:
         roles=roles | {role: member.url for role, member in contender.members.items()},
         options={name: contender.options[name] for name in _options_set(run, contender)},
         tool_descriptions=contender.tool_descriptions,
-        sampling=main.sampling if main else None,
+        sampling=_sampling_set(run, contender) if main else None,
         limits=contender.limits,
     )
 
@@ -189,12 +189,23 @@ def _options_set(run: Run, contender: Contender) -> Collection[str]:
     given: list[Mapping[str, JsonValue]] = [
         each.options for each in run.experiment.contenders if each.agent == contender.agent
     ]
-    places = [place_of(name, contender.options) for name in run.experiment.set]
+    places = _places_set(run, contender)
     return [
         name
         for name, value in contender.options.items()
         if ("options", name) in places or any(name in each and each[name] == value for each in given)
     ]
+
+
+def _sampling_set(run: Run, contender: Contender) -> Sampling:
+    own = (each.sampling for each in run.experiment.contenders if each.agent == contender.agent)
+    given = {pair for each in (run.experiment.sampling, *own) if each for pair in each}
+    places, used = _places_set(run, contender), contender.models[MAIN].sampling
+    return Sampling(**{name: value for name, value in used if (name, value) in given or ("sampling", name) in places})
+
+
+def _places_set(run: Run, contender: Contender) -> list[tuple[str, str] | None]:
+    return [place_of(name, contender.options) for name, _ in flattened(run.experiment.set)]
 
 
 def _shared_sampling(sampling: Sampling, contenders: Sequence[Contender]) -> Sampling:

@@ -13,7 +13,7 @@ from bakeoff.console.tui.styling import MUTED
 from bakeoff.console.tui.versions.diff import DiffPage
 from bakeoff.console.tui.versions.draft import Draft
 from bakeoff.console.tui.versions.edit import EditPage
-from bakeoff.console.tui.widgets.table import Column, Table
+from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import ContenderRef
 from bakeoff.engine.analysis.diff import pairs_to_diff
@@ -86,8 +86,7 @@ def _version(store: Store, run: str, label: str) -> Version:
 
 class Versions(Dialog):
     BINDINGS = keys(
-        key("enter", "compare", "before and after", "Show what this version changed, fixed and broke"),
-        key("b", "against", "as before", "Set the version that you came from against this one"),
+        key("b", "against", "compare with", "Set the version that you came from against this one"),
         key("E", "edit", "edit", "Return to this version: edit it, or run it as it is"),
         key("s", "save", "save", "Add this version to an experiment file"),
     )
@@ -95,7 +94,7 @@ class Versions(Dialog):
     def __init__(self, page: Page, rows: Sequence[VersionRow], focus: Focus) -> None:
         super().__init__("Versions")
         self._page, self._rows, self._focus = page, rows, focus
-        self.table = Table[VersionRow]()
+        self.table = Index[VersionRow]()
 
     def body(self) -> ComposeResult:
         def cell(place: int, row: VersionRow) -> tuple[str, str]:
@@ -113,13 +112,11 @@ class Versions(Dialog):
     def _row(self) -> VersionRow:
         return self._rows[self.table.cursor]
 
-    def action_compare(self) -> None:
-        if self._row.parent is None:
-            raise UserError(f"{self._row.label} is the first version, so nothing came before it.")
-        self.finish(self.app.push_screen, DiffPage(self._row.run, self._row.label))
-
     def on_table_chosen(self) -> None:
-        self.call_later(self.app.run_action, "compare", self)
+        if self._row.parent_run in {row.run for row in self._rows}:
+            self.finish(self.app.push_screen, DiffPage(self._row.run, self._row.label))
+        else:
+            self._page.app.tell(f"No stored version came before {self._row.label}.")
 
     def action_against(self) -> None:
         if (self._row.run, self._row.label) == self._focus[:2]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from textual.app import ComposeResult
@@ -129,6 +129,8 @@ class DiffPage(Race):
         key("V", "versions", "versions", "List the versions, to compare, return to or save one"),
         key("w", "report", "in full", "Read what changed and what it did, in full"),
         BACK,
+        replace(key("up", "listed(-1)", help="Previous case in the list", palette=False), priority=True),
+        replace(key("down", "listed(1)", help="Next case in the list", palette=False), priority=True),
     )
     DEFAULT_CLASSES = "-shows-run"
     state: DiffState | None = None
@@ -224,10 +226,10 @@ class DiffPage(Race):
         reason = styled((found.reason, _VERDICTS.get(found.verdict or "", "")))
         if self.state.versions[1].run.going:
             reason = styled((f"▸ {progress.finished:,} of {plural(progress.planned, 'trial')} done.", TOOL))
-        text = styled(" ").join(filter(None, [styled((tally(found), "bold")), reason]))
+        text = styled("\n" if tall else " ").join(filter(None, [styled((tally(found), "bold")), reason]))
         notes = [progress.problem, progress.reason, *found.warnings]
-        remarks = [found.after.note, *self.app_state.remarks.get(found.after.run, ())]
-        lines = clip(text, width, 3)
+        remarks = [found.after.note, *self.app_state.remarks.get(found.after.run, [])[: None if tall else 0]]
+        lines = clip(text, width, 3 + tall)
         lines += clip(content(figures(found)).stylize_before(MUTED), width, 1) if found.cases else []
         extra = styled(
             (" ".join(f"! {note}" for note in notes if note), WARN),
@@ -271,12 +273,16 @@ class DiffPage(Race):
     def action_case(self, by: int) -> None:
         self.action_case_to(self.index + by)
 
+    action_listed = action_case
+
     def action_case_to(self, index: int) -> None:
         self._following = False
         self.go_to(index)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         state = self.state
+        if action == "listed":
+            return self.has_class("-wide")
         allowed = {"rest": state and state.rest, "stop": state and state.versions[1].run.going}
         return bool(allowed.get(action, True))
 

@@ -122,10 +122,10 @@ def _word_diff(before: str, after: str) -> Iterator[tuple[str, Tone]]:
         len(before), len(after)
     ):
         steps = [("replace", 0, len(old), 0, len(new))]  # a rewrite reads better whole
-    for tag, start, end, new_start, new_end in steps:
+    for place, (tag, start, end, new_start, new_end) in enumerate(steps):
         words = old[start:end]
         if tag == "equal":
-            head, tail = words[: kept * (start > 0)], words[-kept:] if end < len(old) else []
+            head, tail = words[: kept * (place > 0)], words[-kept:] if place + 1 < len(steps) else []
             shown = (
                 [*head, " … " if head and tail else "…", *tail]
                 if len(words) > len(head + tail) + 4

@@ -143,6 +143,14 @@ def test_versions_inherit_are_named_know_their_parent_and_can_be_saved(run, cli,
     assert "already has a contender" in cli("versions", "r3", "--save", "old.toml").err
 
 
+def test_what_a_provider_chose_for_one_model_is_not_passed_on_to_another(run, cli, bench):
+    run("--temperature", 0.3, cases=1)
+    assert bench.store.runs.get("r1").contenders[0].models["main"].sampling.context
+    assert cli("rerun", "r1", "--set", "model=openai:scripted:1b").code == 0
+    sampling = bench.store.runs.get("r2").contenders[0].models["main"].sampling
+    assert (sampling.temperature, sampling.context) == (0.3, None)
+
+
 def test_a_rerun_reads_the_users_file_afresh_from_any_folder(cli, bench, monkeypatch, tmp_path):
     code = "def mine(prompt):\n    return 'ANSWER: {}'\n"
     cli("run", "--agent", bench.write("mine.py", code.format(101)) + ":mine", "--dataset", bench.cases(2))
@@ -152,6 +160,7 @@ def test_a_rerun_reads_the_users_file_afresh_from_any_folder(cli, bench, monkeyp
     monkeypatch.chdir("elsewhere")
     [found] = cli("rerun", "last", "--json").json["diffs"]
     assert (found["fixed"], found["broken"], found["changes"][0]["kind"]) == (["2"], ["1"], "file")
+    assert "+    return 'ANSWER: 102.0'" in found["changes"][0]["diff"]
 
 
 def test_with_several_contenders_each_is_set_against_its_own_parent(run, cli):
