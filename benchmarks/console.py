@@ -189,7 +189,16 @@ def edit_to_request(starts: int) -> str:
     with scratch() as folder, ScriptedServer() as server:
         server.respond = lambda _: arrived.append(time.perf_counter()) or "ANSWER: 0"
         environment = os.environ | {"OLLAMA_HOST": server.url, "BAKEOFF_DB": str(folder / "bakeoff.db")}
-        command = [sys.executable, "-m", "bakeoff", "run", "--agent", "react", "--model", "ollama:scripted:1b"]
+        command = [
+            sys.executable,
+            "-m",
+            "bakeoff",
+            "run",
+            "--agent",
+            "react",
+            "--model",
+            "ollama:scripted:1b",
+        ]
         subprocess.run(command, env=environment, cwd=folder, check=True, capture_output=True)
         for _ in range(starts):
             with Terminal(folder, server.url) as terminal:

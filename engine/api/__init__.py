@@ -6,7 +6,7 @@ import contextvars
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeVar, Unpack
@@ -16,19 +16,27 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
-from bakeoff.engine.api.arguments import Arguments, Place, ResumeSettings, RunSettings, ScoreSettings
+from bakeoff.engine.api.arguments import (
+    Arguments,
+    Place,
+    RerunCode,
+    ResumeSettings,
+    RunSettings,
+    ScoreSettings,
+)
 from bakeoff.engine.api.results import (
     Results,
     ScoreResult,
     StoredRun,
     compare,
     database,
+    diff,
     open_store,
     run_name,
     store_of,
 )
 from bakeoff.engine.config.dotenv import load_dotenv
-from bakeoff.engine.config.experiment_file import read_experiment_file
+from bakeoff.engine.config.experiment_file import read_experiment_file, texts
 from bakeoff.engine.config.flags import CHANGEABLE
 from bakeoff.engine.config.settings import validated
 from bakeoff.engine.run.progress import run_progress
@@ -44,7 +52,10 @@ __all__ = [
     "Progress",
     "Results",
     "compare",
+    "diff",
     "open_store",
+    "rerun",
+    "rerun_sync",
     "resume",
     "resume_sync",
     "run",
@@ -98,6 +109,7 @@ async def run(
 async def resume(
     run: Run | str = "last",
     *,
+    rest: bool = False,
     db: Place | None = None,
     progress: OnProgress | None = None,
     **settings: Unpack[ResumeSettings],
@@ -112,8 +124,46 @@ async def resume(
         _check_same_code(found, given)
         changes = {name: value for name, value in given.settings.items() if name in CHANGEABLE}
         with in_memory.holding(given.objects, given.importable):
-            async with launch.resume(store, found.id, changes) as runner:
+            async with launch.resume(store, found.id, changes, rest=rest) as runner:
                 return await _finish(store, runner, progress)
+
+
+async def rerun(
+    run: Run | str = "last",
+    *,
+    set: Mapping[str, Any] = MappingProxyType({}),
+    only: Literal["wrong", "all"] = "all",
+    case_ids: str | Sequence[str] = (),
+    contender: str | None = None,
+    name: str | None = None,
+    tag: str | None = None,
+    db: Place | None = None,
+    progress: OnProgress | None = None,
+    **code: Unpack[RerunCode],
+) -> StoredRun:
+    """Runs a new version of a run's contenders on its stored cases, as a new run.
+
+    Code that the run was given as objects must be passed again, and may have changed.
+    """
+    from bakeoff.engine.run import launch
+    from bakeoff.engine.run.rerun import plan_rerun
+
+    _check_keywords("rerun", code, RerunCode)
+    given = Arguments({"agents" if key == "agent" else key: value for key, value in code.items()})
+    with store_of(db, run) as store, in_memory.holding(given.objects):
+        chosen = [contender] if contender else []
+        plan = plan_rerun(
+            store,
+            run_name(run),
+            contenders=chosen,
+            settings=validated({"set": dict(set)}).set,
+            only=only,
+            cases=texts(case_ids),
+            name=name,
+            tag=tag,
+        )
+        async with launch.start(store, plan.with_code(**given.settings)) as runner:
+            return await _finish(store, runner, progress)
 
 
 async def score(
@@ -234,5 +284,6 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 
 run_sync = _blocking(run)
+rerun_sync = _blocking(rerun)
 resume_sync = _blocking(resume)
 score_sync = _blocking(score)

@@ -65,6 +65,12 @@ class ResumeSettings(_Judging, total=False):
     trace_content: bool
 
 
+class RerunCode(TypedDict, total=False):
+    agent: Code
+    tools: Codes
+    scorers: Codes
+
+
 class RunSettings(ScoreSettings, ResumeSettings, total=False):
     """The keys of an experiment file, and `cases`."""
 
@@ -77,6 +83,8 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     id_field: str | None
     encoding: str | None
     labels: Mapping[str, object]
+    case_ids: str | Sequence[str]
+    set: Mapping[str, Any]
     seed: int
     shuffle: bool
     sampling: Mapping[str, Any]
@@ -133,6 +141,8 @@ class Arguments:
             settings[name] = [str(each) if isinstance(each, PathLike) else each for each in listed]
         if isinstance(labels := settings.get("labels"), Mapping):
             settings["labels"] = {name: texts(values) for name, values in labels.items()}
+        if "case_ids" in settings:
+            settings["case_ids"] = texts(settings["case_ids"])
         if "cases" in settings:
             if other := next((name for name in ("datasets", "question") if settings.get(name)), None):
                 raise UserError(f"cases= and {other}= both say what to run. Leave one out.")

@@ -201,7 +201,9 @@ def _sampling_set(run: Run, contender: Contender) -> Sampling:
     own = (each.sampling for each in run.experiment.contenders if each.agent == contender.agent)
     given = {pair for each in (run.experiment.sampling, *own) if each for pair in each}
     places, used = _places_set(run, contender), contender.models[MAIN].sampling
-    return Sampling(**{name: value for name, value in used if (name, value) in given or ("sampling", name) in places})
+    return Sampling(
+        **{name: value for name, value in used if (name, value) in given or ("sampling", name) in places}
+    )
 
 
 def _places_set(run: Run, contender: Contender) -> list[tuple[str, str] | None]:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from bakeoff.engine.api import (
         Progress,
         compare,
+        diff,
         open_store,
+        rerun,
+        rerun_sync,
         resume,
         resume_sync,
         run,
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "Attempt", "Case", "Dataset", "Measure", "Progress", "Score", "Scorer", "UserError"]
 __all__ += ["compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync"]
+__all__ += ["diff", "rerun", "rerun_sync"]
 
 __version__ = "0.1.0"
 

@@ -61,7 +61,9 @@ class EditPage(Page):
             Column[Entry](
                 "", lambda each: (f"{each.name} *", f"bold {WARN}") if each.changed else each.name, most=24
             ),
-            Column[Entry]("", lambda each: (one_line(each.text, 40), MUTED) if each.text else ("–", FAINT), grow=True),
+            Column[Entry](
+                "", lambda each: (one_line(each.text, 40), MUTED) if each.text else ("–", FAINT), grow=True
+            ),
         ]
         self.list.show(self.draft.entries, columns)
         self._open(self.entry)
@@ -78,7 +80,11 @@ class EditPage(Page):
             return []
         case = self.app_state.store.runs.case(self.draft.version.run.id, self.draft.case)
         text = styled((f"Case {one_line(case.id, 24)}  ", "bold"), one_line(case.prompt, 3 * width))
-        expected = styled(("  expected ", MUTED), (one_line(case.expected, 24), "bold")) if case.expected else styled()
+        expected = (
+            styled(("  expected ", MUTED), (one_line(case.expected, 24), "bold"))
+            if case.expected
+            else styled()
+        )
         first, *more = clip(text, width - expected.cell_length - 1, 1 + self.has_class("-tall"))
         return [apart(first, expected, width), *more]
 

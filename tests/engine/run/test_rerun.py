@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bakeoff
 from bakeoff.engine.config.overrides import as_pairs, settings_from
 from tests.bench import MODEL, solve
 
@@ -173,3 +174,11 @@ def test_with_several_contenders_each_is_set_against_its_own_parent(run, cli):
     both = cli("diff", "r1", "--contender", "cot", "--contender", "vote", "--json").json
     assert both["changes"][0]["name"] == "agent"
     assert "not a rerun" in cli("diff", "r1").err
+
+
+def test_python_reruns_a_changed_function_on_cases_that_were_in_memory():
+    cases = [{"question": f"What is {n} + 1?", "answer": n + 1} for n in (1, 2)]
+    first = bakeoff.run_sync(agents=lambda prompt: "2", cases=cases)
+    second = bakeoff.rerun_sync(first, agent=lambda prompt: "3", only="wrong")
+    assert (bakeoff.diff(first, second).fixed, bakeoff.diff(second).verdict) == (("2",), None)
+    assert "Fixed 1 of the 1 case that failed" in second.to_markdown()
