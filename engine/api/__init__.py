@@ -203,7 +203,7 @@ async def _finish(store: Store, runner: "Runner", progress: OnProgress | None) -
         nonlocal done
         if trial.status != "cancelled":
             done += 1
-            tell(Progress(started.id, "running", done, started.planned, trial, scores))
+            tell(Progress(started.id, "running", done, runner.run.planned, trial, scores))
 
     def on_judging(judged: "backlog.Progress") -> None:
         tell(Progress(started.id, "judging", judged.done, judged.calls))

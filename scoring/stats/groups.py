@@ -19,7 +19,7 @@ def has_groups(groups: Groups | None) -> bool:
 def group_totals(values: Values, groups: Groups) -> tuple[Values, Values]:
     """The sum of the values, and their number, in each group that has any."""
     sizes = np.bincount(groups).astype(float)
-    totals = np.bincount(groups, values)
+    totals: Values = np.bincount(groups, values).astype(float)
     # Values that cancel leave floating-point noise, which must not count as a lead.
     totals = np.where(np.abs(totals) <= 1e-12 * np.bincount(groups, np.abs(values)), 0.0, totals)
     return totals[sizes > 0], sizes[sizes > 0]

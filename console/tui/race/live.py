@@ -225,6 +225,9 @@ def _knockout_rows(watched: WatchedRun, width: int, rows: int) -> list[Content]:
     state = f"{len(watched.standings) - len(knockout.dropped)} of {len(watched.standings)} left"
     if knockout.finalists and watched.run.going:
         state = "final test"
+    if watched.run.state == "done":
+        grid = len(watched) * len(watched.standings)
+        state += f", {percent(max(0, 1 - watched.done / grid))} of the trials saved"
     out = [
         styled((each.contender, watched.colours[each.contender]), (f" at case {each.after:,}", MUTED))
         for each in reversed(knockout.dropped)

@@ -58,6 +58,9 @@ def _after_elimination(
     matrix: ScoreMatrix, state: Knockout, standings: Sequence[Standing], pairs: list[Pair]
 ) -> Outcome:
     left = state.survivors([each.name for each in matrix.contenders])
+    # Whoever dropped out gets no more cases, so there is nothing to project.
+    no_outlook = {"cases_needed": None, "groups_needed": None}
+    pairs = [pair if {pair.a, pair.b} <= set(left) else pair.model_copy(update=no_outlook) for pair in pairs]
     if len(left) > 1:
         among = [pair for pair in pairs if pair.a in left and pair.b in left]
         still_in = [each for each in standings if each.contender in left]
@@ -112,9 +115,7 @@ def _won(pair: Pair, winner: str, beaten: set[str], contenders: int) -> Pair:
         "p_adjusted": min(1.0, (pair.p or 0) * max(2, contenders - 1) / 2),
         "sentence": f"{winner} beats {other} by {margin(pair.difference or 0, pair.low, pair.high, 'share')}.",
     }
-    return pair.model_copy(
-        update=decided | {"cases_needed": None, "groups_needed": None, "could_turn": False}
-    )
+    return pair.model_copy(update=decided | {"could_turn": False})
 
 
 def _after_halving(
@@ -143,7 +144,8 @@ def _after_halving(
         return Outcome(
             Headline(f"{opening} Its test on held-out cases has no result yet."), [pair], pick.name
         )
-    verdict = f"{opening} On {plural(pair.n, 'case')} that took no part in the choice: {pair.sentence}"
+    tested = f"It was then tested on {plural(pair.n, 'case')} that took no part in the choice."
+    verdict = f"{opening} {tested} {pair.sentence}"
     warning = (
         f"{pick.name}'s own score includes the cases that chose it, so expect a little less on new ones."
     )

@@ -165,11 +165,14 @@ def cases_left(matrix: ScoreMatrix) -> CasesLeft | None:
         or any(each.dataset != run.dataset for each in matrix.runs)
     ):
         return None
-    groups = None
-    if matrix.groups is not None and len(matrix.cases.rows) >= run.cases:
-        seen = {row.labels[matrix.cluster_by] for row in matrix.cases.rows if matrix.cluster_by in row.labels}
-        groups = max(0, run.extent.values.get(matrix.cluster_by or "", 0) - len(seen))
-    return CasesLeft(run.dataset, max(0, run.extent.cases - run.cases), groups)
+    rows, groups = matrix.cases.rows, None
+    waiting = set(range(len(rows))) - {
+        place for each in matrix.contenders for place in each.case[each.counted].tolist()
+    }
+    if matrix.cluster_by and len(rows) >= run.cases:
+        seen = {row.labels.get(matrix.cluster_by) for place, row in enumerate(rows) if place not in waiting}
+        groups = max(0, run.extent.values.get(matrix.cluster_by, 0) - len(seen - {None}))
+    return CasesLeft(run.dataset, max(0, run.extent.cases - run.cases) + len(waiting), groups)
 
 
 def _verdict(difference: float, p: float, better: str | None) -> Verdict:

@@ -259,7 +259,7 @@ def _missing(store: Store, results: ContenderResults, name: str) -> NDArray[np.b
     in_error = np.array([status == "error" for status in results.statuses], bool) & (results.case >= 0)
     lacking = results.ids[results.counted & np.isnan(results.values)].tolist()
     unscored = store.figures.unscored(lacking, name if name in results.scores else name.partition("@")[0])
-    return in_error | np.isin(results.ids, unscored)
+    return np.asarray(in_error | np.isin(results.ids, unscored), bool)
 
 
 def _select_contenders(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -> list[tuple[Run, Contender]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
 from bakeoff.engine.analysis.comparison.models import model_name, only_models_differ, ranked
-from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean
+from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Pair
 from bakeoff.engine.analysis.comparison.sentences import GRADED, gap, roughly, span
 
 UNBEATEN = "*"
@@ -123,11 +123,20 @@ def _knockout(comparison: Comparison) -> Table:
     return Table("Dropped out", ["Contender", "Why", "After cases"], rows, words=2)
 
 
+def _verdict_cell(comparison: Comparison, pair: Pair) -> str:
+    dropped = comparison.knockout.dropped if comparison.knockout else ()
+    if pair.verdict == "too close to call" and any(
+        {each.contender, each.behind} == {pair.a, pair.b} for each in dropped
+    ):
+        return "knocked out"
+    return "could turn" if pair.could_turn else pair.verdict.removesuffix(" to call")
+
+
 def _pairs(comparison: Comparison) -> Table:
     rows = [
         [
             f"{pair.a} vs {pair.b}",
-            "could turn" if pair.could_turn else pair.verdict.removesuffix(" to call"),
+            _verdict_cell(comparison, pair),
             f"{pair.n:,}",
             _difference(pair.difference, pair.low, pair.high, comparison.unit),
             UNKNOWN if pair.p is None else "<0.001" if pair.p < 0.001 else f"{pair.p:.3f}",

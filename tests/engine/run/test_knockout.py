@@ -56,6 +56,7 @@ async def test_a_knockout_stops_spending_on_those_behind_and_goes_on_after_a_sto
         found.verdict.startswith("good wins the knockout")
         and f"{run.planned} of the 144 trials" in found.verdict
     )
+    assert "too close" not in [row[1] for row in details(found)[1].rows if "good" in row[0]]
     assert [row[0] for row in details(found)[0].rows] == ["fair", "poor"]
 
     with pytest.raises(UserError, match="its decisions are made"):
@@ -85,7 +86,7 @@ async def test_a_budget_is_kept_across_a_stop_and_the_pick_is_tested_on_other_ca
     found = compare(bench.store, [run.id])
     [pair], held_out = found.pairs, cases_of(bench, run, "good")[run.knockout.rounds[-2] :]
     assert (pair.a, pair.b, pair.n, found.knockout.winner) == ("good", rival, len(held_out), "good")
-    assert f"On {pair.n} cases that took no part in the choice" in found.verdict
+    assert f"on {pair.n} cases that took no part in the choice" in found.verdict
     assert not set(held_out) & set(cases_of(bench, run, ({"poor", "fair"} - {rival}).pop()))
     assert found.leader == ("good" if pair.a_higher >= 6 else None)
 

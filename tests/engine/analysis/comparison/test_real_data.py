@@ -166,6 +166,11 @@ def test_a_projection_gives_its_chance_and_the_cases_that_exist(store, cases, sa
     assert said in found.verdict and found.cases_left == cases - 10
 
 
+def test_the_cases_that_a_run_has_yet_to_reach_count_as_left(store):
+    results = {label: own + [None] * 20 for label, own in duel(5, 3, 1, 1).items()}
+    assert compared(store, results, extent=Extent(cases=30), state="running").cases_left == 20
+
+
 def test_a_projection_on_groups_asks_for_groups(store):
     extent = Extent(cases=100, values={"topic": 6})
     found = compared(store, duel(6, 4, 2), cases=by_topic(6, 2), cluster_by="topic", extent=extent)
