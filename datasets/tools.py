@@ -5,7 +5,7 @@ from typing import Any
 from bakeoff.core.errors import UserError
 from bakeoff.datasets.calls import unpacked
 from bakeoff.datasets.files.table import Document, Grid, Table, cell_text
-from bakeoff.datasets.names import plain
+from bakeoff.datasets.names import is_for, plain
 from bakeoff.tools.declared import DeclaredTool, declared_tools
 
 _COLUMNS = ("tools", "functions")
@@ -29,7 +29,8 @@ def share_tools(content: Grid | Document) -> None:
     column = next((key for key in top if plain(key) in _COLUMNS and _declares(top[key])), None)
     lists = [each for key, each in top.items() if key != column and isinstance(each, list)]
     records = [item for each in lists for item in each if isinstance(item, dict)]
-    if column and records and all(isinstance(each, list | dict) for each in top.values()):
+    is_one_case = any(is_for(key, "prompt") and not isinstance(top[key], list) for key in top)
+    if column and records and not is_one_case and not any(is_for(key, "turns") for key in top):
         shared = top.pop(column)
         for record in records:
             record.setdefault(column, shared)

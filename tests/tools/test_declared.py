@@ -16,6 +16,7 @@ LOOKUP = {
     "results": [{"arguments": {"order": 7}, "result": {"kg": 3}}],
 }
 SHARED = """
+title: Orders
 tools:
   - name: lookup
     parameters: {type: object, properties: {order: {type: string}}}
