@@ -54,7 +54,8 @@ def unsent_warnings(table: Table, layout: Layout, prompts: Sequence[str]) -> Ite
 
 
 def _is_prose(text: str) -> bool:
-    return len(re.findall(r"[^\W\d]{2,}", text[:200])) > 4 or "。" in text
+    # An address or a path has many words too, but no space.
+    return (" " in text and len(re.findall(r"[^\W\d]{2,}", text[:200])) > 4) or "。" in text
 
 
 def _has_placeholder(prompt: str, name: str) -> bool:

@@ -1,8 +1,12 @@
+import contextlib
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError
 from bakeoff.core.record import fingerprint
 from tests.datasets.files import as_csv, loaded, refusal, remarks
 
@@ -164,3 +168,31 @@ def test_what_promptfoo_would_score_differently_is_refused_by_name(test, cause):
     message = refusal([{"vars": {"question": "Q?"}, "assert": [], **test}])
     assert "test 1" in message
     assert cause in message
+
+
+NAMES = st.sampled_from(
+    ["equals", "not contains", "contains-any", "regex", "number", "json", "called", "assert-set"]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text('a1 ,:±{}[]()"\n', max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(NAMES | st.sampled_from(["type", "kind", "value", "$ref"]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=25)
+@given(NAMES, VALUES)
+def test_a_check_is_refused_or_reads_back_as_it_is_exported(name, value):
+    for record in (
+        {"question": "Q?", "checks": [{name: value}]},
+        {"question": "Q?", "checks": value},
+        {"vars": {"question": "Q?"}, "assert": [{"type": name, "value": value}]},
+    ):
+        read = ()
+        with contextlib.suppress(UserError):
+            read = loaded([record]).cases[0].checks
+        written = [check.model_dump(exclude_defaults=True) for check in read]
+        assert loaded([{"question": "Q?", "checks": written}]).cases[0].checks == read

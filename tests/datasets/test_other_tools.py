@@ -94,6 +94,7 @@ def test_langsmith_messages(message):
         ({"file_name": "sales.xlsx"}, "'file_name' names a file in item 1"),
         ({"Numbers": "4 5"}, "does not see the text in 'Numbers'"),
         ({"inputs": {"city": "Hull"}}, "does not see the text in 'inputs.city'"),
+        ({"source": "example.org/wiki/sums/first/problem"}, None),
         ({"file_name": "", "actual_output": "It comes to nine apples in all."}, None),
         ({"outputs": {"text_of_reply": "It comes to nine apples in all."}}, None),
     ],
