@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from bakeoff.core.model import Message, Reply, Request
 from bakeoff.engine.trial.programs.protocol import (
@@ -26,7 +27,7 @@ def chat_message(message: Json) -> Message:
         tool_call(call["function"]["name"], call["function"].get("arguments"), call_id=call.get("id") or "")
         for call in message.get("tool_calls") or ()
     )
-    role = "system" if message["role"] == "developer" else message["role"]
+    role: Any = "system" if message["role"] == "developer" else message["role"]
     text = text_of(message.get("content"))
     return Message(role=role, text=text, calls=calls, call_id=message.get("tool_call_id"))
 
@@ -160,7 +161,12 @@ class Responses(ModelApi):
 
 
 def _response_events(response: Json) -> Iterator[tuple[str, Json]]:
-    begun = response | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    begun: Json = response | {
+        "status": "in_progress",
+        "output": [],
+        "usage": None,
+        "incomplete_details": None,
+    }
     yield "created", {"response": begun}
     yield "in_progress", {"response": begun}
     for index, item in enumerate(response["output"]):

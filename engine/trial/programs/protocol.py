@@ -51,7 +51,7 @@ def text_of(content: str | Sequence[Json] | None) -> str:
     for part in content:
         if "text" not in part and part["type"] != "refusal":
             raise Unsupported(f"content of the type '{part['type']}'")
-    return "\n".join(part.get("text", part.get("refusal")) for part in content)
+    return "\n".join(part["text" if "text" in part else "refusal"] for part in content)
 
 
 def function_spec(tool: Json) -> ToolSpec:

@@ -67,7 +67,7 @@ def graph_refs(ref: str, folder: Path) -> list[str]:
 
 
 def open_project(ref: str, folder: Path) -> str:
-    """Sets the project's variables and import path, and returns the reference to the graph's own code."""
+    """Makes the project's folder, variables and import path this process's. Returns the graph's own reference."""
     place, _, graph = graph_refs(ref, folder)[0].rpartition(":")
     path = folder / Path(place).expanduser()
     project, root = _read(path), path.parent.resolve()
@@ -75,6 +75,7 @@ def open_project(ref: str, folder: Path) -> str:
     file, _, name = (entry if isinstance(entry, str) else entry.path).partition(":")
     if file.endswith((".ts", ".mts", ".js", ".mjs")):
         raise UserError(f"{file} is not Python. Run it from a script, as in --agent 'cmd:node run.js'.")
+    os.chdir(root)
     if isinstance(project.env, str):
         load_dotenv(root / project.env)
     else:

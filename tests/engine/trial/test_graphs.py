@@ -215,8 +215,11 @@ async def test_a_project_folder_runs_with_its_variables_and_its_context_as_optio
     bench.write(
         "support/langgraph.json", json.dumps({"graphs": graphs, "dependencies": ["."], "env": ".env"})
     )
-    bench.write("support/.env", "SHOP_REPLY=forty-two")
-    bench.write("support/src/shop/graph.py", START.replace('"42"', 'os.environ["SHOP_REPLY"]') + CONTEXT)
+    bench.write("support/.env", "SHOP_REPLY=reply.txt")
+    bench.write("support/reply.txt", "forty-two")
+    bench.write(
+        "support/src/shop/graph.py", START.replace('"42"', 'open(os.environ["SHOP_REPLY"]).read()') + CONTEXT
+    )
     with pytest.raises(UserError, match=r"support/langgraph\.json:agent or .*:other"):
         await bench.run("support")
     run = await bench.run(
