@@ -9,7 +9,7 @@ from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.caveats import caveats, first_cases
 from bakeoff.engine.analysis.comparison.knockout import knockout_outcome
-from bakeoff.engine.analysis.comparison.models import recommendation, spills
+from bakeoff.engine.analysis.comparison.models import recommendation
 from bakeoff.engine.analysis.comparison.pairs import (
     cases_left,
     causes_of,
@@ -86,7 +86,7 @@ def compare(
         leader=leader,
         closest=(closest.a, closest.b) if closest else None,
         cases_needed=closest.cases_needed if closest else None,
-        warnings=(*warnings, *spills(standings)),
+        warnings=tuple(warnings),
         contenders=tuple(standings),
         pairs=tuple(pairs),
         cost_basis=basis,

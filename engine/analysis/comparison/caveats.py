@@ -94,14 +94,17 @@ def _scoring_differences(store: Store, matrix: ScoreMatrix) -> Iterator[str]:
         for each in matrix.contenders
         for trial in np.append(each.ids[:: len(each.ids) // 500 + 1], each.ids[-1:]).tolist()
     ]
+    stamps = store.figures.scored_by(sample, name)
     scorers = {
         f"{scorer} version {version}" + (f" with {judge}" if judge else "")
-        for scorer, version, judge in store.figures.scored_by(sample, name)
+        for scorer, version, judge in stamps
     }
     latest = (store.scores.of(trial).get(name) for trial in sample[:20] if not scorers)
     if reason := next((score.reason for score in latest if score and score.state == "unscored"), None):
         yield f"{name} is unscored. {one_line(reason, 300)}"
-    if len(scorers) > 1:
+    # In a mix of cases, each kind has its own built-in scorer. That is one way, if all the runs have them all.
+    refs = {ref for ref, _, _ in stamps if ":" not in ref and all(ref in run.scorers for run in matrix.runs)}
+    if len(scorers) > max(len(refs), 1):
         yield f"{name} was scored in different ways: {listed(sorted(scorers))}. Score the runs again in the same way."
     if len(primaries := {run.primary for run in matrix.runs}) > 1 and name in primaries:
         yield f"The runs have different primary scores ({listed(sorted(primaries))}); {name} is compared."

@@ -47,8 +47,9 @@ def spills(standings: Sequence[Standing]) -> Iterator[str]:
     with_gpu = {server(each) for each in standings if each.gpu_share}
     for each in standings:
         if each.gpu_share is not None and each.gpu_share < 1 and server(each) in with_gpu:
+            part = f"Only {percent(each.gpu_share)}" if each.gpu_share else "None"
             yield (
-                f"Only {percent(each.gpu_share)} of {each.model} ({memory(each.memory_bytes)}) is on the GPU, "
+                f"{part} of {each.model} ({memory(each.memory_bytes)}) is on the GPU, "
                 "which slows it. A smaller --context or a smaller quantisation may fit."
             )
 

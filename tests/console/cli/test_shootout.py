@@ -57,7 +57,9 @@ def test_it_ranks_every_chat_model_and_names_the_best(cli, server):
     assert poor[:2] == ["poor:1b", "0%"]
     assert "good:8b is the best, and every other model is clearly worse." in outcome.out
     assert "Only 50% of ollama:good:8b (6.0 GB) is on the GPU" in outcome.out
-    figures = cli("compare", "last", "--json").json["contenders"][1]
+    comparison = cli("compare", "last", "--json").json
+    assert len(comparison["warnings"]) == 1, comparison["warnings"]
+    figures = comparison["contenders"][1]
     assert [figures[name] for name in ("tokens_per_second", "load_seconds", "memory_bytes")] == [20, 2, 6e9]
     # The list is read before each block of cases and after a model loads, not for every call.
     assert sum(path == "/api/ps" for path, _ in server.visits) <= 12

@@ -32,7 +32,8 @@ class Ranking(ReportTab):
         return any(each.tokens_per_second for each in compared.comparison.contenders)
 
     async def fill(self, compared: ComparisonState) -> None:
-        self.show(ranking_blocks(compared.comparison))
+        # On a small screen, warnings above the table would push it out of view.
+        self.show(sorted(ranking_blocks(compared.comparison), key=lambda block: isinstance(block, Caveat)))
 
 
 class FamilyReport(ReportTab):
