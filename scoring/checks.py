@@ -58,9 +58,12 @@ async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = N
     failed, unknown = (
         [f"{name}. {one.reason}" for name, one in named if one.passed is v] for v in (False, None)
     )
-    # Without a judge only failures could be told, and a mean of those would be 0.
-    if judge.name is None and any(one.kind == "rubric" for _, _, one in planned):
+    # Without a judge, or a record of the calls, only failures could be told. A mean of those would be 0.
+    kinds = {one.kind for _, _, one in planned}
+    if judge.name is None and "rubric" in kinds:
         value, reason = None, f"The case has a rubric. {NEEDS_JUDGE}"
+    elif trial.tool_calls is None and trial.status == "ok" and "called" in kinds:
+        value, reason = None, "The case checks tool calls, and the trial does not record them."
     elif failed:
         value, reason = 0.0, f"Failed {len(failed)} of {plural(len(named), 'check')}: {failed[0]}"
     elif unknown:

@@ -61,7 +61,8 @@ async def test_other_scorers_agree_that_a_failed_check_is_a_failure():
 async def test_no_answer_passes_no_check_and_unknown_calls_decide_none():
     avoided = CaseCheck(kind="called", value="refund", negated=True)
     assert (await correct(Script().ends("limit"), avoided)).value == 0
-    assert (await correct(Script().answers("Done").ends(tool_calls=None), avoided)).state == "unscored"
+    unrecorded = Script().answers("ANSWER: 1").ends(tool_calls=None)
+    assert {(await correct(unrecorded, avoided, expected=each)).state for each in "12"} == {"unscored"}
 
 
 @pytest.mark.parametrize(
