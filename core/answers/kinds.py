@@ -161,19 +161,13 @@ def _is_formula(text: str) -> bool:
 def _several(text: str, prompt: str, formula: bool) -> AnswerType | None:
     if not re.search(r"[,;，、 ]", text) or (formula and not re.match(r"[-\d$\[]|\\(?:frac|sqrt)", text)):
         return None
-    items = items_of(text)
+    items = items_of(text) if re.search(r"[,;，；、\n→<>&\[]| and ", text) else [text]
     if len(items) == 1:
+        # Words of the prompt, to be put in order. The cheapest test comes first.
         words = text.split()
-        shuffled = (
-            len(words) > 1
-            and _ASKS_FOR_ORDER.search(prompt)
-            and set(words) <= set(re.split(r"[\s,]+", prompt))
-        )
-        return (
-            "list"
-            if shuffled and re.search(r"\w", text) and (len(words) > 2 or "sort" in prompt.lower())
-            else None
-        )
+        given = all(word in prompt for word in words) and set(words) <= set(re.split(r"[\s,]+", prompt))
+        enough = len(words) > 2 or (len(words) == 2 and "sort" in prompt.lower())
+        return "list" if given and enough and _ASKS_FOR_ORDER.search(prompt) else None
     if any(len(item.split()) > 4 for item in items) or (not formula and text.endswith((".", "!", "?"))):
         return None
     if formula and text[0] == "[" and len(items) == 2:
