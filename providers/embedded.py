@@ -64,7 +64,7 @@ class Embedded:
             "context": sampling.context and min(sampling.context, model_context or sampling.context),
             "max_tokens": sampling.max_tokens or _MAX_TOKENS,
             "temperature": _TEMPERATURE if sampling.temperature is None else sampling.temperature,
-            "thinking": sampling.thinking if _can_think(folder) else None,
+            "thinking": sampling.thinking if not sampling.thinking or _can_think(folder) else None,
         }
         effective = sampling.model_copy(update=changes)
         weak = f"{ref} is a weak model for trying things out: expect wrong answers."

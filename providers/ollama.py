@@ -161,8 +161,8 @@ def full_url(host: str) -> str:
 
 
 def _effective_sampling(sampling: Sampling, info: ModelInfo, shown: dict[str, Any]) -> Sampling:
-    # Ollama refuses the setting for a model that cannot think.
-    thinking = sampling.thinking if info.thinking else None
+    # For a model that cannot think, Ollama accepts only off.
+    thinking = sampling.thinking if info.thinking or not sampling.thinking else None
     if info.thinking and (thinking is None or (not thinking and _architecture(shown) in _ALWAYS_THINKS)):
         thinking = True
     # The defaults follow the model and not the setting, so that thinking on and off differ in nothing else.

@@ -49,9 +49,10 @@ def test_it_ranks_every_chat_model_and_names_the_best(cli, server):
         "poor:1b": {"size": 10**9, "size_vram": 10**9},
     }
     server.respond = lambda request: timed(ideal(request) if request.model == "good:8b" else Say("Hm."))
-    outcome = cli("shootout", "--quiet")
+    outcome = cli("shootout")
     assert (outcome.code, "24 cases on poor:1b and good:8b" in outcome.err) == (0, True)
     assert "on a GPU" in outcome.err
+    assert "stop thinking" not in outcome.out + outcome.err
     good, poor = (line.split() for line in outcome.out.splitlines() if "% (" in line and "2.0s" in line)
     assert good[:2] + good[3:] == ["good:8b", "100%", "20", "200", "2.0s", "6.0", "GB", "50%", "Q4_K_M"]
     assert poor[:2] == ["poor:1b", "0%"]
