@@ -18,6 +18,7 @@ from bakeoff.engine.trial.recording.tracebacks import ForwardedError, describe, 
 Handler = Callable[..., Coroutine[Any, Any, Any]]
 
 _LENGTH_BYTES = 8
+_PLAIN: tuple[type, ...] = (int, float, dict, list)
 
 
 class Disconnected(Exception):
@@ -37,7 +38,7 @@ class _Pickler(pickle.Pickler):
             return _exception, (ours, str(value)), vars(value) if ours is type(value) else {}
         if isinstance(value, str):  # only subclasses come here, such as an enum's members
             return str, (str.__str__(value),)
-        for plain in (int, float, dict, list):
+        for plain in _PLAIN:
             if isinstance(value, plain):
                 return plain, (plain(value),)
         return NotImplemented
@@ -104,7 +105,7 @@ class Peer:
         number = next(self._numbers)
         message = _encoded(("call", number, arguments))
         future = self._asked[number] = Future[Any]()
-        future.add_done_callback(lambda _: future.cancelled() and self._send("cancel", number, None))
+        future.add_done_callback(lambda _: self._send("cancel", number, None) if future.cancelled() else None)
         self._outgoing.put(message)
         if self.disconnected.done():
             self._settle(number, "raise", Disconnected())

@@ -44,8 +44,9 @@ class IsolatedCode:
         self._trials: dict[Calls, TrialProcess] = {}
         self._turn = asyncio.Lock()
         self._process: Process | None
-        """The one to fork or, if the code is not forked, the one that is ready for the next trial."""
-        self._process, self.loaded = self._load(request)
+        """The one that is ready for the next trial."""
+        process, self.loaded = self._load(request)
+        self._original, self._process = (process, None) if self.loaded.forks else (None, process)
 
     @property
     def files(self) -> dict[str, str]:
@@ -74,13 +75,15 @@ class IsolatedCode:
                     raise
 
     def close(self) -> None:
-        if process := self._process:
-            self._process = None
+        for process in filter(None, (self._process, self._original)):
             process.close()
+        self._process = None
 
     async def _next_process(self) -> Process:
-        if self._process and self.loaded.forks:
-            return self._process.fork()
+        if self._original:
+            # The next trial's copy starts up while this one waits for its model.
+            process, self._process = self._process or self._original.fork(), self._original.fork()
+            return process
         if process := self._process:
             self._process = None
             return process
@@ -131,8 +134,10 @@ class UserCode:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for each in (*self._loaded.values(), *self._interpreters.values()):
-            each.close()
+        for code in self._loaded.values():
+            code.close()
+        for interpreter in self._interpreters.values():
+            interpreter.close()
 
     def agent(self, ref: str) -> Agent:
         if is_program(ref):

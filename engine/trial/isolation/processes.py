@@ -13,7 +13,6 @@ from pathlib import Path
 
 import psutil
 
-import bakeoff
 from bakeoff.core.secrets import redact
 from bakeoff.engine.trial.isolation.channel import Channel, Peer
 from bakeoff.engine.trial.user_code.files import library_path
@@ -128,7 +127,12 @@ def spawn(python: str, *, forking: bool) -> Process:
     printed, printing = os.pipe()
     channel, output = Channel(reading, writing), Output(printed)
     libraries = [entry for entry in library_path() if Path(entry).name in ("site-packages", "dist-packages")]
-    arguments = [bakeoff.__file__, json.dumps(libraries), "fork" if forking else "serve", str(os.getpid())]
+    arguments = [
+        str(sys.modules["bakeoff"].__file__),
+        json.dumps(libraries),
+        "fork" if forking else "serve",
+        str(os.getpid()),
+    ]
     try:
         child = subprocess.Popen(
             [python, "-P", "-u", "-c", _START, *arguments],

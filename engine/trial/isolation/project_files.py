@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import bakeoff
 from bakeoff.core.secrets import HIDDEN, is_secret_name, redact
 from bakeoff.engine.trial.user_code.loading import split
 
@@ -79,7 +78,7 @@ class ReadFiles:
 
 
 def _outside_libraries(files: Iterable[str]) -> set[Path]:
-    libraries = [Path(os.__file__).resolve().parent, Path(bakeoff.__file__).parent]
+    libraries = [Path(os.__file__).resolve().parent, Path(__file__).parents[3]]  # Python's own, and bakeoff
     paths = (Path(file) for file in files if _INSTALLED.isdisjoint(file.split(os.sep)))
     return {
         path.resolve()

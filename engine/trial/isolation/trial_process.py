@@ -6,6 +6,7 @@ import contextvars
 import inspect
 import itertools
 import signal
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import fields, replace
@@ -95,19 +96,18 @@ class TrialProcess:
 
     async def end(self, *, keep: bool) -> bool:
         """Records the output, and kills the process unless it is wanted and sound. Returns whether it lives on."""
+        idle = False
         if not self._cut_short:
             with contextlib.suppress(Disconnected, TimeoutError):
-                await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
+                idle = await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
                 self._over = True
         keep, self._over = keep and self._over, True
         await self._cancel_calls()
-
-        def finish() -> str:
-            if not keep:
-                self._process.stop()
-            return self._process.output.take()
-
-        if printed := await asyncio.to_thread(finish):
+        if idle and not keep:
+            threading.Thread(target=self._process.stop, daemon=True).start()
+        elif not keep:  # what it started may hold a port or a file that the next trial needs
+            await asyncio.to_thread(self._process.stop)
+        if printed := await asyncio.to_thread(self._process.output.take):
             self._calls.recorder.add(Noted, Scope(), topic="output", text=printed)
         silent = self._cut_short and self._calls.fatal and not self._calls.budget.steps
         if silent and self._risky_fork:

@@ -40,6 +40,7 @@ from bakeoff.engine.trial.user_code.loading import load, offered_by
 from bakeoff.engine.trial.user_code.tools import resolve_tools
 
 _IMPORTED_ON_FIRST_USE = (
+    "langchain_core.messages.block_translators.langchain_v0",
     "langchain_core.tracers.context",
     "langchain_core.tracers.event_stream",
     "langchain_core.tracers.langchain",
@@ -247,7 +248,14 @@ class _Worker:
         playing = {role: partial(member, role) for role in members}
         return await self._code.agent.work(RecordingAttempt(calls, members=playing, **given))
 
-    async def end(self) -> None:
+    async def end(self) -> bool:
+        """Returns whether it is sure that the trial left no process behind."""
         await self._calls.close()
         self._code.flush()
         os.write(2, END_OF_OUTPUT)
+        if sys.platform == "linux" and self._code.result.forks:
+            try:
+                os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            except ChildProcessError:
+                return True
+        return False

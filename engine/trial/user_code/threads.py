@@ -103,7 +103,6 @@ async def _wait_or_abandon(chosen: _Loop, job: object) -> None:
     chosen.abandoned.add(job)
 
 
-SHARED = Loops(shared=True)
 PRIVATE = Loops(shared=False)
 """A separate loop for each piece of work, so that one trial's blocking adds nothing to another's time."""
 

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import json
+import os
 import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 import venv
 
 import psutil
@@ -14,6 +16,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bakeoff
 from bakeoff.core.errors import UserError
 from bakeoff.engine.trial.isolation import processes
 from bakeoff.engine.trial.isolation.project_files import MAX_FILE_BYTES, masked
@@ -170,6 +173,24 @@ async def test_a_hang_is_killed_with_its_children_and_its_rival_is_untouched(ben
     bench.write("a.py", source)
     stuck, fine = bench.trials(await bench.run(contenders=contenders))
     assert (stuck.status, fine.status, alive(printed(stuck))) == ("limit", "ok", False)
+
+
+async def test_a_callable_that_blocks_holds_up_no_other():
+    blocking, done = threading.Event(), threading.Event()
+
+    async def blocks(prompt):
+        blocking.set()
+        return done.wait(60)
+
+    async def other(prompt):
+        await asyncio.to_thread(blocking.wait)
+        done.set()
+        return os.getpid()
+
+    run = await bakeoff.run(agents=[blocks, other], question="Who?")
+    with bakeoff.open_store() as store:
+        assert [store.trials.get(number).answer for number in (1, 2)] == ["True", str(os.getpid())]
+    assert run.state == "done"
 
 
 @pytest.mark.parametrize(
