@@ -1,7 +1,7 @@
 """The `trajectory` scorer: it pairs the tool calls that were made with the reference calls, and scores the match."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -47,14 +47,18 @@ def same_json(one: JsonValue, other: JsonValue) -> bool:
 
 
 def align(
-    reference: Sequence[ReferenceCall], made: Sequence[ToolCall], names_only: bool = False
+    reference: Sequence[ReferenceCall],
+    made: Sequence[ToolCall],
+    names_only: bool = False,
+    void: Collection[int] = (),
 ) -> list[Row]:
     """Every call once, in the order made, with missing reference calls where they belonged.
 
-    As many as possible are paired, and `matched` ones are in the reference's order.
+    As many as possible are paired, and `matched` ones are in the reference's order. The calls at the positions in
+    `void` are paired with none.
     """
     candidates = [
-        [at for at, call in enumerate(made) if satisfies(call, wanted, names_only)] for wanted in reference
+        [at for at, call in enumerate(made) if at not in void and satisfies(call, wanted, names_only)] for wanted in reference
     ]
     in_order = _longest_in_order(candidates, len(made))
     paired_with = dict(in_order)
@@ -67,7 +71,7 @@ def align(
         if at in paired_with:
             kind: Kind = "matched" if in_order.get(at) == paired_with[at] else "out_of_order"
             rows.append((paired_with[at], Row(kind, reference[paired_with[at]], call)))
-        elif same_tool:
+        elif same_tool and at not in void:
             unpaired.remove(same_tool[0])
             rows.append((same_tool[0], Row("other_arguments", reference[same_tool[0]], call)))
         else:
@@ -128,26 +132,42 @@ _AGAINST_REFERENCE = (
     Measure(name="trajectory_recall", summary="The share of reference calls that were made."),
 )
 _SINGLE = Measure(name="trajectory_single_tool_use", summary="The named tool was called.")
+CALL_SUCCESS = Measure(
+    name="trajectory_call_success", summary="Of the reference calls that were made, the share that did not fail."
+)
 _UNSEEN = "The trial does not record which tools were called."
 
 
 class TrajectoryScorer(Scorer):
-    measures = (*_AGAINST_REFERENCE, _SINGLE)
+    measures = (*_AGAINST_REFERENCE, _SINGLE, CALL_SUCCESS)
 
-    def __init__(self, names_only: bool = False, tool: str | None = None) -> None:
-        if not isinstance(names_only, bool) or not isinstance(tool, str | None):
-            raise ValueError("names_only is true or false, and tool is the name of one tool.")
+    def __init__(self, names_only: bool = False, tool: str | None = None, require_success: bool = False) -> None:
+        if {type(names_only), type(require_success)} != {bool} or not isinstance(tool, str | None):
+            raise ValueError("names_only and require_success are true or false, and tool is the name of one tool.")
+        self.require_success = require_success
         self.names_only = names_only
         self.tool = tool
 
     def settings(self) -> dict[str, JsonValue]:
-        return {"names_only": self.names_only, "tool": self.tool}
+        # Stated only when it is on, so that scores from before the setting existed stay the same.
+        strict: dict[str, JsonValue] = {"require_success": True} if self.require_success else {}
+        return {"names_only": self.names_only, "tool": self.tool, **strict}
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
-        return [*self._against_reference(case, trial), self._single_tool_use(case, trial)]
+        made, succeeded = (
+            [rows for rows in aligned_turns(case, trial, self.names_only, strict) if rows is not None]
+            for strict in (False, True)
+        )
+        failed = _paired(made) - _paired(succeeded)
+        note = f" {plural(failed, 'expected call')} failed." if failed else ""
+        success = Score.not_applicable(CALL_SUCCESS.name, "No reference call is known to have been made.")
+        if _paired(made):
+            value = _paired(succeeded) / _paired(made)
+            success = Score(name=CALL_SUCCESS.name, value=value, reason=note.strip() or "No expected call failed.")
+        turns = succeeded if self.require_success else made
+        return [*self._against_reference(case, turns, note), self._single_tool_use(case, trial), success]
 
-    def _against_reference(self, case: Case, trial: Trial) -> list[Score]:
-        turns = [rows for rows in aligned_turns(case, trial, self.names_only) if rows is not None]
+    def _against_reference(self, case: Case, turns: list[list[Row]], note: str) -> list[Score]:
         if not turns:
             has_reference = any(turn.calls is not None for turn in case.turns)
             reason = _UNSEEN if has_reference else "The case has no reference calls."
@@ -156,7 +176,7 @@ class TrajectoryScorer(Scorer):
         reason = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in kinds.items())
         columns = zip(*map(_values, turns), strict=True)
         return [
-            Score(name=measure.name, value=fmean(column), reason=f"Calls: {reason or 'none, as expected'}.")
+            Score(name=measure.name, value=fmean(column), reason=f"Calls: {reason or 'none, as expected'}.{note}")
             for measure, column in zip(_AGAINST_REFERENCE, columns, strict=True)
         ]
 
@@ -167,19 +187,30 @@ class TrajectoryScorer(Scorer):
         if not shows_calls(trial):
             return Score.not_applicable(_SINGLE.name, _UNSEEN)
         (tool,) = named
-        calls = tuple(use.called.seq for use in tool_uses(trial.events) if use.called.call.name == tool)
-        reason = f"{one_line(tool)} was called {plural(len(calls), 'time')}."
+        named_calls = [use.called.seq for use in tool_uses(trial.events) if use.called.call.name == tool]
+        void = _failed(trial) if self.require_success else set()
+        calls, how = tuple(seq for seq in named_calls if seq not in void), " without failing" * bool(void)
+        reason = f"{one_line(tool)} was called {plural(len(calls), 'time')}{how}."
         return Score(name=_SINGLE.name, value=float(bool(calls)), reason=reason, events=calls)
 
 
-def aligned_turns(case: Case, trial: Trial, names_only: bool = False) -> list[list[Row] | None]:
+def _paired(turns: list[list[Row]]) -> int:
+    return sum(row.kind in ("matched", "out_of_order") for rows in turns for row in rows)
+
+
+def _failed(trial: Trial) -> set[int]:
+    return {use.called.seq for use in tool_uses(trial.events) if use.returned and use.returned.failed}
+
+
+def aligned_turns(case: Case, trial: Trial, names_only: bool = False, require_success: bool = False) -> list[list[Row] | None]:
     """For each turn, the reference calls beside those made; None where either is unknown."""
-    known = shows_calls(trial)
+    known, failed = shows_calls(trial), _failed(trial) if require_success else set()
     turns: list[list[Row] | None] = []
     for played in played_turns(case, trial):
         wanted = played.turn.calls
-        made = [event.call for event in played.events if isinstance(event, ToolCalled)]
-        turns.append(align(wanted, made, names_only) if known and wanted is not None else None)
+        called = [event for event in played.events if isinstance(event, ToolCalled)]
+        made, void = [event.call for event in called], {at for at, event in enumerate(called) if event.seq in failed}
+        turns.append(align(wanted, made, names_only, void) if known and wanted is not None else None)
     return turns
 
 

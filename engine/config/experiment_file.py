@@ -56,6 +56,9 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
             settings[name] = str(settings[name])
     if isinstance(servers := settings.get("mcp_config"), str) and not servers.startswith("~"):
         settings["mcp_config"] = os.path.normpath(path.parent / servers)
+    python = settings.get("python")
+    if isinstance(python, str) and (path.parent / python).exists():  # otherwise it is a command
+        settings["python"] = os.path.normpath(path.parent / python)
     if "db" in settings:
         settings["db"] = path.parent / Path(str(settings["db"])).expanduser()
     return settings

@@ -15,6 +15,7 @@ from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
 from bakeoff.engine.analysis.comparison.treatment import unequal_treatment
 from bakeoff.engine.store import Store
+from bakeoff.scoring.trajectory import CALL_SUCCESS
 
 _SAMPLING = ("temperature", "top_p", "top_k", "max_tokens", "context", "thinking")
 _LIMITS = ("steps", "tokens", "seconds")
@@ -30,7 +31,7 @@ _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
     found = [*_first_cases(matrix), *_left_out(matrix, standings), *_scoring_differences(store, matrix)]
     found += unequal_treatment(store, matrix.contenders)
-    found += [*_earlier_judges(store, matrix), *spills(standings)]
+    found += [*_failed_calls(matrix), *_earlier_judges(store, matrix), *spills(standings)]
     if len(matrix.cases.positions) > 1:
         found += [*_case_differences(store, matrix), *_setting_differences(matrix)]
     if matrix.cases.copies and not matrix.cluster_by:
@@ -84,6 +85,18 @@ def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[st
         ]
         if partial:
             yield f"{noun} unknown for some trials of {listed(partial)}; the figures cover the rest."
+
+
+def _failed_calls(matrix: ScoreMatrix) -> Iterator[str]:
+    if not matrix.measure.name.startswith("trajectory_"):
+        return
+    known = [each for each in matrix.contenders if CALL_SUCCESS.name in each.scores]
+    counts = {each.name: ((each.values == 1) & (each.scores[CALL_SUCCESS.name] < 1)).sum() for each in known}
+    if passed := [f"{count:,} of {name}" for name, count in counts.items() if count]:
+        yield (
+            f"Trials passed although an expected tool call failed: {listed(passed)}. To count them as wrong, set "
+            "require_success = true under [scorer_settings.trajectory]."
+        )
 
 
 def _scoring_differences(store: Store, matrix: ScoreMatrix) -> Iterator[str]:

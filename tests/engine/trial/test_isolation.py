@@ -175,7 +175,7 @@ async def test_a_hang_is_killed_with_its_children_and_its_rival_is_untouched(ben
     assert (stuck.status, fine.status, alive(printed(stuck))) == ("limit", "ok", False)
 
 
-async def test_a_callable_that_blocks_holds_up_no_other():
+async def test_a_callable_that_blocks_holds_up_no_other(bench):
     blocking, done = threading.Event(), threading.Event()
 
     async def blocks(prompt):
@@ -188,9 +188,32 @@ async def test_a_callable_that_blocks_holds_up_no_other():
         return os.getpid()
 
     run = await bakeoff.run(agents=[blocks, other], question="Who?")
-    with bakeoff.open_store() as store:
-        assert [store.trials.get(number).answer for number in (1, 2)] == ["True", str(os.getpid())]
-    assert run.state == "done"
+    assert answers(bench, run) == ["True", str(os.getpid())]
+
+
+async def test_resume_names_the_closure_that_changed(bench):
+    def saying(answer):
+        return lambda prompt: answer
+
+    run = await bakeoff.run(agents={"low": saying(1), "high": saying(2)}, question="Which?")
+    with pytest.raises(UserError, match=r"The agent 'high' .* has changed"):
+        await bakeoff.resume(run, agents={"low": saying(1), "high": saying(3)})
+    with pytest.raises(UserError, match=r"number 1 of those passed.* its contender low\."):
+        await bakeoff.resume(run, agents=[saying(3), saying(2)])
+
+
+@pytest.mark.parametrize(("strict", "score"), [(False, 1), (True, 0)])
+async def test_an_expected_call_that_raises_shows_beside_the_verdict_or_fails(bench, server, strict, score):
+    case = {"prompt": "Refund A.", "reference_trajectory": [{"tool_name": "refund", "tool_input": {"order": "A"}}]}
+    server.script(Say(calls=[("refund", {"order": "A"})]), "Sorry.")
+    run = await bench.run(
+        "react",
+        datasets=[bench.write("cases.jsonl", json.dumps(case))],
+        tools=[bench.write("shop.py", "def refund(order: str): raise OSError('down')")],
+        scorer_settings={"trajectory": {"require_success": strict}},
+    )
+    warned = any("expected tool call failed: 1 of react" in each for each in bakeoff.compare(run.id).caveats)
+    assert (bench.rows(run)[0].score, warned) == (score, not strict)
 
 
 @pytest.mark.parametrize(
