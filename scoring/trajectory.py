@@ -58,7 +58,8 @@ def align(
     `void` are paired with none.
     """
     candidates = [
-        [at for at, call in enumerate(made) if at not in void and satisfies(call, wanted, names_only)] for wanted in reference
+        [at for at, call in enumerate(made) if at not in void and satisfies(call, wanted, names_only)]
+        for wanted in reference
     ]
     in_order = _longest_in_order(candidates, len(made))
     paired_with = dict(in_order)
@@ -133,7 +134,8 @@ _AGAINST_REFERENCE = (
 )
 _SINGLE = Measure(name="trajectory_single_tool_use", summary="The named tool was called.")
 CALL_SUCCESS = Measure(
-    name="trajectory_call_success", summary="Of the reference calls that were made, the share that did not fail."
+    name="trajectory_call_success",
+    summary="Of the reference calls that were made, the share that did not fail.",
 )
 _UNSEEN = "The trial does not record which tools were called."
 
@@ -141,9 +143,13 @@ _UNSEEN = "The trial does not record which tools were called."
 class TrajectoryScorer(Scorer):
     measures = (*_AGAINST_REFERENCE, _SINGLE, CALL_SUCCESS)
 
-    def __init__(self, names_only: bool = False, tool: str | None = None, require_success: bool = False) -> None:
+    def __init__(
+        self, names_only: bool = False, tool: str | None = None, require_success: bool = False
+    ) -> None:
         if {type(names_only), type(require_success)} != {bool} or not isinstance(tool, str | None):
-            raise ValueError("names_only and require_success are true or false, and tool is the name of one tool.")
+            raise ValueError(
+                "names_only and require_success are true or false, and tool is the name of one tool."
+            )
         self.require_success = require_success
         self.names_only = names_only
         self.tool = tool
@@ -163,7 +169,9 @@ class TrajectoryScorer(Scorer):
         success = Score.not_applicable(CALL_SUCCESS.name, "No reference call is known to have been made.")
         if _paired(made):
             value = _paired(succeeded) / _paired(made)
-            success = Score(name=CALL_SUCCESS.name, value=value, reason=note.strip() or "No expected call failed.")
+            success = Score(
+                name=CALL_SUCCESS.name, value=value, reason=note.strip() or "No expected call failed."
+            )
         turns = succeeded if self.require_success else made
         return [*self._against_reference(case, turns, note), self._single_tool_use(case, trial), success]
 
@@ -176,7 +184,11 @@ class TrajectoryScorer(Scorer):
         reason = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in kinds.items())
         columns = zip(*map(_values, turns), strict=True)
         return [
-            Score(name=measure.name, value=fmean(column), reason=f"Calls: {reason or 'none, as expected'}.{note}")
+            Score(
+                name=measure.name,
+                value=fmean(column),
+                reason=f"Calls: {reason or 'none, as expected'}.{note}",
+            )
             for measure, column in zip(_AGAINST_REFERENCE, columns, strict=True)
         ]
 
@@ -202,14 +214,19 @@ def _failed(trial: Trial) -> set[int]:
     return {use.called.seq for use in tool_uses(trial.events) if use.returned and use.returned.failed}
 
 
-def aligned_turns(case: Case, trial: Trial, names_only: bool = False, require_success: bool = False) -> list[list[Row] | None]:
+def aligned_turns(
+    case: Case, trial: Trial, names_only: bool = False, require_success: bool = False
+) -> list[list[Row] | None]:
     """For each turn, the reference calls beside those made; None where either is unknown."""
     known, failed = shows_calls(trial), _failed(trial) if require_success else set()
     turns: list[list[Row] | None] = []
     for played in played_turns(case, trial):
         wanted = played.turn.calls
         called = [event for event in played.events if isinstance(event, ToolCalled)]
-        made, void = [event.call for event in called], {at for at, event in enumerate(called) if event.seq in failed}
+        made, void = (
+            [event.call for event in called],
+            {at for at, event in enumerate(called) if event.seq in failed},
+        )
         turns.append(align(wanted, made, names_only, void) if known and wanted is not None else None)
     return turns
 

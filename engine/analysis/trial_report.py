@@ -134,8 +134,11 @@ def _task(details: TrialDetails) -> Iterator[Block]:
 def _reference_calls(details: TrialDetails) -> Iterator[Block]:
     if all(turn.calls is None for turn in details.case.turns):
         return
-    names_only = any(score.settings.get("names_only") for score in details.scores.values())
-    for number, pairs in enumerate(aligned_turns(details.case, details.trial, names_only), 1):
+    names_only, strict = (
+        any(score.settings.get(name) for score in details.scores.values())
+        for name in ("names_only", "require_success")
+    )
+    for number, pairs in enumerate(aligned_turns(details.case, details.trial, names_only, strict), 1):
         if pairs is not None and details.case.followups:
             yield Line([(f"turn {number}", "muted")])
         rows = [

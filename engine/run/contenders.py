@@ -205,9 +205,10 @@ async def reconnect(run: Run, providers: Providers, code: UserCode) -> list[Load
             for role, each in contender.members.items()
         }
         agent = with_members(await _same_agent(contender.agent, contender.source_hash, run, code), members)
-        if files:  # a file may be new, as in a folder of prompts. Version 0.1.0 listed none.
-            now = code.files_of(contender.agent)
-            _check_unchanged(run, (path for path in now if path not in files and not path.endswith(".py")))
+        # A new file counts if it joins others of its kind, as in a folder of prompts. Any other may be a cache.
+        kinds = {(path.parent, path.suffix) for path in map(Path, files) if path.suffix != ".py"}
+        new = map(Path, code.files_of(contender.agent).keys() - files.keys())
+        _check_unchanged(run, (path.as_posix() for path in new if (path.parent, path.suffix) in kinds))
         models = {role: await _same_model(spec, providers) for role, spec in contender.models.items()}
         options = {**agent.options, **contender.options}
         contender = contender.model_copy(update={"options": options})

@@ -47,6 +47,21 @@ async def test_the_calls_made_against_the_reference(reference, made, row):
     assert (await values(case_of(calls=wanted(reference)), calling(made).answers("Done.").ends()))[:5] == row
 
 
+@pytest.mark.parametrize(
+    ("failures", "strict", "row"),
+    [
+        ([True], False, (1, 1, 1, 1, 1, 1, 0)),
+        ([True], True, (0, 0, 0, 0, 0, 0, 0)),
+        ([True, False], True, (0, 1, 1, 0.5, 1, 1, 1)),
+    ],
+)
+async def test_a_call_that_failed_matches_unless_success_is_required(failures, strict, row):
+    script = Script()
+    for failed in failures:
+        script.calls("A", failed=failed)
+    assert await values(case_of(calls=wanted("A")), script.ends(), require_success=strict) == row
+
+
 async def test_arguments_must_match_unless_only_names_are_compared():
     case = case_of(calls=(ReferenceCall(name="lamp", arguments={"room": "hall"}),))
     trial = Script().calls("lamp", room="attic").ends()
@@ -75,7 +90,7 @@ async def test_a_reference_without_arguments_does_not_take_the_call_that_another
 
 
 async def test_a_sub_agents_calls_count():
-    assert await values(case_of(calls=wanted("A")), Script().calls("A", actor="executor").ends()) == (1,) * 6
+    assert await values(case_of(calls=wanted("A")), Script().calls("A", actor="executor").ends()) == (1,) * 7
 
 
 async def test_each_turn_is_held_to_its_own_reference_and_the_turns_are_averaged():

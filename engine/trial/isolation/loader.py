@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
@@ -61,7 +61,7 @@ class IsolatedCode:
         # Trials take turns in a process that is kept, so that its output, a hang or a crash belongs to one of them.
         async with self._turn if self._keep else asyncio.Lock():
             process = await self._next_process()
-            trial = self._trials[calls] = TrialProcess(process, calls, risky_fork=self.loaded.native_threads)
+            trial = self._trials[calls] = TrialProcess(process, calls, self.loaded)
             try:
                 await trial.begin()
                 yield trial
@@ -88,7 +88,8 @@ class IsolatedCode:
             self._process = None
             return process
         process, again = await asyncio.to_thread(self._load, self._request._replace(fork=False))
-        if changed := first_difference(self.files, {path: file.hash for path, file in again.files.items()}):
+        now = {path: file.hash for path, file in again.files.items()}
+        if changed := next((path for path, before in self.files.items() if now.get(path) != before), None):
             process.close()
             raise UserError(f"{changed} has changed since the run began. Restore it, or start a new run.")
         return process
@@ -112,10 +113,6 @@ class IsolatedCode:
         process.output.take()  # what the import printed belongs to no trial
         self._interpreter.needed |= result.slow_imports
         return process, result
-
-
-def first_difference(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
-    return next((path for path in {**before, **now} if before.get(path) != now.get(path)), None)
 
 
 class UserCode:

@@ -60,7 +60,7 @@ class Output:
                         self._dropped += excess
         self._complete.set()
 
-    def take(self) -> str:
+    def take(self, *secrets: str) -> str:
         """The text since the last call. It waits until the process has ended, or marked the end of its output."""
         self._complete.wait(_OUTPUT_WAIT_SECONDS)
         with self._lock:
@@ -71,7 +71,7 @@ class Output:
             # Whole words only, because a part of a secret would not be recognised as one.
             start, end = kept[:_KEPT_BYTES].rsplit(None, 1)[:-1], kept[_KEPT_BYTES:].split(None, 1)[1:]
             kept = b"\n".join([*start, f"[about {dropped:,} bytes are left out]".encode(), *end])
-        return redact(kept.decode(errors="replace").strip())
+        return redact(kept.decode(errors="replace").strip(), *secrets)
 
 
 class Process:

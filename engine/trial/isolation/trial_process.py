@@ -23,7 +23,7 @@ from bakeoff.core.model import Model
 from bakeoff.engine.trial.isolation.channel import Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ModelFacts, TrialFacts
 from bakeoff.engine.trial.isolation.processes import Process
-from bakeoff.engine.trial.isolation.worker import OpenedEnvironment
+from bakeoff.engine.trial.isolation.worker import LoadResult, OpenedEnvironment
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
@@ -40,8 +40,8 @@ _numbers = itertools.count(1)
 
 
 class TrialProcess:
-    def __init__(self, process: Process, calls: Calls, *, risky_fork: bool) -> None:
-        self._process, self._calls, self._risky_fork = process, calls, risky_fork
+    def __init__(self, process: Process, calls: Calls, loaded: LoadResult) -> None:
+        self._process, self._calls, self._loaded = process, calls, loaded
         self._number, self._over = next(_numbers), False
         self._attempt: RecordingAttempt | None = None
         self._has_evidence = self._cut_short = False
@@ -107,10 +107,10 @@ class TrialProcess:
             threading.Thread(target=self._process.stop, daemon=True).start()
         elif not keep:  # what it started may hold a port or a file that the next trial needs
             await asyncio.to_thread(self._process.stop)
-        if printed := await asyncio.to_thread(self._process.output.take):
+        if printed := await asyncio.to_thread(self._process.output.take, *self._loaded.secrets):
             self._calls.recorder.add(Noted, Scope(), topic="output", text=printed)
         silent = self._cut_short and self._calls.fatal and not self._calls.budget.steps
-        if silent and self._risky_fork:
+        if silent and self._loaded.native_threads:
             self._calls.recorder.add(Noted, Scope(), topic="info", text=_FORK_HINT)
         return keep
 

@@ -27,6 +27,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import ToolSpec
 from bakeoff.core.record import Record
+from bakeoff.core.secrets import is_secret_name
 from bakeoff.engine.trial.isolation import project_files
 from bakeoff.engine.trial.isolation.channel import Channel, Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ForwardedCalls, TrialFacts
@@ -75,6 +76,8 @@ class LoadResult(NamedTuple):
     """The process now forks copies of itself. Otherwise it works on trials itself."""
     native_threads: bool
     slow_imports: Set[str]
+    secrets: Set[str]
+    """Those in its environment, where the code may have put the contents of a `.env` of its own."""
 
 
 class OpenedEnvironment(NamedTuple):
@@ -175,8 +178,9 @@ class _Code:
         facts = {each.name: getattr(self.agent, each.name) for each in fields(Agent)} if self.agent else {}
         facts.pop("work", None)
         native_threads = forks and psutil.Process().num_threads() > 1
+        secrets = {value for name, value in os.environ.items() if is_secret_name(name)}
         self.result = LoadResult(
-            facts, offered, found, forks, native_threads, sys.modules.keys() & SLOW_IMPORTS
+            facts, offered, found, forks, native_threads, sys.modules.keys() & SLOW_IMPORTS, secrets
         )
         self._writers = [
             each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)

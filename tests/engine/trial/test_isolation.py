@@ -204,7 +204,10 @@ async def test_resume_names_the_closure_that_changed(bench):
 
 @pytest.mark.parametrize(("strict", "score"), [(False, 1), (True, 0)])
 async def test_an_expected_call_that_raises_shows_beside_the_verdict_or_fails(bench, server, strict, score):
-    case = {"prompt": "Refund A.", "reference_trajectory": [{"tool_name": "refund", "tool_input": {"order": "A"}}]}
+    case = {
+        "prompt": "Refund A.",
+        "reference_trajectory": [{"tool_name": "refund", "tool_input": {"order": "A"}}],
+    }
     server.script(Say(calls=[("refund", {"order": "A"})]), "Sorry.")
     run = await bench.run(
         "react",
@@ -247,6 +250,25 @@ def test_what_a_subprocess_prints_is_kept_with_the_trial_and_not_in_the_json(ben
     out, err = capfd.readouterr()
     assert json.loads(out) and "noise" not in out + err and "early" not in out + err
     assert printed(bench.store.trials.get(1)) == "noise"
+
+
+async def test_a_key_that_the_code_loads_itself_is_hidden_in_its_output(bench):
+    source = "import os\nos.environ['OWN_KEY'] = 'k' * 20\ndef f(prompt): return print('k' * 20) or 42"
+    assert printed(await bench.trial(bench.write("a.py", source) + ":f")) == "[hidden]"
+
+
+async def test_resume_refuses_a_new_file_among_the_prompts_but_not_a_cache(bench):
+    source = """
+    from pathlib import Path
+    PROMPTS, CACHE = [path.read_text() for path in Path("prompts").iterdir()], Path("index.json")
+    INDEX = CACHE.read_text() if CACHE.exists() else CACHE.write_text("[]")
+    def f(prompt): return 42
+    """
+    bench.write("prompts/one.md", "One.")
+    run = await bench.resume(await bench.run(bench.write("a.py", source) + ":f"), repeats=2)
+    bench.write("prompts/two.md", "Two.")
+    with pytest.raises(UserError, match=r"prompts/two\.md has changed"):
+        await bench.resume(run, repeats=3)
 
 
 async def test_of_endless_output_the_start_and_the_end_are_kept(bench):
