@@ -215,7 +215,7 @@ async def test_an_expected_call_that_raises_shows_beside_the_verdict_or_fails(be
         tools=[bench.write("shop.py", "def refund(order: str): raise OSError('down')")],
         scorer_settings={"trajectory": {"require_success": strict}},
     )
-    warned = any("expected tool call failed: 1 of react" in each for each in bakeoff.compare(run.id).caveats)
+    warned = "expected tool call failed: 1 of react" in bakeoff.compare(run.id).model_dump_json()
     assert (bench.rows(run)[0].score, warned) == (score, not strict)
 
 
