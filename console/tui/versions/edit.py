@@ -1,10 +1,13 @@
 """The edit screen: a contender's prompts, files and settings, above the trial that prompted the change."""
 
 import contextlib
+import importlib
 import os
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from textual.app import ComposeResult, SuspendNotSupported
@@ -29,6 +32,7 @@ from bakeoff.core import registry
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal, one_line, plural
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store.filters import Filter
 
 
@@ -73,7 +77,11 @@ class EditPage(Page):
         ):
             self.pane.take(ContenderTrial(contender.label, colours_of(run)[contender.label], row))
             self.call_after_refresh(self.pane.advance)
-        self.run_worker(in_thread(lambda: _import_engine(contender.agent)), group="watch")
+        tools = [
+            name for case in self.app_state.store.runs.cases(run.id, count=1) for name in case.environment
+        ]
+        prepare = partial(_import_engine, self.draft.version, [*tools, *run.experiment.tools])
+        self.run_worker(in_thread(prepare), group="watch", exit_on_error=False)
 
     def _case(self, width: int) -> list[Content]:
         if self.draft.case is None:
@@ -182,10 +190,27 @@ class EditPage(Page):
             self.app.pop_screen()
 
 
-def _import_engine(agent: str) -> None:
-    """Loads the engine while the user types, so that the first request does not wait for that."""
-    import bakeoff.engine.analysis.diff
+def _import_engine(version: Version, tools: Iterable[str]) -> None:
+    """Imports what the run will need while the user types, so that the first request does not wait for that."""
     import bakeoff.engine.run.launch  # noqa: F401
 
-    if (entry := registry.entries("agent").get(agent)) and entry.target.startswith("bakeoff."):
-        entry.load()
+    run, contender = version
+    needed: dict[registry.Kind, Iterable[str]] = {
+        "agent": [contender.agent],
+        "tool": tools,
+        "scorer": run.scorers,
+    }
+    for kind, names in needed.items():
+        known = registry.entries(kind)
+        for name in names:
+            if name in known and known[name].target.startswith("bakeoff."):
+                known[name].load()
+    for spec in contender.models.values():
+        endpoint = run.experiment.endpoints.get(spec.provider)
+        if (protocol := endpoint.protocol if endpoint else spec.provider) in (
+            "ollama",
+            "openai",
+            "anthropic",
+        ):
+            with contextlib.suppress(ImportError):  # a missing extra is reported when the run starts
+                importlib.import_module(f"bakeoff.providers.{protocol}_client")
