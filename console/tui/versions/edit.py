@@ -6,7 +6,7 @@ import os
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -190,7 +190,7 @@ class EditPage(Page):
             self.app.pop_screen()
 
 
-def _import_engine(version: Version, tools: Iterable[str]) -> None:
+def _import_engine(version: Version, tools: Sequence[str]) -> None:
     """Imports what the run will need while the user types, so that the first request does not wait for that."""
     import bakeoff.engine.run.launch  # noqa: F401
 
@@ -205,6 +205,8 @@ def _import_engine(version: Version, tools: Iterable[str]) -> None:
         for name in names:
             if name in known and known[name].target.startswith("bakeoff."):
                 known[name].load()
+    if "calculator" in tools:  # it imports sympy only when it opens
+        importlib.import_module("bakeoff.tools.arithmetic")
     for spec in contender.models.values():
         endpoint = run.experiment.endpoints.get(spec.provider)
         if (protocol := endpoint.protocol if endpoint else spec.provider) in (
