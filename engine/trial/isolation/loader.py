@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -186,8 +187,7 @@ class UserCode:
             python: str | None = interpreters.named_python(experiment.python, folder)
         else:
             python = interpreters.project_python(project_folders(name, folder))
-        code = self._load_with(python, request, keep) if python and not interpreters.is_own(python) else None
-        code = code or IsolatedCode(interpreters.OWN, request._replace(path=library_path()), keep=keep)
+        code = self._load_with(python, request, keep)
         if fork and not code.loaded.forks:
             self.remarks.append(
                 f"Importing {name} leaves a thread, a file or a connection open, so each trial imports it anew. "
@@ -195,13 +195,21 @@ class UserCode:
             )
         return code
 
-    def _load_with(self, python: str, request: LoadRequest, keep: bool) -> IsolatedCode | None:
-        """None if a `.venv` that nobody asked for is of no use, while bakeoff's own Python may do."""
-        interpreter = self._interpreters.setdefault(python, Interpreter(python))
+    def _load_with(self, python: str | None, request: LoadRequest, keep: bool) -> IsolatedCode:
+        """If a `.venv` that nobody asked for is of no use, bakeoff's own Python may still do."""
+        own = partial(IsolatedCode, interpreters.OWN, request._replace(path=library_path()), keep=keep)
+        if python is None or interpreters.is_own(python):
+            return own()
         try:
-            return IsolatedCode(interpreter, request, keep=keep)
+            return IsolatedCode(
+                self._interpreters.setdefault(python, Interpreter(python)), request, keep=keep
+            )
         except CannotStart as error:
             if self._experiment.python:
                 raise UserError(f"{error} {interpreters.WAYS_OUT}") from None
-            self.remarks.append(f"{error} Your code runs on bakeoff's own Python instead.")
-            return None
+            remark = f"{error} Your code runs on bakeoff's own Python instead."
+        self.remarks.append(remark)
+        try:
+            return own()
+        except UserError as error:
+            raise UserError(f"{remark} {error}") from None

@@ -327,6 +327,14 @@ async def test_an_interpreter_that_cannot_be_used_is_refused_with_the_ways_out(b
         await bench.run(bench.write("a.py", COUNTING) + ":f", python=python)
 
 
+async def test_a_virtualenv_that_cannot_be_used_is_passed_over_and_named(bench):
+    (bench.folder / bench.write(".venv/bin/python", "#!/bin/sh\necho too old >&2")).chmod(0o700)
+    async with bench.start(bench.write("a.py", COUNTING) + ":f") as runner:
+        assert "too old" in runner.remarks[0]
+    with pytest.raises(UserError, match=r"too old.*only_here.*--python PATH"):
+        await bench.run(bench.write("a.py", "import only_here") + ":f")
+
+
 async def test_a_suspended_trial_is_an_error_and_after_kill_9_nothing_is_left_lost_or_doubled(bench):
     source = f"""
     import os, pathlib, subprocess, threading
