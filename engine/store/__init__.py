@@ -7,6 +7,7 @@ from bakeoff.engine.store.caches import JudgeCalls, Replies
 from bakeoff.engine.store.connection import Connection
 from bakeoff.engine.store.figures import Figures
 from bakeoff.engine.store.imports import Imports
+from bakeoff.engine.store.marks import Marks
 from bakeoff.engine.store.ratings import Ratings
 from bakeoff.engine.store.runs import Runs
 from bakeoff.engine.store.scores import Scores
@@ -27,6 +28,7 @@ class Store(AbstractContextManager["Store"]):
         self.imports = Imports(self.connection)
         self.replies = Replies(self.connection)
         self.ratings = Ratings(self.connection)
+        self.marks = Marks(self.connection)
         self.runs.mark_crashed()
 
     def close(self) -> None:

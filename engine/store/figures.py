@@ -9,6 +9,7 @@ from pydantic_core import from_json
 from bakeoff.core.events import ROOT, NoteTopic
 from bakeoff.core.trial import Status
 from bakeoff.engine.store.connection import Queries, to_json
+from bakeoff.engine.store.marks import PERSON
 from bakeoff.engine.store.trials import RESULTS
 
 _SCORES = "FROM scores WHERE trial IN (SELECT value FROM json_each(?)) AND name = ?"
@@ -101,7 +102,47 @@ class Figures(Queries):
     def scored_by(self, trials: Sequence[int], name: str) -> list[tuple[str, str, str | None]]:
         """Each scorer, version and judge behind the latest values of a score."""
         sql = f"SELECT DISTINCT scorer, version, judge {_SCORES} AND NOT superseded AND value IS NOT NULL"
-        return self._db.read(sql, (to_json(trials), name))
+        return self._db.read(f"{sql} AND scorer != ?", (to_json(trials), name, PERSON))
+
+    def overruled(self, trials: Sequence[int], name: str) -> list[bool]:
+        """For each of these trials whose score a person set, whether a scorer had given another value."""
+        sql = f"SELECT json_extract(body, '$.details.scorer_value') != value {_SCORES} AND NOT superseded"
+        return [
+            bool(each) for (each,) in self._db.read(f"{sql} AND scorer = ?", (to_json(trials), name, PERSON))
+        ]
+
+    def corrected_cases(self, run: str) -> list[str]:
+        sql = "SELECT id FROM cases WHERE run = ? AND instr(body, 'uncorrected_key\":\"')"
+        return [case for (case,) in self._db.read(sql, (run,))]
+
+    def with_reference_calls(self, trials: Sequence[int]) -> list[int]:
+        rows = self._db.read(
+            "SELECT t.id FROM trials t JOIN cases c ON c.run = t.run AND c.id = t.case_id "
+            "WHERE t.id IN (SELECT value FROM json_each(?)) AND (json_type(c.body, '$.calls') = 'array' OR EXISTS "
+            "(SELECT 1 FROM json_each(c.body, '$.followups') f WHERE json_type(f.value, '$.calls') = 'array'))",
+            (to_json(trials),),
+        )
+        return [trial for (trial,) in rows]
+
+    def failed_calls(self, trials: Sequence[int]) -> list[tuple[int, str]]:
+        """The trial and the tool of each call that failed."""
+        return self._db.read(
+            "SELECT e.trial, json_extract(called.body, '$.call.name') FROM events e CROSS JOIN events called "
+            "ON called.trial = e.trial AND called.seq = json_extract(e.body, '$.call') "
+            "WHERE e.trial IN (SELECT value FROM json_each(?)) AND e.kind = 'tool_returned' "
+            "AND json_extract(e.body, '$.failed') AND called.kind = 'tool_called'",
+            (to_json(trials),),
+        )
+
+    def failed_checks(self, trials: Sequence[int]) -> list[tuple[int, str]]:
+        """The trial and the name of each check of its case that failed."""
+        return self._db.read(
+            "SELECT trial, json_extract(c.value, '$.check') AS what FROM scores, "
+            "json_each(body, '$.details.checks') c WHERE trial IN (SELECT value FROM json_each(?)) "
+            "AND name = 'correct' AND NOT superseded AND c.type = 'object' "
+            "AND json_extract(c.value, '$.passed') = 0 AND what IS NOT NULL",
+            (to_json(trials),),
+        )
 
     def notes(self, trials: Sequence[int], topics: Sequence[NoteTopic]) -> list[tuple[NoteTopic, str]]:
         """The topic and text of each different note in these trials."""

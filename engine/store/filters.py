@@ -5,6 +5,7 @@ from typing import Literal
 
 from bakeoff.core.trial import Status
 from bakeoff.engine.store.connection import placeholders
+from bakeoff.engine.store.marks import PERSON
 
 Order = Literal["id", "case", "contender", "status", "score", "seconds", "tokens", "cost"]
 
@@ -39,6 +40,10 @@ class Filter:
     labels: tuple[tuple[str, str], ...] = ()
     wrong: bool = False
     """The primary score is below 1."""
+    cause: str | None = None
+    """Any part of the trial's cause."""
+    marked: bool = False
+    """A person's mark stands among its scores."""
     text: str = ""
     """Words that the transcript holds, each as the start of a word."""
 
@@ -50,6 +55,7 @@ class Filter:
                 clauses.append(f"{column} IN ({placeholders(options)})")
                 values += options
         contenders = "(t.run, t.contender) IN (SELECT run, label FROM contenders WHERE {})"
+        scored = "EXISTS (SELECT 1 FROM scores WHERE trial = t.id AND NOT superseded AND {})"
         quoted = (word.replace('"', '""') for word in self.text.replace("\0", " ").split())
         words = " ".join(f'"{word}"*' for word in quoted)
         for clause, value in (
@@ -61,6 +67,8 @@ class Filter:
             (contenders.format("instr(lower(model), lower(?))"), self.model),
             ("t.run IN (SELECT id FROM runs WHERE instr(lower(dataset), lower(?)))", self.dataset),
             ("t.score < ?", 1 if self.wrong else None),
+            (scored.format("name = 'cause' AND instr(lower(label), lower(?))"), self.cause),
+            (scored.format("scorer = ?"), PERSON if self.marked else None),
             ("t.id IN (SELECT rowid FROM transcripts WHERE transcripts MATCH ?)", words or None),
         ):
             if value is not None:

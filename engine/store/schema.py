@@ -228,11 +228,21 @@ def m005_views(db: "Database") -> None:
         db.create_view(name, select.strip())
 
 
+def m006_marks(db: "Database") -> None:
+    db.execute(
+        "CREATE TABLE marks (id INTEGER PRIMARY KEY, "
+        "trial INTEGER NOT NULL REFERENCES trials (id) ON DELETE CASCADE, correct INTEGER CHECK (correct IN (0, 1)), "
+        "cause TEXT NOT NULL, note TEXT NOT NULL, created TEXT NOT NULL)"
+    )
+    db.table("marks").create_index(["trial"])
+
+
 MIGRATIONS: list[Callable[["Database"], None]] = [
     m001_first_tables,
     m002_judge_calls_and_ratings,
     m003_imports,
     m004_replies,
     m005_views,
+    m006_marks,
 ]
 """In order. Each is recorded under its function's name."""

@@ -7,6 +7,7 @@ from typing import Any
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.store.connection import Queries, decoding, now, placeholders, to_json
+from bakeoff.engine.store.marks import PERSON, Mark, Marks, marked_scores
 
 _COLUMNS = ("name", "state", "value", "label", "scorer", "version", "judge", "reason")
 _IN_RUN = "trial IN (SELECT id FROM trials WHERE run = ? AND superseded = 0)"
@@ -29,10 +30,17 @@ class Scores(Queries):
         }
 
     def add(self, trial: int, scores: Sequence[Score]) -> None:
-        """Store scores, and update the trial's `score` and `scores` columns. Call `declare` first."""
-        created, names = now(), [score.name for score in scores]
-        outdated = [name in names[position + 1 :] for position, name in enumerate(names)]
+        """Store scores, and update the trial's `score` and `scores` columns. Call `declare` first.
+
+        What the trial's mark outranks is stored as superseded.
+        """
         with self._db.transaction():
+            if mark := Marks(self._db).of(trial):
+                markable = (*self._markable(trial)[1], "cause")
+                outranking = (mark.outrank(score) for score in scores if score.name in markable)
+                scores = [*scores, *filter(None, outranking)]
+            created, names = now(), [score.name for score in scores]
+            outdated = [name in names[position + 1 :] for position, name in enumerate(names)]
             self._db.write(
                 f"UPDATE scores SET superseded = 1 WHERE trial = ? AND name IN ({placeholders(names)})",
                 (trial, *names),
@@ -57,6 +65,37 @@ class Scores(Queries):
                 (latest.get(primary), to_json(latest), trial),
             )
 
+    def mark(self, trial: int, mark: Mark) -> None:
+        with self._db.transaction():
+            Marks(self._db).record(trial, mark)
+            self.apply_mark(trial)
+
+    def apply_mark(self, trial: int) -> None:
+        """Bring a trial's scores in line with its latest mark. The scorers' return where it says nothing."""
+        with self._db.transaction():
+            mark, (run, names) = Marks(self._db).of(trial), self._markable(trial)
+            current, own = self.of(trial), self.unmarked(trial)
+            scores = [own.get(name) or Score.not_applicable(name, "") for name in (*names, "cause")]
+            changed = [
+                each for each in scores if current.get(each.name, each) != (mark.outrank(each) or each)
+            ]
+            cause = Measure(
+                name="cause", unit="category", better=None, summary="Why a wrong trial went wrong."
+            )
+            lacking = {each.name for each in changed} - set(self.measures(run))
+            self.declare(run, [cause if name == "cause" else Measure(name=name) for name in sorted(lacking)])
+            self.add(trial, changed)
+
+    def _markable(self, trial: int) -> tuple[str, list[str]]:
+        sql = "SELECT r.id, r.primary_score FROM trials t JOIN runs r ON r.id = t.run WHERE t.id = ?"
+        [(run, primary)] = self._db.read(sql, (trial,))
+        return run, marked_scores(primary, self.measures(run))
+
+    def unmarked(self, trial: int) -> dict[str, Score]:
+        """The latest score of each name that a scorer gave, whatever a person said."""
+        sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND scorer != ? ORDER BY id"
+        return {score.name: score for score in map(_score, self._db.read(sql, (trial, PERSON)))}
+
     def of(self, trial: int) -> dict[str, Score]:
         """The latest score of each name."""
         sql = f"SELECT body, {', '.join(_COLUMNS)} FROM scores WHERE trial = ? AND NOT superseded ORDER BY id"
@@ -75,11 +114,11 @@ class Scores(Queries):
     def history(
         self, trials: Sequence[int], name: str
     ) -> list[tuple[int, str | None, str, str | None, float | None, str]]:
-        """All scores of a name, oldest first, each as trial, judge, version, settings as JSON, value and reason."""
+        """All scorers' scores of a name, oldest first: trial, judge, version, settings as JSON, value and reason."""
         return self._db.read(
             "SELECT trial, judge, version, json_extract(body, '$.settings'), value, reason FROM scores "
-            "WHERE trial IN (SELECT value FROM json_each(?)) AND name = ? ORDER BY id",
-            (to_json(trials), name),
+            "WHERE trial IN (SELECT value FROM json_each(?)) AND name = ? AND scorer != ? ORDER BY id",
+            (to_json(trials), name, PERSON),
         )
 
     def judges(self, run: str) -> list[tuple[str, str]]:

@@ -23,6 +23,7 @@ from bakeoff.engine.analysis.comparison.pairs import (
 )
 from bakeoff.engine.analysis.comparison.picked import without_picked_winners
 from bakeoff.engine.analysis.comparison.records import Comparison
+from bakeoff.engine.analysis.comparison.review import failures, marked
 from bakeoff.engine.analysis.comparison.score_matrix import load
 from bakeoff.engine.analysis.comparison.sentences import headline
 from bakeoff.engine.analysis.comparison.standings import standing
@@ -43,6 +44,7 @@ def compare(
     labels: Mapping[str, Sequence[str]] = {},
     cluster_by: str | None = None,
     against: str | None = None,
+    explain: bool = False,
 ) -> Comparison:
     """Compare the contenders of these runs (ids, tags or `last`).
 
@@ -51,6 +53,7 @@ def compare(
     labels: only the cases that have one of these values for each of these labels.
     cluster_by: the label whose groups are the sample. against: the only contender to test the others against.
     Both are by default the run's own, and `none` turns them off.
+    explain: total the failures too, which reads the wrong trials' events.
     """
     matrix = load(store, runs, score, contenders, labels, cluster_by)
     reference, left = find_against(matrix, against), cases_left(matrix)
@@ -62,7 +65,10 @@ def compare(
     )
     is_unbeaten = unbeaten(matrix, basis)
     standings = [
-        standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]) for each in matrix.contenders
+        standing(store, matrix, each, is_unbeaten.get(each.name), causes[each]).model_copy(
+            update={"marked": len(marked(store, matrix, each))}
+        )
+        for each in matrix.contenders
     ]
     usual = headline(standings, pairs, matrix.measure, against), pairs, None
     found, pairs, knockout = knockout_outcome(matrix, test, causes, standings, pairs) or usual
@@ -99,6 +105,7 @@ def compare(
         knockout=knockout,
         breakdown=break_down(matrix, by, test) if by else None,
         baseline=fair_baseline(store, matrix, test),
+        failures=failures(store, matrix) if explain else (),
         judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),
     )
     return comparison.model_copy(update={"recommendation": recommendation(comparison)})

@@ -12,6 +12,7 @@ from bakeoff.core.trial import MAIN
 from bakeoff.engine.analysis.comparison.models import spills
 from bakeoff.engine.analysis.comparison.pairs import unfinished
 from bakeoff.engine.analysis.comparison.records import Standing
+from bakeoff.engine.analysis.comparison.review import review_notes
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
 from bakeoff.engine.analysis.comparison.treatment import unequal_treatment
 from bakeoff.engine.store import Store
@@ -30,6 +31,7 @@ _SETTINGS: dict[str, Callable[[ContenderResults], object]] = {
 
 def caveats(store: Store, matrix: ScoreMatrix, standings: Sequence[Standing]) -> tuple[str, ...]:
     found = [*_first_cases(matrix), *_left_out(matrix, standings), *_scoring_differences(store, matrix)]
+    found += review_notes(store, matrix)
     found += unequal_treatment(store, matrix.contenders)
     found += [*_failed_calls(matrix), *_earlier_judges(store, matrix), *spills(standings)]
     if len(matrix.cases.positions) > 1:

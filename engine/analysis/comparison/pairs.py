@@ -249,7 +249,7 @@ def _causes_explain(store: Store, matrix: ScoreMatrix, results: ContenderResults
     if not (matrix.binary or name == results.run.primary):
         return False
     scored = results.ids[~np.isnan(results.values)]
-    scores = store.scores.of(int(scored[0])) if len(scored) else {}
+    scores = store.scores.unmarked(int(scored[0])) if len(scored) else {}
     return name in scores and "cause" in scores and scores[name].scorer == scores["cause"].scorer
 
 

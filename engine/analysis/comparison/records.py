@@ -88,6 +88,8 @@ class Standing(Mean):
     """No other contender is as good in both score and cost, and better in one. It compares means, with no test."""
     causes: dict[str, int] = Field(default_factory=dict)
     """Its wrong trials by cause, commonest first."""
+    marked: int = 0
+    """Trials whose score a person set, by marking them right or wrong."""
     roles: tuple[Role, ...] = ()
     """Empty unless it is a team."""
     tokens_per_second: float | None = None
@@ -98,6 +100,19 @@ class Standing(Mean):
     gpu_share: float | None = None
     """The share of that memory that is on the GPU."""
     quantization: str | None = None
+
+
+class Failure(Record):
+    """One thing that went wrong, and the trials in which it did. A trial may have several."""
+
+    what: str
+    source: Literal["person", "calls", "checks", "judge"]
+    trials: dict[str, list[int]]
+    """Their ids, by contender."""
+
+    @property
+    def title(self) -> str:
+        return self.what + {"person": " (marked)", "judge": " (the judge's theme)"}.get(self.source, "")
 
 
 class CauseGap(Record):
@@ -258,6 +273,8 @@ class Comparison(Record):
     baseline: Baseline | None = None
     judges: tuple[JudgeUsage, ...] = ()
     """What the judges of these runs cost."""
+    failures: tuple[Failure, ...] = ()
+    """Commonest first."""
     recommendation: str = ""
     """Where one agent ran on several local models: the best, and the smallest that is not clearly worse."""
 

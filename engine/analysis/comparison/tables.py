@@ -96,7 +96,8 @@ def ranking_blocks(comparison: Comparison) -> list[Block]:
 def details(comparison: Comparison) -> list[Table]:
     """The tables that explain the summary."""
     tables = [
-        build(comparison) for build in (_knockout, _pairs, speed_table, _gap, _causes, _repeats, _scores)
+        build(comparison)
+        for build in (_knockout, _pairs, speed_table, _gap, _causes, failure_table, _repeats, _scores)
     ]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
@@ -175,6 +176,19 @@ def _causes(comparison: Comparison) -> Table:
     names = dict.fromkeys(cause for each in diagnosed for cause in each.causes)
     rows = [[name, *(f"{each.causes.get(name, 0):,}" for each in diagnosed)] for name in names]
     return _narrower(Table("Wrong trials by cause", ["Cause", *(each.contender for each in diagnosed)], rows))
+
+
+def failure_table(comparison: Comparison, most: int = 20) -> Table:
+    names = [each.contender for each in comparison.contenders]
+    rows = [
+        [each.title, *(f"×{len(each.trials[name]):,}" if name in each.trials else "" for name in names)]
+        for each in comparison.failures[:most]
+    ]
+    rest = f" {len(comparison.failures) - most:,} rarer ones are left out." * (
+        len(comparison.failures) > most
+    )
+    note = f"A trial may count in several rows.{rest} To list a row's trials: bakeoff show RUN --cause TEXT"
+    return _narrower(Table("What went wrong", ["Failure", *names], rows, [note]))
 
 
 def _gap(comparison: Comparison) -> Table:
