@@ -47,7 +47,8 @@ class IsolatedCode:
         self._process: Process | None
         """The one that is ready for the next trial."""
         process, self.loaded = self._load(request)
-        self._original, self._process = (process, None) if self.loaded.forks else (None, process)
+        self._original = process if self.loaded.forks else None
+        self._process = None if self.loaded.forks else process
 
     @property
     def files(self) -> dict[str, str]:
