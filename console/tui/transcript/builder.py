@@ -145,6 +145,8 @@ class Transcript:
                 return FoldedEntry((passage.heading.removesuffix(f" for {event.actor}"), MUTED), text)
             case "violation" | "traceback" | "note":
                 sign, style = _NOTES[kind]
+                if isinstance(event, ev.Noted) and event.topic == "output":
+                    return FoldedEntry(("printed", MUTED), text)
                 return TextEntry((sign, style), text, style, long=kind == "traceback")
             case "report" | "draft" | "answer" if text.strip() not in ("", span.said):
                 span.said = text.strip()
