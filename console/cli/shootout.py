@@ -15,7 +15,7 @@ Models = Annotated[
 ]
 
 
-@with_flags("max-cases", "repeats", "thinking", "temperature", "max-tokens", "context", "tag")
+@with_flags("max-cases", "sample", "repeats", "thinking", "temperature", "max-tokens", "context", "tag")
 def shootout(
     flags: dict[str, Any],
     models: Models = None,

@@ -13,7 +13,7 @@ from bakeoff.engine.store import Store
 from bakeoff.providers.pool import ModelInfo, Providers
 
 DATASET = "shootout"
-_KEPT = {"max_cases", "repeats", "seed", "sampling", "endpoints", "timeout", "retries", "tag"}
+_KEPT = {"max_cases", "sample", "repeats", "seed", "sampling", "endpoints", "timeout", "retries", "tag"}
 _STEPS = 4
 _SHORT_REPLIES = {"max_tokens": 1024, "context": 4096}
 # A model's speed is roughly inverse to its size. These only have to tell minutes from hours.

@@ -94,13 +94,15 @@ def recommendation(comparison: Comparison) -> str:
         each.contender not in pairs for each in others
     ):
         return ""
-    if (comparison.unit, comparison.better, top.accuracy) == ("share", "higher", 0):
+    # A model that got nothing right is never recommended, however few cases there were.
+    useless = 0 if (comparison.unit, comparison.better) == ("share", "higher") else None
+    if top.accuracy == useless:
         return "No model scored above 0, so none can be recommended."
     unbeaten = [each for each in others if not _beats(top, pairs[each.contender])]
     if not unbeaten:
         return f"{model_name(top)} is the best, and every other model is clearly worse."
     close = [each for each in unbeaten if pairs[each.contender].verdict == "too close to call"]
-    smallest = min([top, *close], key=_size)
+    smallest = min([top, *(each for each in close if each.accuracy != useless)], key=_size)
     if smallest is top:
         rivals = listed([model_name(each) for each in unbeaten], joiner="or")
         opening = f"{model_name(top)} scored best, though not clearly above {rivals}"

@@ -66,6 +66,12 @@ def test_it_ranks_every_chat_model_and_names_the_best(cli, server):
     assert sum(path == "/api/ps" for path, _ in server.visits) <= 12
 
 
+def test_a_sample_of_the_mix_runs_on_a_named_model(cli, server):
+    server.respond = ideal
+    summary = cli("shootout", "scripted:1b", "--sample", 2, "--json").json
+    assert [(each["n"], each["accuracy"]) for each in summary["contenders"]] == [(2, 1)]
+
+
 def test_without_a_local_model_it_says_how_to_get_one(cli, server):
     server.listed = {"remote_host": "https://ollama.com:443"}
     outcome = cli("shootout")
@@ -107,6 +113,7 @@ async def test_a_model_that_was_in_memory_has_no_load_time_and_no_reading_speed(
          "worse, though it may be up to 30 points behind."),
         ((0.8, 0.7), "too close to call", "small scored best, though not clearly above large;"),
         ((0.7, 0.8), "not compared", "large scored best, though not clearly above small;"),
+        ((0, 0.2), "too close to call", "large scored best, though not clearly above small;"),
         ((0.2, 0.8), "worse", "large is the best"),
         ((0, 0), "too close to call", "No model scored above 0"),
     ],
