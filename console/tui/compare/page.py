@@ -42,7 +42,7 @@ class ComparePage(Page):
         key("m", "score", "score", "Choose the score that the verdict is about"),
         key("o", "contenders", "contenders", "Choose contenders, from any runs"),
         key("A", "against", help="Test each contender against one of them only"),
-        key("G", "groups", help="Choose the label whose groups of cases are the sample"),
+        key("C", "groups", help="Choose the label whose groups of cases are the sample"),
         EDIT,
         *VERSIONS,
     )

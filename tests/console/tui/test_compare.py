@@ -114,3 +114,14 @@ async def test_every_tab_copes_with_one_contender_whose_only_trial_is_an_error(b
             assert isinstance(user.app.screen.tab, tab)
             assert not any(word in user.text for word in ("nan", "None", "Unexpected"))
             await user.press("right")
+
+
+async def test_the_groups_and_the_contender_to_test_against_can_be_chosen(stored):
+    async with console() as user:
+        await user.press("4")
+        await user.sees("cot 2/4 50%")
+        await user.press("C", "j", "enter")
+        await user.sees("after 4 cases in 2 groups")
+        await user.press("A", "j", "enter")
+        await user.click("Details")
+        await user.sees("react vs cot")

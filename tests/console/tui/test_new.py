@@ -53,9 +53,9 @@ async def test_choices_change_the_plan_and_the_command_and_are_there_at_the_next
     bench.server.respond = lambda _: "ANSWER: 1"
     async with console(SMALL, agents=["cot", "react"]) as user:
         await user.press("down", "down", "space")
-        await user.click("max cases")
+        await user.click("sample")
         await user.type("0", "enter")
-        await user.sees("Max cases cannot be '0'")
+        await user.sees("Sample cannot be '0'")
         await user.type("2", "enter")
         await user.sees("1 contender × 2 cases = 2 trials")
         await user.press("y")
@@ -66,7 +66,7 @@ async def test_choices_change_the_plan_and_the_command_and_are_there_at_the_next
             "cot",
             "--model",
             MODEL,
-            "--max-cases",
+            "--sample",
             "2",
         ]
         await user.press("T", "r")
