@@ -89,7 +89,7 @@ async def test_names_need_no_provider_and_thinking_lifts_the_short_limits(server
 async def test_what_the_server_did_not_measure_is_unknown(bench, server):
     server.loaded = [MODEL.removeprefix("ollama:")]
     server.respond = lambda _: timed(Say("ANSWER: 42"))
-    run = await bench.run("cot", models=[MODEL, "openai:plain:1b"], cache=True, concurrency=1)
+    run = await bench.run("cot", models=[MODEL, "openai:scripted:1b"], cache=True, concurrency=1)
     comparison = compare(bench.store, [run.id])
     warm, other = comparison.contenders
     assert (warm.tokens_per_second, warm.gpu_share) == (20, 0)
