@@ -211,7 +211,7 @@ class DiffPage(Race):
             self.list.move_to(self.index)
 
     def _changes(self, width: int) -> list[Content]:
-        blocks = render(change_blocks(self.state.diff.changes)) if self.state else []
+        blocks = render(change_blocks(self.state.diff.changes, brief=True)) if self.state else []
         lines, most = (
             [line for block in blocks for line in block.lines(width)],
             8 if self.has_class("-tall") else 3,

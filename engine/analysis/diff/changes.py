@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 from pydantic import JsonValue
@@ -10,6 +11,7 @@ from pydantic import JsonValue
 from bakeoff.core.events import ModelCalled
 from bakeoff.core.record import Record
 from bakeoff.core.report import Block, Code, Line, Span, Tone
+from bakeoff.core.text import one_line
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.config.overrides import as_text, settings_of
 from bakeoff.engine.run.versions import Version
@@ -20,6 +22,7 @@ _SHORT_VALUE = 40
 _CONTEXT_WORDS = 8
 _MOST_WORDS = 4000
 """Comparing word by word takes quadratic time, so longer texts are compared line by line."""
+_BRIEF_LINES = 100
 _TRIALS_READ = 5
 _RUN_SETTINGS = ("tools", "mcp_config", "simulator", "seed")
 
@@ -93,19 +96,24 @@ def _unified(name: str, before: str, after: str) -> str:
     )
 
 
-def change_blocks(found: tuple[Change, ...]) -> list[Block]:
+def change_blocks(found: tuple[Change, ...], *, brief: bool = False) -> list[Block]:
+    """`brief` leaves out the unchanged lines around a change to a file."""
     if not found:
         return [Line([("Nothing changed: any difference is chance, or comes from outside.", "muted")])]
     width = min(18, max(len(each.name) for each in found))
-    return [block for each in found for block in _blocks(each, [(f"{each.name:<{width}}  ", "muted")])]
+    return [block for each in found for block in _blocks(each, [(f"{each.name:<{width}}  ", "muted")], brief)]
 
 
-def _blocks(change: Change, lead: list[Span]) -> Iterator[Block]:
+def _blocks(change: Change, lead: list[Span], brief: bool) -> Iterator[Block]:
     before, after = as_text(change.before), as_text(change.after)
     if change.kind == "file" or len((before + after).split()) > _MOST_WORDS:
         state = "added" if change.before is None else "removed" if change.after is None else "changed"
         yield Line([state if change.diff else f"{state}; its text is not stored"], lead)
-        if change.diff:
+        if brief:
+            changed = (line for line in change.diff.split("\n")[2:] if line.startswith(("+", "-")))
+            for line in islice(changed, _BRIEF_LINES):
+                yield Line([(one_line(f"{line[0]} {line[1:]}", 200), "good" if line[0] == "+" else "bad")])
+        elif change.diff:
             yield Code(change.diff.split("\n", 2)[2], "diff")
     elif max(len(before), len(after)) <= _SHORT_VALUE and "\n" not in before + after:
         yield Line([(before or "unset", "bad"), (" → ", "faint"), (after or "unset", "good")], lead)

@@ -47,7 +47,7 @@ async def test_own_code_is_edited_in_place_or_in_an_editor_and_never_overwritten
         await user.sees("ANSWER: 102")
         user.app.focused.insert("# new\n")
         await user.press("ctrl+r", "down", "enter")
-        await user.sees("1 ✓ → ✗", "2 ✗ → ✓", "Too close to call", "changed")
+        await user.sees("1 ✓ → ✗", "2 ✗ → ✓", "Too close to call", "+ # new")
         assert mine.read_bytes() == b"# new\r\ndef mine(prompt):\r\n    return 'ANSWER: 102'\r\n"
 
         await user.press("escape", "D")
