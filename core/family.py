@@ -70,6 +70,8 @@ class Family:
     """The name of its report's tab in the console."""
     owns: Callable[[Case], bool]
     """Whether a case belongs to the family. The hooks below are called only for such cases."""
+    marks: Callable[[Case], bool] = lambda _: False
+    """Whether the family's scorer can say how well a case was done, although it has no reference answer."""
     recognises: Callable[[str], bool] = lambda _: False
     """Whether `read` should be given this `--dataset` value. It is asked of every path, so keep it quick."""
     read: Callable[[str, Selection], Dataset] | None = None

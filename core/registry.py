@@ -21,7 +21,10 @@ class Entry:
     target: str
     """`module:attribute`"""
     traits: frozenset[str] = frozenset()
-    """For agents: `default` (runs when none is named) and `no_tools`. For tools: `optional` and `path`."""
+    """For agents: `default` (runs when none is named) and `no_tools`.
+
+    For tools: `optional`, `path`, and `of_cases` (only a case can set it up).
+    """
 
     def load(self) -> Any:
         try:

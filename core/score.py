@@ -10,6 +10,27 @@ from bakeoff.core.case import Case
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Trial
 
+_IN_WORDS = {
+    "trajectory_exact_match": "exactly the expected calls",
+    "trajectory_in_order_match": "expected calls, in order",
+    "trajectory_any_order_match": "expected calls, in any order",
+    "trajectory_precision": "calls that were expected",
+    "trajectory_recall": "expected calls that were made",
+    "trajectory_single_tool_use": "used the named tool",
+    "trajectory_call_success": "expected calls that worked",
+    "tool_call_count": "tool calls",
+    "response_match": "agrees with the reference",
+    "loop_detection": "repeated actions",
+    "combined_vs_best": "share of the best choice",
+    "combined_vs_found": "share of the best found",
+    "cost_usd": "cost",
+}
+
+
+def score_words(name: str) -> str:
+    """A score's name as screens and reports show it. Flags, files and JSON use the name itself."""
+    return _IN_WORDS.get(name, name.replace("_", " "))
+
 
 class Measure(Record):
     """What a named score means."""

@@ -19,7 +19,7 @@ from bakeoff.datasets.selecting import join, select
 if TYPE_CHECKING:
     from bakeoff.datasets.files.table import Document, Grid, Table
 
-__all__ = ["Progress", "load", "table_of_cases"]
+__all__ = ["Progress", "column_samples", "load", "table_of_cases"]
 
 _ENDINGS = re.compile(
     r"(?<=.)(?:\.(?:gz|jsonl?|ndjson|[ct]sv|txt|ya?ml|xls[xm]|test|evalset))+$", re.IGNORECASE
@@ -63,9 +63,7 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
         return from_hub(name.removeprefix("hf:"), selection)
     if re.match(r"https?://", name):
         raise UserError(f"{name} is an address. Download the file, and name that.")
-    path, sheet = os.path.expanduser(name), None
-    if "#" in path and not os.path.exists(path) and os.path.exists(path.rpartition("#")[0]):
-        path, _, sheet = path.rpartition("#")
+    path, sheet = _path_and_sheet(name)
     if os.path.isdir(path) and (files := _case_files(Path(path))):
         return join([_from_file(file, None, selection) for file in files])
     for family in families():
@@ -79,6 +77,28 @@ def _named(name: str, selection: Selection, progress: Progress | None) -> Datase
     if not os.path.exists(path) and not re.search(r"[./\\]", path):
         return _registered(name, selection, progress)
     return _from_file(Path(path), sheet, selection)
+
+
+def _path_and_sheet(name: str) -> tuple[str, str | None]:
+    path = os.path.expanduser(name)
+    file, mark, sheet = path.rpartition("#")
+    return (file, sheet) if mark and not os.path.exists(path) and os.path.exists(file) else (path, None)
+
+
+def column_samples(selection: Selection) -> dict[str, list[str]]:
+    """The first few different values in each column of the first dataset file. Empty if there is no such file."""
+    from bakeoff.datasets.fields import known_names
+    from bakeoff.datasets.files.read import read_file
+    from bakeoff.datasets.json_cells import with_objects_unpacked
+
+    names = (name for name in selection.datasets if name not in registry.entries("dataset"))
+    for path, sheet in map(_path_and_sheet, names):
+        if os.path.isfile(path):
+            content = read_file(Path(path), known_names(selection), sheet, selection.encoding)
+            table = with_objects_unpacked(table_of_cases(content, selection), selection)
+            del table.rows[100:]
+            return {name: list(dict.fromkeys(filter(None, table.texts(name))))[:3] for name in table.columns}
+    return {}
 
 
 def _registered(name: str, selection: Selection, progress: Progress | None) -> Dataset:

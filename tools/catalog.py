@@ -19,8 +19,14 @@ ENTRIES: list[Entry] = [
         "declared",
         "The tools that a case declares, with fixed results.",
         "bakeoff.tools.declared:open_declared",
+        frozenset({"of_cases"}),
     ),
-    Entry("venues", "The map of a fictional city.", "bakeoff.tools.venues.environment:open_venues"),
+    Entry(
+        "venues",
+        "The map of a fictional city.",
+        "bakeoff.tools.venues.environment:open_venues",
+        frozenset({"of_cases"}),
+    ),
     Entry(
         "documents",
         "Offline search in a folder or a file, named as documents:PATH.",

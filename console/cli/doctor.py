@@ -17,7 +17,7 @@ from bakeoff.core.text import plural
 from bakeoff.engine.config.flags import FLAGS
 
 _OTHER_VARIABLES = ("DB", "HOME", "CONFIG", "JSON", "YES", "QUIET", "OUTPUT", "GSM8K_URL")
-_MARKS = {"ok": "✓", "note": "·", "problem": "✗"}
+MARKS = {"ok": "✓", "note": "·", "problem": "✗"}
 
 
 class Finding(NamedTuple):
@@ -29,19 +29,23 @@ class Finding(NamedTuple):
 
 def doctor(config: Config = None, json: Json = False, db: Db = None) -> None:
     """Check the database, the settings and the providers."""
-    findings = [
+    findings = examine(db, config)
+    if json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        for check, state, detail in findings:
+            say(f"{MARKS[state]} {check:<10} {detail}")
+    raise typer.Exit(BAD_INPUT if any(finding.state == "problem" for finding in findings) else 0)
+
+
+def examine(db: Path | None, config: Path | None) -> list[Finding]:
+    return [
         Finding("bakeoff", "ok", f"{bakeoff.__version__} on Python {platform.python_version()}"),
         _database(db, config),
         *_variables(),
         *_providers(config),
         _sandbox(),
     ]
-    if json:
-        print_json([finding._asdict() for finding in findings])
-    else:
-        for check, state, detail in findings:
-            say(f"{_MARKS[state]} {check:<10} {detail}")
-    raise typer.Exit(BAD_INPUT if any(finding.state == "problem" for finding in findings) else 0)
 
 
 def _database(db: Path | None, config: Path | None) -> Finding:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.folders import default_database
-from bakeoff.engine.config.flags import FLAGS, Flag
+from bakeoff.engine.config.flags import FLAGS, Flag, grouped
 
 if TYPE_CHECKING:
     from bakeoff.engine.store import Store
@@ -62,6 +63,17 @@ def open_store(db: Path | None, config: Path | None = None) -> "Store":
     from bakeoff.engine.store import Store
 
     return Store(database(db, config))
+
+
+class GroupedHelp(TyperCommand):
+    """A command whose help lists the experiment's flags by purpose."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        left = {each.opts[0]: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
+        groups = {title: [left.pop(f"--{flag.name}") for flag in flags] for title, flags in grouped().items()}
+        for title, rows in (groups | {"Files and output": list(left.values())}).items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
 
 Command = Callable[..., None]

@@ -17,20 +17,23 @@ from textual.screen import Screen
 
 from bakeoff.console.tui import styling
 from bakeoff.console.tui.app_state import AppState
-from bakeoff.console.tui.background import explain, freeze_gc
-from bakeoff.console.tui.dialogs import Confirm, help_for
+from bakeoff.console.tui.background import explain, freeze_gc, in_thread
+from bakeoff.console.tui.dialogs import Confirm, Read, help_for
 from bakeoff.console.tui.keys import available_actions, key, keys
 from bakeoff.console.tui.launcher import Launch, Plan
 from bakeoff.console.tui.preferences import load_preferences, save_preferences
+from bakeoff.console.tui.widgets.blocks import Text
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import literal
 
 
-def open_console(db: Path, defaults: Experiment) -> None:
+def open_console(
+    db: Path, defaults: Experiment, config: Path | None = None, flags: Mapping[str, Any] | None = None
+) -> None:
     """Returns when the user quits. Raises UserError if the database cannot be used."""
     freeze_gc()
-    console = Console(db, defaults)
+    console = Console(db, defaults, config, flags)
     try:
         failure = console.run()
     finally:
@@ -60,6 +63,7 @@ class Console(App[UserError | None], inherit_bindings=False):
         key("2", "show('live')", help="Live: watch the race"),
         key("3", "show('runs')", help="Runs: find a run or a trial"),
         key("4", "show('compare')", help="Compare: the verdict and its evidence"),
+        key("exclamation_mark", "doctor", help="Doctor: check the database, the settings and the providers"),
         key("T", "toggle_dark", help="Switch between dark and light"),
         key("ctrl+t", "change_theme", help="Choose a theme"),
         key("ctrl+p,colon", "command_palette", help="Search all actions", palette=False),
@@ -67,9 +71,15 @@ class Console(App[UserError | None], inherit_bindings=False):
         key("question_mark", "help", "help", "Show the keys"),
     )
 
-    def __init__(self, db: Path, defaults: Experiment) -> None:
+    def __init__(
+        self,
+        db: Path,
+        defaults: Experiment,
+        config: Path | None = None,
+        flags: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__()
-        self.app_state = AppState(db, defaults)
+        self.app_state = AppState(db, defaults, config, flags or {})
         self.opened = asyncio.Event()
         self.animation_level = "none"
         self.register_theme(styling.DARK)
@@ -170,6 +180,26 @@ class Console(App[UserError | None], inherit_bindings=False):
 
     def action_toggle_dark(self) -> None:
         self.theme = (styling.LIGHT if self.current_theme.dark else styling.DARK).name
+
+    def action_doctor(self) -> None:
+        from bakeoff.console.cli.doctor import MARKS, examine
+
+        async def show() -> None:
+            tones = {"ok": styling.GOOD, "note": styling.MUTED, "problem": styling.BAD}
+            try:
+                found = await in_thread(lambda: examine(self.app_state.db, self.app_state.config))
+            except Exception as error:  # noqa: BLE001 - a failed worker must not crash the console
+                self.tell(explain(error), failure=True)
+                return
+            lines = [
+                Text(text, lead=(f"{MARKS[state]} {check:<10} ", tones[state]))
+                for check, state, text in found
+            ]
+            self.clear_notifications()
+            self.push_screen(Read("Doctor", lines))
+
+        self.tell("Checking…")
+        self.run_worker(show(), group="doctor", exclusive=True)
 
     def action_help(self) -> None:
         self.push_screen(help_for(self.screen))

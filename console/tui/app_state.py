@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.launcher import Launch
@@ -25,8 +25,12 @@ class AppState:
     store: Store
     """For quick reads on the UI thread, once `open` has returned. Use `ask` for anything slower."""
 
-    def __init__(self, db: Path, defaults: Experiment) -> None:
-        self.db, self.defaults = db, defaults
+    def __init__(self, db: Path, defaults: Experiment, config: Path | None, flags: Mapping[str, Any]) -> None:
+        self.db, self.defaults, self.flags = db, defaults, flags
+        self.config = config
+        """The experiment file that `defaults` was read from, or last saved to."""
+        self.models: list[str] = []
+        """The models that the providers offer, once the New screen has asked them."""
         self.is_open = False
         self.watched: WatchedRun | None = None
         self.launches: list[Launch] = []

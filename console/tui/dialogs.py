@@ -137,7 +137,10 @@ class Choose(Dialog, Generic[T]):
 
     def on_table_chosen(self) -> None:
         if self.table.current:
-            self.finish(self._then, self.table.current[0])
+            self.pick(self.table.current[0])
+
+    def pick(self, value: T) -> None:
+        self.finish(self._then, value)
 
 
 class ChooseMany(Choose[T]):
@@ -161,6 +164,75 @@ class ChooseMany(Choose[T]):
         if self.table.current:
             self._marked.toggle(self.table.current[0])
             self.table.refresh()
+
+
+class Checklist(Choose[str]):
+    """Options that Space or Enter marks, until the dialog is closed.
+
+    Each of `adders` is a first row: its name, its description, and a function that takes over with what is marked.
+    """
+
+    BINDINGS = keys(
+        key("space", "mark", "mark", "Mark or unmark"), key("escape", "close", "done", "Keep what is marked")
+    )
+
+    def __init__(
+        self,
+        title: str,
+        options: Sequence[tuple[str, Part, str]],
+        marked: Sequence[str],
+        then: Callable[[list[str]], object],
+        adders: Sequence[tuple[str, str, Callable[[list[str]], object]]] = (),
+    ) -> None:
+        rows = [*((f"\0{name}", (name, MUTED), remark) for name, remark, _ in adders), *options]
+        super().__init__(title, rows, self.pick)
+        self._marked, self._done = Marks(marked), then
+        self._adders = {f"\0{name}": add for name, _, add in adders}
+
+    def columns(self) -> list[Column[tuple[str, Part, str]]]:
+        def sign(row: tuple[str, Part, str]) -> Part:
+            return ("+", FAINT) if row[0] in self._adders else tick(row[0] in self._marked)
+
+        return [Column("", sign), *super().columns()]
+
+    def pick(self, value: str) -> None:
+        if value in self._adders:
+            self.finish(self._adders[value], self._marked)
+        else:
+            self._marked.toggle(value)
+            self.table.refresh()
+
+    def action_mark(self) -> None:
+        self.table.action_choose()
+
+    def action_close(self) -> None:
+        self.finish(self._done, self._marked)
+
+
+class Waiting(Dialog):
+    """Shows the progress of work in another thread, and lets the user stop it."""
+
+    BINDINGS = keys(key("escape", "close", "stop", "Stop; what is done so far is kept"))
+    _status, _stopped = "Starting…", False
+
+    def body(self) -> ComposeResult:
+        yield (line := Static(self._status))
+        self.set_interval(0.2, lambda: line.update(styled("Stopping…" if self._stopped else self._status)))
+
+    def say(self, status: str) -> None:
+        """For the working thread. Raises once the user has asked it to stop."""
+        if self._stopped:
+            raise UserError("Stopped. What was done so far is kept.")
+        self._status = status
+
+    def action_close(self) -> None:
+        self._stopped = True
+
+    async def end(self) -> None:
+        self._stopped = True
+        if self.is_attached:
+            self.pop_until_active()
+            await self.dismiss()
 
 
 class Read(Dialog):

@@ -27,6 +27,7 @@ _NAMES = {
     "left_square_bracket": "[",
     "right_square_bracket": "]",
     "full_stop": ".",
+    "exclamation_mark": "!",
     "comma": ",",
     "plus": "+",
     "minus": "-",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 BACK = key("escape", "app.pop_screen", "back", "Go back")
 COMPARE = key("c", "compare", "compare", "Compare the contenders")
 EDIT = key("E", "edit", "edit", "Edit this contender's prompts, files and settings, and run it again")
+GOLDEN = key("w", "golden", help="Write this trial to the file of golden cases")
 VERSIONS = (
     key("D", "diff", help="Before and after: what a rerun, or the newer of two runs, fixed and broke"),
     key("V", "versions", help="List this contender's versions"),
@@ -137,6 +138,16 @@ class Page(Screen[None], inherit_bindings=False):
         from bakeoff.console.tui.versions.dialogs import open_diff
 
         self.attempt(lambda: open_diff(self), "open")
+
+    def action_golden(self) -> None:
+        from bakeoff.engine.export.golden import save_golden
+
+        async def save(trial: int) -> None:
+            self.app.tell((await self.app_state.ask(lambda store: save_golden(store, [trial]))).sentence)
+
+        if not (focus := self.in_focus()) or (trial := focus.trial) is None:
+            raise UserError("There is no trial here yet.")
+        self.attempt(lambda: save(trial))
 
     def copied(self) -> str:
         """The text that `y` copies."""

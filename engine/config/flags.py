@@ -103,6 +103,28 @@ FLAGS = (
     Flag("max-tokens-total", "max_tokens_total", int, "N", "The same, in tokens."),
 )
 
+_GROUPS = {
+    "Contenders": "agent model set",
+    "Cases": "dataset sample max-cases repeats label case shuffle seed question expected",
+    "Dataset files": "prompt-field answer-field id-field encoding skip-validation",
+    "Sampling": "thinking temperature top-p top-k max-tokens context",
+    "Limits": "max-cost max-steps time-limit token-limit max-tokens-total",
+    "Scores": "scorer primary judge sample-rate judge-context judge-temperature judge-max-tokens embedder",
+    "Verdict": "until-decided knockout budget against cluster-by",
+    "Tools and code": "tool mcp-config isolation python unsafe-shell simulator",
+    "Tracing": "trace trace-content",
+    "Running": "tag dry-run concurrency cache timeout retries scheduler",
+}
+
+
+def grouped() -> dict[str, list[Flag]]:
+    """The flags by purpose, the most used first, for the help and the console. Any other is in the last group."""
+    left = {flag.name: flag for flag in FLAGS}
+    groups = {title: [left.pop(name) for name in names.split()] for title, names in _GROUPS.items()}
+    groups["Running"] += left.values()
+    return groups
+
+
 JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "sample_rate", "embedder")
 
 CHANGEABLE = (

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from bakeoff.core import registry
-from bakeoff.core.case import Case
+from bakeoff.core.case import Case, Dataset
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model, Sampling
@@ -20,6 +20,9 @@ from bakeoff.providers.embeddings import LOCAL, Embeddings
 from bakeoff.providers.pool import Providers
 
 _LEAST_CONTEXT = 2048
+UNASKED_METRICS = (
+    "No judged scorer is named, so the judge gives the trajectory metrics, at several calls for each trial."
+)
 
 
 def expanded(refs: Iterable[str]) -> tuple[str, ...]:
@@ -42,9 +45,7 @@ def scoring_for(
     scoring, remarks = Scoring(expanded(refs), settings, folder, experiment.criteria), []
     if experiment.judge and fill and not scoring.judged_names:
         scoring = Scoring(expanded([*scoring.scorers, "metrics"]), settings, folder, experiment.criteria)
-        remarks.append(
-            "No judged scorer is named, so the judge gives the trajectory metrics. --scorer names others."
-        )
+        remarks.append(f"{UNASKED_METRICS} --scorer names others.")
     # The rules decide plain numbers and options, and those scores should not wait for a judge.
     kinds = (turn.answer_type for case in cases for turn in case.turns if turn.expected)
     if (
@@ -61,6 +62,12 @@ def scoring_for(
                 f"{shown(ref)} takes the place of the built-in score `correct`. Rename it to keep both."
             )
     return scoring, remarks
+
+
+def scoring_of(experiment: Experiment, dataset: Dataset, folder: Path) -> tuple[Scoring, list[str]]:
+    """The scorers of a new run, with remarks."""
+    refs = [*dataset.scorers, *experiment.scorers, *experiment.criteria]
+    return scoring_for(experiment, refs, folder, dataset.cases)
 
 
 def _scorer_settings(experiment: Experiment) -> dict[str, dict[str, Any]]:

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from bakeoff.core.case import Dataset
 from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.family import families
 from bakeoff.core.registry import entries, optional_environments
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.remote.address import is_remote
@@ -114,6 +115,8 @@ def mismatches(experiment: Experiment, dataset: Dataset) -> list[str]:
             f"{' and '.join(toolless)} {verb} no tools, and {needy:,} of {len(dataset.cases):,} cases need them."
         )
     turns = (turn for case in dataset.cases for turn in case.turns)
-    if all(turn.expected is None and turn.calls is None and not turn.checks for turn in turns):
+    unmarked = all(turn.expected is None and turn.calls is None and not turn.checks for turn in turns)
+    marked = (family.owns(case) and family.marks(case) for family in families() for case in dataset.cases)
+    if unmarked and not experiment.primary and not any(marked):
         found.append("There is no reference answer, so no trial will be marked right or wrong.")
     return found

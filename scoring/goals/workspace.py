@@ -31,13 +31,18 @@ class WorkspaceScorer(Scorer):
             return [Score.unscored(each.name, "The trial records no workspace.") for each in self.measures]
         found = findings(goal, evidence)
         # Tests that an agent adds unasked can fail its work, but cannot be all that passes it.
-        if not (goal.files or goal.checks or goal.wants_tests):
+        if not is_checkable(case):
             correct, share, cause = (
                 Score.not_applicable(name, _NOTHING) for name in ("correct", "checks_passed", "cause")
             )
         else:
             (correct, cause), share = _correct(goal, found, trial), _share(found)
         return [correct, share, _verified(goal, evidence, trial), cause]
+
+
+def is_checkable(case: Case) -> bool:
+    goal = Goal.of(case)
+    return bool(goal and (goal.files or goal.checks or goal.wants_tests))
 
 
 def _correct(goal: Goal, found: list[Finding], trial: Trial) -> tuple[Score, Score]:

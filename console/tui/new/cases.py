@@ -11,25 +11,35 @@ from bakeoff.console.tui.styling import FAINT, GOOD, MUTED, WARN, Part, dotted, 
 from bakeoff.console.tui.widgets.blocks import Block, Text, fact
 from bakeoff.core.answers.kinds import how_compared
 from bakeoff.core.case import Case, Dataset, is_warning
+from bakeoff.core.experiment import Experiment
 from bakeoff.core.registry import Entry, entries
+from bakeoff.core.score import score_words
 from bakeoff.core.text import one_line, plural
+from bakeoff.engine.config.settings import validated
 
 _CASES_SHOWN = 40
 # Reset on choosing another dataset, which the previous one's settings would misread.
 _DATASET_DEFAULTS: dict[str, object] = {"labels": {}, "case_ids": ()}
 _DATASET_DEFAULTS |= dict.fromkeys(
-    ("cluster_by", "question", "expected", "prompt_field", "answer_field", "id_field", "encoding")
+    ("cluster_by", "question", "expected", "prompt_field", "answer_field", "id_field", "encoding", "primary")
 )
 
 
 class Datasets(Panel):
     heading = "Dataset"
     known: Mapping[str, Entry] = {}
+    _asked = ("", "")
+    """The last one-off question, and its answer."""
     _files: tuple[tuple[str, ...], ...] = ()
 
     async def discover(self) -> None:
         self.known = await in_thread(lambda: entries("dataset"))
         self.fill()
+        self.page.settings.fill()
+
+    @property
+    def is_file(self) -> bool:
+        return bool(self.known) and any(name not in self.known for name in self.experiment.datasets)
 
     def summary(self) -> str:
         return "question" if self.experiment.question is not None else _name(self.experiment.datasets)
@@ -64,19 +74,44 @@ class Datasets(Panel):
         )
 
     def ask(self) -> None:
+        """Races the agents on one question. The set-up on the screen stays as it is."""
+
         def ask_answer(question: str) -> None:
             hint = "Optional: the agents' answers are scored against it. Enter starts the race."
-            same = self.experiment.expected if question == self.experiment.question else None
-            self.app.push_screen(Ask("Expected answer", hint, str, partial(race, question), same or ""))
+            same = answer if question == last else ""
+            self.app.push_screen(Ask("Expected answer", hint, str, partial(race, question), same))
 
         def race(question: str, expected: str) -> None:
-            self.page.change(**{**_DATASET_DEFAULTS, "question": question, "expected": expected or None})
-            self.page.action_start()
+            self._asked = question, expected
+            self.page.start(partial(_on_question, question=question, expected=expected or None))
 
-        hint = "The marked agents race on this one question."
-        self.app.push_screen(
-            Ask("Ask a question", hint, required("a question"), ask_answer, self.experiment.question or "")
+        last, answer = (
+            self._asked
+            if any(self._asked)
+            else (self.experiment.question or "", self.experiment.expected or "")
         )
+        hint = "The marked agents race on this one question. Your dataset stays chosen."
+        self.app.push_screen(Ask("Ask a question", hint, required("a question"), ask_answer, last))
+
+
+def _on_question(experiment: Experiment, question: str, expected: str | None) -> Experiment:
+    """The experiment on this question alone, without the settings that only suit its dataset."""
+    dropped = {
+        *_DATASET_DEFAULTS,
+        "datasets",
+        "sample",
+        "max_cases",
+        "until_decided",
+        "knockout",
+        "budget",
+        "tag",
+    }
+    kept = experiment.model_dump(exclude_unset=True, exclude=dropped)
+    named = {ref.rpartition(":")[2] for ref in experiment.scorers}
+    kept["scorer_settings"] = {
+        name: each for name, each in experiment.scorer_settings.items() if name in named
+    }
+    return validated(kept | {"question": question, "expected": expected})
 
 
 def _name(datasets: tuple[str, ...]) -> str:
@@ -94,7 +129,9 @@ def preview(dataset: Dataset) -> list[Block]:
     tools = dict.fromkeys(name for case in cases for name in case.environment)
     blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
     blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in dataset.remarks]
-    blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored as {dataset.primary}", MUTED)))
+    blocks.append(
+        fact("answers", dotted(*answers) or "none", (f"  scored as {score_words(dataset.primary)}", MUTED))
+    )
     blocks += [fact("", (sentence, MUTED)) for sentence in how_compared(cases)]
     blocks += [fact("tools", ", ".join(tools))] * bool(tools)
     for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:

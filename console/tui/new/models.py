@@ -33,6 +33,7 @@ class Models(Panel):
         wanted = not self.experiment.models
         reports, default = await in_thread(lambda: asyncio.run(_survey(self.experiment, wanted)))
         self.reports, self._default = sorted(reports, key=lambda report: not report.healthy), default
+        self.page.app_state.models = [model.ref for report in self.reports for model in report.models]
         self.page.change(models=self.experiment.models or ([default[0]] if default[0] else []))
 
     def confirmation(self) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual.app import ComposeResult
@@ -23,6 +25,7 @@ from bakeoff.console.tui.new.cases import Datasets, preview
 from bakeoff.console.tui.new.models import Models
 from bakeoff.console.tui.new.panel import Panel
 from bakeoff.console.tui.new.settings import Settings
+from bakeoff.console.tui.new.setup_file import SetupFile
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.preferences import initial_experiment, save_choices
 from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, bar, dotted, problem, styled
@@ -57,6 +60,11 @@ class NewPage(Page):
         key("right,l,down,j", "panel(1)", "panel", "Next panel", palette=False),
         key("a", "ask", "ask", "Ask one question, and race the agents on it"),
         key("o", "open", "open file", "Open a dataset from a file"),
+        key(
+            "c", "columns", help="Choose the columns of the dataset file that hold the prompt and the answer"
+        ),
+        key("S", "save_setup", "save", "Save the whole set-up to an experiment file"),
+        key("O", "open_setup", help="Open a set-up from an experiment file"),
         key("y", "copy", "copy command", "Copy this run as a command"),
         key("A", "own_agent", help="Add an agent of your own"),
         key("s", "shootout", "shootout", "Rank the marked models, or all of Ollama's, on a short mix"),
@@ -73,7 +81,11 @@ class NewPage(Page):
     _run_preview = RunPreview()
 
     def body(self) -> ComposeResult:
-        self.experiment = initial_experiment(self.app_state.defaults)
+        given = self.app_state.defaults
+        self.experiment, self.file = (
+            given if self.app_state.config else initial_experiment(given),
+            SetupFile(self),
+        )
         self.agents, self.models, self.datasets = Agents(self), Models(self), Datasets(self)
         self.settings, self.preview = Settings(self), Document("Preview", id="cases")
         self.plan, self.remark = Painted(self._plan, id="summary"), Painted(self._remark, id="remark")
@@ -87,9 +99,10 @@ class NewPage(Page):
     def on_mount(self) -> None:
         self.settings.fill()
         self.every(0.2, self.plan.repaint)
-        self.call_after_refresh(self._discover)
+        self.call_after_refresh(self.discover)
+        self.call_after_refresh(self.file.offer)
 
-    def _discover(self) -> None:
+    def discover(self) -> None:
         for panel in (self.agents, self.datasets, self.models):
             self.attempt(panel.discover, panel.heading)
 
@@ -117,6 +130,7 @@ class NewPage(Page):
             self.experiment, self.failure = experiment, ""
         for panel in (self.agents, self.models, self.datasets, self.settings):
             panel.fill()
+        self.query_one("#plan").border_subtitle = styled(self.file.caption)
         self.plan.repaint()
         selection = experiment.model_dump(include=set(Selection.model_fields))
         if selection != self._loaded:
@@ -139,7 +153,10 @@ class NewPage(Page):
                 dataset = await in_thread(load)
                 self.preview.show(await in_thread(lambda: preview(dataset)))
         except Exception as error:  # noqa: BLE001 - a dataset may be another package's code
-            self._run_preview = RunPreview(problem(explain(error)))
+            message = explain(error)
+            if re.search("--(prompt|answer)-field", message):
+                message = f"Press c to choose the columns. {message}"
+            self._run_preview = RunPreview(problem(message))
             self.preview.show([Text(self._run_preview.size)])
         else:
             self.dataset = dataset
@@ -182,9 +199,16 @@ class NewPage(Page):
         return [*lines[: self.size.height // 3], *command]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "columns":
+            return self.datasets.is_file
         return bool(self.app_state.starting) if action == "cancel" else True
 
     def action_start(self) -> None:
+        self.start()
+
+    def start(self, once: Callable[[Experiment], Experiment] | None = None) -> None:
+        """`once` changes the experiment for this run only."""
+
         async def check() -> None:
             if not self.experiment.models:
                 with self.working("Looking for models"):
@@ -194,21 +218,26 @@ class NewPage(Page):
                 raise UserError("No agent is marked. Mark one with Space.")
             if self.models.reports and not self.experiment.models and self.experiment.agents:
                 raise UserError("No model is marked. Mark one with Space.")
-            if warning := self.models.confirmation():
-                self.app.push_screen(Confirm("Run", f"{warning} Continue?", begin))
+            experiment = once(self.experiment) if once else self.experiment
+            warnings = [self.models.confirmation()]
+            if experiment.judge:
+                with self.working("Checking the scorers"):
+                    warnings.append(await in_thread(lambda: _unasked_metrics(experiment)))
+            if warning := " ".join(filter(None, warnings)):
+                self.app.push_screen(Confirm("Run", f"{warning} Continue?", lambda: begin(experiment)))
             else:
-                begin()
+                begin(experiment)
 
-        def begin() -> None:
+        def begin(experiment: Experiment) -> None:
             if not self.app_state.starting:
-                self.attempt(start, report=self._not_started)
+                self.attempt(lambda: start(experiment), report=self._not_started)
 
-        async def start() -> None:
+        async def start(experiment: Experiment) -> None:
             self.failure = ""
             save_choices(self.experiment)
             self.call_after_refresh(self.refresh_bindings)
             try:
-                await self.app.launch(self.experiment)
+                await self.app.launch(experiment)
             finally:
                 self.refresh_bindings()
 
@@ -235,6 +264,15 @@ class NewPage(Page):
     def action_open(self) -> None:
         self.datasets.open_file()
 
+    def action_columns(self) -> None:
+        self.settings.choose_columns()
+
+    def action_save_setup(self) -> None:
+        self.file.ask_to_save()
+
+    def action_open_setup(self) -> None:
+        self.file.ask_to_open()
+
     def action_own_agent(self) -> None:
         self.agents.add_own()
 
@@ -254,6 +292,16 @@ class NewPage(Page):
         """The run as a command. If some settings have no flag, the experiment file that it names follows."""
         command = command_for(self.experiment)
         return f"# {command}\n{experiment_toml(self.experiment)}" if needs_file(self.experiment) else command
+
+
+def _unasked_metrics(experiment: Experiment) -> str:
+    """A warning if the judge would be called for scores that the user did not choose."""
+    from bakeoff.datasets.load import load
+    from bakeoff.engine.grading.setup import UNASKED_METRICS, scoring_of
+
+    _, remarks = scoring_of(experiment, load(experiment), Path.cwd())
+    unasked = any(remark.startswith(UNASKED_METRICS) for remark in remarks)
+    return f"{UNASKED_METRICS} To judge less, say no and choose scorers under Settings." * unasked
 
 
 def preview_run(store: Store, experiment: Experiment, dataset: Dataset) -> RunPreview:

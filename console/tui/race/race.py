@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import EDIT, VERSIONS, Focus, Page
+from bakeoff.console.tui.page import EDIT, GOLDEN, VERSIONS, Focus, Page
 from bakeoff.console.tui.race.case_trials import CaseList, CaseTrials
 from bakeoff.console.tui.race.panes import Panes
 from bakeoff.console.tui.styling import MUTED, dotted, styled
@@ -29,6 +29,7 @@ class Race(Page):
         key("enter", "open", "trial", "Open this pane's trial: prompts, events and scores"),
         EDIT,
         *VERSIONS,
+        GOLDEN,
         key("f", "zoom", "zoom", "Zoom this pane, or show all again"),
         key("t", "thinking", help="Unfold or fold all thinking"),
         key("d", "align", help="Align this pane's trial with the next pane's"),

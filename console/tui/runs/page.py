@@ -12,6 +12,7 @@ from bakeoff.console.tui.race.review import review
 from bakeoff.console.tui.runs import query, run_table, trial_table
 from bakeoff.console.tui.runs.importing import ImportForm
 from bakeoff.console.tui.runs.run_table import RunSummary, RunTable
+from bakeoff.console.tui.runs.stored import GateForm, ScoreForm, offer_imports
 from bakeoff.console.tui.runs.trial_table import TrialSummaries, TrialSummary
 from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
@@ -39,6 +40,9 @@ class RunsPage(Page):
         key("r", "replay", "replay", "Replay as a race"),
         key("s", "sort", "sort", "Sort the table in focus"),
         key("i", "import", "import", "Import other agents' logs"),
+        key("S", "score", "score", "Score or judge this run's stored trials"),
+        key("I", "import_table", help="Import ratings, or scores from another tool"),
+        key("P", "gate", help="Gate: whether this run passes thresholds, or holds up against a baseline"),
         key("f", "zoom", help="Zoom the panel in focus, or show all again"),
         key("escape", "out", help="Go back up, clear the marks, or clear the filter", palette=False),
     )
@@ -52,6 +56,7 @@ class RunsPage(Page):
         self.runs.sorted_by, self.trials.sorted_by = ("When", True), ("Case", False)
         self.marked_runs = Marks[str]()
         self.marked_trials = Marks[int]()
+        self._gate = GateForm(self)
         self._filter, self._listing = Filter(), ""
 
     def body(self) -> ComposeResult:
@@ -153,6 +158,15 @@ class RunsPage(Page):
 
     def action_import(self) -> None:
         ImportForm(self, self.reload).ask_for_logs()
+
+    def action_score(self) -> None:
+        ScoreForm(self, self.runs.chosen, self.reload).show()
+
+    def action_import_table(self) -> None:
+        offer_imports(self, self.runs.current.run if self.runs.current else None, self.reload)
+
+    def action_gate(self) -> None:
+        self._gate.show(self.runs.chosen)
 
     def action_filter(self) -> None:
         self.search.display = True

@@ -1,6 +1,7 @@
 """Using the console as a person does: by keys, and by reading the screen."""
 
 import asyncio
+import re
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -56,6 +57,15 @@ class Driver:
         """As one paste, in place of whatever the field holds."""
         self.app.focused.value = text
         await self.press(*then)
+
+    async def choose(self, name):
+        """Enter on the row that has this name, in the list that has the focus, wherever that is scrolled to."""
+        table = self.app.focused
+        rows = table.text.split("\n")
+        table.move_to(
+            next(place for place, row in enumerate(rows) if re.match(rf"\W*{re.escape(name)}", row))
+        )
+        await self.press("enter")
 
     async def click(self, piece):
         row = next(number for number, line in enumerate(self.lines) if piece in line)

@@ -19,3 +19,10 @@ async def test_one_key_saves_a_right_trial_once_and_refuses_a_wrong_one(bench, s
         await user.sees("cot's trial")
     [line] = Path("golden.jsonl").read_text("utf-8").splitlines()
     assert '"tool_input": {"expression": "6*7"}' in line
+
+
+async def test_the_same_key_saves_the_chosen_pane_of_the_live_screen(stored):
+    async with console() as user:
+        await user.press("3", "v", "tab", "w")
+        await user.sees("Saved 1 golden case")
+    assert '"tool_input": {"expression": "1 + 100"}' in Path("golden.jsonl").read_text("utf-8")

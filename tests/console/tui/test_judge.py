@@ -78,7 +78,8 @@ async def test_a_judge_is_chosen_on_new_and_live_follows_its_work(bench):
     async with console(agents=["cot"], criteria={"kind": "It is kind."}, primary="kind", **QUESTION) as user:
         page = user.app.screen
         page.settings.focus()
-        await user.press("G", "up", "up", "enter")
+        await user.settled()
+        await user.choose("judge")
         await user.sees(f"{MODEL} also used by a contender")
         await user.click(JUDGE)
         await user.sees(f"judge {JUDGE}")

@@ -159,6 +159,9 @@ async def test_an_agent_of_the_users_own_races_on_a_typed_question(bench):
         await user.type("What is 6 times 7?", "enter")
         await user.type("42", "enter")
         await user.sees("parrot", "✓ 42", "✗ 41", "What is 6 times 7?")
+        await user.press("1")
+        await user.sees("● math30", "2 contenders × 30 cases")
+    assert initial_experiment(validated({})).question is None
 
 
 async def test_one_key_runs_a_shootout_of_all_models_which_ends_ranked(bench, monkeypatch):

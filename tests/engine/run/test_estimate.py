@@ -8,6 +8,7 @@ from bakeoff.core.case import Case, Dataset
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import ModelSpec
 from bakeoff.core.trial import Contender, Trial
+from bakeoff.datasets.load import load
 from bakeoff.engine.run.estimate import Estimate, estimate, mismatches
 from bakeoff.engine.store import Store, sample
 
@@ -40,6 +41,15 @@ def test_a_calculator_is_no_need_but_a_missing_reference_is_worth_a_word():
     asked = Dataset(name="q", cases=[Case(id="1", prompt="?", environment={"calculator": {}})])
     [warning] = mismatches(Experiment(agents=("cot",)), asked)
     assert "no reference answer" in warning
+
+
+@pytest.mark.parametrize(
+    ("goal", "warned"),
+    [("Write the file `notes.py`, with tests.", False), ("Think about the weather.", True)],
+)
+def test_a_goal_is_said_to_go_unmarked_only_if_nothing_in_it_can_be_checked(bench, goal, warned):
+    experiment = Experiment(agents=("react",), datasets=(bench.write("goal.md", f"# Goal\n\n{goal}\n"),))
+    assert bool(mismatches(experiment, load(experiment))) == warned
 
 
 async def test_the_sample_is_installed_once_and_counts_for_nothing_of_the_users(bench):
