@@ -14,6 +14,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from bakeoff.core.agent import Attempt, Work
+from bakeoff.core.orders import LAST_LINE, without
 
 # LangGraph's limit is lifted, because the trial's budget ends a loop with a clearer message.
 _UNBOUNDED: RunnableConfig = {"recursion_limit": sys.maxsize}
@@ -57,6 +58,11 @@ class Graph:
 def opening(attempt: Attempt, system: str) -> list[BaseMessage]:
     """The first messages of a conversation. With an empty `system`, the model's default system prompt applies."""
     return [*([SystemMessage(system)] if system else []), *attempt.history, HumanMessage(attempt.prompt)]
+
+
+def quoted_task(task: str) -> str:
+    """The task, for a role that does not answer it and must not take the task's orders for its own."""
+    return f"The team's task, which a colleague will answer:\n<task>\n{without(LAST_LINE, task)}\n</task>"
 
 
 async def ask(attempt: Attempt, system: str) -> AIMessage:

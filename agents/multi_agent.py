@@ -1,12 +1,12 @@
 """A team: a planner, an executor with tools, and a verifier who may send the work back."""
 
-import re
 from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, single_reply
+from bakeoff.agents.conversation import Graph, quoted_task, single_reply
 from bakeoff.agents.react import react
+from bakeoff.agents.verdicts import review
 from bakeoff.core.agent import Agent, Attempt
 
 PLANNER = (
@@ -17,19 +17,12 @@ EXECUTOR = (
     "you are. When you are done, give your answer."
 )
 VERIFIER = (
-    "Check a colleague's work against the task. If it is right, reply VERDICT: ACCEPT. "
-    "If not, say briefly what is wrong, and end with VERDICT: REDO."
+    "Check a colleague's work against the task, and say briefly what is wrong, if anything. "
+    "End with VERDICT: ACCEPT if the work is right, or VERDICT: REDO if it is not."
 )
 
-_VERDICT = re.compile(
-    r"(?i:verdict\W{0,9}(accept|redo|reject))|\b(ACCEPT|REDO|REJECT)|^\W*(?i:(redo))\W*$", re.M
-)
-
-
-def accepts(review: str) -> bool | None:
-    """Whether the last verdict in a review accepts the work. None if the review has no verdict."""
-    verdicts = ["".join(groups).lower() for groups in _VERDICT.findall(review)]
-    return verdicts[-1] == "accept" if verdicts else None
+_CALLS_PER_REVISION = 3
+"""The model calls that a revision needs: the review, a tool call, and the new answer."""
 
 
 class _State(TypedDict, total=False):
@@ -40,7 +33,7 @@ class _State(TypedDict, total=False):
 
 
 async def _plan(state: _State, attempt: Attempt) -> _State:
-    task = f"The task:\n{attempt.prompt}\n\nWrite only the plan."
+    task = f"{quoted_task(attempt.prompt)}\n\nWrite only the plan."
     return {"plan": await attempt.delegate("planner", task, single_reply("planner_prompt"))}
 
 
@@ -55,19 +48,18 @@ async def _execute(state: _State, attempt: Attempt) -> Command[str]:
         parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
     # The task comes last, because it ends with the form that the answer must take.
     draft = await attempt.delegate("executor", "\n\n".join([*parts, f"The task:\n{attempt.prompt}"]), execute)
-    # After the last revision a review could change nothing, so it is skipped.
-    last = state["revisions"] >= attempt.options["max_revisions"]
+    # If there can be no further revision, a review could change nothing, so it is skipped.
+    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left < _CALLS_PER_REVISION
     return Command(update={"draft": draft}, goto=() if last else "verify")
 
 
 async def _verify(state: _State, attempt: Attempt) -> Command[str]:
-    task = f"The task:\n{attempt.prompt}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
-    review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
-    if (verdict := accepts(review)) is None:
-        attempt.note("The verifier gave no verdict, so the work stands.")
-    if verdict is not False:
+    task = f"{quoted_task(attempt.prompt)}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
+    work = single_reply("verifier_prompt")
+    verdict = await review(attempt, "verifier", task, work, reserve=_CALLS_PER_REVISION - 1)
+    if verdict.accepted is not False:
         return Command()
-    return Command(update={"objection": review, "revisions": state["revisions"] + 1}, goto="execute")
+    return Command(update={"objection": verdict.text, "revisions": state["revisions"] + 1}, goto="execute")
 
 
 _GRAPH = Graph(_State, {"plan": _plan, "execute": _execute, "verify": _verify}, edges={"plan": "execute"})

@@ -4,12 +4,12 @@ No call sees a conversation: each gets the task, the analysis and the memory afr
 """
 
 import json
-import re
 from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, single_reply
+from bakeoff.agents.conversation import Graph, opening, quoted_task, single_reply
+from bakeoff.agents.verdicts import review
 from bakeoff.core.agent import Agent, Attempt
 
 ANALYSIS = (
@@ -23,13 +23,12 @@ EXECUTION = (
 )
 CHECK = (
     "Decide whether the memory holds all that a sound answer needs. If not, say briefly what is missing. "
-    "End with STOP or CONTINUE."
+    "End with VERDICT: STOP if it is enough, or VERDICT: CONTINUE if it is not."
 )
 ANSWER = "Answer the task from what the memory holds, in the form that the task asks for."
 
 _CALLS_PER_ROUND = 4
 """The model calls that one more round needs: the check, a plan, its execution, and the answer."""
-_DECISION = re.compile(r"\b(STOP|CONTINUE)\b|^(?:\W*\w+:)?\W*(?i:(stop|continue))\W*$", re.M)
 
 
 class _State(TypedDict, total=False):
@@ -44,7 +43,7 @@ class _State(TypedDict, total=False):
 
 def _task_text(attempt: Attempt, state: _State, *, tools: bool) -> str:
     """The parts that never change come first, so that a server's prompt cache can reuse them."""
-    parts = [f"The task:\n{attempt.prompt}"]
+    parts = [quoted_task(attempt.prompt)]
     if tools:
         offered = (f"- {tool.name}({', '.join(tool.args)}): {tool.description}" for tool in attempt.tools)
         parts.append("The tools:\n" + ("\n".join(offered) or "none"))
@@ -88,12 +87,11 @@ async def _execute(state: _State, attempt: Attempt) -> Command[str]:
 
 async def _check(state: _State, attempt: Attempt) -> Command[str]:
     task = f"{_task_text(attempt, state, tools=False)}\n\nIs that enough to answer?"
-    review = await attempt.delegate("verifier", task, single_reply("verifier_prompt"))
-    decisions = ["".join(groups).lower() for groups in _DECISION.findall(review)]
-    if not decisions:
-        attempt.note("The verifier did not decide, so the work goes on for as long as steps use tools.")
-    if decisions[-1] == "continue" if decisions else state["used_tools"]:
-        return Command(update={"missing": f"The last check:\n{review}"}, goto="plan")
+    work, words = single_reply("verifier_prompt"), ("STOP", "CONTINUE")
+    verdict = await review(attempt, "verifier", task, work, words=words, reserve=_CALLS_PER_ROUND - 1)
+    # Without a verdict, the work goes on for as long as steps use tools.
+    if state["used_tools"] if verdict.accepted is None else not verdict.accepted:
+        return Command(update={"missing": f"The last check:\n{verdict.text}"}, goto="plan")
     return Command(goto="answer")
 
 

@@ -8,9 +8,9 @@ from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, single_reply
-from bakeoff.agents.multi_agent import accepts
+from bakeoff.agents.conversation import Graph, quoted_task, single_reply
 from bakeoff.agents.react import react
+from bakeoff.agents.verdicts import review
 from bakeoff.core.agent import Agent, Attempt
 
 RESEARCHER = (
@@ -22,6 +22,9 @@ CRITIC = (
     "that it cannot be settled. Be brief."
 )
 WRITER = "You write the final answer to a task. Rest it on the findings that you are given, and add no facts."
+
+_CALLS_PER_ROUND = 4
+"""The model calls that one more round needs: the review, a search, its report, and the writer's answer."""
 
 
 async def _research(attempt: Attempt) -> str:
@@ -51,20 +54,18 @@ async def _gather(state: _State, attempt: Attempt) -> Command[str]:
         task = f"{_findings(state)}\n\nA critic asks for more:\n{state['gaps']}\n\nThe task:\n{task}"
     report = await attempt.delegate("researcher", task, researcher.work)
     findings = [*state["findings"], report.strip() or "Nothing was reported."]
-    # After the last round a review could change nothing, so it is skipped.
-    last = len(findings) >= attempt.options["max_rounds"]
+    # If there can be no further round, a review could change nothing, so it is skipped.
+    last = len(findings) >= attempt.options["max_rounds"] or attempt.steps_left < _CALLS_PER_ROUND
     return Command(update={"findings": findings}, goto="write" if last else "review")
 
 
 async def _review(state: _State, attempt: Attempt) -> Command[str]:
     task = (
-        f"The task:\n{attempt.prompt}\n\n{_findings(state)}\n\nDo not do the task. If the findings are enough "
+        f"{quoted_task(attempt.prompt)}\n\n{_findings(state)}\n\nIf the findings are enough "
         "for it, reply VERDICT: ACCEPT. If not, say what to look for next, and end with VERDICT: REDO."
     )
-    review = await attempt.delegate("critic", task, critic.work)
-    if (verdict := accepts(review)) is None:
-        attempt.note("The critic gave no verdict, so the findings stand.")
-    return Command(update={"gaps": review}, goto="gather" if verdict is False else "write")
+    verdict = await review(attempt, "critic", task, critic.work, reserve=_CALLS_PER_ROUND - 1)
+    return Command(update={"gaps": verdict.text}, goto="gather" if verdict.accepted is False else "write")
 
 
 async def _report(state: _State, attempt: Attempt) -> _State:

@@ -115,7 +115,7 @@ async def test_a_verifier_that_is_never_satisfied_cannot_hold_the_answer_back(be
 
 
 async def test_work_stands_when_the_verifier_gives_no_verdict(bench, server):
-    server.script("Plan.", "ANSWER: 42", "Six sevens, I suppose.")
+    server.script("Plan.", "ANSWER: 42", "Six sevens, I suppose.", "Hm.")
     assert (await bench.trial("multi_agent")).answer == "ANSWER: 42"
 
 

@@ -41,7 +41,16 @@ async def test_the_rounds_follow_the_budget_up_to_their_own_limit(bench, server)
 
 async def test_without_a_decision_it_goes_on_until_a_step_uses_no_tool(bench, server):
     server.script(
-        "Analysis.", "Multiply.", calculate("6*7"), "Hm.", "Think.", "It is 42.", "Hm.", "ANSWER: 42"
+        "Analysis.",
+        "Multiply.",
+        calculate("6*7"),
+        "Hm.",
+        "Hm.",
+        "Think.",
+        "It is 42.",
+        "Hm.",
+        "Hm.",
+        "ANSWER: 42",
     )
     trial = await bench.trial("planner_executor")
     assert (trial.answer, len(events(trial, "noted"))) == ("ANSWER: 42", 2)

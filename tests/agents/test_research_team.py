@@ -43,9 +43,9 @@ async def test_the_writer_answers_when_the_rounds_run_out(bench, server):
 
 
 async def test_a_review_without_a_verdict_lets_the_findings_stand(bench, server):
-    server.script("It is 42.", "Hard to say.", "ANSWER: 42")
+    server.script("It is 42.", "Hard to say.", "Hm.", "ANSWER: 42")
     trial = await bench.trial("research_team")
-    assert turns(trial) == ["researcher", "critic", "writer"]
+    assert turns(trial) == ["researcher", "critic", "critic", "writer"]
     assert "no verdict" in events(trial, "noted")[-1].text
 
 
@@ -53,7 +53,7 @@ async def test_a_review_without_a_verdict_lets_the_findings_stand(bench, server)
     ("member", "tools"), [("researcher", ["calculator"]), ("critic", []), ("writer", [])]
 )
 async def test_a_member_alone_has_the_prompt_that_it_has_in_the_team(bench, server, member, tools):
-    server.respond = lambda _: "ANSWER: 42"
+    server.respond = lambda _: "VERDICT: ACCEPT\nANSWER: 42"
     await bench.trial("research_team")
     trial = await bench.trial(member)
     in_team, alone = server.requests[["researcher", "critic", "writer"].index(member)], server.requests[-1]
