@@ -80,6 +80,8 @@ class Case(Turn):
     """The result of each scorer's `prepare`, by scorer name. All contenders share it."""
     task_id: str | None = None
     """The task's id in an imported log. It matches cases whose prompts differ from one system to the next."""
+    uncorrected_key: str | None = None
+    """If a person corrected a reference, the key that the case has in its dataset."""
 
     @property
     def turns(self) -> tuple[Turn, ...]:

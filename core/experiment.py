@@ -173,6 +173,14 @@ class Rerun(Record):
     """It began with only some of the source's cases, which were picked with their results in view."""
 
 
+class Received(Record):
+    """Where a run that was made elsewhere came from."""
+
+    file: str
+    scorers: tuple[str, ...] = ()
+    """Its sender's own scorers, which are left out of `Run.scorers`."""
+
+
 RunState = Literal["running", "paused", "done", "stopped"]
 
 
@@ -192,6 +200,7 @@ class Run(Record):
     extensions: tuple[dict[str, JsonValue], ...] = ()
     """Each later change of the experiment: when, and the values before and after."""
     rerun: Rerun | None = None
+    received: Received | None = None
     cluster_by: str | None = None
     """The label whose groups of cases are the sample, whether the user or the dataset named it."""
     extent: Extent | None = None
@@ -225,6 +234,14 @@ class Run(Record):
     def last_case(self) -> int:
         """How many of the cases are to be run. A knockout may not need them all."""
         return self.knockout.end(len(self.contenders), self.cases) if self.knockout else self.cases
+
+    def check_own(self) -> None:
+        """Call it before loading anything that the run names: its agents, tools, datasets or environments."""
+        if self.received:
+            raise UserError(
+                f"Run {self.id} came from {self.received.file}, and nothing that such a file names is run. "
+                f"Run the agents yourself with bakeoff run, and then: bakeoff diff {self.id} last"
+            )
 
     def contender(self, label: str) -> Contender:
         known = {each.label: each for each in self.contenders}

@@ -43,7 +43,7 @@ def import_logs(
     json: Json = False,
     db: Db = None,
 ) -> None:
-    """Turn other agents' logs into a run."""
+    """Turn other agents' logs into a run, or add a run that bakeoff exported."""
     import asyncio
 
     from bakeoff.console.cli.progress import Display
@@ -97,7 +97,8 @@ def _print_result(report: "Report", quiet: bool) -> None:
         for each in report.contenders
     )
     header = ["run", "contender", "model", "logs", "solved", "not solved", "unknown"]
-    print_blocks(Table("", header, list(rows), words=3))
+    if report.contenders:
+        print_blocks(Table("", header, list(rows), words=3))
     if any(each.unknown for each in report.contenders):
         say("To add outcomes, import the same logs again with --outcomes FILE.")
     say(f"The trials: bakeoff show {report.run}    The verdict: bakeoff compare {report.run}")

@@ -15,6 +15,7 @@ from bakeoff.console.cli import (
     gate,
     importing,
     reports,
+    review,
     running,
     runs,
     serve,
@@ -43,6 +44,8 @@ app.command("list")(runs.list_runs)
 app.command("show")(runs.show)
 app.command("delete")(runs.delete)
 app.command("compare")(reports.compare)
+app.command("mark")(review.mark)
+app.command("themes")(review.themes)
 app.command("score")(running.score)
 app.command("import")(importing.import_logs)
 app.command("agreement")(reports.agreement)

@@ -82,6 +82,7 @@ def compare(
             labels=labels_of(label or ()),
             cluster_by=cluster_by,
             against=against,
+            explain=True,
         )
         # A family's report is about whole runs, and would contradict a comparison of a part.
         reports = [] if json or label or contender or cluster_by or against else family_reports(store, found)
@@ -119,7 +120,7 @@ def export(
         str | None,
         takes(
             "FORMAT",
-            "jsonl, json, csv, md, html, folder, metrics, atif or otlp. Default: by --output, else jsonl.",
+            "jsonl, json, csv, md, html, db, folder, metrics, atif or otlp. Default: by --output, else jsonl.",
             "--format",
         ),
     ] = None,
@@ -136,7 +137,8 @@ def export(
 
     suffix = output.suffix[1:].lower() if output else ""
     if suffix in ("xlsx", "xls", "pdf", "docx", "parquet", "tsv", "xml", "zip", "gz") and not format:
-        raise UserError(f"bakeoff writes no .{suffix} file. Use .csv, .jsonl, .json, .md or .html.")
+        raise UserError(f"bakeoff writes no .{suffix} file. Use .csv, .jsonl, .json, .db, .md or .html.")
+    suffix = "db" if suffix in ("sqlite", "sqlite3") else suffix
     usual = "folder" if output and output.is_dir() else suffix if suffix in exporting.FORMATS else "jsonl"
     format = (format or ("json" if json else usual)).lower()
     exporting.check_format(format, [*exporting.FORMATS, "folder"])

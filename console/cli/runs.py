@@ -1,6 +1,7 @@
 """The commands `list`, `show` and `delete`."""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -53,6 +54,10 @@ def show(
     case: Annotated[str | None, takes("ID", "Print this case's transcripts.")] = None,
     contender: Annotated[str | None, takes("LABEL", "Only this contender.")] = None,
     wrong: Annotated[bool, typer.Option("--wrong", help="Only trials that scored below 1.")] = False,
+    cause: Annotated[
+        str | None, takes("TEXT", "Only trials whose cause, failure or theme holds this.")
+    ] = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="With --case: print it as Markdown.")] = False,
     json: Json = False,
     db: Db = None,
 ) -> None:
@@ -67,7 +72,15 @@ def show(
         if case is not None:
             store.runs.case(found.id, case)
         chosen = Filter(runs=(found.id,), case=case, contender=contender, wrong=wrong)
-        (showing.as_json if json else showing.as_text)(store, found, chosen)
+        if markdown and (case is None or json):
+            raise UserError("--markdown prints a case's trials. Give --case ID with it, and no --json.")
+        if cause is not None:
+            from bakeoff.engine.analysis.failures import trials_with
+
+            chosen = replace(chosen, ids=tuple(trials_with(store, found, cause)) or (0,))  # no trial has id 0
+        (showing.as_json if json else showing.as_markdown if markdown else showing.as_text)(
+            store, found, chosen
+        )
 
 
 def delete(run: RunName, yes: Yes = False, db: Db = None) -> None:

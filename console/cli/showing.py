@@ -24,7 +24,10 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
         trial = store.trials.get(trial_id, events=chosen.case is not None)
         scores = {name: score.model_dump(mode="json") for name, score in store.scores.of(trial_id).items()}
         left_out = {"events", "evidence"} if chosen.case is None else None
-        trials.append(trial.model_dump(mode="json", exclude=left_out) | {"scores": scores})
+        trials.append(
+            trial.model_dump(mode="json", exclude=left_out)
+            | {"scores": scores, "mark": mark.model_dump() if (mark := store.marks.of(trial_id)) else None}
+        )
     more = {"stage_costs": [usage.model_dump() for usage in simulator_usage(store, run)], "trials": trials}
     print_json(run.model_dump(mode="json") | run_progress(store, run).model_dump() | more)
 
@@ -40,6 +43,12 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
         trial = store.trials.get(trial_id, events=False)
         say(lines.line(store.runs.case(run.id, trial.case), trial, store.scores.of(trial_id))[0])
     say(f"\nThe verdict: bakeoff compare {run.id}    A transcript: bakeoff show {run.id} --case ID")
+
+
+def as_markdown(store: Store, _: Run, chosen: Filter) -> None:
+    from bakeoff.engine.export.markdown import trial_markdown
+
+    print("\n".join(trial_markdown(store, each) for each in store.trials.ids(chosen)), end="")
 
 
 def print_diffs(store: Store, diffs: Sequence[Diff]) -> None:
@@ -72,7 +81,9 @@ def _settings(store: Store, run: Run) -> None:
         say(f"  {usage.line}")
     for judge in judge_usage(store, run.id):
         say(f"  {judge.line}")
-    if run.origin == "run":
+    if run.received:
+        say(f"Imported from {run.received.file}.")
+    elif run.origin == "run":
         say(f"Again: {command_for(run.experiment)}")
         if needs_file(run.experiment):
             say(textwrap.indent(experiment_toml(run.experiment).strip(), "    "))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
 from bakeoff.engine.store import Store
+from bakeoff.engine.store.filters import Filter
 from bakeoff.scoring.trajectory import Row, aligned_turns, same_json
 
 Source = Literal["person", "calls", "checks", "judge"]
@@ -34,10 +35,20 @@ def findings_of(store: Store, run: Run, wrong: Sequence[int], score: str = "") -
     for trial, tool in store.figures.failed_calls(wrong):
         found[trial].append(Finding("calls", f"{one_line(tool)} raised"))
     for trial, check in store.figures.failed_checks(wrong):
-        found[trial].append(Finding("checks", f"failed {one_line(check, 120)}"))
+        if check != "the reference answer":  # the trial's cause says more about that
+            found[trial].append(Finding("checks", f"failed check: {one_line(check, 120)}"))
     for trial, theme in store.figures.categories(wrong, THEME).items():
         found[trial] = found[trial] or [Finding("judge", theme)]
     return {trial: list(dict.fromkeys(own)) for trial, own in found.items() if own}
+
+
+def trials_with(store: Store, run: Run, text: str) -> list[int]:
+    """The trials whose cause, or one of whose findings, holds this text."""
+    found = findings_of(store, run, list(store.trials.ids(Filter(runs=(run.id,), wrong=True))))
+    having = {
+        trial for trial, own in found.items() if any(text.casefold() in each.text.casefold() for each in own)
+    }
+    return sorted(having | set(store.trials.ids(Filter(runs=(run.id,), cause=text))))
 
 
 def _faults(row: Row, strict: bool) -> Iterator[str]:

@@ -21,8 +21,10 @@ from bakeoff.engine.export import html, markdown
 from bakeoff.engine.export.jsonl import records
 from bakeoff.engine.run.progress import run_progress
 from bakeoff.engine.run.rescoring import Rescored
+from bakeoff.engine.run.review import mark_trial
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.store.marks import Mark
 
 _ROWS_SHOWN = 50
 Labels = Mapping[str, str | Sequence[str]]
@@ -144,6 +146,18 @@ class Results:
     def scores(self, trial: Trial) -> dict[str, Score]:
         return self._store.scores.of(trial.id)
 
+    def mark(
+        self,
+        trial: Trial,
+        *,
+        right: bool | None = None,
+        cause: str | None = None,
+        note: str | None = None,
+        clear: bool = False,
+    ) -> Mark:
+        """Changes what is given, as `bakeoff mark` does. With nothing given, it only returns the trial's mark."""
+        return mark_trial(self._store, trial.id, right=right, cause=cause, note=note, clear=clear)
+
     def compare(
         self,
         *runs: Run | str,
@@ -163,6 +177,7 @@ class Results:
             labels=wanted,
             cluster_by=cluster_by,
             against=against,
+            explain=True,
         )
         return Comparison(**dict(found))
 

@@ -13,6 +13,7 @@ FORMATS: dict[str, Entry] = {
     for name, module, summary in (
         ("jsonl", "jsonl", "A line per trial."),
         ("json", "archive", "Everything: plan, cases, trials, events and scores."),
+        ("db", "database", "The whole run with its marks, for a colleague to import."),
         ("csv", "spreadsheet", "A row per trial, safe to open in a spreadsheet."),
         ("md", "markdown", "The verdict and its tables, in Markdown."),
         ("html", "page", "One page with the verdict, charts and transcripts."),

@@ -13,6 +13,7 @@ from bakeoff.engine.export.jsonl import records
 from bakeoff.engine.export.report import reproduction
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import to_json
+from bakeoff.engine.store.marks import PERSON
 
 _CASES_AT_ONCE = 200
 
@@ -40,10 +41,15 @@ def _as_table(block: Block) -> dict[str, Any]:
 def _trials(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     for record in records(store, run):
         trial = store.trials.get(record["trial"])
+        scores = store.scores.of(trial.id)
+        outranked = {name for name, score in scores.items() if score.scorer == PERSON}
+        unmarked = store.scores.unmarked(trial.id) if outranked else {}
         yield record | {
             "actors": trial.actors,
             "evidence": trial.evidence,
-            "score_details": store.scores.of(trial.id),
+            "score_details": scores,
+            "marks": store.marks.history(trial.id),
+            "outranked_scores": {name: score for name, score in unmarked.items() if name in outranked},
             "events": trial.events,
         }
 

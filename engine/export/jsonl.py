@@ -13,7 +13,7 @@ FIELDS = (
     *("run", "case", "prompt", "contender", "agent", "model", "repeat", "status", "answer", "extracted"),
     *("expected", "correct", "cause", "problem", "model_calls", "tool_calls", "tokens_in", "tokens_out"),
     *("cost_usd", "seconds", "first_token", "waited", "retries", "seed", "started", "source", "trial"),
-    *("labels", "scores"),
+    *("labels", "scores", "primary", "mark", "note"),
 )
 
 
@@ -37,6 +37,7 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
     pairs = _multi_judge_scores(store, run)
     trials = list(store.trials.ids(Filter(runs=(run.id,)))) if pairs else []
     by_judge = {f"{name}@{judge}": store.figures.judged(trials, name, judge) for name, judge in pairs}
+    marks = store.marks.in_run(run.id)
     for line in store.figures.export_rows(run.id):
         correct = line["scores"].get("correct")
         judged = {name: own.get(line["trial"]) for name, own in by_judge.items()}
@@ -44,6 +45,12 @@ def records(store: Store, run: Run) -> Iterator[dict[str, Any]]:
             **line,
             **contenders.get(line["contender"], {}),
             "run": run.id,
+            "primary": run.primary,
+            **(
+                {"mark": mark.word or None, "note": mark.note or None}
+                if (mark := marks.get(line["trial"]))
+                else {}
+            ),
             "correct": None if correct is None else correct == 1,
             "scores": unscored | line["scores"] | judged,
         }

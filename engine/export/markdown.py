@@ -9,6 +9,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.report import Block, Line, Section, Span, Table, text_of, toned
 from bakeoff.core.text import literal
 from bakeoff.engine.analysis.comparison.tables import verdict_blocks
+from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report
 from bakeoff.engine.export.report import run_report
 from bakeoff.engine.store import Store
 
@@ -21,6 +22,14 @@ def write(store: Store, run: Run, out: TextIO) -> None:
     found = run_report(store, run)
     blocks = [Line([found.about]), *verdict_blocks(found.comparison), *found.details]
     out.write(render([Section(found.title, blocks)], level=1))
+
+
+def trial_markdown(store: Store, trial: int) -> str:
+    details = TrialDetails.read(store, trial)
+    title = (
+        f"{details.trial.contender} on case {details.case.id} of {details.run.dataset} (run {details.run.id})"
+    )
+    return render([Section(title, trial_report(details).blocks)])
 
 
 def render(blocks: Iterable[Block], level: int = 2) -> str:

@@ -23,7 +23,7 @@ class RunReport(NamedTuple):
 
 
 def run_report(store: Store, run: Run) -> RunReport:
-    comparison = compare(store, [run.id])
+    comparison = compare(store, [run.id], explain=True)
     by_label = [table for each in breakdowns(store, [run.id]) for table in breakdown_tables(comparison, each)]
     blocks = [*family_reports(store, [run]), *details(comparison), *by_label, _how_to_reproduce(run)]
     title = f"{listed([each.label for each in run.contenders] or ['Nobody'])} on {run.dataset}"

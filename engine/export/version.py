@@ -21,6 +21,7 @@ def save_version(version: Version, path: Path) -> str:
     A file that does not exist yet also gets the run's cases, tools and scorers.
     """
     run, label = version.run, version.contender.label
+    run.check_own()
     if run.origin == "import" or in_memory.key_of(version.contender.agent):
         raise UserError(f"{label} is not in a file, so an experiment file cannot name it.")
     if path.suffix != ".toml":

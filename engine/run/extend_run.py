@@ -114,7 +114,10 @@ def _further_cases(
     if after.id_field is None and not any(case.id in known for case in cases):
         # Earlier releases numbered the cases of a file whose ids are in a column such as `Ticket ID`.
         cases = cases_of(after.model_copy(update={"id_field": "none"}), folder, progress)
-    if moved := next((case for case in cases if known.get(case.id, case.key) != case.key), None):
+    corrected = (store.runs.case(run.id, case) for case in store.figures.corrected_cases(run.id))
+    earlier = {case.id: case.uncorrected_key for case in corrected}
+    changed = (case for case in cases if case.key not in (known.get(case.id, case.key), earlier.get(case.id)))
+    if moved := next(changed, None):
         raise UserError(
             f"Case {moved.id} of {run.dataset} has changed since run {run.id} began. Start a new run."
         )

@@ -158,6 +158,7 @@ async def resume(
     `rest` adds the cases that a rerun left out.
     """
     run = store.runs.get(run_id)
+    run.check_own()
     if run.origin != "run":
         raise UserError(
             f"Run {run.id} is a recording, so there is nothing to resume. Start one with: bakeoff run"

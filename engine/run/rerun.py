@@ -106,6 +106,7 @@ def plan_rerun(
     With neither, it takes all the cases of the first run in the line of reruns.
     """
     parent = store.runs.get(run)
+    parent.check_own()
     if parent.origin == "import":
         raise UserError(f"Run {parent.id} was imported, so it has no agent to run again.")
     if only not in ("wrong", "all"):

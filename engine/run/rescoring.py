@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from bakeoff.core.case import Case
+from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.record import Record
 from bakeoff.core.report import Table
@@ -18,6 +20,7 @@ from bakeoff.engine.grading.judge_usage import JudgeUsage, judge_usage, left_und
 from bakeoff.engine.grading.setup import connect_judge, expanded, scoring_for
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
+from bakeoff.engine.store.marks import PERSON
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import anchored, folder_of, shown
 
@@ -71,9 +74,17 @@ class RescoreListener:
 
 
 async def rescore(
-    store: Store, run_name: str, given: Experiment, listener: RescoreListener | None = None
+    store: Store,
+    run_name: str,
+    given: Experiment,
+    listener: RescoreListener | None = None,
+    *,
+    corrected: Case | None = None,
 ) -> Rescored:
-    """Applies the scorers that `given` names, or else the run's own. Trials added later get them too."""
+    """Applies the scorers that `given` names, or else the run's own. Trials added later get them too.
+
+    A `corrected` case replaces the stored one once the scorers are ready, and only its trials are scored.
+    """
     from bakeoff.engine.run.contenders import providers_for  # these load LangChain
     from bakeoff.engine.run.launch import check_endpoints
 
@@ -91,12 +102,26 @@ async def rescore(
             f"The scorer {shown(ref)} is left out: it was passed from Python. Pass it to bakeoff.score() to apply it."
             for ref in missing
         ]
+        if run.received and not named:
+            remarks += [
+                f"The scorer {ref} is left out: {run.received.file} names it. Apply your own with --scorer."
+                for ref in run.received.scorers
+            ]
+            if scoring.judged and not experiment.judge and store.scores.judges(run.id):
+                raise UserError(
+                    f"Run {run.id} came from {run.received.file}, whose judge is not used. "
+                    f"Name yours first: bakeoff score {run.id} --judge MODEL"
+                )
         # A scorer in memory gets a new reference with each edit, and the latest replaces the earlier ones.
         names = {shown(ref) for ref in scoring.scorers if in_memory.key_of(ref)}
         kept = (ref for ref in run.scorers if not (in_memory.key_of(ref) and shown(ref) in names))
         scorers = (*(ref for ref in kept if ref not in scoring.scorers), *scoring.scorers)
         run = run.model_copy(update={"scorers": scorers, "experiment": experiment})
-        trials = list(store.trials.ids(Filter(runs=(run.id,), statuses=COUNTED)))
+        trials = list(
+            store.trials.ids(
+                Filter(runs=(run.id,), case=corrected.id if corrected else None, statuses=COUNTED)
+            )
+        )
         async with providers_for(experiment, listener.download) as providers:
             attach_judge = await connect_judge(scoring, experiment, providers)
             attach_judge(store, run)
@@ -106,6 +131,8 @@ async def rescore(
             listener.estimate(await backlog.estimate())
             # Stored first, so that `score` and `resume` go on with the same judge if this is cut short.
             store.runs.extend(run)
+            for case in await scoring.prepare([corrected] if corrected else []):
+                store.runs.replace_case(run.id, case)
             for done, trial in enumerate(map(store.trials.get, trials), 1):
                 await scoring.apply(store, store.runs.case(run.id, trial.case), trial, judged=False)
                 listener.scoring(done, len(trials))
@@ -129,7 +156,12 @@ def _updated(experiment: Experiment, given: Experiment) -> Experiment:
 def _summaries(store: Store, run: Run, refs: Sequence[str]) -> list[ScoreSummary]:
     contenders = {row.id: row.contender for row in store.trials.rows(Filter(runs=(run.id,)))}
     found: defaultdict[tuple[str, str], list[Score]] = defaultdict(list)
-    for trial, score in (given for ref in refs for given in store.scores.given_by(run.id, ref)):
+    given = [each for ref in refs for each in store.scores.given_by(run.id, ref)]
+    names = {score.name for _, score in given}
+    for trial, score in (
+        *given,
+        *(each for each in store.scores.given_by(run.id, PERSON) if each[1].name in names),
+    ):
         reason = score.reason if score.state == "unscored" else ""
         found[score.name, contenders[trial]].append(
             Score(name="", state=score.state, value=score.value, reason=reason)

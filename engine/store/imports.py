@@ -33,6 +33,16 @@ class Imports(Queries):
         )
         return [Imported._make(row) for row in rows]
 
+    def holder(self, trial: Trial) -> str | None:
+        """The run that has this trial, which bakeoff exported."""
+        same = ("contender", "repeat", "started", "seed", "seconds", "tokens_out", "answer")
+        rows = self._db.read(
+            "SELECT run FROM trials WHERE run IN (SELECT id FROM runs) AND case_id = ? AND NOT superseded AND "
+            + " AND ".join(f"{name} IS ?" for name in same),
+            (trial.case, *(getattr(trial, name) for name in same)),
+        )
+        return rows[0][0] if rows else None
+
     def amend(self, trial: Trial) -> None:
         """Store the evidence and status of a trial whose outcome was given after its log was imported."""
         self._db.write(

@@ -26,6 +26,15 @@ class Mark(Record):
     def word(self) -> str:
         return "" if self.right is None else "right" if self.right else "wrong"
 
+    @property
+    def summary(self) -> str:
+        parts = (
+            self.word and f"marked {self.word}",
+            self.cause and f"cause: {self.cause}",
+            self.note and f"note: {self.note}",
+        )
+        return "; ".join(filter(None, parts))
+
     def outrank(self, score: Score) -> Score | None:
         """What stands in place of a scorer's cause or its right-or-wrong score. None if that stays."""
         if score.name == "cause":
@@ -59,11 +68,11 @@ def marked_scores(primary: str, measures: Mapping[str, Measure]) -> list[str]:
 
 
 class Marks(Queries):
-    def record(self, trial: int, mark: Mark) -> None:
+    def record(self, trial: int, mark: Mark, created: str | None = None) -> None:
         """Only stores it. `Scores.mark` also applies it."""
         self._db.write(
             "INSERT INTO marks (trial, correct, cause, note, created) VALUES (?, ?, ?, ?, ?)",
-            (trial, mark.right, mark.cause, mark.note, now()),
+            (trial, mark.right, mark.cause, mark.note, created or now()),
         )
 
     def of(self, trial: int) -> Mark:
@@ -75,6 +84,14 @@ class Marks(Queries):
 
     def in_run(self, run: str) -> dict[int, Mark]:
         return self._latest("(SELECT run FROM trials WHERE id = trial AND NOT superseded) = ?", run)
+
+    def history(self, trial: int) -> list[dict[str, object]]:
+        """Each of a trial's marks with its time, oldest first."""
+        sql = "SELECT correct, cause, note, created FROM marks WHERE trial = ? ORDER BY created, id"
+        return [
+            Mark(right=right, cause=cause, note=note).model_dump() | {"created": created}
+            for right, cause, note, created in self._db.read(sql, (trial,))
+        ]
 
     def causes(self) -> list[str]:
         """The causes that people gave in any run, the latest first."""

@@ -137,6 +137,10 @@ class Runs(Queries):
             body = _columns(case.model_copy(update={"prepared": {**case.prepared, scorer: made}}))[-1]
             self._db.write("UPDATE cases SET body = ? WHERE run = ? AND id = ?", (body, run, case_id))
 
+    def replace_case(self, run: str, case: Case) -> None:
+        sql = "UPDATE cases SET (key, labels, expected, prompt, body) = (?, ?, ?, ?, ?) WHERE run = ? AND id = ?"
+        self._db.write(sql, (*_columns(case), run, case.id))
+
     def set_reason(self, run: str, reason: str) -> None:
         self._db.write("UPDATE runs SET reason = ? WHERE id = ?", (reason, run))
 

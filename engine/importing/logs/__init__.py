@@ -5,20 +5,21 @@ and then stored and scored (`storing`).
 """
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
-from bakeoff.core.text import encodable, plural
+from bakeoff.core.text import encodable, listed, plural
 from bakeoff.datasets.logs.finding import Candidate, candidates
 from bakeoff.datasets.logs.formats import find_format
 from bakeoff.engine.importing.logs import contenders, storing
 from bakeoff.engine.importing.logs.buffer import BufferedLog, LogBuffer
 from bakeoff.engine.importing.logs.outcomes import OutcomeFile, attach, outcome_file
 from bakeoff.engine.importing.logs.report import ContenderLogs, Progress, Report
+from bakeoff.engine.importing.runs import ReceivedRun, import_runs, is_export
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.runs import check_tag
 
@@ -42,7 +43,12 @@ async def import_logs(
         raise UserError("--contender is empty. Give the name to show for these logs, or leave it out.")
     chosen = find_format(format) if format else None
     given = [outcome_file(each) for each in outcomes]
-    files, missing = candidates(paths)
+    exports = [path for path in paths if is_export(path)]
+    if exports and (chosen or given or contender):
+        raise UserError(
+            f"{exports[0]} is a whole run, so --format, --outcomes and --contender do not apply to it."
+        )
+    files, missing = candidates([path for path in paths if path not in exports])
     with closing(LogBuffer()) as buffer:
         for path, error in missing:
             buffer.record_problem(Candidate(path, named=True), error)
@@ -51,7 +57,40 @@ async def import_logs(
             progress("Reading", done, len(files))
             await asyncio.sleep(0)  # lets Ctrl-C interrupt
         with store.imports.lock():
-            return await _store(store, buffer, given, contender and contender.strip(), tag, progress)
+            received = _drop_own_trials(store, buffer)
+            for path in exports:
+                try:
+                    received += import_runs(store, path, tag)
+                except UserError as error:
+                    buffer.record_problem(Candidate(path, named=True), error)
+            report = await _store(store, buffer, given, contender and contender.strip(), tag, progress)
+    return _with_runs(report, received) if received else report
+
+
+def _drop_own_trials(store: Store, buffer: LogBuffer) -> list[ReceivedRun]:
+    """Takes out of the buffer the ATIF that was exported from this database's trials, and counts it by run."""
+    holders = {
+        item: store.imports.holder(buffer.log(item).trial)
+        for item in buffer.items
+        if item.exported and not store.imports.of(item.fingerprint)
+    }
+    buffer.items[:] = [item for item in buffer.items if not holders.get(item)]
+    return [ReceivedRun(run, known=trials) for run, trials in Counter(holders.values()).items() if run]
+
+
+def _with_runs(report: Report, received: Sequence[ReceivedRun]) -> Report:
+    new = [each.run for each in received if each.added]
+    several = [f"The runs are {listed(new)}."] if len(new) > 1 else []
+    return report.model_copy(
+        update={
+            "run": report.run or (new or [received[-1].run])[-1],
+            "imported": report.imported + sum(each.added for each in received),
+            "duplicates": report.duplicates + sum(each.known for each in received),
+            "marks": sum(each.marks for each in received),
+            "unit": "trial",
+            "remarks": [*report.remarks, *several, *(text for each in received for text in each.remarks)],
+        }
+    )
 
 
 async def _store(

@@ -39,6 +39,8 @@ class BufferedLog:
     outcome: bool | None
     outcome_source: str
     offset: int
+    exported: bool = False
+    """Whether bakeoff wrote the log, from a stored trial."""
     known: Imported | None = None
     """Where the log is stored, if it was imported before."""
     given: bool = False
@@ -110,6 +112,7 @@ class LogBuffer:
             outcome=outcome if isinstance(outcome, bool) else None,
             outcome_source=str(log.trial.evidence.get("outcome_source", "the log")),
             offset=self._file.tell(),
+            exported=bool(log.trial.id),
         )
         same_content = self._by_fingerprint.setdefault(log.fingerprint, [])
         if original := next((other for other in same_content if item.is_same(other.task)), None):

@@ -41,13 +41,19 @@ class Report(Record):
     skipped: list[FileProblem]
     """Files in the given folders that are not logs."""
     remarks: list[str]
+    marks: int = 0
+    """Marks and ratings that an export of bakeoff added to trials that the database already had."""
+    unit: str = "log"
+    """What `imported` and `duplicates` count: `trial` for a run that bakeoff exported."""
 
     @property
     def headline(self) -> str:
-        imported = f"Imported {plural(self.imported, 'log')} into run {self.run}."
+        imported = f"Imported {plural(self.imported, self.unit)} into run {self.run}."
         said = [imported if self.imported else "Nothing new."]
+        if self.marks:
+            said = [*said[: bool(self.imported)], f"Added {plural(self.marks, 'mark')} to run {self.run}."]
         if self.duplicates:
-            said.append(f"{plural(self.duplicates, 'log')} had been imported already.")
+            said.append(f"{plural(self.duplicates, self.unit)} had been imported already.")
         if self.updated:
             said.append(f"{plural(self.updated, 'outcome')} updated.")
         if self.refused:
