@@ -24,10 +24,11 @@ from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.marks import MARKED_WRONG, marked_scores
 
 MOST_THEMES = 5
+NOTHING_TO_GROUP = "There is nothing to group: no wrong trial lacks a cause."
 _EXAMPLES = 40
 _OTHER = "other"
-_EXPLAIN_NOTHING = (None, "no fault found", "wrong reasoning", MARKED_WRONG)
-_NAME_THEMES = f"""An agent failed in each of these trials. Name up to {MOST_THEMES} kinds of mistake that recur in them.
+_EXPLAIN_NOTHING = (None, "unexplained", "no fault found", "wrong reasoning", MARKED_WRONG)
+_NAME_THEMES = f"""An agent failed in each of these trials. Name up to {MOST_THEMES} kinds of mistake that recur.
 Give each kind a name of two to six words that says what the agent did wrong, not what the task was about."""
 _CHOOSE_THEME = f"""An agent failed in this trial. Choose the theme that best describes its mistake.
 Copy the theme exactly, or choose "{_OTHER}" if none fits."""
@@ -64,7 +65,7 @@ async def group_failures(
         raise UserError(f"Run {run.id} has no judge. Name one with --judge MODEL.")
     trials = {trial: each for each in runs for trial in unexplained(store, each)}
     if not trials:
-        raise UserError("There is nothing to group: no wrong trial lacks a cause.")
+        raise UserError(NOTHING_TO_GROUP)
     approve(len(trials) + 1, judge)
     accounts = [_account(store, each, trial) for trial, each in trials.items()]
     async with providers_for(experiment, None) as providers:

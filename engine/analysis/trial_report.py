@@ -1,7 +1,7 @@
 """The report on one trial: its outcome, task, scores, usage and set-up, as report blocks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -16,6 +16,7 @@ from bakeoff.core.text import UNKNOWN, count, dollars, duration, one_line, plura
 from bakeoff.core.transcript import arguments_text, call_spans, passages, replies, spend_of
 from bakeoff.core.trial import MAIN, Spend, Trial
 from bakeoff.engine.store import Store
+from bakeoff.engine.store.marks import Mark
 from bakeoff.scoring.trajectory import aligned_turns
 
 _LONGEST_PROMPT = 1500
@@ -39,6 +40,7 @@ class TrialDetails:
     trial: Trial
     scores: dict[str, Score]
     measures: dict[str, Measure]
+    mark: Mark = field(default_factory=Mark)
 
     @classmethod
     def read(cls, store: Store, trial_id: int, *, most: int = -1) -> Self:
@@ -48,7 +50,14 @@ class TrialDetails:
         case = store.runs.case(run.id, trial.case)
         most = -1 if any(turn.calls is not None for turn in case.turns) else most
         trial = trial.model_copy(update={"events": store.trials.events(trial_id, count=most)})
-        return cls(run, case, trial, store.scores.of(trial_id), store.scores.measures(run.id))
+        return cls(
+            run,
+            case,
+            trial,
+            store.scores.of(trial_id),
+            store.scores.measures(run.id),
+            store.marks.of(trial_id),
+        )
 
     @property
     def primary(self) -> Score | None:
@@ -102,6 +111,8 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
     outcome = mark(trial.status, primary.value if primary else None)
     yield Line([outcome.span, "  ", (primary.reason if primary else "", "muted")])
     yield from what_went_wrong(trial, details.scores)
+    if details.mark.note:
+        yield fact("note", details.mark.note)
     if trial.problem and cause(details.scores):
         yield fact("problem", trial.problem)
     if (answer := extracted(details.scores)) is not None:
@@ -110,7 +121,11 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
     elif trial.answer:
         yield fact("answer", one_line(trial.answer, 300))
     if (expected := found.get("expected", details.case.expected)) is not None:
-        yield fact("expected", (str(expected), "strong"))
+        yield fact(
+            "expected",
+            (str(expected), "strong"),
+            ("  corrected" * bool(details.case.uncorrected_key), "faint"),
+        )
 
 
 def _checks(details: TrialDetails) -> Iterator[Block]:

@@ -45,6 +45,7 @@ def _trials(store: Store, run: Run) -> Iterator[dict[str, Any]]:
         outranked = {name for name, score in scores.items() if score.scorer == PERSON}
         unmarked = store.scores.unmarked(trial.id) if outranked else {}
         yield record | {
+            "retry_seconds": trial.retry_seconds,
             "actors": trial.actors,
             "evidence": trial.evidence,
             "score_details": scores,

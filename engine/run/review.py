@@ -37,6 +37,12 @@ def find_trial(store: Store, run: Run, case: str, contender: str | None, repeat:
     raise UserError(f"Choose a repeat of case {case} with --repeat. They count from 0: {repeats}.")
 
 
+def checked_cause(text: str) -> str:
+    if len(cause := " ".join(redact(text).split())) > _LONGEST_CAUSE:
+        raise UserError(f"A cause takes at most {_LONGEST_CAUSE} characters. Put the rest in the note.")
+    return cause
+
+
 def mark_trial(
     store: Store,
     trial_id: int,
@@ -56,9 +62,7 @@ def mark_trial(
         )
     if right is not None and not marked_scores(run.primary, store.scores.measures(run.id)):
         raise UserError(f"Run {run.id} has no score of right or wrong to set. It can take a cause or a note.")
-    cause = cause and " ".join(redact(cause).split())
-    if len(cause or "") > _LONGEST_CAUSE:
-        raise UserError(f"A cause takes at most {_LONGEST_CAUSE} characters. Put the rest in the note.")
+    cause = cause and checked_cause(cause)
     # One cause is totalled once, however it is capitalised.
     cause = cause and next(
         (each for each in store.marks.causes() if each.casefold() == cause.casefold()), cause
@@ -74,7 +78,9 @@ def mark_trial(
     return mark
 
 
-def corrected(case: Case, expected: str | None, calls: str | None, turn: int | None = None) -> Case:
+def corrected(
+    case: Case, expected: str | None = None, calls: str | None = None, turn: int | None = None
+) -> Case:
     """The case with another reference answer, or other reference calls as JSON. `turn` counts from 1."""
     turns = list(case.turns)
     having = [

@@ -83,6 +83,7 @@ class ComparisonState:
 
 def extendable(compared: ComparisonState) -> Run:
     run = compared.runs[0]
+    run.check_own()
     if len(compared.runs) > 1 or run.origin != "run":
         raise UserError(
             "Only one run of your own can be extended. Choose it on the Runs screen, and press c."

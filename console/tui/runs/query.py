@@ -7,9 +7,9 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.trial import Status
 from bakeoff.engine.store.filters import Filter
 
-HINT = "words in transcripts, wrong, agent: model: dataset: status: case: LABEL=VALUE"
+HINT = "words in transcripts, wrong, marked, cause: agent: model: dataset: status: case: LABEL=VALUE"
 WRONG = "wrong"
-_FIELDS = ("agent", "contender", "model", "dataset", "case")
+_FIELDS = ("agent", "contender", "model", "dataset", "case", "cause")
 _STATUSES: tuple[Status, ...] = get_args(Status)
 
 
@@ -20,8 +20,8 @@ def parse(query: str) -> Filter:
     for word in _split(query):
         name, colon, value = word.partition(":")
         label, equals, wanted = word.partition("=")
-        if word == WRONG:
-            fields["wrong"] = True
+        if word in (WRONG, "marked"):
+            fields[word] = True
         elif colon and name in _FIELDS:
             fields[name] = value or None
         elif colon and name == "status":

@@ -10,9 +10,11 @@ from textual.content import Content
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import BACK, COMPARE, EDIT, VERSIONS, Focus, Page
+from bakeoff.console.tui.page import BACK, COMPARE, EDIT, VERSIONS, Focus
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, dotted, styled
 from bakeoff.console.tui.topbar import caption
+from bakeoff.console.tui.trial import marking
+from bakeoff.console.tui.trial.marking import MarkingPage
 from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, transcript
 from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
 from bakeoff.console.tui.widgets.document import Document, Outline
@@ -27,11 +29,12 @@ from bakeoff.engine.store.ratings import Rating
 _FIRST_EVENTS = 400
 
 
-class TrialPage(Page):
+class TrialPage(MarkingPage):
     BINDINGS = keys(
         key("left,h", "trial(-1)", "trial", "Previous trial"),
         key("right,l", "trial(1)", "trial", "Next trial"),
         EDIT,
+        *marking.KEYS,
         *VERSIONS,
         key("v", "view", "view", "Switch between the transcript, the exact prompts and every event"),
         key("f", "zoom", "zoom", "Zoom the panel in focus, or show both again"),
@@ -72,6 +75,15 @@ class TrialPage(Page):
         if index != self._index or self.details is None:
             self._index = index
             self.attempt(self._open, "read")
+
+    def reviewed(self) -> TrialDetails | None:
+        return self.details if self.details and self.details.trial.id == self._trials[self._index] else None
+
+    def show_again(self, *, advance: bool) -> None:
+        if advance and self._index + 1 < len(self._trials):
+            self.action_trial(1)
+        else:
+            self.attempt(lambda: self._read(keep_place=True), "read")
 
     async def _open(self) -> None:
         """The start of a long trial is painted before the rest is read."""
@@ -230,7 +242,7 @@ class RatingPage(TrialPage):
             "diff",
             "versions",
         )
-        return action not in ("rating", *revealing)
+        return action not in ("rating", *revealing, *marking.ACTIONS)
 
     def action_rate(self, rating: int | None) -> None:
         # Rate the trial that is shown: after an arrow key, the next one may not be on screen yet.

@@ -82,6 +82,7 @@ class Draft:
     @classmethod
     def read(cls, store: Store, run_id: str, label: str, trial: int | None) -> Self:
         run = store.runs.get(run_id)
+        run.check_own()
         if run.origin == "import":
             raise UserError(f"Run {run.id} was imported, so it has no agent to edit.")
         version = Version(run, run.contender(label))

@@ -11,6 +11,8 @@ from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.comparison.review import review_notes
+from bakeoff.engine.analysis.comparison.score_matrix import load
 from bakeoff.engine.analysis.comparison.sentences import span
 from bakeoff.engine.analysis.diff.changes import changes
 from bakeoff.engine.analysis.diff.report import Diff, Side
@@ -148,7 +150,9 @@ def diff(store: Store, before: Version, after: Version, cases: Sequence[PairedCa
         versions_tried=_versions_tried(store, after),
     )
     if reason := _why_no_verdict(found, before, after, cases):
-        return found.model_copy(update={"reason": reason})
+        chosen = [(each.run.id, each.contender.label) for each in (before, after)]
+        notes = review_notes(store, load(store, list(dict(chosen)), None, chosen, {}))
+        return found.model_copy(update={"reason": reason, "warnings": tuple(notes)})
     return _with_verdict(store, found, before, after)
 
 

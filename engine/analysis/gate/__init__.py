@@ -10,6 +10,7 @@ from itertools import product
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.comparison.caveats import caveats
+from bakeoff.engine.analysis.comparison.review import review_notes
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND, load
 from bakeoff.engine.analysis.gate.checks import (
     baseline_run,
@@ -36,7 +37,9 @@ def gate(store: Store, reference: str, config: GateConfig) -> Decision:
     checks = list(_incomplete(run, "run", config.adk.runs if config.adk else 1))
     checks += _incomplete(baseline, "baseline", 1) if baseline.id != run.id else ()
     checks += _limit_checks(store, run, gated, config)
-    warnings: list[str] = []
+    limited = {asked.score for asked in config.thresholds if not _missing_score(store, run, asked.score)}
+    matrices = (load(store, [run.id], score, gated, config.labels) for score in sorted(limited))
+    warnings = [note for matrix in matrices for note in review_notes(store, matrix)]
     for check, differences in _regressions(store, run, gated, baseline, config) if config.compares else ():
         checks.append(check)
         warnings += differences
