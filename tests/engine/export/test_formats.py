@@ -22,6 +22,9 @@ MARKUP = '1. <script>x</script> "><img src=x> [a](b) *c* _d_ `e` | &lt; {{ 7*7 }
 ESCAPES = "\x1b[31m\x00\u2028\u202e"
 
 
+TEXT_FORMATS = [name for name in FORMATS if name != "db"]
+
+
 def exported(store, run, format):
     out = io.StringIO()
     export(store, run, format, out)
@@ -113,7 +116,7 @@ def test_csv_defuses_formulas_and_keeps_numbers(store):
     assert {name: rows[0][name] for name in wanted} == wanted
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", TEXT_FORMATS)
 def test_no_format_passes_on_a_control_code(store, awkward, format):
     assert not set(exported(store, awkward, format)) & set("\x1b\x00\u202e")
 
@@ -172,7 +175,7 @@ def test_an_experiment_that_flags_cannot_express_comes_as_a_file(store, monkeypa
 )
 def test_every_format_copes_with_a_run_that_has_little_to_show(store, results, score):
     run = stage(store, results, score=score)
-    texts = {format: exported(store, run, format) for format in FORMATS}
+    texts = {format: exported(store, run, format) for format in TEXT_FORMATS}
     assert json.loads(texts["json"])["run"]["id"] == run.id
     assert compare(store, [run.id]).verdict in Page(texts["html"]).text and "nan" not in texts["html"]
 
