@@ -81,7 +81,10 @@ def recommendation(comparison: Comparison) -> str:
 
     Empty unless the contenders are one agent on several models, of which some have a known size.
     """
-    standings = [each for each in ranked(comparison) if each.accuracy is not None]
+    out = {each.contender for each in comparison.knockout.dropped} if comparison.knockout else set()
+    standings = [
+        each for each in ranked(comparison) if each.accuracy is not None and each.contender not in out
+    ]
     if not (comparison.better and len(standings) > 1 and only_models_differ(comparison)):
         return ""
     top, *others = standings

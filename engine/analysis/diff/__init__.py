@@ -238,7 +238,8 @@ def _why_no_verdict(found: Diff, before: Version, after: Version, cases: Sequenc
 def _with_verdict(store: Store, found: Diff, before: Version, after: Version) -> Diff:
     chosen = [(each.run.id, each.contender.label) for each in (after, before)]
     compared = compare(store, list(dict.fromkeys(run for run, _ in chosen)), contenders=chosen)
-    [pair], first = compared.pairs, compared.contenders[0]
+    [pair] = compared.pairs
+    first = compared.standing(pair.a)
     verdict, figures = pair.verdict, [pair.difference, pair.low, pair.high]
     if (first.run, first.label) != chosen[0]:
         verdict = "better" if verdict == "worse" else "worse" if verdict == "better" else verdict

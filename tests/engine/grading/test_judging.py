@@ -185,7 +185,8 @@ async def test_max_cost_also_stops_a_judge_that_is_paid(bench, server):
     assert [row.scores["polite"] for row in bench.rows(run)] == [1] * 4
 
 
-async def test_until_decided_follows_a_judged_score_block_by_block(bench, server):
+@pytest.mark.parametrize("rule", ["until_decided", "knockout"])
+async def test_stopping_early_follows_a_judged_score_block_by_block(bench, server, rule):
     def respond(request):
         if is_judged(request):
             return rated(5 if "please" in Question.of(request).material["answer"] else 1)
@@ -193,10 +194,10 @@ async def test_until_decided_follows_a_judged_score_block_by_block(bench, server
 
     server.respond = respond
     kind = {"agent": "cot", "label": "kind", "sampling": {"temperature": 1}}
-    race = {"contenders": [kind], "primary": "polite", "until_decided": True}
+    race = {"contenders": [kind], "primary": "polite", rule: True}
     run = await bench.run("cot", datasets=[bench.cases(40)], **race, **JUDGED)
     assert (run.state, compare(bench.store, [run.id]).leader) == ("done", "kind")
-    assert "kind was established" in run.reason
+    assert run.knockout or "kind was established" in run.reason
     assert len(bench.rows(run)) in (20, 40)
     assert all(row.score is not None for row in bench.rows(run))
 

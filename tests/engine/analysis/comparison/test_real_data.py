@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Selection
+from bakeoff.core.experiment import ContenderRef, Selection
 from bakeoff.core.grouping import Extent
 from bakeoff.core.model import ModelSpec, Sampling
 from bakeoff.core.score import Score
@@ -14,10 +14,12 @@ from bakeoff.core.trial import Contender
 from bakeoff.datasets.load import load
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.tables import details, summary
+from bakeoff.engine.analysis.diff import diff
 from bakeoff.engine.analysis.gate import gate
 from bakeoff.engine.analysis.gate.config import GateConfig
 from bakeoff.engine.config.settings import experiment_from
 from bakeoff.engine.run.labels import labelled
+from bakeoff.engine.run.versions import Lineage
 from bakeoff.scoring.stats.multiple_tests import PairedTest
 from bakeoff.scoring.stats.sequential import StoppingRule
 from tests.engine.analysis.comparison.staging import case, duel, stage
@@ -203,6 +205,12 @@ def test_against_one_contender_needs_less_than_all_pairs(store):
     assert compare(store, [run.id], against="a").leader == "a"
     with pytest.raises(UserError, match="no contender 'e' to test against"):
         compare(store, [run.id], against="e")
+
+
+def test_a_diff_keeps_its_direction_in_a_run_that_tests_against_one_contender(store):
+    run = stage(store, duel(both=10, only_a=10), experiment={"against": "a"})
+    versions = [Lineage(store).versions[ContenderRef(run=run.id, label=label)] for label in "ba"]
+    assert diff(store, *versions).verdict == "better"
 
 
 def test_one_model_on_two_providers_is_labelled_by_provider():
