@@ -32,6 +32,7 @@ from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
 from bakeoff.core.grouping import NO_GROUPS
+from bakeoff.core.score import score_words
 
 
 class ComparePage(Page):
@@ -156,7 +157,7 @@ class ComparePage(Page):
 
     def action_score(self) -> None:
         compared = self._current()
-        options = [(each.name, each.name, each.summary) for each in compared.measures]
+        options = [(each.name, score_words(each.name), each.summary) for each in compared.measures]
         self.app.push_screen(
             Choose("Score", options, lambda name: self.ask(score=name), compared.comparison.score)
         )

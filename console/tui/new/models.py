@@ -36,10 +36,14 @@ class Models(Panel):
         self.page.app_state.models = [model.ref for report in self.reports for model in report.models]
         self.page.change(models=self.experiment.models or ([default[0]] if default[0] else []))
 
+    @property
+    def is_default(self) -> bool:
+        return self.experiment.models == self._default[:1]
+
     def confirmation(self) -> str:
         """The warning to confirm before running a model that the user did not choose. Empty if none is needed."""
         ref, why = self._default
-        if self.experiment.models != (ref,) or ref.startswith("ollama:"):
+        if not self.is_default or ref.startswith("ollama:"):
             return ""
         return " ".join(self.notes()) if ref.startswith("embedded:") else f"{why} Its calls may cost money."
 

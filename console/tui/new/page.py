@@ -194,7 +194,9 @@ class NewPage(Page):
         if self.failure:
             notes = [problem(self.failure)]
         rows = 3 if self.has_class("-tall") else 1 if notes else 2
-        command = clip(styled((command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT))
+        command = clip(
+            styled((self.file.command or command_for(self.experiment), MUTED)), width, rows, ("$ ", FAINT)
+        )
         lines = [line for text in (self._run_preview.size, state, *notes) for line in wrap(text, width)]
         return [*lines[: self.size.height // 3], *command]
 
@@ -290,6 +292,8 @@ class NewPage(Page):
 
     def copied(self) -> str:
         """The run as a command. If some settings have no flag, the experiment file that it names follows."""
+        if self.file.command:
+            return self.file.command
         command = command_for(self.experiment)
         return f"# {command}\n{experiment_toml(self.experiment)}" if needs_file(self.experiment) else command
 

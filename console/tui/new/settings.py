@@ -6,7 +6,6 @@ from functools import partial
 from bakeoff.console.tui.new.editors import FLAG, Editor, as_text, name_of, unset_text
 from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, MUTED, styled
-from bakeoff.console.tui.widgets.blocks import fit
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.score import score_words
 from bakeoff.core.text import one_line
@@ -15,6 +14,16 @@ from bakeoff.engine.config.flags import Flag, grouped
 _FIRST = ("sample", "repeats", "tool", "mcp-config", "scorer", "primary", "judge", "thinking")
 _COLUMNS = ("prompt-field", "answer-field")
 _IN_OTHER_PANELS = ("agent", "model", "dataset", "question", "expected")
+# Where a list is offered, the flag's help on what to type does not fit.
+_REMARKS = {
+    "tool": "More tools for the agents, such as your own.",
+    "mcp-config": "Offer the tools of your MCP servers.",
+    "scorer": "More ways to score, such as your own.",
+    "judge": "A model that gives judged scores.",
+    "thinking": "Whether the model thinks first.",
+    "prompt-field": "The column that holds the task.",
+    "answer-field": "The column that holds the right answer.",
+}
 _DEFAULTS = Experiment()
 
 
@@ -42,9 +51,13 @@ class Settings(Panel):
         value, style = as_text(self.experiment, flag), "bold" if self._changed(flag) else MUTED
         value = one_line(score_words(value) if flag.name == "primary" else value, 200)
         shown = styled(
-            fit(indent + name_of(flag), 20), (value, style) if value else (unset_text(flag), FAINT)
+            f"{indent}{name_of(flag):<15} ", (value, style) if value else (unset_text(flag), FAINT)
         )
-        return Item(shown, (flag.help.partition("Default:")[0], FAINT), partial(self.edit, flag))
+        return Item(
+            shown,
+            (_REMARKS.get(flag.name) or flag.help.partition("Default:")[0], FAINT),
+            partial(self.edit, flag),
+        )
 
     def _fold(self, title: str) -> None:
         self._unfolded ^= {title}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,9 +24,22 @@ class SetupFile:
         self._page, self._state = page, page.app_state
 
     @property
+    def changed(self) -> bool:
+        """Whether the screen differs from the file, other than by a model that bakeoff chose itself."""
+        saved, shown = self._state.defaults, self._page.experiment
+        if not saved.models and self._page.models.is_default:
+            shown = shown.model_copy(update={"models": ()})
+        return shown != saved
+
+    @property
     def caption(self) -> str:
-        path, changed = self._state.config, self._page.experiment != self._state.defaults
-        return f"{path.name}{' · changed, S saves' * changed}" if path else ""
+        return f"{path.name}{' · changed, S saves' * self.changed}" if (path := self._state.config) else ""
+
+    @property
+    def command(self) -> str:
+        """The command that runs the file, if that is what the screen shows."""
+        path = self._state.config
+        return shlex.join(["bakeoff", "run", "--config", str(path)]) if path and not self.changed else ""
 
     def offer(self) -> None:
         """It asks first, because the file can name code to run and servers to contact."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bakeoff.core.score import Measure
+from bakeoff.core.score import Measure, score_words
 from bakeoff.core.text import UNKNOWN, count, listed, percent, plural, quantity
 from bakeoff.engine.analysis.comparison.records import Baseline, Pair, Standing
 from bakeoff.scoring.stats.intervals import ALPHA
@@ -51,7 +51,9 @@ def margin(difference: float, low: float | None, high: float | None, unit: str) 
 
 
 def _on(measure: Measure) -> str:
-    return "" if measure.name == "correct" else f" on {_IN_WORDS.get(measure.name, measure.name)}"
+    return (
+        "" if measure.name == "correct" else f" on {_IN_WORDS.get(measure.name) or score_words(measure.name)}"
+    )
 
 
 class CasesLeft(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bakeoff.core.report import Block, Caveat, Line, Table
+from bakeoff.core.score import score_words
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
 from bakeoff.engine.analysis.comparison.models import model_name, only_models_differ, ranked
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Pair
@@ -14,6 +15,11 @@ UNBEATEN = "*"
 def verdict_blocks(comparison: Comparison) -> list[Block]:
     """The verdict, the summary table and the warnings."""
     return [Line([(comparison.verdict, "strong")]), summary(comparison), *map(Caveat, comparison.warnings)]
+
+
+def _score_heading(comparison: Comparison) -> str:
+    words = "accuracy" if comparison.score == "correct" else score_words(comparison.score)
+    return f"{words[:1].upper()}{words[1:]} (95%)"
 
 
 def summary(comparison: Comparison) -> Table:
@@ -38,7 +44,7 @@ def summary(comparison: Comparison) -> Table:
     if marked:
         cost = "cost" if comparison.cost_basis == "cost_usd" else "tokens"
         notes.append(
-            f"{UNBEATEN} Nobody did better on both {'accuracy' if right else comparison.score} and {cost}."
+            f"{UNBEATEN} Nobody did better on both {'accuracy' if right else score_words(comparison.score)} and {cost}."
         )
     if comparison.knockout and comparison.knockout.dropped:
         notes.append("Those that dropped out ran fewer cases, so their figures do not compare directly.")
@@ -47,7 +53,7 @@ def summary(comparison: Comparison) -> Table:
             f"Cases with the same {comparison.cluster_by} are alike, so their groups count as the sample."
         )
     notes += [usage.line for usage in comparison.judges]
-    score = f"{'Accuracy' if right else comparison.score} (95%)"
+    score = _score_heading(comparison)
     return Table("", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes)
 
 
@@ -67,7 +73,7 @@ def speed_table(comparison: Comparison) -> Table:
         ]
         for each in ranked(comparison)
     ]
-    score = f"{'Accuracy' if comparison.score == 'correct' else comparison.score} (95%)"
+    score = _score_heading(comparison)
     header = [
         "Model" if by_model else "Contender",
         score,

@@ -2,7 +2,6 @@
 
 import sys
 
-from bakeoff.console.tui.compare.tabs import TABS
 from bakeoff.engine.analysis.comparison import compare
 from tests.console.tui.driver import SMALL, console
 from tests.scripted.server import Say
@@ -47,7 +46,7 @@ async def test_any_score_can_be_compared_and_broken_down_by_one_label_or_two(sto
         await user.press("b", "j", "space", "enter")
         await user.sees("cot by parity and size")
         await user.click("Scores")
-        await user.sees("tool_call_count 0 1", "tokens ▴ 15 30")
+        await user.sees("tool calls 0 1", "tokens ▴ 15 30")
         await user.press("m")
         await user.click("Tokens in and out")
         await user.sees(compare(stored.store, ["r1"], score="tokens").verdict)
@@ -110,8 +109,8 @@ async def test_every_tab_copes_with_one_contender_whose_only_trial_is_an_error(b
     await bench.run("cot", retries=0)
     async with console(SMALL) as user:
         await user.press("4")
-        for tab in TABS:
-            assert isinstance(user.app.screen.tab, tab)
+        for tab in user.app.screen.tabs:
+            assert user.app.screen.tab is tab
             assert not any(word in user.text for word in ("nan", "None", "Unexpected"))
             await user.press("right")
 

@@ -12,6 +12,7 @@ from bakeoff.console.tui.trial.page import RatingPage, TrialPage
 from bakeoff.console.tui.widgets.chart import Canvas, Chart
 from bakeoff.console.tui.widgets.table import Column, Index, Table
 from bakeoff.core.errors import UserError
+from bakeoff.core.score import score_words
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.agreement import agreement
 from bakeoff.engine.analysis.agreement.records import RATINGS, Disagreement, Figure, Match, Prediction
@@ -19,7 +20,7 @@ from bakeoff.engine.analysis.agreement.tables import interval_plot, with_interva
 from bakeoff.engine.store.filters import Filter
 
 _MOST_DISAGREEMENTS = 200
-_HOW = "Press a to rate trials yourself. For a second judge: bakeoff score RUN --judge MODEL."
+_HOW = "Press a to rate trials yourself. For a second judge, press S on the Runs screen."
 
 
 class Agreement(Tab):
@@ -46,7 +47,7 @@ class Agreement(Tab):
         self.table.show(
             figures,
             [
-                Column("Score", lambda row: row.score),
+                Column("Score", lambda row: score_words(row.score)),
                 Column(
                     "Against", lambda row: row.other or "no judge" if isinstance(row, Match) else "success"
                 ),
@@ -61,7 +62,7 @@ class Agreement(Tab):
             [
                 Column("Case", lambda row: row.case, most=24),
                 Column("Contender", lambda row: compared.name(row.contender), most=16),
-                Column("Score", lambda row: row.score),
+                Column("Score", lambda row: score_words(row.score)),
                 Column("1–5", lambda row: (f"{row.value:.2g} vs {row.other_value:.2g}", "bold"), right=True),
                 Column(
                     "By", lambda row: (f"{row.judge or 'no judge'} vs {row.other}", MUTED), most=50, spare=1

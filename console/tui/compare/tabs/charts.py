@@ -13,14 +13,11 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.styling import styled
 from bakeoff.console.tui.widgets.chart import Canvas, Chart, rows, scale
 from bakeoff.console.tui.widgets.document import Document
-from bakeoff.core.errors import UserError
 from bakeoff.core.text import duration
 from bakeoff.engine.analysis.comparison import compare, latencies, trend
 from bakeoff.engine.analysis.comparison.records import Breakdown
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables
 from bakeoff.engine.store import Store
-
-_NO_LABELS = "These cases have no labels. Further columns of a dataset become labels."
 
 
 class Labels(ReportTab):
@@ -30,9 +27,11 @@ class Labels(ReportTab):
     )
     _breakdown: Breakdown | None = None
 
+    def applies(self, compared: ComparisonState) -> bool:
+        return bool(compared.comparison.labels)
+
     def compose(self) -> ComposeResult:
         self.chart, self.document = Chart(), Document()
-        self.document.when_empty(_NO_LABELS)
         yield self.chart
         yield self.document
 
@@ -66,8 +65,7 @@ class Labels(ReportTab):
                     canvas.bar(left - 0.25, left + max(0, step - 2) + 0.25, mean, colour)
 
     def action_by(self) -> None:
-        if not (labels := self.compared.comparison.labels):
-            raise UserError(_NO_LABELS)
+        labels = self.compared.comparison.labels
         options = [(label, label, "") for label in labels]
         marked = self._breakdown.by if self._breakdown else ()
         self.app.push_screen(
@@ -90,6 +88,9 @@ class Cost(Tab):
     heading = "Cost"
     BINDINGS = keys(key("x", "axis", "other axis", "Plot against tokens, time, cost, speed or memory"))
     _axis = 0
+
+    def applies(self, compared: ComparisonState) -> bool:
+        return len(compared.comparison.contenders) > 1
 
     def compose(self) -> ComposeResult:
         self.chart = Chart()
@@ -150,6 +151,9 @@ class Cost(Tab):
 
 class Latency(Tab):
     heading = "Latency"
+
+    def applies(self, compared: ComparisonState) -> bool:
+        return any(each.seconds is not None for each in compared.comparison.contenders)
 
     def compose(self) -> ComposeResult:
         self.chart = Chart()

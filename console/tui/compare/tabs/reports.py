@@ -56,6 +56,11 @@ class Roles(ReportTab):
     heading = "Roles"
     BINDINGS = keys(key("v", "vote", "run the vote", "Run the repeats that the fair baseline needs"))
 
+    def applies(self, compared: ComparisonState) -> bool:
+        return bool(compared.comparison.baseline) or any(
+            each.roles for each in compared.comparison.contenders
+        )
+
     async def fill(self, compared: ComparisonState) -> None:
         teams: list[Block] = [table for table in role_tables(compared.comparison, bars=True) if table.rows]
         teams = teams or [Line([("No contender here is a team.", "muted")])]

@@ -12,7 +12,7 @@ from bakeoff.console.tui.widgets.chart import Canvas, Chart, rows, scale
 from bakeoff.console.tui.widgets.table import Column, Index, Table
 from bakeoff.core.errors import UserError
 from bakeoff.core.report import toned
-from bakeoff.core.score import Measure
+from bakeoff.core.score import Measure, score_words
 from bakeoff.core.text import quantity
 from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.tables import summary
@@ -90,7 +90,8 @@ class Scores(Tab):
     async def fill(self, compared: ComparisonState) -> None:
         columns = [
             Column[Measure](
-                "Score", lambda row: (row.name, KEY if row.name == compared.comparison.score else "")
+                "Score",
+                lambda row: (score_words(row.name), KEY if row.name == compared.comparison.score else ""),
             ),
             *(
                 Column(compared.name(each.contender), partial(self._cell, each), right=True)
