@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, create_model
 
@@ -84,7 +84,8 @@ async def group_failures(
             raise UserError(f"The judge named no themes. {failure}") from None
         names = (one_line(name, 80) for name in named.themes[:MOST_THEMES])
         themes = list(dict.fromkeys(filter(None, [*names, _OTHER])))
-        form = create_model("_Theme", __base__=Verdict, theme=(Literal[tuple(themes)], ...))
+        one_of: Any = Literal[tuple(themes)]
+        form = create_model("_Theme", __base__=Verdict, theme=(one_of, ...))
         verdicts = await ask_all(
             session.ask(_CHOOSE_THEME, {"themes": themes, "trial": each}, form) for each in accounts
         )

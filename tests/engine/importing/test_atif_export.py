@@ -2,10 +2,13 @@ import io
 import json
 from pathlib import Path
 
+import pytest
+
 from bakeoff.core.transcript import replies, tool_uses
 from bakeoff.engine.export import export
 from bakeoff.engine.export.jsonl import records
 from bakeoff.engine.importing import import_logs
+from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from tests.bench import calculate
 from tests.datasets.logs.samples import SAMPLES, figures, results, save
@@ -26,29 +29,31 @@ def contents(store, run):
     return {each.label: each for each in run.contenders}, found
 
 
-async def read_back(store, run):
-    report = await import_logs(store, [save("exported.jsonl", exported(store, run))])
+@pytest.fixture
+def other(tmp_path):
+    with Store(tmp_path / "other.db") as opened:
+        yield opened
+
+
+async def read_back(store, run, other):
+    report = await import_logs(other, [save("exported.jsonl", exported(store, run))])
     assert report.refused == [] and report.remarks == []
-    return store.runs.get(report.run)
+    return other.runs.get(report.run)
 
 
-async def test_a_run_of_ours_reads_back_equal(bench):
+async def test_a_run_of_ours_reads_back_equal(bench, other):
     bench.server.respond = lambda request: (
         calculate("1 + 100") if len(request.messages) < 3 else "ANSWER: 101"
     )
     run = await bench.run("react", "multi_agent", datasets=[bench.cases(2)], repeats=2)
-    back = await read_back(bench.store, run)
-    assert back.id != run.id and contents(bench.store, back) == contents(bench.store, run)
-    ours, theirs = (list(records(bench.store, each)) for each in (run, back))
+    back = await read_back(bench.store, run, other)
+    assert contents(other, back) == contents(bench.store, run)
+    ours, theirs = list(records(bench.store, run)), list(records(other, back))
     assert {row["correct"] for row in ours} == {True, False}
     for before, after in zip(ours, theirs, strict=True):
         assert before["scores"].items() <= after["scores"].items()
-        assert [name for name in before if before[name] != after[name] and name != "scores"] == [
-            "run",
-            "source",
-            "trial",
-        ]
-    assert (await import_logs(bench.store, [Path("exported.jsonl")])).imported == 0
+        assert {name for name in before if before[name] != after[name]} - {"scores", "trial"} == {"source"}
+    assert (await import_logs(other, [Path("exported.jsonl")])).imported == 0
 
 
 async def imported_samples(store):
@@ -56,9 +61,9 @@ async def imported_samples(store):
     return store.runs.get((await import_logs(store, paths)).run)
 
 
-async def test_imported_logs_read_back_equal(store):
+async def test_imported_logs_read_back_equal(store, other):
     run = await imported_samples(store)
-    assert contents(store, await read_back(store, run)) == contents(store, run)
+    assert contents(other, await read_back(store, run, other)) == contents(store, run)
 
 
 async def test_the_standard_fields_alone_hold_the_steps_and_the_figures(store):

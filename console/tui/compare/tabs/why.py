@@ -37,9 +37,12 @@ def _read(store: Store, compared: ComparisonState) -> tuple[list[Row], list[Row]
     """The failures, and the causes of a contender that is alone."""
     asked = compared.question
     matrix = load(store, asked.runs, asked.score, asked.contenders, {})
-    only, *others = matrix.contenders or [None]
-    causes = causes_of(store, matrix, only) if only and not others else None
-    alone = [Row(cause, {only.name: only.ids[at].tolist()}) for cause, at in (causes or {}).items() if only]
+    alone = [
+        Row(cause, {only.name: only.ids[places].tolist()})
+        for only in matrix.contenders
+        if len(matrix.contenders) == 1
+        for cause, places in (causes_of(store, matrix, only) or {}).items()
+    ]
     return [Row(each.title, each.trials) for each in failures(store, matrix)], alone
 
 
