@@ -11,7 +11,16 @@ from bakeoff.core.record import Record
 from bakeoff.core.text import one_line
 
 CheckKind = Literal[
-    "equals", "contains", "starts_with", "regex", "number", "json", "contains_json", "called", "rubric"
+    "equals",
+    "contains",
+    "starts_with",
+    "regex",
+    "number",
+    "json",
+    "contains_json",
+    "called",
+    "reference_calls",
+    "rubric",
 ]
 _MOST_REPEATS = 100_000
 
@@ -34,6 +43,9 @@ class CaseCheck(Record):
         elif self.kind == "number":
             if type(self.value) not in (int, float) or not math.isfinite(float(str(self.value))):
                 raise ValueError("it needs a number, as in 'number: 3.14 ± 0.01'")
+        elif self.kind == "reference_calls":
+            if self.value:
+                raise ValueError("it takes no value. Put the calls in a column reference_trajectory")
         elif self.kind == "equals" and isinstance(self.value, dict | list):
             pass
         elif (
@@ -53,6 +65,8 @@ class CaseCheck(Record):
         name = "not " * self.negated + self.kind.replace("_", " ")
         if self.kind in ("json", "contains_json"):
             return name + " that fits the schema" * (self.value is not None)
+        if self.kind == "reference_calls":
+            return "not " * self.negated + "made the expected calls"
         if self.kind == "number":
             return f"{name} {self.value:.15g}" + f" ± {self.tolerance:g}" * bool(self.tolerance)
         if self.kind == "equals" and not isinstance(self.value, str):

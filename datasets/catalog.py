@@ -10,6 +10,9 @@ ENTRIES: list[Entry] = [
         "bakeoff.datasets.wordproblems.generate:wordproblems",
     ),
     Entry(
+        "support", "40 tickets for a small shop with tools and a policy", "bakeoff.datasets.support:support"
+    ),
+    Entry(
         "goals",
         "Five things to build in a workspace, with hidden checks",
         "bakeoff.datasets.goals.read:bundled",

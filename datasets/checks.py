@@ -19,6 +19,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     **{key: {"kind": "json"} for key in ("json", "isjson", "jsonschema")},
     **{key: {"kind": "rubric"} for key in ("rubric", "llmrubric", "grade")},
     "called": {"kind": "called"},
+    "referencecalls": {"kind": "reference_calls"},
     **{
         f"{case}contains{which}": {"kind": "contains", "ignore_case": bool(case), "any_of": which == "any"}
         for case in ("", "i")
@@ -27,7 +28,7 @@ _KINDS: dict[str, dict[str, Any]] = {
 }
 _KNOWN = (
     "equals, contains, icontains, contains-any, contains-all, starts-with, regex, number, json, "
-    "contains-json, called and rubric, each also with 'not'"
+    "contains-json, called, reference-calls and rubric, each also with 'not'"
 )
 _NAMED = re.compile(r"([A-Za-z][\w -]{0,40}?)(?:\([\d.]+\))? *(?::(.*))?", re.DOTALL)
 _NUMBER = re.compile(r"(\S+?)(?: *(?:±|\+/?-|within) *(\S+?) *(%)?)?")

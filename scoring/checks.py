@@ -1,10 +1,11 @@
 """Applying a case's checks to a trial. `correct` is the reference answer and all the checks together."""
 
 import asyncio
+import contextlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,14 +13,15 @@ from pydantic import JsonValue
 
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.marks import without_thinking
-from bakeoff.core.case import Case
+from bakeoff.core.case import Case, ReferenceCall
 from bakeoff.core.checks import CaseCheck, compiled
 from bakeoff.core.judge import NEEDS_JUDGE, NO_JUDGE, Judge, NoVerdict, Verdict
+from bakeoff.core.model import ToolCall
 from bakeoff.core.score import Score
 from bakeoff.core.text import one_line, plural
 from bakeoff.core.transcript import tool_uses
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.trajectory import same_json
+from bakeoff.scoring.trajectory import align, same_json
 from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
 REGEX_SECONDS = 1.0
@@ -62,7 +64,7 @@ async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = N
     kinds = {one.kind for _, _, one in planned}
     if judge.name is None and "rubric" in kinds:
         value, reason = None, f"The case has a rubric. {NEEDS_JUDGE}"
-    elif trial.tool_calls is None and trial.status == "ok" and "called" in kinds:
+    elif trial.tool_calls is None and trial.status == "ok" and kinds & {"called", "reference_calls"}:
         value, reason = None, "The case checks tool calls, and the trial does not record them."
     elif failed:
         value, reason = 0.0, f"Failed {len(failed)} of {plural(len(named), 'check')}: {failed[0]}"
@@ -95,9 +97,13 @@ async def apply_check(check: CaseCheck, played: PlayedTurn, trial: Trial, judge:
             material = {"task": played.turn.prompt, "agent's answer": reply or "(none)"}
             verdict = await judge.ask(_RUBRIC.format(rubric=check.value), material, _Met)
             holds, reason = verdict.meets_requirement, verdict.reasoning
+        elif check.kind in ("called", "reference_calls") and trial.tool_calls is None:
+            return Result(None, "The trial does not record its tool calls.")
+        elif check.kind == "reference_calls":
+            if played.turn.calls is None:
+                return Result(None, "The turn has no reference calls.")
+            holds, reason = _made_reference_calls(played)
         elif check.kind == "called":
-            if trial.tool_calls is None:
-                return Result(None, "The trial does not record its tool calls.")
             called = dict.fromkeys(use.called.call.name for use in tool_uses(played.events))
             holds, reason = check.texts[0] in called, f"It called {', '.join(called) or 'no tool'}."
         elif check.kind in ("regex", "json", "contains_json"):
@@ -113,6 +119,28 @@ async def apply_check(check: CaseCheck, played: PlayedTurn, trial: Trial, judge:
     except RecursionError:
         return Result(None, "The JSON or its schema is nested too deeply.")
     return Result(holds != check.negated, reason)
+
+
+def _made_reference_calls(played: PlayedTurn) -> tuple[bool, str]:
+    uses = tool_uses(played.events)
+    failed = {at for at, use in enumerate(uses) if use.returned and use.returned.failed}
+    faults = {"out_of_order": "came out of order", "other_arguments": "had other arguments"}
+    wanted = played.turn.calls or ()
+    for row in align(wanted, [_as_run(use.called.call, wanted) for use in uses], void=failed):
+        if row.reference and row.kind != "matched":
+            return False, f"{row.reference.name} {faults.get(row.kind, 'was not called, or failed')}."
+    return True, "They all succeeded, in order."
+
+
+def _as_run(call: ToolCall, wanted: Sequence[ReferenceCall]) -> ToolCall:
+    """Small models write "12" for 12, and the tool is then given the number."""
+    arguments = dict(call.arguments)
+    for reference in (each for each in wanted if each.name == call.name):
+        for name, value in (reference.arguments or {}).items():
+            if type(value) in (int, float) and isinstance(text := arguments.get(name), str):
+                with contextlib.suppress(ValueError):
+                    arguments[name] = float(text)
+    return call.model_copy(update={"arguments": arguments})
 
 
 def _holds(check: CaseCheck, reply: str, prompt: str) -> tuple[bool, str]:

@@ -36,5 +36,6 @@ ENTRIES: list[Entry] = [
     Entry(
         "research", "Search in the research dataset's corpus.", "bakeoff.tools.search.documents:open_research"
     ),
+    Entry("shop", "The orders of the support dataset.", "bakeoff.datasets.support:TOOLS"),
     Entry("wikipedia", "Search and read Wikipedia, online.", "bakeoff.tools.search.wikipedia:open_wikipedia"),
 ]

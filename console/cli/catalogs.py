@@ -1,7 +1,9 @@
-"""`agents`, `models`, `scorers` and `datasets`: what there is to choose from."""
+"""`agents`, `models`, `scorers` and `datasets`: what there is to choose from. `init` copies an example."""
 
+import shlex
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,8 +15,6 @@ from bakeoff.core.report import Table
 from bakeoff.core.text import UNKNOWN, one_line, plural
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from bakeoff.providers.pool import ProviderReport
 
 PREVIEW = 10
@@ -97,7 +97,15 @@ def show_dataset(
         say(f"… and {len(loaded.cases) - PREVIEW:,} more. --json prints them all.")
 
 
-def survey(config: "Path | None") -> tuple[list["ProviderReport"], str]:
+def init(folder: Annotated[Path, typer.Argument(metavar="FOLDER")] = Path("support"), db: Db = None) -> None:
+    """Copy the support project to a folder, to edit: cases, tools, a prompt and bakeoff.toml."""
+    from bakeoff.datasets.support import copy_project
+
+    say(f"Wrote {', '.join(copy_project(folder))} in {folder}.")
+    say(f"Next: cd {shlex.quote(str(folder))}, and then: bakeoff --config bakeoff.toml")
+
+
+def survey(config: Path | None) -> tuple[list["ProviderReport"], str]:
     """Every provider's report, and a sentence on which model a run takes when none is named."""
     import asyncio
 

@@ -34,6 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
+app.command("init")(catalogs.init)
 app.command("run")(running.run)
 app.command("shootout")(shootout.shootout)
 app.command("resume")(running.resume)

@@ -33,6 +33,25 @@ def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
     if inspect.isasyncgenfunction(getattr(target, "__wrapped__", None)):
         opener: OpenEnvironment = target
         return opener
+    tools = None if isinstance(target, Path) else _tools_in(target, ref)
+
+    @asynccontextmanager
+    async def open_tools(
+        settings: Mapping[str, JsonValue], context: EnvironmentContext
+    ) -> AsyncIterator[Environment]:
+        yield Environment(tools or _tools_in(_run_anew(target), ref))
+
+    return open_tools
+
+
+def _run_anew(file: Path) -> ModuleType:
+    """A registered file of tools has no process of its own, so each trial gets its own copy of the module."""
+    module = ModuleType(file.stem)
+    exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
+
+
+def _tools_in(target: Any, ref: str) -> list[Tool]:
     if isinstance(target, ModuleType):
         offered = offered_by(target).values()
         target = [each for each in offered if inspect.isfunction(each) or isinstance(each, BaseTool)]
@@ -46,14 +65,7 @@ def resolve_tools(ref: str, folder: Path) -> OpenEnvironment:
         tools = [_tool(target, shown(ref), short_name(ref) if unnamed or in_memory.key_of(ref) else None)]
     if not tools:
         raise UserError(f"{ref} holds no tool. A tool is a function whose name does not start with _.")
-
-    @asynccontextmanager
-    async def open_tools(
-        settings: Mapping[str, JsonValue], context: EnvironmentContext
-    ) -> AsyncIterator[Environment]:
-        yield Environment(tools)
-
-    return open_tools
+    return tools
 
 
 def _tool(target: Any, ref: str, name: str | None = None) -> Tool:
