@@ -17,6 +17,8 @@ ENTRIES: list[Entry] = [
     _agent("constrained", "Must get its results from tools, or is sent back", "default"),
     _agent("multi_agent", "A planner, an executor with tools, and a verifier", "default"),
     _agent("vote", "Reasons five times over and gives the commonest answer", "no_tools"),
+    _agent("reflect", "Drafts an answer, critiques it, and revises it"),
+    _agent("debate", "Three debaters answer and read each other, then a judge decides"),
     _agent("single", "One agent with all tools, which summarises its history to make room"),
     _agent("orchestrator", "Plans sub-tasks, has focused workers do them, then verifies"),
     _agent("planner_executor", "Plans, executes and checks one step at a time, over a written memory"),

@@ -1,0 +1,62 @@
+"""Self-refinement: a draft, a critique of it, and a revision, until the critic has nothing to object to."""
+
+from typing import TypedDict
+
+from langgraph.types import Command
+
+from bakeoff.agents.conversation import Graph, quoted_task, single_reply
+from bakeoff.agents.react import PROMPT, react
+from bakeoff.agents.verdicts import review
+from bakeoff.core.agent import Agent, Attempt
+
+CRITIC = (
+    "You wrote this draft. Read it again as if a stranger had: look for a misread task, a missed condition and "
+    "a slip in the working. Name each fault and how to mend it, and end with VERDICT: REDO. "
+    "If you find none, end with VERDICT: ACCEPT."
+)
+_CALLS_PER_ROUND = 3
+"""A critique, and a revision that uses a tool once."""
+
+
+class _State(TypedDict, total=False):
+    draft: str
+    critique: str
+    revisions: int
+
+
+async def _write(state: _State, attempt: Attempt) -> Command[str]:
+    async def write(writer: Attempt) -> str:
+        draft = await react(writer, writer.options["prompt"])
+        writer.propose(draft)
+        return draft
+
+    name, task = "drafter", attempt.prompt
+    if state["revisions"]:
+        earlier = f"Your draft:\n{state['draft']}\n\nYour critique of it:\n{state['critique']}"
+        name, task = "reviser", f"{earlier}\n\nDo the task again, and mend what was wrong:\n{task}"
+    draft = await attempt.delegate(name, task, write)
+    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left < _CALLS_PER_ROUND
+    return Command(update={"draft": draft}, goto=() if last else "critique")
+
+
+async def _critique(state: _State, attempt: Attempt) -> Command[str]:
+    task = f"{quoted_task(attempt.prompt)}\n\nThe draft:\n{state['draft']}\n\nCritique this draft."
+    found = await review(attempt, "critic", task, single_reply("critic_prompt"), reserve=_CALLS_PER_ROUND - 1)
+    # A critique without a verdict may still name faults, so only an acceptance ends the work.
+    if found.accepted:
+        return Command()
+    return Command(update={"critique": found.text, "revisions": state["revisions"] + 1}, goto="write")
+
+
+_GRAPH = Graph(_State, {"write": _write, "critique": _critique})
+
+
+async def _work(attempt: Attempt) -> str:
+    return str((await _GRAPH.run(attempt, revisions=0))["draft"])
+
+
+AGENT = Agent(
+    _work,
+    {"prompt": PROMPT, "critic_prompt": CRITIC, "max_revisions": 1},
+    roles=("drafter", "critic", "reviser"),
+)
