@@ -99,6 +99,8 @@ class Experiment(Selection):
     contenders: tuple[Variant, ...] = ()
     set: dict[str, JsonValue] = Field(default_factory=dict)
     """Changes to every contender that has a setting of that name: see `engine/config/overrides.py`."""
+    vary: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """For each of these settings, several values by their short names. Every combination is a contender."""
     repeats: int = Field(default=1, ge=1, le=10_000)
     sampling: Sampling = Field(default_factory=Sampling)
     limits: Limits = Field(default_factory=Limits)

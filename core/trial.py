@@ -55,11 +55,14 @@ class Contender(Record):
     """The sampling settings that were asked for, but that one of its models could not be sent."""
     logged_model: str | None = None
     """What an imported agent's logs call its model."""
+    factors: dict[str, str] = Field(default_factory=dict)
+    """Its place in a sweep: its `agent`, its `model`, and the name of its value of each varied setting."""
 
     @property
     def id(self) -> str:
         # Defaults are left out, so that a setting added in a later release changes no identity.
-        settings = self.model_dump(mode="json", exclude={"label", "files", "dropped"}, exclude_defaults=True)
+        apart = {"label", "files", "dropped", "factors"}
+        settings = self.model_dump(mode="json", exclude=apart, exclude_defaults=True)
         return fingerprint(settings, *self.file_hashes)
 
     @property

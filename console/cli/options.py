@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +12,7 @@ from typer.core import TyperCommand
 
 from bakeoff.core.errors import UserError
 from bakeoff.core.folders import default_database
+from bakeoff.core.text import one_line
 from bakeoff.engine.config.flags import FLAGS, Flag, grouped
 
 if TYPE_CHECKING:
@@ -86,8 +88,8 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def gathering(**given: Any) -> None:
-            values = {flag.name: given.pop(name) for name, flag in chosen.items()}
-            command(flags={name: None if value == [] else value for name, value in values.items()}, **given)
+            flags = {flag.name: _used(flag, given.pop(name)) for name, flag in chosen.items()}
+            command(flags=flags, **given)
 
         own = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
         parameters = [
@@ -101,8 +103,24 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def _used(flag: Flag, given: Any) -> Any:
+    """The value of a flag. If it takes one and was given several, the last counts, and the user is told."""
+    if flag.kind is bool or not given:
+        return None if given == [] else given
+    if flag.kind in (list, dict):
+        return given
+    if len(set(given)) > 1:
+        texts = [one_line(str(each).removesuffix(".0"), 40) for each in given]
+        advice = f"To compare them: --vary {flag.name}={','.join(texts)}"
+        if "." not in flag.field:
+            advice = "Only a contender's settings can take several values, with --vary."
+        print(f"--{flag.name} takes one value, so the last is used: {texts[-1]}. {advice}", file=sys.stderr)
+    return given[-1]
+
+
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
-    kind: Any = list[str] if flag.kind in (list, dict) else flag.kind
+    lists: dict[type, Any] = {int: list[int], float: list[float], bool: bool}
+    kind = lists.get(flag.kind, list[str])
     declared = typer.Option(
         f"--{flag.name}/--no-{flag.name}" if kind is bool else f"--{flag.name}",
         help=flag.help,

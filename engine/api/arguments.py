@@ -85,6 +85,7 @@ class RunSettings(ScoreSettings, ResumeSettings, total=False):
     labels: Mapping[str, object]
     case_ids: str | Sequence[str]
     set: Mapping[str, Any]
+    vary: Mapping[str, Sequence[Any] | Mapping[str, Any]]
     seed: int
     shuffle: bool
     sampling: Mapping[str, Any]

@@ -6,7 +6,8 @@ from typing import Any
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.model import setting_text
 from bakeoff.engine.config.flags import FLAGS, Flag
-from bakeoff.engine.config.overrides import as_pairs
+from bakeoff.engine.config.overrides import as_pairs, as_written
+from bakeoff.engine.config.sweep import fits_flag, joined_values, same_setting
 
 FILE_NAME = "experiment.toml"
 _FLAGGED = {flag.field.partition(".")[0] for flag in FLAGS}
@@ -18,7 +19,7 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
 
 def needs_file(experiment: Experiment) -> bool:
     """Whether the experiment has settings that no flag can express."""
-    return not _settings(experiment).keys() <= _FLAGGED
+    return not (_settings(experiment).keys() <= _FLAGGED and all(map(fits_flag, experiment.vary.values())))
 
 
 def command_for(experiment: Experiment) -> str:
@@ -29,7 +30,8 @@ def command_for(experiment: Experiment) -> str:
     for flag in FLAGS:
         section, _, name = flag.field.rpartition(".")
         value = (settings.get(section, {}) if section else settings).get(name)
-        if value is not None:
+        varied = section and any(same_setting(flag.field, each) for each in experiment.vary)
+        if value is not None and not varied:
             words += _words(flag, value)
     return shlex.join(words)
 
@@ -39,6 +41,8 @@ def _words(flag: Flag, value: Any) -> list[str]:
         return [f"--{flag.name}" if value else f"--no-{flag.name}"]
     if flag.field == "set":
         value = as_pairs(value)
+    elif flag.field == "vary":
+        value = [f"{name}={joined_values(levels.values())}" for name, levels in value.items()]
     elif flag.kind is dict:
         value = [f"{label}={each}" for label, values in value.items() for each in values]
     values = value if isinstance(value, list) else [value]
@@ -54,6 +58,8 @@ def experiment_toml(experiment: Experiment) -> str:
             written["limits"] = variant.limits.model_dump()
     if experiment.set:
         settings["set"] = dict(pair.split("=", 1) for pair in as_pairs(experiment.set))
+    for name, levels in experiment.vary.items():
+        settings["vary"][name] = {key: as_written(value) for key, value in levels.items()}
     return tomli_w.dumps(_without_nulls(settings), multiline_strings=True)
 
 

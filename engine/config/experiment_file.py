@@ -12,6 +12,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.registry import with_path
 from bakeoff.engine.config import program_refs
 from bakeoff.engine.config.overrides import value_from
+from bakeoff.engine.config.sweep import varied_in
 
 SIZE_LIMIT = 10_000_000
 _LISTS = ("agents", "models", "datasets", "tools", "scorers", "trace")
@@ -25,7 +26,7 @@ _USER_KEYED: tuple[str, ...] = (
     "roles",
     "criteria",
 )
-_USER_KEYED += ("set", "tool_descriptions")
+_USER_KEYED += ("set", "vary", "tool_descriptions")
 
 
 def read_experiment_file(path: Path) -> dict[str, Any]:
@@ -51,6 +52,8 @@ def read_experiment_file(path: Path) -> dict[str, Any]:
         settings["case_ids"] = texts(settings["case_ids"])
     if isinstance(settings.get("set"), dict):
         settings["set"] = _with_files_read(settings["set"], path.parent)
+    if isinstance(settings.get("vary"), dict):
+        settings["vary"] = varied_in(settings["vary"], path.parent)
     for name in ("expected", "tag"):
         if isinstance(settings.get(name), int | float | date):
             settings[name] = str(settings[name])

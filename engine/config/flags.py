@@ -29,6 +29,7 @@ FLAGS = (
     Flag(
         "set", "set", dict, "NAME=VALUE", "An agent's option, a sampling setting or a limit; or NAME=@FILE."
     ),
+    Flag("vary", "vary", dict, "NAME=A,B", "Try several values of a setting, in every combination."),
     Flag("tool", "tools", list, "TOOL", "A name, FILE.py or FILE.py:NAME to offer in every case."),
     Flag("mcp-config", "mcp_config", str, "FILE", "Also offer the tools of these MCP servers."),
     Flag("isolation", "isolation", str, "trial|run", "One process of your code per trial (default) or run."),
@@ -104,7 +105,7 @@ FLAGS = (
 )
 
 _GROUPS = {
-    "Contenders": "agent model set",
+    "Contenders": "agent model set vary",
     "Cases": "dataset sample max-cases repeats label case shuffle seed question expected",
     "Dataset files": "prompt-field answer-field id-field encoding skip-validation",
     "Sampling": "thinking temperature top-p top-k max-tokens context",

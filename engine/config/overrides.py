@@ -35,7 +35,7 @@ def settings_from(pairs: Sequence[str]) -> dict[str, JsonValue]:
         if not (equals and (name := name.strip())):
             raise UserError(f"'{pair:.60}' is not a setting. Write NAME=VALUE, as in prompt=@prompt.md.")
         if name in settings:
-            raise UserError(f"--set {name} is given twice. Leave one out.")
+            raise UserError(f"--set {name} is given twice. Leave one out, or compare them: --vary {name}=A,B")
         settings[name] = value_from(value, Path())
     return settings
 
@@ -58,10 +58,14 @@ def as_text(value: JsonValue) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_written(value: JsonValue) -> str:
+    """The reverse of `value_from`."""
+    return "@" * (text := as_text(value)).startswith("@") + text
+
+
 def as_pairs(settings: Settings) -> list[str]:
     """The reverse of `settings_from`."""
-    texts = {name: as_text(value) for name, value in flattened(settings)}
-    return [f"{name}={'@' * text.startswith('@')}{text}" for name, text in texts.items()]
+    return [f"{name}={as_written(value)}" for name, value in flattened(settings)]
 
 
 def settings_of(contender: Contender) -> dict[str, JsonValue]:
@@ -90,7 +94,9 @@ def place_of(name: str, options: Collection[str], *, own_model: bool = False) ->
     return (section, key) if known and not (own_model and section in ("model", "sampling")) else None
 
 
-def check_names(settings: Settings, agents: Mapping[str, tuple[Settings, bool]]) -> list[str]:
+def check_names(
+    settings: Settings, agents: Mapping[str, tuple[Settings, bool]], flag: str = "--set"
+) -> list[str]:
     """Refuses a name that no agent has, and remarks on one that only some have.
 
     `agents` gives each agent's options, and whether it brings its own model.
@@ -99,9 +105,9 @@ def check_names(settings: Settings, agents: Mapping[str, tuple[Settings, bool]])
     for name, _ in flattened(settings):
         lacking = [ref for ref, (own, alone) in agents.items() if not place_of(name, own, own_model=alone)]
         if len(lacking) < len(agents):
-            remarks += [f"--set {name} does not apply to {', '.join(lacking)}."] * bool(lacking)
+            remarks += [f"{flag} {name} does not apply to {', '.join(lacking)}."] * bool(lacking)
         elif place_of(name, ()):
-            raise UserError(f"{lacking[0]} brings its own model, so --set {name} cannot apply to it.")
+            raise UserError(f"{lacking[0]} brings its own model, so {flag} {name} cannot apply to it.")
         else:
             options = [option for own, _ in agents.values() for option in own]
             known = list(dict.fromkeys([*options, "model", *Sampling.model_fields, *_LIMITS]))

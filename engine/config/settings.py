@@ -5,6 +5,7 @@ import re
 import shlex
 import typing
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from bakeoff.core.secrets import redact
 from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.overrides import settings_from
+from bakeoff.engine.config.sweep import same_setting, varied_from, varied_in
 
 
 def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Experiment:
@@ -26,6 +28,7 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
     if config:
         validated(settings, lambda place: f"{config}: {place}")
     origins: dict[str, str] = {}
+    from_file = {name: dict(settings.get(name, {})) for name in ("set", "vary")}
     for flag in FLAGS:
         given, value = flags.get(flag.name), os.environ.get(flag.variable, "").strip()
         if given is not None or value:
@@ -33,9 +36,10 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
             given = _from_variable(flag, value) if given is None else given
             section, _, name = flag.field.rpartition(".")
             table = settings.setdefault(section, {}) if section else settings
-            if name == "set":  # each name is a setting of its own, so the file's others stay
-                given = table.get(name, {}) | settings_from(given)
+            if name in from_file:
+                given = (settings_from if name == "set" else varied_from)(given)
             table[name] = labels_of(given) if name == "labels" else given
+    _merge_settings(settings, from_file, origins)
     # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
         _choose_contenders(settings)
@@ -45,6 +49,29 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
     if "datasets" in origins and "question" not in origins:
         settings = {name: value for name, value in settings.items() if name not in ("question", "expected")}
     return validated(settings, lambda place: origins.get(place, place))
+
+
+def _merge_settings(
+    settings: dict[str, Any], from_file: Mapping[str, dict[str, Any]], origins: Mapping[str, str]
+) -> None:
+    """A flag replaces what the file sets or varies under that name, and the file's other names stay."""
+    given = {table: settings[table] if table in origins else {} for table in from_file}
+    fixed = {field: origin for field, origin in origins.items() if "." in field}
+    for name, field in product(given["vary"], fixed):
+        if same_setting(name, field) and fixed[field].startswith("--"):
+            raise UserError(f"{name} is given both by --vary and by {fixed[field]}. Leave one out.")
+    named = [*given["set"], *given["vary"]]
+    replaced = {"set": named, "vary": [*named, *fixed, *["model"] * ("models" in origins)]}
+    for table, own in from_file.items():
+        kept = {
+            name: value
+            for name, value in own.items()
+            if not any(same_setting(name, other) for other in replaced[table])
+        }
+        if own or given[table]:
+            settings[table] = kept | given[table]
+    if "model" in given["vary"] and "models" not in origins:
+        settings.pop("models", None)
 
 
 def _choose_contenders(settings: dict[str, Any]) -> None:
@@ -86,6 +113,8 @@ def validated(settings: Mapping[str, Any], origin: typing.Callable[[str], str] =
         table = settings.get(section) if section else settings
         if flag.kind in (int, float) and isinstance(table, Mapping) and isinstance(table.get(name), bool):
             raise UserError(f"{origin(flag.field)} cannot be {table[name]}. It should be a number.")
+    if isinstance(settings.get("vary"), Mapping):
+        settings = {**settings, "vary": varied_in(settings["vary"])}
     try:
         return Experiment.model_validate(settings)
     except ValidationError as error:

@@ -46,6 +46,7 @@ def save_version(version: Version, path: Path) -> str:
             "agents": (),
             "contenders": (variant,),
             "set": {},
+            "vary": {},
             "case_ids": (),
             "tag": None,
             "dry_run": False,

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -16,8 +17,9 @@ from bakeoff.core.experiment import Experiment, Run, Variant
 from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
-from bakeoff.engine.config.overrides import Settings, check_names, with_settings
+from bakeoff.engine.config.overrides import Settings, check_names, place_of, with_settings
 from bakeoff.engine.config.program_refs import is_program
+from bakeoff.engine.config.sweep import combinations_of
 from bakeoff.engine.grading.setup import connect_for
 from bakeoff.engine.remote.address import checked, is_remote
 from bakeoff.engine.remote.agent import reach, with_members
@@ -68,22 +70,34 @@ class ContenderLoader:
         self._variants += self.experiment.contenders
         refs = dict.fromkeys(variant.agent for variant in self._variants)
         self._agents = {ref: code.agent(ref) for ref in refs if not is_remote(ref)}
-        self.remarks = self._apply(experiment.set)
+        self.remarks: list[str] = []
+        self._variants, self._choices = self._with_settings()
         for variant in self._variants:
             if variant.agent in self._agents:
                 _check(variant, self._agents[variant.agent])
 
-    def _apply(self, settings: Settings) -> list[str]:
-        """Changes every variant that has these settings. A remote agent has only limits."""
+    def _with_settings(self) -> tuple[list[Variant], list[dict[str, str]]]:
+        """Applies `set` and `vary` to every variant that has those settings. A remote agent has only limits.
+
+        Returns a variant for each combination, and the names of its varied values.
+        """
+        fixed, varied = self.experiment.set, self.experiment.vary
         agents: dict[str, tuple[Settings, bool]] = {each.agent: ({}, True) for each in self._variants}
         agents |= {ref: (agent.options, agent.own_model) for ref, agent in self._agents.items()}
-        remarks = check_names(settings, agents)
-        for place, variant in enumerate(self._variants):
+        combinations = combinations_of(self.experiment)
+        self.remarks += [*check_names(fixed, agents), *check_names(dict.fromkeys(varied), agents, "--vary")]
+        variants, choices = [], []
+        for variant, choice in product(self._variants, combinations):
             options, own_model = agents[variant.agent]
+            choice = {
+                name: key for name, key in choice.items() if place_of(name, options, own_model=own_model)
+            }
+            settings = {**fixed, **{name: varied[name][key] for name, key in choice.items()}}
             changed = with_settings(variant, settings, options, self.experiment, own_model=own_model)
             roles = {role: _checked_ref(ref) for role, ref in changed.roles.items()}
-            self._variants[place] = changed.model_copy(update={"roles": roles})
-        return remarks
+            variants.append(changed.model_copy(update={"roles": roles}))
+            choices.append(choice)
+        return variants, choices
 
     @property
     def lacks_model(self) -> bool:
@@ -94,7 +108,7 @@ class ContenderLoader:
     async def connect(self, providers: Providers, models: Sequence[str]) -> list[LoadedContender]:
         await self._reach_remote_agents()
         contenders: dict[tuple[str, str], LoadedContender] = {}
-        for variant in self._variants:
+        for variant, choice in zip(self._variants, self._choices, strict=True):
             agent, sampling = self._agents[variant.agent], variant.sampling or self.experiment.sampling
             urls = {role: ref for role, ref in variant.roles.items() if is_remote(ref)}
             members = {role: self._agents[url] for role, url in urls.items()}
@@ -117,11 +131,26 @@ class ContenderLoader:
                     source_hash=agent.source_hash,
                     dropped=tuple(sorted(dropped)),
                     files={} if is_remote(variant.agent) else self._code.files_of(variant.agent),
+                    factors=choice,
                 )
                 loaded = LoadedContender(contender, agent, connected, self._code.code_for(variant.agent))
-                contenders.setdefault((contender.id, contender.label), loaded)
-        named = labelled([loaded.contender for loaded in contenders.values()])
+                key = contender.id, contender.label
+                contenders[key] = self._merged(contenders[key], choice) if key in contenders else loaded
+        crossed = bool(self.experiment.vary) or min(len(self.experiment.agents), len(models)) > 1
+        named = labelled([loaded.contender for loaded in contenders.values()], crossed=crossed)
         return [replace(old, contender=new) for new, old in zip(named, contenders.values(), strict=True)]
+
+    def _merged(self, loaded: LoadedContender, choice: Mapping[str, str]) -> LoadedContender:
+        """Two values gave the same contender, as when its model cannot take the setting. It then has neither."""
+        own = loaded.contender
+        for name in (name for name, key in own.factors.items() if choice[name] != key):
+            remark = (
+                f"{name}={own.factors[name]} and {choice[name]} are the same for {own.model or own.agent}, "
+                "so they run as one."
+            )
+            self.remarks += [remark] * (remark not in self.remarks)
+        factors = {name: key for name, key in own.factors.items() if choice[name] == key}
+        return replace(loaded, contender=own.model_copy(update={"factors": factors}))
 
     async def _reach_remote_agents(self) -> None:
         for variant in self._variants:

@@ -1,5 +1,6 @@
 """Estimating a run's time and cost from earlier runs, and warning where its agents do not suit its cases."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.family import families
 from bakeoff.core.registry import entries, optional_environments
 from bakeoff.core.trial import COUNTED
+from bakeoff.engine.config.sweep import MOST_CONTENDERS
 from bakeoff.engine.remote.address import is_remote
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -39,10 +41,13 @@ def pairings(experiment: Experiment) -> list[tuple[str, str | None]]:
     """The agent and model of each contender. The model is None while it is still to be chosen, or is remote."""
     named: list[tuple[str, str | None]] = [(agent, None) for agent in experiment.agents]
     named += [(variant.agent, variant.model) for variant in experiment.contenders]
-    models: Sequence[str | None] = experiment.models or [None]
+    varied = dict(experiment.vary)
+    models: Sequence[str | None] = (
+        [*map(str, varied.pop("model", {}).values())] or experiment.models or [None]
+    )
     return [
         (agent, model) for agent, own in named for model in ([own] if own or is_remote(agent) else models)
-    ]
+    ] * min(MOST_CONTENDERS, math.prod(map(len, varied.values())))
 
 
 def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate:

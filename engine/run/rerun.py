@@ -126,6 +126,7 @@ def plan_rerun(
         "agents": (),
         "contenders": tuple(variant_of(parent, each) for each in chosen),
         "set": dict(settings),
+        "vary": {},
         "sampling": _shared_sampling(parent.experiment.sampling, chosen),
         "case_ids": tuple(dict.fromkeys(ids)) or source.experiment.case_ids,
         "max_cases": source.experiment.max_cases,
@@ -208,7 +209,8 @@ def _sampling_set(run: Run, contender: Contender) -> Sampling:
 
 
 def _places_set(run: Run, contender: Contender) -> list[tuple[str, str] | None]:
-    return [place_of(name, contender.options) for name, _ in flattened(run.experiment.set)]
+    names = [*(name for name, _ in flattened(run.experiment.set)), *run.experiment.vary]
+    return [place_of(name, contender.options) for name in names]
 
 
 def _shared_sampling(sampling: Sampling, contenders: Sequence[Contender]) -> Sampling:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from bakeoff.core.text import one_line
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.overrides import as_pairs, settings_from
 from bakeoff.engine.config.settings import labels_of, validated
+from bakeoff.engine.config.sweep import joined_values, same_setting, varied_from
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.page import Page
@@ -45,7 +47,7 @@ _UNSET = {
     **dict.fromkeys(("max-tokens", "context", "concurrency", "judge-max-tokens"), "default"),
     **dict.fromkeys(("sample", "max-cases", "case"), "all cases"),
     "against": "all pairs",
-    "set": "nothing",
+    **dict.fromkeys(("set", "vary"), "nothing"),
     "label": "any",
     "sample-rate": "every call",
     "embedder": "local",
@@ -57,6 +59,7 @@ _CHOICES = {
         ("", "the model's", "In Ollama, on if the model can think."),
         ("on", "on", "Thinks before it answers."),
         ("off", "off", "Answers at once."),
+        ("on, off", "on and off", "Compares the two."),
         *((level, level, "For models that have levels.") for level in ("low", "medium", "high")),
     ],
     "isolation": [
@@ -90,11 +93,29 @@ def as_text(experiment: Experiment, flag: Flag) -> str:
         return "yes" if value else "no"
     if flag.field == "set":
         return shlex.join(as_pairs(value))
+    if flag.field == "vary":
+        return " ".join(f"{name}={joined_values(levels)}" for name, levels in value.items())
+    if varied := _varied_name(experiment, flag):
+        return ", ".join(experiment.vary[varied])
     if flag.kind is list:
         return ", ".join(value)
     if flag.kind is dict:
         return ", ".join(f"{label}={each}" for label, values in value.items() for each in values)
     return "" if value is None else setting_text(value)
+
+
+def _varied_name(experiment: Experiment, flag: Flag) -> str | None:
+    return next(
+        (name for name in experiment.vary if "." in flag.field and same_setting(name, flag.field)), None
+    )
+
+
+def _varied(experiment: Experiment, pairs: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Values are shown by their short names, so a name that is typed back keeps the value that it stood for."""
+    return {
+        name: {key: experiment.vary.get(name, {}).get(str(text), text) for key, text in levels.items()}
+        for name, levels in varied_from(pairs).items()
+    }
 
 
 def split_words(text: str) -> list[str]:
@@ -111,7 +132,17 @@ def with_setting(experiment: Experiment, flag: Flag, text: str) -> Experiment:
     place.pop(name, None)
     if text and name in ("sample", "max_cases"):  # one replaces the other
         place.pop("max_cases" if name == "sample" else "sample", None)
-    if flag.field == "set":
+    if varied := _varied_name(experiment, flag):
+        del settings["vary"][varied]
+    # Without a space, 0,7 and 32,768 are more likely one number than two.
+    if section and "," in text and not re.fullmatch(r"\d+,\d+", text):
+        pair = f"{flag.name.replace('-', '_')}={text}"
+        for each in text.split(","):
+            with_setting(experiment, flag, each.strip())  # refuses a value that the setting cannot take
+        settings["vary"] = settings.get("vary", {}) | _varied(experiment, [pair])
+    elif flag.field == "vary":
+        place[name] = _varied(experiment, re.split(r"\s+(?=[\w.-]+=)", text) if text else [])
+    elif flag.field == "set":
         # The field has one line, so a value that was not touched is kept with its line ends.
         whole = {pair.replace("\n", " ").replace("\t", " "): pair for pair in as_pairs(experiment.set)}
         place[name] = settings_from([whole.get(pair, pair) for pair in split_words(text)])
@@ -156,6 +187,10 @@ class Editor:
 
     def _type(self) -> None:
         form = "Write NAME=VALUE, ... " if self.flag.field == "labels" else ""
+        if "." in self.flag.field:
+            form = "To compare several values, write them as A, B. "
+        elif self.flag.field == "vary":
+            form = "Any option of an agent too: temperature=0,0.7 prompt=@short.md,@careful.md. "
         hint = f"{self.flag.help} {form}Leave it empty for the default."
         read, value = partial(with_setting, self.experiment, self.flag), as_text(self.experiment, self.flag)
         self.page.app.push_screen(Ask(_title(self.flag), hint, read, self.then, value))

@@ -27,7 +27,7 @@ async def contenders(bench, *agents, **settings):
         ),
         (
             {"agents": ["cot"], "contenders": [{"agent": "cot", "options": {"prompt": "Be brief."}}]},
-            ["cot", "cot#2"],
+            ["cot", "cot,prompt=be-brief"],
         ),
         ({"agents": ["cot"], "contenders": [{"agent": "cot", "label": "twin"}]}, ["cot", "twin"]),
     ],
