@@ -23,7 +23,7 @@ from bakeoff.console.cli import (
     shootout,
     versions,
 )
-from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, database, with_flags
+from bakeoff.console.cli.options import BAD_INPUT, INTERRUPTED, Config, Db, GroupedHelp, database, with_flags
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal
 from bakeoff.engine.config.dotenv import load_dotenv
@@ -35,7 +35,7 @@ app = typer.Typer(
 )
 
 app.command("init")(catalogs.init)
-app.command("run")(running.run)
+app.command("run", cls=GroupedHelp)(running.run)
 app.command("shootout")(shootout.shootout)
 app.command("resume")(running.resume)
 app.command("rerun")(versions.rerun)
@@ -91,7 +91,7 @@ def console(
     from bakeoff.console.tui.app import open_console
     from bakeoff.engine.config.settings import experiment_from
 
-    open_console(database(db, config), experiment_from(flags, config))
+    open_console(database(db, config), experiment_from(flags, config), config, flags)
 
 
 def main(arguments: list[str] | None = None) -> None:

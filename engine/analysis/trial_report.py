@@ -1,7 +1,7 @@
 """The report on one trial: its outcome, task, scores, usage and set-up, as report blocks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -11,7 +11,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.family import trial_sections
 from bakeoff.core.marks import mark
 from bakeoff.core.report import Block, Code, Line, Section, Span, Table, Tone, dotted, fact, text_of
-from bakeoff.core.score import Measure, Score
+from bakeoff.core.score import Measure, Score, score_words
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, one_line, plural, quantity
 from bakeoff.core.transcript import arguments_text, call_spans, passages, replies, spend_of
 from bakeoff.core.trial import MAIN, Spend, Trial
@@ -84,14 +84,13 @@ def what_went_wrong(trial: Trial, scores: Mapping[str, Score]) -> list[Line]:
 
 
 def trial_report(details: TrialDetails) -> Section:
-    """The numbered transcript and then the findings, without the scores that do not apply."""
+    """The numbered transcript and then the findings."""
     trial, found = details.trial, cause(details.scores)
-    applicable = {name: score for name, score in details.scores.items() if score.state != "not_applicable"}
     return Section(
         f"== {trial.contender}, case {trial.case}, repeat {trial.repeat + 1}: {trial.status}",
         [
             *passages(trial, found.events if found else ()),
-            *findings(replace(details, scores=applicable), cite_events=True),
+            *findings(details, cite_events=True),
         ],
     )
 
@@ -109,7 +108,8 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
     trial, primary = details.trial, details.primary
     found = primary.details if primary else {}
     outcome = mark(trial.status, primary.value if primary else None)
-    yield Line([outcome.span, "  ", (primary.reason if primary else "", "muted")])
+    about = f"{score_words(primary.name)}: " if primary and primary.name != "correct" else ""
+    yield Line([outcome.span, "  ", about, (primary.reason if primary else "", "muted")])
     yield from what_went_wrong(trial, details.scores)
     if details.mark.note:
         yield fact("note", details.mark.note)
@@ -173,7 +173,8 @@ def _reference_calls(details: TrialDetails) -> Iterator[Block]:
 
 
 def _scores(details: TrialDetails, cite_events: bool = False) -> Iterator[Block]:
-    for score in sorted(details.scores.values(), key=lambda score: score.state == "not_applicable"):
+    """Those that apply. With `cite_events`, for the command line, they have the names that its flags take."""
+    for score in (score for score in details.scores.values() if score.state != "not_applicable"):
         measure = details.measures.get(score.name)
         value = quantity(score.value, measure.unit if measure else "number")
         tones: tuple[Tone, Tone, Tone] = ("plain", "strong", "muted")
@@ -184,7 +185,8 @@ def _scores(details: TrialDetails, cite_events: bool = False) -> Iterator[Block]
         remarks = f"  judged by {score.judge}" if score.judge else ""
         if cite_events and score.events:
             remarks += "  at " + " ".join(f"[{seq}]" for seq in score.events[:_MOST_CITED_EVENTS])
-        yield Line([(score.name, tones[0]), "  ", (value, tones[1]), (remarks, "faint")])
+        name = score.name if cite_events else score_words(score.name)
+        yield Line([(name, tones[0]), "  ", (value, tones[1]), (remarks, "faint")])
         if score.reason:
             yield Line([(score.reason, tones[2])], lead=["  "])
 
@@ -238,3 +240,6 @@ SECTIONS: dict[str, Callable[[TrialDetails], Iterable[Block]]] = {
     "Set-up": _setup,
 }
 """The sections of the findings in order, by title. One that yields nothing is left out."""
+
+LEADING = ("", "Task", "Checks", "Tool calls against the reference")
+"""The sections that say how the outcome came about. The console folds the others."""

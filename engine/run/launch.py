@@ -18,7 +18,7 @@ from bakeoff.core.grouping import extent_of
 from bakeoff.core.model import Model
 from bakeoff.core.secrets import redact
 from bakeoff.engine.grading.scoring import Scoring
-from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for
+from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for, scoring_of
 from bakeoff.engine.remote.agent import check_reach
 from bakeoff.engine.run.cases import cluster_label, dataset_for
 from bakeoff.engine.run.contenders import (
@@ -68,9 +68,7 @@ async def start(
         dataset = dataset_for(experiment, progress)
         dataset = dataset if experiment.skip_validation else await checked(dataset)
     primary, cluster_by = experiment.primary or dataset.primary, cluster_label(experiment, dataset)
-    scoring, notes = scoring_for(
-        experiment, [*dataset.scorers, *experiment.scorers, *experiment.criteria], folder, dataset.cases
-    )
+    scoring, notes = scoring_of(experiment, dataset, folder)
     scoring.check(experiment.scorer_settings, primary)
     remarks = [*dataset.remarks, *notes, *lacking_judge(experiment, scoring)]
     async with providers_for(experiment, progress) as providers, AsyncExitStack() as stack:

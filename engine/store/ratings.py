@@ -32,3 +32,7 @@ class Ratings(Queries):
         )
         latest = {row[:3]: Rating._make(row) for row in rows}
         return [rating for rating in latest.values() if rating.rating is not None]
+
+    def any_in(self, run: str) -> bool:
+        sql = "SELECT 1 FROM ratings WHERE trial IN (SELECT id FROM trials WHERE run = ?) LIMIT 1"
+        return bool(self._db.read(sql, (run,)))

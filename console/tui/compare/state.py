@@ -11,7 +11,7 @@ from bakeoff.console.tui.styling import colours, named, styled
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.family import Family, families
-from bakeoff.core.score import Measure
+from bakeoff.core.score import Measure, score_words
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.comparison import Comparison, compare
@@ -42,6 +42,10 @@ class ComparisonState:
     colours: dict[str, str]
     reporting: list[Family]
     """The task families that have a report on these runs."""
+    judged: bool
+    """Whether these runs have judged scores or ratings, or are logs, whose metrics can be set against success."""
+    has_history: bool
+    """Whether the user has two runs or more on the dataset."""
 
     @classmethod
     def make(cls, store: Store, question: Question) -> Self:
@@ -63,7 +67,13 @@ class ComparisonState:
         hues = dict(zip(everyone, colours(list(everyone.values())), strict=True))
         by_name = {each.contender: hues[each.run, each.label] for each in comparison.contenders}
         reporting = [family for family in families() if any(has_report(store, family, run) for run in runs)]
-        return cls(question, runs, comparison, by_name, reporting)
+        judged = any(
+            run.origin == "import" or store.scores.judges(run.id) or store.ratings.any_in(run.id)
+            for run in runs
+        )
+        alike = [each for each in store.runs.all() if each.dataset in {run.dataset for run in runs}]
+        has_history = sum(not run.experiment.case_ids for run in alike) > 1
+        return cls(question, runs, comparison, by_name, reporting, judged, has_history)
 
     def name(self, contender: str) -> Content:
         return styled((contender, self.colours.get(contender, "")))
@@ -73,7 +83,7 @@ class ComparisonState:
 
     @property
     def score_name(self) -> str:
-        return "accuracy" if self.comparison.score == "correct" else self.comparison.score
+        return "accuracy" if self.comparison.score == "correct" else score_words(self.comparison.score)
 
     @property
     def measures(self) -> list[Measure]:

@@ -17,12 +17,12 @@ from bakeoff.console.tui.runs.trial_table import TrialSummaries, TrialSummary
 from bakeoff.console.tui.styling import KEY, MUTED, problem, styled
 from bakeoff.console.tui.trial.aligned import AlignedPage
 from bakeoff.console.tui.trial.page import TrialPage
-from bakeoff.console.tui.widgets.document import Document
-from bakeoff.console.tui.widgets.render import render
+from bakeoff.console.tui.trial.views import summary
+from bakeoff.console.tui.widgets.document import Outline
 from bakeoff.console.tui.widgets.table import Index, Marks, Table, toggled
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import one_line, plural
-from bakeoff.engine.analysis.trial_report import TrialDetails, findings
+from bakeoff.engine.analysis.trial_report import TrialDetails
 from bakeoff.engine.config.command import command_for
 from bakeoff.engine.store.filters import Filter
 
@@ -52,7 +52,7 @@ class RunsPage(Page):
         super().__init__()
         self.runs, self.trials = RunTable(self, self.reload), Index[TrialSummary]("Trials", id="trials")
         self.search = Field(placeholder=query.HINT, compact=True, select_on_focus=False, id="filter")
-        self.preview = Document("Findings", id="preview")
+        self.preview = Outline("Findings", id="preview")
         self.runs.sorted_by, self.trials.sorted_by = ("When", True), ("Case", False)
         self.marked_runs = Marks[str]()
         self.marked_trials = Marks[int]()
@@ -125,7 +125,7 @@ class RunsPage(Page):
     async def _preview(self) -> None:
         if self.has_class("-wide") and (line := self.trials.current):
             details = await self.app_state.ask(lambda store: TrialDetails.read(store, line.row.id, most=0))
-            self.preview.show(render(findings(details)), keep_place=self.preview.has_focus)
+            self.preview.show(summary(details, self.preview.blocks), keep_place=self.preview.has_focus)
 
     def on_table_moved(self, event: Table.Moved) -> None:
         if event.table is self.runs:

@@ -10,20 +10,20 @@ from textual.content import Content
 
 from bakeoff.console.tui.dialogs import Choose
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.page import BACK, COMPARE, EDIT, VERSIONS, Focus
+from bakeoff.console.tui.page import BACK, COMPARE, EDIT, GOLDEN, VERSIONS, Focus
 from bakeoff.console.tui.styling import FAINT, KEY, MUTED, clickable, colours_of, dotted, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.trial import marking
 from bakeoff.console.tui.trial.marking import MarkingPage
-from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, transcript
+from bakeoff.console.tui.trial.views import VIEWS, Pointer, pointers, summary, transcript
 from bakeoff.console.tui.widgets.blocks import Block, Heading, apart, fact, fit
-from bakeoff.console.tui.widgets.document import Document, Outline
+from bakeoff.console.tui.widgets.document import Outline
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.errors import UserError
-from bakeoff.core.score import Measure
+from bakeoff.core.score import Measure, score_words
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.analysis.trial_report import SECTIONS, TrialDetails, findings
+from bakeoff.engine.analysis.trial_report import SECTIONS, TrialDetails
 from bakeoff.engine.store.ratings import Rating
 
 _FIRST_EVENTS = 400
@@ -43,11 +43,11 @@ class TrialPage(MarkingPage):
         key("N", "evidence(-1)", help="Go to the previous such step"),
         key("s", "reasons", help="Choose a score, and go to the steps that its reason points to"),
         key("a", "rating", "rate", "Rate trials from 1 to 5, without seeing their scores"),
-        key("w", "golden", help="Write this trial to the file of golden cases"),
+        GOLDEN,
         key("r", "replay", "replay", "Replay this case as a race"),
         COMPARE,
     )
-    AUTO_FOCUS = "Outline"
+    AUTO_FOCUS = "#reader"
     details: TrialDetails | None = None
     blind = False
     _pointed: int | None = None
@@ -56,7 +56,7 @@ class TrialPage(MarkingPage):
         super().__init__()
         self._trials, self._index, self._about = trials, index, about
         self._view = next(iter(VIEWS))
-        self.summary, self.reader = Document("Findings", id="findings"), Outline("Transcript", id="reader")
+        self.summary, self.reader = Outline("Findings", id="findings"), Outline("Transcript", id="reader")
 
     def body(self) -> ComposeResult:
         self.reader.when_empty("Reading…")
@@ -95,7 +95,7 @@ class TrialPage(MarkingPage):
             await self._read(keep_place=self.reader.cursor > 0)
 
     def findings(self, details: TrialDetails) -> list[Block]:
-        return render(findings(details))
+        return summary(details, self.summary.blocks)
 
     async def _read(self, *, most: int = -1, keep_place: bool = False) -> None:
         wanted = self._trials[self._index]
@@ -143,7 +143,8 @@ class TrialPage(MarkingPage):
     def action_reasons(self) -> None:
         firsts = {each.score: (place, each) for place, each in reversed(list(enumerate(self._pointers())))}
         options = [
-            (place, each.score, each.remark.partition(": ")[2]) for place, each in sorted(firsts.values())
+            (place, score_words(each.score), each.remark.partition(": ")[2])
+            for place, each in sorted(firsts.values())
         ]
         self.app.push_screen(Choose("Go to the steps of", options, self._point_to))
 
@@ -154,16 +155,6 @@ class TrialPage(MarkingPage):
 
     def action_rating(self) -> None:
         self.app.push_screen(RatingPage(self._trials, self._index))
-
-    def action_golden(self) -> None:
-        from bakeoff.engine.export.golden import save_golden
-
-        async def save() -> None:
-            self.app.tell((await self.app_state.ask(lambda store: save_golden(store, [trial]))).sentence)
-
-        if self.details:
-            trial = self.details.trial.id
-            self.attempt(save)
 
     def action_replay(self) -> None:
         from bakeoff.console.tui.race.review import review
@@ -212,7 +203,9 @@ class RatingPage(TrialPage):
         ratings = self.app_state.store.ratings.of([details.trial.id])
         self._given = {each.name: each.rating for each in ratings if each.rater == RATER}
         self.scale.repaint()
-        own = (styled(name, " ", (f"{rating} of 5", "bold")) for name, rating in self._given.items())
+        own = (
+            styled(score_words(name), " ", (f"{rating} of 5", "bold")) for name, rating in self._given.items()
+        )
         expected = details.case.turns[-1].expected
         return [
             fact("rated", dotted(*own) or ("not yet", FAINT)),
@@ -226,7 +219,7 @@ class RatingPage(TrialPage):
         marks = ((f"[{n}]" if n == given else f" {n} ", KEY if n == given else MUTED) for n in range(1, 6))
         scale = styled(("worst ", FAINT), *marks, (" best", FAINT))
         return [
-            apart((self._rating_of, "bold"), scale, width),
+            apart((score_words(self._rating_of), "bold"), scale, width),
             fit((measure.summary if measure else "", MUTED), width),
         ]
 
@@ -259,5 +252,5 @@ class RatingPage(TrialPage):
             self._rating_of = name
             self.scale.repaint()
 
-        options = [(name, name, each.summary) for name, each in self._measures.items()]
+        options = [(name, score_words(name), each.summary) for name, each in self._measures.items()]
         self.app.push_screen(Choose("What to rate", options, choose, self._rating_of))

@@ -1,7 +1,7 @@
-"""The three views of a trial's events: the transcript, the exact prompts and the raw events."""
+"""A trial's findings, and the three views of its events: the transcript, the exact prompts and the raw events."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,12 +9,31 @@ from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, Part, colours_of, do
 from bakeoff.console.tui.transcript.builder import Transcript
 from bakeoff.console.tui.transcript.entries import TextEntry
 from bakeoff.console.tui.widgets.blocks import Block, Fold, Text
+from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.events import Event, ModelCalled
-from bakeoff.core.score import Score
+from bakeoff.core.score import Score, score_words
 from bakeoff.core.text import one_line
 from bakeoff.core.transcript import prompt_of
-from bakeoff.engine.analysis.trial_report import TrialDetails, cause
+from bakeoff.engine.analysis.trial_report import LEADING, TrialDetails, cause, findings
 from bakeoff.scoring.judge.steps import step_numbers
+
+
+class _Section(Fold):
+    def __init__(self, title: str, body: list[Block], *, opened: bool) -> None:
+        super().__init__(lambda: (title, f"bold {MUTED}"), lambda: body, opened=opened)
+        self.title = title
+
+
+def summary(details: TrialDetails, before: Sequence[Block] = ()) -> list[Block]:
+    """The outcome and what decided it, then the rest folded. What was unfolded in `before` stays so."""
+    opened = {each.title for each in before if isinstance(each, _Section) and each.opened}
+    sections = list(findings(details))
+    rest = (
+        _Section(each.title, render(each.blocks), opened=each.title in opened)
+        for each in sections
+        if each.title not in LEADING
+    )
+    return [*render(each for each in sections if each.title in LEADING), Text(), *rest]
 
 
 class Pointer(NamedTuple):
@@ -44,7 +63,7 @@ def _remark(score: Score, number: int | None) -> str:
         if isinstance(part, dict) and part.get("place") == f"step {number}" and part.get("value") != 1
     ]
     place = f", step {number}" if number else ""
-    return f"{score.name}{place}: {one_line(' '.join(own) or score.reason, 400)}"
+    return f"{score_words(score.name)}{place}: {one_line(' '.join(own) or score.reason, 400)}"
 
 
 def transcript(details: TrialDetails, pointer: Pointer | None = None) -> list[Block]:

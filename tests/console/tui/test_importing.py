@@ -36,6 +36,8 @@ async def test_the_patch_is_shown_as_a_diff_and_as_text():
         await ui.press("3", "i")
         await ui.type("one.json", "enter", "enter")
         await ui.press("g")
+        await ui.sees("▸ Patch")
+        await ui.click("▸ Patch")
         await ui.sees("small-1", "Patch", "+a + b", "+[/bold]␛[2J")
         strips = ui.app.screen._compositor.render_strips()
         colours = {segment.text.strip(): segment.style.color for strip in strips for segment in strip}

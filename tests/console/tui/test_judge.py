@@ -32,11 +32,13 @@ async def judged(bench):
 async def test_a_reason_leads_to_its_step(judged):
     async with console() as user:
         await user.app.push_screen(TrialPage([1]))
+        await user.settled()
+        await user.click("▸ Scores")
         await user.sees("judged by", without=["▲"])
         await user.press("s", "G", "enter")
-        await user.sees("▲ trajectory_efficiency, step 1: It [/b] wandered.")
+        await user.sees("▲ trajectory efficiency, step 1: It [/b] wandered.")
         await user.press("n")
-        await user.sees("▲ correct", without=["▲ trajectory_efficiency"])
+        await user.sees("▲ correct", without=["▲ trajectory efficiency"])
 
 
 async def test_one_key_rates_a_trial_with_no_score_in_sight(judged):
@@ -44,9 +46,9 @@ async def test_one_key_rates_a_trial_with_no_score_in_sight(judged):
         await user.app.push_screen(TrialPage([1, 3]))
         await user.settled()
         await user.press("a", "4")
-        await user.sees("trajectory_efficiency 4 of 5", without=["wandered", "25%", "judged by", "✓"])
+        await user.sees("trajectory efficiency 4 of 5", without=["wandered", "25%", "judged by", "✓"])
         await user.press("right", "2", "0", "m", "down", "enter", "1")
-        await user.sees("strategy_consistency 1 of 5", without=["▲", "✗"])
+        await user.sees("strategy consistency 1 of 5", without=["▲", "✗"])
     assert [rating[:4] for rating in judged.store.ratings.of([1, 3])] == [
         (1, "trajectory_efficiency", "console", 4),
         (3, "strategy_consistency", "console", 1),
@@ -61,7 +63,7 @@ async def test_the_judge_tab_has_the_figures_and_opens_the_largest_disagreement(
     )
     async with console(SMALL) as user:
         await user.press("4", "left")
-        await user.sees("trajectory_efficiency ratings 6 ρ 0.71", "Trials by level")
+        await user.sees("trajectory efficiency ratings 6 ρ 0.71", "Trials by level")
         await user.press("down")
         await user.sees("Successes (up)")
         await user.press("d")

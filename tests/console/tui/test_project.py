@@ -126,3 +126,16 @@ async def test_a_stored_run_is_judged_rated_and_gated_and_the_doctor_is_at_hand(
         await user.sees("Gate r1", "✗ cot", "✓ react")
         await user.press("escape", "exclamation_mark")
         await user.sees("─ Doctor ─", "✓ database", "✓ ollama")
+
+
+async def test_a_math_run_shows_only_what_applies_and_a_trial_folds_the_rest(stored):
+    async with console() as user:
+        await user.press("4")
+        assert (
+            " ".join(user.line("Verdict").split()) == "Verdict Why Cases Scores Labels Cost Latency Details"
+        )
+        await user.press("enter")
+        await user.sees("✓ right", "▸ Scores", "▸ Set-up", without=["answer clarity"])
+        await user.click("▸ Scores")
+        await user.press("right")
+        await user.sees("case 2", "answer clarity", without=["answer_clarity", "not applicable"])

@@ -25,7 +25,8 @@ async def test_four_keys_show_why_an_agent_failed_with_its_prompts_and_events(st
         await user.press("v", "enter")
         await user.sees('"kind": "said"')
         await user.press("right", "tab", "f")
-        await user.sees("cot · case 4", "answer_clarity 100%", "Marked as asked")
+        await user.click("▸ Scores")
+        await user.sees("cot · case 4", "answer clarity 100%", "Marked as asked")
 
 
 async def test_trials_are_filtered_searched_and_sorted(stored):

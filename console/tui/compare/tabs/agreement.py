@@ -32,6 +32,9 @@ class Agreement(Tab):
         key("a", "rate", "rate", "Rate these trials, in random order and without seeing their scores"),
     )
 
+    def applies(self, compared: ComparisonState) -> bool:
+        return compared.judged
+
     def compose(self) -> ComposeResult:
         self.table, self.gaps, self.chart = Table[Figure](), Index[Disagreement](), Chart()
         self.table.add_class("brief")

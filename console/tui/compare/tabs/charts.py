@@ -207,6 +207,9 @@ class Trend(Tab):
 
     heading = "Trend"
 
+    def applies(self, compared: ComparisonState) -> bool:
+        return compared.has_history
+
     def compose(self) -> ComposeResult:
         self.chart = Chart()
         yield self.notes
