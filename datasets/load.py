@@ -165,7 +165,8 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():
+        # Counting the frozen objects visits them all, which only a large file repays.
+        if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
             # This moves the new objects to the oldest generation, so that the next collection skips them.
             gc.freeze()
             gc.unfreeze()

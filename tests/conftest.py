@@ -1,10 +1,12 @@
 import asyncio
 import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from bakeoff.engine.store import Store
 from tests.scripted.server import ScriptedServer
@@ -18,11 +20,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules are loaded. The examples would then depend
+# on which tests ran before, and each worker would spend ten seconds parsing the source.
+providers.is_local_module_file = lambda path: False
 
 ROOT = Path(__file__).parent.parent
 
 # With this many libraries loaded, searching them for cycles would take a fifth of the suite's time.
 gc.set_threshold(50_000, 20, 100)
+# A shell starts a background job with Ctrl-C ignored, and the tests that send it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
