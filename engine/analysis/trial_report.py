@@ -107,7 +107,7 @@ def findings(details: TrialDetails, *, cite_events: bool = False) -> Iterator[Se
 def _outcome(details: TrialDetails) -> Iterator[Block]:
     trial, primary = details.trial, details.primary
     found = primary.details if primary else {}
-    outcome = mark(trial.status, primary.value if primary else None)
+    outcome = mark(trial.status if details.mark.right is None else "ok", primary.value if primary else None)
     about = f"{score_words(primary.name)}: " if primary and primary.name != "correct" else ""
     yield Line([outcome.span, "  ", about, (primary.reason if primary else "", "muted")])
     yield from what_went_wrong(trial, details.scores)

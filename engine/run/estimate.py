@@ -56,7 +56,7 @@ def estimate(store: Store, experiment: Experiment, dataset: Dataset) -> Estimate
     Unknown if any model has never run. The sample and imported runs say nothing about this machine.
     """
     by_model: defaultdict[str | None, list[_PastTrial]] = defaultdict(list)
-    runs = [run for run in store.runs.all() if run.origin == "run"]
+    runs = [run for run in store.runs.all() if run.origin == "run" and not run.received]
     for model in {model for _, model in pairings(experiment)}:
         for run in [run for run in runs if any(each.model == model for each in run.contenders)][:_RUNS_READ]:
             by_model[model] += _past_trials(store, run, model)

@@ -14,6 +14,9 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import StoreError, placeholders
 from bakeoff.engine.store.schema import APPLICATION_ID, MIGRATIONS
 
+Duplicate = sqlite3.IntegrityError
+"""Raised for a file that holds one case or event twice."""
+
 _OF_RUN = ("measures", "files", "judge_calls")
 _OF_TRIAL = ("events", "scores", "imports")
 _BY_PEOPLE = ("ratings", "marks")

@@ -39,7 +39,7 @@ class RunsPage(Page):
         *VERSIONS,
         key("r", "replay", "replay", "Replay as a race"),
         key("s", "sort", "sort", "Sort the table in focus"),
-        key("i", "import", "import", "Import other agents' logs"),
+        key("i", "import", "import", "Import other agents' logs, or a run that bakeoff exported"),
         key("S", "score", "score", "Score or judge this run's stored trials"),
         key("I", "import_table", help="Import ratings, or scores from another tool"),
         key("P", "gate", help="Gate: whether this run passes thresholds, or holds up against a baseline"),

@@ -163,6 +163,7 @@ class RunTable(Table[RunSummary]):
 
     def action_again(self) -> None:
         run = self.chosen
+        run.check_own()
         if run.origin == "import":
             raise UserError(f"Run {run.id} was imported, so there is no experiment to run again.")
         question = f"Start {plural(run.planned, 'trial')} with the agents, models and cases of {run.id}?"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bakeoff.core import registry
+from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Received, Run
 from bakeoff.core.text import encodable, listed, plural
 from bakeoff.engine.importing.runs.files import is_export, opened
@@ -41,6 +42,10 @@ def _receive(store: Store, source: Store, theirs: Run, file: str, tag: str | Non
     everything, cases = store.runs.all(sample=True), source.runs.cases(theirs.id)
     same = (run for run in everything if (run.created, run.dataset) == (theirs.created, theirs.dataset))
     ours, trials = next(same, None), source.trials.count(Filter(runs=(theirs.id,)))
+    ids, labels = {case.id for case in cases}, {each.label for each in theirs.contenders}
+    rows = source.trials.rows(Filter(runs=(theirs.id,)))
+    if not all(row.case in ids and row.contender in labels for row in rows):
+        raise UserError(f"{file} has trials whose case or contender it lacks. Export the run again.")
     is_new = ours is None
     if ours is None:
         # A tag names the latest run that has it, so theirs would replace a baseline of ours.

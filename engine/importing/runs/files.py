@@ -19,7 +19,7 @@ from bakeoff.engine.importing.ratings import known_measures
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.marks import PERSON, Mark
-from bakeoff.engine.store.transfer import opened_copy, scratch_store
+from bakeoff.engine.store.transfer import Duplicate, opened_copy, scratch_store
 
 _DATABASE = re.compile(rb"SQLite format 3\0.{52}BAKE", re.DOTALL)
 _ARCHIVE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"run":\s*\{\s*"id":\s*"[^"]*",\s*"created":')
@@ -60,7 +60,7 @@ def opened(path: Path, ours: Store) -> Iterator[tuple[Store, Counter[str]]]:
                             new[line["run"]].append(line)
                     for name, lines in new.items():
                         _add_lines(store, f"{name} of {path.name}", lines)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+        except (Duplicate, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
             raise UserError(
                 f"{path} starts like an export of bakeoff, but is cut off, changed or from a newer release. "
                 "Export the run again, best with --output FILE.db."
@@ -76,8 +76,6 @@ def _trial(line: dict[str, Any], run: str) -> Trial:
 def _add_archive(store: Store, archive: dict[str, Any]) -> None:
     stated = Run.model_validate(archive["run"])
     cases = [Case.model_validate(case) for case in archive["cases"]]
-    if len({case.id for case in cases}) < len(cases):
-        raise ValueError
     run = store.runs.add(stated, cases)
     store.runs.set_reason(run.id, stated.reason)
     store.scores.declare(run.id, map(Measure.model_validate, archive["measures"]))

@@ -1,7 +1,10 @@
 import json
 
+from bakeoff.console.tui.runs.query import parse
+from bakeoff.engine.run.review import mark_trial
 from bakeoff.engine.store.marks import Mark
 from tests.console.tui.driver import SMALL, console
+from tests.engine.analysis.comparison.staging import stage
 from tests.judges import JUDGE
 
 
@@ -31,3 +34,20 @@ async def test_from_why_to_marks_a_correction_themes_and_back(bench):
         await user.sees("1 failure with no known cause, in 2 calls")
         await user.type(JUDGE, "enter")
         await user.sees("stale answer (the judge's theme) 1")
+
+
+async def test_a_run_is_exported_and_imported_and_the_copy_is_never_run(bench):
+    stage(bench.store, {"a": [1, 0]})
+    mark_trial(bench.store, 2, right=True)
+    async with console(SMALL) as user:
+        await user.press("3", "e", "down", "down", "enter", "enter")
+        await user.sees("Saved r1.db")
+        bench.store.runs.delete("r1")
+        await user.press("i")
+        await user.type("r1.db", "enter", "enter")
+        await user.sees("Imported 2 trials into run r2")
+        for key in "aE":
+            user.app.clear_notifications()
+            await user.press("g", key)
+            await user.sees("came from r1.db")
+    assert bench.store.trials.count(parse("marked")) == 1 and bench.server.requests == []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import bakeoff
 from bakeoff.core.errors import UserError
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.run.review import corrected, mark_trial
@@ -190,3 +191,33 @@ def test_an_export_that_is_cut_off_adds_nothing(store, cli, format):
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     assert "Export the run again" in said(cli, "import", str(file), code=2)
     assert json.loads(cli("list", "--json").out) == []
+
+
+@pytest.mark.parametrize("repeat", [0, 2])
+def test_an_export_that_lacks_its_cases_or_has_them_twice_adds_nothing(store, cli, repeat):
+    stage(store, {"a": [1, 0]})
+    archive = cli("export", "r1", "--json", "--db", store.path).json
+    Path("out.json").write_text(json.dumps(archive | {"cases": archive["cases"] * repeat}))
+    assert "Export the run again" in said(cli, "import", "out.json", code=2)
+    assert cli("list", "--json").json == []
+
+
+def test_a_later_file_adds_only_the_trials_that_were_run_since(r1, cli):
+    said(cli, "export", "r1", "--output", "early.db")
+    said(cli, "resume", "r1", "--repeats", "2")
+    said(cli, "export", "r1", "--output", "late.db")
+    files = ("early.db", "late.db", "early.db")
+    assert [cli("import", file, "--db", "theirs.db", "--json").json["imported"] for file in files] == [
+        2,
+        2,
+        0,
+    ]
+    assert cli("compare", "r1", "--db", "theirs.db").out == cli("compare", "r1").out
+
+
+def test_python_marks_a_trial(store):
+    stage(store, {"a": [0]})
+    with bakeoff.open_store(store.path) as results:
+        [trial] = results.trials()
+        results.mark(trial, right=True)
+        assert results.mark(trial, note="Fine.").right and results.compare().contenders[0].marked == 1
