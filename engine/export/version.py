@@ -1,6 +1,5 @@
 """Saving a version as a contender of an experiment file."""
 
-import os
 import tomllib
 from pathlib import Path
 
@@ -8,7 +7,8 @@ from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.engine.config.command import experiment_toml
-from bakeoff.engine.config.experiment_file import SIZE_LIMIT, read_experiment_file, rebased
+from bakeoff.engine.config.experiment_file import SIZE_LIMIT, read_experiment_file
+from bakeoff.engine.config.saving import moved, with_paths_moved, write_whole
 from bakeoff.engine.run.rerun import variant_of
 from bakeoff.engine.run.versions import Version
 from bakeoff.engine.trial.user_code import in_memory
@@ -28,7 +28,7 @@ def save_version(version: Version, path: Path) -> str:
         raise UserError(f"{path} is not an experiment file. Name one that ends in .toml.")
     folder, home = folder_of(run), path.resolve().parent
     variant, base = variant_of(run, version.contender), run.experiment
-    variant = variant.model_copy(update={"agent": _moved(variant.agent, folder, home)})
+    variant = variant.model_copy(update={"agent": moved(variant.agent, folder, home)})
     if path.exists():
         known = read_experiment_file(path)
         if any(isinstance(each, dict) and each.get("label") == label for each in known.get("contenders", ())):
@@ -37,11 +37,6 @@ def save_version(version: Version, path: Path) -> str:
             )
         text, added = read_text(path, SIZE_LIMIT).rstrip("\n") + "\n\n", Experiment(contenders=(variant,))
     else:
-        paths: dict[str, object] = {
-            name: tuple(_moved(ref, folder, home) for ref in getattr(base, name))
-            for name in ("datasets", "tools", "scorers")
-        }
-        paths["mcp_config"] = base.mcp_config and _moved(base.mcp_config, folder, home)
         own: dict[str, object] = {
             "agents": (),
             "contenders": (variant,),
@@ -51,16 +46,9 @@ def save_version(version: Version, path: Path) -> str:
             "tag": None,
             "dry_run": False,
         }
-        text, added = "", base.model_copy(update=paths | own)
+        text, added = "", with_paths_moved(base, folder, home).model_copy(update=own)
     _write(path, text + experiment_toml(added))
     return f"Saved {label} in {path}. To run it: bakeoff run --config {path} --agent '{label}'"
-
-
-def _moved(ref: str, folder: Path, home: Path) -> str:
-    """A reference that is relative to `folder`, in a form that means the same in a file in `home`."""
-    if folder.resolve() == home or (whole := rebased(ref, folder.resolve())) == ref:
-        return ref
-    return str(whole).replace(f"{home}{os.sep}", f".{os.sep}", 1)
 
 
 def _write(path: Path, text: str) -> None:
@@ -69,9 +57,4 @@ def _write(path: Path, text: str) -> None:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         raise UserError(f"{path} lists its contenders inline. Write them as [[contenders]] tables.") from None
-    draft = path.resolve().with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path.resolve())
-    except OSError as error:
-        raise UserError(f"{path} could not be written: {error.strerror}. Name another place.") from error
+    write_whole(path, text)

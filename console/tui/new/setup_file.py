@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.dialogs import Ask, Confirm, FileDialog
 from bakeoff.core.errors import UserError
+from bakeoff.core.text import listed
 from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.settings import experiment_from
 
@@ -79,7 +80,12 @@ class SetupFile:
         def check(path: Path) -> None:
             own = self._state.config is not None and path.resolve() == self._state.config.resolve()
             save = partial(self._page.attempt, partial(self._save, path, own), "file")
-            if path.exists() and not own:
+            kept = self._page.experiment.contenders
+            lost = [each.label or each.agent for each in self._state.defaults.contenders if each not in kept]
+            if own and lost:
+                question = f"{path} would lose what is not marked: {listed(lost)}. Save anyway?"
+                self._page.app.push_screen(Confirm("Save", question, save))
+            elif path.exists() and not own:
                 self._page.app.push_screen(Confirm("Save", f"{path} exists. Replace its settings?", save))
             else:
                 save()

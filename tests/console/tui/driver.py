@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bakeoff.console.tui.app import Console
-from bakeoff.engine.config.settings import validated
+from bakeoff.engine.config.settings import experiment_from, validated
 from tests.bench import MODEL
 
 SMALL, LARGE = (80, 24), (160, 45)
@@ -74,8 +74,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def console(size=(124, 32), **defaults):
-    app = Console(Path("bakeoff.db").resolve(), validated(defaults))
+async def console(size=(124, 32), config=None, **defaults):
+    app = Console(
+        Path("bakeoff.db").resolve(), experiment_from({}, config) if config else validated(defaults), config
+    )
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             driver = Driver(pilot)

@@ -139,3 +139,21 @@ async def test_a_math_run_shows_only_what_applies_and_a_trial_folds_the_rest(sto
         await user.click("▸ Scores")
         await user.press("right")
         await user.sees("case 2", "answer clarity", without=["answer_clarity", "not applicable"])
+
+
+async def test_a_contender_is_not_dropped_from_the_file_unasked(bench):
+    bench.write("ours.toml", text := 'agents = ["cot"]\n[[contenders]]\nlabel = "terse"\nagent = "react"\n')
+    async with console(SMALL, config=Path("ours.toml")) as user:
+        await user.sees("bakeoff run --config ours.toml", without=["changed"])
+        await user.press("right")
+        await user.choose("terse")
+        await user.press("S", "enter")
+        await user.sees("would lose what is not marked: terse")
+        await user.press("n")
+    assert Path("ours.toml").read_text() == text
+
+
+def test_the_help_of_run_lists_every_flag_under_a_purpose(cli):
+    shown = cli("run", "--help").out
+    assert all(f"  --{name} " in shown for name in FLAG)
+    assert shown.index("\nScores:") < shown.index("  --judge ") < shown.index("\nVerdict:")
