@@ -106,10 +106,12 @@ class Figures(Queries):
 
     def overruled(self, trials: Sequence[int], name: str) -> list[bool]:
         """For each of these trials whose score a person set, whether a scorer had given another value."""
-        sql = f"SELECT json_extract(body, '$.details.scorer_value') != value {_SCORES} AND NOT superseded"
-        return [
-            bool(each) for (each,) in self._db.read(f"{sql} AND scorer = ?", (to_json(trials), name, PERSON))
-        ]
+        # Marks are few, so reading them all through their index is faster than looking each trial up.
+        sql = "SELECT trial, json_extract(body, '$.details.scorer_value') != value FROM scores"
+        marked = dict(
+            self._db.read(f"{sql} WHERE scorer = '{PERSON}' AND NOT superseded AND name = ?", (name,))
+        )
+        return [bool(marked[trial]) for trial in trials if trial in marked]
 
     def corrected_cases(self, run: str) -> list[str]:
         sql = "SELECT id FROM cases WHERE run = ? AND instr(body, 'uncorrected_key\":\"')"

@@ -235,6 +235,7 @@ def m006_marks(db: "Database") -> None:
         "cause TEXT NOT NULL, note TEXT NOT NULL, created TEXT NOT NULL)"
     )
     db.table("marks").create_index(["trial"])
+    db.execute("CREATE INDEX scores_by_people ON scores (name) WHERE scorer = 'person' AND NOT superseded")
 
 
 MIGRATIONS: list[Callable[["Database"], None]] = [
