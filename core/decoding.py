@@ -91,8 +91,11 @@ def _read_up_to(limit: int, read: Callable[[int], bytes], name: str) -> bytes:
     return content.getvalue()
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
-    """Decodes a file's content in the given encoding, or in the one that chardet detects. `name` is for messages."""
+def decode(data: bytes, name: str, encoding: str | None = None, *, zeros: bool = False) -> Decoded:
+    """Decodes a file's content in the given encoding, or in the one that chardet detects. `name` is for messages.
+
+    With `zeros`, zero bytes are replaced and not refused: a log holds whatever a program printed.
+    """
     marked = data.startswith(codecs.BOM_UTF8)
     if marked and encoding:
         data = data.removeprefix(codecs.BOM_UTF8)  # in a code page it would become three letters
@@ -121,7 +124,9 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> Decoded:
                 else "Retype the line, and save the file as UTF-8."
             )
         ) from None
-    if "\x00" in text:
+    if zeros:
+        text = text.replace("\x00", "\ufffd")
+    elif "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
         raise UserError(f"{name}, line {line}: there is a zero byte, which no text file holds. Remove it.")
     if "\r" in text:

@@ -25,8 +25,8 @@ def import_logs(
         str | None,
         takes(
             "FORMAT",
-            "openhands, swe-agent, mini-swe-agent, live-swe-agent, metagpt, atif, inspect or tau-bench. "
-            "Default: by content.",
+            "openhands, swe-agent, mini-swe-agent, live-swe-agent, metagpt, atif, inspect, tau-bench, otlp "
+            "or messages. Default: by content.",
             "--format",
         ),
     ] = None,

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import struct
 import zipfile
@@ -37,6 +38,11 @@ class NotALog(UserError):
 
 
 def contents(path: Path) -> Contents:
+    if os.path.isdir(path):  # the only folders that `candidates` gives
+        raise NotALog(
+            f"{path} is where OpenHands keeps a conversation in pieces. "
+            "Export the conversation's trajectory from OpenHands, and import that."
+        )
     try:
         if path.is_file():
             with path.open("rb") as file:
@@ -70,7 +76,7 @@ def _whole(path: Path) -> Contents:
         raise NotALog(f"{path} is a tar archive. Unpack it, and import the folder.")
     if data.startswith(b"version https://git-lfs"):
         raise UserError(f"{path} is only a Git LFS pointer. Fetch the file with: git lfs pull")
-    text = decode(data, str(path)).text
+    text = decode(data, str(path), zeros=True).text
     del data
     if not text or text.isspace():
         raise UserError(f"{path} is empty.")

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,8 @@ def candidates(paths: Iterable[Path]) -> tuple[list[Candidate], list[tuple[Path,
             continue
         is_folder = path.is_dir()
         for file in _walk(path, problems) if is_folder else [path]:
-            found.setdefault(os.path.realpath(file), Candidate(file, not is_folder))
+            whole = _conversation_of(file) or file
+            found.setdefault(os.path.realpath(whole), Candidate(whole, not is_folder))
             if len(found) > FILE_LIMIT:
                 raise UserError(
                     f"{path} holds more than {FILE_LIMIT:,} files. Name the folders that hold the logs."
@@ -62,6 +64,13 @@ def _walk(folder: Path, problems: list[tuple[Path, UserError]]) -> Iterator[Path
         paths = (Path(root, name) for name in sorted(files) if not name.startswith("."))
         # Skip pipes, which would block. Keep broken links, so that they are reported as missing logs.
         yield from (path for path in paths if os.path.isfile(path) or not os.path.exists(path))
+
+
+def _conversation_of(path: Path) -> Path | None:
+    """OpenHands' folder of a conversation, if the file is one of its events or a cached page of them."""
+    if path.parent.name not in ("events", "event_cache") or not re.fullmatch(r"\d+(-\d+)?\.json", path.name):
+        return None
+    return path.parent.parent if os.path.isdir(path.parent.with_name("event_cache")) else None
 
 
 def _companion_of(path: Path) -> set[Path]:

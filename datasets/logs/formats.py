@@ -6,9 +6,20 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from bakeoff.core.decoding import MEGABYTE
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.text import one_line
-from bakeoff.datasets.logs import atif, inspect_ai, metagpt, mini_swe_agent, openhands, swe_agent, tau_bench
+from bakeoff.datasets.logs import (
+    atif,
+    chat,
+    inspect_ai,
+    metagpt,
+    mini_swe_agent,
+    openhands,
+    otlp,
+    swe_agent,
+    tau_bench,
+)
 from bakeoff.datasets.logs.contents import NotALog, contents
 from bakeoff.datasets.logs.log import Log, Place
 
@@ -24,6 +35,8 @@ class Format(NamedTuple):
     read: Callable[[Any, Place], Log]
     split: Callable[[Any, Place], Iterable[tuple[Any, Place]]] = lambda value, place: [(value, place)]
     """Splits a value that holds several logs. Each is then read or refused separately."""
+    whole_file: bool = False
+    """Whether a log may be spread over the file's lines. `split` is then given the list of them all."""
 
 
 FORMATS = {
@@ -34,9 +47,12 @@ FORMATS = {
     "tau-bench": Format("tau-bench", tau_bench.detect, tau_bench.read, tau_bench.split),
     "mini-swe-agent": Format("mini-swe-agent", mini_swe_agent.detect, mini_swe_agent.read),
     "metagpt": Format("MetaGPT", metagpt.detect, metagpt.read, metagpt.split),
+    "otlp": Format("OTLP JSON", otlp.detect, otlp.read, otlp.split, whole_file=True),
+    "messages": Format("chat messages", chat.detect, chat.read, chat.split),
 }
 """In the order in which they are tried."""
 _MOST_FAILURES = 100
+_WHOLE_FILE_LIMIT = 1024 * MEGABYTE
 _ALIASES = {"live-swe-agent": "mini-swe-agent", "inspect-ai": "inspect"}
 
 
@@ -62,22 +78,36 @@ def read_logs(path: Path, chosen: Format | None = None) -> Iterator[tuple[Log, P
 
 def _logs(path: Path, chosen: Format | None) -> Iterator[tuple[Log, Place] | UserError]:
     known = False
+    held: dict[Format, list[Any]] = {}
     for found in contents(path):
         if isinstance(found, UserError):
             yield found
         elif format := chosen or next((each for each in FORMATS.values() if each.detect(found[0])), None):
             known = True
             # A format that the user names is also tried on a folder's other files, which are not damaged logs.
-            yield from _read(format, *found, DamagedLog if format.detect(found[0]) else UserError)
+            kind = DamagedLog if format.detect(found[0]) else UserError
+            if not format.whole_file:
+                yield from _read(format, *found, kind)
+            elif kind is UserError:
+                yield kind(f"{found[1]} is not {format.title}.")
+            elif not held and path.stat().st_size > _WHOLE_FILE_LIMIT:
+                raise kind(f"{path} is larger than the limit of 1 GB for {format.title}. Split it.")
+            else:
+                held.setdefault(format, []).append(found[0])
         elif known:
             yield _unknown(*found, DamagedLog)
         else:
             raise _unknown(found[0], Place(path), NotALog)
+    for format, values in held.items():
+        yield from _read(format, values, Place(path), DamagedLog)
 
 
 def _read(
     format: Format, value: Any, place: Place, kind: type[UserError]
 ) -> Iterator[tuple[Log, Place] | UserError]:
+    def unreadable(where: Place, error: ValidationError) -> UserError:
+        return kind(f"{where} cannot be read as {format.title}: {_fault(error)}. Is it whole and unedited?")
+
     try:
         for part, where in format.split(value, place):
             try:
@@ -85,11 +115,11 @@ def _read(
             except UserError as error:
                 yield kind(str(error))
             except ValidationError as error:
-                yield kind(
-                    f"{where} cannot be read as {format.title}: {_fault(error)}. Is it whole and unedited?"
-                )
+                yield unreadable(where, error)
     except UserError as error:
         yield kind(str(error))
+    except ValidationError as error:
+        yield unreadable(place, error)
 
 
 def _fault(error: ValidationError) -> str:

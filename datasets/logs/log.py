@@ -47,6 +47,8 @@ class Place:
     path: Path
     part: str = ""
     """Where in a file of several logs, such as `line 4`. Empty if the file holds one."""
+    takes_name: bool = False
+    """Whether this, of the file's several logs, is the one that the file is named after."""
 
     def __str__(self) -> str:
         return f"{self.path}, {self.part}" if self.part else str(self.path)
@@ -58,16 +60,35 @@ class Place:
     def stem(self) -> str:
         return encodable(_SUFFIXES.sub("", self.path.name))
 
-    def task(self, prompt: str, stated: str | None = None) -> tuple[Case, bool]:
-        """The case, and whether its id is reliable. A generic name like `trajectory.json` gives way to its folder's."""
+    @property
+    def name(self) -> str:
+        """The file's name. A generic one like `trajectory.json` gives way to its folder's."""
         names = [self.stem, *(encodable(folder.name) for folder in self.path.absolute().parents)]
-        name = next((name for name in names if not _GENERIC.fullmatch(name)), "log")
-        if self.part:  # the file's name cannot tell its logs apart, so their prompts do
-            name = hashed_id(name, prompt)
-        elif not stated:
-            known = (found[0] for each in (name, names[1]) if (found := _SWE_BENCH_ID.search(each[:200])))
-            stated = next(known, None)
+        return next((name for name in names if not _GENERIC.fullmatch(name)), "log")
+
+    @property
+    def benchmark_id(self) -> str | None:
+        """The SWE-bench id in the name of the file or of its folder."""
+        folder = encodable(self.path.absolute().parent.name)
+        # The folder of a whole experiment joins its settings with `__` too: `model__tasks__t-0.00__install-1`.
+        names = (self.name, folder) if folder.count("__") <= 2 else (self.name,)
+        return next((found[0] for each in names if (found := _SWE_BENCH_ID.search(each[:200]))), None)
+
+    def task(self, prompt: str, stated: str | None = None) -> tuple[Case, bool]:
+        """The case, and whether its id is reliable."""
+        if (
+            self.part and not self.takes_name
+        ):  # the file's name cannot tell its logs apart, so their prompts do
+            name = hashed_id(self.name, prompt)
+        else:
+            name, stated = self.name, stated or self.benchmark_id
         return Case(id=stated or name, task_id=stated or name, prompt=prompt), bool(stated)
+
+
+def case_of_prompt(prompt: str, *otherwise: object) -> Case:
+    """A case whose id follows from the prompt alone, so that the same task pairs across files and systems."""
+    name = hashed_id("task", prompt.split() or otherwise)
+    return Case(id=name, task_id=name, prompt=prompt)
 
 
 def is_swe_bench_id(name: str) -> bool:

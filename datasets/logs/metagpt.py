@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ _STRING = re.compile(r"""'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?""")
 """The closing quote is optional, or a string that lacks it would be scanned again from each quote in it."""
 _LITERAL_LIMIT = 500_000
 """The limit on a literal's characters outside strings. Python's parser needs hundreds of bytes for each."""
+
+_LAST_RUN = "it holds several runs. The last counts as the task that the file is named after."
 
 _ROLE = re.compile(r"([^\n(]{1,80})\([^\n)]{0,200}\): (to do )?")
 _NAMED = re.compile(r", named ([^\n,]{1,80}), your goal")
@@ -148,7 +151,9 @@ def split(value: Any, place: Place) -> Iterator[tuple[Any, Place]]:
         begun |= entry.function in ("invest", "update_cost", "_act")
         runs[-1].append(entry)
     for number, run in enumerate(runs, 1):
-        yield run, place.within(f"run {number}") if len(runs) > 1 else place
+        # In a file that is named after a task, the last run is the one whose result was handed in.
+        is_named = number == len(runs) and place.benchmark_id is not None
+        yield run, replace(place.within(f"run {number}"), takes_name=is_named) if len(runs) > 1 else place
 
 
 def read(entries: list[Entry], place: Place) -> Log:
@@ -173,6 +178,7 @@ def read(entries: list[Entry], place: Place) -> Log:
         firm_task=firm,
         contender=contender("metagpt", None),
         trial=reader.script.trial(reader.finish(), answer=reader.answer, **reader.totals()),
+        remarks=(_LAST_RUN,) if place.takes_name else (),
     )
 
 

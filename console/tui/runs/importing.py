@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from bakeoff.engine.importing import Report
 
 _FORMATS = (
-    "An exported run, or logs: OpenHands, SWE-agent, mini-swe-agent, MetaGPT, ATIF, Inspect AI or tau-bench. "
-    "./ is the whole folder."
+    "An exported run, or logs: OpenHands, SWE-agent, mini-swe-agent, MetaGPT, ATIF, Inspect AI, tau-bench, "
+    "OTLP JSON or chat messages. ./ is the whole folder."
 )
 _CONTENDER = "All the logs count as one contender of this name. Leave it empty to use the names in the logs."
 _TAG = "If an imported run has this tag, the logs are added to it."

@@ -318,7 +318,65 @@ def tau_episode(task=1, trial=0, reward=1.0, wish="You want order 7 cancelled.")
     }
 
 
+def chat(task=TASK):
+    return [
+        {"role": "developer", "content": SYSTEM},
+        {"role": "user", "content": [{"type": "text", "text": task}]},
+        {"role": "assistant", "content": None, "tool_calls": [chat_call("c1", "find", order=7)]},
+        {"role": "tool", "tool_call_id": "c1", "content": "shipped"},
+        {"role": "assistant", "content": "Done."},
+    ]
+
+
+def span(id, parent, start, end, attributes, trace="t1", library="client", **fields):
+    """An OTLP request that holds one span."""
+    values = [
+        {"key": key, "value": {"intValue" if isinstance(value, int) else "stringValue": str(value)}}
+        for key, value in attributes.items()
+    ]
+    times = {"startTimeUnixNano": str(10**18 + start * 10**9), "endTimeUnixNano": str(10**18 + end * 10**9)}
+    one = {"traceId": trace, "spanId": id, "parentSpanId": parent, "attributes": values, **times, **fields}
+    return {"resourceSpans": [{"scopeSpans": [{"scope": {"name": library}, "spans": [one]}]}]}
+
+
+def genai_call(number, task=TASK):
+    """The attributes of the first or second model call of `chat`."""
+    messages = [
+        {"role": "user", "parts": [{"type": "text", "content": task}]},
+        {
+            "role": "assistant",
+            "parts": [{"type": "tool_call", "id": "c1", "name": "find", "arguments": {"order": 7}}],
+        },
+        {"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "shipped"}]},
+        {"role": "assistant", "parts": [{"type": "text", "content": "Done."}]},
+    ]
+    return {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.system_instructions": json.dumps([{"type": "text", "content": SYSTEM}]),
+        "gen_ai.input.messages": json.dumps(messages[: 2 * number - 1]),
+        "gen_ai.output.messages": json.dumps([messages[2 * number - 1]]),
+        "gen_ai.usage.input_tokens": 100 * number,
+        "gen_ai.usage.output_tokens": 10,
+    }
+
+
+def otlp():
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "find"}
+    agent = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "clerk"}
+    return [
+        span("m1", "a", 0, 1, genai_call(1)),
+        span("x", "a", 1, 2, tool | {"gen_ai.tool.call.result": "shipped"}),
+        span("m2", "a", 2, 3, genai_call(2)),
+        span("a", "", 0, 3, agent | {"gen_ai.usage.input_tokens": 300}),
+    ]
+
+
 SAMPLES = {
+    "otlp": (otlp, (1, 300, 20, None)),
+    "messages": (
+        lambda: {"messages": chat(), "usage": {"prompt_tokens": 90, "completion_tokens": 9}},
+        (1, 90, 9, None),
+    ),
     "openhands": (openhands, (2, 700, 65, 1.0)),
     "openhands output": (openhands_output, (2, 700, 65, 1.0)),
     "swe-agent": (swe_agent, (2, 900, 40, 0.5)),

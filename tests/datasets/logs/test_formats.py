@@ -134,15 +134,13 @@ def test_live_swe_agent_is_told_from_mini_swe_agent():
     ]
 
 
-def test_a_bare_list_of_messages_is_read_but_not_just_any_chat():
+def test_a_bare_list_of_messages_is_told_from_any_other_chat():
     bare = [
         {"role": each["role"], "content": each["content"]} for each in samples.mini_swe_agent()["messages"]
     ]
     assert figures(read(bare).trial) == (2, None, None, None)
-    assert (
-        "none of the known"
-        in results([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hi"}])[0]
-    )
+    other = read([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hi"}])
+    assert (read(bare).contender.agent, other.contender.agent) == ("mini-swe-agent", "chat")
 
 
 def test_mini_swe_agent_2_with_tool_calls_and_with_the_responses_api():

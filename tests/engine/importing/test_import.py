@@ -115,7 +115,7 @@ def test_importing_twice_adds_nothing_whatever_the_copy_is_called(cli, store):
     assert (again.code, again.json["imported"], again.json["duplicates"], again.json["run"]) == (
         0,
         0,
-        9,
+        len(SAMPLES) + 1,
         "r1",
     )
     assert (len(store.runs.all()), store.trials.count(Filter())) == (1, len(SAMPLES))
@@ -235,4 +235,4 @@ def test_importing_loads_no_model_library():
         "print([name for name in ('langchain_core', 'langgraph', 'textual', 'sympy') if name in sys.modules])"
     )
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "Imported 8 logs" in out and out.endswith("[]\n")
+    assert f"Imported {len(SAMPLES)} logs" in out and out.endswith("[]\n")

@@ -1,0 +1,219 @@
+"""Reads the spans of OTLP JSON, and what the GenAI and OpenInference conventions say in their attributes."""
+
+import json
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from bakeoff.core.model import ToolCall, Usage
+from bakeoff.datasets.logs.messages import LoggedMessage, Messages, merged, result_text
+from bakeoff.datasets.logs.shapes import Amount, ChatCall, Count, Shape, dig, dig_text
+
+Kind = Literal["agent", "model", "tool"]
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("invoke_agent", "AGENT"), "agent"),
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "LLM"), "model"),
+    **dict.fromkeys(("execute_tool", "TOOL"), "tool"),
+}
+_Nanoseconds = Annotated[int, Field(ge=0, le=7 * 10**18)]
+
+
+def _value(given: Any) -> Any:
+    """An OTLP value as plain JSON. Whole numbers are written as text."""
+    kind, value = next(iter(given.items()), ("", None)) if isinstance(given, dict) else ("", None)
+    if kind == "arrayValue":
+        return [_value(each) for each in _listed(dig(value, "values"))]
+    if kind == "kvlistValue":
+        return _attributes(dig(value, "values"))
+    return int(value) if kind == "intValue" and isinstance(value, str) else value
+
+
+def _listed(given: Any) -> list[Any]:
+    if not isinstance(given, list | None):
+        raise ValueError("it should be a list")
+    return given or []
+
+
+def _attributes(pairs: Any) -> dict[str, Any]:
+    return {str(dig(pair, "key")): _value(dig(pair, "value")) for pair in _listed(pairs)}
+
+
+_Attributes = Annotated[dict[str, Any], BeforeValidator(_attributes)]
+
+
+class _Status(Shape):
+    code: int | str = 0
+    message: str = ""
+
+
+class _Usage(Shape):
+    tokens_in: Count | None
+    tokens_out: Count | None
+    tokens_cached: Count | None
+    cost_usd: Amount | None
+
+
+class Span(Shape):
+    trace: str = Field(alias="traceId")
+    id: str = Field(alias="spanId")
+    parent: str | None = Field(None, alias="parentSpanId")
+    name: str = ""
+    start: _Nanoseconds = Field(alias="startTimeUnixNano")
+    end: _Nanoseconds = Field(alias="endTimeUnixNano")
+    attributes: _Attributes = Field(default_factory=dict)
+    dropped: int = Field(0, alias="droppedAttributesCount")
+    status: _Status = Field(default_factory=_Status)
+    service: str = ""
+    library: str = ""
+
+    def get(self, *names: str) -> Any:
+        return next((self.attributes[name] for name in names if self.attributes.get(name) is not None), None)
+
+    def text(self, *names: str) -> str:
+        return result_text(self.get(*names))
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        names = [self.text("gen_ai.operation.name"), self.text("openinference.span.kind")]
+        if not any(names) and self.get("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"):
+            return "model"
+        return _KINDS.get(names[0]) or _KINDS.get(names[1])
+
+    @property
+    def failed(self) -> bool | None:
+        """Most libraries leave the status of a span that went well unset, which says nothing."""
+        codes = {1: False, "STATUS_CODE_OK": False, 2: True, "STATUS_CODE_ERROR": True}
+        return codes.get(self.status.code)
+
+    @property
+    def seconds(self) -> float:
+        return max(0, self.end - self.start) / 1e9
+
+    @property
+    def agent(self) -> str:
+        return self.text("gen_ai.agent.name", "agent.name") or self.name or "agent"
+
+    @property
+    def model(self) -> str:
+        return self.text("gen_ai.request.model", "llm.model_name", "gen_ai.response.model")
+
+    @cached_property
+    def usage(self) -> Usage:
+        prefix, other = "gen_ai.usage.", "llm.token_count."
+        checked = _Usage(
+            tokens_in=self.get(f"{prefix}input_tokens", f"{prefix}prompt_tokens", f"{other}prompt"),
+            tokens_out=self.get(f"{prefix}output_tokens", f"{prefix}completion_tokens", f"{other}completion"),
+            tokens_cached=self.get(f"{prefix}cache_read.input_tokens", f"{other}prompt_details.cache_read"),
+            cost_usd=self.get("bakeoff.cost_usd", "llm.cost.total", "operation.cost"),
+        )
+        return Usage(**dict(checked))
+
+    @cached_property
+    def prompt(self) -> list[LoggedMessage]:
+        given = self.get("gen_ai.system_instructions")
+        parts = _parsed(given) if isinstance(_parsed(given), list) else given
+        system = [{"role": "system", "parts": parts}] if parts else []
+        return Messages.model_validate({"messages": [*system, *self._messages("input")]}).joined()
+
+    @cached_property
+    def reply(self) -> LoggedMessage | None:
+        written = Messages.model_validate({"messages": self._messages("output")}).messages
+        replies = [each for each in written if each.role == "assistant"]
+        # An agent's output may list all its replies, while a model's one reply may come in several messages.
+        return (merged(replies) if self.kind == "model" else replies[-1]) if replies else None
+
+    @property
+    def cut(self) -> bool:
+        reasons = self.text("gen_ai.response.finish_reasons", "llm.finish_reason")
+        return "length" in reasons or "max_tokens" in reasons
+
+    @property
+    def call(self) -> ToolCall:
+        function = {
+            "name": self.text("gen_ai.tool.name", "tool.name") or self.name,
+            "arguments": self.text("gen_ai.tool.call.arguments", "input.value"),
+        }
+        call_id = self.text("gen_ai.tool.call.id", "tool.id") or dig_text(self._tool_message, "tool_call_id")
+        return ChatCall.model_validate({"id": call_id, "function": function}).to_tool_call()
+
+    @property
+    def result(self) -> tuple[str, bool | None]:
+        if message := self._tool_message:
+            return result_text(message.get("content")), message.get("status") == "error" or self.failed
+        return self.text("gen_ai.tool.call.result", "output.value") or self.status.message, self.failed
+
+    @cached_property
+    def _tool_message(self) -> dict[str, Any]:
+        """The message that LangChain wraps a tool's result in."""
+        output = _parsed(self.get("output.value"))
+        message = dig(output, "data") or output
+        return message if dig(message, "type") == "tool" and "tool_call_id" in message else {}
+
+    def _messages(self, side: str) -> list[Any]:
+        if isinstance(messages := _parsed(self.get(f"gen_ai.{side}.messages")), list):
+            return messages
+        return [
+            {
+                "role": "user" if side == "input" else "assistant",
+                **message,
+                "parts": _numbered(message, "contents", "message_content"),
+                "tool_calls": [
+                    {"id": call.get("id"), "function": _under(call, "function.")}
+                    for call in _numbered(message, "tool_calls", "tool_call")
+                ],
+            }
+            for message in _numbered(self.attributes, f"llm.{side}_messages", "message")
+        ]
+
+
+def _parsed(value: Any) -> Any:
+    """The JSON in an attribute. None if it is none, or if the library's limit on length cut it off."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
+
+
+def _under(attributes: dict[str, Any], prefix: str) -> dict[str, Any]:
+    return {name.removeprefix(prefix): value for name, value in attributes.items() if name.startswith(prefix)}
+
+
+def _numbered(attributes: dict[str, Any], plural: str, singular: str) -> list[dict[str, Any]]:
+    """A list that OpenInference has flattened to names such as `PLURAL.0.SINGULAR.role`."""
+    items: dict[int, dict[str, Any]] = {}
+    for name, value in _under(attributes, f"{plural}.").items():
+        number, found, field = name.partition(f".{singular}.")
+        if found and number.isdecimal() and len(number) < 10:
+            items.setdefault(int(number), {})[field] = value
+    return [items[number] for number in sorted(items)]
+
+
+class _Resource(Shape):
+    attributes: _Attributes = Field(default_factory=dict)
+
+
+class _ScopeSpans(Shape):
+    scope: Any = None
+    spans: list[Span] = Field(default_factory=list)
+
+
+class _ResourceSpans(Shape):
+    resource: _Resource = Field(default_factory=_Resource)
+    scopes: list[_ScopeSpans] = Field(default_factory=list, alias="scopeSpans")
+
+
+class _Request(Shape):
+    resources: list[_ResourceSpans] = Field(alias="resourceSpans")
+
+
+def spans_in(request: Any) -> list[Span]:
+    spans = []
+    for resource in _Request.model_validate(request).resources:
+        service = dig_text(resource.resource.attributes, "service.name") or ""
+        for scope in resource.scopes:
+            for span in scope.spans:
+                span.service = "" if service.startswith("unknown_service") else service
+                span.library = dig_text(scope.scope, "name") or ""
+                spans.append(span)
+    return spans
