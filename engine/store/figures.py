@@ -137,12 +137,13 @@ class Figures(Queries):
         )
 
     def failed_checks(self, trials: Sequence[int]) -> list[tuple[int, str]]:
-        """The trial and the name of each check of its case that failed."""
+        """The trial and the name of each check of its case that failed, except for lack of any answer."""
         return self._db.read(
             "SELECT trial, json_extract(c.value, '$.check') AS what FROM scores, "
             "json_each(body, '$.details.checks') c WHERE trial IN (SELECT value FROM json_each(?)) "
             "AND name = 'correct' AND NOT superseded AND c.type = 'object' "
-            "AND json_extract(c.value, '$.passed') = 0 AND what IS NOT NULL",
+            "AND json_extract(c.value, '$.passed') = 0 AND what IS NOT NULL "
+            "AND json_extract(c.value, '$.reason') NOT LIKE 'No answer:%'",
             (to_json(trials),),
         )
 

@@ -221,3 +221,11 @@ def test_python_marks_a_trial(store):
         [trial] = results.trials()
         results.mark(trial, right=True)
         assert results.mark(trial, note="Fine.").right and results.compare().contenders[0].marked == 1
+
+
+async def test_a_trial_without_an_answer_is_not_said_to_have_broken_each_check(bench):
+    bench.write("one.jsonl", json.dumps({"prompt": "Be kind.", "__expected": "not-contains: idiot"}))
+    bench.server.respond = lambda _: calculate("1+1")
+    trial = await bench.trial("react", datasets=["one.jsonl"], tools=["calculator"], limits={"steps": 1})
+    assert bench.score(trial).details["checks"][0]["passed"] is False
+    assert compare(bench.store, ["r1"], explain=True).failures == ()
