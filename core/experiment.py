@@ -245,9 +245,14 @@ class Run(Record):
                 f"Run the agents yourself with bakeoff run, and then: bakeoff diff {self.id} last"
             )
 
+    def label_for(self, name: str) -> str:
+        """The label of the only contender that answers to the name. Otherwise the name as it is."""
+        fitting = [each.label for each in self.contenders if each.answers_to(name)]
+        return fitting[0] if len(fitting) == 1 else name
+
     def contender(self, label: str) -> Contender:
         known = {each.label: each for each in self.contenders}
-        if label not in known:
+        if (label := self.label_for(label)) not in known:
             hint = f"{suggest(label, known)} It has: {', '.join(known)}."
             raise UserError(f"Run {self.id} has no contender '{label}'.{hint}")
         return known[label]

@@ -1,5 +1,6 @@
 """Contenders and their trials."""
 
+import re
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -64,6 +65,13 @@ class Contender(Record):
         apart = {"label", "files", "dropped", "factors"}
         settings = self.model_dump(mode="json", exclude=apart, exclude_defaults=True)
         return fingerprint(settings, *self.file_hashes)
+
+    def answers_to(self, name: str) -> bool:
+        """Besides its label, the one from its function's name, which scripts may use."""
+        place, _, function = self.agent.rpartition(":")
+        stem, details = re.split(r"(?=[@(,#]|$)", self.label, maxsplit=1)
+        earlier = (function + details, f"{function}({place.removesuffix('.py')}){details}")
+        return name == self.label or (stem in re.split(r"[./\\]", place) and name in earlier)
 
     @property
     def file_hashes(self) -> list[str]:

@@ -110,7 +110,7 @@ def golden(
     with open_store(db) as store:
         found = store.runs.get(run)
         if contender is not None:
-            found.contender(contender)
+            contender = found.contender(contender).label
         saved = save_golden(store, best_trials(store, found, case or (), contender), output)
     if json:
         print_json({"path": str(saved.path), "added": saved.added, "known": saved.known})

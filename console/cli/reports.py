@@ -69,6 +69,11 @@ def compare(
         found = [store.runs.get(run) for run in runs]
         known = [(run.id, each.label) for run in found for each in run.contenders]
         labels = list(dict.fromkeys(name for _, name in known))
+        contender = [
+            each
+            for name in contender or ()
+            for each in {run.label_for(name) for run in found} & {*labels} or [name]
+        ]
         if unknown := next((name for name in contender or () if name not in labels), None):
             raise UserError(
                 f"There is no contender '{unknown}'.{suggest(unknown, labels)} Known: {', '.join(labels)}."

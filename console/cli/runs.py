@@ -68,7 +68,7 @@ def show(
     with open_store(db) as store:
         found = store.runs.get(run)
         if contender is not None:
-            found.contender(contender)
+            contender = found.contender(contender).label
         if case is not None:
             store.runs.case(found.id, case)
         chosen = Filter(runs=(found.id,), case=case, contender=contender, wrong=wrong)

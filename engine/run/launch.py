@@ -94,6 +94,7 @@ async def start(
             knockout, cases = plan_knockout(experiment, len(contenders), cases, cluster_by)
         attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
+        code.take_scorers(scoring.scorers)
         remarks += [*code.remarks, *loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
         if experiment.cache:
             remarks.append("A trial that takes a reply from the cache has no latency.")
@@ -174,6 +175,7 @@ async def resume(
         async with providers_for(run.experiment, progress) as providers, AsyncExitStack() as stack:
             code = stack.enter_context(UserCode(run.experiment, folder))
             contenders = await reconnect(run, providers, code)
+            code.take_scorers(scoring.scorers)
             notes += code.remarks
             _check_decidable(run.experiment, contenders, scoring, run.primary)
             attach_judge = await connect_judge(scoring, run.experiment, providers, _models(contenders))

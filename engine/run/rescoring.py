@@ -17,12 +17,15 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.config.flags import RESCORING
 from bakeoff.engine.grading.backlog import Backlog, Progress
 from bakeoff.engine.grading.judge_usage import JudgeUsage, judge_usage, left_undone
+from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import connect_judge, expanded, scoring_for
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.marks import PERSON
 from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.loading import anchored, folder_of, shown
+from bakeoff.engine.trial.user_code.scorers import SCORED_INSIDE
+from bakeoff.engine.trial.user_code.shared_state import shared_variable
 
 _MERGED = ("scorer_settings", "criteria", "endpoints", "prices")
 
@@ -122,6 +125,7 @@ async def rescore(
                 Filter(runs=(run.id,), case=corrected.id if corrected else None, statuses=COUNTED)
             )
         )
+        remarks += _unseen_state(store, run, scoring, trials)
         async with providers_for(experiment, listener.download) as providers:
             attach_judge = await connect_judge(scoring, experiment, providers)
             attach_judge(store, run)
@@ -186,3 +190,21 @@ def _summary(contender: str, measure: Measure, scores: list[Score]) -> ScoreSumm
         unscored=states.count("unscored"),
         problem=next((score.reason for score in scores if score.state == "unscored"), None),
     )
+
+
+def _unseen_state(store: Store, run: Run, scoring: Scoring, trials: list[int]) -> list[str]:
+    """Warns of scorers that read variables of the trials' processes, and did not run there as they are now."""
+    files = {(folder_of(run) / name).resolve() for each in run.contenders for name in each.files}
+    reading = (
+        {ref: shared_variable(scorer, files) for ref, scorer in scoring.scorers.items()} if files else {}
+    )
+    warnings = []
+    for ref in filter(reading.get, reading):
+        key = getattr(scoring.scorers[ref], "key", None)
+        kept = (store.trials.get(id, events=False).evidence.get(SCORED_INSIDE) for id in trials)
+        if not any(isinstance(each, dict) and key in each for each in kept):
+            warnings.append(
+                f"Warning: the scorer {shown(ref)} reads {reading[ref]}, and what the trials did to that is "
+                "gone. If they changed it, these scores are wrong: start a new run with this --scorer."
+            )
+    return warnings

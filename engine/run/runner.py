@@ -7,6 +7,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from bakeoff.core.case import Case
+from bakeoff.core.events import Noted
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
@@ -19,6 +20,7 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.execution import LoadedContender
+from bakeoff.engine.trial.isolation.trial_process import READ_LATE
 
 if TYPE_CHECKING:
     from bakeoff.engine.run.knockout import KnockoutRule
@@ -176,6 +178,9 @@ class Runner:
                 del self._active[trial_id]
             # Stored before it is scored: a scorer can be slow, and after a crash `catch_up` scores it.
             self._store.trials.finish(trial)
+            if not any(each.startswith(READ_LATE) for each in self.remarks):
+                notes = (event.text for event in trial.events if isinstance(event, Noted))
+                self.remarks += [text for text in notes if text.startswith(READ_LATE)]
             scores = await self._scoring.apply(self._store, case, trial)
             self._rules.add(trial)
             if not (self._judge.blockwise or self._stopped):

@@ -18,7 +18,7 @@ from bakeoff.core.events import ROOT, USER, Answered, Noted
 from bakeoff.core.model import Model
 from bakeoff.core.text import duration
 from bakeoff.core.transcript import replies
-from bakeoff.core.trial import Contender, Status, Trial
+from bakeoff.core.trial import COUNTED, Contender, Status, Trial
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.isolation.loader import IsolatedCode
 from bakeoff.engine.trial.outcome import check_not_cut, figures, status_for
@@ -79,10 +79,24 @@ class TrialInProgress:
                 # Evidence can take minutes of checks, and a cancelled trial is never scored.
                 for environment in opened if status != "cancelled" else ():
                     evidence |= await environment.evidence()
+                if self._loaded.code and status in COUNTED:
+                    so_far = self._result(status, answer, problem, evidence, worked, waited)
+                    evidence |= await self._loaded.code.conclude(self.calls, self._case, so_far)
         except Exception as error:  # noqa: BLE001 - an environment that breaks is not the agent's fault
             self.calls.recorder.add(Noted, Scope(), topic="traceback", text=trace(error))
             status, answer, problem = "error", None, f"The environment failed: {describe(error)}"
         self.calls.recorder.take()
+        return self._result(status, answer, problem, evidence, worked, waited)
+
+    def _result(
+        self,
+        status: Status,
+        answer: str | None,
+        problem: str | None,
+        evidence: dict[str, JsonValue],
+        worked: float | None,
+        waited: float | None,
+    ) -> Trial:
         events = list(self.calls.recorder.events)
         outcome = {"status": status, "answer": answer, "problem": problem, "evidence": evidence}
         if self._suspended or any(event.reply.cached for event in replies(events)):

@@ -59,7 +59,9 @@ def gate(store: Store, reference: str, config: GateConfig) -> Decision:
 def _gated_contenders(run: Run, config: GateConfig) -> list[str]:
     labels = [each.label for each in run.contenders]
     named = [run.contender(label).label for label in dict.fromkeys(config.contenders)]
-    within = None if config.baseline else config.baseline_contender
+    within = (
+        None if config.baseline else config.baseline_contender and run.label_for(config.baseline_contender)
+    )
     gated = named or [label for label in labels if label != within]
     if not gated or within in gated:
         raise UserError(
@@ -103,7 +105,10 @@ def _regressions(
 ) -> Iterator[tuple[Check, Sequence[str]]]:
     """Yield each contender's check against the baseline, with warnings about how the two runs differ."""
     score = config.score or run.primary
-    pairs = [(own, (baseline.id, counterpart(own[1], baseline, config.baseline_contender))) for own in gated]
+    pairs = [
+        (own, (baseline.id, counterpart(run.contender(own[1]), baseline, config.baseline_contender)))
+        for own in gated
+    ]
     if absent := _missing_score(store, run, score) or _missing_score(store, baseline, score):
         name = regression_title(score, config)
         yield Check(kind="regression", name=name, score=score, outcome="undecided", reason=absent), ()

@@ -13,7 +13,7 @@ from bakeoff.core.events import ToolCalled
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
-from bakeoff.core.trial import Trial
+from bakeoff.core.trial import Contender, Trial
 from bakeoff.engine.analysis.comparison.pairs import choose_test
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
 from bakeoff.engine.analysis.comparison.sentences import GRADED
@@ -85,10 +85,11 @@ def baseline_run(store: Store, run: Run, reference: str) -> Run:
     )
 
 
-def counterpart(label: str, baseline: Run, named: str | None) -> str:
-    """The label of the baseline's contender to compare `label` with."""
+def counterpart(own: Contender, baseline: Run, named: str | None) -> str:
+    """The label of the baseline's contender to compare `own` with."""
     labels = [each.label for each in baseline.contenders]
-    if (wanted := named or (labels[0] if len(labels) == 1 else label)) not in labels:
+    alike = labels if len(labels) == 1 else [label for label in labels if own.answers_to(label)]
+    if (wanted := baseline.label_for(named or (alike[0] if len(alike) == 1 else own.label))) not in labels:
         raise UserError(
             f"The baseline {baseline.id} has no contender '{wanted}'.{suggest(wanted, labels)} "
             f"Name one with --baseline-contender: {', '.join(labels)}."

@@ -26,7 +26,9 @@ class Matcher:
         exact = [(run, each.label) for run, each in known if each.label == name or not name]
         alike = [(run, each.label) for run, each in known if plain(each.label) == plain(name)]
         by_agent = [(run, each.label) for run, each in known if plain(each.agent) == plain(name)]
-        return exact or alike or by_agent
+        return (
+            exact or alike or by_agent or [(run, each.label) for run, each in known if each.answers_to(name)]
+        )
 
     def trial(self, line: Line) -> TrialRow | None:
         """The trial that the row refers to, if any. Raises UserError if it fits several."""

@@ -2,18 +2,23 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Self
 
+from pydantic import JsonValue
+
 from bakeoff.core import registry
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.record import fingerprint
+from bakeoff.core.score import Scorer
 from bakeoff.core.text import listed, one_line
+from bakeoff.core.trial import Trial
 from bakeoff.engine.config.program_refs import is_program
 from bakeoff.engine.trial.isolation import interpreters, processes
 from bakeoff.engine.trial.isolation.channel import Disconnected
@@ -29,7 +34,15 @@ from bakeoff.engine.trial.user_code import in_memory
 from bakeoff.engine.trial.user_code.agents import resolve_agent
 from bakeoff.engine.trial.user_code.files import library_path
 from bakeoff.engine.trial.user_code.langgraph_json import graph_refs
-from bakeoff.engine.trial.user_code.loading import split
+from bakeoff.engine.trial.user_code.loading import shown, split
+from bakeoff.engine.trial.user_code.scorers import FunctionScorer
+from bakeoff.engine.trial.user_code.shared_state import shared_variable
+
+_UNSEEN_STATE = (
+    "Warning: the scorer {scorer} reads {name}, but will not see what a trial does to it, because trials run in "
+    "another process. Make it a function that is named as FILE.py:NAME and run without a cluster, or have it "
+    "read the tool calls from `trial`."
+)
 
 
 def is_isolated(ref: str) -> bool:
@@ -43,6 +56,8 @@ class IsolatedCode:
     def __init__(self, interpreter: Interpreter, request: LoadRequest, *, keep: bool) -> None:
         self._interpreter, self._request, self._keep = interpreter, request, keep
         self._trials: dict[Calls, TrialProcess] = {}
+        self.scorers: dict[str, FunctionScorer] = {}
+        """Those that read this code's variables, and so run in the trial's process."""
         self._turn = asyncio.Lock()
         self._process: Process | None
         """The one that is ready for the next trial."""
@@ -58,12 +73,15 @@ class IsolatedCode:
         assert isinstance(attempt, RecordingAttempt)
         return await self._trials[attempt.calls].work(attempt)
 
+    async def conclude(self, calls: Calls, case: Case, trial: Trial) -> dict[str, JsonValue]:
+        return await self._trials[calls].conclude(case, trial)
+
     @asynccontextmanager
     async def trial(self, calls: Calls) -> AsyncIterator[TrialProcess]:
         # Trials take turns in a process that is kept, so that its output, a hang or a crash belongs to one of them.
         async with self._turn if self._keep else asyncio.Lock():
             process = await self._next_process()
-            trial = self._trials[calls] = TrialProcess(process, calls, self.loaded)
+            trial = self._trials[calls] = TrialProcess(process, calls, self.loaded, self.scorers)
             try:
                 await trial.begin()
                 yield trial
@@ -163,6 +181,18 @@ class UserCode:
         if ref in self._programs:
             return {name: file.hash for name, file in self._programs[ref].files.items()}
         return code.files if code else {}
+
+    def take_scorers(self, scorers: Mapping[str, Scorer]) -> None:
+        """Moves those that read the loaded code's variables into its trials, and warns of any that cannot move."""
+        for code in self._loaded.values():
+            files = [(self.folder / name).resolve() for name in code.files]
+            for ref, scorer in scorers.items():
+                if not (name := shared_variable(scorer, files)):
+                    continue
+                if isinstance(scorer, FunctionScorer) and is_isolated(ref) and not self._experiment.scheduler:
+                    code.scorers[ref] = scorer
+                elif (remark := _UNSEEN_STATE.format(scorer=shown(ref), name=name)) not in self.remarks:
+                    self.remarks.append(remark)
 
     def offered_by(self, file: str) -> list[str]:
         code = self._loaded[file] = self._load(file, listing=True)

@@ -53,28 +53,30 @@ def _too_wide() -> tuple[Path, ...]:
 
 
 class ReadFiles:
-    """Notes every file that this process opens, from now until `stop`."""
+    """Notes every file that this process opens from now on."""
 
     def __init__(self) -> None:
         self._read: set[str] = set()
         self._written: set[str] = set()
         self._modules_before = set(sys.modules)
-        self._listening = True
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and self._listening and not isinstance(arguments[0], int):
+        if event == "open" and not isinstance(arguments[0], int):
             writing = arguments[2] & (os.O_WRONLY | os.O_RDWR)
             (self._written if writing else self._read).add(os.path.abspath(os.fsdecode(arguments[0])))
 
-    def stop(self, roots: Sequence[Path]) -> set[Path]:
-        """The modules that are not libraries, and the other files under `roots` that were only read."""
-        self._listening = False
+    def modules(self) -> set[Path]:
+        """The files of the modules that were imported, and are not libraries."""
         new = (sys.modules[name] for name in sys.modules.keys() - self._modules_before)
         files = (getattr(module, "__dict__", {}).get("__file__") for module in new)
-        modules = _outside_libraries(file for file in files if isinstance(file, str))
-        data = _outside_libraries(self._read - self._written)
-        return modules | {path for path in data if any(_is_visible_in(root, path) for root in roots)}
+        return _outside_libraries(file for file in files if isinstance(file, str))
+
+    def take(self, roots: Sequence[Path]) -> set[Path]:
+        """The files under `roots` that were read since the last call, and were never written."""
+        read, self._read = self._read, set()
+        data = _outside_libraries(read - self._written) if read else ()
+        return {path for path in data if any(_is_visible_in(root, path) for root in roots)}
 
 
 def _outside_libraries(files: Iterable[str]) -> set[Path]:
@@ -97,16 +99,20 @@ def _is_visible_in(root: Path, path: Path) -> bool:
 
 
 def described(paths: Iterable[Path], folder: Path) -> dict[str, ProjectFile]:
-    """By each file's path from `folder`, or its whole path if it lies elsewhere."""
-    files, room, folder = {}, MAX_TOTAL_BYTES, folder.resolve()
+    files, room = {}, MAX_TOTAL_BYTES
     for path in sorted(paths):
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         text = _storable(path, content) if len(content) <= min(MAX_FILE_BYTES, room) else None
         room -= 0 if text is None else len(content)
-        name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
-        files[name] = ProjectFile(file_hash(path) or "", text)
+        files[name_of(path, folder)] = ProjectFile(file_hash(path) or "", text)
     return files
+
+
+def name_of(path: Path, folder: Path) -> str:
+    """A file's path from `folder`, or its whole path if it lies elsewhere."""
+    folder = folder.resolve()
+    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
 
 
 def file_hash(path: Path) -> str | None:

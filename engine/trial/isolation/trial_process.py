@@ -16,10 +16,13 @@ from typing import Any, NoReturn
 
 from pydantic import JsonValue
 
+from bakeoff.core.case import Case
 from bakeoff.core.environment import Environment, EnvironmentContext, Tool
-from bakeoff.core.errors import GaveUp, LimitReached, ProviderError
+from bakeoff.core.errors import GaveUp, LimitReached, ProviderError, UserError
 from bakeoff.core.events import Noted
 from bakeoff.core.model import Model
+from bakeoff.core.text import listed
+from bakeoff.core.trial import Trial
 from bakeoff.engine.trial.isolation.channel import Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ModelFacts, TrialFacts
 from bakeoff.engine.trial.isolation.processes import Process
@@ -27,6 +30,8 @@ from bakeoff.engine.trial.isolation.worker import LoadResult, OpenedEnvironment
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
+from bakeoff.engine.trial.recording.tracebacks import ForwardedError, describe
+from bakeoff.engine.trial.user_code.scorers import SCORED_INSIDE, FunctionScorer, InsideResult
 
 _SECONDS_TO_ANSWER = 10
 """How long a process whose work was cut short gets to hand over its evidence and to close."""
@@ -36,15 +41,24 @@ _FORK_HINT = (
     "then forked. If that is the cause, --isolation run is the cure."
 )
 
+READ_LATE = (
+    "A file that your code first reads during a trial is no part of the contender, so resume and diff do not "
+    "notice an edit. Read prompts at import."
+)
+_STATE_LOST = "LookupError: the trial's process had ended, and with it the variables that this scorer reads."
+
 _numbers = itertools.count(1)
 
 
 class TrialProcess:
-    def __init__(self, process: Process, calls: Calls, loaded: LoadResult) -> None:
+    def __init__(
+        self, process: Process, calls: Calls, loaded: LoadResult, scorers: Mapping[str, FunctionScorer]
+    ) -> None:
+        self._scorers = scorers
         self._process, self._calls, self._loaded = process, calls, loaded
         self._number, self._over = next(_numbers), False
         self._attempt: RecordingAttempt | None = None
-        self._has_evidence = self._cut_short = False
+        self._has_evidence, self._cut_short = bool(scorers), False
         self._tool_context = contextvars.copy_context()
         """That of the latest tool call, so that an environment's messages are recorded in the caller's span."""
         self._peer = process.peer = process.peer or Peer(process.channel, self._handle)
@@ -93,6 +107,20 @@ class TrialProcess:
             yield environment
         finally:
             await self._wind_up("close", name)
+
+    async def conclude(self, case: Case, trial: Trial) -> dict[str, JsonValue]:
+        """Notes the files that were read too late, and returns as evidence what the scorers give here."""
+        if not self._cut_short and (late := await self._wind_up("late_files")):
+            text = f"{READ_LATE} It read {listed(late, 3)}."
+            self._calls.recorder.add(Noted, Scope(), topic="info", text=text)
+        results: dict[str, JsonValue] = {}
+        for ref, scorer in self._scorers.items():
+            try:
+                result = await self._wind_up("score", ref, scorer.settings(), case, trial)
+            except (ForwardedError, UserError) as error:
+                result = InsideResult(error=describe(error))
+            results[scorer.key] = (result or InsideResult(error=_STATE_LOST)).model_dump(mode="json")
+        return {SCORED_INSIDE: results} if results else {}
 
     async def end(self, *, keep: bool) -> bool:
         """Records the output, and kills the process unless it is wanted and sound. Returns whether it lives on."""

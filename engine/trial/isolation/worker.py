@@ -22,12 +22,14 @@ from langsmith import tracing_context
 from pydantic import JsonValue
 
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.case import Case
 from bakeoff.core.environment import Environment, Tool
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Price
 from bakeoff.core.model import ToolSpec
 from bakeoff.core.record import Record
 from bakeoff.core.secrets import is_secret_name
+from bakeoff.core.trial import Trial
 from bakeoff.engine.trial.isolation import project_files
 from bakeoff.engine.trial.isolation.channel import Channel, Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ForwardedCalls, TrialFacts
@@ -38,6 +40,7 @@ from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.user_code import files, threads
 from bakeoff.engine.trial.user_code.agents import resolve_agent
 from bakeoff.engine.trial.user_code.loading import load, offered_by
+from bakeoff.engine.trial.user_code.scorers import InsideResult, resolve_scorer
 from bakeoff.engine.trial.user_code.tools import resolve_tools
 
 _IMPORTED_ON_FIRST_USE = (
@@ -172,7 +175,8 @@ class _Code:
         self.openers = {name: resolve_tools(name, folder) for name in request.tools}
         refs = filter(None, (request.agent, *request.tools))
         roots = [folder.resolve(), *(project_files.project_folders(ref, folder)[-1] for ref in refs)]
-        found = project_files.described(reading.stop(roots) | files.sources, folder)
+        found = project_files.described(reading.modules() | reading.take(roots) | files.sources, folder)
+        self._reading, self._roots = reading, roots
         # A copy has none of the threads, and would share connections and reading positions with the others.
         forks = request.fork and threading.active_count() == 1 and _open_descriptors() <= before
         facts = {each.name: getattr(self.agent, each.name) for each in fields(Agent)} if self.agent else {}
@@ -185,6 +189,11 @@ class _Code:
         self._writers = [
             each for each in gc.get_objects() if type(each) in (io.TextIOWrapper, io.BufferedWriter)
         ]
+
+    def late_files(self) -> list[str]:
+        """The project's files that were read since the last call, and are no part of the contender."""
+        read = (project_files.name_of(path, self.folder) for path in self._reading.take(self._roots))
+        return sorted(name for name in read if name not in self.result.files)
 
     def flush(self) -> None:
         """Saves what was written to the files that were opened at import. A process that is killed would not."""
@@ -251,6 +260,19 @@ class _Worker:
         calls.tools = {spec.name: Tool(spec, partial(calls.forward, "use", spec.name)) for spec in tools}
         playing = {role: partial(member, role) for role in members}
         return await self._code.agent.work(RecordingAttempt(calls, members=playing, **given))
+
+    async def score(
+        self, ref: str, settings: Mapping[str, JsonValue], case: Case, trial: Trial
+    ) -> InsideResult:
+        scorer = resolve_scorer(ref, self._code.folder, settings)
+        try:
+            scores = await scorer.score(case, trial)
+        finally:
+            self._code.late_files()  # those that the scorer read are not the next trial's
+        return InsideResult(scores=scores, measures=list(scorer.measures))
+
+    async def late_files(self) -> list[str]:
+        return self._code.late_files()
 
     async def end(self) -> bool:
         """Returns whether it is sure that the trial left no process behind."""

@@ -6,15 +6,28 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError, suggest
+from bakeoff.core.record import Record, fingerprint
 from bakeoff.core.score import Measure, Score, Scorer
 from bakeoff.core.trial import Trial
+from bakeoff.engine.trial.recording.tracebacks import ForwardedError
 from bakeoff.engine.trial.user_code import threads
 from bakeoff.engine.trial.user_code.loading import docstring, load, named, open_parameters, short_name, shown
+
+SCORED_INSIDE = "scored_in_process"
+"""The key of a trial's evidence that holds what scorers gave in the trial's own process."""
+
+
+class InsideResult(Record):
+    """What a scorer gave while the variables that it reads were still as the trial had left them."""
+
+    scores: list[Score] = Field(default_factory=list)
+    measures: list[Measure] = Field(default_factory=list)
+    error: str | None = None
 
 
 def _extracted(case: Case, trial: Trial) -> str:
@@ -59,7 +72,7 @@ class FunctionScorer(Scorer):
     ) -> None:
         if name in ("tokens", "seconds", "cost_usd"):
             raise UserError(f"Every trial has a figure named {name} already. Give the scorer another name.")
-        self._name, self._function, self._settings = name, function, dict(settings)
+        self._name, self.function, self._settings = name, function, dict(settings)
         self._loops = threads.loops_for(function)
         self.version = version or self.version
         self._seen: dict[str, Measure] = {}
@@ -78,13 +91,21 @@ class FunctionScorer(Scorer):
     def settings(self) -> dict[str, JsonValue]:
         return self._settings
 
+    @property
+    def key(self) -> str:
+        """Under this its result is kept in a trial's evidence. It changes with the scorer's code or settings."""
+        return f"{self._name}@{fingerprint(self.version, self._settings)}"
+
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         arguments = {name: _ARGUMENTS[name](case, trial) for name in self._wanted} | self._settings
         # A trial without an answer counts as wrong, unless the function looks at the trial for itself.
         unanswered = trial.status != "ok" and "trial" not in self._wanted
         reason = f"No answer: the trial ended as {trial.status}."
+        kept = trial.evidence.get(SCORED_INSIDE)
         try:
-            result = await self._loops.run(lambda: threads.call(self._function, **arguments))
+            if isinstance(kept, dict) and self.key in kept:
+                return self._adopt(InsideResult.model_validate(kept[self.key]))
+            result = await self._loops.run(lambda: threads.call(self.function, **arguments))
         except Exception:
             if not unanswered:
                 raise
@@ -98,6 +119,15 @@ class FunctionScorer(Scorer):
             else score
             for score in scores
         ]
+
+    def _adopt(self, result: InsideResult) -> list[Score]:
+        if result.error:
+            raise ForwardedError(result.error)
+        for measure in result.measures:
+            if measure.name not in self._seen or measure.unit == "number":
+                self._seen[measure.name] = measure
+        self.measures = list(self._seen.values()) or self.measures
+        return result.scores
 
     def _read(self, name: str, result: object) -> Score:
         value, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, "")

@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import sysconfig
 import threading
+import time
 import venv
 
 import psutil
@@ -18,9 +18,12 @@ from hypothesis import strategies as st
 
 import bakeoff
 from bakeoff.core.errors import UserError
+from bakeoff.engine.analysis.gate.checks import counterpart
 from bakeoff.engine.trial.isolation import processes
 from bakeoff.engine.trial.isolation.project_files import MAX_FILE_BYTES, masked
-from tests.bench import events, until
+from bakeoff.engine.trial.user_code.scorers import resolve_scorer
+from bakeoff.engine.trial.user_code.shared_state import shared_variable
+from tests.bench import MODEL, events, until
 from tests.scripted.server import Say
 
 PROMPTED = """
@@ -335,25 +338,41 @@ async def test_a_virtualenv_that_cannot_be_used_is_passed_over_and_named(bench):
         await bench.run(bench.write("a.py", "import only_here") + ":f")
 
 
-async def test_a_suspended_trial_is_an_error_and_after_kill_9_nothing_is_left_lost_or_doubled(bench):
+async def test_a_trial_that_was_suspended_past_its_limit_is_an_error_that_resumes(bench, server, monkeypatch):
+    agent = bench.write("a.py", "async def f(prompt, model): return await model.ainvoke(prompt)") + ":f"
+    woken, monotonic = threading.Event(), time.monotonic
+
+    def suspend(_):
+        # To a process, a suspension is a jump of the clock.
+        monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 60)
+        woken.wait()
+        return "ANSWER: 42"
+
+    server.respond = suspend
+    try:
+        run = await bench.run(agent, limits={"seconds": 30})
+    finally:
+        woken.set()
+    [trial] = bench.trials(run)
+    assert (trial.status, "suspended" in trial.problem) == ("error", True)
+    assert [row.score for row in bench.rows(await bench.resume(run))] == [1]
+
+
+async def test_after_kill_9_nothing_is_left_lost_or_doubled(bench):
     source = f"""
     import os, pathlib, subprocess, threading
     def f(prompt):
         number = int(prompt.split()[2])
-        if number in (2, 3) and not os.path.exists("mended"):
-            pathlib.Path(f"{{number}}.tmp").write_text(str({DAEMON}))
-            os.rename(f"{{number}}.tmp", f"{{number}}.pid")
+        if number == 3 and not os.path.exists("mended"):
+            pathlib.Path("3.tmp").write_text(str({DAEMON}))
+            os.rename("3.tmp", "3.pid")
             threading.Event().wait()
         return number + 100
     """
     agent = bench.write("a.py", source) + ":f"
     command = [sys.executable, "-m", "bakeoff", "run", "--agent", agent, "--dataset", bench.cases(4)]
-    with subprocess.Popen([*command, "--time-limit", "3"], stdout=subprocess.DEVNULL) as running:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as running:
         try:
-            await until((bench.folder / "2.pid").exists)
-            running.send_signal(signal.SIGSTOP)
-            await asyncio.sleep(3)  # the time that passes is what is tested
-            running.send_signal(signal.SIGCONT)
             await until((bench.folder / "3.pid").exists)
             family = [each.pid for each in psutil.Process(running.pid).children(recursive=True)]
         finally:
@@ -361,8 +380,75 @@ async def test_a_suspended_trial_is_an_error_and_after_kill_9_nothing_is_left_lo
     assert int((bench.folder / "3.pid").read_text()) in family
     await until(lambda: not any(map(alive, family)))
     run = bench.store.runs.get("r1")
-    assert [row.status for row in bench.rows(run)] == ["ok", "error", "running"]
-    assert "suspended" in bench.trials(run)[1].problem
+    assert [row.status for row in bench.rows(run)] == ["ok", "ok", "running"]
     bench.write("mended", "")
     rows = bench.rows(await bench.resume(run))
     assert (sorted(row.case for row in rows), {row.score for row in rows}) == (["1", "2", "3", "4"], {1})
+
+
+def test_a_scorer_sees_the_variables_as_the_trial_left_them_also_when_applied_again(bench, server, cli):
+    source = """
+    import shop
+    def paid(answer): return {"paid": "7" in shop.REFUNDED, "refunds": len(shop.REFUNDED)}
+    def broken(answer): return shop.REFUNDED[0]
+    """
+    bench.write("shop.py", SHOP)
+    scorer = bench.write("checks.py", source)
+    server.script(Say(calls=[("refund", {"order": "7"})]), "Done.", "No.")
+    flags = ["--agent", "react", "--model", MODEL, "--dataset", bench.cases(2), "--concurrency", 1]
+    cli("run", *flags, "--tool", "shop.py", "--scorer", f"{scorer}:paid", "--scorer", f"{scorer}:broken")
+    assert "Warning" not in cli("score", "last").err
+    first, second = bench.trials(bench.store.runs.get("last"))
+    assert [bench.score(each, name).value for each in (first, second) for name in ("paid", "refunds")] == [
+        1,
+        1,
+        0,
+        0,
+    ]
+    assert "TypeError" in bench.score(first, "broken").reason
+    bench.write("checks.py", source.replace("7", "8"))
+    assert "what the trials did to that is gone" in cli("score", "last").err
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        ("from till import SOLD as S\ndef f(answer): return bool(S)", "S"),
+        ("import till\ndef f(answer): return till.count() > 0", "SOLD"),
+        ("import till\ndef f(answer): return [each for each in 'a' if till.Book.open]", "Book"),
+        ("def f(answer):\n from later import SOLD\n return bool(SOLD)", "later"),
+        ("import till\nclass f(Scorer):\n async def score(self, case, trial): return till.SOLD", "SOLD"),
+        ("import re, till\nSEEN = []\ndef f(answer): return re.match('a', till.tidy(answer)) in SEEN", None),
+    ],
+)
+def test_a_scorer_that_reads_the_tools_variables_is_found(bench, source, found):
+    till = "import re\nSOLD = []\nclass Book: open = 0\n"
+    till += "def count(): return len(SOLD)\ndef tidy(text): return re.escape(text)"
+    files = [bench.folder.resolve() / bench.write(name, till) for name in ("till.py", "later.py")]
+    bench.write("checks.py", f"from bakeoff.core.score import Scorer\n{source}")
+    assert shared_variable(resolve_scorer("checks.py:f", bench.folder, {}), files) == found
+
+
+async def test_a_prompt_that_is_first_read_in_a_trial_is_named_once(bench):
+    bench.write("system.md", "42")
+    agent = bench.write("a.py", "def f(prompt): return open('system.md').read()") + ":f"
+    async with bench.start(agent, repeats=2) as runner:
+        await runner.go()
+    assert sum("It read system.md" in remark for remark in runner.remarks) == 1
+
+
+def test_scripts_can_still_name_a_contender_by_its_function(bench, cli):
+    agent = bench.write("desk/graph.py", "def build(prompt): return '42'") + ":build"
+    cli("run", "--agent", agent, "--question", "6 times 7?", "--expected", 42)
+    run = bench.store.runs.get("r1")
+    assert run.contender("build").label == "desk"
+    assert len(cli("show", "r1", "--contender", "build", "--json").json["trials"]) == 1
+    assert cli("compare", "r1", "--contender", "build").code == 0
+    assert cli("gate", "r1", "--contender", "build", "--min", "correct=1").code == 0
+    [own] = run.contenders
+    older = run.model_copy(
+        update={
+            "contenders": [own.model_copy(update={"label": name, "agent": name}) for name in ("cot", "build")]
+        }
+    )
+    assert counterpart(own, older, None) == "build"
