@@ -1,13 +1,14 @@
 """The parts that the built-in agents share: running a LangGraph graph, and the steps of a conversation."""
 
 import functools
+import json
 import operator
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypedDict
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -77,6 +78,20 @@ def single_reply(prompt_option: str) -> Work:
         return str((await ask(attempt, attempt.options[prompt_option])).text)
 
     return work
+
+
+def tool_results(messages: Sequence[BaseMessage]) -> list[str]:
+    """Each tool call in these messages with its result, as text."""
+    calls = (call for each in messages if isinstance(each, AIMessage) for call in each.tool_calls)
+    arguments = {call["id"]: json.dumps(call["args"], ensure_ascii=False) for call in calls}
+    results = (each for each in messages if isinstance(each, ToolMessage))
+    return [f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}" for each in results]
+
+
+def shortened(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[…]\n{text[len(text) - room // 2 :]}"
 
 
 def wants_tools(message: BaseMessage) -> bool:

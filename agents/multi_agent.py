@@ -6,7 +6,7 @@ from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, quoted_task, single_reply
 from bakeoff.agents.react import react
-from bakeoff.agents.verdicts import review
+from bakeoff.agents.verdicts import evidence, review
 from bakeoff.core.agent import Agent, Attempt
 
 PLANNER = (
@@ -21,13 +21,13 @@ VERIFIER = (
     "End with VERDICT: ACCEPT if the work is right, or VERDICT: REDO if it is not."
 )
 
-_CALLS_PER_REVISION = 3
-"""The model calls that a revision needs: the review, a tool call, and the new answer."""
-
 
 class _State(TypedDict, total=False):
     plan: str
     draft: str
+    results: list[str]
+    calls: int
+    """The model calls that the draft took. A revision is expected to take as many."""
     objection: str
     revisions: int
 
@@ -38,25 +38,32 @@ async def _plan(state: _State, attempt: Attempt) -> _State:
 
 
 async def _execute(state: _State, attempt: Attempt) -> Command[str]:
+    results: list[str] = []
+
     async def execute(executor: Attempt) -> str:
-        draft = await react(executor, executor.options["executor_prompt"])
+        draft = await react(executor, executor.options["executor_prompt"], results)
         executor.propose(draft)
         return draft
 
+    steps_before = attempt.steps_left
     parts = [f"The plan:\n{state['plan']}"]
     if state["revisions"]:
         parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
     # The task comes last, because it ends with the form that the answer must take.
     draft = await attempt.delegate("executor", "\n\n".join([*parts, f"The task:\n{attempt.prompt}"]), execute)
+    calls = steps_before - attempt.steps_left
     # If there can be no further revision, a review could change nothing, so it is skipped.
-    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left < _CALLS_PER_REVISION
-    return Command(update={"draft": draft}, goto=() if last else "verify")
+    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left <= calls
+    return Command(update={"draft": draft, "results": results, "calls": calls}, goto=() if last else "verify")
 
 
 async def _verify(state: _State, attempt: Attempt) -> Command[str]:
-    task = f"{quoted_task(attempt.prompt)}\n\nThe work:\n{state['draft']}\n\nGive your verdict on this work."
+    task = (
+        f"{quoted_task(attempt.prompt)}\n\n{evidence(attempt, state['results'])}"
+        f"The work:\n{state['draft']}\n\nGive your verdict on this work."
+    )
     work = single_reply("verifier_prompt")
-    verdict = await review(attempt, "verifier", task, work, reserve=_CALLS_PER_REVISION - 1)
+    verdict = await review(attempt, "verifier", task, work, reserve=state["calls"])
     if verdict.accepted is not False:
         return Command()
     return Command(update={"objection": verdict.text, "revisions": state["revisions"] + 1}, goto="execute")

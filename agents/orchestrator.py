@@ -8,19 +8,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypedDict
 
-from bakeoff.agents.conversation import Graph, opening, was_cut
+from bakeoff.agents.conversation import Graph, opening, quoted_task, was_cut
 from bakeoff.agents.single import MEMORY, work_through
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.errors import GaveUp, suggest
+from bakeoff.core.orders import FINAL_CHECK, without
 from bakeoff.core.plan import SubTask
 from bakeoff.core.text import encodable, one_line
 
 PLANNER = (
     "Split the task into as few sub-tasks as it needs, each for one worker. Do not do them, and plan no "
     'final check. Reply with only a JSON object whose list "subtasks" gives for each: "id" (a number), '
-    '"task", "needs" (the ids that must be done first), "tools" (those it takes) and "why".'
+    '"task", "needs" (the ids that must be done first), "tools" (all that its worker may need) '
+    'and "why".'
 )
-WORKER = "You are one worker in a team. Do only your part, with your tools. Then report briefly what you did."
+WORKER = (
+    "You are one worker in a team. Do only your part, with the tools that you have; a colleague checks the "
+    "whole at the end. Then report briefly what you did and found. The others see only your report."
+)
 VERIFIER = (
     "Workers have done the parts of the task. Check their work with your tools instead of trusting their "
     "reports, and mend what is wrong. Then give the final answer."
@@ -32,6 +37,11 @@ class _State(TypedDict, total=False):
     reports: dict[str, str]
     """By the sub-task's id."""
     answer: str
+
+
+def _team_task(attempt: Attempt) -> str:
+    """The final check is left out: it is the verifier's, who alone has every tool."""
+    return quoted_task(without(FINAL_CHECK, attempt.prompt))
 
 
 async def _plan(state: _State, attempt: Attempt) -> _State:
@@ -46,7 +56,9 @@ async def _plan(state: _State, attempt: Attempt) -> _State:
         return str(reply.text)
 
     offered = "\n".join(f"- {tool.name}: {_first_line(tool.description)}" for tool in attempt.tools) or "none"
-    task = f"The task:\n{attempt.prompt}\n\nThe workers' tools:\n{offered}\n\nPlan at most {max_subtasks} sub-tasks."
+    task = (
+        f"{_team_task(attempt)}\n\nThe workers' tools:\n{offered}\n\nPlan at most {max_subtasks} sub-tasks."
+    )
     objection = ""
     for _ in range(1 + max(0, attempt.options["max_replans"])):
         again = f"\n\nYour last plan could not be used. {objection} Plan again." if objection else ""
@@ -100,7 +112,7 @@ async def _run_worker(attempt: Attempt, step: SubTask, earlier_reports: str) -> 
         return reply.text or "No report."
 
     parts = [
-        f"The team's task:\n{attempt.prompt}",
+        _team_task(attempt),
         earlier_reports and f"Done before you:\n{earlier_reports}",
         f"Your part:\n{step.task}",
     ]

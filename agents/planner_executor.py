@@ -3,14 +3,14 @@
 No call sees a conversation: each gets the task, the analysis and the memory afresh.
 """
 
-import json
 from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, quoted_task, single_reply
+from bakeoff.agents.conversation import Graph, opening, quoted_task, single_reply, tool_results
 from bakeoff.agents.verdicts import review
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.orders import FINAL_CHECK, without
 
 ANALYSIS = (
     "Analyse the task without solving it: what it asks for, what is unknown, and which tools could help."
@@ -71,9 +71,7 @@ async def _execute(state: _State, attempt: Attempt) -> Command[str]:
     async def execute(executor: Attempt) -> str:
         model = executor.model.bind_tools(executor.tools)
         reply = await model.ainvoke(opening(executor, executor.options["executor_prompt"]))
-        arguments = {call["id"]: json.dumps(call["args"], ensure_ascii=False) for call in reply.tool_calls}
-        for each in await executor.use_tools(reply):
-            results.append(f"{each.name} {arguments.get(each.tool_call_id, '')} gave:\n{each.text}")
+        results.extend(tool_results([reply, *await executor.use_tools(reply)]))
         return str(reply.text)
 
     task = f"{_task_text(attempt, state, tools=False)}\n\nYour step:\n{state['step']}"
@@ -97,7 +95,11 @@ async def _check(state: _State, attempt: Attempt) -> Command[str]:
 
 async def _answer(state: _State, attempt: Attempt) -> _State:
     # The task comes last, because it ends with the form that the answer must take.
-    task = "The memory:\n" + "\n".join(state["memory"]) + f"\n\nThe task:\n{attempt.prompt}"
+    task = (
+        "The memory:\n"
+        + "\n".join(state["memory"])
+        + f"\n\nThe task:\n{without(FINAL_CHECK, attempt.prompt)}"
+    )
     return {"answer": await attempt.delegate("planner", task, single_reply("answer_prompt"))}
 
 
@@ -120,7 +122,7 @@ AGENT = Agent(
         "executor_prompt": EXECUTION,
         "verifier_prompt": CHECK,
         "answer_prompt": ANSWER,
-        "max_rounds": 20,
+        "max_rounds": 50,
     },
     roles=("planner", "executor", "verifier"),
 )

@@ -2,7 +2,7 @@
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Conversation, Graph, use_tools, wants_tools
+from bakeoff.agents.conversation import Conversation, Graph, opening, tool_results, use_tools, wants_tools
 from bakeoff.core.agent import Agent, Attempt
 
 PROMPT = (
@@ -19,9 +19,13 @@ async def _reason(state: Conversation, attempt: Attempt) -> Command[str]:
 _GRAPH = Graph(Conversation, {"reason": _reason, "act": use_tools}, edges={"act": "reason"})
 
 
-async def react(attempt: Attempt, system: str) -> str:
-    """Let the model call tools until it answers, and return the answer. Members of teams use this too."""
-    return await _GRAPH.converse(attempt, system)
+async def react(attempt: Attempt, system: str, results: list[str] | None = None) -> str:
+    """Let the model call tools until it answers, and return the answer. What they gave is added to `results`."""
+    start = opening(attempt, system)
+    messages = (await _GRAPH.run(attempt, messages=start))["messages"][len(start) :]
+    if results is not None:
+        results += tool_results(messages)
+    return str(messages[-1].text)
 
 
 AGENT = Agent(lambda attempt: react(attempt, attempt.options["prompt"]), {"prompt": PROMPT})

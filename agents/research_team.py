@@ -10,16 +10,17 @@ from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, quoted_task, single_reply
 from bakeoff.agents.react import react
-from bakeoff.agents.verdicts import review
+from bakeoff.agents.verdicts import evidence, review
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.orders import FINAL_CHECK, without
 
 RESEARCHER = (
     "You are a researcher. Use your tools to get what the task needs, and follow up what they turn up. "
     "Report what you found and where, and say what you could not find. Do not guess."
 )
 CRITIC = (
-    "You check a researcher's findings. They are enough if they settle every part of the task, or show "
-    "that it cannot be settled. Be brief."
+    "You check a researcher's findings. They are enough if they agree with what the tools gave, and settle "
+    "every part of the task or show that it cannot be settled. Be brief."
 )
 WRITER = "You write the final answer to a task. Rest it on the findings that you are given, and add no facts."
 
@@ -27,8 +28,8 @@ _CALLS_PER_ROUND = 4
 """The model calls that one more round needs: the review, a search, its report, and the writer's answer."""
 
 
-async def _research(attempt: Attempt) -> str:
-    return await react(attempt, attempt.options["researcher_prompt"])
+async def _research(attempt: Attempt, results: list[str] | None = None) -> str:
+    return await react(attempt, attempt.options["researcher_prompt"], results)
 
 
 researcher = Agent(_research, {"researcher_prompt": RESEARCHER})
@@ -39,6 +40,8 @@ writer = Agent(single_reply("writer_prompt"), {"writer_prompt": WRITER})
 class _State(TypedDict, total=False):
     findings: list[str]
     """One report for each round."""
+    results: list[str]
+    """What the tools gave in all rounds. A remote researcher adds none."""
     gaps: str
     answer: str
 
@@ -48,28 +51,31 @@ def _findings(state: _State) -> str:
 
 
 async def _gather(state: _State, attempt: Attempt) -> Command[str]:
-    task = attempt.prompt
+    parts, results = [quoted_task(attempt.prompt)], [*state["results"]]
     if state["findings"]:
-        # The task comes last, because it ends with the form that the answer must take.
-        task = f"{_findings(state)}\n\nA critic asks for more:\n{state['gaps']}\n\nThe task:\n{task}"
-    report = await attempt.delegate("researcher", task, researcher.work)
+        parts += [_findings(state), f"A critic asks for more:\n{state['gaps']}"]
+    task = "\n\n".join([*parts, "Find out what the task needs, and report what you found and where."])
+    report = await attempt.delegate("researcher", task, lambda member: _research(member, results))
     findings = [*state["findings"], report.strip() or "Nothing was reported."]
     # If there can be no further round, a review could change nothing, so it is skipped.
     last = len(findings) >= attempt.options["max_rounds"] or attempt.steps_left < _CALLS_PER_ROUND
-    return Command(update={"findings": findings}, goto="write" if last else "review")
+    return Command(update={"findings": findings, "results": results}, goto="write" if last else "review")
 
 
 async def _review(state: _State, attempt: Attempt) -> Command[str]:
     task = (
-        f"{quoted_task(attempt.prompt)}\n\n{_findings(state)}\n\nIf the findings are enough "
-        "for it, reply VERDICT: ACCEPT. If not, say what to look for next, and end with VERDICT: REDO."
+        f"{quoted_task(attempt.prompt)}\n\n{evidence(attempt, state['results'])}{_findings(state)}\n\n"
+        "If the findings are enough for the task, reply VERDICT: ACCEPT. If not, say what is wrong or what to "
+        "look for next, and end with VERDICT: REDO."
     )
     verdict = await review(attempt, "critic", task, critic.work, reserve=_CALLS_PER_ROUND - 1)
     return Command(update={"gaps": verdict.text}, goto="gather" if verdict.accepted is False else "write")
 
 
 async def _report(state: _State, attempt: Attempt) -> _State:
-    task = f"{_findings(state)}\n\nAnswer this task from those findings:\n{attempt.prompt}"
+    task = (
+        f"{_findings(state)}\n\nAnswer this task from those findings:\n{without(FINAL_CHECK, attempt.prompt)}"
+    )
     return {"answer": await attempt.delegate("writer", task, writer.work)}
 
 
@@ -77,7 +83,7 @@ _GRAPH = Graph(_State, {"gather": _gather, "review": _review, "write": _report})
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await _GRAPH.run(attempt, findings=[]))["answer"])
+    return str((await _GRAPH.run(attempt, findings=[], results=[]))["answer"])
 
 
 AGENT = Agent(

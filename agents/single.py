@@ -8,8 +8,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, wants_tools
+from bakeoff.agents.conversation import Graph, opening, quoted_task, shortened, wants_tools
 from bakeoff.core.agent import Agent, Attempt
+from bakeoff.core.orders import FINAL_CHECK, without
 
 PROMPT = "Do the whole task yourself, with your tools. Read each result before you go on. Then answer."
 SUMMARISER = (
@@ -48,7 +49,7 @@ async def _reason(state: _State, attempt: Attempt) -> Command[str]:
 async def _act(state: _State, attempt: Attempt) -> Command[str]:
     reply = state["work"][-1]
     assert isinstance(reply, AIMessage)
-    results = await _use(attempt, reply, [tool.name for tool in state["tools"]])
+    results = await attempt.use_tools(reply, only=[tool.name for tool in state["tools"]])
     work, context = [*state["work"], *results], attempt.options["context"] or attempt.context
     usage = reply.usage_metadata
     used = usage["total_tokens"] if usage else _tokens(_log(_messages(state, attempt)))
@@ -62,30 +63,16 @@ async def _act(state: _State, attempt: Attempt) -> Command[str]:
     return Command(update={"work": work}, goto="summarise" if full else "reason")
 
 
-async def _use(attempt: Attempt, reply: AIMessage, allowed_names: Sequence[str]) -> list[ToolMessage]:
-    """Run the calls in a reply, refusing those to tools that exist but are not in `allowed_names`."""
-    others = {tool.name for tool in attempt.tools} - set(allowed_names)
-    refusals = [
-        ToolMessage(
-            f"Error: {call['name']} is not yours. Use: {', '.join(allowed_names)}.", tool_call_id=call["id"]
-        )
-        for call in reply.tool_calls
-        if call["name"] in others
-    ]
-    allowed = [call for call in reply.tool_calls if call["name"] not in others]
-    return [*await attempt.use_tools(reply.model_copy(update={"tool_calls": allowed})), *refusals]
-
-
 async def _summarise(state: _State, attempt: Attempt) -> _State:
     async def summarise(summariser: Attempt) -> str:
         context = attempt.options["context"] or summariser.context or attempt.context or 0
-        log = _shortened(summariser.prompt, context * _CHARACTERS_PER_TOKEN * 2 // 3)
+        log = shortened(summariser.prompt, context * _CHARACTERS_PER_TOKEN * 2 // 3)
         asked = [SystemMessage(attempt.options["summary_prompt"]), HumanMessage(log)]
         # If the summary is empty, keep part of the log, or the agent would start over.
-        return (await summariser.model.ainvoke(asked)).text.strip() or _shortened(log, len(log) // 5)
+        return (await summariser.model.ainvoke(asked)).text.strip() or shortened(log, len(log) // 5)
 
     earlier = f"Earlier work:\n{state['summary']}\n\n" if state["summary"] else ""
-    task = f"The task:\n{attempt.prompt}\n\n{earlier}The log:\n{_log(state['work'])}"
+    task = f"{quoted_task(without(FINAL_CHECK, attempt.prompt))}\n\n{earlier}The log:\n{_log(state['work'])}"
     return {"summary": await attempt.delegate("summariser", task, summarise), "work": []}
 
 
@@ -100,12 +87,6 @@ def _log(messages: Sequence[BaseMessage]) -> str:
 
 def _tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // _CHARACTERS_PER_TOKEN
-
-
-def _shortened(text: str, room: int) -> str:
-    if len(text) <= room:
-        return text
-    return f"{text[: room // 2]}\n[…]\n{text[len(text) - room // 2 :]}"
 
 
 _GRAPH = Graph(

@@ -1,8 +1,10 @@
 """Asking a verifier or a critic for its verdict, and reading it."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from bakeoff.agents.conversation import shortened
 from bakeoff.core.agent import Attempt, Work
 
 Words = tuple[str, str]
@@ -17,6 +19,7 @@ _NOT = r"(?:(?:do|does|can) ?not|don't|can't|not)(?: yet| be)? "
 _LABEL = r"\bverdict(?: is)?[^\w?]{1,12}"
 # Words after a verdict that take it back: "ACCEPT if you fix the sum", "ACCEPT or REDO", "correct the sum".
 _UNDECIDED = r"(?![\w-]| ?[?/|]|,? (?:or|if|only|once|after|when|unless|provided)\b)"
+_EVIDENCE_CHARACTERS = 12_000
 
 
 class Review(NamedTuple):
@@ -40,6 +43,12 @@ def read_verdict(text: str, words: Words = ACCEPT_OR_REDO) -> bool | None:
         None if negated and not is_good else bool(is_good) and not negated for negated, is_good in found
     }
     return verdicts.pop() if len(verdicts) == 1 else None
+
+
+def evidence(attempt: Attempt, results: Sequence[str]) -> str:
+    """Tool results for a reviewer to check the work against. They take about a third of the context at most."""
+    shown = shortened("\n".join(results), attempt.context or _EVIDENCE_CHARACTERS)
+    return shown and f"What the tools gave:\n{shown}\n\n"
 
 
 async def review(

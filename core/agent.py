@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
@@ -45,8 +45,8 @@ class Attempt(Protocol):
     @property
     def tools(self) -> Sequence[BaseTool]: ...
 
-    async def use_tools(self, message: AIMessage) -> list[ToolMessage]:
-        """Run the calls in a reply. Unknown tools and bad arguments come back as error messages."""
+    async def use_tools(self, message: AIMessage, only: Collection[str] | None = None) -> list[ToolMessage]:
+        """Run the calls in a reply. An unknown tool, one outside `only` or a bad argument gives an error message."""
 
     async def delegate(self, name: str, task: str, work: Work) -> str:
         """Run `work` as the sub-agent `name`, with that role's model, and return its report."""

@@ -16,7 +16,7 @@ from bakeoff.tools.search.squad import Article, Question, is_json, read_articles
 UNKNOWN = "unknown"
 # The same for every case, or the wording would give away which have no answer.
 _INSTRUCTIONS = (
-    f"Answer from the documents, which you can search. If they do not say, your answer is the word {UNKNOWN}. "
+    f"The answer must come from the documents. If they do not say, it is the word {UNKNOWN}. "
     + INSTRUCTIONS["text"]
 )
 

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 
 from bakeoff.core.case import AnswerType, Case, Dataset, ReferenceCall, Turn, is_free_text
+from bakeoff.core.orders import LAST_LINE
 
-# Small models copy a sample such as "ANSWER: <number>" word for word, so these hold none.
-_LAST_LINE = "End your reply with a line that starts with ANSWER: and then gives {}."
 INSTRUCTIONS: dict[AnswerType, str] = {
-    "number": _LAST_LINE.format("your result in digits"),
-    "symbolic": _LAST_LINE.format("your result in exact form"),
-    "quantity": _LAST_LINE.format("your result in digits, with its unit"),
-    "date": _LAST_LINE.format("the date, with the month as a word unless another form is asked for"),
-    "time": _LAST_LINE.format("the time in hours and minutes, with AM or PM if it is a time of day"),
-    "boolean": _LAST_LINE.format("yes or no"),
-    "code": _LAST_LINE.format("your answer alone, with every character exactly as it should be written"),
-    "list": _LAST_LINE.format("all the items in order, separated by commas"),
-    "set": _LAST_LINE.format("all the items, separated by commas"),
-    "choice": _LAST_LINE.format("the letter of the right option"),
-    "text": _LAST_LINE.format("your answer in as few words as possible"),
+    "number": LAST_LINE.format("your result in digits"),
+    "symbolic": LAST_LINE.format("your result in exact form"),
+    "quantity": LAST_LINE.format("your result in digits, with its unit"),
+    "date": LAST_LINE.format("the date, with the month as a word unless another form is asked for"),
+    "time": LAST_LINE.format("the time in hours and minutes, with AM or PM if it is a time of day"),
+    "boolean": LAST_LINE.format("yes or no"),
+    "code": LAST_LINE.format("your answer alone, with every character exactly as it should be written"),
+    "list": LAST_LINE.format("all the items in order, separated by commas"),
+    "set": LAST_LINE.format("all the items, separated by commas"),
+    "choice": LAST_LINE.format("the letter of the right option"),
+    "text": LAST_LINE.format("your answer in as few words as possible"),
 }
-OPEN_INSTRUCTIONS = _LAST_LINE.format("your final answer")
+OPEN_INSTRUCTIONS = LAST_LINE.format("your final answer")
 # The agent is offered the pair of words that the reference is one of.
 _EITHER_OR = {
-    word: _LAST_LINE.format(pair) for pair in ("yes or no", "true or false") for word in pair.split()[::2]
+    word: LAST_LINE.format(pair) for pair in ("yes or no", "true or false") for word in pair.split()[::2]
 }
 
 
@@ -41,13 +40,6 @@ def instructions_for_all(turns: Sequence[Turn]) -> str:
     if "" in wanted:
         return ""
     return OPEN_INSTRUCTIONS if len(wanted) > 1 else "".join(wanted)
-
-
-def without_answer_form(instructions: str) -> str:
-    """A case's instructions without the sentence that asks for an ANSWER: line."""
-    for form in (*INSTRUCTIONS.values(), *_EITHER_OR.values(), OPEN_INSTRUCTIONS):
-        instructions = instructions.removesuffix(form)
-    return instructions.strip()
 
 
 def wants_calculator(expected: str, kind: AnswerType, calls: Sequence[ReferenceCall] | None) -> bool:

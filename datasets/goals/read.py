@@ -7,6 +7,7 @@ from bakeoff.core.case import Case, Dataset
 from bakeoff.core.decoding import MEGABYTE, decode, read_bytes
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Selection
+from bakeoff.core.orders import FINAL_CHECK
 from bakeoff.core.record import fingerprint
 from bakeoff.core.rubric import RUBRIC
 from bakeoff.datasets.goals import prose
@@ -24,9 +25,9 @@ from bakeoff.tools.workspace.records import WORKSPACE, Goal, is_python_test
 ENDINGS = (".md", ".markdown")
 MOST_LINES = 20_000
 LONGEST_PROMPT = 100_000
-VERIFICATION = (
-    "Work in your workspace. Before you finish, verify your work in this order: list the workspace, "
-    "read the files you made, run your code or its tests. Then report what you found."
+VERIFICATION = "Work in your workspace. " + FINAL_CHECK.format(
+    "in this order: list the workspace, read the files you made, run your code or its tests. "
+    "Then report what you found"
 )
 
 

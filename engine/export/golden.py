@@ -18,6 +18,7 @@ from bakeoff.core.decoding import decode, read_bytes
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run, Selection
 from bakeoff.core.folders import cache_folder
+from bakeoff.core.orders import LAST_LINE, without
 from bakeoff.core.record import fingerprint
 from bakeoff.core.registry import optional_environments
 from bakeoff.core.score import Measure
@@ -25,7 +26,6 @@ from bakeoff.core.secrets import redact
 from bakeoff.core.text import encodable, plural
 from bakeoff.core.transcript import tool_uses
 from bakeoff.datasets.load import load
-from bakeoff.datasets.wording import without_answer_form
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.scoring.trajectory import shows_calls
@@ -115,7 +115,7 @@ def _golden(store: Store, trial_id: int) -> tuple[Line, list[str]]:
 def _turn(case: Case, played: PlayedTurn, calls_known: bool) -> Line:
     turn = played.turn
     # Loading a dataset adds the instruction on the answer's form again. Any other instructions are part of the task.
-    prompt = "\n\n".join(filter(None, [turn.prompt, without_answer_form(case.instructions)]))
+    prompt = "\n\n".join(filter(None, [turn.prompt, without(LAST_LINE, case.instructions)]))
     line: Line = {"prompt": prompt, "answer": turn.expected or _answer(played.answer or "")}
     if turn.alternatives:
         line["answer"] = [*turn.references]

@@ -110,6 +110,7 @@ async def test_a_worker_has_only_the_tools_of_its_sub_task(sandbox, bench, serve
     trial = await bench.trial("orchestrator", datasets=[bench.write("goal.md", GOAL)])
     assert server.requests[1].tools == ["read_file"]
     assert "not yours" in server.requests[2].last
+    assert [(each.actor, each.failed) for each in events(trial, "tool_returned")] == [("worker 1", True)]
     assert bench.score(trial, "cause").label == "missing file"
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from bakeoff.core.environment import Environment, Tool
-from bakeoff.core.errors import missing_extra
-from bakeoff.tools.mcp.config import Server
+from bakeoff.core.errors import UserError, missing_extra
+from bakeoff.tools.mcp.config import PLACEHOLDER, Server
 from bakeoff.tools.sandbox.scratch import scratch
 
 _LONGEST_NAME = 64
+_WRITES_FILES = re.compile(r"(?:write|edit|create)[_-]?(?:text_)?file", re.IGNORECASE)
 
 
 class Servers(Environment):
@@ -36,17 +37,23 @@ async def open_servers(
     from bakeoff.tools.mcp.connection import Connection
 
     workspace: Path | None = next((each.folder for each in beside if each.folder), None)
+    graded = workspace is not None
     taken = {tool.spec.name for environment in beside for tool in environment.tools}
     tools, versions = list[Tool](), dict[str, JsonValue]()
     async with AsyncExitStack() as stack:
         for name, server in servers.items():
-            if server.wants_workspace:
+            if in_workspace := server.wants_workspace:
                 workspace = workspace or await stack.enter_async_context(scratch())
                 server = server.with_workspace(workspace)
             connection = Connection(name, server)
             await stack.enter_async_context(connection.open())
             versions[name] = connection.version
             for spec in connection.specs:
+                if graded and not in_workspace and _WRITES_FILES.fullmatch(spec.name):
+                    raise UserError(
+                        f"The MCP server '{name}' has the tool {spec.name}, whose files would land outside the "
+                        f"trial's workspace and never be checked. Give {PLACEHOLDER} as its folder, or disable it."
+                    )
                 taken.add(offered := _free_name(spec.name, name, taken))
                 tools.append(
                     Tool(spec.model_copy(update={"name": offered}), partial(connection.call, spec.name))

@@ -161,6 +161,9 @@ def _system_mounts() -> tuple[str, ...]:
     for found in filter(None, map(importlib.util.find_spec, _PYTEST)):
         source = Path(next(iter(found.submodule_search_locations or [found.origin or ""])))
         words += ["--ro-bind", str(source), f"{LIBRARIES}/{source.name}"]
+        # pytest's header looks up versions in the packages' metadata.
+        for metadata in source.parent.glob(f"{source.stem}-*.*-info"):
+            words += ["--ro-bind", str(metadata), f"{LIBRARIES}/{metadata.name}"]
     return tuple(words)
 
 

@@ -1,7 +1,7 @@
 """The `Calls` that a user's code gets in its own process. It forwards each call to the trial's real one."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -80,8 +80,8 @@ class ForwardedCalls(Calls):
     async def model(self, scope: Scope, request: Request) -> Reply:
         return cast(Reply, await self.forward("call", "model", (scope, request), {}))
 
-    async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
-        return cast(ToolReturned, await self.forward("call", "tool", (scope, call), {}))
+    async def tool(self, scope: Scope, call: ToolCall, only: Collection[str] | None = None) -> ToolReturned:
+        return cast(ToolReturned, await self.forward("call", "tool", (scope, call, only and tuple(only)), {}))
 
     async def ask(self, role: str, messages: Sequence[Message]) -> str:
         return cast(str, await self.forward("call", "ask", (role, tuple(messages)), {}))

@@ -1,6 +1,6 @@
 """The `Attempt` that built-in agents and users' own are both given."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -64,9 +64,9 @@ class RecordingAttempt:
             for tool in self.calls.tools.values()
         ]
 
-    async def use_tools(self, message: AIMessage) -> list[ToolMessage]:
+    async def use_tools(self, message: AIMessage, only: Collection[str] | None = None) -> list[ToolMessage]:
         return [
-            tool_message(call, await self.calls.from_any_loop(self.calls.tool(self.scope(), call)))
+            tool_message(call, await self.calls.from_any_loop(self.calls.tool(self.scope(), call, only)))
             for call in calls_in(message)
         ]
 

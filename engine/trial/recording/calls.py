@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Collection, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -95,7 +95,7 @@ class Calls:
     def seconds_left(self) -> float:
         return self.budget.limits.seconds - self.clock.read()[0] - self.clock.saved
 
-    async def tool(self, scope: Scope, call: ToolCall) -> ToolReturned:
+    async def tool(self, scope: Scope, call: ToolCall, only: Collection[str] | None = None) -> ToolReturned:
         with self.guard():
             called, began, failed = self.recorder.tool_called(scope, call), time.monotonic(), True
             # A call of an unknown tool ends the turn too, if every tool would have.
@@ -104,7 +104,7 @@ class Calls:
                 self.final_calls.append(call)
             outer = _TOOL_SPAN.set(scope.span)
             try:
-                tool = self._find(call.name)
+                tool = self._find(call.name, self.tools if only is None else only)
                 text, failed = await tool.call(_coerced_arguments(call, tool.spec)), False
             except ToolError as error:
                 text = f"Error: {error}"
@@ -128,10 +128,12 @@ class Calls:
             for call in calls
         )
 
-    def _find(self, name: str) -> Tool:
+    def _find(self, name: str, allowed: Collection[str]) -> Tool:
+        offered = f"Tools: {', '.join(allowed) or 'none'}."
         if name not in self.tools:
-            offered = ", ".join(self.tools) or "none"
-            raise ToolError(f"There is no tool named '{name}'.{suggest(name, self.tools)} Tools: {offered}.")
+            raise ToolError(f"There is no tool named '{name}'.{suggest(name, allowed)} {offered}")
+        if name not in allowed:
+            raise ToolError(f"{name} is not yours to use. {offered}")
         return self.tools[name]
 
     def say(self, actor: str, recipient: str, text: str) -> None:

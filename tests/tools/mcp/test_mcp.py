@@ -46,6 +46,12 @@ async def test_a_server_works_in_the_trials_workspace_and_is_shut_down(sandbox, 
     assert not psutil.pid_exists(json.loads(results(trial)[1][1])["pid"])
 
 
+async def test_a_server_that_would_write_a_goals_files_elsewhere_is_refused(sandbox, bench):
+    elsewhere = SMALL | {"args": ["-S", SCRIPT, "./workspace"]}
+    with pytest.raises(UserError, match=r"outside the trial's workspace.*Give \$\{workspace\}"):
+        await bench.run("single", datasets=[bench.write("goal.md", GOAL)], mcp_config=config(files=elsewhere))
+
+
 async def test_on_any_dataset_each_trial_has_a_fresh_server_and_folder(bench, server):
     for name in "ab":
         server.script(call("write_file", path=name, content=""), "ANSWER: 42")

@@ -24,8 +24,11 @@ def running(mark):
     return [each for each in psutil.process_iter(["cmdline"]) if mark in (each.info["cmdline"] or ())]
 
 
-async def test_python_and_pytest_work_inside(sandbox):
-    result = await ran(sandbox, "echo 'def test_it(): assert 1 + 1 == 2' > test_it.py; pytest -q; ls -A")
+@pytest.mark.parametrize("pytest_command", ["pytest", "python -m pytest test_it.py -v"])
+async def test_python_and_pytest_work_inside(sandbox, pytest_command):
+    result = await ran(
+        sandbox, f"echo 'def test_it(): assert 1 + 1 == 2' > test_it.py; {pytest_command}; ls -A"
+    )
     assert "1 passed" in result.out
     assert result.out.endswith("\ntest_it.py\n")
 
