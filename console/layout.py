@@ -54,7 +54,14 @@ def _parts(table: Table, wanted: Sequence[int], width: int) -> list[list[int]]:
     if table.last_words:
         return [list(range(len(wanted)))]
     names = list(range(min(table.words, len(wanted))))
-    least = [min(each, _NARROWEST_WORDS) if column in names else each for column, each in enumerate(wanted)]
+    least = list(wanted)
+    for column in names:  # a long name without spaces is hard to read once it is broken
+        longest = max(
+            (cell_len(word) for row in table.rows for word in toned(row[column])[0].split()), default=0
+        )
+        least[column] = min(
+            wanted[column], longest + 6 if _NARROWEST_WORDS < longest <= width * 0.6 else _NARROWEST_WORDS
+        )
     parts = [list(names)]
     for column in range(table.words, len(wanted)):
         if parts[-1] != names and _total([least[each] for each in (*parts[-1], column)]) > width:

@@ -6,8 +6,8 @@
 from collections.abc import Mapping, Sequence
 
 from bakeoff.core.text import plural
-from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.caveats import caveats, first_cases
+from bakeoff.engine.analysis.comparison.factors import Sweep
 from bakeoff.engine.analysis.comparison.knockout import knockout_outcome
 from bakeoff.engine.analysis.comparison.models import recommendation
 from bakeoff.engine.analysis.comparison.pairs import (
@@ -22,6 +22,7 @@ from bakeoff.engine.analysis.comparison.pairs import (
     unbeaten,
 )
 from bakeoff.engine.analysis.comparison.picked import without_picked_winners
+from bakeoff.engine.analysis.comparison.ranking import rank
 from bakeoff.engine.analysis.comparison.records import Comparison
 from bakeoff.engine.analysis.comparison.review import failures, marked
 from bakeoff.engine.analysis.comparison.score_matrix import load
@@ -49,7 +50,7 @@ def compare(
     """Compare the contenders of these runs (ids, tags or `last`).
 
     score: by default the first run's primary one; also `NAME@JUDGE`, `tokens`, `seconds` or `cost_usd`.
-    contenders: only these, as (run, label). by: one or two labels to break the score down by.
+    contenders: only these, as (run, label). by: one or two labels or factors to break the score down by.
     labels: only the cases that have one of these values for each of these labels.
     cluster_by: the label whose groups are the sample. against: the only contender to test the others against.
     Both are by default the run's own, and `none` turns them off.
@@ -82,6 +83,9 @@ def compare(
                 f"The verdict says who is better on most cases. A runaway trial too rare to show in {closest.n:,} "
                 f"cases could still reverse the mean {matrix.measure.name}."
             )
+    ranking, tied = rank(standings, pairs, matrix.measure, knockout)
+    sweep = Sweep(matrix, test)
+    breakdown, grid = sweep.broken_down(by, factors := sweep.factors())
     comparison = Comparison(
         runs=tuple(run.id for run in matrix.runs),
         score=matrix.measure.name,
@@ -103,7 +107,11 @@ def compare(
         graded=test.graded,
         cases_left=left.cases if left else None,
         knockout=knockout,
-        breakdown=break_down(matrix, by, test) if by else None,
+        ranking=ranking,
+        tied_with_best=tied,
+        factors=factors,
+        grid=grid,
+        breakdown=breakdown,
         baseline=fair_baseline(store, matrix, test),
         failures=failures(store, matrix) if explain else (),
         judges=tuple(usage for run in matrix.cases.positions for usage in judge_usage(store, run)),

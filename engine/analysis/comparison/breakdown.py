@@ -5,10 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 from itertools import combinations, product
 
-from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
 from bakeoff.engine.analysis.comparison.records import Breakdown, Contrast, Group
-from bakeoff.engine.analysis.comparison.score_matrix import UNLABELLED, ScoreMatrix, check_label, known
+from bakeoff.engine.analysis.comparison.score_matrix import UNLABELLED, ScoreMatrix, known
 from bakeoff.engine.analysis.comparison.standings import summarise
 from bakeoff.engine.store.figures import CaseKey
 from bakeoff.scoring.stats.intervals import Estimate, difference_of, unpaired_difference
@@ -21,10 +20,6 @@ FEW = 12
 
 
 def break_down(matrix: ScoreMatrix, by: Sequence[str], test: PairedTest) -> Breakdown:
-    if len(by) > 2 or len(set(by)) < len(by):
-        raise UserError(f"Cases can be grouped by one label or two different ones, not by {', '.join(by)}.")
-    for label in by:
-        check_label(label, matrix.cases.labels)
     members = _grouped(matrix, by)
     values = {
         label: tuple(sorted({key[at] for key in members}, key=partial(_order, label)))

@@ -100,7 +100,7 @@ def compare_pairs(
         pair = Pair(a=a.name, b=b.name, n=0)
         if result is not None:
             missing, units = _missing_trials(a, b), group_means(gaps, groups)
-            verdict = _verdict(result.value, worst if missing else adjusted, matrix.measure.better)
+            verdict = verdict_of(result.value, worst if missing else adjusted, matrix.measure.better)
             undecided = verdict == "too close to call"
             could_turn = undecided and adjusted < ALPHA
             needed = (
@@ -175,7 +175,7 @@ def cases_left(matrix: ScoreMatrix) -> CasesLeft | None:
     return CasesLeft(run.dataset, max(0, run.extent.cases - run.cases) + len(waiting), groups)
 
 
-def _verdict(difference: float, p: float, better: str | None) -> Verdict:
+def verdict_of(difference: float, p: float, better: str | None) -> Verdict:
     if better is None:
         return "no winner"
     if p >= ALPHA:

@@ -198,6 +198,46 @@ class Breakdown(Record):
     contrasts: tuple[Contrast, ...]
 
 
+class Effect(Record):
+    """One value of a factor against another, between contenders that are otherwise the same."""
+
+    a: str
+    """The value with the better mean."""
+    b: str
+    n: int
+    difference: float
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval for this effect alone."""
+    p: float
+    p_adjusted: float = 1
+    """`p` corrected for all the effects of the sweep, with missing trials counted against `a`."""
+    verdict: Verdict = "too close to call"
+
+
+class Factor(Record):
+    """Something that a sweep varies: a setting, the `agent` or the `model`."""
+
+    name: str
+    values: tuple[str, ...]
+    effects: tuple[Effect, ...]
+    """Every two values, once."""
+    sentence: str
+
+
+class FactorCell(Mean):
+    """The mean of the contenders that have one value of each factor in `FactorGrid.by`."""
+
+    values: tuple[str, ...]
+    contenders: int
+
+
+class FactorGrid(Record):
+    by: tuple[str, ...]
+    """One factor, or two: rows, then columns."""
+    cells: tuple[FactorCell, ...]
+
+
 class Baseline(Record):
     """A majority vote among the cheapest contender's stored repeats, against the costliest at equal tokens."""
 
@@ -269,6 +309,12 @@ class Comparison(Record):
     cases_left: int | None = None
     """How many cases the dataset has that were not run, if that is known."""
     knockout: KnockoutResult | None = None
+    ranking: tuple[str, ...] = ()
+    """Every contender's name, best first."""
+    tied_with_best: tuple[str, ...] = ()
+    """Those that were tested against the first of `ranking`, and cannot be told from it."""
+    factors: tuple[Factor, ...] = ()
+    grid: FactorGrid | None = None
     breakdown: Breakdown | None = None
     baseline: Baseline | None = None
     judges: tuple[JudgeUsage, ...] = ()

@@ -210,12 +210,7 @@ def headline(
         )
     if against and len(standings) > 2:
         return _headline_against(pairs, measure)
-    wins = {
-        (pair.a, pair.b) if pair.verdict == "better" else (pair.b, pair.a)
-        for pair in compared
-        if pair.verdict in ("better", "worse")
-    }
-    ranked = _ranked(scored, compared, wins, measure)
+    wins, ranked = _wins(compared), best_first(scored, compared, measure)
     best = ranked[0]
     opponents = {pair.b if pair.a == best else pair.a: pair for pair in compared if best in (pair.a, pair.b)}
     rivals = [name for name in ranked if name in opponents]
@@ -265,16 +260,22 @@ def _headline_against(pairs: Sequence[Pair], measure: Measure) -> Headline:
     return Headline(" ".join([first.sentence, *sentences]), leader, first, warning)
 
 
-def _ranked(
-    scored: Sequence[Standing], pairs: Sequence[Pair], wins: set[tuple[str, str]], measure: Measure
-) -> list[str]:
+def _wins(pairs: Sequence[Pair]) -> set[tuple[str, str]]:
+    return {
+        (pair.a, pair.b) if pair.verdict == "better" else (pair.b, pair.a)
+        for pair in pairs
+        if pair.verdict in ("better", "worse")
+    }
+
+
+def best_first(scored: Sequence[Standing], pairs: Sequence[Pair], measure: Measure) -> list[str]:
     """Rank by the results on shared cases, since a contender's own mean may come from easier ones."""
     sign = -1 if measure.better == "lower" else 1
     margins: dict[str, list[float]] = {}
     for pair in pairs:
         margins.setdefault(pair.a, []).append(sign * (pair.difference or 0))
         margins.setdefault(pair.b, []).append(-sign * (pair.difference or 0))
-    losers = {loser for _, loser in wins}
+    losers = {loser for _, loser in _wins(pairs)}
 
     def rank(name: str) -> tuple[bool, int, float]:
         own = margins[name]

@@ -6,15 +6,25 @@ from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.score import score_words
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
 from bakeoff.engine.analysis.comparison.models import model_name, only_models_differ, ranked
+from bakeoff.engine.analysis.comparison.ranking import MANY, in_order, is_ranked
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Pair
 from bakeoff.engine.analysis.comparison.sentences import GRADED, gap, roughly, span
 
-UNBEATEN = "*"
+UNBEATEN, TIED = "*", "="
 
 
 def verdict_blocks(comparison: Comparison) -> list[Block]:
     """The verdict, the summary table and the warnings."""
-    return [Line([(comparison.verdict, "strong")]), summary(comparison), *map(Caveat, comparison.warnings)]
+    effects = [Line([each.sentence]) for each in comparison.factors]
+    verdict = Line([(comparison.verdict, "strong")])
+    return [verdict, summary(comparison), *effects, *map(Caveat, comparison.warnings)]
+
+
+def places(comparison: Comparison) -> dict[str, str]:
+    """What stands before each name in a ranked table: its place, and a mark if it may be as good as the first."""
+    width, tied = len(str(len(comparison.ranking))), comparison.tied_with_best
+    numbered = enumerate(comparison.ranking if is_ranked(comparison) else (), 1)
+    return {name: f"{place:0{width}}{TIED if name in tied else '.'}" for place, name in numbered}
 
 
 def _score_heading(comparison: Comparison) -> str:
@@ -28,9 +38,10 @@ def summary(comparison: Comparison) -> Table:
     right = comparison.score == "correct"
     tally = ("Correct" if right else "Passed") if binary else "Cases"
     marked = {True, False} <= {each.unbeaten for each in comparison.contenders}
+    before = places(comparison)
     rows = [
         [
-            f"{each.contender} {UNBEATEN}" if marked and each.unbeaten else each.contender,
+            f"{before.get(each.contender, '')} {each.contender} {UNBEATEN * bool(marked and each.unbeaten)}".strip(),
             f"{each.correct:,}/{each.trials:,}" if binary else f"{each.n:,}",
             _with_interval(each, comparison.unit),
             duration(each.seconds_median),
@@ -38,9 +49,11 @@ def summary(comparison: Comparison) -> Table:
             dollars(each.cost_usd),
             f"{each.errors:,}",
         ]
-        for each in comparison.contenders
+        for each in in_order(comparison)
     ]
     notes = ["Latency is the median of a trial; tokens and cost are the mean."]
+    if before and comparison.tied_with_best:
+        notes.append(f"{TIED} Cannot be told from the best.")
     if marked:
         cost = "cost" if comparison.cost_basis == "cost_usd" else "tokens"
         notes.append(
@@ -107,7 +120,37 @@ def details(comparison: Comparison) -> list[Table]:
     ]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
-    return [*tables, *baseline_tables(comparison), *by_label]
+    return [*factor_tables(comparison), *tables, *baseline_tables(comparison), *by_label]
+
+
+def factor_tables(comparison: Comparison) -> list[Table]:
+    """What each factor of a sweep changes, and the grid. Of many values, only the best one's effects show."""
+    unit, rows = comparison.unit, []
+    for factor in comparison.factors:
+        best = max(factor.values, key=[each.a for each in factor.effects].count)
+        rows += [
+            [
+                factor.name,
+                f"{each.a} vs {each.b}",
+                each.verdict.removesuffix(" to call"),
+                f"{each.n:,}",
+                _difference(each.difference, each.low, each.high, unit),
+            ]
+            for each in factor.effects
+            if len(factor.values) < 4 or best in (each.a, each.b)
+        ]
+    tests = sum(len(each.effects) for each in comparison.factors)
+    note = "Contenders that differ only in that factor are compared, on the cases that all tried."
+    note += f" The verdicts are corrected for {tests} tests; the intervals are not." * (tests > 1)
+    header = ["Factor", "Values", "Verdict", "Cases", f"{_gap_name(comparison)} (95%)"]
+    tables = [Table("What each factor changes", header, rows, [note], words=3)] if rows else []
+    if grid := comparison.grid:
+        cells = {each.values: _with_interval(each, unit) for each in grid.cells}
+        down, across = dict.fromkeys(key[0] for key in cells), dict.fromkeys(key[1:] for key in cells)
+        header = [grid.by[0], *(key[0] if key else "Mean (95%)" for key in across)]
+        rows = [[row, *(cells.get((row, *key), UNKNOWN) for key in across)] for row in down]
+        tables.append(Table(f"By {' and '.join(grid.by)}", header, rows))
+    return tables
 
 
 def _with_interval(mean: Mean, unit: str) -> str:
@@ -140,6 +183,9 @@ def _verdict_cell(comparison: Comparison, pair: Pair) -> str:
 
 
 def _pairs(comparison: Comparison) -> Table:
+    pairs, many = comparison.pairs, len(comparison.contenders)
+    if only_best := many > MANY and len(pairs) > many:
+        pairs = tuple(comparison.pair(comparison.ranking[0], other) for other in comparison.ranking[1:])
     rows = [
         [
             f"{pair.a} vs {pair.b}",
@@ -149,15 +195,16 @@ def _pairs(comparison: Comparison) -> Table:
             UNKNOWN if pair.p is None else "<0.001" if pair.p < 0.001 else f"{pair.p:.3f}",
             UNKNOWN if pair.cases_needed is None else f"+{roughly(pair.cases_needed):,}",
         ]
-        for pair in comparison.pairs
+        for pair in pairs
     ]
     note = "Each pair is judged on the cases that both finished"
     if comparison.knockout and comparison.knockout.held_out and comparison.knockout.winner:
         note = "Only the cases that took no part in the choice count here"
     elif comparison.sequential:
         note += ", by a test that stays valid when checked after every case"
-    note += f". The verdicts are corrected for testing {len(rows)} pairs; p is not." if len(rows) > 1 else "."
-    notes = [note]
+    tests = len(comparison.pairs)
+    note += f". The verdicts are corrected for testing {tests} pairs; p is not." if tests > 1 else "."
+    notes = [note, *["Only the pairs with the best are shown. compare --json has them all."] * only_best]
     if comparison.knockout and not comparison.knockout.held_out:
         notes.append("A knockout drops a contender on less evidence than a verdict among all pairs needs.")
     if any(pair.cases_needed for pair in comparison.pairs):
@@ -269,7 +316,7 @@ def role_tables(comparison: Comparison, *, bars: bool = False) -> Iterator[Table
 
 
 def breakdown_tables(comparison: Comparison, breakdown: Breakdown) -> list[Table]:
-    unit, names = comparison.unit, [each.contender for each in comparison.contenders]
+    unit, names = comparison.unit, list(breakdown.groups[0].contenders) if breakdown.groups else []
     if len(breakdown.by) == 1:
         rows = [
             [
