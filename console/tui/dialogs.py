@@ -110,10 +110,12 @@ def required(what: str) -> Callable[[str], str]:
     return read
 
 
+class _Options(Table[tuple[T, Part, str]]):
+    BINDINGS = keys(key("enter", "choose", "choose", "Choose", palette=False))
+
+
 class Choose(Dialog, Generic[T]):
     """Asks for one of `options`, each a tuple of value, name and description."""
-
-    BINDINGS = keys(key("enter", "choose", "choose", "Choose"))
 
     def __init__(
         self,
@@ -125,7 +127,7 @@ class Choose(Dialog, Generic[T]):
         super().__init__(title)
         self._options, self._then = options, then
         self._start = next((place for place, option in enumerate(options) if option[0] == current), 0)
-        self.table = Table[tuple[T, Part, str]]()
+        self.table = _Options[T]()
 
     def body(self) -> ComposeResult:
         self.table.one_click = True
@@ -164,6 +166,26 @@ class ChooseMany(Choose[T]):
         if self.table.current:
             self._marked.toggle(self.table.current[0])
             self.table.refresh()
+
+
+FormRow = tuple[Callable[[], object], Part, str]
+
+
+class Form(Choose[Callable[[], object]]):
+    """The first row starts the work. Each other opens a dialog over the form, after which `fill` shows the change."""
+
+    def __init__(self, title: str, rows: Callable[[], Sequence[FormRow]]) -> None:
+        super().__init__(title, rows(), lambda act: act())
+        self._rows = rows
+
+    def fill(self) -> None:
+        self.table.show(self._rows())
+
+    def pick(self, value: Callable[[], object]) -> None:
+        if self.table.cursor:
+            value()
+        else:
+            super().pick(value)
 
 
 class Checklist(Choose[str]):

@@ -109,7 +109,9 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
     found = primary.details if primary else {}
     outcome = mark(trial.status if details.mark.right is None else "ok", primary.value if primary else None)
     about = f"{score_words(primary.name)}: " if primary and primary.name != "correct" else ""
-    yield Line([outcome.span, "  ", about, (primary.reason if primary else "", "muted")])
+    reason = primary.reason if primary else ""
+    repeated = (diagnosis := cause(details.scores)) and diagnosis.reason == reason
+    yield Line([outcome.span, "  ", *([] if repeated else [about, (reason, "muted")])])
     yield from what_went_wrong(trial, details.scores)
     if details.mark.note:
         yield fact("note", details.mark.note)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bakeoff.console.tui.dialogs import Ask, Choose, Confirm, FileDialog, Read, Waiting
+from bakeoff.console.tui.dialogs import Ask, Choose, Confirm, FileDialog, Form, FormRow, Read, Waiting
 from bakeoff.console.tui.new.editors import FLAG, Editor, as_text, name_of, unset_text
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.styling import BAD, GOOD, MUTED, WARN
@@ -25,12 +25,6 @@ if TYPE_CHECKING:
     from bakeoff.engine.grading.backlog import Progress
     from bakeoff.engine.importing import RatingsImport
 
-Row = tuple[Callable[[], object], str, str]
-
-
-def _offer(page: Page, title: str, rows: Sequence[Row]) -> None:
-    page.app.push_screen(Choose(title, rows, lambda act: act()))
-
 
 def _warnings(remarks: Sequence[str]) -> list[Block]:
     return [Text(remark, lead=("! ", WARN)) for remark in remarks]
@@ -45,22 +39,25 @@ class ScoreForm:
 
     def __init__(self, page: Page, run: Run, done: Callable[[], object]) -> None:
         self._page, self._run, self._done = page, run, done
+        self._given = run.experiment.model_copy(update={"scorers": ()})
+        self._form = Form(f"Score {run.id}", self._rows)
 
-    def show(self, given: Experiment | None = None) -> None:
-        given = given or self._run.experiment.model_copy(update={"scorers": ()})
-        flags = [FLAG["scorer"], *(flag for flag in FLAG.values() if flag.field in RESCORING)]
+    def show(self) -> None:
+        self._page.app.push_screen(self._form)
+
+    def _change(self, given: Experiment) -> None:
+        self._given = given
+        self._form.fill()
+
+    def _rows(self) -> list[FormRow]:
+        given = self._given
         start = partial(self._page.attempt, partial(self._score, given))
-        rows: list[Row] = [(start, "Score", "the stored trials; no agent is called")]
-        for flag in flags:
+        rows: list[FormRow] = [(start, "Score", "the stored trials; no agent is called")]
+        for flag in (FLAG["scorer"], *(flag for flag in FLAG.values() if flag.field in RESCORING)):
             unset = "the run's own" if flag.name == "scorer" else unset_text(flag)
-            rows.append(
-                (
-                    Editor(self._page, given, flag, self.show).open,
-                    name_of(flag),
-                    as_text(given, flag) or unset,
-                )
-            )
-        _offer(self._page, f"Score {self._run.id}", rows)
+            edit = Editor(self._page, given, flag, self._change).open
+            rows.append((edit, name_of(flag), as_text(given, flag) or unset))
+        return rows
 
     async def _score(self, given: Experiment, agreed: bool = False) -> None:
         from bakeoff.engine.run.rescoring import RescoreListener, rescore
@@ -132,7 +129,7 @@ def offer_imports(page: Page, run: Run | None, done: Callable[[], object]) -> No
             FileDialog(f"Import {noun}s", "CSV or another table, with a row per trial.", ask_who)
         )
 
-    rows: list[Row] = []
+    rows: list[FormRow] = []
     if run:
         rows.append(
             (
@@ -151,7 +148,7 @@ def offer_imports(page: Page, run: Run | None, done: Callable[[], object]) -> No
             "Each row becomes a trial without steps.",
         )
     )
-    _offer(page, "Import", rows)
+    page.app.push_screen(Choose("Import", rows, lambda act: act()))
 
 
 _GATE = {
@@ -178,17 +175,19 @@ class GateForm:
     def show(self, run: Run) -> None:
         def store(name: str, text: str) -> None:
             self._given[name] = text
-            self.show(run)
+            form.fill()
 
         def ask(name: str) -> None:
             self._page.app.push_screen(
                 Ask(name.capitalize(), _GATE[name], str, partial(store, name), self._given[name])
             )
 
-        check = partial(self._page.attempt, partial(self._check, run))
-        rows: list[Row] = [(check, "Check", "whether the run meets what is set below")]
-        rows += [(partial(ask, name), name, value or "–") for name, value in self._given.items()]
-        _offer(self._page, f"Gate {run.id}", rows)
+        def rows() -> list[FormRow]:
+            check = partial(self._page.attempt, partial(self._check, run))
+            settings = ((partial(ask, name), name, value or "–") for name, value in self._given.items())
+            return [(check, "Check", "whether the run meets what is set below"), *settings]
+
+        self._page.app.push_screen(form := Form(f"Gate {run.id}", rows))
 
     def _config(self) -> "GateConfig":
         from bakeoff.engine.analysis.gate.config import GateConfig, amount, read_adk_config, threshold

@@ -1,5 +1,6 @@
 """A user's own project in the console: its set-up, its file, and the work on its stored runs."""
 
+import threading
 from pathlib import Path
 
 from bakeoff.console.tui.new.editors import FLAG, as_text
@@ -7,6 +8,7 @@ from bakeoff.engine.config.settings import experiment_from
 from tests.bench import MODEL, solve
 from tests.console.tui.driver import QUESTION, SMALL, console
 from tests.judges import JUDGE, is_judged, rated
+from tests.scripted.server import Say
 
 SCORERS = 'def brief(answer):\n    """Short."""\n    return len(answer) < 20\n\n\ndef loud(answer):\n    return True\n'
 TOOLS = 'def stock(item: str) -> int:\n    """How many are left."""\n    return 3\n'
@@ -107,8 +109,9 @@ async def test_a_stored_run_is_judged_rated_and_gated_and_the_doctor_is_at_hand(
         await user.choose("trajectory efficiency")
         await user.press("escape")
         await user.choose("judge")
+        await user.press("escape", "enter")
         await user.choose(JUDGE)
-        await user.press("enter")
+        await user.choose("Score")
         await user.sees(f"Judging with {JUDGE}: about 8 calls. Continue?")
         assert not any(map(is_judged, stored.server.requests))
         await user.press("y")
@@ -122,7 +125,8 @@ async def test_a_stored_run_is_judged_rated_and_gated_and_the_doctor_is_at_hand(
         await user.sees("Added 1 score to 1 trial of r1")
         await user.press("escape", "P")
         await user.choose("min")
-        await user.type("correct=0.8", "enter", "enter")
+        await user.type("correct=0.8", "enter")
+        await user.choose("Check")
         await user.sees("Gate r1", "✗ cot", "✓ react")
         await user.press("escape", "exclamation_mark")
         await user.sees("─ Doctor ─", "✓ database", "✓ ollama")
@@ -157,3 +161,20 @@ def test_the_help_of_run_lists_every_flag_under_a_purpose(cli):
     shown = cli("run", "--help").out
     assert all(f"  --{name} " in shown for name in FLAG)
     assert shown.index("\nScores:") < shown.index("  --judge ") < shown.index("\nVerdict:")
+
+
+async def test_judging_a_stored_run_can_be_stopped(stored):
+    gate = threading.Event()
+    stored.server.respond = lambda _: Say(rated(4), gate=gate)
+    run = stored.store.runs.get("r1")
+    stored.store.runs.extend(
+        run.model_copy(update={"experiment": run.experiment.model_copy(update={"judge": JUDGE})})
+    )
+    async with console(SMALL) as user:
+        await user.press("3", "S", "enter")
+        await user.sees("No judged scorer is named", "Continue?")
+        await user.pilot.press("y")
+        await user.sees("─ Scoring r1 ─", "Judging with")
+        await user.press("escape")
+        await user.sees("Stopped.", without=["─ Scoring r1 ─"])
+    gate.set()
