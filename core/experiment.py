@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.grouping import Extent
 from bakeoff.core.knockout import Knockout
-from bakeoff.core.model import Endpoint, ModelSpec, Sampling
+from bakeoff.core.model import Endpoint, ModelSpec, Sampling, Thinking
 from bakeoff.core.record import Record
 from bakeoff.core.trial import Contender, Limits
 
@@ -127,6 +127,7 @@ class Experiment(Selection):
     judge_context: int | None = Field(default=None, ge=1)
     judge_temperature: float = Field(default=0, ge=0, allow_inf_nan=False)
     judge_max_tokens: int | None = Field(default=None, ge=1)
+    judge_thinking: Thinking | None = None
     sample_rate: int | None = Field(default=None, ge=1)
     """Metrics that judge single tool calls judge every Nth call, starting with the first."""
     embedder: str | None = None

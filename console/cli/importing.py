@@ -122,7 +122,9 @@ def import_ratings(
 
 
 def import_scores(
-    file: File,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="A table, or results of mas-evaluation.")
+    ],
     into: Annotated[list[str] | None, takes("RUN", "Default: a new run. May be repeated.")] = None,
     judge: Annotated[str | None, takes("NAME", "Who gave them. Default: the file's name.")] = None,
     tag: Annotated[str | None, takes("TAG", "The tag of the new run.", "--tag")] = None,
@@ -135,7 +137,7 @@ def import_scores(
     if tag and into:
         raise UserError("--tag names a new run, and --into one that exists. Give only one of them.")
     with open_store(db) as store:
-        _print_added(importing.import_scores(store, file, into or (), judge, tag), "score", json)
+        _print_added(importing.import_scores(store, files, into or (), judge, tag), "score", json)
 
 
 def _print_added(result: "RatingsImport", noun: str, json: bool) -> None:

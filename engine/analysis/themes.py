@@ -9,7 +9,6 @@ from pydantic import Field, create_model
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.judge import NoVerdict, Verdict, ask_all
-from bakeoff.core.model import Sampling
 from bakeoff.core.report import text_of
 from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import one_line
@@ -18,7 +17,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.failures import THEME, findings_of
 from bakeoff.engine.grading.judge_client import JudgeClient
 from bakeoff.engine.grading.judged import JudgeSession
-from bakeoff.engine.grading.setup import connect_for
+from bakeoff.engine.grading.setup import judge_model
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.marks import MARKED_WRONG, marked_scores
@@ -69,12 +68,7 @@ async def group_failures(
     approve(len(trials) + 1, judge)
     accounts = [_account(store, each, trial) for trial, each in trials.items()]
     async with providers_for(experiment, None) as providers:
-        sampling = Sampling(
-            temperature=experiment.judge_temperature,
-            max_tokens=experiment.judge_max_tokens,
-            context=experiment.judge_context,
-        )
-        model = await connect_for("judge", providers, judge, sampling, ())
+        model = await judge_model(providers, judge, experiment)
         client = JudgeClient(store, run, model, providers.addresses(model.spec.provider)[0])
         session = JudgeSession(client, None, run.id, dry_run=False)
         try:

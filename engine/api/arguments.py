@@ -13,6 +13,7 @@ from bakeoff.core.case import Case, Dataset
 from bakeoff.core.environment import Tool
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
+from bakeoff.core.model import Thinking
 from bakeoff.core.score import Scorer
 from bakeoff.engine.config.experiment_file import texts
 from bakeoff.engine.trial.user_code import in_memory
@@ -33,6 +34,7 @@ class _Judging(TypedDict, total=False):
     judge_context: int | None
     judge_temperature: float
     judge_max_tokens: int | None
+    judge_thinking: Thinking | None
     sample_rate: int | None
     embedder: str | None
     concurrency: int | None

@@ -60,6 +60,13 @@ FLAGS = (
     ),
     Flag("judge-temperature", "judge_temperature", float, "X", "Default: 0."),
     Flag("judge-max-tokens", "judge_max_tokens", int, "N", "The judge's longest reply."),
+    Flag(
+        "judge-thinking",
+        "judge_thinking",
+        str,
+        "LEVEL",
+        "on, off, low, medium or high. Default: the model's.",
+    ),
     Flag("sample-rate", "sample_rate", int, "N", "Judge every Nth tool call. Default: 1."),
     Flag("embedder", "embedder", str, "MODEL", "For embeddings: PROVIDER:NAME. Default: local."),
     Flag("simulator", "simulator", str, "MODEL", "A model to play simulated people. Default: rules."),
@@ -110,7 +117,8 @@ _GROUPS = {
     "Dataset files": "prompt-field answer-field id-field encoding skip-validation",
     "Sampling": "thinking temperature top-p top-k max-tokens context",
     "Limits": "max-cost max-steps time-limit token-limit max-tokens-total",
-    "Scores": "scorer primary judge sample-rate judge-context judge-temperature judge-max-tokens embedder",
+    "Scores": "scorer primary judge sample-rate judge-context judge-temperature judge-max-tokens "
+    "judge-thinking embedder",
     "Verdict": "until-decided knockout budget against cluster-by",
     "Tools and code": "tool mcp-config isolation python unsafe-shell simulator",
     "Tracing": "trace trace-content",
@@ -126,7 +134,15 @@ def grouped() -> dict[str, list[Flag]]:
     return groups
 
 
-JUDGING = ("judge", "judge_context", "judge_temperature", "judge_max_tokens", "sample_rate", "embedder")
+JUDGING = (
+    "judge",
+    "judge_context",
+    "judge_temperature",
+    "judge_max_tokens",
+    "judge_thinking",
+    "sample_rate",
+    "embedder",
+)
 
 CHANGEABLE = (
     *("sample", "max_cases", "repeats", "until_decided", "knockout", "max_cost", "max_tokens_total"),

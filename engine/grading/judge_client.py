@@ -19,7 +19,7 @@ from bakeoff.scoring.judge.reading import read_verdict
 
 TRIES = 2
 FAILURES_IN_A_ROW = 5
-_USUAL_CONTEXT = 32_768
+USUAL_CONTEXT = 32_768
 _LARGEST_DEFAULT_CONTEXT = 131_072
 _USUAL_REPLY = 2048
 # Prose takes about four, code and JSON about three. A server that counts more has the prompt cut further.
@@ -42,7 +42,7 @@ class JudgeClient:
     def __init__(self, store: Store, run: Run, model: Model, address: str) -> None:
         self.name, self.concurrency = model.spec.ref, model.concurrency
         sampling = model.spec.sampling
-        asked = run.experiment.judge_context or min(model.context or _USUAL_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
+        asked = run.experiment.judge_context or min(model.context or USUAL_CONTEXT, _LARGEST_DEFAULT_CONTEXT)
         self.context = min(asked, model.context or asked)
         reply = min(sampling.max_tokens or _USUAL_REPLY, self.context // 3)
         self.room = (self.context - reply) * _CHARACTERS_PER_TOKEN

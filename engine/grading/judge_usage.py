@@ -4,6 +4,7 @@ from bakeoff.core.experiment import Run
 from bakeoff.core.record import Record
 from bakeoff.core.text import count, dollars, one_line, plural
 from bakeoff.engine.store import Store
+from bakeoff.scoring.judge.prompt import share_shown
 
 
 class JudgeUsage(Record):
@@ -14,16 +15,31 @@ class JudgeUsage(Record):
     tokens_in: int | None
     tokens_out: int | None
     cost_usd: float | None
+    condensed: int = 0
+    """The number of trials that the judge saw only in part."""
+    least_seen: str | None = None
+    """The smallest share that it saw of a list, such as `15 of 80 entries of the steps`."""
 
     @property
     def line(self) -> str:
         tokens = f"{count(self.tokens_in)} tokens in, {count(self.tokens_out)} out"
         cost = "cost unknown" if self.cost_usd is None else dollars(self.cost_usd)
-        return f"Judge {self.judge}: {plural(self.calls, 'call')}, {tokens}, {cost}."
+        line = f"Judge {self.judge}: {plural(self.calls, 'call')}, {tokens}, {cost}."
+        if not self.condensed:
+            return line
+        least = f", down to {self.least_seen}" if self.least_seen else ""
+        return f"{line} It saw {plural(self.condensed, 'trial')} only in part{least}: see --judge-context."
 
 
 def judge_usage(store: Store, run: str) -> list[JudgeUsage]:
-    return [JudgeUsage(**spend._asdict()) for spend in store.judge_calls.spent(run)]
+    usages = []
+    for spend in store.judge_calls.spent(run):
+        losses = store.scores.condensed(run, spend.judge)
+        least = min(
+            (phrase for _, phrase in losses if share_shown(phrase) < 1), key=share_shown, default=None
+        )
+        usages.append(JudgeUsage(**spend._asdict(), condensed=len(dict(losses)), least_seen=least))
+    return usages
 
 
 def left_undone(store: Store, run: Run) -> str | None:

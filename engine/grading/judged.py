@@ -108,7 +108,7 @@ class JudgeSession:
         if omissions := list(dict.fromkeys(self._omissions)):
             details["condensed"] = [*omissions]
             seen = ", ".join(omissions[:3]) + (", and more" if len(omissions) > 3 else "")
-            reason = f"{reason} (Condensed to fit the judge's context: {seen}.)".lstrip()
+            reason = f"(Condensed to fit the judge's context: {seen}.) {reason}".rstrip()
         return score.model_copy(update={"reason": reason, "details": score.details | details})
 
 

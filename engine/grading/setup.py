@@ -11,7 +11,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.model import Model, Sampling
 from bakeoff.core.network import is_loopback
-from bakeoff.engine.grading.judge_client import JudgeClient
+from bakeoff.engine.grading.judge_client import USUAL_CONTEXT, JudgeClient
 from bakeoff.engine.grading.judged import Judging
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.store import Store
@@ -109,6 +109,23 @@ async def connect_for(
     return model
 
 
+async def judge_model(providers: Providers, ref: str, experiment: Experiment) -> Model:
+    sampling = Sampling(
+        temperature=experiment.judge_temperature,
+        max_tokens=experiment.judge_max_tokens,
+        context=experiment.judge_context,
+        thinking=experiment.judge_thinking,
+    )
+    # A judge is offered no tools, and its context size holds even where the server cannot be told.
+    irrelevant = ("has no tool calling", "a context setting")
+    model = await connect_for("judge", providers, ref, sampling, irrelevant)
+    if not sampling.context and (model.spec.sampling.context or USUAL_CONTEXT) < USUAL_CONTEXT:
+        # The provider chose a size that suits an agent's short task, but a judge reads whole traces.
+        larger = sampling.model_copy(update={"context": USUAL_CONTEXT})
+        return await connect_for("judge", providers, ref, larger, (*irrelevant, "tokens at most"))
+    return model
+
+
 async def connect_judge(
     scoring: Scoring, experiment: Experiment, providers: Providers, agents: Sequence[Model] = ()
 ) -> Callable[[Store, Run], None]:
@@ -120,14 +137,7 @@ async def connect_judge(
             raise UserError(
                 f"No question fits the judge's context. Give --judge-context {_LEAST_CONTEXT} or more."
             )
-        sampling = Sampling(
-            temperature=experiment.judge_temperature,
-            max_tokens=experiment.judge_max_tokens,
-            context=experiment.judge_context,
-        )
-        # A judge is offered no tools, and its context size holds even where the server cannot be told.
-        irrelevant = ("has no tool calling", "a context setting")
-        model = await connect_for("judge", providers, experiment.judge, sampling, irrelevant)
+        model = await judge_model(providers, experiment.judge, experiment)
 
     def attach(store: Store, run: Run) -> None:
         client, waits = None, True

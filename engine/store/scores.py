@@ -153,6 +153,15 @@ class Scores(Queries):
         )
         return dict(rows)
 
+    def condensed(self, run: str, judge: str) -> list[tuple[int, str]]:
+        """What was shortened for a judge's latest scores, as pairs of trial id and phrase."""
+        return self._db.read(
+            "SELECT trial, part.value FROM scores, json_each(body, '$.details.condensed') part "
+            "WHERE trial IN (SELECT t.id FROM trials t WHERE t.run = ? AND t.superseded = 0) "
+            "AND NOT superseded AND judge = ?",
+            (run, judge),
+        )
+
     def not_scored_by(self, run: str, scorer: str) -> list[int]:
         """The counted trials that have no score from this scorer, as after a crash before scoring."""
         rows = self._db.read(

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.network import parse_url
 from bakeoff.core.record import fingerprint
+from bakeoff.core.score import Score
 from bakeoff.engine.tracing.spans import Attributes, Span, Traced, clean_text
 
 _LONGEST_COMMENT = 2000
@@ -141,6 +142,12 @@ def _for_langfuse(traced: Traced, span: Span) -> Attributes:
     }
 
 
+def _latency(traced: Traced) -> dict[str, Score]:
+    """The trial's working time as a score. A trace's own duration includes waiting for the server."""
+    seconds = traced.trial.seconds
+    return {} if seconds is None else {"latency": Score(name="latency", value=seconds)}
+
+
 def langfuse_scores(trials: Iterable[Traced], *, with_content: bool) -> list[dict[str, Any]]:
     """With the same id and timestamp, a score that is sent again replaces the earlier one."""
     environment = _first("LANGFUSE_TRACING_ENVIRONMENT")
@@ -161,7 +168,7 @@ def langfuse_scores(trials: Iterable[Traced], *, with_content: bool) -> list[dic
             **({"environment": environment} if environment else {}),
         }
         for traced in trials
-        for score in traced.scores.values()
+        for score in (_latency(traced) | dict(traced.scores)).values()
         if score.state == "scored" and (score.value is not None or score.label)
     ]
 

@@ -5,6 +5,7 @@ from statistics import fmean
 from pydantic import Field, JsonValue
 
 from bakeoff.core.case import Case
+from bakeoff.core.events import USER
 from bakeoff.core.experiment import Criterion
 from bakeoff.core.judge import NO_JUDGE, Form, Judge, JudgedScorer, NoVerdict, Verdict, ask_all, require
 from bakeoff.core.score import Measure, Score
@@ -76,8 +77,9 @@ done as well without it. Whether the final answer is right does not matter here.
 5: every call is well formed and needed. 4: most are. 3: about half. 2: few. 1: none."""
 
 _GROUNDING = """List the claims of fact in the agent's answer, each once and in a few words. Leave out opinions, \
-questions, courtesies, and what only repeats the task. A claim is supported if the tool results state it, or if it \
-follows from them directly. What you know yourself does not count: a true claim that they do not show is unsupported."""
+questions, courtesies, and what only repeats the task or the user. A claim is supported if the tool results \
+state it, or if it follows from them directly. What you know yourself does not count: a true claim that they do \
+not show is unsupported."""
 
 
 class ToolUseQuality(JudgedScorer):
@@ -103,6 +105,7 @@ class _Claims(Verdict):
 
 
 class Grounding(JudgedScorer):
+    version = "2"
     measures = (
         Measure(name="grounding", summary="The share of the answer's claims that tool results support."),
     )
@@ -117,6 +120,10 @@ class Grounding(JudgedScorer):
             return [Score.not_applicable("grounding", "The trial records no answer.")]
         results = [written_use(use) for use in tool_uses(trial.events) if use.returned]
         material = {"task": task_of(case, trial), "tool results": results or "(none)", "answer": trial.answer}
+        # An imported conversation has turns that its task does not list.
+        said = (step.text for step in steps_of(trial.events) if step.actor == USER)
+        if later := [text for text in said if text not in material["task"]]:
+            material["user's later messages"] = later
         verdict = await judge.ask(_GROUNDING, material, _Claims)
         if not verdict.claims:
             return [Score.not_applicable("grounding", "The answer makes no claim of fact.")]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from bakeoff.core.case import Case
-from bakeoff.core.events import USER, Event, ModelReplied, Said, SpanEnded, SpanStarted, ToolCalled
+from bakeoff.core.events import USER, Event, ModelReplied, Noted, Said, SpanEnded, SpanStarted, ToolCalled
 from bakeoff.core.transcript import ToolUse, tool_uses
 from bakeoff.core.trial import Trial
 
@@ -26,13 +26,16 @@ class Step:
     recipient: str | None = None
     """Set for a message."""
     uses: list[ToolUse] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    """What the agent was told when this turn broke a rule, such as the format of a command."""
 
     @property
     def heading(self) -> str:
         return f"Step {self.number}, {self.actor}" + (f" to {self.recipient}" if self.recipient else "")
 
     def written(self) -> str:
-        return "\n".join([f"{self.heading}: {self.text}".rstrip(), *map(written_use, self.uses)])
+        refusals = (f"Refused: {text}" for text in self.refusals)
+        return "\n".join([f"{self.heading}: {self.text}".rstrip(), *map(written_use, self.uses), *refusals])
 
 
 def steps_of(events: Sequence[Event]) -> list[Step]:
@@ -43,7 +46,9 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
     for event in events:
         number = len(steps) + 1
         if isinstance(event, ModelReplied) and event.billed:
-            text = "\n".join(filter(None, (event.reply.thinking.strip(), event.reply.text.strip())))
+            thinking, text = event.reply.thinking.strip(), event.reply.text.strip()
+            if thinking:  # unmarked, it would count against an agent that was told to be brief
+                text = f"(thinking) {thinking}" + (f"\n(reply) {text}" if text else "")
             steps.append(turn := Step(number, event.seq, event.actor, text))
             turns[event.actor] = turn
         elif isinstance(event, ToolCalled):
@@ -51,6 +56,8 @@ def steps_of(events: Sequence[Event]) -> list[Step]:
                 turns[event.actor].uses.append(uses[event.seq])
             else:
                 steps.append(Step(number, event.seq, event.actor, uses=[uses[event.seq]]))
+        elif isinstance(event, Noted) and event.topic == "violation" and event.actor in turns:
+            turns[event.actor].refusals.append(event.text.strip())
         elif isinstance(event, Said | SpanStarted | SpanEnded) and (steps or event.actor != USER):
             steps.append(Step(number, event.seq, event.actor, event.text.strip(), event.recipient or "all"))
     return steps

@@ -184,8 +184,9 @@ _BATCH = 6
 _WINDOW, _STRIDE = 8, 4
 
 _REASONING = """Assess the reasoning in each step that the schema names. The other steps are only background, \
-and still earlier ones are not shown. For each, answer three questions.
-follows: does what it concludes follow from what it knew?
+and still earlier ones are not shown. Where a step states no thought, assess the choice that its call shows: \
+saying nothing is no flaw. For each, answer three questions.
+follows: does what it concludes or does follow from what it knew?
 grounded: is it true to the task and to the results so far? Say no only for what is contradicted or plainly invented.
 needed: does it bring the task forward, instead of going over old ground?"""
 
@@ -213,6 +214,7 @@ def _batch_form(numbers: tuple[int, ...]) -> type[Verdict]:
 
 
 class ReasoningQuality(JudgedScorer):
+    version = "2"
     measures = (
         Measure(name="reasoning_quality", summary="M2.4: reasoning follows, is grounded and is needed."),
     )
@@ -242,7 +244,7 @@ class ReasoningQuality(JudgedScorer):
 
 
 def _reasoned(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if step.text and step.recipient is None]
+    return [step for step in steps if (step.text or step.uses) and step.recipient is None]
 
 
 def _reasoning_part(step: Step, verdict: Verdict | NoVerdict) -> _Part:

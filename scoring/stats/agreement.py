@@ -33,8 +33,8 @@ def spearman(a: Values, b: Values) -> Estimate:
 
 
 def levels(shares: Values) -> NDArray[np.intp]:
-    """Scores from 0 to 1, rounded to ratings from 1 to 5. Halves round up, whatever the floating-point error."""
-    return np.floor(np.round(shares * (LEVELS - 1), 9) + 1.5).astype(np.intp)
+    """Scores from 0 to 1, in five bins of equal width. An edge goes to the upper bin, whatever the float error."""
+    return np.minimum(np.floor(np.round(shares * LEVELS, 9)) + 1, LEVELS).astype(np.intp)
 
 
 def cross_table(a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:

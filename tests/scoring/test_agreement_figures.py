@@ -37,8 +37,9 @@ def kappa(a, b):
     return cohen_kappa_score(a, b, labels=[1, 2, 3, 4, 5], weights="quadratic")
 
 
-def test_scores_round_to_the_nearest_level():
-    assert levels(np.array([0, 0.12, 0.125, 0.375 - 1e-15, 0.7, 1])).tolist() == [1, 1, 2, 3, 4, 5]
+def test_scores_fall_into_five_bins_of_equal_width_and_ratings_keep_their_level():
+    assert levels(np.array([0.19, 0.2, 0.39, 0.6 - 1e-15, 0.82])).tolist() == [1, 2, 2, 4, 5]
+    assert levels(np.array([0, 0.25, 0.5, 0.75, 1])).tolist() == [1, 2, 3, 4, 5]
 
 
 def test_a_few_perfect_matches_do_not_look_certain():

@@ -41,7 +41,9 @@ _NAMES = {
     "id-field": "id column",
 }
 _UNSET = {
-    **dict.fromkeys(("temperature", "thinking", "top-p", "top-k", "judge-context"), "the model's"),
+    **dict.fromkeys(
+        ("temperature", "thinking", "top-p", "top-k", "judge-context", "judge-thinking"), "the model's"
+    ),
     **dict.fromkeys(("tool", "scorer", "primary", "cluster-by"), "the dataset's"),
     **dict.fromkeys(("prompt-field", "answer-field", "id-field", "encoding", "python"), "detected"),
     **dict.fromkeys(("max-tokens", "context", "concurrency", "judge-max-tokens"), "default"),
@@ -60,6 +62,12 @@ _CHOICES = {
         ("on", "on", "Thinks before it answers."),
         ("off", "off", "Answers at once."),
         ("on, off", "on and off", "Compares the two."),
+        *((level, level, "For models that have levels.") for level in ("low", "medium", "high")),
+    ],
+    "judge-thinking": [
+        ("", "the model's", "In Ollama, on if the model can think."),
+        ("on", "on", "Thinks before each verdict."),
+        ("off", "off", "Judges far sooner."),
         *((level, level, "For models that have levels.") for level in ("low", "medium", "high")),
     ],
     "isolation": [

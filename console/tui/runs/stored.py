@@ -98,6 +98,12 @@ class ScoreForm:
         self._page.app.push_screen(Read(f"Scored {plural(result.trials, 'trial')} of {result.run}", blocks))
 
 
+_TABLES = {
+    "rating": "CSV or another table, with a row per trial.",
+    "score": "A table with a row per trial, or a folder of mas-evaluation's results.",
+}
+
+
 def offer_imports(page: Page, run: Run | None, done: Callable[[], object]) -> None:
     """`bakeoff import-ratings` and `import-scores`."""
     from bakeoff.engine.importing import import_ratings, import_scores
@@ -125,9 +131,7 @@ def offer_imports(page: Page, run: Run | None, done: Callable[[], object]) -> No
                 Ask("Who gave them?", hint, str, lambda who: page.attempt(partial(work, file, who)))
             )
 
-        page.app.push_screen(
-            FileDialog(f"Import {noun}s", "CSV or another table, with a row per trial.", ask_who)
-        )
+        page.app.push_screen(FileDialog(f"Import {noun}s", _TABLES[noun], ask_who, folders=noun == "score"))
 
     rows: list[FormRow] = []
     if run:

@@ -49,7 +49,7 @@ def figures(found: Agreement) -> list[Table]:
         _table(
             ("Between judges", "Judges", "Kappa", "−1 to 1"),
             kappa,
-            "Quadratic weights, on scores rounded to five levels.",
+            "Quadratic weights, on scores in five bins of equal width.",
             f"No score has two judges to compare. Give another --judge or --sample-rate to: bakeoff score {run}",
         ),
         _table(

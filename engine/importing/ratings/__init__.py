@@ -20,6 +20,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.datasets.files.table import places
 from bakeoff.engine.importing.logs.storing import empty_run
 from bakeoff.engine.importing.ratings.matching import Matcher, add_missing
+from bakeoff.engine.importing.ratings.results import read_results
 from bakeoff.engine.importing.ratings.table import Line, RatingsTable, read_ratings_table
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.ratings import Rating
@@ -64,7 +65,7 @@ def import_ratings(store: Store, path: Path, into: Sequence[str], rater: str | N
         fresh = [rating for rating in dict.fromkeys(given) if rating not in stored]
         with store.connection.transaction():
             store.ratings.add(fresh)
-            remarks += _add_outcomes(store, runs, matched, path)
+            remarks += _add_outcomes(store, runs, matched, encodable(path.name))
     trials = len({row.id for _, row in matched})
     return RatingsImport(
         runs=tuple(run.id for run in runs), added=len(fresh), trials=trials, remarks=tuple(remarks)
@@ -72,25 +73,34 @@ def import_ratings(store: Store, path: Path, into: Sequence[str], rater: str | N
 
 
 def import_scores(
-    store: Store, path: Path, into: Sequence[str] = (), judge: str | None = None, tag: str | None = None
+    store: Store,
+    path: Path | Sequence[Path],
+    into: Sequence[str] = (),
+    judge: str | None = None,
+    tag: str | None = None,
 ) -> RatingsImport:
-    """Add a table of scores to the runs `into`.
+    """Add a table of scores, or result files of mas-evaluation, to the runs `into`.
 
     Without `into`, the scores go to the run that this file made before, or to a new one.
     Only then are trials created for rows that match none.
     """
-    source, judge = encodable(path.name), judge or encodable(path.stem)
+    paths = [path] if isinstance(path, Path) else path
+    results = read_results(paths)
+    source = results.folder if results else encodable(paths[0].name)
+    judge = judge or (results.judge() if results else encodable(paths[0].stem))
     earlier = (run for run in store.runs.all() if run.origin == "import" and run.dataset == source)
     runs = _runs(store, into) if into else [run for run in earlier if tag in (None, run.tag)][:1]
     measures = known_measures(store, [run.id for run in runs])
-    ratings = read_ratings_table(path, measures, partial(_parse_score, measures))
+    ratings = read_ratings_table(
+        results.table if results else paths[0], measures, partial(_parse_score, measures)
+    )
     with _leased(store, runs), store.connection.transaction():
         runs = runs or [store.runs.add(empty_run(source, tag, scorers=("outcome",), state="done"), ())]
         ids = tuple(run.id for run in runs)
         without_log = 0 if into else add_missing(store, store.runs.get(ids[0]), ratings, source)
         runs = _runs(store, ids)  # read again, with the contenders that were just added
         matched, remarks = _match_rows(store, runs, ratings, lambda _: "")
-        remarks += _add_outcomes(store, runs, matched, path)
+        remarks += _add_outcomes(store, runs, matched, source)
         added = sum(_add_scores(store, line, row, measures, judge, source) for line, row in matched)
     trials = len({row.id for _, row in matched})
     return RatingsImport(
@@ -160,7 +170,7 @@ def _match_rows(
     return matched, [*ratings.remarks, *skipped]
 
 
-def _add_outcomes(store: Store, runs: Sequence[Run], matched: _Matched, path: Path) -> list[str]:
+def _add_outcomes(store: Store, runs: Sequence[Run], matched: _Matched, source: str) -> list[str]:
     """Store the table's outcomes for imported trials that have none. A stored outcome is never replaced."""
     imported = {run.id for run in runs if run.origin == "import"}
     outcomes = (*OutcomeScorer.measures, ConductScorer.measures[0])
@@ -170,7 +180,7 @@ def _add_outcomes(store: Store, runs: Sequence[Run], matched: _Matched, path: Pa
         differing += known is not None and line.success not in (None, known)
         if known is None and line.success is not None and row.run in imported:
             trial = store.trials.get(row.id)
-            evidence = trial.evidence | {"outcome": line.success, "outcome_source": encodable(path.name)}
+            evidence = trial.evidence | {"outcome": line.success, "outcome_source": source}
             store.imports.amend(trial := trial.model_copy(update={"evidence": evidence}))
             outcome = recorded_outcome(trial)
             updates = [{"name": each.name, "scorer": _SCORER} for each in outcomes]

@@ -56,11 +56,15 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def read_ratings_table(path: Path, scores: Collection[str], read: ParseCell) -> RatingsTable:
+def read_ratings_table(given: Path | Table, scores: Collection[str], read: ParseCell) -> RatingsTable:
     """Read the table. A column holds a score if it is named in `scores`, or starts with a metric id or `score:`."""
     names = {plain(name): name for name in scores} | dict.fromkeys(_OUTCOMES, SUCCESS)
     field_names = {name for aliases in _FIELDS.values() for name in aliases}
-    table = read_table(path, lambda cell: plain(cell) in field_names or _score_in(cell, names) is not None)
+
+    def is_known(cell: str) -> bool:
+        return plain(cell) in field_names or _score_in(cell, names) is not None
+
+    table = given if isinstance(given, Table) else read_table(given, is_known)
     spelled = {plain(column): column for column in table.columns}
     fields = {
         field: next((spelled[name] for name in aliases if name in spelled), "")
@@ -68,13 +72,13 @@ def read_ratings_table(path: Path, scores: Collection[str], read: ParseCell) -> 
     }
     if not fields["case"]:
         raise UserError(
-            f"{path} names no task. Call that column task_id or case. It has: {quoted(table.columns)}."
+            f"{table.source} names no task. Call that column task_id or case. It has: {quoted(table.columns)}."
         )
     columns = {column: name for column in table.columns if (name := _score_in(column, names))}
     if not set(columns.values()) - {SUCCESS}:
         raise UserError(
-            f"{path} has no column of a score. Name each as the score (reasoning_quality), by its id (M2.4), "
-            f"or as score:NAME. It has: {quoted(table.columns)}."
+            f"{table.source} has no column of a score. Name each as the score (reasoning_quality), "
+            f"by its id (M2.4), or as score:NAME. It has: {quoted(table.columns)}."
         )
     ignored = [column for column in table.columns if column not in columns and column not in fields.values()]
     lines = [_line(table, row, fields, columns, read) for row in table.rows]

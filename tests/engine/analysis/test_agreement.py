@@ -205,7 +205,7 @@ def test_the_published_scores_give_the_figures_of_scipy_and_scikit_learn(store, 
             *((judged[key], int(ratings[key][id])) for key in judged if ratings[key][id]), strict=True
         )
         assert (rho.n, rho.value) == (len(given), pytest.approx(spearmanr(given, rated).statistic))
-        levels = [math.floor(4 * value + 1.5 + 1e-9) for value in given]
+        levels = [min(5, math.floor(5 * value + 1 + 1e-9)) for value in given]
         assert kappa.value == pytest.approx(
             cohen_kappa_score(levels, rated, labels=range(1, 6), weights="quadratic")
         )

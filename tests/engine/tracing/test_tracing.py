@@ -200,7 +200,7 @@ async def test_langfuse_gets_every_score_and_the_agent_on_every_span(
     assert {"kind", "correct", "cause"} <= stored.keys()
     assert {name: each["value"] for name, each in scores.items()} == {
         name: each.label if each.value is None else each.value for name, each in stored.items()
-    }
+    } | {"latency": trial.seconds}
     assert {each["traceId"] for each in scores.values()} == {spans[0].trace_id.hex()}
     login = base64.b64encode(f"pk-lf-public:{SECRET}".encode()).decode()
     assert {(each.headers["authorization"], each.headers["x-other"]) for each in collector.posts} == {

@@ -4,10 +4,10 @@ import pytest
 
 from bakeoff.core import registry
 from bakeoff.core.case import Turn
-from bakeoff.core.events import ROOT, USER, ModelCalled, Prompted, Said, ToolCalled
+from bakeoff.core.events import ROOT, USER, ModelCalled, ModelReplied, Noted, Prompted, Said, ToolCalled
 from bakeoff.core.experiment import Criterion
 from bakeoff.core.judge import NO_JUDGE, NoVerdict
-from bakeoff.core.model import Message, ToolCall, ToolSpec
+from bakeoff.core.model import Message, Reply, ToolCall, ToolSpec
 from bakeoff.scoring.judge.scorers import CriterionScorer
 from bakeoff.scoring.metrics import SCORERS
 from tests.judges import ScriptedJudge
@@ -90,11 +90,27 @@ async def test_reasoning_quality_is_a_mean_over_steps_and_not_over_batches():
     assert "output 6" in second["earlier steps"]
 
 
-async def test_a_step_without_words_is_shown_but_its_reasoning_is_not_judged():
-    judge = ScriptedJudge(thoughts)
-    await judged("reasoning_quality", working(1).says("").calls("shell", "quiet").ends(), judge)
-    [question] = judge.questions
-    assert (question.schema["required"], "step 2" in question.material) == (["reasoning", "step_1"], True)
+async def test_a_step_without_words_is_judged_on_its_call():
+    judge = ScriptedJudge(lambda question: thoughts(question, bad=["step_2"]))
+    score = await judged("reasoning_quality", working(1).says("").calls("shell", "quiet").ends(), judge)
+    assert (score.value, score.reason.startswith("The mean of 2 steps")) == (pytest.approx(2 / 3), True)
+
+
+async def test_the_judge_can_tell_thinking_from_the_reply_and_sees_what_was_refused():
+    script = Script().add(ModelReplied, reply=Reply(thinking="Hm.", text="ls; pwd"))
+    judge = ScriptedJudge({"rating": 3})
+    await judged(
+        "trajectory_efficiency", script.add(Noted, topic="violation", text="One only.").ends(), judge
+    )
+    shown = judge.questions[0].material["steps"]
+    assert shown == "Step 1, agent: (thinking) Hm.\n(reply) ls; pwd\nRefused: One only."
+
+
+async def test_grounding_sees_what_the_user_said_later():
+    script = working(1).add(Said, actor=USER, recipient=ROOT, text="It is order 7.").says("Done.")
+    judge = ScriptedJudge({"claims": []})
+    await judged("grounding", script.ends(answer="Order 7 is done."), judge)
+    assert judge.questions[0].material["user's later messages"] == "It is order 7."
 
 
 async def test_steps_that_the_judge_skipped_are_left_out_unless_they_are_most():
