@@ -12,7 +12,7 @@ def without_picked_winners(matrix: ScoreMatrix, pairs: Sequence[Pair]) -> list[P
     kept = []
     for pair in pairs:
         a, b = by_name[pair.a], by_name[pair.b]
-        if pair.n and (part := a if _picked_from(a, b) else b if _picked_from(b, a) else None):
+        if pair.n and (part := a if picked_from(a, b) else b if picked_from(b, a) else None):
             sentence = (
                 f"No verdict: {part.name} ran on picked cases only, and cases that were picked because they "
                 "failed improve by chance alone. Run it on the others too."
@@ -23,7 +23,7 @@ def without_picked_winners(matrix: ScoreMatrix, pairs: Sequence[Pair]) -> list[P
     return kept
 
 
-def _picked_from(part: ContenderResults, whole: ContenderResults) -> bool:
+def picked_from(part: ContenderResults, whole: ContenderResults) -> bool:
     run = part.run
     picked = run.id != whole.run.id and (run.experiment.case_ids or (run.rerun and run.rerun.picked))
     return bool(picked and set(whole.case[whole.counted]) - set(part.case[part.counted]))

@@ -23,6 +23,7 @@ from bakeoff.engine.analysis.gate.checks import (
 )
 from bakeoff.engine.analysis.gate.config import GateConfig
 from bakeoff.engine.analysis.gate.records import Check, Decision, Outcome
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store import Store
 
 _Gated = Sequence[tuple[str, str]]  # the contenders being gated, as (run, label)
@@ -71,11 +72,16 @@ def _gated_contenders(run: Run, config: GateConfig) -> list[str]:
 
 
 def _incomplete(run: Run, part: str, runs: int) -> Iterator[Check]:
-    """Yield an undecided check if the run is unfinished or too small. --max-missing does not excuse that."""
+    """Yield an undecided check if the run is unfinished or partial. --max-missing does not excuse that."""
     if run.going:
         reason = f"Run {run.id} is still {run.state}. Wait for it to end."
     elif run.experiment.dry_run:
         reason = f"Run {run.id} is a dry run, which has only a few of the cases. Run it in full."
+    elif run.rerun and run.rerun.picked and run.experiment.case_ids:
+        reason = (
+            f"Run {run.id} has only picked cases, and cases that were picked because they failed improve by "
+            f"chance alone. Run the others: bakeoff resume {run.id} --rest"
+        )
     elif run.experiment.repeats < runs:
         reason = f"ADK's config asks for {runs} runs of each case. Add them: bakeoff resume {run.id} --repeats {runs}"
     else:
@@ -105,9 +111,10 @@ def _regressions(
 ) -> Iterator[tuple[Check, Sequence[str]]]:
     """Yield each contender's check against the baseline, with warnings about how the two runs differ."""
     score = config.score or run.primary
+    versions = [Version(run, run.contender(label)) for _, label in gated]
     pairs = [
-        (own, (baseline.id, counterpart(run.contender(own[1]), baseline, config.baseline_contender)))
-        for own in gated
+        (own, (baseline.id, counterpart(store, version, baseline, config.baseline_contender)))
+        for own, version in zip(gated, versions, strict=True)
     ]
     if absent := _missing_score(store, run, score) or _missing_score(store, baseline, score):
         name = regression_title(score, config)

@@ -13,19 +13,23 @@ from bakeoff.core.events import ToolCalled
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
-from bakeoff.core.trial import Contender, Trial
+from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis.comparison.pairs import choose_test
+from bakeoff.engine.analysis.comparison.picked import picked_from
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known
 from bakeoff.engine.analysis.comparison.sentences import GRADED
 from bakeoff.engine.analysis.gate.config import RESPONSE, Amount, Criterion, GateConfig, Threshold
 from bakeoff.engine.analysis.gate.coverage import Coverage, coverage, missing_share, why_undecided
 from bakeoff.engine.analysis.gate.records import CaseResult, Check, Kind
+from bakeoff.engine.run.versions import Lineage, Version
 from bakeoff.engine.store import Store
 from bakeoff.scoring.rouge import rouge_1
 from bakeoff.scoring.stats.intervals import ALPHA
 from bakeoff.scoring.stats.paired import differences, mcnemar
 from bakeoff.scoring.trajectory import align, shows_calls
 from bakeoff.scoring.turns import PlayedTurn, played_turns
+
+_PICKED = "Some cases were picked, and those that were picked because they failed improve by chance, so all are needed."
 
 
 def threshold_title(asked: Threshold) -> str:
@@ -85,10 +89,13 @@ def baseline_run(store: Store, run: Run, reference: str) -> Run:
     )
 
 
-def counterpart(own: Contender, baseline: Run, named: str | None) -> str:
-    """The label of the baseline's contender to compare `own` with."""
-    labels = [each.label for each in baseline.contenders]
+def counterpart(store: Store, version: Version, baseline: Run, named: str | None) -> str:
+    """The label of the baseline's contender to compare `version` with."""
+    own, labels = version.contender, [each.label for each in baseline.contenders]
     alike = labels if len(labels) == 1 else [label for label in labels if own.answers_to(label)]
+    alike = alike or [
+        each.contender.label for each in Lineage(store).family(version) if each.run.id == baseline.id
+    ]
     if (wanted := baseline.label_for(named or (alike[0] if len(alike) == 1 else own.label))) not in labels:
         raise UserError(
             f"The baseline {baseline.id} has no contender '{wanted}'.{suggest(wanted, labels)} "
@@ -120,6 +127,8 @@ def check_regression(
     check = partial(check, n=n, missing=missing_share(shares))
     gaps = [_unpaired(after, before), after.gaps, before.gaps]
     reason = why_undecided(shares, config.max_missing, *gaps)
+    if picked_from(new, old) or picked_from(old, new):
+        reason = " ".join(filter(None, [_PICKED, *gaps]))
     if reason := reason or _different_judges(store, measure.name, (new, old)):
         return check(outcome="undecided", reason=reason)
     sign, test = -1 if measure.better == "higher" else 1, choose_test(matrix)

@@ -94,6 +94,18 @@ def test_failures_that_are_run_again_get_no_verdict_until_the_rest_has_run(run, 
     assert cli("diff", "try", "r1", "--json").json["verdict"] == "worse"
 
 
+def test_the_gate_is_undecided_on_picked_cases_whatever_may_be_missing(run, cli):
+    run("--agent", "react")
+    cli("rerun", "r1", "--only", "wrong", "--set", "prompt=careful")
+    run("--case", 2, "--set", "prompt=careful")
+    lenient = "--max-missing", 0.9
+    result = cli("gate", "r2", "--min", "correct=0.9", *lenient)
+    assert (result.code, "bakeoff resume r2 --rest" in " ".join(result.out.split())) == (3, True)
+    assert [cli("gate", each, "--baseline", "r1", *lenient).code for each in ("r2", "r3")] == [3, 3]
+    cli("resume", "r2", "--rest")
+    assert cli("gate", "r2", "--baseline", "r1", "--min", "correct=0.9").code == 0
+
+
 def test_a_rest_that_did_not_finish_gives_no_verdict(run, cli, server):
     from tests.scripted.server import Say
 
