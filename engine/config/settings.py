@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,11 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
         validated(settings, lambda place: f"{config}: {place}")
     origins: dict[str, str] = {}
     from_file = {name: dict(settings.get(name, {})) for name in ("set", "vary")}
+    readers: dict[str, Callable[[Any], Any]] = {
+        "set": settings_from,
+        "vary": varied_from,
+        "labels": labels_of,
+    }
     for flag in FLAGS:
         given, value = flags.get(flag.name), os.environ.get(flag.variable, "").strip()
         if given is not None or value:
@@ -36,9 +41,7 @@ def experiment_from(flags: Mapping[str, Any], config: Path | None = None) -> Exp
             given = _from_variable(flag, value) if given is None else given
             section, _, name = flag.field.rpartition(".")
             table = settings.setdefault(section, {}) if section else settings
-            if name in from_file:
-                given = (settings_from if name == "set" else varied_from)(given)
-            table[name] = labels_of(given) if name == "labels" else given
+            table[name] = readers[name](given) if name in readers else given
     _merge_settings(settings, from_file, origins)
     # Agents or datasets given by flag or variable also replace the file's contenders or question.
     if "agents" in origins:
@@ -55,7 +58,9 @@ def _merge_settings(
     settings: dict[str, Any], from_file: Mapping[str, dict[str, Any]], origins: Mapping[str, str]
 ) -> None:
     """A flag replaces what the file sets or varies under that name, and the file's other names stay."""
-    given = {table: settings[table] if table in origins else {} for table in from_file}
+    given: dict[str, dict[str, Any]] = {
+        table: settings[table] if table in origins else {} for table in from_file
+    }
     fixed = {field: origin for field, origin in origins.items() if "." in field}
     for name, field in product(given["vary"], fixed):
         if same_setting(name, field) and fixed[field].startswith("--"):

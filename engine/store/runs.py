@@ -38,14 +38,18 @@ def check_tag(tag: str | None) -> None:
 class Runs(Queries):
     def add(self, run: Run, cases: Sequence[Case]) -> Run:
         check_tag(run.tag)
-        place = 0 if run.origin == "sample" else None  # so that the user's first run is still r1
         with self._db.transaction():
+            place = None
+            if run.origin == "sample":  # it counts down from 0, so that the user's first run is still r1
+                [(place,)] = self._db.read("SELECT min(0, coalesce(min(number), 1) - 1) FROM runs")
             number = self._db.write(
                 "INSERT INTO runs (number, created, origin, dataset, primary_score, tag, note, state, plan) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, '{}')",
                 (place, run.created, run.origin, run.dataset, run.primary, run.tag, run.note, run.state),
             )
-            run_id = "sample" if run.origin == "sample" else f"r{number}"
+            run_id = f"r{number}"
+            if run.origin == "sample":
+                run_id = run.id if run.id.startswith("sample") else "sample"
             self._db.write("UPDATE runs SET id = ? WHERE number = ?", (run_id, number))
             return self.extend(run.model_copy(update={"id": run_id}), cases)
 

@@ -1,10 +1,12 @@
-"""The recorded run that ships with bakeoff, so that there is something to look at before any model is set up.
+"""The recorded runs that ship with bakeoff, so that there is something to look at before any model is set up.
 
-To replace it with a run of your own: python -m bakeoff.engine.store.sample DATABASE RUN
+To replace them with a run of your own, and those that it was rerun from:
+python -m bakeoff.engine.store.sample DATABASE RUN
 """
 
 import gzip
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from bakeoff.core.case import Case
@@ -16,6 +18,7 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
 
 FILE = Path(__file__).with_name("sample.json.gz")
+FIRST = "sample"
 
 
 class Recording(Record):
@@ -26,32 +29,56 @@ class Recording(Record):
 
 
 def install(store: Store, file: Path = FILE) -> Run:
-    """Add the recording to the store as the run `sample`, unless it is already there."""
-    recording = Recording.model_validate_json(gzip.decompress(file.read_bytes()))
+    """Add the recorded runs to the store and return the first, `sample`. Nothing is added if that is there."""
+    recordings = map(Recording.model_validate_json, gzip.decompress(file.read_bytes()).splitlines())
     with store.connection.transaction():
-        if not any(run.origin == "sample" for run in store.runs.all(sample=True)):
-            run = store.runs.add(recording.run, recording.cases)
-            store.scores.declare(run.id, recording.measures)
-            for trial, scores in recording.trials:
-                store.scores.add(store.trials.add(trial.model_copy(update={"run": run.id})).id, scores)
-    return store.runs.get("sample")
+        known = {run.id for run in store.runs.all(sample=True)}
+        # Newest first, because each is placed before all stored runs.
+        for recording in reversed(list(recordings)) if FIRST not in known else ():
+            if recording.run.id not in known:
+                _add(store, recording)
+    return store.runs.get(FIRST)
+
+
+def _add(store: Store, recording: Recording) -> None:
+    run = store.runs.add(recording.run, recording.cases)
+    store.scores.declare(run.id, recording.measures)
+    for trial, scores in recording.trials:
+        store.scores.add(store.trials.add(trial.model_copy(update={"run": run.id})).id, scores)
 
 
 def record(store: Store, reference: str, file: Path = FILE) -> None:
-    """Write a stored run to a sample file, without its tag, note, folder or git commit."""
-    run = store.runs.get(reference)
-    experiment = run.experiment.model_copy(update={"tag": None})
-    private = dict.fromkeys(("tag", "folder", "git_commit", "git_dirty"))
-    recording = Recording(
-        run=run.model_copy(update={"origin": "sample", "note": "", "experiment": experiment, **private}),
-        cases=store.runs.cases(run.id),
-        measures=list(store.scores.measures(run.id).values()),
-        trials=[
-            (store.trials.get(trial), list(store.scores.of(trial).values()))
-            for trial in list(store.trials.ids(Filter(runs=(run.id,))))
-        ],
-    )
-    file.write_bytes(gzip.compress(recording.model_dump_json().encode(), mtime=0))
+    """Write a stored run to a sample file, one line for it and for each run that it was rerun from."""
+    runs = [store.runs.get(reference)]
+    while rerun := runs[0].rerun:
+        runs.insert(0, store.runs.get(next(iter(rerun.parents.values())).run))
+    ids = {run.id: f"{FIRST}-v{number}" if number > 1 else FIRST for number, run in enumerate(runs, 1)}
+    lines = [
+        Recording(
+            run=_shipped(run, ids),
+            cases=store.runs.cases(run.id),
+            measures=list(store.scores.measures(run.id).values()),
+            trials=[
+                (store.trials.get(trial), list(store.scores.of(trial).values()))
+                for trial in list(store.trials.ids(Filter(runs=(run.id,))))
+            ],
+        ).model_dump_json()
+        for run in runs
+    ]
+    file.write_bytes(gzip.compress("\n".join(lines).encode(), mtime=0))
+
+
+def _shipped(run: Run, ids: Mapping[str, str]) -> Run:
+    """The run under its id in the sample, without its tag, note, folder or git commit."""
+    changes: dict[str, object] = dict.fromkeys(("tag", "folder", "git_commit", "git_dirty"))
+    changes["experiment"] = run.experiment.model_copy(update={"tag": None})
+    if run.rerun:
+        parents = {
+            label: parent.model_copy(update={"run": ids[parent.run]})
+            for label, parent in run.rerun.parents.items()
+        }
+        changes["rerun"] = run.rerun.model_copy(update={"source": FIRST, "parents": parents})
+    return run.model_copy(update={"id": ids[run.id], "origin": "sample", "note": "", **changes})
 
 
 def remarks(run: Run) -> list[str]:

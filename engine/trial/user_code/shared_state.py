@@ -91,7 +91,7 @@ def _is_library_code(value: object) -> bool:
     if not (isinstance(value, type | ModuleType) or inspect.isroutine(value)):
         return False
     try:
-        file = inspect.getfile(value)  # type: ignore[arg-type]
+        file = inspect.getfile(value)
     except (TypeError, OSError):  # it is built into Python
         return True
     return file.startswith(_LIBRARIES) or "site-packages" in Path(file).parts

@@ -11,6 +11,7 @@ from bakeoff.core.trial import Contender, Trial
 from bakeoff.datasets.load import load
 from bakeoff.engine.run.estimate import Estimate, estimate, mismatches
 from bakeoff.engine.store import Store, sample
+from tests.bench import MODEL, solve
 
 TEN = Dataset(name="ten", cases=[Case(id=str(n), prompt="?", expected="1") for n in range(10)])
 
@@ -71,3 +72,17 @@ async def test_a_recording_keeps_a_runs_trials_and_scores_but_not_where_it_ran(b
         sample.install(other, file)
         assert other.trials.get(1) == trial.model_copy(update={"run": "sample"})
         assert other.scores.of(1) == bench.store.scores.of(trial.id)
+
+
+def test_a_recorded_rerun_brings_its_parent_and_their_diff(cli, bench, server):
+    server.respond = lambda request: solve(request) if "careful" in request.system else "ANSWER: 0"
+    cli("run", "--agent", "cot", "--model", MODEL, "--dataset", bench.cases(2))
+    cli("rerun", "last", "--set", "prompt=Be careful.")
+    sample.record(bench.store, "last", file := bench.folder / "recording.gz")
+    for run in ("r2", "r1"):
+        bench.store.runs.delete(run)
+    assert sample.install(bench.store, file).id == "sample"
+    assert cli("diff", "sample", "sample-v2", "--json").json["fixed"] == ["1", "2"]
+    bench.store.runs.delete("sample")
+    sample.install(bench.store, file)
+    assert [run.id for run in bench.store.runs.all(sample=True)] == ["sample-v2", "sample"]
