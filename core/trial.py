@@ -51,7 +51,7 @@ class Contender(Record):
     source_hash: str | None = None
     """A hash of the file that defines a user's agent, or of a remote agent's description of itself."""
     files: dict[str, str] = Field(default_factory=dict)
-    """A hash of each of the user's files that its agent and tools read at import, by its path from the run's folder."""
+    """A hash of each of the user's files that its agent and tools are made of, by its path from the run's folder."""
     dropped: tuple[str, ...] = ()
     """The sampling settings that were asked for, but that one of its models could not be sent."""
     logged_model: str | None = None
@@ -71,7 +71,7 @@ class Contender(Record):
         place, _, function = self.agent.rpartition(":")
         stem, details = re.split(r"(?=[@(,#]|$)", self.label, maxsplit=1)
         earlier = (function + details, f"{function}({place.removesuffix('.py')}){details}")
-        return name == self.label or (stem in re.split(r"[./\\]", place) and name in earlier)
+        return name == self.label or (stem in place and name in earlier)
 
     @property
     def file_hashes(self) -> list[str]:

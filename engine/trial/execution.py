@@ -21,6 +21,7 @@ from bakeoff.core.transcript import replies
 from bakeoff.core.trial import COUNTED, Contender, Status, Trial
 from bakeoff.engine.trial.environments import Environments
 from bakeoff.engine.trial.isolation.loader import IsolatedCode
+from bakeoff.engine.trial.isolation.project_files import FileChanged
 from bakeoff.engine.trial.outcome import check_not_cut, figures, status_for
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
@@ -82,6 +83,8 @@ class TrialInProgress:
                 if self._loaded.code and status in COUNTED:
                     so_far = self._result(status, answer, problem, evidence, worked, waited)
                     evidence |= await self._loaded.code.conclude(self.calls, self._case, so_far)
+        except FileChanged as error:
+            status, answer, problem = "error", None, str(error)
         except Exception as error:  # noqa: BLE001 - an environment that breaks is not the agent's fault
             self.calls.recorder.add(Noted, Scope(), topic="traceback", text=trace(error))
             status, answer, problem = "error", None, f"The environment failed: {describe(error)}"

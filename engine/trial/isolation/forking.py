@@ -1,7 +1,8 @@
 """A process that forks copies of itself on request, and ends each with all that it started. Linux only.
 
 Each request brings three file descriptors: the copy's channel, its output, and a control socket. When bakeoff
-closes that socket, or dies, the copy is killed and its exit code is sent back.
+closes that socket, or dies, the copy is killed and its exit code is sent back. A byte on that socket says that
+the copy has no children.
 """
 
 import contextlib
@@ -84,9 +85,16 @@ class _Copies:
         with self.controls.pop(pid) as control:
             self.selector.unregister(control)
             code = _kill(pid)
-            _kill_children(spared={*self.controls, *self._started_at_import})
+            if not _is_childless(control):  # finding the children means reading all of /proc
+                _kill_children(spared={*self.controls, *self._started_at_import})
             with contextlib.suppress(OSError):
                 control.sendall(str(code).encode())
+
+
+def _is_childless(control: socket.socket) -> bool:
+    with contextlib.suppress(OSError):
+        return bool(control.recv(1, socket.MSG_DONTWAIT))
+    return False
 
 
 def _kill(child: int) -> int:

@@ -24,7 +24,7 @@ from bakeoff.engine.trial.isolation import interpreters, processes
 from bakeoff.engine.trial.isolation.channel import Disconnected
 from bakeoff.engine.trial.isolation.interpreters import CannotStart, Interpreter
 from bakeoff.engine.trial.isolation.processes import Process
-from bakeoff.engine.trial.isolation.project_files import project_folders
+from bakeoff.engine.trial.isolation.project_files import FileChanged, project_folders
 from bakeoff.engine.trial.isolation.trial_process import TrialProcess
 from bakeoff.engine.trial.isolation.worker import LoadRequest, LoadResult
 from bakeoff.engine.trial.programs.agent import Program
@@ -102,8 +102,8 @@ class IsolatedCode:
     async def _next_process(self) -> Process:
         if self._original:
             # The next trial's copy starts up while this one waits for its model.
-            process, self._process = self._process or self._original.fork(), self._original.fork()
-            return process
+            ready, self._process = self._process or self._original.fork(), self._original.fork()
+            return ready
         if process := self._process:
             self._process = None
             return process
@@ -111,7 +111,7 @@ class IsolatedCode:
         now = {path: file.hash for path, file in again.files.items()}
         if changed := next((path for path, before in self.files.items() if now.get(path) != before), None):
             process.close()
-            raise UserError(f"{changed} has changed since the run began. Restore it, or start a new run.")
+            raise FileChanged(changed)
         return process
 
     def _load(self, request: LoadRequest) -> tuple[Process, LoadResult]:

@@ -75,7 +75,7 @@ class Output:
 
 
 class Process:
-    def __init__(self, channel: Channel, output: Output, kill: Callable[[], int | None]) -> None:
+    def __init__(self, channel: Channel, output: Output, kill: Callable[[bool], int | None]) -> None:
         self.channel, self.output = channel, output
         self.peer: Peer | None = None
         """It takes over the channel once the process works on trials."""
@@ -83,11 +83,11 @@ class Process:
         self._stopped = False
         self._exit_code: int | None = None
 
-    def stop(self) -> int | None:
+    def stop(self, childless: bool = False) -> int | None:
         """Kills it with all that it started, and waits for that. Returns its exit code, if that is known."""
         with self._lock:
             if not self._stopped:
-                self._stopped, self._exit_code = True, self._kill()
+                self._stopped, self._exit_code = True, self._kill(childless)
             return self._exit_code
 
     def close(self) -> None:
@@ -108,8 +108,10 @@ class Process:
             for descriptor in (theirs.detach(), writing, their_control.detach()):
                 os.close(descriptor)
 
-        def kill() -> int | None:
+        def kill(childless: bool) -> int | None:
             with control, contextlib.suppress(OSError, ValueError):
+                if childless:
+                    control.sendall(b"!")
                 control.shutdown(socket.SHUT_WR)
                 return int(control.recv(16))
             return None
@@ -146,7 +148,7 @@ def spawn(python: str, *, forking: bool) -> Process:
         for descriptor in (their_reading, their_writing, printing):
             os.close(descriptor)
 
-    def kill() -> int:
+    def kill(childless: bool) -> int:
         kill_tree(child.pid)
         return child.wait()
 

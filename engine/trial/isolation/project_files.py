@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bakeoff.core.errors import ProviderError
 from bakeoff.core.secrets import HIDDEN, is_secret_name, redact
 from bakeoff.engine.trial.user_code.loading import split
 
@@ -29,6 +30,11 @@ _KEY_LIKE = re.compile(
     r"|(?<=Bearer )[\w.~+/=-]{16,}"
     r"|(?<=PRIVATE KEY-----)[^-]+(?=-----END)"
 )
+
+
+class FileChanged(ProviderError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} has changed since the run began. Restore it, or start a new run.")
 
 
 class ProjectFile(NamedTuple):
@@ -53,16 +59,20 @@ def _too_wide() -> tuple[Path, ...]:
 
 
 class ReadFiles:
-    """Notes every file that this process opens from now on."""
+    """Notes every file that this process opens, from now until `take`, and again after `listen`."""
 
     def __init__(self) -> None:
         self._read: set[str] = set()
         self._written: set[str] = set()
         self._modules_before = set(sys.modules)
+        self._listening = True
         sys.addaudithook(self._audit)
 
+    def listen(self) -> None:
+        self._listening = True
+
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
+        if event == "open" and self._listening and not isinstance(arguments[0], int):
             writing = arguments[2] & (os.O_WRONLY | os.O_RDWR)
             (self._written if writing else self._read).add(os.path.abspath(os.fsdecode(arguments[0])))
 
@@ -73,8 +83,8 @@ class ReadFiles:
         return _outside_libraries(file for file in files if isinstance(file, str))
 
     def take(self, roots: Sequence[Path]) -> set[Path]:
-        """The files under `roots` that were read since the last call, and were never written."""
-        read, self._read = self._read, set()
+        """The files under `roots` that were read and never written."""
+        read, self._read, self._listening = self._read, set(), False
         data = _outside_libraries(read - self._written) if read else ()
         return {path for path in data if any(_is_visible_in(root, path) for root in roots)}
 

@@ -42,8 +42,8 @@ _FORK_HINT = (
 )
 
 READ_LATE = (
-    "A file that your code first reads during a trial is no part of the contender, so resume and diff do not "
-    "notice an edit. Read prompts at import."
+    "Your code read a file during a trial that is no part of the contender, so resume and diff will not notice "
+    "an edit. If it is a prompt, read it at import, or keep it in a folder named prompts."
 )
 _STATE_LOST = "LookupError: the trial's process had ended, and with it the variables that this scorer reads."
 
@@ -132,7 +132,7 @@ class TrialProcess:
         keep, self._over = keep and self._over, True
         await self._cancel_calls()
         if idle and not keep:
-            threading.Thread(target=self._process.stop, daemon=True).start()
+            threading.Thread(target=self._process.stop, args=(True,), daemon=True).start()
         elif not keep:  # what it started may hold a port or a file that the next trial needs
             await asyncio.to_thread(self._process.stop)
         if printed := await asyncio.to_thread(self._process.output.take, *self._loaded.secrets):

@@ -36,6 +36,7 @@ from bakeoff.engine.trial.isolation.forwarded import ForwardedCalls, TrialFacts
 from bakeoff.engine.trial.isolation.interpreters import SLOW_IMPORTS, WAYS_OUT
 from bakeoff.engine.trial.isolation.processes import END_OF_OUTPUT, kill_tree
 from bakeoff.engine.trial.isolation.project_files import ProjectFile
+from bakeoff.engine.trial.programs.sources import prompt_files
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.user_code import files, threads
 from bakeoff.engine.trial.user_code.agents import resolve_agent
@@ -120,6 +121,22 @@ def _warm_up() -> None:
     while waiting:
         waiting += (record := waiting.pop()).__subclasses__()
         record.model_rebuild()
+    # It only saves time, and another version of LangGraph may refuse it in any way.
+    with contextlib.suppress(Exception), tracing_context(enabled=False):
+        asyncio.run(_run_a_graph())
+
+
+async def _run_a_graph() -> None:
+    """LangGraph's first run fills caches, which every trial would otherwise fill anew."""
+    from langchain_core.language_models import FakeListChatModel
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
+
+    async def think(state: MessagesState) -> dict[str, Any]:
+        return {"messages": [await FakeListChatModel(responses=[""]).ainvoke(state["messages"])]}
+
+    graph = StateGraph(MessagesState).add_node(think).add_node("tools", ToolNode([])).add_edge(START, "think")
+    await graph.add_conditional_edges("think", tools_condition).compile().ainvoke({"messages": []})
 
 
 def _forked(channel: Channel) -> Channel:
@@ -175,8 +192,12 @@ class _Code:
         self.openers = {name: resolve_tools(name, folder) for name in request.tools}
         refs = filter(None, (request.agent, *request.tools))
         roots = [folder.resolve(), *(project_files.project_folders(ref, folder)[-1] for ref in refs)]
-        found = project_files.described(reading.modules() | reading.take(roots) | files.sources, folder)
-        self._reading, self._roots = reading, roots
+        read = reading.modules() | reading.take(roots) | files.sources
+        places = list(dict.fromkeys([Path.cwd(), *roots]))
+        code = (file for file in read if file.suffix == ".py")
+        self._prompts = {prompt for file in code for prompt in prompt_files(file, places)}
+        found = project_files.described(read | self._prompts, folder)
+        self.reading, self._roots = reading, roots
         # A copy has none of the threads, and would share connections and reading positions with the others.
         forks = request.fork and threading.active_count() == 1 and _open_descriptors() <= before
         facts = {each.name: getattr(self.agent, each.name) for each in fields(Agent)} if self.agent else {}
@@ -191,8 +212,14 @@ class _Code:
         ]
 
     def late_files(self) -> list[str]:
-        """The project's files that were read since the last call, and are no part of the contender."""
-        read = (project_files.name_of(path, self.folder) for path in self._reading.take(self._roots))
+        """The project's files that were read during the trial, and are no part of the contender.
+
+        Raises if the trial read a prompt that has been edited, as it then ran another version.
+        """
+        read = {project_files.name_of(path, self.folder): path for path in self.reading.take(self._roots)}
+        for name, path in read.items():
+            if path in self._prompts and project_files.file_hash(path) != self.result.files[name].hash:
+                raise project_files.FileChanged(name)
         return sorted(name for name in read if name not in self.result.files)
 
     def flush(self) -> None:
@@ -229,6 +256,7 @@ class _Worker:
 
     async def begin(self, facts: TrialFacts) -> None:
         self._calls = ForwardedCalls(self._peer, facts)
+        self._code.reading.listen()
 
     async def open(self, name: str, settings: Mapping[str, JsonValue]) -> OpenedEnvironment:
         opener, stack = (
@@ -265,10 +293,7 @@ class _Worker:
         self, ref: str, settings: Mapping[str, JsonValue], case: Case, trial: Trial
     ) -> InsideResult:
         scorer = resolve_scorer(ref, self._code.folder, settings)
-        try:
-            scores = await scorer.score(case, trial)
-        finally:
-            self._code.late_files()  # those that the scorer read are not the next trial's
+        scores = await scorer.score(case, trial)
         return InsideResult(scores=scores, measures=list(scorer.measures))
 
     async def late_files(self) -> list[str]:

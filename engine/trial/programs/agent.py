@@ -20,7 +20,7 @@ from bakeoff.core.secrets import is_secret, is_secret_name, redact
 from bakeoff.core.text import one_line
 from bakeoff.engine.config.program_refs import words_of
 from bakeoff.engine.trial.isolation.processes import kill_tree
-from bakeoff.engine.trial.isolation.project_files import described, file_hash
+from bakeoff.engine.trial.isolation.project_files import FileChanged, described, file_hash
 from bakeoff.engine.trial.programs.proxy import Proxy
 from bakeoff.engine.trial.programs.sources import CODE, source_files
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
@@ -88,9 +88,7 @@ class Program:
         """Each turn loads the files anew, so an edit in mid-run would put two versions under one name."""
         for file, known in self.files.items():
             if file_hash(self._folder / file) != known.hash:
-                raise ProviderError(
-                    f"{file} has changed since the run began. Restore it, or start a new run."
-                )
+                raise FileChanged(file)
 
     async def _run(self, files: "_TurnFiles", proxy: Proxy) -> int:
         variables = _variables(proxy.url, self._key_names) | {"BAKEOFF_HISTORY": str(files.history)}

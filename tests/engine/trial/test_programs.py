@@ -17,7 +17,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.engine.config.experiment_file import read_experiment_file
 from bakeoff.engine.config.program_refs import words_of
 from bakeoff.engine.run.agent_names import agent_name
-from bakeoff.engine.trial.programs.sources import source_files
+from bakeoff.engine.trial.programs.sources import prompt_files, source_files
 from tests.bench import MODEL, events, until
 from tests.conftest import ROOT
 from tests.scripted.server import Say
@@ -167,6 +167,25 @@ def test_a_programs_files_are_those_that_it_names(bench):
     bench.write("run.js", "import x from './lib'")
     found = {file.name for file in source_files(["python", "app/main.py"], bench.folder)}
     assert found == {"main.py", "wording.py", "inner.py", "run.js", "lib.ts"}
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ('HERE / "prompts" / f"{role}.md"', ["con.md", "pro.md"]),
+        ("read(`${__dirname}/prompts/${role}.md`)", ["con.md", "pro.md"]),
+        ('join("templates", role + ".j2")', ["judge.j2"]),
+        ('load("pro.md"); save("report.md")', ["pro.md"]),
+        ("open('System Prompt.txt')", ["System Prompt.txt"]),
+        ('save(f"out/{number}.md"); DUMP = "last_prompt.txt"', []),
+        ("open('System Prompt.txt', 'w')", []),
+    ],
+)
+def test_prompt_files_are_found_by_their_names_and_what_the_code_writes_is_not(bench, code, found):
+    others = ("report.md", "out/1.md", "System Prompt.txt", "templates/judge.j2", "last_prompt.txt")
+    for name in ("prompts/pro.md", "prompts/con.md", *others):
+        bench.write(name, "")
+    assert [file.name for file in prompt_files(bench.folder / bench.write("a.py", code), [])] == found
 
 
 def test_paths_in_an_experiment_file_start_at_its_folder(bench):
