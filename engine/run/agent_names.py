@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 
 from bakeoff.engine.config.program_refs import is_program, words_of
@@ -19,6 +20,14 @@ _GENERIC = {
 }
 """Names that any agent might have, which tell a reader nothing."""
 _INNER_FOLDERS = ("src", "lib", "dist", "bin")
+
+
+def agent_names(refs: Collection[str]) -> dict[str, str]:
+    """By reference. Agents of one file that would share its name keep their own, such as `build` and `graph`."""
+    names = {ref: agent_name(ref) for ref in refs}
+    own = {ref: short_name(split_fields(ref)[0]) for ref in refs if place_of(ref) and not is_program(ref)}
+    uses = Counter(key for key, _ in {((names[ref], place_of(ref)), own[ref]) for ref in own})
+    return names | {ref: own[ref] for ref in own if uses[names[ref], place_of(ref)] > 1}
 
 
 def agent_name(ref: str) -> str:

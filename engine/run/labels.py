@@ -9,7 +9,7 @@ from bakeoff.core.text import one_line
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.engine.config.overrides import as_text
 from bakeoff.engine.remote import address
-from bakeoff.engine.run.agent_names import agent_name, place_of
+from bakeoff.engine.run.agent_names import agent_names, place_of
 from bakeoff.engine.trial.user_code import in_memory
 
 
@@ -18,7 +18,8 @@ def labelled(contenders: Sequence[Contender], *, crossed: bool = False) -> list[
 
     If they are `crossed`, as in a sweep, each one's agent and model become factors too.
     """
-    given = [one_line(each.label or agent_name(each.agent), 60) for each in contenders]
+    names = agent_names([each.agent for each in contenders])
+    given = [one_line(each.label or names[each.agent], 60) for each in contenders]
     agents = _lengthened(
         given, [f"({place})" if (place := place_of(each.agent)) else "" for each in contenders]
     )

@@ -429,12 +429,27 @@ def test_a_scorer_that_reads_the_tools_variables_is_found(bench, source, found):
     assert shared_variable(resolve_scorer("checks.py:f", bench.folder, {}), files) == found
 
 
-async def test_a_prompt_that_is_first_read_in_a_trial_is_named_once(bench):
+async def test_a_prompt_that_is_first_read_in_a_trial_is_part_of_the_contender(bench):
     bench.write("system.md", "42")
     agent = bench.write("a.py", "def f(prompt): return open('system.md').read()") + ":f"
+    first = await bench.run(agent)
+    assert bench.store.runs.files(first.id, first.contenders[0])["system.md"] == "42"
+    bench.write("system.md", "43")
+    with pytest.raises(UserError, match=r"^system\.md has changed"):
+        await bench.resume(first, repeats=2)
+    async with bench.start(agent) as runner:
+        bench.write("system.md", "44")
+        [trial] = bench.trials(await runner.go())
+    assert runner.run.contenders[0].id != first.contenders[0].id
+    assert (trial.status, trial.problem[:21]) == ("error", "system.md has changed")
+
+
+async def test_any_other_file_that_is_first_read_in_a_trial_is_named_once(bench):
+    bench.write("facts.md", "42")
+    agent = bench.write("a.py", "def f(prompt): return open('facts.md').read()") + ":f"
     async with bench.start(agent, repeats=2) as runner:
         await runner.go()
-    assert sum("It read system.md" in remark for remark in runner.remarks) == 1
+    assert sum("It read facts.md" in remark for remark in runner.remarks) == 1
 
 
 def test_scripts_can_still_name_a_contender_by_its_function(bench, cli):
@@ -452,3 +467,9 @@ def test_scripts_can_still_name_a_contender_by_its_function(bench, cli):
         }
     )
     assert counterpart(own, older, None) == "build"
+
+
+async def test_agents_of_one_file_keep_their_own_names(bench):
+    file = bench.write("desk/graph.py", "def build(prompt): return 1\ndef run(prompt): return 2")
+    run = await bench.run(f"{file}:build", f"{file}:run")
+    assert [each.label for each in run.contenders] == ["build", "run"]
