@@ -3,9 +3,10 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from bakeoff.core.record import fingerprint
+from bakeoff.core.report import Span, Table
 
 _LONGEST_VALUE = 24
 SHORT = 26
@@ -46,6 +47,7 @@ def short_names(labels: tuple[str, ...]) -> Mapping[str, str]:
         functools.partial(_abbreviated, letters=4),
         _without_model_family,
         functools.partial(_abbreviated, letters=1),
+        _without_model_tags,
         *(functools.partial(_clipped, letters=letters) for letters in (12, 9, 7, 5)),
     ]
     for step in steps:
@@ -55,6 +57,29 @@ def short_names(labels: tuple[str, ...]) -> Mapping[str, str]:
         if all(names) and len(set(names)) == len(set(labels)):
             best, parts = names, step(parts)
     return dict(zip(labels, best, strict=True))
+
+
+def split_at(names: Iterable[str], sentence: str) -> list[str]:
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.split(rf"(?<!\w)({pattern})(?!\w)", sentence) if pattern else [sentence]
+
+
+def shortened(sentence: str, labels: Iterable[str]) -> str:
+    """The sentence with each contender's label as `short_names` gives it."""
+    names = short_names(tuple(labels))
+    return "".join(names.get(piece, piece) for piece in split_at(names, sentence))
+
+
+def with_short_names(table: Table, labels: Iterable[str]) -> Table:
+    return table._replace(
+        title=shortened(table.title, labels),
+        header=[shortened(text, labels) for text in table.header],
+        rows=[[_short_span(span, labels) for span in row] for row in table.rows],
+    )
+
+
+def _short_span(span: Span, labels: Iterable[str]) -> Span:
+    return shortened(span, labels) if isinstance(span, str) else (shortened(span[0], labels), span[1])
 
 
 def _without_shared(parts: _Parts) -> _Parts:
@@ -84,6 +109,13 @@ def _without_model_family(parts: _Parts) -> _Parts:
     models = [part for own in parts for part in own if part.startswith("@")]
     family = re.match(r"@.*[:/-]", models[0][: _shared_start(models)]) if models else None
     return [[part.replace(family[0], "@", 1) for part in own] for own in parts] if family else parts
+
+
+def _without_model_tags(parts: _Parts) -> _Parts:
+    """`@llama3.2:3b` and `@qwen3:8b` become `@llama3.2` and `@qwen3`, if that still tells the models apart."""
+    names = {part: part.rpartition(":")[0] or part for own in parts for part in own if part.startswith("@")}
+    distinct = len(set(names.values())) == len(names)
+    return [[names.get(part, part) for part in own] for own in parts] if distinct else parts
 
 
 def _clipped(parts: _Parts, letters: int) -> _Parts:

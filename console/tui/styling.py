@@ -1,7 +1,6 @@
 """Themes, the colour of each contender, and the symbol of each outcome."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from textual.color import Color
 from textual.content import Content
@@ -9,6 +8,7 @@ from textual.theme import Theme
 
 from bakeoff.core import marks
 from bakeoff.core.experiment import Run
+from bakeoff.core.names import short_names, shortened, split_at
 from bakeoff.core.registry import entries
 from bakeoff.core.report import Tone
 from bakeoff.core.text import literal
@@ -119,11 +119,17 @@ def colours(agents: Sequence[str]) -> list[str]:
     return [f"$contender-{next(others) if number is None else number}" for number in own]
 
 
+def short(label: str, labels: Iterable[str]) -> str:
+    """A contender's name on screen: its label, or where the labels are long, what tells it from the others."""
+    return short_names(tuple(labels)).get(label, label)
+
+
 def named(sentence: str, hues: Mapping[str, str]) -> Content:
-    """The sentence with each contender's name in its colour."""
-    names = "|".join(map(re.escape, sorted(hues, key=len, reverse=True)))
-    pieces = re.split(rf"(?<!\w)({names})(?!\w)", sentence) if names else [sentence]
-    return styled(*((piece, hues.get(piece, "")) for piece in pieces))
+    """The sentence with each contender's name shortened, and in its colour."""
+    by_name = {name: hues[label] for label, name in short_names(tuple(hues)).items()}
+    return styled(
+        *((piece, by_name.get(piece, "")) for piece in split_at(by_name, shortened(sentence, hues)))
+    )
 
 
 def headline(verdict: str, hues: Mapping[str, str]) -> Content:

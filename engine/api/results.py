@@ -13,7 +13,7 @@ from bakeoff.core.text import count, dollars, duration, one_line, plural
 from bakeoff.core.trial import Trial
 from bakeoff.engine.analysis import comparison
 from bakeoff.engine.analysis import diff as diffs
-from bakeoff.engine.analysis.comparison.tables import breakdown_tables, verdict_blocks
+from bakeoff.engine.analysis.comparison.tables import breakdown_tables, factor_tables, verdict_blocks
 from bakeoff.engine.analysis.diff.report import diff_blocks
 from bakeoff.engine.api.arguments import Place
 from bakeoff.engine.config.dotenv import load_dotenv
@@ -72,7 +72,8 @@ class Comparison(_Displayed, comparison.Comparison):
     """It has the fields of `compare --json`."""
 
     def _blocks(self) -> list[Block]:
-        return [*verdict_blocks(self), *(breakdown_tables(self, self.breakdown) if self.breakdown else ())]
+        by_label = breakdown_tables(self, self.breakdown) if self.breakdown else ()
+        return [*verdict_blocks(self), *factor_tables(self), *by_label]
 
 
 class Diff(_Displayed, diffs.Diff):

@@ -213,7 +213,7 @@ class ComparePage(Page):
     def in_focus(self) -> Focus | None:
         if not (self.compared and isinstance(self.tab, Verdict)):
             return None
-        chosen = self.compared.comparison.contenders[self.tab.table.cursor]
+        chosen = self.compared.comparison.contenders[self.tab.table.current or 0]
         return Focus(chosen.run, chosen.label)
 
     def subject(self) -> tuple[str, ...]:

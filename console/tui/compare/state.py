@@ -7,7 +7,7 @@ from typing import Self
 from textual.content import Content
 
 from bakeoff.console.tui.launcher import Resumption
-from bakeoff.console.tui.styling import colours, named, styled
+from bakeoff.console.tui.styling import colours, named, short, styled
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
 from bakeoff.core.family import Family, families
@@ -76,7 +76,7 @@ class ComparisonState:
         return cls(question, runs, comparison, by_name, reporting, judged, has_history)
 
     def name(self, contender: str) -> Content:
-        return styled((contender, self.colours.get(contender, "")))
+        return styled((short(contender, self.colours), self.colours.get(contender, "")))
 
     def coloured(self, sentence: str) -> Content:
         return named(sentence, self.colours)

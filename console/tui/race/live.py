@@ -6,14 +6,27 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 from textual.content import Content
 
+from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import COMPARE
 from bakeoff.console.tui.race.case_trials import CaseList
+from bakeoff.console.tui.race.leaderboard import leaderboard
 from bakeoff.console.tui.race.race import Race
 from bakeoff.console.tui.race.review import Review, review
 from bakeoff.console.tui.race.watched_run import Standing, WatchedRun
-from bakeoff.console.tui.styling import KEY, MUTED, STYLES, WARN, bar, clickable, dotted, headline, styled
+from bakeoff.console.tui.styling import (
+    KEY,
+    MUTED,
+    STYLES,
+    WARN,
+    bar,
+    clickable,
+    dotted,
+    headline,
+    short,
+    styled,
+)
 from bakeoff.console.tui.widgets.blocks import clip, fit
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
@@ -25,6 +38,8 @@ from bakeoff.engine.store import Store, sample
 from bakeoff.engine.store.runs import Action
 from bakeoff.engine.store.trials import TrialRow
 
+_MOST_ROWS = 8
+"""With more contenders than this, a leaderboard replaces the row of each."""
 _HOLD_SECONDS = 1.5
 """A finished case stays on screen this long, or the last pane's result would never be seen."""
 
@@ -37,6 +52,8 @@ class LivePage(Race):
         key("x", "steer('stop')", "stop", "Stop the run; it can be resumed"),
         key("s", "steer('skip')", help="Skip this pane's trial"),
         key("a", "follow", "follow", "Follow the run again"),
+        key("b", "board", "board", "Show the whole leaderboard, or the panes again"),
+        key("o", "choose_panes", "panes", "Choose the contenders that have panes"),
         key("r", "replay", "replay", "Replay this case"),
         key("r", "sample", "replay the sample", "Replay the sample recording"),
         COMPARE,
@@ -44,7 +61,8 @@ class LivePage(Race):
     watched: WatchedRun | None = None
     following = True
     verdict = _last_error = ""
-    _pane_picked = False
+    _pane_picked = _whole_board = False
+    _in_view: Sequence[int] = ()
     _seen: tuple[object, ...] = ()
     _verdict_state: tuple[object, ...] = ()
     _busy_at = _verdict_after = 0.0
@@ -72,20 +90,26 @@ class LivePage(Race):
         if self.watched is not self.app_state.watched:
             self.watched, self.following = self.app_state.watched, True
             self.verdict = self._last_error = ""
+            self.only, self._whole_board = (), False
             self.index = (self.watched.running_index or 0) if self.watched else 0
         watched = self.watched
         self.set_class(watched is None, "-idle")
+        self.crowded = bool(watched and len(watched.standings) > _MOST_ROWS)
+        self.set_class(self._whole_board, "-board")
         if watched and self.following and watched.run.going:
             self._follow(watched)
         seen = (watched, watched and watched.version, self.index, self.following, self._pane_picked)
         if seen != self._seen:
             self._seen = seen
             self.go_to(self.index)
-            self.set_focus(self.panes if watched else None)
+            self.set_focus(self.panes if watched and not self._whole_board else None)
             self.standings.repaint()
             self.refresh_bindings()
         if self.following and not self._pane_picked:
             self.panes.show_running()
+        if self.crowded and self._in_view != self.panes.places_shown:
+            self._in_view = self.panes.places_shown
+            self.standings.repaint()
         if watched:
             self._update_verdict(watched)
         super().paint()
@@ -127,8 +151,15 @@ class LivePage(Race):
         lines = clip(verdict, width, rows - bool(notes)) if self.verdict else []
         lines += clip(notes, width, rows - len(lines)) if notes else []
         padding = [styled()] * (rows - len(lines))
-        standings = _standings_rows(watched, self.index, width, 8 if tall else 1)
-        return [*standings, *_knockout_rows(watched, width, 1 + tall), *lines, *padding]
+        standings = _standings_rows(watched, self.index, width, _MOST_ROWS if tall else 1)
+        below = [*standings, *_knockout_rows(watched, width, 1 + tall), *lines, *padding]
+        if not self.crowded:
+            return below
+        room = self.size.height - self.heading.outer_size.height - len(below) - 2 - tall
+        labels = list(watched.standings)
+        in_view = () if self._whole_board else [labels[place] for place in self.panes.places_shown]
+        board = leaderboard(watched, self.index, in_view, width, room if self._whole_board else room * 3 // 7)
+        return [*board, *[styled()] * (room - len(board)) * self._whole_board, *below]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         watched, state = self.watched, self.watched.run.state if self.watched else None
@@ -139,6 +170,8 @@ class LivePage(Race):
             ("steer", "continue"): state == "paused",
             ("steer", "stop"): watched.run.going,
             ("steer", "skip"): watched.run.going,
+            ("board",): self.crowded,
+            ("choose_panes",): self.crowded,
             ("resume",): watched.resumable,
             ("follow",): watched.run.going and (self._pane_picked or not self.following),
         }
@@ -154,6 +187,36 @@ class LivePage(Race):
     def action_pane_to(self, index: int) -> None:
         self._pane_picked = len(self.panes.shown) < len(self.panes.contenders)
         super().action_pane_to(index)
+
+    def action_board(self) -> None:
+        self._whole_board, self._seen = not self._whole_board, ()
+        self.paint()
+
+    def action_contender(self, place: int) -> None:
+        """Brings one contender's pane into view."""
+        self._show_only([*self.only, place] if self.only else ())
+        self.action_pane_to(self.panes.places.index(place))
+
+    def _show_only(self, places: Sequence[int]) -> None:
+        self.only, self._whole_board, self._seen = places, False, ()
+        self.paint()
+
+    def action_choose_panes(self) -> None:
+        if watched := self.watched:
+            labels, out = list(watched.standings), watched.dropped
+            options = [
+                (
+                    labels.index(label),
+                    (short(label, labels), watched.colours[label]),
+                    watched.standings[label].record + "  out" * (label in out),
+                )
+                for label in watched.best_first()
+            ]
+            self.app.push_screen(
+                ChooseMany(
+                    "Who gets a pane? With no mark, whoever is running", options, self.only, self._show_only
+                )
+            )
 
     def action_follow(self) -> None:
         self.following, self._pane_picked, self._busy_at = True, False, 0.0
@@ -172,7 +235,9 @@ class LivePage(Race):
 
     def action_replay(self) -> None:
         if self.watched:
-            self.app.push_screen(Review.of(self.watched, self.index, replay=True, pane=self.panes.chosen))
+            self.app.push_screen(
+                Review.of(self.watched, self.index, replay=True, pane=self.panes.places[self.panes.chosen])
+            )
 
     def action_sample(self) -> None:
         async def replay() -> None:
@@ -198,14 +263,14 @@ def _standings_rows(watched: WatchedRun, index: int, width: int, most_rows: int)
         figures = _spending(*watched.standings.values())
         room = width - figures.cell_length - 2
         return [styled(fit(_cells(watched, labels, index, room), room), "  ", figures)]
-    name_width = min(28, max(map(len, labels)) + 1)
+    name_width = min(28, max(len(short(label, labels)) for label in labels) + 1)
     spending = [_spending(standing) for standing in watched.standings.values()]
     spending_width = max(each.cell_length for each in spending)
     meter = 12 if width >= 100 else 0
     room = max(4, width - name_width - meter - spending_width - 19)
     return [
         styled(
-            fit((label, f"bold {watched.colours[label]}"), name_width),
+            fit((short(label, labels), f"bold {watched.colours[label]}"), name_width),
             " ",
             bar(standing.mean or 0, meter, watched.colours[label]),
             fit((percent(standing.mean), "bold"), 5, right=True),
@@ -229,7 +294,10 @@ def _knockout_rows(watched: WatchedRun, width: int, rows: int) -> list[Content]:
         grid = len(watched) * len(watched.standings)
         state += f", {percent(max(0, 1 - watched.done / grid))} of the trials saved"
     out = [
-        styled((each.contender, watched.colours[each.contender]), (f" at case {each.after:,}", MUTED))
+        styled(
+            (short(each.contender, watched.colours), watched.colours[each.contender]),
+            (f" at case {each.after:,}", MUTED),
+        )
         for each in reversed(knockout.dropped)
     ]
     parts = (f"Knockout: {state}. ", "bold"), ("Out: " if out else "Nobody is out yet.", MUTED), dotted(*out)

@@ -1,7 +1,8 @@
 """The contenders' panes. As many show as fit at 40 columns each, and Tab reaches the others."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from textual import events
@@ -11,7 +12,7 @@ from textual.content import Content
 
 from bakeoff.console.tui.race.case_trials import ContenderTrial
 from bakeoff.console.tui.race.playback import Playback
-from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, clickable, dotted, styled
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, clickable, dotted, short, styled
 from bakeoff.console.tui.widgets.blocks import Block, Text
 from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.lines import Lines
@@ -143,6 +144,8 @@ class Panes(Container, can_focus=True):
         self._store = store
         self._panes: list[Pane] = []
         self.contenders: Sequence[ContenderTrial] = ()
+        self.places: list[int] = []
+        """Each pane's place among all the contenders of the case."""
         self.chosen = 0
         self.zoomed = False
         self._window = range(0)
@@ -152,11 +155,20 @@ class Panes(Container, can_focus=True):
         return [self._panes[index] for index in self._window]
 
     @property
+    def places_shown(self) -> list[int]:
+        return [self.places[index] for index in self._window]
+
+    @property
     def current(self) -> Pane | None:
         return self._panes[self.chosen] if self.contenders else None
 
-    def show(self, contenders: Sequence[ContenderTrial]) -> None:
-        self.contenders = contenders
+    def show(self, contenders: Sequence[ContenderTrial], only: Collection[int] = ()) -> None:
+        """Gives a pane to the contenders at the places in `only`, or to all."""
+        labels = [each.label for each in contenders]
+        self.places = [place for place in range(len(labels)) if place in only or not only]
+        self.contenders = contenders = [
+            replace(contenders[place], label=short(labels[place], labels)) for place in self.places
+        ]
         if missing := [Pane(self._store) for _ in range(len(contenders) - len(self._panes))]:
             self._panes += missing
             self.mount_all(missing)
@@ -196,7 +208,7 @@ class Panes(Container, can_focus=True):
         tabs = []
         for number, contender in enumerate(self.contenders):
             shown = number in self._window
-            name = (one_line(contender.label, 24), f"bold {contender.colour}" if shown else MUTED)
+            name = (one_line(contender.label, 30), f"bold {contender.colour}" if shown else MUTED)
             tab = styled(" ", name, " ", styled(contender.mark.short, " ") if marks else "")
             tabs.append(clickable(tab.stylize_before("on $cursor" * shown), f"screen.pane_to({number})"))
         first, widths = 0, [tab.cell_length + 1 for tab in tabs[: self.chosen + 1]]

@@ -1,6 +1,7 @@
 """The base class of the Live screen and the replay of a stored case: a case's prompt above its panes."""
 
 import math
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.content import Content
@@ -39,6 +40,10 @@ class Race(Page):
     current_case: CaseTrials | None = None
     until = math.inf
     """The time that a replay has reached. Infinite outside a replay."""
+    only: Sequence[int] = ()
+    """The places of the contenders that the user chose to have panes. Empty means all."""
+    crowded = False
+    """A leaderboard names the contenders, in place of tabs."""
     _thinking_open = False
     _paints = 0
 
@@ -68,7 +73,7 @@ class Race(Page):
     def go_to(self, index: int) -> None:
         self.index = max(0, min(index, len(self.cases) - 1))
         self.current_case = self.cases[self.index] if len(self.cases) else None
-        self.panes.show(self.current_case.contenders if self.current_case else ())
+        self.panes.show(self.current_case.contenders if self.current_case else (), self.only)
         self.paint()
 
     def _heading(self, width: int) -> list[Content]:
@@ -84,7 +89,7 @@ class Race(Page):
         lines = [apart(dotted((self.current_case.place, "bold"), *labels), expected, width), *prompt]
         lines += [styled()] * (rows + 1 - len(lines))
         tabs = self.panes.tabs(width, marks=math.isinf(self.until))
-        return [*lines, tabs] if tabs else lines
+        return [*lines, tabs] if tabs and not self.crowded else lines
 
     def action_case(self, by: int) -> None:
         self.go_to(self.index + by)

@@ -1,11 +1,13 @@
 """The state of one run, kept up to date from the store, whichever process is running it."""
 
+import math
 import time
 from dataclasses import dataclass
 
 from bakeoff.console.tui.race.case_trials import CaseTrials, ContenderTrial
-from bakeoff.console.tui.styling import colours_of
+from bakeoff.console.tui.styling import colours_of, short
 from bakeoff.core.experiment import Run
+from bakeoff.core.score import Measure
 from bakeoff.core.text import percent, plural
 from bakeoff.core.trial import COUNTED, Contender
 from bakeoff.engine.store import Store
@@ -62,6 +64,7 @@ class WatchedRun:
         self.run = store.runs.get(run)
         self.cases = store.runs.case_rows(run)
         self.colours = colours_of(self.run)
+        self.measure = store.scores.measures(run).get(self.run.primary, Measure(name=self.run.primary))
         self.standings = {contender.label: Standing() for contender in self.run.contenders}
         self.version = 0
         """Increases with each change, so that the screen knows when to redraw."""
@@ -78,6 +81,21 @@ class WatchedRun:
     @property
     def done(self) -> int:
         return sum(standing.counted + standing.errors for standing in self.standings.values())
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """Who has dropped out of a knockout, and after how many cases."""
+        return {each.contender: each.after for each in self.run.knockout.dropped} if self.run.knockout else {}
+
+    def best_first(self) -> list[str]:
+        """The labels by their mean so far. Those that dropped out follow, the latest first."""
+        out, sign = self.dropped, 1 if self.measure.better == "lower" else -1
+
+        def order(label: str) -> tuple[float, bool, float]:
+            mean = self.standings[label].mean
+            return -out.get(label, math.inf), mean is None, sign * (mean or 0)
+
+        return sorted(self.standings, key=order)
 
     @property
     def resumable(self) -> bool:
@@ -169,7 +187,7 @@ class WatchedRun:
             and not knockout.takes(out.contender, position)
         ):
             return f"Dropped out after {plural(out.after, 'case')}" + (
-                f", behind {out.behind}." if out.behind else "."
+                f", behind {short(out.behind, self.colours)}." if out.behind else "."
             )
         if self.run.state != "running":
             return "Paused before this case." if self.run.going else "This trial was not run."

@@ -14,7 +14,7 @@ from bakeoff.console.tui.launcher import Resumption
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.preferences import save_preferences
 from bakeoff.console.tui.runs.importing import read_tag
-from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, Part, colours_of, styled
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, Part, colours_of, short, styled
 from bakeoff.console.tui.topbar import STATE_MARKS, models_of
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.errors import UserError
@@ -109,7 +109,8 @@ def _scores(each: RunSummary) -> Content:
     hues = colours_of(each.run)
     ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
     return styled("  ").join(
-        styled((label, hues[label]), " ", quantity(each.means.get(label), each.unit)) for label in ranked
+        styled((short(label, hues), hues[label]), " ", quantity(each.means.get(label), each.unit))
+        for label in ranked
     )
 
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from bakeoff.console.tui.styling import BAD, MUTED, TOOL, Part, colours_of, mark, styled
+from bakeoff.console.tui.styling import BAD, MUTED, TOOL, Part, colours_of, mark, short, styled
 from bakeoff.console.tui.widgets.table import Column
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Run
@@ -66,7 +66,7 @@ def trial_columns(run: Run, marked: Container[int]) -> list[Column[TrialSummary]
 
     return [
         Column("Case", case, most=22),
-        Column("Contender", lambda line: (line.row.contender, hues.get(line.row.contender, ""))),
+        Column("Contender", lambda line: (short(line.row.contender, hues), hues.get(line.row.contender, ""))),
         Column("Outcome", _outcome, most=24),
         Column("Answer", lambda line: line.answer, most=12, right=True, spare=1),
         Column("Expected", lambda line: (line.expected, MUTED), most=12, right=True, spare=2),

@@ -126,6 +126,26 @@ def scale(canvas: Canvas, axis: str, values: Iterable[float | None], unit: str, 
     return last * step
 
 
+def interval_bar(
+    low: float | None,
+    mean: float | None,
+    high: float | None,
+    values: Iterable[float | None],
+    unit: str,
+    width: int,
+) -> str:
+    """A mean with its interval as one line of text, on a scale from zero that holds all the `values`."""
+    if mean is None:
+        return ""
+    known = [0.0, float(unit == "share"), *(value for value in values if value is not None)]
+    least, extent = min(known), max(known) - min(known) or 1.0
+    start, middle, end = (
+        round(((mean if value is None else value) - least) / extent * (width - 1))
+        for value in (low, mean, high)
+    )
+    return f"{'·' * start}{'─' * (middle - start)}●{'─' * (end - middle)}".ljust(width, "·")
+
+
 def rows(canvas: Canvas, names: list[str]) -> None:
     """Sets a y axis with a row for each name: the first is at y = 0, the next at y = -1."""
     lines = canvas.height - 3  # less the frame and the ticks

@@ -10,6 +10,7 @@ from bakeoff.console.layout import code_lines, table_rows
 from bakeoff.console.tui.styling import BAD, FAINT, MUTED, STYLES, WARN, named, styled
 from bakeoff.console.tui.widgets.blocks import Block, Drawn, Fold, Heading, Text
 from bakeoff.core import report
+from bakeoff.core.names import shortened, with_short_names
 from bakeoff.core.text import plural
 
 _MOST_LINES = 2000
@@ -36,10 +37,11 @@ def _blocks(block: report.Block, colours: Mapping[str, str]) -> Iterator[Block]:
         case report.Line(spans, lead):
             yield Text(content(spans), lead=content(lead))
         case report.Caveat(text):
-            yield Text((text, WARN), lead=("! ", WARN))
-        case report.Table(title, _, rows, notes) as table:
+            yield Text((shortened(text, colours), WARN), lead=("! ", WARN))
+        case report.Table(title, _, rows, notes):
+            table = with_short_names(block, colours)
             if title:
-                yield Heading(title)
+                yield Heading(table.title)
             if rows:
                 yield Drawn(lambda width: (content(r, colours) for r in table_rows(table, width, "muted")))
             yield from (Text(content([(note, "muted")], colours)) for note in notes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bakeoff.core.names import with_short_names
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.score import score_words
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
@@ -67,7 +68,14 @@ def summary(comparison: Comparison) -> Table:
         )
     notes += [usage.line for usage in comparison.judges]
     score = _score_heading(comparison)
-    return Table("", ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"], rows, notes)
+    header = ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"]
+    return _fitted(comparison, Table("", header, rows, notes))
+
+
+def _fitted(comparison: Comparison, table: Table) -> Table:
+    """With many contenders, long labels are shortened to what differs."""
+    names = [each.contender for each in comparison.contenders]
+    return with_short_names(table, names) if len(names) > MANY else table
 
 
 def speed_table(comparison: Comparison) -> Table:
@@ -120,7 +128,8 @@ def details(comparison: Comparison) -> list[Table]:
     ]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
-    return [*factor_tables(comparison), *tables, *baseline_tables(comparison), *by_label]
+    fitted = (_fitted(comparison, table) for table in (*tables, *baseline_tables(comparison), *by_label))
+    return [*factor_tables(comparison), *fitted]
 
 
 def factor_tables(comparison: Comparison) -> list[Table]:

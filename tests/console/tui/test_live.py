@@ -132,7 +132,14 @@ async def test_panes_that_do_not_fit_are_tabs_and_the_strip_jumps_to_a_case(benc
 
 async def test_the_view_moves_on_to_the_case_and_the_pane_that_are_running(bench):
     held(bench)
-    bench.server.script(*["ANSWER: 101"] * 5, *["ANSWER: 102"] * 2)
+    slowly = bench.server.respond
+
+    def respond(request):
+        return (
+            slowly(request) if "You plan" in request.system and "102" in solve(request) else contest(request)
+        )
+
+    bench.server.respond = respond
     async with console(
         SMALL, agents=["cot", "react", "multi_agent"], models=[MODEL], datasets=[bench.cases(2)]
     ) as user:

@@ -14,6 +14,7 @@ from bakeoff.console.tui.race.review import Review
 from bakeoff.console.tui.styling import MUTED, PENDING, mark, styled
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.text import one_line, plural, quantity
+from bakeoff.engine.analysis.comparison.ranking import MANY
 from bakeoff.engine.analysis.comparison.views import CaseGrid, Cell, GridRow, case_grid
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -45,18 +46,30 @@ class Cases(Tab):
 
     def _show(self, cursor: int | None) -> None:
         def column(place: int, name: str) -> Column[GridRow]:
-            return Column(self.compared.name(name), lambda row: self._cell(row.cells[place]), most=24)
+            return Column(self.compared.name(name), lambda row: self._cell(row.cells[place]))
 
+        def marks(row: GridRow) -> Content:
+            cells = dict(zip(self._grid.contenders, row.cells, strict=True))
+            own = (cells[name] for name in self.compared.comparison.ranking)
+            return styled(*(_one_mark(cell) for cell in own))
+
+        names = self._grid.contenders
+        ruler = "".join(f"{place:<5}" for place in range(1, len(names) + 1, 5)).rstrip()
+        each = [column(place, name) for place, name in enumerate(names)]
+        many = len(names) > MANY
         disputed = [row for row in self._grid.rows if row.disagree]
         columns = [
             Column[GridRow]("Case", lambda row: row.case, most=20),
-            *(column(place, name) for place, name in enumerate(self._grid.contenders)),
+            *([Column(ruler, marks, most=len(names))] if many else each),
             Column("Expected", lambda row: (one_line(row.expected or "", 12), MUTED), right=True, spare=2),
             Column("Task", lambda row: (one_line(row.prompt, 200), MUTED), grow=True, spare=1),
         ]
         self.table.show(disputed if self.only_disagreeing else self._grid.rows, columns, cursor=cursor)
         shown = ", and only those are shown" * self.only_disagreeing
-        self.note(f"They disagree on {len(disputed):,} of {plural(len(self._grid.rows), 'case')}{shown}.")
+        self.note(
+            f"They disagree on {len(disputed):,} of {plural(len(self._grid.rows), 'case')}{shown}."
+            + " Each contender has one mark, the best first." * many
+        )
 
     def _cell(self, cell: Cell) -> Content:
         comparison = self.compared.comparison
@@ -79,6 +92,12 @@ class Cases(Tab):
         ]
         cases = _GridCases(self.page.app_state.store, self.compared, rows, places)
         self.app.push_screen(Review(cases, places.index((self.table.cursor, 0)), about=self.page.about))
+
+
+def _one_mark(cell: Cell) -> Content:
+    if not cell.statuses:
+        return PENDING.short
+    return mark(cell.statuses[0] if len(cell.statuses) == 1 or cell.value is None else "ok", cell.value).short
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ from bakeoff.console.tui.compare.state import ComparisonState
 from bakeoff.console.tui.compare.tab import ReportTab, Tab
 from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
-from bakeoff.console.tui.styling import styled
-from bakeoff.console.tui.widgets.chart import Canvas, Chart, rows, scale
+from bakeoff.console.tui.styling import short, styled
+from bakeoff.console.tui.widgets.chart import Canvas, Chart, interval_bar, rows, scale
 from bakeoff.console.tui.widgets.document import Document
+from bakeoff.core.report import Table
 from bakeoff.core.text import duration
 from bakeoff.engine.analysis.comparison import compare, latencies, trend
+from bakeoff.engine.analysis.comparison.ranking import MANY, in_order
 from bakeoff.engine.analysis.comparison.records import Breakdown
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables
 from bakeoff.engine.store import Store
@@ -45,7 +47,9 @@ class Labels(ReportTab):
         self._breakdown = found.breakdown if found else None
         self.show(breakdown_tables(found, found.breakdown) if found and found.breakdown else [])
         bars = len(self._breakdown.groups) * (len(compared.colours) + 1) if self._breakdown else 0
-        self.chart.display = len(by) == 1 and 0 < bars * 2 <= self.page.size.width - 10
+        self.chart.display = (
+            len(by) == 1 and len(compared.colours) <= MANY and 0 < bars * 2 <= self.page.size.width - 10
+        )
         self.document.set_class(self.chart.display, "under-chart")
         self.chart.draw(self._paint if bars else None)
 
@@ -114,8 +118,9 @@ class Cost(Tab):
         star = " ★ Nobody did better on both." * (
             self._starred and any(each.unbeaten for *_, each in self._points)
         )
+        few = " Only the best are named." * (len(self._points) > MANY)
         per_trial = " per trial" * (self._axis < len(_AXES))
-        self.note(f"Mean {self.compared.score_name} against {words}{per_trial}.{star}")
+        self.note(f"Mean {self.compared.score_name} against {words}{per_trial}.{star}{few}")
         self.chart.draw(
             self._paint if self._points else None, f"No contender has both a score and known {words}."
         )
@@ -125,9 +130,14 @@ class Cost(Tab):
         top = scale(canvas, "y", (y for _, y, _ in self._points), self.compared.comparison.unit)
         row, cell = top / max(1, canvas.height - 4), right / max(1, canvas.width - 8)
         taken = [(x - cell, x + cell, y) for x, y, _ in self._points]
-        for x, y, each in self._points:
+        ranking = self.compared.comparison.ranking
+        first = sorted(
+            self._points, key=lambda point: (not point[2].unbeaten, ranking.index(point[2].contender))
+        )
+        for x, y, each in first[:MANY]:
             # The nearest place where its name covers no other.
-            size = (len(each.contender) + 1) * cell
+            name = short(each.contender, self.compared.colours)
+            size = (len(name) + 1) * cell
             places = [
                 (start, y + rows * row)
                 for rows in (0, 1, -1, 2, -2, 3, -3)
@@ -141,22 +151,25 @@ class Cost(Tab):
                     start < b and a < start + size and abs(level - at) < row * 0.99 for a, b, at in taken
                 )
             )
-            start, level = next(free, places[0])
+            if (found := next(free, None)) is None and len(first) > MANY:
+                continue
+            start, level = found or places[0]
             taken.append((start, start + size, level))
-            canvas.label(start, level, each.contender, self.compared.colours[each.contender])
+            canvas.label(start, level, name, self.compared.colours[each.contender])
         for x, y, each in self._points:
             symbol = "★" if self._starred and each.unbeaten else "●"
             canvas.points([x], [y], symbol, self.compared.colours[each.contender])
 
 
-class Latency(Tab):
+class Latency(ReportTab):
     heading = "Latency"
 
     def applies(self, compared: ComparisonState) -> bool:
         return any(each.seconds is not None for each in compared.comparison.contenders)
 
     def compose(self) -> ComposeResult:
-        self.chart = Chart()
+        self.chart, self.document = Chart(), Document()
+        yield self.document
         yield self.chart
         yield self.notes
 
@@ -166,6 +179,13 @@ class Latency(Tab):
             return {name: _five_numbers(times) for name, times in found.items() if times}
 
         self._boxes = await self.page.app_state.ask(read)
+        self.document.display = many = len(self._boxes) > MANY
+        self.chart.display = not many
+        if many:
+            self.show([self._table(compared)])
+            self.note("Working time: the median, within the middle half of the trials.")
+            self.document.focus()
+            return
         self.chart.draw(self._paint if self._boxes else None, "No trial here has a known working time.")
         self.chart.styles.max_height = 3 * len(self._boxes) + 3
         self.note(
@@ -178,8 +198,18 @@ class Latency(Tab):
             ),
         )
 
+    def _table(self, compared: ComparisonState) -> Table:
+        ends, lines = [box[3] for box in self._boxes.values()], []
+        for each in in_order(compared.comparison):
+            if box := self._boxes.get(each.contender):
+                times = map(duration, (each.seconds_median, each.seconds_p95, each.first_token))
+                lines.append(
+                    [each.contender, *times, interval_bar(box[1], box[2], box[3], ends, "seconds", 14)]
+                )
+        return Table("", ["Contender", "Median", "95% within", "First token", ""], lines)
+
     def _paint(self, canvas: Canvas) -> None:
-        rows(canvas, list(self._boxes))
+        rows(canvas, [short(name, self.compared.colours) for name in self._boxes])
         scale(canvas, "x", (box[-1] for box in self._boxes.values()), "seconds")
         for place, (name, (fastest, low, median, high, slowest)) in enumerate(self._boxes.items()):
             colour, level = self.compared.colours[name], [-place] * 2
@@ -219,7 +249,7 @@ class Trend(Tab):
         self._runs, self._series = await self.page.app_state.ask(lambda store: _history(store, compared))
         enough = len(self._runs) > 1
         legend = (
-            styled((f"{symbol} {name}  ", compared.colours[name]))
+            styled((f"{symbol} {short(name, compared.colours)}  ", compared.colours[name]))
             for symbol, name in zip(cycle(_SYMBOLS), self._series)
         )
         guide = f"Mean {compared.score_name} by run, for the same agent and model. Settings may differ."
@@ -254,5 +284,7 @@ def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series
         if alike:
             name = next((each for each in alike if each.label == who.label), alike[0]).contender
             series.setdefault(name, {}).setdefault(point.run, point.value)
+    best = [name for name in compared.comparison.ranking if name in series][:MANY]
+    series = {name: own for name, own in series.items() if name in best}
     shown = {run for own in series.values() for run in own}
     return list(dict.fromkeys(point.run for point in points if point.run in shown)), series

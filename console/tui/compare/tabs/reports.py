@@ -1,15 +1,25 @@
 """The tabs that show a report: the details, the roles of teams, and the report of each task family."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bakeoff.console.tui.compare.state import ComparisonState, extendable
 from bakeoff.console.tui.compare.tab import ReportTab
+from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.family import Family
 from bakeoff.core.report import Block, Caveat, Line
 from bakeoff.core.text import plural
-from bakeoff.engine.analysis.comparison.tables import baseline_tables, details, ranking_blocks, role_tables
+from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.analysis.comparison.tables import (
+    baseline_tables,
+    breakdown_tables,
+    details,
+    factor_tables,
+    ranking_blocks,
+    role_tables,
+)
 from bakeoff.engine.analysis.family_reports import family_report
 
 if TYPE_CHECKING:
@@ -21,6 +31,40 @@ class Details(ReportTab):
 
     async def fill(self, compared: ComparisonState) -> None:
         self.show([*map(Caveat, compared.comparison.warnings), *details(compared.comparison)])
+
+
+class Factors(ReportTab):
+    """What each factor of a sweep changes, and a grid of two."""
+
+    heading = "Factors"
+    BINDINGS = keys(
+        key("b", "by", "by factor", "Choose a factor, or two for a grid, or a factor and a label")
+    )
+    _by: tuple[str, ...] = ()
+
+    def applies(self, compared: ComparisonState) -> bool:
+        return bool(compared.comparison.factors)
+
+    def _names(self) -> list[str]:
+        return [*(each.name for each in self.compared.comparison.factors), *self.compared.comparison.labels]
+
+    async def fill(self, compared: ComparisonState) -> None:
+        found, asked = compared.comparison, compared.question
+        if by := [name for name in self._by if name in self._names()]:
+            read = partial(
+                compare, score=asked.score, contenders=asked.contenders, cluster_by=asked.cluster_by
+            )
+            found = await self.page.app_state.ask(lambda store: read(store, asked.runs, by=by))
+        by_label = breakdown_tables(found, found.breakdown) if found.breakdown else []
+        self.show([*factor_tables(found), *by_label])
+
+    def action_by(self) -> None:
+        def choose(by: list[str]) -> None:
+            self._by = tuple(by[-2:])
+            self.page.action_tab(0)
+
+        options = [(name, name, "") for name in dict.fromkeys(self._names())]
+        self.app.push_screen(ChooseMany("One factor, or two for a grid", options, self._by, choose))
 
 
 class Ranking(ReportTab):

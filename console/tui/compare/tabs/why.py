@@ -100,7 +100,7 @@ class Causes(Tab):
 
         columns = [
             Column[Row]("Cause", lambda row: row.what, most=max(30, self.size.width // 2 + 4)),
-            *(Column(compared.name(name), partial(count, name), right=True, most=20) for name in names),
+            *(Column(compared.name(name), partial(count, name), right=True) for name in names),
             *([Column("Points", points, right=True), Column("", weight, grow=True, spare=1)] if gaps else ()),
         ]
         self.table.show([*causes, *found], columns)
