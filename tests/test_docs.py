@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 import typer
@@ -12,9 +13,11 @@ import typer
 from bakeoff.console.cli.main import app
 from tests.bench import MODEL, calculate
 from tests.conftest import ROOT
+from tests.datasets.test_support import ideal, refund
+from tests.scripted.server import Say
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
@@ -54,7 +57,7 @@ def test_toml_is_valid(page):
         assert tomllib.loads(block)
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/cli.md", "docs/agents.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/reference/cli.md", "docs/guides/your-agent.md"])
 def test_the_commands_of_the_first_pages_run(name, cli, server, monkeypatch, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.setenv("BAKEOFF_MAX_CASES", "2")
@@ -64,6 +67,59 @@ def test_the_commands_of_the_first_pages_run(name, cli, server, monkeypatch, tmp
     for words in listed:
         result = cli(*(MODEL if word.startswith("ollama:") else word for word in words))
         assert result.code == 0, (words, result.err)
+
+
+def test_every_page_is_linked_from_the_readme():
+    linked = {ROOT / path for path in re.findall(r"\]\(([^)#]*\.md)", PAGES[0].read_text())}
+    assert linked == set(PAGES[1:])
+
+
+def hasty(request):
+    """The tutorial's model. It pays refunds without looking, unless its prompt has the policy or asks for it."""
+    if re.search("policy|30 days", request.system):
+        return ideal(request)
+    last = request.messages[-1]
+    order = re.search(r"\b[A-Z]\d\b", last["content"])
+    if last["role"] == "user" and order and "refund" in last["content"].lower():
+        return Say(calls=[refund(order[0], 12)])
+    return last["content"] if last["content"].startswith(("Refunded", "Error")) else ideal(request)
+
+
+def without_layout(text):
+    """Times differ from run to run, and the widths of columns with them."""
+    return " ".join(re.sub(r"─|\b[\d.]+m?s\b", " ", text).split())
+
+
+def test_the_tutorial_and_the_guides_that_continue_it_print_what_they_show(cli, server, monkeypatch):
+    server.respond = hasty
+    text = "".join(
+        (ROOT / f"docs/{name}.md").read_text() for name in ("tutorial", "guides/review", "guides/ci")
+    )
+    files, printed = {"yaml": "tickets.yaml", "python": "agent.py"}, ""
+
+    def append(name, content):
+        with Path(name).open("a") as file:
+            file.write(content)
+
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
+        if language in files:
+            append(files[language], block)
+        elif language == "text":
+            for line in block.splitlines():
+                assert without_layout(line) in without_layout(printed), printed
+        else:
+            printed = ""
+            for line in block.splitlines():
+                match shlex.split(line, comments=True):
+                    case ["cd", folder]:
+                        monkeypatch.chdir(folder)
+                    case ["echo", words, ">>", name]:
+                        append(name, words + "\n")
+                    case [program, *words]:
+                        result = cli(*words)
+                        assert (program, result.code) == ("bakeoff", 0), (line, result.err)
+                        printed += result.out
+    assert "mine" in cli("datasets", "show", "tickets.yaml", "--json").out
 
 
 async def test_the_agent_and_the_scorer_of_the_contributing_page_work(bench, server):

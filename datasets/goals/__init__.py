@@ -1,1 +1,1 @@
-"""Goals: tasks written in Markdown, to be done in a workspace. docs/goals.md is the manual."""
+"""Goals: tasks written in Markdown, to be done in a workspace. docs/reference/goals.md is the manual."""

@@ -1,4 +1,4 @@
-"""Bringing in work that was done elsewhere. docs/importing.md and docs/judging.md describe the formats.
+"""Bringing in work that was done elsewhere. importing.md and judging.md in docs/reference/ give the formats.
 
 `logs/` turns other agents' logs into trials. `ratings/` adds a table of ratings or scores to trials.
 """

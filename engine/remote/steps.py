@@ -46,7 +46,7 @@ def read(shape: type[S], value: object) -> S:
 
 
 class Step(LenientModel):
-    """Public: see docs/remote.md. Fields are only ever added."""
+    """Public: see docs/reference/remote.md. Fields are only ever added."""
 
     type: str
     """tool_call, tool_result, model_reply, delegation, report, draft or outcome. Others are ignored."""

@@ -1,4 +1,4 @@
-"""The SQLite store. docs/database.md describes the tables."""
+"""The SQLite store. docs/reference/database.md describes the tables."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Statistics on plain numbers. docs/verdicts.md says which method is used when, and why."""
+"""Statistics on plain numbers. docs/reference/verdicts.md says which method is used when, and why."""

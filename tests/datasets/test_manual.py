@@ -6,7 +6,7 @@ from tests.datasets.files import loaded
 
 def example(language):
     return re.search(
-        rf"```{language}\n(.*?)```", (ROOT / "docs" / "datasets.md").read_text("utf-8"), re.DOTALL
+        rf"```{language}\n(.*?)```", (ROOT / "docs/reference/datasets.md").read_text("utf-8"), re.DOTALL
     )[1]
 
 

@@ -1,4 +1,4 @@
-"""How good venues are for a group, and which are the best choice. docs/venues.md works through an example."""
+"""How good venues are for a group, and which are the best choice. docs/reference/venues.md works through an example."""
 
 import math
 from collections.abc import Iterable, Sequence

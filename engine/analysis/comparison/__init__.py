@@ -1,4 +1,4 @@
-"""Comparing contenders: who wins, how surely, at what cost, and why. docs/verdicts.md explains the methods.
+"""Comparing contenders: who wins, how surely, at what cost, and why. docs/reference/verdicts.md explains the methods.
 
 `records` defines the result, `views` gives the data for charts, and `tables` lays a comparison out in tables.
 """

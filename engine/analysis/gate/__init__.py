@@ -1,4 +1,4 @@
-"""Deciding whether a run is good enough to release. docs/gate.md gives the rules.
+"""Deciding whether a run is good enough to release. docs/reference/gate.md gives the rules.
 
 `config` holds what the user asked for, `checks` runs each kind of check, `coverage` counts missing data,
 and `records` holds the result, which `engine/export/gate.py` writes out.

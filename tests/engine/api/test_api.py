@@ -331,6 +331,6 @@ def test_the_exported_types_load_without_the_engine():
 
 def test_the_example_of_the_python_page_runs(server, capsys):
     server.respond = lambda _: "ANSWER: 42"
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[1]
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S)[1]
     exec(code.replace("ollama:qwen3:8b", MODEL), {"__name__": "__main__"})
     assert "12 of 12" in capsys.readouterr().out

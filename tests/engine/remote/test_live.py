@@ -1,4 +1,4 @@
-"""Against real servers, whose packages cannot share our environment. See docs/remote.md."""
+"""Against real servers, whose packages cannot share our environment. See CONTRIBUTING.md."""
 
 import contextlib
 import json

@@ -156,7 +156,7 @@ def test_a_file_that_is_not_ours_to_write_is_refused_untouched(tmp_path, make, t
 
 
 def test_the_docs_name_every_column_and_their_queries_run(store):
-    docs = (ROOT / "docs/database.md").read_text()
+    docs = (ROOT / "docs/reference/database.md").read_text()
     tables = "SELECT name FROM pragma_table_list WHERE type != 'shadow' AND name NOT GLOB '*sqlite_*'"
     for (table,) in sql(store.path, tables):
         row = next(line for line in docs.splitlines() if line.startswith(f"| `{table}`"))

@@ -15,7 +15,7 @@ from bakeoff.tools.venues.places import Venue
 from tests.conftest import ROOT
 
 MIDDLE = Point(0, 0)
-EXAMPLE = (ROOT / "docs" / "venues.md").read_text().partition("### An example")[2].partition("\n## ")[0]
+EXAMPLE = (ROOT / "docs/reference/venues.md").read_text().partition("### An example")[2].partition("\n## ")[0]
 ROWS = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in re.findall(r"^\|.*", EXAMPLE, re.M)]
 VENUES = {row[0]: row for row in ROWS if re.fullmatch(r"v\d+", row[0])}
 

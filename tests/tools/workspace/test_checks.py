@@ -165,6 +165,6 @@ async def test_a_workspace_beyond_the_limit_fails_its_checks(examine):
 
 
 async def test_the_manuals_goal_tells_right_work_from_wrong(examine):
-    goal = (ROOT / "docs/goals.md").read_text().split("````")[1].removeprefix("markdown\n")
+    goal = (ROOT / "docs/reference/goals.md").read_text().split("````")[1].removeprefix("markdown\n")
     _, failed = await examine(goal, {"slugs.py": "slug = lambda title: '-'.join(title.lower().split())"})
     assert list(failed) == ["test_slugs.py", "Its own tests"]
