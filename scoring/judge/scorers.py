@@ -83,6 +83,7 @@ not show is unsupported."""
 
 
 class ToolUseQuality(JudgedScorer):
+    version = "2"
     measures = (Measure(name="tool_use_quality", summary="The tool calls were well formed and needed."),)
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:
@@ -153,6 +154,7 @@ _CRITERIA = """Rate how well the agent's work meets these criteria, and nothing 
 class CriterionScorer(JudgedScorer):
     def __init__(self, name: str, criterion: Criterion) -> None:
         self._name, self._criterion = name, criterion
+        self.version = "2" if "steps" in criterion.sees else "1"
         self.measures = (Measure(name=name, summary=one_line(criterion.text, 120)),)
 
     def settings(self) -> dict[str, JsonValue]:

@@ -113,6 +113,7 @@ class _Choice(Verdict):
 
 
 class ToolSelection(_Sampled):
+    version = "2"
     measures = (
         Measure(name="tool_selection", summary="M3.1: the right tool, from 1 (optimal) to 0 (invented)."),
     )
@@ -263,6 +264,7 @@ def _reasoning_part(step: Step, verdict: Verdict | NoVerdict) -> _Part:
 
 
 class ContextUtilization(JudgedScorer):
+    version = "2"
     measures = (
         Measure(
             name="context_utilization", summary="M4.1: no contradictions, ignored evidence or invention."

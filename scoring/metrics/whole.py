@@ -34,6 +34,7 @@ was broken. 1: that happened again and again, or the role was abandoned."""
 
 
 class TrajectoryEfficiency(JudgedScorer):
+    version = "2"
     measures = (
         Measure(name="trajectory_efficiency", summary="M2.2: no aimless search, repeats or detours."),
     )
@@ -59,6 +60,7 @@ class _Planned(Verdict):
 
 
 class StrategyConsistency(JudgedScorer):
+    version = "2"
     measures = (
         Measure(name="strategy_consistency", summary="M2.3: the plan was followed, or left for a reason."),
     )
