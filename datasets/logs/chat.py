@@ -10,7 +10,7 @@ from bakeoff.core.model import ToolCall
 from bakeoff.core.record import fingerprint
 from bakeoff.datasets.logs.endings import FINISHED, UNFINISHED
 from bakeoff.datasets.logs.log import Log, Place, case_of_prompt, contender
-from bakeoff.datasets.logs.messages import Messages, take_call
+from bakeoff.datasets.logs.messages import Messages, langchain_message, take_call
 from bakeoff.datasets.logs.script import Script
 from bakeoff.datasets.logs.shapes import ChatUsage, dig
 
@@ -26,9 +26,12 @@ def _is_chat(value: Any) -> bool:
     if dig(value, "response") is not None:
         return False
     messages = value.get("messages") if isinstance(value, dict) else value
-    return isinstance(messages, list) and any(
-        dig(each, "role") == "assistant" or dig(each, "type") == "function_call" for each in messages
-    )
+    return isinstance(messages, list) and any(map(_is_reply, messages))
+
+
+def _is_reply(message: Any) -> bool:
+    kind = langchain_message(message).get("type") or dig(message, "type")
+    return dig(message, "role") == "assistant" or kind in ("function_call", "ai")
 
 
 def _are_chats(value: Any) -> bool:

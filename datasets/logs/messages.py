@@ -1,4 +1,4 @@
-"""Reads chat messages as OpenAI's two APIs, Anthropic's and the GenAI conventions write them, into one form."""
+"""Reads chat messages as OpenAI's two APIs, Anthropic's, LangChain and the GenAI conventions write them."""
 
 from typing import Any, Literal
 
@@ -34,7 +34,9 @@ class LoggedMessage(ChatMessage):
     def _from_any_form(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if "role" not in given and given.get("type") in ITEMS:
+        if "role" not in given and (fields := langchain_message(given)):
+            given = _from_langchain(fields)
+        elif "role" not in given and given.get("type") in ITEMS:
             role = "tool" if given["type"] in _RESULTS else "assistant"
             given = {"role": role, "content": [given], "is_item": True}
         role = _ROLES.get(str(given.get("role")), given.get("role"))
@@ -46,7 +48,9 @@ class LoggedMessage(ChatMessage):
 
         results = [_result(part) for part in of_kind(_RESULTS)]
         if role == "tool" and not results:
-            results, parts = [_result({"id": given.get("tool_call_id"), "content": content})], []
+            failed = given.get("status") == "error" or None
+            results = [_result({"id": given.get("tool_call_id"), "content": content, "is_error": failed})]
+            parts = []
         older = [{"function": given["function_call"]}] if given.get("function_call") else []
         thoughts = [
             given.get("reasoning_content") or given.get("reasoning"),
@@ -72,7 +76,32 @@ class Messages(Shape):
             if same_role and (message.is_item or whole[-1].is_item or whole[-1].tool_calls):
                 message = merged([whole.pop(), message])
             whole.append(message)
+        results = [result for message in whole for result in message.results]
+        ids = {call.id for message in whole for call in message.tool_calls or ()}
+        if ids and ids.isdisjoint(result.id for result in results):
+            # Some libraries record a call under another id than its result, so only their order pairs them.
+            for result in results:
+                result.id = None
         return whole
+
+
+def langchain_message(value: Any) -> dict[str, Any]:
+    """The fields of a message as `model_dump`, `messages_to_dict` or `dumpd` writes it. Empty for anything else."""
+    for fields in (value, dig(value, "data"), dig(value, "kwargs")):
+        if dig(fields, "type") in ("system", "human", "ai", "tool") and "content" in fields:
+            return dict(fields)
+    return {}
+
+
+def _from_langchain(fields: dict[str, Any]) -> dict[str, Any]:
+    lists = (fields.get("tool_calls"), fields.get("invalid_tool_calls"))
+    calls = [call for each in lists if isinstance(each, list) for call in each]
+    return fields | {
+        "role": fields["type"],
+        "tool_calls": [_call(call) if isinstance(call, dict) else call for call in calls],
+        "reasoning_content": dig(fields, "additional_kwargs", "reasoning_content"),
+        "usage": fields.get("usage_metadata"),
+    }
 
 
 def merged(parts: list[LoggedMessage]) -> LoggedMessage:
@@ -113,7 +142,7 @@ def _thought(part: dict[str, Any]) -> Any:
 
 
 def _call(part: dict[str, Any]) -> dict[str, Any]:
-    function = {"name": part.get("name"), "arguments": _first(part, "arguments", "input")}
+    function = {"name": part.get("name"), "arguments": _first(part, "arguments", "input", "args")}
     return {"id": _first(part, "call_id", "id"), "function": function}
 
 

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans as OTLP JSON. This module sorts a file's spans into attempts, and `trace` reads each."""
+"""OpenTelemetry spans as JSON. This module sorts a file's spans into attempts, and `trace` reads each."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.record import fingerprint
 from bakeoff.datasets.logs.log import Place
 from bakeoff.datasets.logs.messages import LoggedMessage
-from bakeoff.datasets.logs.otlp.spans import Span, spans_in
+from bakeoff.datasets.logs.otlp.spans import Span, is_printed, spans_in
 from bakeoff.datasets.logs.otlp.trace import read
 from bakeoff.datasets.logs.shapes import dig
 
@@ -19,7 +19,7 @@ __all__ = ["detect", "read", "split"]
 
 def detect(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else value
-    return dig(first, "resourceSpans") is not None
+    return dig(first, "resourceSpans") is not None or is_printed(first)
 
 
 def split(values: list[Any], place: Place) -> Iterator[tuple[Any, Place]]:
@@ -56,7 +56,7 @@ def _not_seen_twice(lone: Sequence[Span], traces: Sequence[list[Span]]) -> list[
         span
         for span in lone
         if not any(
-            other.library != span.library and other.start <= span.start and span.end <= other.end
+            other.source != span.source and other.start <= span.start and span.end <= other.end
             for other in calls[tokens(span)]
         )
     ]

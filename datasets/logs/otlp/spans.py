@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from bakeoff.core.model import ToolCall, Usage
-from bakeoff.datasets.logs.messages import LoggedMessage, Messages, merged, result_text
-from bakeoff.datasets.logs.shapes import Amount, ChatCall, Count, Shape, dig, dig_text
+from bakeoff.datasets.logs.messages import LoggedMessage, Messages, langchain_message, merged, result_text
+from bakeoff.datasets.logs.shapes import Amount, ChatCall, Count, Moment, Shape, dig, dig_text
 
 Kind = Literal["agent", "model", "tool"]
 _KINDS: dict[str, Kind] = {
@@ -78,6 +78,8 @@ class Span(Shape):
         names = [self.text("gen_ai.operation.name"), self.text("openinference.span.kind")]
         if not any(names) and self.get("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"):
             return "model"
+        if self.name.startswith("handoff") and not self.get("gen_ai.tool.name", "tool.name"):
+            return None  # OpenAI's agents hand off by a tool call, which the model's span already has
         return _KINDS.get(names[0]) or _KINDS.get(names[1])
 
     @property
@@ -85,6 +87,11 @@ class Span(Shape):
         """Most libraries leave the status of a span that went well unset, which says nothing."""
         codes = {1: False, "STATUS_CODE_OK": False, 2: True, "STATUS_CODE_ERROR": True}
         return codes.get(self.status.code)
+
+    @property
+    def source(self) -> str:
+        """What tells the spans of two libraries apart. A printed span names none, but each has its own attributes."""
+        return self.library or " ".join(sorted({name.partition(".")[0] for name in self.attributes}))
 
     @property
     def seconds(self) -> float:
@@ -130,10 +137,11 @@ class Span(Shape):
 
     @property
     def call(self) -> ToolCall:
-        function = {
-            "name": self.text("gen_ai.tool.name", "tool.name") or self.name,
-            "arguments": self.text("gen_ai.tool.call.arguments", "input.value"),
-        }
+        arguments = self.text("gen_ai.tool.call.arguments", "input.value")
+        # OpenLLMetry records all that LangChain's callback was given.
+        if dig(given := _parsed(arguments), "input_str") is not None and "kwargs" in given:
+            arguments = result_text(given.get("inputs") or given["input_str"])
+        function = {"name": self.text("gen_ai.tool.name", "tool.name") or self.name, "arguments": arguments}
         call_id = self.text("gen_ai.tool.call.id", "tool.id") or dig_text(self._tool_message, "tool_call_id")
         return ChatCall.model_validate({"id": call_id, "function": function}).to_tool_call()
 
@@ -146,9 +154,9 @@ class Span(Shape):
     @cached_property
     def _tool_message(self) -> dict[str, Any]:
         """The message that LangChain wraps a tool's result in."""
-        output = _parsed(self.get("output.value"))
-        message = dig(output, "data") or output
-        return message if dig(message, "type") == "tool" and "tool_call_id" in message else {}
+        output = _parsed(self.get("gen_ai.tool.call.result", "output.value"))
+        message = langchain_message(output) or langchain_message(dig(output, "output"))
+        return message if "tool_call_id" in message else {}
 
     def _messages(self, side: str) -> list[Any]:
         if isinstance(messages := _parsed(self.get(f"gen_ai.{side}.messages")), list):
@@ -207,13 +215,55 @@ class _Request(Shape):
     resources: list[_ResourceSpans] = Field(alias="resourceSpans")
 
 
+class _Ids(Shape):
+    trace_id: str
+    span_id: str
+
+
+class _PrintedSpan(Shape):
+    """A span as Python's ConsoleSpanExporter writes it."""
+
+    name: str
+    context: _Ids
+    parent_id: str | None = None
+    start_time: Moment
+    end_time: Moment
+    attributes: dict[str, Any]
+    status: Any = None
+    resource: Any = None
+
+    def to_span(self) -> Span:
+        code, message = (dig_text(self.status, name) or "" for name in ("status_code", "description"))
+        return Span.model_construct(
+            trace=self.context.trace_id.removeprefix("0x"),
+            id=self.context.span_id.removeprefix("0x"),
+            parent=self.parent_id and self.parent_id.removeprefix("0x"),
+            name=self.name,
+            start=round(self.start_time * 1e6) * 1000,
+            end=round(self.end_time * 1e6) * 1000,
+            attributes=self.attributes,
+            status=_Status(code=f"STATUS_CODE_{code}", message=message),
+            service=_service(dig(self.resource, "attributes")),
+        )
+
+
+def is_printed(value: Any) -> bool:
+    return dig(value, "context", "span_id") is not None
+
+
+def _service(attributes: Any) -> str:
+    name = dig_text(attributes, "service.name") or ""
+    return "" if name.startswith("unknown_service") else name
+
+
 def spans_in(request: Any) -> list[Span]:
+    if is_printed(request):
+        return [_PrintedSpan.model_validate(request).to_span()]
     spans = []
     for resource in _Request.model_validate(request).resources:
-        service = dig_text(resource.resource.attributes, "service.name") or ""
         for scope in resource.scopes:
             for span in scope.spans:
-                span.service = "" if service.startswith("unknown_service") else service
+                span.service = _service(resource.resource.attributes)
                 span.library = dig_text(scope.scope, "name") or ""
                 spans.append(span)
     return spans

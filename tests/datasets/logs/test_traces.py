@@ -1,10 +1,12 @@
 """OTLP spans and message lists, in the shapes that instrumentations and clients write."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from bakeoff.core.transcript import replies, tool_uses
+from bakeoff.datasets.logs.otlp.spans import spans_in
 from tests.datasets.logs.samples import (
     SYSTEM,
     TASK,
@@ -66,7 +68,28 @@ def client_calls(call=openinference_call, parents=("", ""), traces=("t2", "t3"))
 
 
 WRAPPED = json.dumps({"type": "tool", "data": {"type": "tool", "content": "shipped", "tool_call_id": "c1"}})
+CALLBACK = {
+    "gen_ai.operation.name": "execute_tool",
+    "gen_ai.tool.name": "find",
+    "gen_ai.tool.call.arguments": json.dumps({"input_str": "", "inputs": {"order": 7}, "kwargs": {}}),
+    "gen_ai.tool.call.result": json.dumps({"output": {"lc": 1, "kwargs": json.loads(WRAPPED)["data"]}}),
+}
+
+
+def with_item_ids(number):
+    """The call has the id of its item in the Responses API, and the result has the id of the call."""
+    attributes = json.dumps(genai_call(number))
+    return json.loads(attributes.replace(r'"c1\", \"name', r'"fc1\", \"name'))
+
+
 TRACES = {
+    "a call and its result under different ids": client_calls(with_item_ids),
+    "a tool as LangChain's callback saw it": [otlp()[0], span("x", "a", 1, 2, CALLBACK), *otlp()[2:]],
+    "a hand-off, which is the model's call": [
+        *client_calls(parents=("g", "g"), traces=("t1", "t1")),
+        span("x", "g", 1, 2, {"openinference.span.kind": "TOOL"}, name="handoff to clerk"),
+        span("g", "", 0, 3, {"openinference.span.kind": "AGENT"}),
+    ],
     "each span on a line, the top one last": otlp(),
     "sent twice": otlp() * 2,
     "each call a trace": client_calls(genai_call),
@@ -91,6 +114,34 @@ def test_the_same_work_gives_the_same_trial_however_it_was_traced(name):
     assert (figures(log.trial), log.trial.model_calls, used(log.trial)) == ((1, 300, 20, None), 2, USED)
     assert (log.trial.status, log.trial.answer, log.remarks) == ("ok", "Done.", ())
     assert (log.case.id, log.case.prompt) == (read(otlp()).case.id, TASK)
+
+
+def printed(request):
+    """The span as Python's ConsoleSpanExporter writes it."""
+    [one] = spans_in(request)
+    fields = {
+        "name": one.name,
+        "context": {"trace_id": f"0x{one.trace}", "span_id": f"0x{one.id}"},
+        "parent_id": f"0x{one.parent}" if one.parent else None,
+        "start_time": datetime.fromtimestamp(one.start / 1e9, UTC).isoformat(),
+        "end_time": datetime.fromtimestamp(one.end / 1e9, UTC).isoformat(),
+        "status": {"status_code": "UNSET"},
+        "attributes": one.attributes,
+    }
+    return json.dumps(fields, indent=4) + "\n"
+
+
+@pytest.mark.parametrize("name", TRACES)
+def test_printed_spans_are_the_same_log(name):
+    [log], [same] = results("".join(map(printed, TRACES[name])), "log.json"), lines(TRACES[name])
+    assert (log.fingerprint, log.trial) == (same.fingerprint, same.trial)
+
+
+def test_parallel_calls_that_a_callback_wrapped_keep_their_own_results():
+    calls = [{"type": "tool_call", "name": "find", "arguments": {"order": order}} for order in (8, 7)]
+    asks = genai_call(1) | {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": calls}])}
+    [log] = lines([span("m1", "a", 0, 1, asks), span("x", "a", 1, 2, CALLBACK), otlp()[3]])
+    assert used(log.trial) == [("find", {"order": 8}, None), *USED]
 
 
 def test_separate_conversations_stay_apart_and_one_that_ends_on_a_call_is_unfinished():
@@ -121,7 +172,16 @@ def test_what_spans_lack_is_said():
 
 ASKED, DONE = {"role": "user", "content": TASK}, {"role": "assistant", "content": "Done."}
 FIND = {"name": "find", "arguments": '{"order": 7}'}
+LANGCHAIN = [
+    {"type": "human", "content": TASK},
+    {"type": "ai", "content": "", "tool_calls": [{"name": "find", "args": {"order": 7}, "id": "c1"}]},
+    {"type": "tool", "content": "shipped", "tool_call_id": "c1"},
+    {"type": "ai", "content": "Done."},
+]
 CHATS = {
+    "LangChain's model_dump": LANGCHAIN,
+    "LangChain's messages_to_dict": [{"type": each["type"], "data": each} for each in LANGCHAIN],
+    "LangChain's dumpd": [{"lc": 1, "type": "constructor", "kwargs": each} for each in LANGCHAIN],
     "chat completions": {"messages": chat()},
     "functions": [
         ASKED,
@@ -153,6 +213,12 @@ def test_each_form_of_message_list_gives_the_same_trial(name):
     log = read(CHATS[name])
     assert (used(log.trial), len(replies(log.trial.events))) == (USED, 2)
     assert (log.case.prompt, log.trial.answer) == (TASK, "Done.")
+
+
+def test_langchains_messages_keep_their_tokens_and_their_failed_calls():
+    more = {"usage_metadata": {"input_tokens": 50, "output_tokens": 4}, "status": "error"}
+    trial = read([each | more for each in LANGCHAIN]).trial
+    assert (figures(trial), tool_uses(trial.events)[0].returned.failed) == ((1, 100, 8, None), True)
 
 
 def test_files_of_chats_are_contenders_that_pair_by_prompt_and_equal_chats_all_count():
