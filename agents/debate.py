@@ -8,6 +8,7 @@ from bakeoff.agents.conversation import Graph, single_reply
 from bakeoff.agents.react import react
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.errors import GaveUp
+from bakeoff.core.orders import FINAL_CHECK, without
 
 DEBATER = (
     "You are one of several who work on this task. Give your reasons briefly, and then your answer. Call a tool "
@@ -56,7 +57,7 @@ _GRAPH = Graph(_State, {"round": _round})
 async def _work(attempt: Attempt) -> str:
     answers = (await _GRAPH.run(attempt, answers=[], rounds=0))["answers"]
     # The task comes last, because it ends with the form that the answer must take.
-    task = f"{_listed(answers)}\n\nThe task:\n{attempt.prompt}"
+    task = f"{_listed(answers)}\n\nThe task:\n{without(FINAL_CHECK, attempt.prompt)}"
     return await attempt.delegate("judge", task, single_reply("judge_prompt"))
 
 

@@ -6,7 +6,7 @@ from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, quoted_task, single_reply
 from bakeoff.agents.react import PROMPT, react
-from bakeoff.agents.verdicts import review
+from bakeoff.agents.verdicts import evidence, review
 from bakeoff.core.agent import Agent, Attempt
 
 CRITIC = (
@@ -20,13 +20,16 @@ _CALLS_PER_ROUND = 3
 
 class _State(TypedDict, total=False):
     draft: str
+    results: list[str]
     critique: str
     revisions: int
 
 
 async def _write(state: _State, attempt: Attempt) -> Command[str]:
+    results: list[str] = []
+
     async def write(writer: Attempt) -> str:
-        draft = await react(writer, writer.options["prompt"])
+        draft = await react(writer, writer.options["prompt"], results)
         writer.propose(draft)
         return draft
 
@@ -36,11 +39,12 @@ async def _write(state: _State, attempt: Attempt) -> Command[str]:
         name, task = "reviser", f"{earlier}\n\nDo the task again, and mend what was wrong:\n{task}"
     draft = await attempt.delegate(name, task, write)
     last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left < _CALLS_PER_ROUND
-    return Command(update={"draft": draft}, goto=() if last else "critique")
+    return Command(update={"draft": draft, "results": results}, goto=() if last else "critique")
 
 
 async def _critique(state: _State, attempt: Attempt) -> Command[str]:
-    task = f"{quoted_task(attempt.prompt)}\n\nThe draft:\n{state['draft']}\n\nCritique this draft."
+    seen = evidence(attempt, state["results"])
+    task = f"{quoted_task(attempt.prompt)}\n\n{seen}The draft:\n{state['draft']}\n\nCritique this draft."
     found = await review(attempt, "critic", task, single_reply("critic_prompt"), reserve=_CALLS_PER_ROUND - 1)
     # A critique without a verdict may still name faults, so only an acceptance ends the work.
     if found.accepted:

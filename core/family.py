@@ -18,7 +18,7 @@ from bakeoff.core.experiment import Run, Selection
 from bakeoff.core.judge import Judge
 from bakeoff.core.report import Block, Section
 from bakeoff.core.score import Score, Scorer
-from bakeoff.core.trial import Trial
+from bakeoff.core.trial import Limits, Trial
 
 
 class CheckContext(Protocol):
@@ -87,6 +87,12 @@ class Family:
     """Shown on a trial's page, and by `show --case`."""
     label_order: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The order in which tables list the values of these labels."""
+    grid: tuple[str, ...] = ()
+    """Two labels. Where a run's cases differ in both, the console opens on the grid of one by the other."""
+    bundled: str = ""
+    """The name of its bundled dataset."""
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """Fields of `Limits` with the defaults that its datasets need, so that no design loses to a default."""
     prompt_file: str = "prompt.md"
     """What a case's prompt is called in an export to a folder."""
     export_files: Callable[[Case, Trial], Iterable[tuple[str, str]]] = lambda _case, _trial: ()
@@ -108,6 +114,16 @@ def families() -> list[Family]:
         if not all(isinstance(each, Family) for each in found):
             raise UserError(f"{point.target} is no Family. Repair or uninstall the package that provides it.")
     return found
+
+
+def limits_for(datasets: Sequence[str], given: Limits) -> Limits:
+    """`given`, with these datasets' defaults for the limits that were not set. Those still count as not set."""
+    values = dict(given)
+    for family in families():
+        if family.limits and any(name == family.bundled or family.recognises(name) for name in datasets):
+            for name in family.limits.keys() - given.model_fields_set:
+                values[name] = max(values[name] or 0, family.limits[name])
+    return Limits.model_construct(set(given.model_fields_set), **values)
 
 
 def family_of(case: Case) -> Family | None:

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from bakeoff.core.family import Family, lazy
 
+# A team makes about three model calls for each tool call, and a large goal or group takes forty tool calls.
+_LONG_TASK = {"steps": 120, "seconds": 1800.0}
+
 
 def _is_goal(name: str) -> bool:
     if not os.path.isdir(name):
@@ -42,6 +45,8 @@ FAMILIES = [
         report=lazy("bakeoff.scoring.goals.report:goal_report"),
         in_run=lambda run: "workspace" in run.scorers,
         trial_sections=lazy("bakeoff.scoring.goals.trial_sections:sections"),
+        bundled="goals",
+        limits=_LONG_TASK,
         prompt_file="goal.md",
         export_files=lazy("bakeoff.scoring.goals.trial_sections:workspace_files"),
     ),
@@ -53,6 +58,9 @@ FAMILIES = [
         recognises=_is_map,
         read=lazy("bakeoff.datasets.venues.real:read_map"),
         trial_sections=lazy("bakeoff.scoring.venues.trial_sections:sections"),
+        bundled="venues",
+        limits=_LONG_TASK,
+        grid=("information", "guidance"),
         label_order={
             "information": ("centralized", "decentralized", "adaptive"),
             "guidance": ("steps", "approach", "goal"),

@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from bakeoff.core.case import Case, Dataset
+from bakeoff.core.orders import LAST_LINE
 from bakeoff.core.record import fingerprint
 from bakeoff.core.seeded_random import SeededRandom
 from bakeoff.tools.venues.geo import Point, metres
@@ -28,9 +29,7 @@ _TWO_CHANGES = 5
 INFORMATION = ("centralized", "decentralized", "adaptive")
 GUIDANCE = ("steps", "approach", "goal")
 
-ANSWER_FORM = (
-    "End your reply with a line that starts with ANSWER: and then gives the ids of your {wanted} venues."
-)
+ANSWER_FORM = LAST_LINE.format("the ids of your {wanted} venues")
 
 
 class GroupSpec(NamedTuple):

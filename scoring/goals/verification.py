@@ -20,6 +20,8 @@ _HEREDOC = re.compile(r"<<-? *['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\1\b|\Z)", re.D
 _WRITES = re.compile(
     r"(?<![\d&=-])>>? *(?![&>]|/dev/|/tmp/)([^\s<>]+)|^(?:sed -i|tee|mv|cp|touch)\b.* (\S+)$"
 )
+_NEVER_RAN = re.compile(r"^INTERNALERROR>|\[exit 12[67]\]\Z", re.MULTILINE)
+"""pytest itself crashed, or the shell could not start the program."""
 
 
 class Act(NamedTuple):
@@ -83,6 +85,6 @@ def _acts(use: ToolUse) -> list[Act]:
         deed = next((deed for deed, names in _PROGRAMS.items() if re.fullmatch(names, program)), None)
         if deed != "run" and (target := _WRITES.search(part)):
             acts.append(Act("write", target[1] or target[2], seq))
-        elif deed:
+        elif deed and not (deed == "run" and _NEVER_RAN.search(use.returned.text)):
             acts.append(Act(deed, part, seq))
     return acts

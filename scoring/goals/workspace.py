@@ -14,6 +14,7 @@ _NOTHING = "The goal names no file, asks for no tests and has no hidden check."
 
 
 class WorkspaceScorer(Scorer):
+    version = "2"
     measures = (
         Measure(name="correct", summary="Expected files exist and parse, and all checks and tests pass."),
         Measure(name="checks_passed", summary="The share of those that hold, also if it did not finish."),

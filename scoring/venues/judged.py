@@ -29,6 +29,7 @@ class Fit(Verdict):
 
 class JudgedVenueScorer(JudgedScorer):
     measures = MEASURES
+    version = "2"
     unjudged = ("rating_quality", "proximity", "completion", "tool_compliance")
 
     async def score(self, case: Case, trial: Trial, judge: Judge = NO_JUDGE) -> list[Score]:

@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from pydantic import JsonValue
 
 from bakeoff.core.case import Case
+from bakeoff.core.model import ToolCall
 from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.transcript import tool_uses
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.diagnosis import why_unanswered
 from bakeoff.scoring.venues.facts import VenueFacts
 from bakeoff.tools.venues.geo import walk_minutes
+from bakeoff.tools.venues.map_tools import SEARCH
 from bakeoff.tools.venues.merit import Merit, Needs, best_choice, best_rated, merit, nearest, worth
-from bakeoff.tools.venues.places import GOOD, Diet, Venue
+from bakeoff.tools.venues.people import MESSAGE
+from bakeoff.tools.venues.places import GOOD, Diet, Venue, diets_in, plain
+from bakeoff.tools.venues.scenario import Person
 
 MEASURES = (
     Measure(name="combined_vs_best", summary="combined, relative to the best possible on the map."),
@@ -33,6 +38,7 @@ _NOISE = 1e-9
 
 class VenueScorer(Scorer):
     measures = MEASURES
+    version = "2"
 
     async def score(self, case: Case, trial: Trial) -> list[Score]:
         if (facts := VenueFacts.of(case, trial)) is None:
@@ -169,7 +175,7 @@ def _cause(case: Case, trial: Trial, facts: VenueFacts, chosen: Sequence[Merit] 
         return Score.not_applicable("cause", "No choice is better.")
     if facts.evidence.untold:
         label, reason = "did not ask", f"It never asked for {', '.join(facts.evidence.untold)}."
-    elif changed := _missed_changes(facts, own / best):
+    elif changed := _missed_changes(facts, trial, own / best):
         label, reason = "change ignored", f"The choice suits what {' and '.join(changed)} had said at first."
     elif own >= worth(facts.best_found, rated) - _NOISE:
         label, reason = "poor search", "It chose the best that it had found, but there were better venues."
@@ -178,8 +184,8 @@ def _cause(case: Case, trial: Trial, facts: VenueFacts, chosen: Sequence[Merit] 
     return Score(name="cause", label=label, reason=reason)
 
 
-def _missed_changes(facts: VenueFacts, share: float) -> list[str]:
-    """The people who changed their minds, if the agent's choice suited what they said at first better."""
+def _missed_changes(facts: VenueFacts, trial: Trial, share: float) -> list[str]:
+    """The people whose change of mind no call followed, if the choice suited what they said at first better."""
     people, rated = facts.evidence.people, facts.scenario.map.rated
     at_first = Needs.of([person.before() for person in people])
     own = [merit(venue, at_first) for venue in facts.choice.venues]
@@ -188,4 +194,19 @@ def _missed_changes(facts: VenueFacts, share: float) -> list[str]:
     share = max(share, worth(facts.chosen, rated) / worth(facts.best, rated))
     if worth(own, rated) <= share * worth(best, rated) + _NOISE:
         return []
-    return [person.name for person in people if person.at_first]
+    calls = [use.called.call for use in tool_uses(trial.events)]
+    return [person.name for person in people if not _followed(person, calls)]
+
+
+def _followed(person: Person, calls: Sequence[ToolCall]) -> bool:
+    """Whether the map was asked about the new address or diet, or searched at last without the old diet."""
+    first = person.before()
+    asked = [(call.name, f" {plain(str(call.arguments))} ") for call in calls if call.name != MESSAGE.name]
+    if first.address != person.address:
+        return any(f" {plain(person.address)} " in words for _, words in asked)
+    if first.diet == person.diet:
+        return True
+    if person.diet:
+        return any(person.diet in diets_in(words) for _, words in asked)
+    searches = [words for name, words in asked if name == SEARCH.name]
+    return not searches or first.diet not in diets_in(searches[-1])

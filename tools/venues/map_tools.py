@@ -16,7 +16,7 @@ from bakeoff.tools.venues.arguments import Arguments, number, text, texts
 from bakeoff.tools.venues.city import city
 from bakeoff.tools.venues.google import GoogleMap
 from bakeoff.tools.venues.osm import read_osm
-from bakeoff.tools.venues.places import DIETS, Diet, Map, Venue, diets_in, plain
+from bakeoff.tools.venues.places import DIETS, Diet, Map, Venue, diets_in, plain, search_words
 from bakeoff.tools.venues.scenario import MapSpec
 from bakeoff.tools.venues.searxng import VARIABLE, searxng_cache, web_evidence
 from bakeoff.tools.web_cache import WebCache, base_url
@@ -114,7 +114,9 @@ class MapTools:
         return "\n".join(f"{one_line(goal)}: {geo.walk_minutes(origin, place)} min" for goal, place in goals)
 
     async def _evidence(self, arguments: Arguments) -> str:
-        if not (diets := diets_in(text(arguments, "diet"))):
+        if not search_words(diet_text := text(arguments, "diet")):
+            return "Every venue suits people who eat anything."
+        if not (diets := diets_in(diet_text)):
             raise ToolError(f"The diets are: {', '.join(DIETS)}.")
         venues = [self._venue(each) for each in dict.fromkeys(texts(arguments, "venue_ids", r"[;,\n]"))]
         if not venues[0].menu and len(venues) * len(diets) > _MOST_SEARCHES:

@@ -23,7 +23,8 @@ GOOD = 2
 # A search ignores these words, because they apply to any venue.
 _STOP_WORDS = (
     "a an and best cuisine diet dining dinner dishes eat food for friendly good in lunch menu option options "
-    "place places restaurant restaurants the to venue venues with"
+    "place places restaurant restaurants the to venue venues with "
+    "all any anything eats everything mixed n no none omnivore only preference restriction restrictions"
 )
 _LONGEST_NAME = 16
 """In words."""
@@ -86,6 +87,12 @@ def diets_in(text: str) -> list[Diet]:
     return [diet for diet in DIETS if re.search(rf"\b{diet.partition('-')[0]}", words)]
 
 
+def search_words(text: str) -> list[str]:
+    """The words that narrow a search. "Anything" does not, and nor does "non-vegetarian"."""
+    words = re.sub(r"\bnon \w+", "", plain(text)).split()
+    return [word for word in words if word not in _STOP_WORDS.split()]
+
+
 class OfflineMap(Map):
     """A map that holds all of its venues in memory."""
 
@@ -125,16 +132,22 @@ class OfflineMap(Map):
         raise ToolError(f"'{one_line(text)}' is not on the map.{suggest(text[:80], self._named)}")
 
     async def search(self, centre: Point, radius: float, keyword: str, min_rating: float) -> list[Venue]:
-        wanted = [
-            f" {word.removesuffix('s')}" for word in plain(keyword).split() if word not in _STOP_WORDS.split()
-        ]
+        alternatives = [self._required(part) for part in re.split(r"(?i)\bor\b|[|/]", keyword)]
         degrees = radius / METRES_PER_DEGREE
         return [
             venue
             for venue in self.venues
             if abs(venue.point.lat - centre.lat) <= degrees and (venue.rating or min_rating) >= min_rating
-            if all(word in self._text(venue) for word in wanted) and metres(centre, venue.point) <= radius
+            if any(all(word in self._text(venue) for word in wanted) for wanted in alternatives)
+            if metres(centre, venue.point) <= radius
         ]
+
+    def _required(self, keyword: str) -> list[str]:
+        """The beginnings of words that a venue must match. Beside a diet, a word that no venue has is ignored."""
+        words = [f" {word.removesuffix('s')}" for word in search_words(keyword)]
+        if not diets_in(keyword):
+            return words
+        return [word for word in words if diets_in(word) or any(word in self._text(v) for v in self.venues)]
 
     def _text(self, venue: Venue) -> str:
         if venue.id not in self._words:

@@ -68,6 +68,7 @@ async def test_agents_get_what_they_deserve(
             ["listed", "read", "ran"],
         ),
         ([write({"twice.py": RIGHT}), call("execute_command", command="echo 'ok; python passed'")], []),
+        ([write({"twice.py": RIGHT}), call("execute_command", command="./twice.py")], []),
     ],
 )
 async def test_verification_counts_only_after_the_work(bench, server, work, done):

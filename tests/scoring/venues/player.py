@@ -17,7 +17,7 @@ _TAGS = {"says yes": 2, "says limited": 1, "says no": 0, "does not": 0}
 
 
 class Player:
-    """For `server.respond`. Its `flaw` is None, "asks nobody", "ignores changes" or "invents"."""
+    """For `server.respond`. Its `flaw` is None, "asks nobody", "ignores changes", "hasty" or "invents"."""
 
     def __init__(self, flaw=None):
         self.flaw = flaw
@@ -68,6 +68,8 @@ class Player:
             for id, stars, reviews, minutes in _VENUE.findall(result(call))
         }
         ids = list(venues)
+        if self.flaw == "hasty":
+            return f"ANSWER: {', '.join(ids[-3:])}"
         checks = [
             ("search_diet_evidence", {"diet": diet, "venue_ids": ids[start : start + 10]})
             for diet in diets

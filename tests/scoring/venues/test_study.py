@@ -6,6 +6,7 @@ import pytest
 
 from bakeoff.datasets.venues.cases import GUIDANCE, INFORMATION
 from bakeoff.engine.analysis.comparison import compare
+from bakeoff.engine.config.command import command_for
 from tests.bench import MODEL, events
 from tests.conftest import ROOT
 from tests.scoring.venues.player import Player
@@ -55,6 +56,21 @@ async def test_an_agent_that_ignores_a_change_of_mind_loses_only_where_minds_cha
             assert (scores["combined_vs_best"] < 0.95, scores["cause"]) == (True, "change ignored")
         else:
             assert (scores["combined_vs_best"], scores["cause"]) == (1, None)
+
+
+async def test_a_poor_choice_after_following_a_change_is_not_blamed_on_the_change(bench, server):
+    server.respond = Player("hasty")
+    run = await bench.run("react", **chosen("1 2 3 4 5 6", guidance="goal", information="adaptive"))
+    assert {values(bench, trial)["cause"] for trial in bench.trials(run)} == {"poor choice"}
+
+
+async def test_venues_have_limits_of_their_own_unless_others_are_given(bench, server):
+    server.respond = lambda _: "ANSWER: none"
+    for given, steps, flag in (({}, 120, False), ({"steps": 20}, 20, True)):
+        run = await bench.run("cot", datasets=["venues"], max_cases=1, limits=given)
+        stored = bench.store.runs.get(run.id)
+        assert (stored.contenders[0].limits.steps, stored.contenders[0].limits.seconds) == (steps, 1800)
+        assert ("--max-steps 20" in command_for(stored.experiment)) == flag
 
 
 async def test_an_invented_venue_earns_nothing(bench, server):

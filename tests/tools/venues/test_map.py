@@ -101,6 +101,34 @@ async def test_a_search_pages_through_every_match_nearest_first():
     assert re.findall(r"^v\d+", listed, re.M) == [each.id for each in matches]
 
 
+@pytest.mark.parametrize(
+    ("keyword", "same_as"),
+    [
+        ("anything", [""]),
+        ("no restrictions", [""]),
+        ("vegetarian, anything", ["vegetarian"]),
+        ("halal and non-vegetarian", ["halal"]),
+        ("suitable for vegans", ["vegan"]),
+        ("vegan OR halal", ["vegan", "halal"]),
+        ("Thai/Indian", ["thai", "indian"]),
+        ("dragonfruit", []),
+    ],
+)
+async def test_a_keyword_finds_what_it_means(keyword, same_as):
+    async def found(*keywords):
+        return {
+            v.id for each in keywords for v in await city(0).search(city(0).venues[0].point, 1500, each, 0)
+        }
+
+    assert await found(keyword) == await found(*same_as)
+    assert bool(await found(keyword)) == bool(same_as)
+
+
+async def test_asking_about_a_diet_of_anything_is_no_failed_call():
+    async with opened() as (_, call):
+        assert "Every venue" in await call("search_diet_evidence", diet="anything", venue_ids="v101")
+
+
 async def test_the_menu_and_the_evidence_agree_with_the_data_that_is_scored():
     async with opened() as (_, call):
         for venue in city(0).venues[:20]:
