@@ -15,7 +15,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from bakeoff.core.agent import Attempt, Work
-from bakeoff.core.orders import LAST_LINE, without
+from bakeoff.core.orders import FINAL_CHECK, LAST_LINE, without
 
 # LangGraph's limit is lifted, because the trial's budget ends a loop with a clearer message.
 _UNBOUNDED: RunnableConfig = {"recursion_limit": sys.maxsize}
@@ -61,9 +61,19 @@ def opening(attempt: Attempt, system: str) -> list[BaseMessage]:
     return [*([SystemMessage(system)] if system else []), *attempt.history, HumanMessage(attempt.prompt)]
 
 
-def quoted_task(task: str) -> str:
-    """The task, for a role that does not answer it and must not take the task's orders for its own."""
-    return f"The team's task, which a colleague will answer:\n<task>\n{without(LAST_LINE, task)}\n</task>"
+def quoted_task(task: str, *, final_check: bool = False) -> str:
+    """The task, for a role that does not answer it and must not take the task's orders for its own.
+
+    `final_check` keeps the order to verify the work, for a role that has to see to that.
+    """
+    task = without(LAST_LINE, task if final_check else without(FINAL_CHECK, task))
+    return f"The team's task, which a colleague will answer:\n<task>\n{task}\n</task>"
+
+
+def tool_list(attempt: Attempt) -> str:
+    """The tools, for a planner, who names them but cannot call them."""
+    offered = (f"- {tool.name}({', '.join(tool.args)}): {tool.description}" for tool in attempt.tools)
+    return "The tools that your colleagues can call:\n" + ("\n".join(offered) or "none")
 
 
 async def ask(attempt: Attempt, system: str) -> AIMessage:

@@ -42,6 +42,9 @@ async def _round(state: _State, attempt: Attempt) -> Command[str]:
         raise GaveUp("A debate needs at least one debater.")
     steps = attempt.steps_left
     for place in range(debaters):
+        if place and not before and attempt.steps_left <= (steps - attempt.steps_left) / place:
+            attempt.note(f"The model calls ran short, so only {place} of {debaters} debaters answered.")
+            break
         heard = f"{_listed(before, place)}\n\nWeigh these answers, and do the task again:\n" if before else ""
         answers.append(await attempt.delegate(f"debater {place + 1}", heard + attempt.prompt, _argue))
     # Another round is held only if one as long as this would leave a call for the judge.

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, quoted_task, single_reply
+from bakeoff.agents.conversation import Graph, quoted_task, single_reply, tool_list
 from bakeoff.agents.react import react
 from bakeoff.agents.verdicts import evidence, review
 from bakeoff.core.agent import Agent, Attempt
@@ -33,12 +33,12 @@ class _State(TypedDict, total=False):
 
 
 async def _plan(state: _State, attempt: Attempt) -> _State:
-    task = f"{quoted_task(attempt.prompt)}\n\nWrite only the plan."
+    task = f"{quoted_task(attempt.prompt)}\n\n{tool_list(attempt)}\n\nWrite only the plan."
     return {"plan": await attempt.delegate("planner", task, single_reply("planner_prompt"))}
 
 
 async def _execute(state: _State, attempt: Attempt) -> Command[str]:
-    results: list[str] = []
+    results = [*state["results"]]
 
     async def execute(executor: Attempt) -> str:
         draft = await react(executor, executor.options["executor_prompt"], results)
@@ -48,7 +48,10 @@ async def _execute(state: _State, attempt: Attempt) -> Command[str]:
     steps_before = attempt.steps_left
     parts = [f"The plan:\n{state['plan']}"]
     if state["revisions"]:
-        parts += [f"Your last try:\n{state['draft']}", f"It was sent back:\n{state['objection']}"]
+        parts += [
+            f"{evidence(attempt, results)}Your last try:\n{state['draft']}",
+            f"It was sent back:\n{state['objection']}",
+        ]
     # The task comes last, because it ends with the form that the answer must take.
     draft = await attempt.delegate("executor", "\n\n".join([*parts, f"The task:\n{attempt.prompt}"]), execute)
     calls = steps_before - attempt.steps_left
@@ -73,7 +76,7 @@ _GRAPH = Graph(_State, {"plan": _plan, "execute": _execute, "verify": _verify}, 
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await _GRAPH.run(attempt, revisions=0))["draft"])
+    return str((await _GRAPH.run(attempt, revisions=0, results=[]))["draft"])
 
 
 AGENT = Agent(

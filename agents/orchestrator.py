@@ -8,11 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypedDict
 
-from bakeoff.agents.conversation import Graph, opening, quoted_task, was_cut
+from bakeoff.agents.conversation import Graph, opening, quoted_task, tool_list, was_cut
 from bakeoff.agents.single import MEMORY, work_through
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.errors import GaveUp, suggest
-from bakeoff.core.orders import FINAL_CHECK, without
 from bakeoff.core.plan import SubTask
 from bakeoff.core.text import encodable, one_line
 
@@ -28,7 +27,8 @@ WORKER = (
 )
 VERIFIER = (
     "Workers have done the parts of the task. Check their work with your tools instead of trusting their "
-    "reports, and mend what is wrong. Then give the final answer."
+    "reports, and mend what is wrong. What they changed has taken effect, so do not do it twice. "
+    "Then give the final answer."
 )
 
 
@@ -37,11 +37,6 @@ class _State(TypedDict, total=False):
     reports: dict[str, str]
     """By the sub-task's id."""
     answer: str
-
-
-def _team_task(attempt: Attempt) -> str:
-    """The final check is left out: it is the verifier's, who alone has every tool."""
-    return quoted_task(without(FINAL_CHECK, attempt.prompt))
 
 
 async def _plan(state: _State, attempt: Attempt) -> _State:
@@ -55,10 +50,7 @@ async def _plan(state: _State, attempt: Attempt) -> _State:
         cut = was_cut(reply)
         return str(reply.text)
 
-    offered = "\n".join(f"- {tool.name}: {_first_line(tool.description)}" for tool in attempt.tools) or "none"
-    task = (
-        f"{_team_task(attempt)}\n\nThe workers' tools:\n{offered}\n\nPlan at most {max_subtasks} sub-tasks."
-    )
+    task = f"{quoted_task(attempt.prompt)}\n\n{tool_list(attempt)}\n\nPlan at most {max_subtasks} sub-tasks."
     objection = ""
     for _ in range(1 + max(0, attempt.options["max_replans"])):
         again = f"\n\nYour last plan could not be used. {objection} Plan again." if objection else ""
@@ -74,10 +66,6 @@ async def _plan(state: _State, attempt: Attempt) -> _State:
             attempt.announce(steps)
             return {"plan": steps}
     raise GaveUp(f"The planner gave no usable plan. {objection}")
-
-
-def _first_line(text: str) -> str:
-    return text.strip().partition("\n")[0][:200]
 
 
 async def _carry_out(state: _State, attempt: Attempt) -> _State:
@@ -112,7 +100,7 @@ async def _run_worker(attempt: Attempt, step: SubTask, earlier_reports: str) -> 
         return reply.text or "No report."
 
     parts = [
-        _team_task(attempt),
+        quoted_task(attempt.prompt),
         earlier_reports and f"Done before you:\n{earlier_reports}",
         f"Your part:\n{step.task}",
     ]

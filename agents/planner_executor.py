@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from langgraph.types import Command
 
-from bakeoff.agents.conversation import Graph, opening, quoted_task, single_reply, tool_results
+from bakeoff.agents.conversation import Graph, opening, quoted_task, single_reply, tool_list, tool_results
 from bakeoff.agents.verdicts import review
 from bakeoff.core.agent import Agent, Attempt
 from bakeoff.core.orders import FINAL_CHECK, without
@@ -22,8 +22,8 @@ EXECUTION = (
     "Carry out this one step and nothing more. Call the tool that it names; if it names none, work it out."
 )
 CHECK = (
-    "Decide whether the memory holds all that a sound answer needs. If not, say briefly what is missing. "
-    "End with VERDICT: STOP if it is enough, or VERDICT: CONTINUE if it is not."
+    "Decide whether the memory shows that all that the task asks for is found and done. If not, say briefly "
+    "what is missing. End with VERDICT: STOP if it is enough, or VERDICT: CONTINUE if it is not."
 )
 ANSWER = "Answer the task from what the memory holds, in the form that the task asks for."
 
@@ -43,10 +43,9 @@ class _State(TypedDict, total=False):
 
 def _task_text(attempt: Attempt, state: _State, *, tools: bool) -> str:
     """The parts that never change come first, so that a server's prompt cache can reuse them."""
-    parts = [quoted_task(attempt.prompt)]
+    parts = [quoted_task(attempt.prompt, final_check=True)]
     if tools:
-        offered = (f"- {tool.name}({', '.join(tool.args)}): {tool.description}" for tool in attempt.tools)
-        parts.append("The tools:\n" + ("\n".join(offered) or "none"))
+        parts.append(tool_list(attempt))
     if "analysis" in state:
         parts.append(f"The analysis:\n{state['analysis']}")
     if state["memory"]:
@@ -84,7 +83,7 @@ async def _execute(state: _State, attempt: Attempt) -> Command[str]:
 
 
 async def _check(state: _State, attempt: Attempt) -> Command[str]:
-    task = f"{_task_text(attempt, state, tools=False)}\n\nIs that enough to answer?"
+    task = f"{_task_text(attempt, state, tools=False)}\n\nIs that enough?"
     work, words = single_reply("verifier_prompt"), ("STOP", "CONTINUE")
     verdict = await review(attempt, "verifier", task, work, words=words, reserve=_CALLS_PER_ROUND - 1)
     # Without a verdict, the work goes on for as long as steps use tools.

@@ -10,23 +10,23 @@ from bakeoff.agents.verdicts import evidence, review
 from bakeoff.core.agent import Agent, Attempt
 
 CRITIC = (
-    "You wrote this draft. Read it again as if a stranger had: look for a misread task, a missed condition and "
-    "a slip in the working. Name each fault and how to mend it, and end with VERDICT: REDO. "
+    "Read a draft closely: look for a misread task, a missed condition and a slip in the working. "
+    "Name each fault and how to mend it, and end with VERDICT: REDO. "
     "If you find none, end with VERDICT: ACCEPT."
 )
-_CALLS_PER_ROUND = 3
-"""A critique, and a revision that uses a tool once."""
 
 
 class _State(TypedDict, total=False):
     draft: str
     results: list[str]
+    calls: int
+    """The model calls that the draft took. A revision is expected to take as many."""
     critique: str
     revisions: int
 
 
 async def _write(state: _State, attempt: Attempt) -> Command[str]:
-    results: list[str] = []
+    results = [*state["results"]]
 
     async def write(writer: Attempt) -> str:
         draft = await react(writer, writer.options["prompt"], results)
@@ -35,17 +35,21 @@ async def _write(state: _State, attempt: Attempt) -> Command[str]:
 
     name, task = "drafter", attempt.prompt
     if state["revisions"]:
-        earlier = f"Your draft:\n{state['draft']}\n\nYour critique of it:\n{state['critique']}"
+        earlier = f"{evidence(attempt, results)}Your draft:\n{state['draft']}\n\nA critique of it:\n{state['critique']}"
         name, task = "reviser", f"{earlier}\n\nDo the task again, and mend what was wrong:\n{task}"
+    steps_before = attempt.steps_left
     draft = await attempt.delegate(name, task, write)
-    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left < _CALLS_PER_ROUND
-    return Command(update={"draft": draft, "results": results}, goto=() if last else "critique")
+    calls = steps_before - attempt.steps_left
+    last = state["revisions"] >= attempt.options["max_revisions"] or attempt.steps_left <= calls
+    return Command(
+        update={"draft": draft, "results": results, "calls": calls}, goto=() if last else "critique"
+    )
 
 
 async def _critique(state: _State, attempt: Attempt) -> Command[str]:
     seen = evidence(attempt, state["results"])
     task = f"{quoted_task(attempt.prompt)}\n\n{seen}The draft:\n{state['draft']}\n\nCritique this draft."
-    found = await review(attempt, "critic", task, single_reply("critic_prompt"), reserve=_CALLS_PER_ROUND - 1)
+    found = await review(attempt, "critic", task, single_reply("critic_prompt"), reserve=state["calls"])
     # A critique without a verdict may still name faults, so only an acceptance ends the work.
     if found.accepted:
         return Command()
@@ -56,7 +60,7 @@ _GRAPH = Graph(_State, {"write": _write, "critique": _critique})
 
 
 async def _work(attempt: Attempt) -> str:
-    return str((await _GRAPH.run(attempt, revisions=0))["draft"])
+    return str((await _GRAPH.run(attempt, revisions=0, results=[]))["draft"])
 
 
 AGENT = Agent(

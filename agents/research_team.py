@@ -51,7 +51,7 @@ def _findings(state: _State) -> str:
 
 
 async def _gather(state: _State, attempt: Attempt) -> Command[str]:
-    parts, results = [quoted_task(attempt.prompt)], [*state["results"]]
+    parts, results = [quoted_task(attempt.prompt, final_check=True)], [*state["results"]]
     if state["findings"]:
         parts += [_findings(state), f"A critic asks for more:\n{state['gaps']}"]
     task = "\n\n".join([*parts, "Find out what the task needs, and report what you found and where."])

@@ -10,7 +10,6 @@ from langgraph.types import Command
 
 from bakeoff.agents.conversation import Graph, opening, quoted_task, shortened, wants_tools
 from bakeoff.core.agent import Agent, Attempt
-from bakeoff.core.orders import FINAL_CHECK, without
 
 PROMPT = "Do the whole task yourself, with your tools. Read each result before you go on. Then answer."
 SUMMARISER = (
@@ -72,7 +71,7 @@ async def _summarise(state: _State, attempt: Attempt) -> _State:
         return (await summariser.model.ainvoke(asked)).text.strip() or shortened(log, len(log) // 5)
 
     earlier = f"Earlier work:\n{state['summary']}\n\n" if state["summary"] else ""
-    task = f"{quoted_task(without(FINAL_CHECK, attempt.prompt))}\n\n{earlier}The log:\n{_log(state['work'])}"
+    task = f"{quoted_task(attempt.prompt)}\n\n{earlier}The log:\n{_log(state['work'])}"
     return {"summary": await attempt.delegate("summariser", task, summarise), "work": []}
 
 

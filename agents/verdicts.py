@@ -46,9 +46,9 @@ def read_verdict(text: str, words: Words = ACCEPT_OR_REDO) -> bool | None:
 
 
 def evidence(attempt: Attempt, results: Sequence[str]) -> str:
-    """Tool results for a reviewer to check the work against. They take about a third of the context at most."""
+    """The calls so far and their results, for a reviewer or a second try. They fill a third of the context at most."""
     shown = shortened("\n".join(results), attempt.context or _EVIDENCE_CHARACTERS)
-    return shown and f"What the tools gave:\n{shown}\n\n"
+    return shown and f"The tool calls so far, which have taken effect:\n{shown}\n\n"
 
 
 async def review(

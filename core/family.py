@@ -5,6 +5,7 @@ as an entry point in the group `bakeoff.families`. Every hook is optional.
 """
 
 import functools
+import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -14,7 +15,7 @@ from pydantic import JsonValue
 from bakeoff.core import registry
 from bakeoff.core.case import Case, Dataset
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Run, Selection
+from bakeoff.core.experiment import Experiment, Run, Selection
 from bakeoff.core.judge import Judge
 from bakeoff.core.report import Block, Section
 from bakeoff.core.score import Score, Scorer
@@ -89,10 +90,8 @@ class Family:
     """The order in which tables list the values of these labels."""
     grid: tuple[str, ...] = ()
     """Two labels. Where a run's cases differ in both, the console opens on the grid of one by the other."""
-    bundled: str = ""
-    """The name of its bundled dataset."""
     limits: Mapping[str, float] = field(default_factory=dict)
-    """Fields of `Limits` with the defaults that its datasets need, so that no design loses to a default."""
+    """Higher defaults for fields of `Limits`, on the datasets that it recognises."""
     prompt_file: str = "prompt.md"
     """What a case's prompt is called in an export to a folder."""
     export_files: Callable[[Case, Trial], Iterable[tuple[str, str]]] = lambda _case, _trial: ()
@@ -116,14 +115,18 @@ def families() -> list[Family]:
     return found
 
 
-def limits_for(datasets: Sequence[str], given: Limits) -> Limits:
-    """`given`, with these datasets' defaults for the limits that were not set. Those still count as not set."""
-    values = dict(given)
-    for family in families():
-        if family.limits and any(name == family.bundled or family.recognises(name) for name in datasets):
-            for name in family.limits.keys() - given.model_fields_set:
-                values[name] = max(values[name] or 0, family.limits[name])
-    return Limits.model_construct(set(given.model_fields_set), **values)
+def with_default_limits(experiment: Experiment) -> Experiment:
+    """Fills the limits that were not set with the highest defaults of its datasets. They still count as not set."""
+    given, registered = experiment.limits.model_fields_set, registry.entries("dataset")
+    values = dict(experiment.limits)
+    for dataset in experiment.datasets:
+        readers = (
+            each for each in families() if each.limits and each.recognises(os.path.expanduser(dataset))
+        )
+        if source := registered.get(dataset) or next(readers, None):
+            for name in source.limits.keys() - given:
+                values[name] = max(values[name] or 0, source.limits[name])
+    return experiment.model_copy(update={"limits": Limits.model_construct(set(given), **values)})
 
 
 def family_of(case: Case) -> Family | None:

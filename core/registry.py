@@ -6,7 +6,8 @@ thing itself or a list of `Entry`, which can be listed without importing what th
 
 import functools
 import pkgutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bakeoff.core.errors import UserError, suggest
@@ -25,6 +26,8 @@ class Entry:
 
     For tools: `optional`, `path`, and `of_cases` (only a case can set it up).
     """
+    limits: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """For datasets: higher defaults for fields of `Limits`, so that no design loses to a default."""
 
     def load(self) -> Any:
         try:

@@ -4,9 +4,7 @@ import os
 from pathlib import Path
 
 from bakeoff.core.family import Family, lazy
-
-# A team makes about three model calls for each tool call, and a large goal or group takes forty tool calls.
-_LONG_TASK = {"steps": 120, "seconds": 1800.0}
+from bakeoff.datasets.catalog import LONG_TASK
 
 
 def _is_goal(name: str) -> bool:
@@ -45,8 +43,7 @@ FAMILIES = [
         report=lazy("bakeoff.scoring.goals.report:goal_report"),
         in_run=lambda run: "workspace" in run.scorers,
         trial_sections=lazy("bakeoff.scoring.goals.trial_sections:sections"),
-        bundled="goals",
-        limits=_LONG_TASK,
+        limits=LONG_TASK,
         prompt_file="goal.md",
         export_files=lazy("bakeoff.scoring.goals.trial_sections:workspace_files"),
     ),
@@ -58,8 +55,7 @@ FAMILIES = [
         recognises=_is_map,
         read=lazy("bakeoff.datasets.venues.real:read_map"),
         trial_sections=lazy("bakeoff.scoring.venues.trial_sections:sections"),
-        bundled="venues",
-        limits=_LONG_TASK,
+        limits=LONG_TASK,
         grid=("information", "guidance"),
         label_order={
             "information": ("centralized", "decentralized", "adaptive"),

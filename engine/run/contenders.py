@@ -14,7 +14,7 @@ from bakeoff.core.agent import Agent
 from bakeoff.core.environment import SIMULATOR
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run, Variant
-from bakeoff.core.family import limits_for
+from bakeoff.core.family import with_default_limits
 from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
@@ -162,7 +162,7 @@ class ContenderLoader:
 
 def _with_explicit_defaults(experiment: Experiment) -> Experiment:
     """Writes in the defaults that a later release may change, so that the stored run keeps its meaning."""
-    experiment = experiment.model_copy(update={"limits": limits_for(experiment.datasets, experiment.limits)})
+    experiment = with_default_limits(experiment)
     known = registry.entries("agent").values()
     defaults = () if experiment.contenders else tuple(each.name for each in known if "default" in each.traits)
     variants = []

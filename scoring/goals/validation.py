@@ -12,7 +12,6 @@ from bakeoff.core.judge import Judge, JudgedScorer, NoVerdict, Verdict
 from bakeoff.core.record import Record
 from bakeoff.core.rubric import RUBRIC
 from bakeoff.core.text import one_line, plural
-from bakeoff.core.trial import Limits
 from bakeoff.tools.workspace.records import Goal
 
 VALIDATION = "validation"
@@ -70,10 +69,6 @@ async def check_goals(goals: Sequence[Case], context: CheckContext) -> None:
         )
     elif isinstance(rubric, JudgedScorer):
         await asyncio.gather(*(write_rubric(case, rubric) for case in goals if RUBRIC not in case.prepared))
-    if any(each.limits.steps == Limits().steps for each in run.contenders):
-        context.tell(
-            f"A trial has {Limits().steps} model calls, which a team shares. Larger goals need --max-steps 60 or more."
-        )
 
 
 async def validate(case: Case, goal: Goal, judge: Judge) -> Validation:

@@ -27,7 +27,7 @@ async def test_debaters_answer_alone_then_read_the_round_before_and_the_judge_re
     assert (trial.status, trial.answer) == ("ok", "ANSWER: 42")
 
 
-@pytest.mark.parametrize(("agent", "steps", "calls"), [("debate", 6, 4), ("reflect", 2, 1)])
+@pytest.mark.parametrize(("agent", "steps", "calls"), [("debate", 6, 4), ("debate", 3, 3), ("reflect", 2, 1)])
 async def test_a_round_that_the_budget_cannot_finish_is_not_begun(bench, server, agent, steps, calls):
     server.script(*["ANSWER: 42"] * calls)
     trial = await bench.trial(agent, limits={"steps": steps})

@@ -31,7 +31,7 @@ async def test_only_the_role_that_answers_is_told_how_to_answer(bench, server, t
         assert "you can search" not in told(request)
 
 
-@pytest.mark.parametrize("team", ["multi_agent", "research_team"])
+@pytest.mark.parametrize("team", ["multi_agent", "reflect", "research_team"])
 async def test_a_reviewer_sees_what_the_tools_gave(bench, server, team):
     server.respond = competent
     await bench.trial(team, datasets=["research"], max_cases=1)
@@ -44,3 +44,26 @@ async def test_only_the_orchestrators_verifier_is_told_to_verify_a_goal(sandbox,
     server.respond = competent
     await bench.trial("orchestrator", datasets=[bench.write("goal.md", GOAL)])
     assert ["verify your work" in told(each) for each in server.requests] == [False, False, True]
+
+
+@pytest.mark.parametrize("team", ["multi_agent", "reflect", "debate", "research_team"])
+async def test_no_role_without_tools_is_told_to_verify_a_goal(sandbox, bench, server, team):
+    server.respond = competent
+    await bench.trial(team, datasets=[bench.write("goal.md", GOAL)])
+    told_to_verify = {(bool(each.tools), "verify your work" in told(each)) for each in server.requests}
+    assert told_to_verify == {(True, True), (False, False)}
+
+
+@pytest.mark.parametrize("team", ["multi_agent", "orchestrator", "planner_executor"])
+async def test_every_planner_knows_the_tools(bench, server, team):
+    server.respond = competent
+    await bench.trial(team, datasets=["research"], max_cases=1)
+    assert "- search(query): Searches the documents" in told(server.requests[0])
+
+
+@pytest.mark.parametrize(("team", "planning"), [("multi_agent", ["Refund it."]), ("reflect", [])])
+async def test_a_second_try_knows_what_the_first_has_done(bench, server, team, planning):
+    refund = Say(calls=[("refund", {"order": "A1", "amount": 18})])
+    server.script(*planning, refund, "Done.", "Be polite. VERDICT: REDO", "Done, with pleasure.")
+    await bench.trial(team, datasets=["support"], max_cases=1, set={"max_revisions": 1})
+    assert 'taken effect:\nrefund {"order": "A1", "amount": 18} gave:' in server.requests[-1].last

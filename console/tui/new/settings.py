@@ -7,6 +7,7 @@ from bakeoff.console.tui.new.editors import FLAG, Editor, as_text, name_of, unse
 from bakeoff.console.tui.new.panel import Item, Panel, dialog_item
 from bakeoff.console.tui.styling import FAINT, MUTED, styled
 from bakeoff.core.experiment import Experiment
+from bakeoff.core.family import with_default_limits
 from bakeoff.core.score import score_words
 from bakeoff.core.text import one_line
 from bakeoff.engine.config.flags import Flag, grouped
@@ -24,7 +25,6 @@ _REMARKS = {
     "prompt-field": "The column that holds the task.",
     "answer-field": "The column that holds the right answer.",
 }
-_DEFAULTS = Experiment()
 
 
 class Settings(Panel):
@@ -32,6 +32,8 @@ class Settings(Panel):
     _unfolded: frozenset[str] = frozenset()
 
     def items(self) -> Iterator[Item]:
+        self._effective = with_default_limits(self.experiment)
+        self._defaults = with_default_limits(Experiment(datasets=self.experiment.datasets))
         first = (*_FIRST[:2], *_COLUMNS * self.page.datasets.is_file, *_FIRST[2:])
         yield from (self._item(FLAG[name]) for name in first)
         for title, flags in grouped().items():
@@ -45,10 +47,10 @@ class Settings(Panel):
         yield dialog_item("Open a set-up…", "from an experiment file", self.page.action_open_setup)
 
     def _changed(self, flag: Flag) -> bool:
-        return as_text(self.experiment, flag) != as_text(_DEFAULTS, flag)
+        return as_text(self._effective, flag) != as_text(self._defaults, flag)
 
     def _item(self, flag: Flag, indent: str = "") -> Item:
-        value, style = as_text(self.experiment, flag), "bold" if self._changed(flag) else MUTED
+        value, style = as_text(self._effective, flag), "bold" if self._changed(flag) else MUTED
         value = one_line(score_words(value) if flag.name == "primary" else value, 200)
         shown = styled(
             f"{indent}{name_of(flag):<15} ", (value, style) if value else (unset_text(flag), FAINT)
@@ -66,7 +68,8 @@ class Settings(Panel):
             self.scroll_to(y=self.cursor, animate=False, force=True)
 
     def edit(self, flag: Flag) -> None:
-        Editor(self.page, self.experiment, flag, self.page.set_experiment, self.page.dataset).open()
+        experiment = with_default_limits(self.experiment)
+        Editor(self.page, experiment, flag, self.page.set_experiment, self.page.dataset).open()
 
     def choose_columns(self) -> None:
         def ask_for_answer(experiment: Experiment) -> None:
