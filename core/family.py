@@ -119,7 +119,7 @@ def with_default_limits(experiment: Experiment) -> Experiment:
     """Fills the limits that were not set with the highest defaults of its datasets. They still count as not set."""
     given, registered = experiment.limits.model_fields_set, registry.entries("dataset")
     values = dict(experiment.limits)
-    for dataset in experiment.datasets:
+    for dataset in () if experiment.question else experiment.datasets:
         readers = (
             each for each in families() if each.limits and each.recognises(os.path.expanduser(dataset))
         )

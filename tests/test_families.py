@@ -123,4 +123,5 @@ async def test_the_console_has_its_tab_and_its_trial_section(finished):
         await user.sees("Riddles <solved>", "r2 3 0", without=["Goals"])
         await user.click("Cases")
         await user.press("enter", "enter")
+        await user.click("Riddle length")
         await user.sees("Riddle length", "words [bold]long")

@@ -6,6 +6,7 @@ from typing import Any
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.family import with_default_limits
 from bakeoff.core.model import setting_text
+from bakeoff.core.trial import Limits
 from bakeoff.engine.config.flags import FLAGS, Flag
 from bakeoff.engine.config.overrides import as_pairs, as_written
 from bakeoff.engine.config.sweep import fits_flag, joined_values, same_setting
@@ -18,7 +19,7 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
     settings = experiment.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     # Which limits are defaults depends on the datasets.
     own = with_default_limits(experiment).limits
-    usual = with_default_limits(Experiment(datasets=experiment.datasets)).limits
+    usual = with_default_limits(experiment.model_copy(update={"limits": Limits()})).limits
     settings["limits"] = {name: value for name, value in own if value != getattr(usual, name)}
     return {name: value for name, value in settings.items() if name != "limits" or value}
 

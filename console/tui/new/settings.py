@@ -33,7 +33,9 @@ class Settings(Panel):
 
     def items(self) -> Iterator[Item]:
         self._effective = with_default_limits(self.experiment)
-        self._defaults = with_default_limits(Experiment(datasets=self.experiment.datasets))
+        self._defaults = with_default_limits(
+            Experiment(datasets=self.experiment.datasets, question=self.experiment.question)
+        )
         first = (*_FIRST[:2], *_COLUMNS * self.page.datasets.is_file, *_FIRST[2:])
         yield from (self._item(FLAG[name]) for name in first)
         for title, flags in grouped().items():
