@@ -89,7 +89,7 @@ class Family:
     label_order: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The order in which tables list the values of these labels."""
     grid: tuple[str, ...] = ()
-    """Two labels. Where a run's cases differ in both, the console opens on the grid of one by the other."""
+    """Two labels. The console's comparison opens on the score by those of them in which the cases differ."""
     limits: Mapping[str, float] = field(default_factory=dict)
     """Higher defaults for fields of `Limits`, on the datasets that it recognises."""
     prompt_file: str = "prompt.md"

@@ -104,9 +104,15 @@ FLAGS = (
     ),
     Flag("max-tokens", "sampling.max_tokens", int, "N", "The longest reply."),
     Flag("context", "sampling.context", int, "N", "The context size, in tokens."),
-    Flag("max-steps", "limits.steps", int, "N", "Model calls per turn of a trial. Default: 20."),
+    Flag("max-steps", "limits.steps", int, "N", "Model calls per turn. Default: 20, or the dataset's."),
     Flag("token-limit", "limits.tokens", int, "N", "Tokens per trial."),
-    Flag("time-limit", "limits.seconds", float, "SECONDS", "Working time per trial. Default: 600."),
+    Flag(
+        "time-limit",
+        "limits.seconds",
+        float,
+        "SECONDS",
+        "Working time per trial. Default: 600, or the dataset's.",
+    ),
     Flag("max-cost", "max_cost", float, "USD", "Start no trial once the run has cost this much."),
     Flag("max-tokens-total", "max_tokens_total", int, "N", "The same, in tokens."),
 )

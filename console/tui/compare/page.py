@@ -10,6 +10,7 @@ from bakeoff.console.tui.background import in_thread
 from bakeoff.console.tui.compare.state import ComparisonState, Question, settling
 from bakeoff.console.tui.compare.tab import Tab
 from bakeoff.console.tui.compare.tabs import TABS
+from bakeoff.console.tui.compare.tabs.charts import Labels
 from bakeoff.console.tui.compare.tabs.reports import FamilyReport, Ranking
 from bakeoff.console.tui.compare.tabs.verdict import Verdict
 from bakeoff.console.tui.dialogs import Choose, ChooseMany
@@ -99,6 +100,8 @@ class ComparePage(Page):
             shown = self.tab
             if self.compared is None and compared.comparison.recommendation:
                 shown = next(tab for tab in self._every_tab if isinstance(tab, Ranking))
+            elif self.compared is None and compared.grid:
+                shown = next(tab for tab in self._every_tab if isinstance(tab, Labels))
             self.compared = compared
             self.tabs = [tab for tab in self._every_tab if tab.applies(compared)]
             self._index = self.tabs.index(shown) if shown in self.tabs else 0

@@ -1,5 +1,6 @@
 """The state of the Compare screen: what was asked, the comparison, and how the run could be extended."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -46,6 +47,8 @@ class ComparisonState:
     """Whether these runs have judged scores or ratings, or are logs, whose metrics can be set against success."""
     has_history: bool
     """Whether the user has two runs or more on the dataset."""
+    grid: tuple[str, ...]
+    """The labels that the cases' task family asks to see first."""
 
     @classmethod
     def make(cls, store: Store, question: Question) -> Self:
@@ -73,7 +76,8 @@ class ComparisonState:
         )
         alike = [each for each in store.runs.all() if each.dataset in {run.dataset for run in runs}]
         has_history = sum(not run.experiment.case_ids for run in alike) > 1
-        return cls(question, runs, comparison, by_name, reporting, judged, has_history)
+        grid = _grid(store, runs[0], comparison.labels)
+        return cls(question, runs, comparison, by_name, reporting, judged, has_history, grid)
 
     def name(self, contender: str) -> Content:
         return styled((short(contender, self.colours), self.colours.get(contender, "")))
@@ -89,6 +93,16 @@ class ComparisonState:
     def measures(self) -> list[Measure]:
         """The scores and costs that a verdict can be about."""
         return list((({each.name: each for each in self.comparison.measures}) | SPEND).values())
+
+
+def _grid(store: Store, run: Run, labels: Sequence[str]) -> tuple[str, ...]:
+    """Those labels of a family's grid in which the run's cases differ."""
+    for family in families():
+        if family.grid and set(family.grid) <= set(labels):
+            rows = store.runs.case_rows(run.id)
+            if rows and family.owns(store.runs.case(run.id, rows[0].id)):
+                return tuple(name for name in family.grid if len({row.labels.get(name) for row in rows}) > 1)
+    return ()
 
 
 def extendable(compared: ComparisonState) -> Run:

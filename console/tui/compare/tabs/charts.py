@@ -39,7 +39,7 @@ class Labels(ReportTab):
 
     async def fill(self, compared: ComparisonState) -> None:
         asked, labels = compared.question, compared.comparison.labels
-        by = [label for label in asked.by if label in labels] or labels[:1]
+        by = [label for label in asked.by if label in labels] or compared.grid or labels[:1]
         self.chart.draw(None)  # the old bars may be of other contenders
         self._breakdown = None
         read = partial(compare, score=asked.score, contenders=asked.contenders, by=by)
