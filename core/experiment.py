@@ -1,6 +1,7 @@
 """An experiment is what the user asks for; a run is one launch of it."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints
 from pydantic_core import PydanticCustomError
@@ -10,7 +11,10 @@ from bakeoff.core.grouping import Extent
 from bakeoff.core.knockout import Knockout
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling, Thinking
 from bakeoff.core.record import Record
+from bakeoff.core.search import Search
 from bakeoff.core.trial import Contender, Limits
+
+T = TypeVar("T")
 
 
 class Price(Record):
@@ -208,6 +212,7 @@ class Run(Record):
     """The label whose groups of cases are the sample, whether the user or the dataset named it."""
     extent: Extent | None = None
     knockout: Knockout | None = None
+    search: Search | None = None
     sequential: bool = False
     """When the run stopped depended on its results, so verdicts need the test that allows repeated looks."""
     version: str = ""
@@ -229,6 +234,8 @@ class Run(Record):
 
     @property
     def planned(self) -> int:
+        if self.search:
+            return self.search.trials or self.search.split.budget
         contenders = len(self.contenders)
         once = self.knockout.planned(contenders, self.cases) if self.knockout else self.cases * contenders
         return once * self.experiment.repeats
@@ -237,6 +244,18 @@ class Run(Record):
     def last_case(self) -> int:
         """How many of the cases are to be run. A knockout may not need them all."""
         return self.knockout.end(len(self.contenders), self.cases) if self.knockout else self.cases
+
+    @property
+    def finalists(self) -> tuple[Contender, ...]:
+        """The contenders that a verdict is about: all, or a search's original and then its winner."""
+        if self.search is None:
+            return self.contenders
+        original, *candidates = self.contenders
+        return original, *(each for each in candidates if each.label == self.search.winner)
+
+    def compared(self, cases: Sequence[T]) -> Sequence[T]:
+        """Of the run's cases in order, those that a verdict may rest on: all, or a search's test cases."""
+        return self.search.split.parts(cases)[2] if self.search else cases
 
     def check_own(self) -> None:
         """Call it before loading anything that the run names: its agents, tools, datasets or environments."""

@@ -23,6 +23,7 @@ from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.models import only_models_differ
 from bakeoff.engine.analysis.comparison.tables import ranking_blocks, verdict_blocks
 from bakeoff.engine.analysis.diff import diffs_of
+from bakeoff.engine.analysis.improvement import improvement, improvement_blocks
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.grading.judge_usage import left_undone
 from bakeoff.engine.run.family_checks import Reviewer
@@ -63,11 +64,13 @@ class ForegroundRun:
             run = asyncio.run(self._run(launch))
         left = run_progress(self._store, run)
         unjudged = left_undone(self._store, run) if run.experiment.judge or run.experiment.embedder else None
-        self._report(run, left)
+        (self._report_search if run.search else self._report)(run, left)
         for text in filter(None, [unjudged, *self._final_remarks]):
             remark(text)
         if run.reason == STOPPED:
             return INTERRUPTED
+        if run.search:  # an error before the test takes nothing from the verdict
+            return INCOMPLETE if run.state != "done" or left.finished < left.planned or unjudged else 0
         return INCOMPLETE if left.errors or unjudged else 0
 
     async def _run(self, launch: AbstractAsyncContextManager[Runner]) -> Run:
@@ -77,6 +80,7 @@ class ForegroundRun:
             self._display.begin(runner.run, run_progress(self._store, runner.run).finished)
 
             def on_trial(case: Case, trial: Trial, scores: Mapping[str, Score]) -> None:
+                self._display.steps(runner.run)
                 self._display.trial(case, trial, scores)
                 self._display.dropouts(runner.run)
 
@@ -110,14 +114,37 @@ class ForegroundRun:
         if left.errors and not run.reason:
             remark(f"{plural(left.errors, 'trial')} ended in error. {left.problem}")
         if left.errors or (left.finished < left.planned and not (run.state == "done" and run.reason)):
-            cap = re.search(r"reaches (--[a-z-]+)", run.reason)
-            command = f"bakeoff resume {run.id}" + (f" {cap[1]} MORE" if cap else "")
-            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: {command}")
+            remark(f"{plural(left.planned - left.finished, 'trial')} still to run: {_resume_command(run)}")
         elif left.finished < left.planned:
             remark(f"To run the other cases anyway: bakeoff resume {run.id} --no-until-decided")
+        self._write(summary)
+
+    def _report_search(self, run: Run, left: RunProgress) -> None:
+        found = improvement(self._store, run)
+        summary = found.model_dump(mode="json")
+        if self._json:
+            print_json(summary)
+        else:
+            say("")
+            print_blocks(*improvement_blocks(found))
+            say(f"\nStored as {run.id}. More: bakeoff show {run.id}, bakeoff versions {run.id}")
+        if run.reason and self._json:
+            remark(run.reason)
+        elif left.errors and not run.reason:
+            remark(f"{plural(left.errors, 'trial')} ended in error, and got no score. {left.problem}")
+        if run.state != "done" or (left.finished < left.planned and found.trials < found.budget):
+            remark(f"To go on: {_resume_command(run)}")
+        self._write(summary)
+
+    def _write(self, summary: Mapping[str, object]) -> None:
         if self._output:
             with writing(self._output, self._store.path) as stream:
                 print_json(summary, stream)
+
+
+def _resume_command(run: Run) -> str:
+    cap = re.search(r"reaches (--[a-z-]+)", run.reason)
+    return f"bakeoff resume {run.id}" + (f" {cap[1]} MORE" if cap else "")
 
 
 def _drawback(model: str) -> str | None:

@@ -14,6 +14,7 @@ from bakeoff.console.cli import (
     doctor,
     gate,
     importing,
+    improve,
     reports,
     review,
     running,
@@ -39,6 +40,7 @@ app.command("run", cls=GroupedHelp)(running.run)
 app.command("shootout")(shootout.shootout)
 app.command("resume")(running.resume)
 app.command("rerun")(versions.rerun)
+app.command("improve", cls=improve.Help)(improve.improve)
 app.command("diff")(versions.diff)
 app.command("versions")(versions.versions)
 app.command("list")(runs.list_runs)

@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import typer
 from typer.core import TyperCommand
@@ -70,12 +70,18 @@ def open_store(db: Path | None, config: Path | None = None) -> "Store":
 class GroupedHelp(TyperCommand):
     """A command whose help lists the experiment's flags by purpose."""
 
+    own_groups: ClassVar[dict[str, list[str]]] = {}
+    """Options that are no flags of an experiment, by heading. They come first."""
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         left = {each.opts[0]: row for each in self.get_params(ctx) if (row := each.get_help_record(ctx))}
-        groups = {title: [left.pop(f"--{flag.name}") for flag in flags] for title, flags in grouped().items()}
+        names = {title: [f"--{flag.name}" for flag in flags] for title, flags in grouped().items()}
+        names = self.own_groups | names
+        groups = {title: [left.pop(name) for name in own if name in left] for title, own in names.items()}
         for title, rows in (groups | {"Files and output": list(left.values())}).items():
-            with formatter.section(title):
-                formatter.write_dl(rows)
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 Command = Callable[..., None]

@@ -10,6 +10,7 @@ from bakeoff.console.cli.output import remark, terminal
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
 from bakeoff.core.score import Score
+from bakeoff.core.search import Search
 from bakeoff.core.text import UNKNOWN, duration, literal, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
 
@@ -21,6 +22,8 @@ class TrialLines:
     def __init__(self, run: Run) -> None:
         self._primary, self._repeated = run.primary, run.experiment.repeats > 1
         self._width = max(len("contender"), *(len(each.label) for each in run.contenders))
+        if run.search:  # room for the number of a version
+            self._width = max(self._width, len(f"{run.contenders[0].label} v99"))
         self.heading = self._columns(" ", "case", "contender", "expected", "predicted", "time", "status")
 
     def _columns(
@@ -68,6 +71,7 @@ class Display:
         self._lines: TrialLines | None = None
         self._done = self._planned = self._dropped = 0
         self._judged: Judged | None = None
+        self._search: Search | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -99,12 +103,15 @@ class Display:
     def begin(self, run: Run, finished: int) -> None:
         self._done, self._planned = finished, run.planned
         self._dropped = len(run.knockout.dropped) if run.knockout else 0
+        self._search = run.search
         if self._quiet:
             return
         self._lines = TrialLines(run)
         repeats = f" × {run.experiment.repeats} repeats" if run.experiment.repeats > 1 else ""
         models = ", ".join(dict.fromkeys(each.model for each in run.contenders if each.model))
         plan = f"{plural(len(run.contenders), 'contender')} × {plural(run.cases, 'case')}{repeats}"
+        if run.search:
+            plan = f"improving {run.contenders[0].label} with {plural(run.cases, 'case')}"
         self._print(f"Run {run.id}: {plan} of {run.dataset}" + (f" on {models}" if models else ""))
         self._print(self._lines.heading if finished < run.planned else "Every trial has been run.", "bold")
         self.bar(run.id, finished, run.planned)
@@ -122,6 +129,17 @@ class Display:
                 why = f": it is behind {each.behind}" if each.behind else ""
                 self._print(f"{each.contender} dropped out after {plural(each.after, 'case')}{why}.", "bold")
             self._dropped, self._planned = len(run.knockout.dropped), run.planned
+
+    def steps(self, run: Run) -> None:
+        """Says what a search has proposed or decided since the last call."""
+        before, self._search, self._planned = self._search, run.search, run.planned
+        if not (before and run.search and self._lines):
+            return
+        for each in run.search.proposals[len(before.proposals) :]:
+            became = f"{each.label} rewrites {each.option} of {each.parent}: {one_line(each.text, 200)}"
+            self._print(became if each.label else f"A proposal was rejected: {each.rejected}.", "bold")
+        if run.search.winner and not before.winner:
+            self._print(f"Testing {run.search.winner} against {run.contenders[0].label}.", "bold")
 
     def judging(self, progress: "Judged") -> None:
         if not progress.done and progress != self._judged:

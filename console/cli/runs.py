@@ -75,7 +75,7 @@ def show(
         if markdown and (case is None or json):
             raise UserError("--markdown prints a case's trials. Give --case ID with it, and no --json.")
         if cause is not None:
-            from bakeoff.engine.analysis.failures import trials_with
+            from bakeoff.engine.grading.failures import trials_with
 
             chosen = replace(chosen, ids=tuple(trials_with(store, found, cause)) or (0,))  # no trial has id 0
         (showing.as_json if json else showing.as_markdown if markdown else showing.as_text)(

@@ -7,6 +7,7 @@ from bakeoff.console.cli.output import print_blocks, print_json, say
 from bakeoff.console.cli.progress import TrialLines
 from bakeoff.core.experiment import Run
 from bakeoff.engine.analysis.diff.report import Diff, diff_blocks
+from bakeoff.engine.analysis.improvement import improvement, improvement_blocks
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.analysis.trial_report import TrialDetails, trial_report
 from bakeoff.engine.config.command import command_for, experiment_toml, needs_file
@@ -29,7 +30,8 @@ def as_json(store: Store, run: Run, chosen: Filter) -> None:
             | {"scores": scores, "mark": mark.model_dump() if (mark := store.marks.of(trial_id)) else None}
         )
     more = {"stage_costs": [usage.model_dump() for usage in simulator_usage(store, run)], "trials": trials}
-    print_json(run.model_dump(mode="json") | run_progress(store, run).model_dump() | more)
+    searched = {"improvement": improvement(store, run).model_dump(mode="json")} if run.search else {}
+    print_json(run.model_dump(mode="json") | run_progress(store, run).model_dump() | more | searched)
 
 
 def as_text(store: Store, run: Run, chosen: Filter) -> None:
@@ -42,6 +44,9 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
     for trial_id in store.trials.ids(chosen, "case"):
         trial = store.trials.get(trial_id, events=False)
         say(lines.line(store.runs.case(run.id, trial.case), trial, store.scores.of(trial_id))[0])
+    if run.search:
+        say("")
+        print_blocks(*improvement_blocks(improvement(store, run)))
     say(f"\nThe verdict: bakeoff compare {run.id}    A transcript: bakeoff show {run.id} --case ID")
 
 
@@ -83,7 +88,7 @@ def _settings(store: Store, run: Run) -> None:
         say(f"  {judge.line}")
     if run.received:
         say(f"Imported from {run.received.file}.")
-    elif run.origin == "run":
+    elif run.origin == "run" and not run.search:
         say(f"Again: {command_for(run.experiment)}")
         if needs_file(run.experiment):
             say(textwrap.indent(experiment_toml(run.experiment).strip(), "    "))

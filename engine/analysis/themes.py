@@ -14,7 +14,7 @@ from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import one_line
 from bakeoff.core.transcript import call_spans, tool_uses
 from bakeoff.core.trial import COUNTED
-from bakeoff.engine.analysis.failures import THEME, findings_of
+from bakeoff.engine.grading.failures import THEME, findings_of
 from bakeoff.engine.grading.judge_client import JudgeClient
 from bakeoff.engine.grading.judged import JudgeSession
 from bakeoff.engine.grading.setup import judge_model

@@ -1,4 +1,4 @@
-"""The Python API, for scripts and notebooks. `bakeoff` exports these names, and docs/python.md shows them."""
+"""The Python API, for scripts and notebooks. `bakeoff` exports these names: see docs/reference/python.md."""
 
 import asyncio
 import concurrent.futures
@@ -6,14 +6,16 @@ import contextvars
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeVar, Unpack
 
 from bakeoff.core.case import Case, is_warning
 from bakeoff.core.errors import UserError, suggest
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Experiment, Run
+from bakeoff.core.model import Thinking
 from bakeoff.core.score import Score
 from bakeoff.core.trial import Trial
 from bakeoff.engine.api.arguments import (
@@ -45,6 +47,7 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.trial.user_code import in_memory
 
 if TYPE_CHECKING:
+    from bakeoff.engine.analysis.improvement import Improvement
     from bakeoff.engine.grading import backlog
     from bakeoff.engine.run.runner import Runner
 
@@ -53,6 +56,8 @@ __all__ = [
     "Results",
     "compare",
     "diff",
+    "improve",
+    "improve_sync",
     "open_store",
     "rerun",
     "rerun_sync",
@@ -94,6 +99,42 @@ async def run(
     """Runs an experiment to its end. The keywords are an experiment file's keys, and override `config`."""
     from bakeoff.engine.run import launch
 
+    with _experiment(config, db, settings) as (store, experiment):
+        async with launch.start(store, experiment) as runner:
+            return await _finish(store, runner, progress)
+
+
+async def improve(
+    *,
+    writer: str | None = None,
+    writer_thinking: Thinking | None = None,
+    writer_max_tokens: int | None = None,
+    rewrite: str | Sequence[str] = (),
+    config: Place | None = None,
+    db: Place | None = None,
+    progress: OnProgress | None = None,
+    **settings: Unpack[RunSettings],
+) -> "Improvement":
+    """Rewrites one agent's prompts from its failures, within `budget` trials, and tests the best rewrite.
+
+    The other keywords are those of `run`. The result has the fields of `improve --json`.
+    """
+    from bakeoff.engine.analysis.improvement import improvement
+    from bakeoff.engine.run import launch
+    from bakeoff.engine.run.improve.plan import SearchPlan
+    from bakeoff.engine.run.improve.writer import WriterChoice
+
+    choice = WriterChoice(writer, writer_thinking, writer_max_tokens)
+    with _experiment(config, db, settings) as (store, experiment):
+        plan = SearchPlan(experiment, choice, experiment.budget, texts(rewrite))
+        async with launch.start(store, plan) as runner:
+            return improvement(store, await _finish(store, runner, progress))
+
+
+@contextmanager
+def _experiment(
+    config: Place | None, db: Place | None, settings: RunSettings
+) -> Iterator[tuple[Store, Experiment]]:
     load_dotenv()
     from_file = read_experiment_file(Path(config)) if config else {}
     place, given = from_file.pop("db", None), Arguments(settings)
@@ -102,8 +143,7 @@ async def run(
         merged["contenders"] = [*given.named_agents, *merged.get("contenders", ())]
     experiment = validated(merged)
     with Store(database(db or place)) as store, in_memory.holding(given.objects, given.importable):
-        async with launch.start(store, experiment) as runner:
-            return await _finish(store, runner, progress)
+        yield store, experiment
 
 
 async def resume(
@@ -284,6 +324,7 @@ def _blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
 
 run_sync = _blocking(run)
+improve_sync = _blocking(improve)
 rerun_sync = _blocking(rerun)
 resume_sync = _blocking(resume)
 score_sync = _blocking(score)

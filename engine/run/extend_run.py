@@ -21,6 +21,8 @@ from bakeoff.engine.store import Store
 from bakeoff.engine.store.connection import now
 from bakeoff.engine.store.filters import Filter
 
+_FIXED_IN_A_SEARCH = ("max_cases", "repeats", "until_decided", "knockout", "scheduler")
+
 
 def extended(
     store: Store, run: Run, changes: Mapping[str, JsonValue], folder: Path, progress: Progress | None
@@ -39,6 +41,11 @@ def extended(
     changed = {name: value for name, value in changes.items() if value != getattr(before, name)}
     if not changed:
         return run, []
+    if run.search and (fixed := next((name for name in changed if name in _FIXED_IN_A_SEARCH), None)):
+        raise UserError(
+            f"Run {run.id} is a search, whose cases and test are fixed, so --{fixed.replace('_', '-')} cannot "
+            f"change. To run its winner on more cases, save it: bakeoff show {run.id}"
+        )
     after = validated(before.model_dump() | changed)
     knockout = _knockout_after(run, after, changed)
     if after.repeats < before.repeats:
@@ -84,7 +91,7 @@ def _knockout_after(run: Run, after: Experiment, changed: Mapping[str, JsonValue
 
 def with_rest(store: Store, run: Run, more: list[Case]) -> tuple[Run, list[Case]]:
     """The rerun with all the cases of its source. Their number was fixed before, so the test stays the same."""
-    if run.rerun is None or more:
+    if run.rerun is None or run.search or more:
         raise UserError("--rest is for a run that rerun made, and does not go with --max-cases.")
     experiment = run.experiment.model_copy(update={"case_ids": source_of(store, run).experiment.case_ids})
     return run.model_copy(update={"experiment": experiment}), other_cases(store, run)

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 
@@ -16,6 +17,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.grouping import extent_of
 from bakeoff.core.model import Model
+from bakeoff.core.search import Search
 from bakeoff.core.secrets import redact
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for, scoring_of
@@ -32,6 +34,8 @@ from bakeoff.engine.run.dataset_check import checked
 from bakeoff.engine.run.executors import executor_for
 from bakeoff.engine.run.extend_run import extended, with_rest
 from bakeoff.engine.run.family_checks import Reviewer, check_cases, unattended
+from bakeoff.engine.run.improve.plan import SearchPlan, announcement, only_contender, prompts_of, split_cases
+from bakeoff.engine.run.improve.writer import connect_writer, reconnect_writer
 from bakeoff.engine.run.reply_cache import with_cache
 from bakeoff.engine.run.rerun import RerunPlan
 from bakeoff.engine.run.runner import Runner
@@ -56,11 +60,12 @@ Approve = Callable[[str, str], None]
 @asynccontextmanager
 async def start(
     store: Store,
-    plan: Experiment | RerunPlan,
+    plan: Experiment | RerunPlan | SearchPlan,
     progress: Progress | None = None,
     approve: Approve | None = None,
     reviewer: Reviewer | None = None,
 ) -> AsyncIterator[Runner]:
+    asked, plan = (plan, plan.start) if isinstance(plan, SearchPlan) else (None, plan)
     if isinstance(plan, RerunPlan):
         experiment, folder, dataset = _checked(plan.experiment), plan.folder, plan.dataset(store)
     else:
@@ -92,6 +97,14 @@ async def start(
             from bakeoff.engine.run.knockout import plan_knockout  # NumPy
 
             knockout, cases = plan_knockout(experiment, len(contenders), cases, cluster_by)
+        search = writer = None
+        if asked:
+            original = only_contender([each.contender for each in contenders], scoring.measures.get(primary))
+            options = prompts_of(original, asked.options)
+            split, cases = split_cases(cases, cluster_by, asked.budget, experiment.seed)
+            writer = await connect_writer(providers, asked.writer, original, experiment.sampling)
+            search = Search(writer=writer.spec, options=options, split=split)
+            remarks += announcement(split, cases, cluster_by)
         attach_judge = await connect_judge(scoring, experiment, providers, _models(contenders))
         simulator_models = await connect_simulator(experiment, providers)
         code.take_scorers(scoring.scorers)
@@ -118,6 +131,7 @@ async def start(
             cluster_by=cluster_by,
             extent=dataset.extent or extent_of([case.labels for case in dataset.cases]),
             knockout=knockout,
+            search=search,
             sequential=experiment.until_decided or experiment.knockout,
             version=bakeoff.__version__,
             git_commit=commit,
@@ -137,7 +151,7 @@ async def start(
             else:
                 contenders = with_cache(contenders, store, run, providers)
                 remarks += providers.remarks
-                yield Runner(store, run, contenders, executor, scoring, remarks, tracer)
+                yield _runner(writer)(store, run, contenders, executor, scoring, remarks, tracer)
                 return
         store.runs.delete(run.id)
         raise refusal
@@ -181,13 +195,23 @@ async def resume(
             attach_judge = await connect_judge(scoring, run.experiment, providers, _models(contenders))
             cases = [*store.runs.cases(run.id, count=100), *more]
             simulator_models = await reconnect_simulator(run, providers)
+            writer = await reconnect_writer(providers, run.search.writer) if run.search else None
             environments = await _environments(run.experiment, cases, contenders, folder, simulator_models)
             executor = await stack.enter_async_context(executor_for(run.experiment, environments, store))
             run = store.runs.extend(run, await scoring.prepare(more))
             attach_judge(store, run)
             await check_cases(store, run, more, scoring, unattended(notes))
             contenders = with_cache(contenders, store, run, providers)
-            yield Runner(store, run, contenders, executor, scoring, [*notes, *providers.remarks], tracer)
+            notes += providers.remarks
+            yield _runner(writer)(store, run, contenders, executor, scoring, notes, tracer)
+
+
+def _runner(writer: Model | None) -> Callable[..., Runner]:
+    if writer is None:
+        return Runner
+    from bakeoff.engine.run.improve.runner import SearchRunner  # gepa
+
+    return partial(SearchRunner, writer)
 
 
 def check_endpoints(experiment: Experiment) -> None:

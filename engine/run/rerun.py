@@ -111,7 +111,7 @@ def plan_rerun(
         raise UserError(f"Run {parent.id} was imported, so it has no agent to run again.")
     if only not in ("wrong", "all"):
         raise UserError(f"--only cannot be '{only}'. It takes wrong or all.")
-    chosen = [parent.contender(label) for label in dict.fromkeys(contenders)] or parent.contenders
+    chosen = [parent.contender(label) for label in dict.fromkeys(contenders)] or parent.finalists
     if name is not None and (not (name := " ".join(name.split())) or len(name) > 60):
         raise UserError("A version's name takes 1 to 60 characters.")
     if name and len(chosen) > 1:
@@ -192,6 +192,8 @@ def _options_set(run: Run, contender: Contender) -> Collection[str]:
         each.options for each in run.experiment.contenders if each.agent == contender.agent
     ]
     places = _places_set(run, contender)
+    if run.search:
+        given += [{each.option: each.text} for each in run.search.proposals]
     return [
         name
         for name, value in contender.options.items()

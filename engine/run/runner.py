@@ -78,15 +78,7 @@ class Runner:
             if self._judge.blockwise:
                 await self._judge.on_backlog(judging)
             self._read_scores(with_errors=False)
-            all_started = True
-            for batch in batches(
-                self._store, self.run, self._contenders, self._judge.blockwise, lambda: self.run.last_case
-            ):
-                if not (all_started := await self._dispatch(batch, on_trial)):
-                    break
-                if self._judge.blockwise:
-                    await self._judge.on_backlog(judging)
-                    self._read_scores(with_errors=True)
+            all_started = await self._run_trials(on_trial, judging)
             await self._judge.on_backlog(judging)
             ending = self._ending(all_started)
         finally:
@@ -101,6 +93,18 @@ class Runner:
             raise self._failure
         self.run = self._store.runs.get(self.run.id)
         return self.run
+
+    async def _run_trials(self, on_trial: OnTrial | None, judging: Callable[[Progress], None] | None) -> bool:
+        """Returns False if the run ended before all of them started."""
+        for batch in batches(
+            self._store, self.run, self._contenders, self._judge.blockwise, lambda: self.run.last_case
+        ):
+            if not await self._dispatch(batch, on_trial):
+                return False
+            if self._judge.blockwise:
+                await self._judge.on_backlog(judging)
+                self._read_scores(with_errors=True)
+        return True
 
     def stop(self, reason: str = STOPPED) -> None:
         """Cancels the running trials. Their events so far are kept."""

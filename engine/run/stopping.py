@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bakeoff.core.events import ModelReplied, Noted
 from bakeoff.core.experiment import Run, RunState
+from bakeoff.core.model import Usage
 from bakeoff.core.score import Score
 from bakeoff.core.text import dollars, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
@@ -58,6 +59,14 @@ class StopRules:
             each for each in trial.events if isinstance(each, ModelReplied) and not each.billed
         )
         self.ending = self.ending or self._failing(trial) or self._cap_unenforceable(trial) or self._capped()
+
+    def add_writer(self, usage: Usage) -> None:
+        """Counts one call of a search's writer toward the caps."""
+        self._tokens += (usage.tokens_in or 0) + (usage.tokens_out or 0)
+        self._cost += usage.cost_usd or 0
+        if usage.cost_usd is None:
+            self._unpriced = "the writer"
+        self.ending = self.ending or self._capped()
 
     def _add_unbilled(self, replies: Iterable[ModelReplied]) -> None:
         """Adds a simulator's calls to the run's cost. They count toward no contender, but the user pays."""

@@ -1,4 +1,4 @@
-"""Versions of a contender. A rerun records each contender's parent, and everything here follows from that."""
+"""Versions of a contender. A rerun or a search records each one's parent, and everything here follows from that."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,8 @@ class Version(NamedTuple):
 
     @property
     def parent(self) -> ContenderRef | None:
+        if self.run.search and (label := self.run.search.parent_of(self.contender.label)):
+            return ContenderRef(run=self.run.id, label=label)
         return self.run.rerun.parents.get(self.contender.label) if self.run.rerun else None
 
 
@@ -45,8 +47,15 @@ class Lineage:
         return [each for each in self.versions.values() if self._root(each) == root]
 
     def baseline(self, version: Version) -> Version | None:
-        """What to compare a version with: its nearest ancestor that was run on all of its cases."""
-        ancestors, wanted = list(self.ancestors(version)), set(version.run.experiment.case_ids)
+        """What to compare a version with: its nearest ancestor that was run on all of its cases.
+
+        In a search, only the winner has one, which is the original.
+        """
+        if version.run.search:
+            original, *winner = version.run.finalists
+            return Version(version.run, original) if version.contender in winner else None
+        ancestors = [each for each in self.ancestors(version) if each.contender in each.run.finalists]
+        wanted = set(version.run.experiment.case_ids)
         for each in ancestors:
             chosen = set(each.run.experiment.case_ids)
             if each.run.cases >= version.run.cases and (not chosen or wanted <= chosen):

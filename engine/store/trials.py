@@ -170,6 +170,10 @@ class Trials(Queries):
         where, values = chosen.sql()
         return int(self._db.read(f"SELECT count(*) FROM trials t WHERE {where}", values)[0][0])
 
+    def begun(self, run: str) -> int:
+        """How many trials were started, superseded ones included."""
+        return int(self._db.read("SELECT count(*) FROM trials WHERE run = ?", (run,))[0][0])
+
     def counts(self, chosen: Filter) -> dict[str, int]:
         """The number of matching trials in each run that has any."""
         where, values = chosen.sql()

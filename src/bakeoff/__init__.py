@@ -16,6 +16,8 @@ if TYPE_CHECKING:
         Progress,
         compare,
         diff,
+        improve,
+        improve_sync,
         open_store,
         rerun,
         rerun_sync,
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "Attempt", "Case", "Dataset", "Measure", "Progress", "Score", "Scorer", "UserError"]
 __all__ += ["compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync"]
-__all__ += ["diff", "rerun", "rerun_sync"]
+__all__ += ["diff", "improve", "improve_sync", "rerun", "rerun_sync"]
 
 __version__ = "0.1.0"
 

@@ -64,8 +64,14 @@ def _first_cases(matrix: ScoreMatrix) -> Iterator[str]:
         )
 
 
+def search_caveat(run: Run) -> str:
+    return f"Run {run.id} is a search, so only its test cases count here. The rest: bakeoff show {run.id}"
+
+
 def _left_out(matrix: ScoreMatrix, standings: Sequence[Standing]) -> Iterator[str]:
     for run in matrix.runs:
+        if run.search:
+            yield search_caveat(run)
         if unfinished(matrix, run) and run.state == "stopped" and not run.sequential:
             yield f"Run {run.id} is unfinished, so it gets the stricter test that allows for stopping early."
     if errors := [f"{each.errors:,} of {each.contender}" for each in standings if each.errors]:

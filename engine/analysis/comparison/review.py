@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bakeoff.core.text import listed, plural
 from bakeoff.engine.analysis.comparison.records import Failure
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
-from bakeoff.engine.analysis.failures import Finding, findings_of
+from bakeoff.engine.grading.failures import Finding, findings_of
 from bakeoff.engine.store import Store
 
 

@@ -117,7 +117,7 @@ def _match_cases(store: Store, runs: Sequence[Run], wanted: Mapping[str, Sequenc
     for run in runs:
         seen: dict[str, int] = {}
         positions[run.id] = own = {}
-        for case in store.figures.case_keys(run.id):
+        for case in run.compared(store.figures.case_keys(run.id)):
             # Imported logs of one task are repeats of one case. In a dataset, two cases with the same text may
             # differ in their environment, so the second copy is matched with the second in another run.
             seen[case.key] = 0 if run.origin == "import" else seen.get(case.key, -1) + 1
@@ -271,7 +271,9 @@ def _select_contenders(runs: Sequence[Run], wanted: Sequence[tuple[str, str]]) -
                 f"The runs compared have no contender '{label}' in {run_id}.{suggest(label, labels)} "
                 f"Known there: {', '.join(labels) or 'none'}."
             )
-    return [(run, each) for run, each in available if not wanted or (run.id, each.label) in wanted]
+    if not wanted:
+        return [(run, each) for run in runs for each in run.finalists]
+    return [(run, each) for run, each in available if (run.id, each.label) in wanted]
 
 
 def _unique_names(chosen: Sequence[tuple[Run, Contender]]) -> list[str]:

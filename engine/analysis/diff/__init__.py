@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import dropwhile
 from statistics import fmean
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def pairs_to_diff(
         first = earlier or later
         pairs = [(Version(first, first.contender(labels[0])), Version(later, later.contender(labels[1])))]
     else:
-        versions = [Version(later, each) for each in later.contenders]
+        versions = [Version(later, each) for each in later.finalists]
         found = [
             _replaced(lineage, each, earlier) if earlier else lineage.baseline(each) for each in versions
         ]
@@ -65,6 +66,10 @@ def pairs_to_diff(
         pairs = [pair for pair in pairs if not labels or labels[0] in (each.contender.label for each in pair)]
     if pairs := [(old, new) for old, new in pairs if old.ref != new.ref]:
         return pairs
+    if later.search and earlier is None:
+        raise UserError(
+            f"Search {later.id} has tested no such pair. See its candidates: bakeoff show {later.id}"
+        )
     if earlier is None and not labels:
         raise UserError(
             f"Run {later.id} is not a rerun of a stored run. Name both: bakeoff diff BEFORE {later.id}"
@@ -89,9 +94,9 @@ def only_pair(pairs: Sequence[tuple[Version, Version]]) -> tuple[Version, Versio
 
 def _replaced(lineage: Lineage, version: Version, run: Run) -> Version | None:
     """The contender of `run` that is of the same family, or else has the same label, or else the same agent."""
-    others, new = [Version(run, each) for each in run.contenders], version.contender
+    others, new = [Version(run, each) for each in run.finalists], version.contender
     candidates = (
-        [each for each in lineage.family(version) if each.run.id == run.id],
+        [each for each in lineage.family(version) if each in others],
         [each for each in others if each.contender.label == new.label],
         [each for each in others if (each.contender.agent, each.contender.model) == (new.agent, new.model)],
         [each for each in others if each.contender.agent == new.agent],
@@ -107,7 +112,7 @@ def paired_cases(store: Store, before: Version, after: Version) -> list[PairedCa
     ids = {(case.key, case.id if copies[case.key] > 1 else ""): case.id for case in earlier}
     old, new, score = _trials(store, before), _trials(store, after), after.run.primary
     found = []
-    for case in store.runs.case_rows(after.run.id):
+    for case in after.run.compared(store.runs.case_rows(after.run.id)):
         was = old[ids.get((case.key, case.id if copies[case.key] > 1 else ""), "")]
         scores = _mean(before.run, was, score), _mean(after.run, new[case.id], score)
         found.append(PairedCase(case, (was, new[case.id]), scores))
@@ -135,6 +140,7 @@ def diff(store: Store, before: Version, after: Version, cases: Sequence[PairedCa
     shared = [each for each in cases if each.gain is not None]
     measure = store.scores.measures(after.run.id).get(after.run.primary) or Measure(name=after.run.primary)
     sign = -1 if measure.better == "lower" else 1
+    same_search = after.run.search and before.run.id == after.run.id
     sides = _side(before, shared, 0), _side(after, shared, 1)
     found = Diff(
         before=sides[0],
@@ -147,7 +153,7 @@ def diff(store: Store, before: Version, after: Version, cases: Sequence[PairedCa
         fixed=tuple(each.case.id for each in shared if sign * (each.gain or 0) > 0),
         broken=tuple(each.case.id for each in shared if sign * (each.gain or 0) < 0),
         not_run=_not_run(store, before, after),
-        versions_tried=_versions_tried(store, after),
+        versions_tried=(_winners_tested if same_search else _versions_tried)(store, after),
     )
     if reason := _why_no_verdict(found, before, after, cases):
         chosen = [(each.run.id, each.contender.label) for each in (before, after)]
@@ -157,8 +163,8 @@ def diff(store: Store, before: Version, after: Version, cases: Sequence[PairedCa
 
 
 def diffs_of(store: Store, run: Run) -> list[Diff]:
-    """For a rerun, each of its contenders against its baseline."""
-    if run.rerun is None:
+    """For a rerun or a search, each of its contenders that has a baseline against that."""
+    if run.rerun is None and run.search is None:
         return []
     lineage, versions = Lineage(store), [Version(run, each) for each in run.contenders]
     return [diff(store, before, each) for each in versions if (before := lineage.baseline(each))]
@@ -225,7 +231,8 @@ def _why_no_verdict(found: Diff, before: Version, after: Version, cases: Sequenc
     lacking = [
         each
         for each in unfinished
-        if each.scores[0] is not None or (before.run.rerun and each.scores[1] is not None)
+        if each.scores[0] is not None
+        or (before.run.rerun and not before.run.search and each.scores[1] is not None)
     ]
     if picked and lacking and before.run.id != after.run.id:
         return (
@@ -265,6 +272,22 @@ def _with_verdict(store: Store, found: Diff, before: Version, after: Version) ->
             **update,
         }
     )
+
+
+def _winners_tested(store: Store, winner: Version) -> int:
+    """How many searches, up to this one, tested a winner of this agent and model on any of these test cases."""
+
+    def tested(run: Run) -> set[str]:
+        return {case.key for case in run.compared(store.figures.case_keys(run.id))}
+
+    keys, new = tested(winner.run), winner.contender
+    winners = {
+        each.id
+        for run in dropwhile(lambda run: run.id != winner.run.id, store.runs.all())
+        for each in (run.finalists[1:] if run.search else ())
+        if (each.agent, each.model) == (new.agent, new.model) and keys & tested(run)
+    }
+    return max(1, len(winners))
 
 
 def _versions_tried(store: Store, version: Version) -> int:

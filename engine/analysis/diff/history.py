@@ -58,8 +58,8 @@ def _row(store: Store, version: Version, parent: Version | None) -> VersionRow:
         parent=version.parent.label if version.parent else None,
         parent_run=version.parent.run if version.parent else None,
         changed=tuple(each.name for each in changes(store, parent, version)) if parent else (),
-        cases=run.cases,
-        picked=bool(run.experiment.case_ids),
+        cases=scored if run.search else run.cases,
+        picked=bool(run.experiment.case_ids or run.search),
         mean=sum(each.score_sum for each in totals) / scored if scored else None,
         unit=measure.unit if measure else "share",
     )
