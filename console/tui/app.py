@@ -146,6 +146,10 @@ class Console(App[UserError | None], inherit_bindings=False):
     async def watch_run(self, run: str) -> None:
         self.app_state.watched, self.app_state.comparing = await self.app_state.load_run(run), (run,)
         await self.action_show("live", top=True)
+        if self.app_state.store.runs.get(run).search:
+            from bakeoff.console.tui.versions.search import SearchPage
+
+            self.push_screen(SearchPage(run))
 
     def tell(self, message: str, *, failure: bool = False) -> None:
         severity: SeverityLevel = "error" if failure else "information"

@@ -14,6 +14,7 @@ from bakeoff.core.experiment import Experiment
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.race.watched_run import WatchedRun
+    from bakeoff.engine.run.improve.writer import WriterChoice
     from bakeoff.engine.store import Store
 
 T = TypeVar("T")
@@ -37,6 +38,8 @@ class AppState:
         self.remarks: dict[str, list[str]] = {}
         """For each run id, the messages from the checks before the run."""
         self.comparing: tuple[str, ...] = ()
+        self.writer: WriterChoice | None = None
+        """The writer of prompts, once the user has set one."""
 
     async def open(self) -> None:
         """Open the store. It is imported in a thread, because the import would delay the first paint."""

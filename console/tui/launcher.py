@@ -23,6 +23,7 @@ from bakeoff.core.experiment import Experiment
 from bakeoff.core.text import percent
 
 if TYPE_CHECKING:
+    from bakeoff.engine.run.improve.plan import SearchPlan
     from bakeoff.engine.run.rerun import RerunPlan
 
 _FLUSH_SECONDS = 0.08
@@ -38,7 +39,7 @@ class Resumption:
     """Add the cases that a rerun left out."""
 
 
-Plan: TypeAlias = "Experiment | RerunPlan | Resumption"
+Plan: TypeAlias = "Experiment | RerunPlan | SearchPlan | Resumption"
 
 _freeze_gc_once = functools.cache(freeze_gc)
 

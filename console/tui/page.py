@@ -28,6 +28,9 @@ GOLDEN = key("w", "golden", help="Write this trial to the file of golden cases")
 VERSIONS = (
     key("D", "diff", help="Before and after: what a rerun, or the newer of two runs, fixed and broke"),
     key("V", "versions", help="List this contender's versions"),
+    key(
+        "B", "improve", help="Search for better prompts for this contender; on a search, show its candidates"
+    ),
 )
 
 
@@ -133,6 +136,16 @@ class Page(Screen[None], inherit_bindings=False):
         from bakeoff.console.tui.versions.dialogs import open_versions, with_contender
 
         with_contender(self, open_versions)
+
+    def action_improve(self) -> None:
+        from bakeoff.console.tui.versions.dialogs import with_contender
+        from bakeoff.console.tui.versions.search import SearchPage, open_search
+
+        runs = [self.app_state.store.runs.get(run) for run in self.subject()]
+        if len(runs) == 1 and runs[0].search:
+            self.app.push_screen(SearchPage(runs[0].id))
+        else:
+            with_contender(self, open_search)
 
     def action_diff(self) -> None:
         from bakeoff.console.tui.versions.dialogs import open_diff

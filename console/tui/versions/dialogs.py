@@ -55,7 +55,7 @@ async def open_diff(page: Page) -> None:
 
     def find(store: Store) -> list[tuple[Version, Version]]:
         runs = [run for run in store.runs.all(sample=True) if run.id in subject]
-        if len(runs) not in (1, 2) or not (runs[1:] or runs[0].rerun):
+        if len(runs) not in (1, 2) or not (runs[1:] or runs[0].rerun or runs[0].search):
             raise UserError("Choose a rerun, or mark two runs with Space on the Runs screen.")
         return pairs_to_diff(store, runs[1].id if runs[1:] else None, runs[0].id)
 
@@ -77,6 +77,14 @@ async def open_diff(page: Page) -> None:
 async def open_versions(page: Page, focus: Focus) -> None:
     rows = await page.app_state.ask(lambda store: history(store, [_version(store, focus.run, focus.label)]))
     page.app.push_screen(Versions(page, rows, focus))
+
+
+def ask_to_save(page: Page, version: Version) -> None:
+    def save(text: str) -> str:
+        return save_version(version, Path(required("a file's name")(text)).expanduser())
+
+    hint = "It is added to the end as a contender. A new file also gets the run's cases and settings."
+    page.app.push_screen(Ask(f"Save {version.contender.label} in", hint, save, page.app.tell, "bakeoff.toml"))
 
 
 def _version(store: Store, run: str, label: str) -> Version:
@@ -130,11 +138,4 @@ class Versions(Dialog):
         )
 
     def action_save(self) -> None:
-        row, store = self._row, self._page.app_state.store
-
-        def save(text: str) -> str:
-            path = Path(required("a file's name")(text)).expanduser()
-            return save_version(_version(store, row.run, row.label), path)
-
-        hint = "It is added to the end as a contender. A new file also gets the run's cases and settings."
-        self.app.push_screen(Ask(f"Save {row.label} in", hint, save, self._page.app.tell, "bakeoff.toml"))
+        ask_to_save(self._page, _version(self._page.app_state.store, self._row.run, self._row.label))

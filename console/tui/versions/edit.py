@@ -21,10 +21,11 @@ from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.page import Page
 from bakeoff.console.tui.race.case_trials import ContenderTrial
 from bakeoff.console.tui.race.panes import Pane
-from bakeoff.console.tui.styling import FAINT, MUTED, WARN, colours_of, problem, styled
+from bakeoff.console.tui.styling import FAINT, MUTED, TOOL, WARN, colours_of, problem, styled
 from bakeoff.console.tui.topbar import caption
 from bakeoff.console.tui.versions.diff import DiffPage
 from bakeoff.console.tui.versions.draft import Draft, Entry
+from bakeoff.console.tui.versions.writer import Offer, chosen_writer, writer_settings
 from bakeoff.console.tui.widgets.blocks import apart, clip, wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.console.tui.widgets.table import Column, Table
@@ -32,6 +33,8 @@ from bakeoff.core import registry
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal, one_line, plural
+from bakeoff.engine.run.improve.suggest import suggest_prompt
+from bakeoff.engine.run.improve.writer import MOST_FAILURES
 from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store.filters import Filter
 
@@ -40,6 +43,7 @@ class EditPage(Page):
     BINDINGS = keys(
         key("ctrl+r", "run", "run", "Run the new version: on this case, the wrong ones or all"),
         key("tab", "app.focus_next", "other settings", "Move between the text and the list", palette=False),
+        key("ctrl+g", "suggest", "suggest", "Ask a writer for a better text, from this version's failures"),
         key("ctrl+o", "editor", "$EDITOR", "Edit this in your own editor"),
         key("escape", "leave", "back", "Go back"),
     )
@@ -48,6 +52,7 @@ class EditPage(Page):
     def __init__(self, draft: Draft) -> None:
         super().__init__()
         self.draft, self.entry, self._failure = draft, draft.entries[0], ""
+        self._notice, self._suggestions = "", 0
         self.about = f"editing {draft.version.contender.label} · {caption(draft.version.run)}"
 
     def body(self) -> ComposeResult:
@@ -112,6 +117,8 @@ class EditPage(Page):
     def _hint(self, width: int) -> list[Content]:
         if self._failure:
             return wrap(problem(self._failure), width)
+        if self._notice:
+            return clip(styled((self._notice, TOOL)), width, 3)
         if not self.entry.is_plain:
             return wrap(
                 styled(("It has characters that only your editor can keep: press ctrl+o.", WARN)), width
@@ -119,7 +126,7 @@ class EditPage(Page):
         return clip(styled((self.entry.hint, FAINT)), width, 2)
 
     def report(self, message: str) -> None:
-        self._failure = message
+        self._failure, self._notice = message, ""
         self.hint.repaint()
 
     def on_text_area_changed(self) -> None:
@@ -129,10 +136,45 @@ class EditPage(Page):
         self.report("")
 
     def on_table_moved(self) -> None:
-        self._open(self.draft.entries[self.list.cursor])
+        if (entry := self.draft.entries[self.list.cursor]) is not self.entry:
+            self._notice = ""
+            self._open(entry)
 
     def on_table_chosen(self) -> None:
         self.area.focus()
+
+    def action_suggest(self) -> None:
+        if (entry := self.entry).kind != "text":
+            raise UserError("A writer suggests prompts and descriptions of tools. Move to one in the list.")
+        about = f"A writer reads up to {MOST_FAILURES} failures, and proposes a text to accept or change."
+        settings = writer_settings(self, self.draft.version, self.action_suggest)
+        start = partial(self.attempt, partial(self._suggest, entry), "suggest")
+        self.app.push_screen(Offer(f"Suggest a new {entry.name}", about, start, settings))
+
+    async def _suggest(self, entry: Entry) -> None:
+        self._tell(f"The writer is rewriting {entry.name}…")
+        self._suggestions += 1
+        text, used = await suggest_prompt(
+            self.app_state.store,
+            self.draft.version,
+            entry.name,
+            entry.text,
+            self.draft.trial,
+            chosen_writer(self),
+            self._suggestions,
+        )
+        self.list.move_to(self.draft.entries.index(entry))
+        self._open(entry)
+        entry.text = literal(text)
+        with self.area.prevent(TextArea.Changed):
+            self.area.replace(entry.text, (0, 0), self.area.document.end, maintain_selection_offset=False)
+        self.area.focus()
+        self.list.show(self.draft.entries)
+        self._tell(f"Change it, run it, or undo it with ctrl+z. {used.line}")
+
+    def _tell(self, notice: str) -> None:
+        self._failure, self._notice = "", notice
+        self.hint.repaint()
 
     def action_editor(self) -> None:
         entry = self.entry
