@@ -59,6 +59,8 @@ class IsolatedCode:
         self.scorers: dict[str, FunctionScorer] = {}
         """Those that read this code's variables, and so run in the trial's process."""
         self._turn = asyncio.Lock()
+        self._slow_imports: set[str] = set()
+        """What trials have imported, as `init_chat_model` does. It is not to count toward every trial's time."""
         self._process: Process | None
         """The one that is ready for the next trial."""
         process, self.loaded = self._load(request)
@@ -90,6 +92,7 @@ class IsolatedCode:
                 try:
                     if await trial.end(keep=self._keep):
                         self._process = process
+                    self._slow_imports |= trial.leftovers.slow_imports
                 except asyncio.CancelledError:
                     process.stop()
                     raise
@@ -102,7 +105,8 @@ class IsolatedCode:
     async def _next_process(self) -> Process:
         if self._original:
             # The next trial's copy starts up while this one waits for its model.
-            ready, self._process = self._process or self._original.fork(), self._original.fork()
+            fork = partial(self._original.fork, sorted(self._slow_imports))
+            ready, self._process = self._process or fork(), fork()
             return ready
         if process := self._process:
             self._process = None

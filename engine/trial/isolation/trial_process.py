@@ -26,7 +26,7 @@ from bakeoff.core.trial import Trial
 from bakeoff.engine.trial.isolation.channel import Disconnected, Peer
 from bakeoff.engine.trial.isolation.forwarded import ModelFacts, TrialFacts
 from bakeoff.engine.trial.isolation.processes import Process
-from bakeoff.engine.trial.isolation.worker import LoadResult, OpenedEnvironment
+from bakeoff.engine.trial.isolation.worker import Leftovers, LoadResult, OpenedEnvironment
 from bakeoff.engine.trial.recording.attempt import RecordingAttempt
 from bakeoff.engine.trial.recording.calls import Calls
 from bakeoff.engine.trial.recording.recorder import Scope
@@ -54,7 +54,7 @@ class TrialProcess:
     def __init__(
         self, process: Process, calls: Calls, loaded: LoadResult, scorers: Mapping[str, FunctionScorer]
     ) -> None:
-        self._scorers = scorers
+        self._scorers, self.leftovers = scorers, Leftovers()
         self._process, self._calls, self._loaded = process, calls, loaded
         self._number, self._over = next(_numbers), False
         self._attempt: RecordingAttempt | None = None
@@ -124,14 +124,13 @@ class TrialProcess:
 
     async def end(self, *, keep: bool) -> bool:
         """Records the output, and kills the process unless it is wanted and sound. Returns whether it lives on."""
-        idle = False
         if not self._cut_short:
             with contextlib.suppress(Disconnected, TimeoutError):
-                idle = await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
+                self.leftovers = await asyncio.wait_for(self._peer.call("end"), _SECONDS_TO_ANSWER)
                 self._over = True
         keep, self._over = keep and self._over, True
         await self._cancel_calls()
-        if idle and not keep:
+        if self.leftovers.childless and not keep:
             threading.Thread(target=self._process.stop, args=(True,), daemon=True).start()
         elif not keep:  # what it started may hold a port or a file that the next trial needs
             await asyncio.to_thread(self._process.stop)

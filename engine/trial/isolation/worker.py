@@ -90,6 +90,12 @@ class OpenedEnvironment(NamedTuple):
     has_evidence: bool
 
 
+class Leftovers(NamedTuple):
+    childless: bool = False
+    """It is sure that the trial left no process behind."""
+    slow_imports: Set[str] = frozenset()
+
+
 def main(forking: bool, parent: int) -> NoReturn:
     # The channel moves away from standard input and output, where the user's code could reach it by accident.
     channel = Channel(os.dup(0), os.dup(1))
@@ -183,6 +189,7 @@ class _Code:
         importlib.invalidate_caches()
         files.share_modules()
         threads.share_one_loop()
+        threads.share_sqlite_connections()
         before, reading = _open_descriptors() if request.fork else set(), project_files.ReadFiles()
         self.folder, self.agent, offered = folder, None, list[str]()
         if request.agent and request.listing:
@@ -299,14 +306,17 @@ class _Worker:
     async def late_files(self) -> list[str]:
         return self._code.late_files()
 
-    async def end(self) -> bool:
-        """Returns whether it is sure that the trial left no process behind."""
+    async def end(self) -> Leftovers:
         await self._calls.close()
         self._code.flush()
         os.write(2, END_OF_OUTPUT)
-        if sys.platform == "linux" and self._code.result.forks:
-            try:
-                os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-            except ChildProcessError:
-                return True
-        return False
+        return Leftovers(self._code.result.forks and _is_childless(), sys.modules.keys() & SLOW_IMPORTS)
+
+
+def _is_childless() -> bool:
+    if sys.platform == "linux":
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return True
+    return False

@@ -8,14 +8,18 @@ import contextlib
 import contextvars
 import inspect
 import itertools
+import sqlite3
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from bakeoff.engine.trial.user_code import in_memory
 
 T = TypeVar("T")
+_SERIALIZED = 3
+"""The level of thread safety at which SQLite itself locks a connection."""
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
@@ -120,6 +124,12 @@ def share_one_loop() -> None:
     """For a process that holds one agent and its tools, which may share clients and have no rival to hold up."""
     global _only_one
     _only_one = True
+
+
+def share_sqlite_connections() -> None:
+    """For the same process: SQLite would refuse a connection from import time to the threads that trials run in."""
+    if sqlite3.threadsafety == _SERIALIZED:
+        vars(sqlite3)["connect"] = partial(sqlite3.connect, check_same_thread=False)
 
 
 def loops_for(code: object) -> Loops:

@@ -473,3 +473,29 @@ async def test_agents_of_one_file_keep_their_own_names(bench):
     file = bench.write("desk/graph.py", "def build(prompt): return 1\ndef run(prompt): return 2")
     run = await bench.run(f"{file}:build", f"{file}:run")
     assert [each.label for each in run.contenders] == ["build", "run"]
+
+
+async def test_a_database_that_was_opened_at_import_can_be_used_and_is_fresh(bench):
+    source = """
+    import sqlite3
+    DB = sqlite3.connect(":memory:")
+    DB.execute("CREATE TABLE refunds (id)")
+    def f(prompt): return DB.execute("INSERT INTO refunds VALUES (7)").lastrowid
+    """
+    assert answers(bench, await bench.run(bench.write("a.py", source) + ":f", repeats=2)) == ["1", "1"]
+
+
+@pytest.mark.skipif(not processes.CAN_FORK, reason="each trial imports everything anew")
+async def test_a_model_library_that_a_trial_imports_is_imported_ahead_for_later_ones(bench):
+    source = """
+    import sys
+    sys.modules.pop("langchain_ollama", None)
+    sys.path.insert(0, "site-packages")
+    def f(prompt):
+        ahead = "langchain_ollama" in sys.modules
+        __import__("langchain_ollama")
+        return ahead
+    """
+    bench.write("site-packages/langchain_ollama.py", "")
+    run = await bench.run(bench.write("a.py", source) + ":f", repeats=3)
+    assert answers(bench, run)[::2] == ["False", "True"]
