@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 import bakeoff
 from bakeoff.core.errors import UserError
 from bakeoff.engine.analysis.gate.checks import counterpart
+from bakeoff.engine.run.versions import Version
 from bakeoff.engine.trial.isolation import processes
 from bakeoff.engine.trial.isolation.project_files import MAX_FILE_BYTES, masked
 from bakeoff.engine.trial.user_code.scorers import resolve_scorer
@@ -466,7 +467,7 @@ def test_scripts_can_still_name_a_contender_by_its_function(bench, cli):
             "contenders": [own.model_copy(update={"label": name, "agent": name}) for name in ("cot", "build")]
         }
     )
-    assert counterpart(own, older, None) == "build"
+    assert counterpart(bench.store, Version(run, own), older, None) == "build"
 
 
 async def test_agents_of_one_file_keep_their_own_names(bench):
