@@ -214,7 +214,8 @@ def load(
     if not references:
         raise UserError("Name at least one run to compare. See them with: bakeoff list")
     runs = [store.runs.get(reference) for reference in references]
-    chosen = _select_contenders(runs, [(store.runs.get(run).id, label) for run, label in contenders])
+    wanted = ((store.runs.get(run), label) for run, label in contenders)
+    chosen = _select_contenders(runs, [(run.id, run.label_for(label)) for run, label in wanted])
     distinct = list({run.id: run for run in runs}.values())
     cases = _match_cases(store, distinct, labels)
     declared = {name: each for run in distinct for name, each in store.scores.measures(run.id).items()}

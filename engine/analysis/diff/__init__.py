@@ -63,7 +63,7 @@ def pairs_to_diff(
             _replaced(lineage, each, earlier) if earlier else lineage.baseline(each) for each in versions
         ]
         pairs = [(old, new) for old, new in zip(found, versions, strict=True) if old]
-        pairs = [pair for pair in pairs if not labels or labels[0] in (each.contender.label for each in pair)]
+        pairs = [pair for pair in pairs if not labels or any(_is_named(each, labels[0]) for each in pair)]
     if pairs := [(old, new) for old, new in pairs if old.ref != new.ref]:
         return pairs
     if later.search and earlier is None:
@@ -81,6 +81,10 @@ def pairs_to_diff(
         f"It is not clear which two contenders to compare: {'; '.join(dict.fromkeys(known))}. "
         "Name them with --contender BEFORE --contender AFTER."
     )
+
+
+def _is_named(version: Version, name: str) -> bool:
+    return version.run.label_for(name) == version.contender.label
 
 
 def only_pair(pairs: Sequence[tuple[Version, Version]]) -> tuple[Version, Version]:

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import psutil
+from langchain_core.tools import BaseTool
 from langsmith import tracing_context
 from pydantic import JsonValue
 
@@ -193,7 +194,8 @@ class _Code:
         before, reading = _open_descriptors() if request.fork else set(), project_files.ReadFiles()
         self.folder, self.agent, offered = folder, None, list[str]()
         if request.agent and request.listing:
-            offered = list(offered_by(load("agent", request.agent, folder).target))
+            public = offered_by(load("agent", request.agent, folder).target)
+            offered = [name for name, each in public.items() if not isinstance(each, type | BaseTool)]
         elif request.agent:
             self.agent = resolve_agent(request.agent, folder, request.prices)
         self.openers = {name: resolve_tools(name, folder) for name in request.tools}

@@ -70,15 +70,24 @@ def resolve_agent(ref: str, folder: Path, prices: Mapping[str, Price]) -> Agent:
         except UserError as error:
             raise UserError(f"{ref} cannot be an agent. {error}") from error
         options = {name: value for name, value in defaults.items() if _can_be_option(name, value)}
-    elif callable(target):
+    elif callable(target) and _has_signature(target):
         wanted, options = _parameters(target, ref)
     else:
-        raise UserError(f"{ref} is a {type(target).__name__}. An agent is {_FORMS}.")
+        kind = "class" if isinstance(target, type) else type(target).__name__
+        raise UserError(f"{ref} is a {kind}. An agent is {_FORMS}.")
     roles = tuple(name.removesuffix(_ROLE) for name in wanted.values() if name.endswith(_ROLE))
     own_model = not (roles or {"model", "llm", "attempt"} & set(wanted.values()))
     loops = threads.loops_for(original) if own_model else threads.PRIVATE
     work = _UserAgent(target, wanted, chosen, in_project, prices, loops)
     return Agent(work, options, roles, own_model=own_model, source_hash=loaded.source_hash)
+
+
+def _has_signature(target: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(target)
+    except ValueError:  # such as a graph's state, which is a TypedDict
+        return False
+    return True
 
 
 def _parameters(function: Callable[..., Any], ref: str) -> tuple[dict[str, str], dict[str, Any]]:

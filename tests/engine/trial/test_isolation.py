@@ -18,7 +18,10 @@ from hypothesis import strategies as st
 
 import bakeoff
 from bakeoff.core.errors import UserError
+from bakeoff.core.experiment import Experiment
+from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.gate.checks import counterpart
+from bakeoff.engine.run.contenders import agents_in
 from bakeoff.engine.run.versions import Version
 from bakeoff.engine.trial.isolation import processes
 from bakeoff.engine.trial.isolation.project_files import MAX_FILE_BYTES, masked
@@ -461,6 +464,9 @@ def test_scripts_can_still_name_a_contender_by_its_function(bench, cli):
     assert len(cli("show", "r1", "--contender", "build", "--json").json["trials"]) == 1
     assert cli("compare", "r1", "--contender", "build").code == 0
     assert cli("gate", "r1", "--contender", "build", "--min", "correct=1").code == 0
+    assert compare(bench.store, ["r1"], contenders=[("r1", "build")]).contenders[0].label == "desk"
+    cli("rerun", "r1", "--contender", "build")
+    assert cli("diff", "r2", "--contender", "build").code == 0
     [own] = run.contenders
     older = run.model_copy(
         update={
@@ -500,3 +506,16 @@ async def test_a_model_library_that_a_trial_imports_is_imported_ahead_for_later_
     bench.write("site-packages/langchain_ollama.py", "")
     run = await bench.run(bench.write("a.py", source) + ":f", repeats=3)
     assert answers(bench, run)[::2] == ["False", "True"]
+
+
+async def test_a_graphs_state_and_tools_are_not_offered_as_agents(bench):
+    source = """
+    from typing import TypedDict
+    from langchain_core.tools import tool
+    class State(TypedDict): text: str
+    search = tool("search", description="Searches.")(lambda query: query)
+    def f(prompt): return 42
+    """
+    assert agents_in(bench.write("a.py", source), Experiment(), bench.folder) == ["a.py:f"]
+    with pytest.raises(UserError, match=r"^a\.py:State is a class\. An agent is"):
+        await bench.run("a.py:State")
