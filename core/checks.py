@@ -22,6 +22,18 @@ CheckKind = Literal[
     "reference_calls",
     "rubric",
 ]
+_VERBS: dict[CheckKind, str] = {
+    "equals": "equal",
+    "contains": "contain",
+    "starts_with": "start with",
+    "regex": "match",
+    "number": "give the number",
+    "json": "be JSON",
+    "contains_json": "contain JSON",
+    "called": "call",
+    "reference_calls": "make the expected calls",
+    "rubric": "meet the rubric",
+}
 _MOST_REPEATS = 100_000
 
 
@@ -62,11 +74,12 @@ class CaseCheck(Record):
         return [value if isinstance(value, str) else "" for value in values]
 
     def __str__(self) -> str:
-        name = "not " * self.negated + self.kind.replace("_", " ")
+        """Worded as a demand, so that beside a failure it is not read as what happened."""
+        name = "must " + "not " * self.negated + _VERBS[self.kind]
         if self.kind in ("json", "contains_json"):
             return name + " that fits the schema" * (self.value is not None)
         if self.kind == "reference_calls":
-            return "not " * self.negated + "made the expected calls"
+            return name
         if self.kind == "number":
             return f"{name} {self.value:.15g}" + f" ± {self.tolerance:g}" * bool(self.tolerance)
         if self.kind == "equals" and not isinstance(self.value, str):

@@ -28,6 +28,12 @@ def one_line(text: str, width: int = 80) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def short_name(name: str, width: int) -> str:
+    """Cut in the middle, since names such as `conversation-12` often differ only at the end."""
+    line, tail = one_line(name, len(name) + width), width // 3
+    return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[len(line) - tail :]}"
+
+
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bakeoff.core.case import AnswerType, Case, Dataset, ReferenceCall, Turn, is_free_text
 from bakeoff.core.orders import LAST_LINE
+from bakeoff.core.score import score_words
 
 INSTRUCTIONS: dict[AnswerType, str] = {
     "number": LAST_LINE.format("your result in digits"),
@@ -107,7 +108,7 @@ def dataset_of(
         scorers = (*scorers, "trajectory")
         if strict_calls or max(answers - free, checked) * 2 <= len(turns):
             primary = "trajectory_exact_match" if strict_calls else "trajectory_in_order_match"
-            remarks = [*remarks, f"The verdict rests on the tool calls: {primary}."]
+            remarks = [*remarks, f"The verdict rests on the tool calls: {score_words(primary)}."]
     if free:
         scorers = (*scorers, "response_match")
         primary = "response_match" if free == answers and not checked and primary == "correct" else primary

@@ -12,7 +12,7 @@ from bakeoff.core.case import Case, ReferenceCall
 from bakeoff.core.events import ToolCalled
 from bakeoff.core.model import ToolCall
 from bakeoff.core.score import Measure, Score, Scorer
-from bakeoff.core.text import one_line, plural
+from bakeoff.core.text import listed, one_line, plural
 from bakeoff.core.transcript import tool_uses
 from bakeoff.core.trial import Trial
 from bakeoff.scoring.turns import played_turns
@@ -27,6 +27,12 @@ class Row:
     kind: Kind
     reference: ReferenceCall | None
     made: ToolCall | None
+
+
+def _tools_named(turns: Sequence[Sequence[Row]], kind: Kind) -> str:
+    calls = (row.reference or row.made for rows in turns for row in rows if row.kind == kind)
+    names = dict.fromkeys(one_line(call.name, 40) for call in calls if call)
+    return "" if kind == "matched" else f" ({listed(list(names))})"
 
 
 def satisfies(call: ToolCall, reference: ReferenceCall, names_only: bool = False) -> bool:
@@ -181,7 +187,9 @@ class TrajectoryScorer(Scorer):
             reason = _UNSEEN if has_reference else "The case has no reference calls."
             return [Score.not_applicable(measure.name, reason) for measure in _AGAINST_REFERENCE]
         kinds = Counter(row.kind for rows in turns for row in rows)
-        reason = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in kinds.items())
+        reason = ", ".join(
+            f"{count} {kind.replace('_', ' ')}" + _tools_named(turns, kind) for kind, count in kinds.items()
+        )
         columns = zip(*map(_values, turns), strict=True)
         return [
             Score(

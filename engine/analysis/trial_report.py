@@ -175,7 +175,8 @@ def _reference_calls(details: TrialDetails) -> Iterator[Block]:
 
 
 def _scores(details: TrialDetails, cite_events: bool = False) -> Iterator[Block]:
-    """Those that apply. With `cite_events`, for the command line, they have the names that its flags take."""
+    """Those that apply. A reason that the score above has too is not given again."""
+    said = ""
     for score in (score for score in details.scores.values() if score.state != "not_applicable"):
         measure = details.measures.get(score.name)
         value = quantity(score.value, measure.unit if measure else "number")
@@ -187,10 +188,10 @@ def _scores(details: TrialDetails, cite_events: bool = False) -> Iterator[Block]
         remarks = f"  judged by {score.judge}" if score.judge else ""
         if cite_events and score.events:
             remarks += "  at " + " ".join(f"[{seq}]" for seq in score.events[:_MOST_CITED_EVENTS])
-        name = score.name if cite_events else score_words(score.name)
-        yield Line([(name, tones[0]), "  ", (value, tones[1]), (remarks, "faint")])
-        if score.reason:
+        yield Line([(score_words(score.name), tones[0]), "  ", (value, tones[1]), (remarks, "faint")])
+        if score.reason and score.reason != said:
             yield Line([(score.reason, tones[2])], lead=["  "])
+        said = score.reason
 
 
 def _patch(details: TrialDetails) -> Iterator[Block]:
@@ -233,9 +234,9 @@ def _setup(details: TrialDetails) -> Iterator[Block]:
 
 SECTIONS: dict[str, Callable[[TrialDetails], Iterable[Block]]] = {
     "": _outcome,
-    "Task": _task,
-    "Checks": _checks,
     "Tool calls against the reference": _reference_calls,
+    "Checks": _checks,
+    "Task": _task,
     "Scores": _scores,
     "Patch": _patch,
     "Spent": _spending,

@@ -71,7 +71,7 @@ async def _why_failing(expected: str, turn: Turn, case: Case) -> str | None:
             applies
             and (outcome := await apply_check(one, PlayedTurn(turn, [], reply), trial)).passed is False
         ):
-            return f"It fails the check {one}. {outcome.reason}"
+            return f"It fails a check: {one}. {outcome.reason}"
     return None
 
 

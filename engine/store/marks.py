@@ -35,8 +35,8 @@ class Mark(Record):
         )
         return "; ".join(filter(None, parts))
 
-    def outrank(self, score: Score) -> Score | None:
-        """What stands in place of a scorer's cause or its right-or-wrong score. None if that stays."""
+    def outrank(self, score: Score, markable: Sequence[str]) -> Score | None:
+        """What stands in place of a scorer's cause, or of one of `marked_scores`. None if that stays."""
         if score.name == "cause":
             if self.cause:
                 return Score(name="cause", label=self.cause, reason="Given by a person.", scorer=PERSON)
@@ -44,7 +44,9 @@ class Mark(Record):
                 return Score(name="cause", state="not_applicable", reason="Marked right.", scorer=PERSON)
             unexplained = self.right is False and not score.label
             return Score(name="cause", label=MARKED_WRONG, scorer=PERSON) if unexplained else None
-        if self.right is None:
+        # Where the primary score takes the mark, a `correct` that does not apply would be a mean of marks alone.
+        spare = score.name == "correct" and score.state == "not_applicable" and len(markable) > 1
+        if self.right is None or score.name not in markable or spare:
             return None
         gave = (
             "" if score.value is None else f" The scorer gave {score.value:g}. {one_line(score.reason, 300)}"

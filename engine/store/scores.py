@@ -36,8 +36,8 @@ class Scores(Queries):
         """
         with self._db.transaction():
             if mark := Marks(self._db).of(trial):
-                markable = (*self._markable(trial)[1], "cause")
-                outranking = (mark.outrank(score) for score in scores if score.name in markable)
+                markable = self._markable(trial)[1]
+                outranking = (mark.outrank(score, markable) for score in scores)
                 scores = [*scores, *filter(None, outranking)]
             created, names = now(), [score.name for score in scores]
             outdated = [name in names[position + 1 :] for position, name in enumerate(names)]
@@ -77,7 +77,7 @@ class Scores(Queries):
             current, own = self.of(trial), self.unmarked(trial)
             scores = [own.get(name) or Score.not_applicable(name, "") for name in (*names, "cause")]
             changed = [
-                each for each in scores if current.get(each.name, each) != (mark.outrank(each) or each)
+                each for each in scores if current.get(each.name, each) != (mark.outrank(each, names) or each)
             ]
             cause = Measure(
                 name="cause", unit="category", better=None, summary="Why a wrong trial went wrong."

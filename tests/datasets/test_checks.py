@@ -22,19 +22,19 @@ def sheet(cell, column="checks"):
 @pytest.mark.parametrize(
     ("cell", "read"),
     [
-        ("contains: a, b", ["contains 'a, b'"]),
-        ("Not contains: sorry\r\ncalled: refund", ["not contains 'sorry'", "called 'refund'"]),
-        ('icontains-any: a, "b, c"', ["contains 'a' or 'b, c', in any letter case"]),
-        ("number: 3.14 ± 0.01", ["number 3.14 ± 0.01"]),
-        ("number: -200 +/- 5%", ["number -200 ± 10"]),
-        ("json", ["json"]),
-        ('json: {\n  "required": ["a"]\n}', ["json that fits the schema"]),
+        ("contains: a, b", ["must contain 'a, b'"]),
+        ("Not contains: sorry\r\ncalled: refund", ["must not contain 'sorry'", "must call 'refund'"]),
+        ('icontains-any: a, "b, c"', ["must contain 'a' or 'b, c', in any letter case"]),
+        ("number: 3.14 ± 0.01", ["must give the number 3.14 ± 0.01"]),
+        ("number: -200 +/- 5%", ["must give the number -200 ± 10"]),
+        ("json", ["must be JSON"]),
+        ('json: {\n  "required": ["a"]\n}', ["must be JSON that fits the schema"]),
         (
             "rubric: It is polite\nand short.\nregex: ^a:b",
-            ["rubric 'It is polite and short.'", "regex '^a:b'"],
+            ["must meet the rubric 'It is polite and short.'", "must match '^a:b'"],
         ),
-        ('["equals: 007", {"not_called": "refund"}]', ["equals '007'", "not called 'refund'"]),
-        ('[{"type": "number", "value": 2, "tolerance": 0.5}]', ["number 2 ± 0.5"]),
+        ('["equals: 007", {"not_called": "refund"}]', ["must equal '007'", "must not call 'refund'"]),
+        ('[{"type": "number", "value": 2, "tolerance": 0.5}]', ["must give the number 2 ± 0.5"]),
     ],
 )
 def test_a_cell_holds_checks(cell, read):
@@ -43,7 +43,7 @@ def test_a_cell_holds_checks(cell, read):
 
 def test_checks_may_be_an_object_and_belong_to_a_turn():
     assert checks([{"question": "Q?", "checks": {"contains": 42, "json": True}}]) == [
-        ["contains '42'", "json"]
+        ["must contain '42'", "must be JSON"]
     ]
     (case,) = loaded([{"turns": [{"prompt": "A?"}, {"prompt": "B?", "checks": ["contains: b"]}]}]).cases
     assert [len(turn.checks) for turn in case.turns] == [0, 1]
@@ -100,14 +100,14 @@ def test_promptfoo_cells_are_checks():
         ["B?", "y", "Note: plain", "grade: It rhymes", ""],
     ]
     assert checks(as_csv(rows)) == [
-        ["equals '42'", "not contains 'x', in any letter case"],
-        ["equals 'Note: plain'", "rubric 'It rhymes'"],
+        ["must equal '42'", "must not contain 'x', in any letter case"],
+        ["must equal 'Note: plain'", "must meet the rubric 'It rhymes'"],
     ]
     dataset = loaded(as_csv(rows))
     assert (dataset.cases[0].expected, dataset.cases[0].labels) == (None, {"answer": "x", "tags": "easy"})
     assert "answer_judged" in dataset.scorers
     for column in ("__expected", "__EXPECTED", "Expected"):
-        assert checks(sheet("Contains: 42", column)) == [["contains '42'"]]
+        assert checks(sheet("Contains: 42", column)) == [["must contain '42'"]]
     assert loaded(sheet("42", "__expected")).cases[0].expected == "42"
 
 
@@ -134,8 +134,8 @@ def test_a_promptfoo_config_loads_with_its_prompt_defaults_and_files():
     prompts = [case.prompt for case in loaded(CONFIG).cases]
     assert prompts == ["Say cat in Dutch", "Say dog in Dutch", "Say owl in Czech"]
     assert checks(CONFIG)[1:] == [
-        ["not contains '!'", "contains 'dog' and '2'"],
-        ["not contains '!'", "equals 'sova'"],
+        ["must not contain '!'", "must contain 'dog' and '2'"],
+        ["must not contain '!'", "must equal 'sova'"],
     ]
     assert "only the first of the file's 2 prompts" in remarks(CONFIG)
     assert loaded(CONFIG, prompt_field="{language}: {word}").cases[0].prompt == "Dutch: cat"

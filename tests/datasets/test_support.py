@@ -76,7 +76,7 @@ async def test_following_the_policy_passes_every_ticket_and_carelessness_does_no
         ([look("A1"), refund("A1", 16), refund("A1", 12)], "refund had other arguments"),
         ([refund("A1", 12), look("A1")], "came out of order"),
         ([refund("A1", 12)], "lookup_order was not called"),
-        ([look("A1"), refund("A1", 12), ("escalate", {"order": "A1"})], "not called 'escalate'"),
+        ([look("A1"), refund("A1", 12), ("escalate", {"order": "A1"})], "must not call 'escalate'"),
         ([POLICY, look("A1"), refund("A1", "12")], "Passed"),
     ],
 )

@@ -25,7 +25,7 @@ async def warnings(*cases):
             {"expected": "E", "answer_type": "choice", "choices": ("a", "b")},
             "would not pass as the reply in case 2",
         ),
-        ({"checks": [CaseCheck(kind="number", value=2)]}, "It fails the check number 2."),
+        ({"checks": [CaseCheck(kind="number", value=2)]}, "It fails a check: must give the number 2."),
         ({"prompt": " Q1?"}, "comes again in case 2"),
         ({"prompt": "Q1?", "expected": "2"}, "with another answer in case 2 (first in case 1)"),
         ({"prompt": "Ada has number0 pens."}, "placeholder, 'number0', in case 2"),

@@ -45,7 +45,7 @@ async def test_correct_is_the_reference_and_every_check_each_with_its_reason():
     trial = Script().calls("refund").answers("ANSWER: 28").ends()
     looked, refunded = CaseCheck(kind="called", value="lookup"), CaseCheck(kind="called", value="refund")
     score = await correct(trial, refunded, looked, expected="28")
-    assert (score.value, score.reason) == (0, "Failed 1 of 3 checks: called 'lookup'. It called refund.")
+    assert (score.value, score.reason) == (0, "Failed 1 of 3 checks: must call 'lookup'. It called refund.")
     assert [each["passed"] for each in score.details["checks"]] == [True, True, False]
     assert (await correct(trial, refunded, expected="28")).value == 1
     assert (await correct(trial, refunded, expected="29")).value == 0

@@ -14,7 +14,7 @@ from bakeoff.core.case import Case, Dataset, is_warning
 from bakeoff.core.experiment import Experiment
 from bakeoff.core.registry import Entry, entries
 from bakeoff.core.score import score_words
-from bakeoff.core.text import one_line, plural
+from bakeoff.core.text import one_line, plural, short_name
 from bakeoff.engine.config.settings import validated
 
 _CASES_SHOWN = 40
@@ -35,7 +35,13 @@ class Datasets(Panel):
     async def discover(self) -> None:
         self.known = await in_thread(lambda: entries("dataset"))
         self.fill()
+        self._go_to_chosen()
         self.page.settings.fill()
+
+    def _go_to_chosen(self) -> None:
+        listed = [*((name,) for name in self.known), *self._files]
+        if self.experiment.datasets in listed:
+            self.move_to(listed.index(self.experiment.datasets))
 
     @property
     def is_file(self) -> bool:
@@ -67,6 +73,7 @@ class Datasets(Panel):
     def open_file(self) -> None:
         def choose(name: str) -> None:
             self._choose(name)
+            self._go_to_chosen()
             self.focus()
 
         self.app.push_screen(
@@ -129,9 +136,9 @@ def preview(dataset: Dataset) -> list[Block]:
     tools = dict.fromkeys(name for case in cases for name in case.environment)
     blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
     blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in dataset.remarks]
-    blocks.append(
-        fact("answers", dotted(*answers) or "none", (f"  scored as {score_words(dataset.primary)}", MUTED))
-    )
+    checked = any(turn.checks for case in cases for turn in case.turns) and dataset.primary == "correct"
+    how = "by the cases' checks" if checked and not answers else f"as {score_words(dataset.primary)}"
+    blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored {how}", MUTED)))
     blocks += [fact("", (sentence, MUTED)) for sentence in how_compared(cases)]
     blocks += [fact("tools", ", ".join(tools))] * bool(tools)
     for label in list(dict.fromkeys(name for case in cases for name in case.labels))[:8]:
@@ -155,7 +162,7 @@ def _case(case: Case) -> Iterator[Block]:
             if turn.expected is not None
             else ""
         )
-        lead = one_line(case.id, 12) if turn is case else " " * len(one_line(case.id, 12))
+        lead = short_name(case.id, 14) if turn is case else " " * len(short_name(case.id, 14))
         tools = (f"  ⚙ {calls}" if calls else "", MUTED)
         yield Text(one_line(turn.prompt, 400), expected, tools, lead=(f"{lead}  ", FAINT))
         yield from (Text((f"→ {check}", GOOD), lead=(" " * (len(lead) + 2), FAINT)) for check in turn.checks)

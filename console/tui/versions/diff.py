@@ -34,7 +34,7 @@ from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.console.tui.widgets.render import content, render
 from bakeoff.console.tui.widgets.table import Column, Table
 from bakeoff.core.experiment import ContenderRef
-from bakeoff.core.text import one_line, plural
+from bakeoff.core.text import one_line, plural, short_name
 from bakeoff.engine.analysis.diff import Diff, PairedCase, diff, paired_cases, pairs_to_diff
 from bakeoff.engine.analysis.diff.changes import change_blocks
 from bakeoff.engine.analysis.diff.report import diff_blocks, figures, tally
@@ -257,7 +257,7 @@ class DiffPage(Race):
         cells = []
         for place in range(first := max(0, self.index - 2), min(len(state), first + width // 6)):
             cell = styled(
-                " ", one_line(state.cases[place].case.id, 12), " ", _outcome(state.cases[place], "→"), " "
+                " ", short_name(state.cases[place].case.id, 14), " ", _outcome(state.cases[place], "→"), " "
             )
             cells.append(
                 clickable(

@@ -5,6 +5,7 @@ from typing import Literal
 
 from bakeoff.core.record import Record
 from bakeoff.core.report import Block, Caveat, Line, Section, Span, dotted, fact
+from bakeoff.core.score import score_words
 from bakeoff.core.text import count, dollars, duration, one_line, plural, quantity
 from bakeoff.engine.analysis.diff.changes import Change, change_blocks
 
@@ -73,7 +74,7 @@ def figures(found: Diff) -> list[Span]:
     """The score, and the tokens, time and cost of a trial, each as `before → after`."""
     writers: dict[str, tuple[str, Callable[[float], str]]] = {
         "mean": (
-            "right" if found.score == "correct" else found.score,
+            "right" if found.score == "correct" else score_words(found.score),
             lambda value: quantity(value, found.unit),
         ),
         "tokens": ("tokens", count),

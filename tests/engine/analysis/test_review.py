@@ -100,8 +100,18 @@ async def test_missed_wrong_and_failed_calls_and_checks_are_totalled(bench):
         "skipped calculator": [1],
         "wrong calculator.expression": [2, 3],
         "calculator raised": [3],
-        "failed check: contains '42'": [1, 2],
+        "failed check: must contain '42'": [1, 2],
     }
+
+
+async def test_a_mark_makes_no_score_of_correct_answers_where_only_calls_are_scored(bench):
+    bench.write("calls.jsonl", json.dumps({"prompt": "Task", "reference_trajectory": ["calculator"]}))
+    bench.server.script("41")
+    await bench.run("react", datasets=["calls.jsonl"])
+    assert bench.store.scores.of(1)["trajectory_in_order_match"].reason == "Calls: 1 missing (calculator)."
+    mark_trial(bench.store, 1, right=True)
+    scores = bench.store.scores.of(1)
+    assert (scores["trajectory_in_order_match"].value, scores["correct"].value) == (1, None)
 
 
 def test_the_judge_groups_what_is_left_and_changes_no_score(r1, cli):
