@@ -39,6 +39,8 @@ class Variant(Record):
     tool_descriptions: dict[str, str] = Field(default_factory=dict)
     sampling: Sampling | None = None
     limits: Limits | None = None
+    ignore_set: tuple[str, ...] = ()
+    """The names in the file's `set` that do not change this contender. A saved version needs that to stay itself."""
 
 
 class Criterion(Record):

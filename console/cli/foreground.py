@@ -77,7 +77,8 @@ class ForegroundRun:
         async with launch as runner:
             for text in (shown := list(runner.remarks)):
                 self._display.remark(text)
-            self._display.begin(runner.run, run_progress(self._store, runner.run).finished)
+            cases = self._store.runs.case_rows(runner.run.id)
+            self._display.begin(runner.run, cases, run_progress(self._store, runner.run).finished)
 
             def on_trial(case: Case, trial: Trial, scores: Mapping[str, Score]) -> None:
                 self._display.steps(runner.run)

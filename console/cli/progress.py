@@ -1,7 +1,7 @@
 """The progress of a run: a line per trial, which `show` prints too, and a bar if there is a terminal."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Self, TextIO
 
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
@@ -9,27 +9,35 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemaining
 from bakeoff.console.cli.output import remark, terminal
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Run
-from bakeoff.core.score import Score
+from bakeoff.core.score import Score, score_words
 from bakeoff.core.search import Search
 from bakeoff.core.text import UNKNOWN, duration, literal, one_line, plural
 from bakeoff.core.trial import COUNTED, Trial
 
 if TYPE_CHECKING:
     from bakeoff.engine.grading.backlog import Progress as Judged
+    from bakeoff.engine.store.runs import CaseRow
 
 
 class TrialLines:
-    def __init__(self, run: Run) -> None:
+    """A line for each trial. If no case has a reference answer, the reply stands in place of both answers."""
+
+    def __init__(self, run: Run, cases: Sequence["CaseRow"]) -> None:
         self._primary, self._repeated = run.primary, run.experiment.repeats > 1
+        self._referenced = any(case.expected is not None for case in cases)
+        self._id_width = max([10, *(min(len(case.id), 24) + 2 * self._repeated for case in cases)])
         self._width = max(len("contender"), *(len(each.label) for each in run.contenders))
         if run.search:  # room for the number of a version
             self._width = max(self._width, len(f"{run.contenders[0].label} v99"))
-        self.heading = self._columns(" ", "case", "contender", "expected", "predicted", "time", "status")
+        answers = ("expected", "predicted") if self._referenced else ("reply",)
+        self.heading = self._columns(" ", "case", "contender", answers, "time", "status")
 
     def _columns(
-        self, mark: str, case: str, who: str, expected: str, got: str, time: str, status: str
+        self, mark: str, case: str, who: str, answers: Sequence[object], time: str, status: str
     ) -> str:
-        return f"{mark} {case:<10} {who:<{self._width}}  {expected:<12} {got:<12} {time:>6}  {status}"
+        width = 12 if self._referenced else 30
+        shown = " ".join((one_line(str(text), width) if text else UNKNOWN).ljust(width) for text in answers)
+        return f"{mark} {case:<{self._id_width}} {who:<{self._width}}  {shown} {time:>6}  {status}"
 
     def line(self, case: Case, trial: Trial, scores: Mapping[str, Score]) -> tuple[str, str]:
         """The line and its Rich style."""
@@ -39,7 +47,7 @@ class TrialLines:
         expected = details.get("expected") or case.turns[-1].expected
         status = str(trial.status)
         if value is not None and self._primary != "correct":
-            status += f", {self._primary} {value:.3g}"
+            status += f", {score_words(self._primary)} {value:.3g}"
         if trial.problem:
             status += f": {one_line(trial.problem, 120)}"
         marks = {1.0: ("✓", "green"), 0.0: ("✗", "red")}
@@ -47,10 +55,8 @@ class TrialLines:
         if trial.status not in COUNTED:
             mark, style = "…" if trial.status == "running" else "!", "yellow"
         name = one_line(case.id, 40) + (f".{trial.repeat + 1}" if self._repeated else "")
-        texts = (one_line(str(text), 12) if text else UNKNOWN for text in (expected, predicted))
-        return self._columns(
-            mark, name, trial.contender, next(texts), next(texts), duration(trial.seconds), status
-        ), style
+        answers = (expected, predicted) if self._referenced else (predicted or trial.answer,)
+        return self._columns(mark, name, trial.contender, answers, duration(trial.seconds), status), style
 
 
 class Display:
@@ -100,13 +106,13 @@ class Display:
             self._tasks[what], completed=done, total=total, amount=amount, visible=done != total
         )
 
-    def begin(self, run: Run, finished: int) -> None:
+    def begin(self, run: Run, cases: Sequence["CaseRow"], finished: int) -> None:
         self._done, self._planned = finished, run.planned
         self._dropped = len(run.knockout.dropped) if run.knockout else 0
         self._search = run.search
         if self._quiet:
             return
-        self._lines = TrialLines(run)
+        self._lines = TrialLines(run, cases)
         repeats = f" × {run.experiment.repeats} repeats" if run.experiment.repeats > 1 else ""
         models = ", ".join(dict.fromkeys(each.model for each in run.contenders if each.model))
         plan = f"{plural(len(run.contenders), 'contender')} × {plural(run.cases, 'case')}{repeats}"

@@ -39,7 +39,7 @@ def as_text(store: Store, run: Run, chosen: Filter) -> None:
         print_blocks(*(trial_report(TrialDetails.read(store, each)) for each in store.trials.ids(chosen)))
         return
     _settings(store, run)
-    lines = TrialLines(run)
+    lines = TrialLines(run, store.runs.case_rows(run.id))
     say(f"\n{lines.heading}")
     for trial_id in store.trials.ids(chosen, "case"):
         trial = store.trials.get(trial_id, events=False)

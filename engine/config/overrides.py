@@ -122,7 +122,10 @@ def with_settings(
     variant: Variant, settings: Settings, options: Settings, base: Experiment, *, own_model: bool = False
 ) -> Variant:
     """The variant with those of the settings that it has. `options` are its agent's, with their defaults."""
+    ignored = {place_of(name, options) for name in variant.ignore_set}
     for name, value in flattened(settings):
+        if place_of(name, options) in ignored and name not in base.vary:
+            continue
         change: dict[str, object] = {}
         match place_of(name, options, own_model=own_model):
             case "options", key:

@@ -75,6 +75,11 @@ def _merge_settings(
         }
         if own or given[table]:
             settings[table] = kept | given[table]
+    for each in settings.get("contenders", ()):
+        if ignored := each.get("ignore_set"):
+            each["ignore_set"] = [
+                name for name in ignored if not any(same_setting(name, other) for other in given["set"])
+            ]
     if "model" in given["vary"] and "models" not in origins:
         settings.pop("models", None)
 

@@ -8,6 +8,7 @@ from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
 from bakeoff.engine.config.command import experiment_toml
 from bakeoff.engine.config.experiment_file import SIZE_LIMIT, read_experiment_file
+from bakeoff.engine.config.overrides import flattened
 from bakeoff.engine.config.saving import moved, with_paths_moved, write_whole
 from bakeoff.engine.run.rerun import variant_of
 from bakeoff.engine.run.versions import Version
@@ -35,6 +36,8 @@ def save_version(version: Version, path: Path) -> str:
             raise UserError(
                 f"{path} already has a contender '{label}'. Remove it there, or name another file."
             )
+        if isinstance(shared := known.get("set"), dict) and shared:
+            variant = variant.model_copy(update={"ignore_set": tuple(name for name, _ in flattened(shared))})
         text, added = read_text(path, SIZE_LIMIT).rstrip("\n") + "\n\n", Experiment(contenders=(variant,))
     else:
         own: dict[str, object] = {

@@ -1,9 +1,11 @@
 """What went wrong in trials: missed, wrong and failed tool calls, failed checks, and the causes people gave."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from bakeoff.core.checks import CaseCheck
 from bakeoff.core.experiment import Run
 from bakeoff.core.text import one_line
 from bakeoff.engine.store import Store
@@ -13,6 +15,7 @@ from bakeoff.scoring.trajectory import Row, aligned_turns, same_json
 Source = Literal["person", "calls", "checks", "judge"]
 THEME = "failure_theme"
 """The category score that holds a trial's theme."""
+_EXPECTED_CALLS = str(CaseCheck(kind="reference_calls"))
 _FORBID_EXTRA_CALLS = ("trajectory_exact_match", "trajectory_precision")
 
 
@@ -35,8 +38,11 @@ def findings_of(store: Store, run: Run, wrong: Sequence[int], score: str = "") -
     for trial, tool in store.figures.failed_calls(wrong):
         found[trial].append(Finding("calls", f"{one_line(tool)} raised"))
     for trial, check in store.figures.failed_checks(wrong):
-        if check != "the reference answer":  # the trial's cause says more about that
-            found[trial].append(Finding("checks", f"failed check: {one_line(check, 120)}"))
+        demand = re.sub(r"^turn \d+: ", "", check)
+        # The trial's cause says more about its answer, and the findings above about its calls.
+        said = demand == _EXPECTED_CALLS and any(each.source == "calls" for each in found[trial])
+        if demand != "the reference answer" and not said:
+            found[trial].append(Finding("checks", f"failed check: {one_line(demand, 120)}"))
     for trial, theme in store.figures.categories(wrong, THEME).items():
         found[trial] = found[trial] or [Finding("judge", theme)]
     return {trial: list(dict.fromkeys(own)) for trial, own in found.items() if own}

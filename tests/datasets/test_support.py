@@ -99,3 +99,18 @@ def test_the_copy_runs_with_its_edited_prompt_and_is_never_overwritten(cli, serv
     ran = cli("run", "--config", "desk/bakeoff.toml", "--model", MODEL, "--max-cases", 2, "--json")
     assert ran.json["contenders"][0]["accuracy"] == 1
     assert server.requests[0].messages[0]["content"] == "Be brief."
+
+
+def test_failures_are_totalled_once_and_the_lines_have_no_empty_columns(cli, server):
+    server.respond = lambda request: "Sorry."
+    cases = ("--case", "return-1", "--case", "conversation-1", "--case", "unclear-1")
+    ran = cli("run", "--agent", "react", "--model", MODEL, "--dataset", "support", *cases)
+    assert re.search(r"case +contender +reply +time.*✗ return-1 {7}react +Sorry\.", ran.out + ran.err, re.S)
+    found = {
+        each["what"]: len(each["trials"]["react"]) for each in cli("compare", "r1", "--json").json["failures"]
+    }
+    assert found == {
+        "skipped lookup_order": 2,
+        "skipped refund": 2,
+        "failed check: must match '(?i)order|number'": 1,
+    }

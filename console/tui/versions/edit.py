@@ -219,7 +219,8 @@ class EditPage(Page):
     async def _run(self, cases: list[str]) -> None:
         self.report("")
         plan = await self.app_state.ask(lambda store: self.draft.plan(store, cases))
-        page = DiffPage(await self.app.begin(plan))
+        page = DiffPage(run := await self.app.begin(plan))
+        self.app_state.comparing = (plan.parent.id, run)
         # Each round of edits replaces the last, so that Escape leads back to where the first began.
         while isinstance(self.app.screen, EditPage | DiffPage):
             self.app.pop_screen()

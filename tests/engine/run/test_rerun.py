@@ -156,6 +156,18 @@ def test_versions_inherit_are_named_know_their_parent_and_can_be_saved(run, cli,
     assert "already has a contender" in cli("versions", "r3", "--save", "old.toml").err
 
 
+def test_a_saved_version_is_changed_by_the_flag_set_but_not_by_its_files(run, cli, bench, server):
+    run("--set", "prompt=careful", "--tag", "first", cases=1)
+    cli("rerun", "first", "--set", "prompt=hasty")
+    shared = 'agents = ["cot"]\ndatasets = ["cases.jsonl"]\n[set]\nprompt = "careful"\ntop_k = 3\n'
+    cli("versions", "r2", "--save", bench.write("shared.toml", shared))
+    cli("run", "--config", "shared.toml", "--model", MODEL)
+    first, saved = bench.store.runs.get("last").contenders
+    assert (first.options["prompt"], saved) == ("careful", *bench.store.runs.get("r2").contenders)
+    cli("run", "--config", "shared.toml", "--agent", "cot v2", "--set", "prompt=other")
+    assert (server.requests[-1].system, server.requests[-1].settings.get("top_k")) == ("other", None)
+
+
 def test_what_a_provider_chose_for_one_model_is_not_passed_on_to_another(run, cli, bench):
     run("--temperature", 0.3, cases=1)
     assert bench.store.runs.get("r1").contenders[0].models["main"].sampling.context
