@@ -51,7 +51,8 @@ def contents(path: Path) -> Contents:
                     yield from _samples(file, path)
                     return
                 stream: Any = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-                if stream.peek(2)[:2] == b'{"' and (first := _line(stream, path, 1)).rstrip().endswith(b"}"):
+                first = _line(stream, path, 1) if stream.peek(2)[:2] == b'{"' else b""
+                if first.rstrip().endswith(b"}") and b"}\r{" not in first:
                     yield from _lines(first, stream, path)
                     return
     except OSError as error:

@@ -144,6 +144,11 @@ def test_parallel_calls_that_a_callback_wrapped_keep_their_own_results():
     assert used(log.trial) == [("find", {"order": 8}, None), *USED]
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_any_line_end_separates_spans(end):
+    assert results(end.join(map(json.dumps, otlp())), "log.jsonl") == lines(otlp())
+
+
 def test_separate_conversations_stay_apart_and_one_that_ends_on_a_call_is_unfinished():
     other = span("o", "", 1, 2, genai_call(1, "Another task."), "t4")
     whole, broken_off = lines([*client_calls(genai_call), other])
