@@ -17,11 +17,12 @@ from bakeoff.core.transcript import arguments_text, call_spans, passages, replie
 from bakeoff.core.trial import MAIN, Spend, Trial
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.marks import Mark
-from bakeoff.scoring.trajectory import aligned_turns
+from bakeoff.scoring.trajectory import Row, aligned_turns
 
 _LONGEST_PROMPT = 1500
 _MOST_CITED_EVENTS = 12
 _CHECK_SIGNS: dict[object, tuple[str, Tone]] = {True: ("✓", "good"), False: ("✗", "bad")}
+_SAME_TOOL: Span = ("✓ same tool", "good")
 _MATCHES: dict[str, Span] = {
     "matched": ("✓ matched", "good"),
     "out_of_order": ("↕ out of order", "warning"),
@@ -148,6 +149,12 @@ def _task(details: TrialDetails) -> Iterator[Block]:
         yield Line(dotted(*((f"{name}={value}", "muted") for name, value in case.labels.items())))
 
 
+def _only_name_matched(pair: Row, names_only: bool) -> bool:
+    """Another scorer, such as BFCL's, may still find the arguments wrong."""
+    unchecked = names_only or (pair.reference is not None and pair.reference.arguments is None)
+    return pair.kind == "matched" and unchecked
+
+
 def _reference_calls(details: TrialDetails) -> Iterator[Block]:
     if all(turn.calls is None for turn in details.case.turns):
         return
@@ -160,7 +167,7 @@ def _reference_calls(details: TrialDetails) -> Iterator[Block]:
             yield Line([(f"turn {number}", "muted")])
         rows = [
             [
-                _MATCHES[pair.kind],
+                _SAME_TOOL if _only_name_matched(pair, names_only) else _MATCHES[pair.kind],
                 f"{call.name} {arguments_text(call.arguments or {})}"
                 if (call := pair.reference)
                 else UNKNOWN,

@@ -120,6 +120,14 @@ async def test_one_reply_decides_a_trial(bench, server, folder, category, reply,
     assert len(server.requests) == 1
 
 
+def test_a_call_with_wrong_arguments_is_not_shown_as_matched(cli, server, folder):
+    path = str(folder / "BFCL_v4_simple_python.json")
+    server.respond = lambda request: Say(calls=[(request.tools[0], {})])
+    cli("run", "--dataset", path, "--max-cases", 1, "--agent", "react", "--model", "ollama:scripted:1b")
+    shown = cli("show", "last", "--case", load(Selection(datasets=(path,))).cases[0].id).out
+    assert ("✓ same tool" in shown, "missing argument" in shown, "✓ matched" in shown) == (True, True, False)
+
+
 def cause_of(calls, *expected):
     found = mismatch([ToolCall(id="", name="f", arguments=each) for each in calls], expected)
     return found and found.cause
