@@ -162,6 +162,8 @@ class Experiment(Selection):
     """Where spans are sent. Addresses and keys come from the environment."""
     trace_content: bool = True
     cache: bool = False
+    unload: bool = False
+    """Has Ollama unload each of the run's models before it loads the next."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then run the trials."""
 

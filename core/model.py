@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
-from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, JsonValue, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic_core import PydanticCustomError
 
 from bakeoff.core.record import Record
 from bakeoff.core.speed import Speed
 
-Thinking = bool | Literal["low", "medium", "high"]
+
+def _read_thinking(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value.strip().lower() if isinstance(value, str) else value)
+    except ValidationError:
+        hint = ". To compare several, give --vary thinking=on,off" * ("," in str(value))
+        raise PydanticCustomError("thinking", f"It should be on, off, low, medium or high{hint}") from None
+
+
+Thinking = Annotated[bool | Literal["low", "medium", "high"], WrapValidator(_read_thinking)]
 
 
 class Sampling(Record):
@@ -24,14 +33,6 @@ class Sampling(Record):
     """The context window in tokens. A server that has no such setting is only assumed to have this size."""
     thinking: Thinking | None = None
     """On, off, or on with a level of effort."""
-
-    @field_validator("thinking", mode="wrap")
-    @classmethod
-    def _explain_thinking(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(value.strip().lower() if isinstance(value, str) else value)
-        except ValidationError:
-            raise PydanticCustomError("thinking", "It should be on, off, low, medium or high") from None
 
     def shown(self) -> dict[str, str]:
         """The settings that have a value, written as their flags take them."""
@@ -140,6 +141,8 @@ class Reply(Record):
     text: str = ""
     """Without thinking, and without the text of recovered calls."""
     thinking: str = ""
+    native_thought: JsonValue = Field(default=None, exclude=True)
+    """See `Thought.native`. Only the cache of replies stores it."""
     calls: tuple[ToolCall, ...] = ()
     """Always empty when the reply was cut."""
     finish: Literal["stop", "length", "repetition"] = "stop"

@@ -98,7 +98,7 @@ class ConnectedModel:
                 if not self._fallbacks.learn(sent, refusal.suspects):
                     raise refusal.otherwise from None
                 continue
-            self._thoughts.keep(request, reply, builder.native_thought)
+            self._thoughts.keep(request, reply)
             for what in self._dropped(request, sent, reply, builder):
                 emit(Notice("dropped", what))
             return reply
@@ -128,7 +128,8 @@ class ConnectedModel:
                 f"The prompt outgrew the {size}context of {self.spec.ref}. {self._overflow_advice} {overflow}"
             ) from None
         builder.usage = builder.usage.model_copy(update={"cost_usd": self._pricer(builder.usage)})
-        return builder.reply()
+        reply, native = builder.reply(), builder.native_thought
+        return reply.model_copy(update={"native_thought": native}) if native else reply
 
     async def _send_with_timeout(self, client: ChatClient, request: Request, builder: ReplyBuilder) -> None:
         """Raises TimeoutError if the model stops writing. One recurring timer is cheaper than one per frame."""

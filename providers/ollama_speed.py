@@ -1,5 +1,6 @@
 """Speed and memory, from the counters that end Ollama's replies and from its list of loaded models."""
 
+import contextlib
 from typing import Any
 
 from bakeoff.core.errors import UserError
@@ -21,7 +22,10 @@ class SpeedMeter:
         """Whether the call about to be sent makes Ollama load the model. Another context size also does."""
         if self._latest == _key(spec):
             return False
-        self._latest = _key(spec)
+        earlier, self._latest = self._latest, _key(spec)
+        if self._server.config.unload and earlier and earlier[0] != spec.name:
+            with contextlib.suppress(UserError):  # the call that follows reports a server that is down
+                await self._server.ask("/api/chat", {"model": earlier[0], "messages": [], "keep_alive": 0})
         listing = await self._listing(spec)
         return not listing or whole_number(listing, "context_length") not in (None, spec.sampling.context)
 

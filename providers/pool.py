@@ -48,6 +48,7 @@ class Providers:
         timeout: float = 300,
         retries: int = 3,
         progress: Progress | None = None,
+        unload: bool = False,
         sleep: Sleep = asyncio.sleep,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
@@ -56,6 +57,7 @@ class Providers:
         self._endpoints, self._prices, self._concurrency = endpoints, prices, concurrency
         self._retry, self._timeout, self._clock = RetryPolicy(retries, sleep=sleep), timeout, clock
         self._progress: Progress = progress or (lambda what, done, total: None)
+        self._unload = unload
         self._names = list(dict.fromkeys([*_PROTOCOLS, "embedded", *endpoints]))
         self._hosts: dict[str, list[Provider]] = {}
         self._slots: dict[tuple[Provider, str], Slots] = {}
@@ -152,7 +154,7 @@ class Providers:
             if endpoint or provider in _PROTOCOLS:
                 protocol = _PROTOCOLS.get(endpoint.protocol if endpoint else provider, OpenAICompatible)
                 configs = server_configs(provider, endpoint, self._concurrency)
-                self._hosts[provider] = list(map(protocol, configs))
+                self._hosts[provider] = [protocol(replace(each, unload=self._unload)) for each in configs]
             else:
                 self._hosts[provider] = [Embedded(self._progress)]
         return self._hosts[provider]

@@ -50,6 +50,8 @@ class ServerConfig:
     """True for an endpoint in an experiment file. It is sent nothing from the environment except its own key."""
     responses: bool = False
     """Whether to use OpenAI's Responses API from the start, and not only for a model that asks for it."""
+    unload: bool = False
+    """Whether Ollama is told to unload the model that was in use before it loads another."""
 
 
 def server_configs(provider: str, endpoint: Endpoint | None, concurrency: int | None) -> list[ServerConfig]:

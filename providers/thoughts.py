@@ -2,8 +2,6 @@
 
 from collections.abc import Hashable
 
-from pydantic import JsonValue
-
 from bakeoff.core.model import Message, Reply, Request, Thought
 
 _MOST_KEPT = 4096
@@ -15,9 +13,10 @@ class Thoughts:
     def __init__(self) -> None:
         self._kept: dict[Hashable, Thought] = {}
 
-    def keep(self, request: Request, reply: Reply, native: JsonValue) -> None:
-        if request.messages and (reply.thinking or native):
-            self._kept[_key(request.messages[-1], reply)] = Thought(text=reply.thinking, native=native)
+    def keep(self, request: Request, reply: Reply) -> None:
+        if request.messages and (reply.thinking or reply.native_thought):
+            thought = Thought(text=reply.thinking, native=reply.native_thought)
+            self._kept[_key(request.messages[-1], reply)] = thought
             if len(self._kept) > _MOST_KEPT:
                 del self._kept[next(iter(self._kept))]
 

@@ -62,6 +62,7 @@ class ResumeSettings(_Judging, total=False):
     knockout: bool
     max_tokens_total: int | None
     cache: bool
+    unload: bool
     scheduler: str | None
     trace: str | Sequence[str]
     trace_content: bool

@@ -91,6 +91,7 @@ FLAGS = (
     Flag("timeout", "timeout", float, "SECONDS", "How long a server may stay silent. Default: 300."),
     Flag("retries", "retries", int, "N", "Further tries of a call that fails. Default: 3."),
     Flag("cache", "cache", bool, "", "Answer a call that was made before from the database."),
+    Flag("unload", "unload", bool, "", "Unload each Ollama model before the next is loaded."),
     Flag("scheduler", "scheduler", str, "ADDRESS", "Run the trials on this Dask cluster; '' for none."),
     Flag("tag", "tag", str, "TAG", "A name by which to refer to the run."),
     Flag("trace", "trace", list, "TO", "Send each trial as spans to otlp, langfuse or langsmith."),
@@ -128,7 +129,7 @@ _GROUPS = {
     "Verdict": "until-decided knockout budget against cluster-by",
     "Tools and code": "tool mcp-config isolation python unsafe-shell simulator",
     "Tracing": "trace trace-content",
-    "Running": "tag dry-run concurrency cache timeout retries scheduler",
+    "Running": "tag dry-run concurrency cache unload timeout retries scheduler",
 }
 
 
@@ -152,7 +153,7 @@ JUDGING = (
 
 CHANGEABLE = (
     *("sample", "max_cases", "repeats", "until_decided", "knockout", "max_cost", "max_tokens_total"),
-    *("concurrency", "timeout", "retries", "cache", "scheduler"),
+    *("concurrency", "timeout", "retries", "cache", "unload", "scheduler"),
     *("trace", "trace_content"),
     *JUDGING,
 )

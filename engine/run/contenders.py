@@ -42,6 +42,7 @@ def providers_for(experiment: Experiment, progress: Progress | None = None) -> P
         concurrency=experiment.concurrency,
         timeout=experiment.timeout,
         retries=experiment.retries,
+        unload=experiment.unload,
         progress=progress,
     )
 

@@ -11,6 +11,7 @@ from bakeoff.core.record import fingerprint
 from bakeoff.engine.store import Store
 from bakeoff.engine.trial.execution import LoadedContender
 from bakeoff.providers.pool import Providers
+from bakeoff.providers.thoughts import Thoughts
 
 
 def with_cache(
@@ -36,13 +37,16 @@ class CachedModel:
         self.concurrency, self.evicts = model.concurrency, model.evicts
         self._model, self._store, self._run = model, store, run
         self._identity = fingerprint(weights, model.spec.model_dump(exclude_none=True))
+        self._thoughts = Thoughts()
+        """Those of cached replies, which the connected model never saw."""
 
     async def stream(self, request: Request, emit: Emit) -> Reply:
         key = self._identity + fingerprint(_content(request))
         if (stored := self._store.replies.find(key)) is None:
-            reply = await self._model.stream(request, emit)
+            reply = await self._model.stream(self._thoughts.add_to(request), emit)
             self._store.replies.keep(key, self._run, reply)
             return reply
+        self._thoughts.keep(request, stored)
         await asyncio.sleep(0)  # lets calls that are made side by side overlap, as they did the first time
         emit(Notice("cached", "From the cache.", saved=stored.seconds or 0.0))
         for piece in (Fragment("thinking", stored.thinking), Fragment("text", stored.text)):

@@ -42,6 +42,7 @@ async def plan_shootout(names: Sequence[str], given: Experiment) -> Shootout:
     defaults = {"temperature": 0, "thinking": False} | ({} if given.sampling.thinking else _SHORT_REPLIES)
     settings["sampling"] = defaults | given.sampling.model_dump(exclude_none=True)
     settings |= {"agents": ["react"], "models": refs, "datasets": [DATASET], "limits": {"steps": _STEPS}}
+    settings["unload"] = True
     sizes = {model.ref.removesuffix(":latest"): model.size for model in report.models}
     return Shootout(validated(settings), [sizes.get(ref.removesuffix(":latest")) for ref in refs])
 

@@ -49,6 +49,5 @@ class Replies(Queries):
         return Reply.model_validate(json.loads(rows[0][0])) if rows else None
 
     def keep(self, key: str, run: str, reply: Reply) -> None:
-        self._db.write(
-            "INSERT OR IGNORE INTO replies (key, run, reply) VALUES (?, ?, ?)", (key, run, to_json(reply))
-        )
+        text = to_json(dict(reply))  # unlike a dump, this has `native_thought`
+        self._db.write("INSERT OR IGNORE INTO replies (key, run, reply) VALUES (?, ?, ?)", (key, run, text))

@@ -63,6 +63,16 @@ class Figures(Queries):
         alone = all(map(_SINGLE_ACTOR.fullmatch, actors))
         return Columns._make((*plain, _parsed(scores), () if alone else _parsed(actors)))
 
+    def thinking_tokens(self, trials: Sequence[int]) -> int | None:
+        """The agents' total in these trials. None if no reply counts them apart."""
+        sql = (
+            "SELECT sum(json_extract(body, '$.reply.usage.tokens_thinking')) FROM events "
+            "WHERE trial IN (SELECT value FROM json_each(?)) AND kind = 'model_replied' "
+            "AND json_extract(body, '$.billed') IS NOT 0"
+        )
+        total: int | None = self._db.read(sql, (to_json(trials),))[0][0]
+        return total
+
     def case_keys(self, run: str) -> list[CaseKey]:
         """The id, key and labels of a run's cases, in order. Cases with the same labels share one dict."""
         rows = self._db.read("SELECT id, key, labels FROM cases WHERE run = ? ORDER BY position", (run,))

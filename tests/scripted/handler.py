@@ -73,6 +73,10 @@ class Handler(BaseHTTPRequestHandler):
             family = self.owner.architecture
             info = {"general.architecture": family, f"{family}.context_length": self.owner.context}
             self._json({"capabilities": self.owner.models[name], "model_info": info})
+        elif self.path == "/api/chat" and not body.get("messages") and body.get("keep_alive") == 0:
+            self.owner.unloaded.append((name, len(self.owner.requests)))
+            self.owner.loaded = [each for each in self.owner.loaded if each != name]
+            self._json({"model": name, "done": True, "done_reason": "unload"})
         elif not (body.get("messages") or body.get("input")):
             self._fail(400, "messages must not be empty")
         else:

@@ -27,6 +27,8 @@ class ScriptedServer:
         self.models = {"scripted:1b": ["completion", "tools", "thinking"], "plain:1b": ["completion"]}
         self.pullable = {"fresh:1b"}
         self.loaded: list[str] = []
+        self.unloaded: list[tuple[str, int]] = []
+        """Each model that it was told to unload, and after how many requests."""
         self.in_memory: dict[str, dict[str, object]] = {}
         """By model, more fields for its entry in the list of loaded ones."""
         self.context = 32768

@@ -14,11 +14,20 @@ from bakeoff.engine.store import Store
 _TRIALS_READ = 200
 
 
+def _sample(results: ContenderResults) -> list[int]:
+    trials = results.ids[results.counted]
+    return trials[:: len(trials) // _TRIALS_READ + 1].tolist() if results.contender.models else []
+
+
+def thinking_tokens(store: Store, results: ContenderResults) -> float | None:
+    """The mean per trial, from an even sample of the trials."""
+    total = store.figures.thinking_tokens(sample := _sample(results))
+    return None if total is None else total / len(sample)
+
+
 def speed_figures(store: Store, results: ContenderResults) -> dict[str, Any]:
     """The fields of a `Standing` on its main model's speed and memory, from an even sample of its trials."""
-    trials = results.ids[results.counted]
-    sample = trials[:: len(trials) // _TRIALS_READ + 1].tolist() if results.contender.models else []
-    speeds = [each for each in store.trials.speeds(sample) if each.model == results.contender.model]
+    speeds = [each for each in store.trials.speeds(_sample(results)) if each.model == results.contender.model]
     if not speeds:
         return {}
     loads = list(dict.fromkeys(each.load for each in speeds))

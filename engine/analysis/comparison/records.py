@@ -68,6 +68,8 @@ class Standing(Mean):
     """Input plus output tokens, per trial."""
     tokens_in: float | None
     tokens_out: float | None
+    tokens_thinking: float | None = None
+    """The part of `tokens_out` that was thinking, where the server counts it apart. Ollama does not."""
     cost_usd: float | None
     """Per trial."""
     total_tokens: int | None

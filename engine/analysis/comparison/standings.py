@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bakeoff.core.events import ROOT
-from bakeoff.engine.analysis.comparison.models import speed_figures
+from bakeoff.engine.analysis.comparison.models import speed_figures, thinking_tokens
 from bakeoff.engine.analysis.comparison.pairs import Causes
 from bakeoff.engine.analysis.comparison.records import Mean, Role, Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
@@ -51,6 +51,7 @@ def standing(
         tokens=mean(tokens),
         tokens_in=mean(spend["tokens_in"]),
         tokens_out=mean(spend["tokens_out"]),
+        tokens_thinking=thinking_tokens(store, results),
         cost_usd=mean(cost),
         total_tokens=int(tokens.sum()) if len(tokens) else None,
         total_cost_usd=float(cost.sum()) if len(cost) else None,

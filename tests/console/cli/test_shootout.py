@@ -1,5 +1,7 @@
 """`shootout`, and the figures on speed and memory that it ranks models with."""
 
+from itertools import pairwise
+
 import pytest
 
 from bakeoff.core.experiment import Experiment, Selection
@@ -10,6 +12,7 @@ from bakeoff.engine.analysis.comparison.records import Comparison, Pair, Standin
 from bakeoff.engine.run.shootout import plan_shootout
 from bakeoff.tools.declared import tools_in
 from tests.bench import MODEL
+from tests.providers.test_services import sse
 from tests.scripted.server import Say
 
 CASES = load(Selection(datasets=("shootout",))).cases
@@ -62,6 +65,9 @@ def test_it_ranks_every_chat_model_and_names_the_best(cli, server):
     assert len(comparison["warnings"]) == 1, comparison["warnings"]
     figures = comparison["contenders"][1]
     assert [figures[name] for name in ("tokens_per_second", "load_seconds", "memory_bytes")] == [20, 2, 6e9]
+    used = [request.model for request in server.requests]
+    switches = [(before, place) for place, (before, after) in enumerate(pairwise(used), 1) if before != after]
+    assert (server.unloaded, len(switches)) == (switches, 3)
     # The list is read before each block of cases and after a model loads, not for every call.
     assert sum(path == "/api/ps" for path, _ in server.visits) <= 12
 
@@ -70,6 +76,12 @@ def test_a_sample_of_the_mix_runs_on_a_named_model(cli, server):
     server.respond = ideal
     summary = cli("shootout", "scripted:1b", "--sample", 2, "--json").json
     assert [(each["n"], each["accuracy"]) for each in summary["contenders"]] == [(2, 1)]
+
+
+async def test_an_ordinary_run_leaves_it_to_ollama_which_models_stay_loaded(bench, server):
+    server.respond = lambda _: "ANSWER: 42"
+    await bench.run("cot", models=[MODEL, "ollama:plain:1b"])
+    assert (len(server.requests), server.unloaded) == (2, [])
 
 
 def test_without_a_local_model_it_says_how_to_get_one(cli, server):
@@ -97,6 +109,19 @@ async def test_what_the_server_did_not_measure_is_unknown(bench, server):
     assert not any("GPU" in warning for warning in comparison.warnings)
     cached = compare(bench.store, [(await bench.run("cot", cache=True)).id]).contenders[0]
     assert cached.tokens_per_second is None
+
+
+async def test_thinking_tokens_are_compared_where_the_server_counts_them(bench, server):
+    usage = {
+        "prompt_tokens": 9,
+        "completion_tokens": 50,
+        "completion_tokens_details": {"reasoning_tokens": 40},
+    }
+    server.script(sse({"content": "ANSWER: 42"}, usage=usage))
+    server.respond = lambda _: "ANSWER: 42"
+    runs = [await bench.run("cot", models=[model], repeats=2) for model in ("openai:scripted:1b", MODEL)]
+    comparison = compare(bench.store, [run.id for run in runs])
+    assert [each.tokens_thinking for each in comparison.contenders] == [20, None]
 
 
 async def test_a_model_that_was_in_memory_has_no_load_time_and_no_reading_speed(bench, server):

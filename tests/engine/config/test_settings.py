@@ -85,7 +85,7 @@ def test_every_flag_sets_a_field():
     for flag in FLAGS:
         other = not getattr(Experiment(), flag.field, None)
         value = {list: ["x"], dict: ["a=b"], str: "ascii", int: 2, float: 0.5, bool: other}[flag.kind]
-        value = {"thinking": "off", "isolation": "run"}.get(flag.name, value)
+        value = {"thinking": "off", "judge-thinking": "off", "isolation": "run"}.get(flag.name, value)
         experiment = experiment_from({flag.name: value})
         assert experiment != Experiment()
         assert f"--{flag.name if value else 'no-' + flag.name}" in command_for(experiment)
@@ -143,8 +143,14 @@ def test_thinking_is_written_back_as_it_was_given(word, value):
     assert command_for(experiment) == f"bakeoff run --thinking {word}"
 
 
-def test_an_unknown_level_of_thinking_is_refused_with_the_known_ones():
-    with pytest.raises(
-        UserError, match=r"--thinking cannot be 'lots'. It should be on, off, low, medium or high"
-    ):
-        experiment_from({"thinking": "lots"})
+@pytest.mark.parametrize(
+    ("name", "given", "told"),
+    [
+        ("thinking", "lots", "--thinking cannot be 'lots'. It should be on, off, low, medium or high"),
+        ("judge-thinking", "lots", "--judge-thinking cannot be 'lots'. It should be on, off, low"),
+        ("thinking", "on,off", "To compare several, give --vary thinking=on,off"),
+    ],
+)
+def test_an_unknown_level_of_thinking_is_refused_with_the_known_ones(name, given, told):
+    with pytest.raises(UserError, match=told):
+        experiment_from({name: given})

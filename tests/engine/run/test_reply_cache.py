@@ -1,5 +1,10 @@
+import json
+
+import pytest
+
 from bakeoff.engine.analysis.comparison import compare
-from tests.bench import calculate, events
+from tests.bench import MODEL, calculate, events
+from tests.scripted.server import Say
 
 
 def team(request):
@@ -18,6 +23,18 @@ async def test_changing_one_roles_prompt_pays_only_for_what_follows_it(bench, se
     assert [request.system for request in server.requests[4:]] == ["Be strict."]
     assert [event.reply.cached for event in events(second, "model_replied")] == [True, True, True, False]
     assert (second.answer, second.tokens_out, second.tool_calls) == (first.answer, first.tokens_out, 1)
+
+
+@pytest.mark.parametrize(("model", "sent"), [(MODEL, "Let me see."), ("anthropic:scripted:1b", "signed")])
+async def test_a_cached_replys_thinking_goes_back_with_its_calls(bench, server, monkeypatch, model, sent):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    asks = Say(thinking="Let me see.", calls=[("calculator", {"expression": "6*7"})])
+    server.script(asks, Say(status=400), "ANSWER: 42")
+    await bench.run("react", models=[model], cache=True)
+    trial = await bench.trial("react", models=[model], cache=True)
+    assert [event.reply.cached for event in events(trial, "model_replied")] == [True, False]
+    assert sent in json.dumps(server.requests[-1].body)
+    assert server.requests[-1].body == server.requests[1].body
 
 
 async def test_a_trial_with_a_cached_call_stays_out_of_latency_figures(bench, server):
