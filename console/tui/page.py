@@ -127,10 +127,14 @@ class Page(Screen[None], inherit_bindings=False):
     def in_focus(self) -> Focus | None:
         return None
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         from bakeoff.console.tui.versions.dialogs import open_editor, with_contender
 
-        with_contender(self, open_editor)
+        if focus := self.in_focus():
+            # Not in a worker: text that is typed ahead would act as this page's keys, and mark trials.
+            await open_editor(self, focus)
+        else:
+            with_contender(self, open_editor)
 
     def action_versions(self) -> None:
         from bakeoff.console.tui.versions.dialogs import open_versions, with_contender

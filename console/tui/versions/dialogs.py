@@ -47,7 +47,7 @@ def with_contender(page: Page, then: Callable[[Page, Focus], Awaitable[None]]) -
 
 
 async def open_editor(page: Page, focus: Focus) -> None:
-    page.app.push_screen(EditPage(await page.app_state.ask(lambda store: Draft.read(store, *focus))))
+    await page.app.push_screen(EditPage(Draft.read(page.app_state.store, *focus)))
 
 
 async def open_diff(page: Page) -> None:

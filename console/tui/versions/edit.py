@@ -33,7 +33,6 @@ from bakeoff.core import registry
 from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError
 from bakeoff.core.text import literal, one_line, plural
-from bakeoff.engine.run.improve.suggest import suggest_prompt
 from bakeoff.engine.run.improve.writer import MOST_FAILURES
 from bakeoff.engine.run.versions import Version
 from bakeoff.engine.store.filters import Filter
@@ -152,6 +151,8 @@ class EditPage(Page):
         self.app.push_screen(Offer(f"Suggest a new {entry.name}", about, start, settings))
 
     async def _suggest(self, entry: Entry) -> None:
+        from bakeoff.engine.run.improve.suggest import suggest_prompt  # loads LangChain
+
         self._tell(f"The writer is rewriting {entry.name}…")
         self._suggestions += 1
         text, used = await suggest_prompt(

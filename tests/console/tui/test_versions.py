@@ -1,5 +1,6 @@
 """Editing a contender from a failed trial, and reading what the new version did."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -59,3 +60,8 @@ async def test_own_code_is_edited_in_place_or_in_an_editor_and_never_overwritten
         await user.press("escape", "y")
         await user.sees("What changed")
         assert mine.read_text() == "# theirs"
+
+
+def test_the_editor_opens_without_waiting_for_langchain():
+    code = "import sys, bakeoff.console.tui.versions.dialogs; sys.exit('langchain_core' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
