@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
+
 from bakeoff.core.text import listed, plural
 from bakeoff.engine.analysis.comparison.records import Failure
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
@@ -11,12 +13,17 @@ from bakeoff.engine.store import Store
 
 
 def failures(store: Store, matrix: ScoreMatrix) -> tuple[Failure, ...]:
-    """Totals over the trials that scored below 1 or that a person gave a cause, commonest first."""
+    """Totals over the trials that scored below 1 or that a person gave a cause, commonest first.
+
+    Runs that share cases are counted on those alone, or a failure would seem fixed by not having been tried.
+    """
+    shared = list(set.intersection(*(set(own.values()) for own in matrix.cases.positions.values())))
     trials: defaultdict[Finding, dict[str, list[int]]] = defaultdict(dict)
     can_be_wrong = matrix.bounded and matrix.measure.better == "higher"
     for each in matrix.contenders:
-        wrong = each.ids[each.values < 1].tolist() if can_be_wrong else []
-        marks = store.marks.of_trials(each.ids[each.case >= 0].tolist())
+        kept = np.isin(each.case, shared) if shared else each.case >= 0
+        wrong = each.ids[kept & (each.values < 1)].tolist() if can_be_wrong else []
+        marks = store.marks.of_trials(each.ids[kept].tolist())
         found = {trial: [Finding("person", mark.cause)] for trial, mark in marks.items() if mark.cause}
         found |= findings_of(store, each.run, wrong, matrix.measure.name)
         for trial in sorted(found):

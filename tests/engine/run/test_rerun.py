@@ -106,6 +106,15 @@ def test_the_gate_is_undecided_on_picked_cases_whatever_may_be_missing(run, cli)
     assert cli("gate", "r2", "--baseline", "r1", "--min", "correct=0.9").code == 0
 
 
+def test_failures_are_totalled_on_the_cases_that_both_runs_have(run, cli):
+    run()
+    cli("rerun", "r1", "--case", 2, "--set", "prompt=other")
+    for case in (2, 4):
+        cli("mark", "r1", "--case", case, "--cause", "slip")
+    totals = [cli("compare", *runs, "--json").json["failures"] for runs in (["r1"], ["r1", "r2"])]
+    assert [len(found["trials"]["cot"]) for [found] in totals] == [2, 1]
+
+
 def test_a_rest_that_did_not_finish_gives_no_verdict(run, cli, server):
     from tests.scripted.server import Say
 
