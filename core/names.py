@@ -59,6 +59,26 @@ def short_names(labels: tuple[str, ...]) -> Mapping[str, str]:
     return dict(zip(labels, best, strict=True))
 
 
+def full_label(name: str, labels: Iterable[str]) -> str:
+    """The label that a user means by this name. If no label fits, or several do, the name as it is.
+
+    It may be the label, its short name, or enough of its parts: `careful,0` for `cot,prompt=careful,temperature=0`.
+    """
+    names = short_names(tuple(labels))
+    if name in names:
+        return name
+
+    def parts(label: str) -> set[str]:
+        return {part.strip() for part in re.split("[,@]", label)} - {""}
+
+    def with_values(label: str) -> set[str]:
+        return parts(label) | {part.partition("=")[2] for part in parts(label) if "=" in part}
+
+    fitting = [label for label, short in names.items() if short == name]
+    fitting = fitting or [label for label in names if parts(name) and parts(name) <= with_values(label)]
+    return fitting[0] if len(fitting) == 1 else name
+
+
 def split_at(names: Iterable[str], sentence: str) -> list[str]:
     pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     return re.split(rf"(?<!\w)({pattern})(?!\w)", sentence) if pattern else [sentence]

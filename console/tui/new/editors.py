@@ -199,6 +199,8 @@ class Editor:
             form = "To compare several values, write them as A, B. "
         elif self.flag.field == "vary":
             form = "Any option of an agent too: temperature=0,0.7 prompt=@short.md,@careful.md. "
+        elif self.flag.field == "against":
+            form = "Write its name, or what tells it from the others: react,careful,temperature=0. "
         hint = f"{self.flag.help} {form}Leave it empty for the default."
         read, value = partial(with_setting, self.experiment, self.flag), as_text(self.experiment, self.flag)
         self.page.app.push_screen(Ask(_title(self.flag), hint, read, self.then, value))

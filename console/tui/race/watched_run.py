@@ -64,7 +64,7 @@ class WatchedRun:
         self.run = store.runs.get(run)
         self.cases = store.runs.case_rows(run)
         self.colours = colours_of(self.run)
-        self.measure = store.scores.measures(run).get(self.run.primary, Measure(name=self.run.primary))
+        self._measures = store.scores.measures(run)
         self.standings = {contender.label: Standing() for contender in self.run.contenders}
         self.version = 0
         """Increases with each change, so that the screen knows when to redraw."""
@@ -81,6 +81,11 @@ class WatchedRun:
     @property
     def done(self) -> int:
         return sum(standing.counted + standing.errors for standing in self.standings.values())
+
+    @property
+    def measure(self) -> Measure:
+        """The primary score's unit and direction. They are stored only with the first score."""
+        return self._measures.get(self.run.primary) or Measure(name=self.run.primary)
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -126,6 +131,8 @@ class WatchedRun:
         # The state is read first: once it says that the run is over, all its trials are stored.
         self.run = store.runs.get(before.id)
         self.version += self.run != before
+        if self.run.primary not in self._measures:
+            self._measures = store.scores.measures(before.id)
         if self.run.cases != len(self.cases):
             self.cases = store.runs.case_rows(before.id)
             self._positions = {case.id: position for position, case in enumerate(self.cases)}

@@ -7,7 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.text import listed
+from bakeoff.core.text import listed, plural
 from bakeoff.engine.analysis.comparison.breakdown import break_down
 from bakeoff.engine.analysis.comparison.pairs import Matchup, verdict_of, worst_gaps
 from bakeoff.engine.analysis.comparison.records import Breakdown, Effect, Factor, FactorCell, FactorGrid
@@ -31,6 +31,7 @@ class Sweep:
         scored = [each for each in matrix.contenders if one_run and len(known(each.means))]
         scored = [each for each in scored if each.contender.factors]
         tried = np.all([~np.isnan(each.means_with(0)) for each in scored], axis=0)
+        self._cut_short = any(len(known(each.means)) > tried.sum() for each in scored)
         self._members = [each.only(tried) for each in scored] if tried.any() else []
         values: dict[str, dict[str, None]] = {}
         for each in self._members:
@@ -89,7 +90,8 @@ class Sweep:
 
     def _sentence(self, name: str, effects: Sequence[Effect]) -> str:
         if not (clear := [each for each in effects if each.verdict == "better"]):
-            return f"{name}: no clear effect."
+            cases = plural(max(each.n for each in effects), "case")
+            return f"{name}: no clear effect{f' on the {cases} that all tried' * self._cut_short}."
         top, unit = max(clear, key=lambda each: abs(each.difference)), self._matrix.measure.unit
         rest = [each.b for each in clear if each.a == top.a and each is not top]
         also = f", and also {listed(rest)}" if rest else ""

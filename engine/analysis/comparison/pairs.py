@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Run
+from bakeoff.core.names import full_label
 from bakeoff.engine.analysis.comparison.records import Baseline, CauseGap, Pair, Verdict
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix, known, mean
 from bakeoff.engine.analysis.comparison.sentences import (
@@ -65,7 +66,7 @@ def find_against(matrix: ScoreMatrix, asked: str | None) -> ContenderResults | N
     by_name = {each.name: each for each in matrix.contenders}
     if asked is None:
         return by_name.get(matrix.runs[0].experiment.against or "")
-    if asked not in by_name and asked != "none":
+    if asked != "none" and (asked := full_label(asked, by_name)) not in by_name:
         raise UserError(
             f"There is no contender '{asked}' to test against.{suggest(asked, by_name)} Known: {', '.join(by_name)}."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bakeoff.core.names import with_short_names
+from bakeoff.core.names import shortened, with_short_names
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.score import score_words
 from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
@@ -17,8 +17,10 @@ UNBEATEN, TIED = "*", "="
 def verdict_blocks(comparison: Comparison) -> list[Block]:
     """The verdict, the summary table and the warnings."""
     effects = [Line([each.sentence]) for each in comparison.factors]
-    verdict = Line([(comparison.verdict, "strong")])
-    return [verdict, summary(comparison), *effects, *map(Caveat, comparison.warnings)]
+    long = _long_labels(comparison)
+    verdict = Line([(shortened(comparison.verdict, long), "strong")])
+    warnings = (Caveat(shortened(text, long)) for text in comparison.warnings)
+    return [verdict, summary(comparison), *effects, *warnings]
 
 
 def places(comparison: Comparison) -> dict[str, str]:
@@ -69,13 +71,14 @@ def summary(comparison: Comparison) -> Table:
     notes += [usage.line for usage in comparison.judges]
     score = _score_heading(comparison)
     header = ["Contender", tally, score, "Latency", "Tokens", "Cost", "Errors"]
-    return _fitted(comparison, Table("", header, rows, notes))
+    if len(rows) > MANY and not any(each.errors for each in comparison.contenders):
+        header, rows = header[:-1], [row[:-1] for row in rows]  # so that the table fits in 80 columns
+    return with_short_names(Table("", header, rows, notes), _long_labels(comparison))
 
 
-def _fitted(comparison: Comparison, table: Table) -> Table:
-    """With many contenders, long labels are shortened to what differs."""
-    names = [each.contender for each in comparison.contenders]
-    return with_short_names(table, names) if len(names) > MANY else table
+def _long_labels(comparison: Comparison) -> list[str]:
+    """The labels to shorten to what differs: those of many contenders, or none."""
+    return [each.contender for each in comparison.contenders] if len(comparison.contenders) > MANY else []
 
 
 def speed_table(comparison: Comparison) -> Table:
@@ -128,8 +131,11 @@ def details(comparison: Comparison) -> list[Table]:
     ]
     tables = [table for table in (*tables, *role_tables(comparison)) if table.rows]
     by_label = breakdown_tables(comparison, comparison.breakdown) if comparison.breakdown else []
-    fitted = (_fitted(comparison, table) for table in (*tables, *baseline_tables(comparison), *by_label))
-    return [*factor_tables(comparison), *fitted]
+    tables += [*baseline_tables(comparison), *by_label]
+    return [
+        *factor_tables(comparison),
+        *(with_short_names(each, _long_labels(comparison)) for each in tables),
+    ]
 
 
 def factor_tables(comparison: Comparison) -> list[Table]:
@@ -184,20 +190,36 @@ def _knockout(comparison: Comparison) -> Table:
 
 def _verdict_cell(comparison: Comparison, pair: Pair) -> str:
     dropped = comparison.knockout.dropped if comparison.knockout else ()
-    if pair.verdict == "too close to call" and any(
-        {each.contender, each.behind} == {pair.a, pair.b} for each in dropped
-    ):
-        return "knocked out"
+    if pair.verdict == "too close to call":
+        if any({each.contender, each.behind} == {pair.a, pair.b} for each in dropped):
+            return "knocked out"
+        if any(each.behind and each.contender in (pair.a, pair.b) for each in dropped):
+            return "dropped out"
     return "could turn" if pair.could_turn else pair.verdict.removesuffix(" to call")
 
 
+def _facing(pair: Pair, b: str) -> Pair:
+    """The pair with this contender second. Only the fields that the table of pairs shows are turned."""
+    if pair.b == b:
+        return pair
+    difference, low, high = (each and -each for each in (pair.difference, pair.high, pair.low))
+    verdict = {"better": "worse", "worse": "better"}.get(pair.verdict, pair.verdict)
+    return pair.model_copy(
+        update={"a": pair.b, "b": b, "difference": difference, "low": low, "high": high, "verdict": verdict}
+    )
+
+
 def _pairs(comparison: Comparison) -> Table:
-    pairs, many = comparison.pairs, len(comparison.contenders)
-    if only_best := many > MANY and len(pairs) > many:
-        pairs = tuple(comparison.pair(comparison.ranking[0], other) for other in comparison.ranking[1:])
+    """With many contenders, each is shown against one only: the one that was asked for, or the best."""
+    pairs, many, reference = comparison.pairs, len(comparison.contenders), None
+    only_best = many > MANY and len(pairs) > many
+    if many > MANY and len(pairs) > 1:
+        reference = comparison.against or comparison.ranking[0]
+        facing = (_facing(pair, reference) for pair in pairs if reference in (pair.a, pair.b))
+        pairs = tuple(sorted(facing, key=lambda pair: comparison.ranking.index(pair.a)))
     rows = [
         [
-            f"{pair.a} vs {pair.b}",
+            pair.a if reference else f"{pair.a} vs {pair.b}",
             _verdict_cell(comparison, pair),
             f"{pair.n:,}",
             _difference(pair.difference, pair.low, pair.high, comparison.unit),
@@ -223,6 +245,8 @@ def _pairs(comparison: Comparison) -> Table:
     if comparison.graded:
         notes.append(GRADED)
     header = ["Pair", "Verdict", "Cases", f"{_gap_name(comparison)} (95%)", "p", "To settle"]
+    if reference:
+        return Table(f"Each against {reference}", ["Contender", *header[1:]], rows, notes, words=2)
     return Table("Pairs", header, rows, notes, words=2)
 
 
