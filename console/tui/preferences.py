@@ -39,7 +39,7 @@ def save_preferences(**changes: JsonValue) -> None:
 _DATASET_SETTINGS = set(Selection.model_fields) - {"sample", "max_cases", "seed", "shuffle"}
 # Only settings that the New screen shows, or a run would depend on something that the user cannot see.
 _REMEMBERED = {*Selection.model_fields, "agents", "models", "repeats", "sampling", "limits", "concurrency"}
-_REMEMBERED |= {"until_decided", "knockout", "budget", "max_cost", "max_tokens_total"}
+_REMEMBERED |= {"vary", "until_decided", "knockout", "budget", "max_cost", "max_tokens_total"}
 
 
 def initial_experiment(defaults: Experiment) -> Experiment:
@@ -53,6 +53,8 @@ def initial_experiment(defaults: Experiment) -> Experiment:
         outdated |= _DATASET_SETTINGS
     if given.keys() & {"sample", "max_cases"}:
         outdated |= {"sample", "max_cases"}
+    if given.keys() & {"agents", "contenders", "set", "sampling", "limits"}:
+        outdated |= {"vary"}
     try:
         earlier = Experiment.model_validate(last)
     except ValidationError:

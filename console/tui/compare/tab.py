@@ -16,9 +16,13 @@ from bakeoff.console.tui.widgets.document import Document
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.console.tui.widgets.render import render
 from bakeoff.core.report import Block
+from bakeoff.engine.analysis.comparison.ranking import MANY
 
 if TYPE_CHECKING:
     from bakeoff.console.tui.compare.page import ComparePage
+
+_ROW_NAME = 20
+"""The width that a table keeps for its border and the name of each row."""
 
 
 class Tab(Vertical):
@@ -39,6 +43,17 @@ class Tab(Vertical):
     async def fill(self, compared: ComparisonState) -> None:
         """Draw a new comparison when the tab comes into view. Slow reads go through `page.app_state.ask`."""
         raise NotImplementedError
+
+    @property
+    def most_in_chart(self) -> int:
+        """How many contenders a chart can name on this screen. More get a table."""
+        return MANY if self.page.has_class("-tall") else MANY // 2
+
+    @property
+    def columns_fit(self) -> bool:
+        """Whether each contender can have a column under its whole name."""
+        widths = [self.compared.name(name).cell_length + 2 for name in self.compared.colours]
+        return len(widths) <= 2 or (len(widths) <= MANY and sum(widths) <= self.page.size.width - _ROW_NAME)
 
     def note(self, *notes: str | Content) -> None:
         self._notes = [

@@ -39,7 +39,7 @@ from bakeoff.engine.store.runs import Action
 from bakeoff.engine.store.trials import TrialRow
 
 _MOST_ROWS = 8
-"""With more contenders than this, a leaderboard replaces the row of each."""
+"""With more contenders than this, a leaderboard replaces the row of each. On a short screen, half as many."""
 _HOLD_SECONDS = 1.5
 """A finished case stays on screen this long, or the last pane's result would never be seen."""
 
@@ -71,6 +71,10 @@ class LivePage(Race):
     def cases(self) -> CaseList:
         return self.watched or ()
 
+    @property
+    def _tall(self) -> bool:
+        return self.size.height >= 30
+
     def body(self) -> ComposeResult:
         yield from super().body()
         self.standings = Painted(self._standings, id="standings")
@@ -94,11 +98,19 @@ class LivePage(Race):
             self.index = (self.watched.running_index or 0) if self.watched else 0
         watched = self.watched
         self.set_class(watched is None, "-idle")
-        self.crowded = bool(watched and len(watched.standings) > _MOST_ROWS)
+        self.crowded = bool(watched and len(watched.standings) > _MOST_ROWS // (1 if self._tall else 2))
+        self._whole_board &= self.crowded
         self.set_class(self._whole_board, "-board")
         if watched and self.following and watched.run.going:
             self._follow(watched)
-        seen = (watched, watched and watched.version, self.index, self.following, self._pane_picked)
+        seen = (
+            watched,
+            watched and watched.version,
+            self.index,
+            self.following,
+            self._pane_picked,
+            self.crowded,
+        )
         if seen != self._seen:
             self._seen = seen
             self.go_to(self.index)
@@ -143,7 +155,7 @@ class LivePage(Race):
     def _standings(self, width: int) -> list[Content]:
         if not (watched := self.watched):
             return []
-        tall = self.size.height >= 30
+        tall = self._tall
         remarks = [*sample.remarks(watched.run), *self.app_state.remarks.get(watched.run.id, ())]
         problem = f"{self._last_error or watched.run.reason} ".lstrip()
         notes, rows = styled((problem, WARN), (" ".join(remarks), MUTED)), 3 if tall else 2

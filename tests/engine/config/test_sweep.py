@@ -7,7 +7,7 @@ from bakeoff.console.cli.options import _used
 from bakeoff.console.tui.new.editors import FLAG, as_text, with_setting
 from bakeoff.core.errors import UserError
 from bakeoff.core.experiment import Experiment
-from bakeoff.core.names import SHORT, short_names, value_names
+from bakeoff.core.names import SHORT, full_label, short_names, value_names
 from bakeoff.engine.config.command import command_for, experiment_toml
 from bakeoff.engine.config.settings import experiment_from, validated
 from bakeoff.engine.config.sweep import fits_flag, joined_values, varied_from
@@ -136,3 +136,6 @@ def test_24_long_labels_become_short_and_keep_what_differs():
     assert names[labels[-1]] == "react@8b,temp=0.7,careful"
     assert len(set(names.values())) == 24
     assert max(map(len, names.values())) <= SHORT
+    assert all(full_label(short, labels) == label for label, short in names.items())
+    assert full_label("careful, 0.7, react@qwen3:8b", labels) == labels[-1]
+    assert [full_label(name, labels) for name in ("careful", "nobody", "")] == ["careful", "nobody", ""]

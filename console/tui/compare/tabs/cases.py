@@ -14,7 +14,6 @@ from bakeoff.console.tui.race.review import Review
 from bakeoff.console.tui.styling import MUTED, PENDING, mark, styled
 from bakeoff.console.tui.widgets.table import Column, Index
 from bakeoff.core.text import one_line, plural, quantity
-from bakeoff.engine.analysis.comparison.ranking import MANY
 from bakeoff.engine.analysis.comparison.views import CaseGrid, Cell, GridRow, case_grid
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -56,7 +55,7 @@ class Cases(Tab):
         names = self._grid.contenders
         ruler = "".join(f"{place:<5}" for place in range(1, len(names) + 1, 5)).rstrip()
         each = [column(place, name) for place, name in enumerate(names)]
-        many = len(names) > MANY
+        many = not self.columns_fit
         disputed = [row for row in self._grid.rows if row.disagree]
         columns = [
             Column[GridRow]("Case", lambda row: row.case, most=20),
@@ -68,7 +67,7 @@ class Cases(Tab):
         shown = ", and only those are shown" * self.only_disagreeing
         self.note(
             f"They disagree on {len(disputed):,} of {plural(len(self._grid.rows), 'case')}{shown}."
-            + " Each contender has one mark, the best first." * many
+            + " A mark per contender, the best first." * many
         )
 
     def _cell(self, cell: Cell) -> Content:

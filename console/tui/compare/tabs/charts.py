@@ -16,7 +16,7 @@ from bakeoff.console.tui.widgets.document import Document
 from bakeoff.core.report import Table
 from bakeoff.core.text import duration
 from bakeoff.engine.analysis.comparison import compare, latencies, trend
-from bakeoff.engine.analysis.comparison.ranking import MANY, in_order
+from bakeoff.engine.analysis.comparison.ranking import in_order
 from bakeoff.engine.analysis.comparison.records import Breakdown
 from bakeoff.engine.analysis.comparison.tables import breakdown_tables
 from bakeoff.engine.store import Store
@@ -48,7 +48,9 @@ class Labels(ReportTab):
         self.show(breakdown_tables(found, found.breakdown) if found and found.breakdown else [])
         bars = len(self._breakdown.groups) * (len(compared.colours) + 1) if self._breakdown else 0
         self.chart.display = (
-            len(by) == 1 and len(compared.colours) <= MANY and 0 < bars * 2 <= self.page.size.width - 10
+            len(by) == 1
+            and len(compared.colours) <= self.most_in_chart
+            and 0 < bars * 2 <= self.page.size.width - 10
         )
         self.document.set_class(self.chart.display, "under-chart")
         self.chart.draw(self._paint if bars else None)
@@ -118,7 +120,7 @@ class Cost(Tab):
         star = " ★ Nobody did better on both." * (
             self._starred and any(each.unbeaten for *_, each in self._points)
         )
-        few = " Only the best are named." * (len(self._points) > MANY)
+        few = " Only the best are named." * (len(self._points) > self.most_in_chart)
         per_trial = " per trial" * (self._axis < len(_AXES))
         self.note(f"Mean {self.compared.score_name} against {words}{per_trial}.{star}{few}")
         self.chart.draw(
@@ -134,7 +136,7 @@ class Cost(Tab):
         first = sorted(
             self._points, key=lambda point: (not point[2].unbeaten, ranking.index(point[2].contender))
         )
-        for x, y, each in first[:MANY]:
+        for x, y, each in first[: self.most_in_chart]:
             # The nearest place where its name covers no other.
             name = short(each.contender, self.compared.colours)
             size = (len(name) + 1) * cell
@@ -151,7 +153,7 @@ class Cost(Tab):
                     start < b and a < start + size and abs(level - at) < row * 0.99 for a, b, at in taken
                 )
             )
-            if (found := next(free, None)) is None and len(first) > MANY:
+            if (found := next(free, None)) is None and len(first) > self.most_in_chart:
                 continue
             start, level = found or places[0]
             taken.append((start, start + size, level))
@@ -179,7 +181,7 @@ class Latency(ReportTab):
             return {name: _five_numbers(times) for name, times in found.items() if times}
 
         self._boxes = await self.page.app_state.ask(read)
-        self.document.display = many = len(self._boxes) > MANY
+        self.document.display = many = len(self._boxes) > self.most_in_chart
         self.chart.display = not many
         if many:
             self.show([self._table(compared)])
@@ -246,13 +248,17 @@ class Trend(Tab):
         yield self.chart
 
     async def fill(self, compared: ComparisonState) -> None:
-        self._runs, self._series = await self.page.app_state.ask(lambda store: _history(store, compared))
+        most = self.most_in_chart
+        self._runs, self._series = await self.page.app_state.ask(
+            lambda store: _history(store, compared, most)
+        )
         enough = len(self._runs) > 1
         legend = (
             styled((f"{symbol} {short(name, compared.colours)}  ", compared.colours[name]))
             for symbol, name in zip(cycle(_SYMBOLS), self._series)
         )
         guide = f"Mean {compared.score_name} by run, for the same agent and model. Settings may differ."
+        guide += " Only the best are shown." * (len(compared.colours) > most)
         self.note(guide * enough, styled(*legend) if enough else "")
         self.chart.draw(
             self._paint if enough else None,
@@ -271,7 +277,7 @@ class Trend(Tab):
                 )
 
 
-def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series]:
+def _history(store: Store, compared: ComparisonState, most: int) -> tuple[list[str], Series]:
     """Leaves out the sample and picked cases. Contenders are matched across runs by agent and model."""
     datasets, standings = {run.dataset for run in compared.runs}, compared.comparison.contenders
     whole = [run for run in store.runs.all() if run.dataset in datasets and not run.experiment.case_ids]
@@ -284,7 +290,7 @@ def _history(store: Store, compared: ComparisonState) -> tuple[list[str], Series
         if alike:
             name = next((each for each in alike if each.label == who.label), alike[0]).contender
             series.setdefault(name, {}).setdefault(point.run, point.value)
-    best = [name for name in compared.comparison.ranking if name in series][:MANY]
+    best = [name for name in compared.comparison.ranking if name in series][:most]
     series = {name: own for name, own in series.items() if name in best}
     shown = {run for own in series.values() for run in own}
     return list(dict.fromkeys(point.run for point in points if point.run in shown)), series

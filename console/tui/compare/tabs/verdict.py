@@ -16,10 +16,13 @@ from bakeoff.core.names import shortened
 from bakeoff.core.report import toned
 from bakeoff.core.score import Measure, score_words
 from bakeoff.core.text import UNKNOWN, quantity
-from bakeoff.engine.analysis.comparison.ranking import MANY, in_order
+from bakeoff.engine.analysis.comparison.ranking import in_order
 from bakeoff.engine.analysis.comparison.records import Standing
 from bakeoff.engine.analysis.comparison.tables import summary
 from bakeoff.engine.store.filters import Filter
+
+_SHORT_NAME = 14
+"""Beside a longer name, the least useful figures give way on a narrow screen."""
 
 
 class Verdict(Tab):
@@ -34,11 +37,9 @@ class Verdict(Tab):
     async def fill(self, compared: ComparisonState) -> None:
         comparison, figures = compared.comparison, summary(compared.comparison)
         order = [comparison.contenders.index(each) for each in in_order(comparison)]
-        cells, many, tall = (
-            dict(zip(order, figures.rows, strict=True)),
-            len(order) > MANY,
-            self.page.has_class("-tall"),
-        )
+        cells = dict(zip(order, figures.rows, strict=True))
+        many, tall = len(order) > self.most_in_chart, self.page.has_class("-tall")
+        is_long = any(compared.name(name).cell_length > _SHORT_NAME for name in compared.colours)
         ends = [end for each in comparison.contenders for end in (each.low, each.accuracy, each.high)]
 
         def column(place: int) -> Column[int]:
@@ -48,7 +49,7 @@ class Verdict(Tab):
                 return text, {0: colour, 2: "bold"}.get(place, "")
 
             empty = all(toned(row[place])[0] in ("0", "$0", UNKNOWN) for row in figures.rows)
-            spare = (4 if empty else {3: 2, 5: 1}.get(place, 0)) if many and place > 2 else 0
+            spare = (4 if empty else {3: 2, 5: 1}.get(place, 0)) if place > 2 and (many or is_long) else 0
             return Column(figures.header[place], cell, most=44, right=place >= figures.words, spare=spare)
 
         def bar(row: int) -> Part:
@@ -109,7 +110,7 @@ class Scores(Tab):
         yield self.notes
 
     async def fill(self, compared: ComparisonState) -> None:
-        if len(compared.colours) > MANY:
+        if not self.columns_fit:
             self._by_contender(compared)
             return
         columns = [

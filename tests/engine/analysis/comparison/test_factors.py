@@ -63,8 +63,21 @@ def test_cases_after_a_contender_stopped_do_not_count(store):
     def score(prompt, heat, at):
         return None if (prompt, heat) == ("short", "0") and at >= 10 else careful_helps(prompt, heat, at)
 
-    [effect] = compare(store, [sweep(store, score)]).factors[0].effects
-    assert (effect.n, effect.difference) == (10, 0)
+    prompt = compare(store, [sweep(store, score)]).factors[0]
+    assert [(effect.n, effect.difference) for effect in prompt.effects] == [(10, 0)]
+    assert prompt.sentence == "prompt: no clear effect on the 10 cases that all tried."
+
+
+def test_many_contenders_are_each_shown_against_one(store):
+    results = {f"cot,level={level}": [int(at < 4 * level) for at in range(40)] for level in range(9)}
+    run = stage(store, results).id
+    for against, reference, first, last in [
+        (None, 8, ["cot,level=7", "too close", "40", "-10"], ["cot,level=0", "worse", "40", "-80"]),
+        ("0", 0, ["cot,level=8", "better", "40", "+80"], ["cot,level=1", "too close", "40", "+10"]),
+    ]:
+        tables = {each.title: each for each in details(compare(store, [run], against=against))}
+        rows = [[*row[:3], row[3][:3]] for row in tables[f"Each against cot,level={reference}"].rows]
+        assert (len(rows), rows[0], rows[-1]) == (8, first, last)
 
 
 def test_no_effect_is_claimed_that_errors_could_undo(store):
