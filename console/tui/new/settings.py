@@ -12,11 +12,12 @@ from bakeoff.core.score import score_words
 from bakeoff.core.text import one_line
 from bakeoff.engine.config.flags import Flag, grouped
 
-_FIRST = ("sample", "repeats", "tool", "mcp-config", "scorer", "primary", "judge", "thinking")
+_FIRST = ("sample", "repeats", "vary", "tool", "mcp-config", "scorer", "primary", "judge", "thinking")
 _COLUMNS = ("prompt-field", "answer-field")
 _IN_OTHER_PANELS = ("agent", "model", "dataset", "question", "expected")
 # Where a list is offered, the flag's help on what to type does not fit.
 _REMARKS = {
+    "vary": "Compare several prompts, options or settings.",
     "tool": "More tools for the agents, such as your own.",
     "mcp-config": "Offer the tools of your MCP servers.",
     "scorer": "More ways to score, such as your own.",
