@@ -60,6 +60,7 @@ def compare(
     db: Db = None,
 ) -> None:
     """Say which contender wins, how sure that is, at what cost and why."""
+    from bakeoff.core.names import full_label
     from bakeoff.engine.analysis import comparison
     from bakeoff.engine.analysis.comparison.tables import details, verdict_blocks
     from bakeoff.engine.analysis.family_reports import family_reports
@@ -72,8 +73,9 @@ def compare(
         contender = [
             each
             for name in contender or ()
-            for each in {run.label_for(name) for run in found} & {*labels} or [name]
+            for each in {run.label_for(name) for run in found} & {*labels} or [full_label(name, labels)]
         ]
+        against = against and full_label(against, labels)
         if unknown := next((name for name in contender or () if name not in labels), None):
             raise UserError(
                 f"There is no contender '{unknown}'.{suggest(unknown, labels)} Known: {', '.join(labels)}."

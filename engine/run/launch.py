@@ -17,6 +17,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.grouping import extent_of
 from bakeoff.core.model import Model
+from bakeoff.core.names import full_label
 from bakeoff.core.search import Search
 from bakeoff.core.secrets import redact
 from bakeoff.engine.grading.scoring import Scoring
@@ -91,6 +92,9 @@ async def start(
         if isinstance(plan, RerunPlan):
             named, rerun = plan.versions(store, [each.contender for each in contenders])
             contenders = [replace(old, contender=new) for old, new in zip(contenders, named, strict=True)]
+        if experiment.against:
+            against = full_label(experiment.against, (each.contender.label for each in contenders))
+            experiment = experiment.model_copy(update={"against": against})
         _check_decidable(experiment, contenders, scoring, primary)
         knockout, cases = None, dataset.cases
         if experiment.knockout:
