@@ -115,7 +115,13 @@ FLAGS = (
         "Working time per trial. Default: 600, or the dataset's.",
     ),
     Flag("max-cost", "max_cost", float, "USD", "Start no trial once the run has cost this much."),
-    Flag("max-tokens-total", "max_tokens_total", int, "N", "The same, in tokens."),
+    Flag(
+        "max-tokens-total",
+        "max_tokens_total",
+        int,
+        "N",
+        "Start no trial once the run has used this many tokens.",
+    ),
 )
 
 _GROUPS = {
