@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from itertools import filterfalse
+from itertools import filterfalse, product
 from typing import TYPE_CHECKING
 
 from bakeoff.core.case import Case
@@ -21,6 +21,7 @@ from bakeoff.engine.store.connection import now
 from bakeoff.engine.tracing.tracer import Tracer
 from bakeoff.engine.trial.execution import LoadedContender
 from bakeoff.engine.trial.isolation.trial_process import READ_LATE
+from bakeoff.engine.trial.programs.agent import UNSEEN
 
 if TYPE_CHECKING:
     from bakeoff.engine.run.knockout import KnockoutRule
@@ -182,9 +183,7 @@ class Runner:
                 del self._active[trial_id]
             # Stored before it is scored: a scorer can be slow, and after a crash `catch_up` scores it.
             self._store.trials.finish(trial)
-            if not any(each.startswith(READ_LATE) for each in self.remarks):
-                notes = (event.text for event in trial.events if isinstance(event, Noted))
-                self.remarks += [text for text in notes if text.startswith(READ_LATE)]
+            self._pass_on_warnings(trial)
             scores = await self._scoring.apply(self._store, case, trial)
             self._rules.add(trial)
             if not (self._judge.blockwise or self._stopped):
@@ -196,6 +195,14 @@ class Runner:
         self._tracer.add_stored(self._store, self.run, trial, hold=unjudged(scores))
         if on_trial:
             on_trial(case, trial, scores)
+
+    def _pass_on_warnings(self, trial: Trial) -> None:
+        """Some notes of a trial put its whole contender in doubt. Each kind is said once for it."""
+        notes = (event.text for event in trial.events if isinstance(event, Noted))
+        for note, kind in product(notes, (READ_LATE, UNSEEN)):
+            start = f"{trial.contender}: {kind}"
+            if note.startswith(kind) and not any(each.startswith(start) for each in self.remarks):
+                self.remarks.append(f"{trial.contender}: {note}")
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.ensure_future(work))

@@ -33,7 +33,7 @@ _MODEL_SERVICES = (
     "BAKEOFF|OPENAI|AZURE_OPENAI|ANTHROPIC|CLAUDE|OLLAMA|GEMINI|GOOGLE_API|GOOGLE_GENERATIVE|GROQ|MISTRAL|"
     "DEEPSEEK|XAI|OPENROUTER|TOGETHER|FIREWORKS|CEREBRAS|COHERE|CO_API"
 )
-_UNSEEN = (
+UNSEEN = (
     "No model call reached the proxy, so its tokens, cost and tool calls are unknown, and any model that it used "
     "was not this run's. Have it take its address from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or OLLAMA_HOST."
 )
@@ -72,8 +72,8 @@ class Program:
                     attempt.calls.recorder.add(Noted, attempt.scope(), topic="output", text=errors)
             answer = redact(files.answer.read_bytes().decode("utf-8-sig", "replace")).strip()
         self._has_worked |= proxy.called or code == 0
-        if not proxy.called and attempt.calls.first_time(_UNSEEN):
-            attempt.calls.recorder.add(Noted, attempt.scope(), topic="unseen_models", text=_UNSEEN)
+        if not proxy.called and attempt.calls.first_time(UNSEEN):
+            attempt.calls.recorder.add(Noted, attempt.scope(), topic="unseen_models", text=UNSEEN)
             attempt.calls.recorder.add(Noted, attempt.scope(), topic="unseen_tools")
         if code == 0:
             return answer

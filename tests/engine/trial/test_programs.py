@@ -188,6 +188,12 @@ def test_prompt_files_are_found_by_their_names_and_what_the_code_writes_is_not(b
     assert [file.name for file in prompt_files(bench.folder / bench.write("a.py", code), [])] == found
 
 
+async def test_a_run_says_once_that_a_program_called_no_model(bench):
+    async with bench.start("cmd:echo 42", repeats=2) as runner:
+        await runner.go()
+    assert sum(each.startswith("echo: No model call reached") for each in runner.remarks) == 1
+
+
 def test_paths_in_an_experiment_file_start_at_its_folder(bench):
     bench.write("lab/a.js", "")
     bench.write("lab/support/langgraph.json", "{}")
