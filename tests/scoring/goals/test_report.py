@@ -125,4 +125,6 @@ async def test_the_console_shows_the_plans_progress_the_report_and_the_files(ben
         await user.sees("Rubric points 87.5 12.5")
         await user.click("Why")
         await user.press("enter")
+        await user.click("Workspace")
+        await user.click("Rubric")
         await user.sees("✗ It doubles", "Got: 4323", "0/75 It works", "twice.py 2 lines")
