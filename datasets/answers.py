@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from string import ascii_uppercase as LETTERS
 from typing import Any, cast
 
 from bakeoff.core.answers.dates import DATE, order_shown
@@ -13,7 +14,7 @@ from bakeoff.core.answers.kinds import asks_for_items, kind_of
 from bakeoff.core.case import NUMERIC, AnswerType
 from bakeoff.core.text import one_line
 from bakeoff.datasets.calls import unpacked
-from bakeoff.datasets.choices import Options, letters_of, listed_in
+from bakeoff.datasets.choices import Options, letters_of, listed_in, place_named
 from bakeoff.datasets.fields import filled_in
 from bakeoff.datasets.files.cell_formats import Formatted
 from bakeoff.datasets.files.table import SPREADSHEET_ERRORS, Table, cell_text, cell_texts
@@ -23,13 +24,19 @@ from bakeoff.datasets.references import final_result, normalised
 _MISSING = re.compile(r"nan|n/?a|<na>|null|tbd|todo|\\n|[-–—?]+|#+|-?inf(?:inity)?", re.IGNORECASE)
 _ACCOUNTING_NEGATIVE = re.compile(r"\([$€£]?[\d.,]+\)|[\d.,]+-")
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta)
-_MOST_LABELS = 200
+_FEW_LABELS, _MOST_LABELS = 12, 200
 _YES_NO_QUESTION = re.compile(
     r"(?:^|[.?!:\n] *)(?:is|are|was|were|do|does|did|can|could|will|would|should|has|have)\b[^.?]*\?"
     r"|\b(?:yes or no|true or false|y/n|t/f)\b",
     re.IGNORECASE,
 )
+_ASKS_FOR_AMOUNT = re.compile(r"\b(?:how (?:many|much)|total|price|cost|sum|population)\b", re.IGNORECASE)
+_ASKS_FOR_DATE = re.compile(
+    r"(?:^|[.?!] )when (?:is|was|are|were|did|does|do|will)\b|\b(?:what|which)(?: \w+){,3} date\b",
+    re.IGNORECASE,
+)
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
+_LETTERED = re.compile(r"(?i:option )?\(?[A-Za-z][).:] |Option [A-Z]$|[A-Z]{2,6}$")
 _DIGITS = re.compile(r"[^\d.,]{0,4}(\d[\d \xa0\u202f'’]*[.,][\d.,]*\d)[^\d.,]*\.?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _UNAMBIGUOUS = {
@@ -84,7 +91,9 @@ def answers_of(table: Table, layout: Layout, prompts: Sequence[str], options: Se
     _read_choices(table, answers, prompts, options, stated)
     _read_numbers(table, answers, values, prompts, stated)
     _read_truth_values(answers, prompts, stated)
-    _read_codes(answers, stated)
+    _read_codes(answers, prompts, stated)
+    _warn_of_day_counts(table, answers, prompts)
+    _warn_of_either_or(table, answers)
     _read_dates(answers, values)
     _read_labels(answers)
     _add_alternatives(table, answers, alternatives)
@@ -97,7 +106,10 @@ def _right_answers(value: Any, prompt: str, stated: str) -> list[str]:
     """The right answers in one cell. A list holds several, unless the prompt asks for a list."""
     if isinstance(value, Formatted):
         # A number is right as it is shown, and also as it is stored.
-        return [value.shown] if isinstance(value, _DATE_TYPES) else [value.shown, cell_text(value)]
+        numbers = [value.shown] if isinstance(value, _DATE_TYPES) else [value.shown, cell_text(value)]
+        form = "{unit}{number}" if value.unit in ("$", "€", "£", "¥", "₹") else "{number} {unit}"
+        measures = [form.format(number=number, unit=value.unit) for number in numbers]
+        return measures if value.unit and not stated and kind_of(measures[0], "") == "quantity" else numbers
     items = unpacked(value)
     if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
         return [cell_text(value)]
@@ -142,8 +154,8 @@ def _read_truth_values(answers: Answers, prompts: Sequence[str], stated: list[st
                 answers.kinds[index] = "boolean"
 
 
-def _read_codes(answers: Answers, stated: list[str]) -> None:
-    """Beside the code `02134`, `10001` is a code too."""
+def _read_codes(answers: Answers, prompts: Sequence[str], stated: list[str]) -> None:
+    """Beside the code `02134`, `10001` is a code too, unless it answers "How many?"."""
     if "code" not in answers.kinds:
         return
     digits = [index for index, text in enumerate(answers.texts) if text.isdigit() and not stated[index]]
@@ -151,8 +163,40 @@ def _read_codes(answers: Answers, stated: list[str]) -> None:
         # Where some padded answers are known to be numbers, all are.
         padded = {answers.kinds[index] for index in digits if answers.texts[index].startswith("0")}
         for index in digits if padded - {"choice"} else ():
-            if answers.kinds[index] != "choice":
+            counted = answers.kinds[index] == "number" and _ASKS_FOR_AMOUNT.search(prompts[index])
+            if answers.kinds[index] != "choice" and not counted:
                 answers.kinds[index] = "number" if "number" in padded else "code"
+
+
+def _warn_of_day_counts(table: Table, answers: Answers, prompts: Sequence[str]) -> None:
+    """A spreadsheet keeps a date as a count of days, and shows that count once the cell loses its format."""
+    rows = [
+        index
+        for index, text in enumerate(answers.texts)
+        if len(text) == 5
+        and "30000" < text < "55000"
+        and text.isdigit()
+        and _ASKS_FOR_DATE.search(prompts[index])
+    ]
+    if rows:
+        table.remarks.append(
+            f"Warning: a date is asked for in {table.places(rows)}, but the answer is a number such as "
+            f"{answers.texts[rows[0]]}. If a spreadsheet made that of a date, format the cell as a date."
+        )
+
+
+def _warn_of_either_or(table: Table, answers: Answers) -> None:
+    """`NYC or New York` may be two right answers, and `Trick or Treat` is one."""
+    rows = [
+        index
+        for index, (text, kind) in enumerate(zip(answers.texts, answers.kinds, strict=True))
+        if kind == "text" and len(text) < 60 and re.search(r" (?:or|OR|/) |\|", text)
+    ]
+    if rows:
+        table.remarks.append(
+            f"Warning: an answer such as '{answers.texts[rows[0]]}' ({table.places(rows)}) counts as one text. "
+            'If each part is right alone, write a list: ["one", "other"].'
+        )
 
 
 def _read_dates(answers: Answers, values: list[Any]) -> None:
@@ -168,14 +212,19 @@ def _read_dates(answers: Answers, values: list[Any]) -> None:
 
 
 def _read_labels(answers: Answers) -> None:
-    """In a column of a few labels that come again and again, another label is wrong however close it is."""
+    """In a column of a few labels that come again and again, another label is wrong however close it is.
+
+    Among many labels, each case keeps only those that resemble its own.
+    """
     rows = [index for index, kind in enumerate(answers.kinds) if kind == "text" and answers.texts[index]]
     labels = {answers.texts[index] for index in rows}
     if not 1 < len(labels) <= min(len(rows) // 2, _MOST_LABELS):
         return
     words = {label: {word[:4] for word in re.findall(r"[^\W_]+", label.casefold())} for label in labels}
+    few = len(labels) <= _FEW_LABELS
     close = {
-        one: tuple(sorted(other for other in labels - {one} if words[one] & words[other])) for one in labels
+        one: tuple(sorted(other for other in labels - {one} if few or words[one] & words[other]))
+        for one in labels
     }
     for index in rows:
         if others := close[answers.texts[index]]:
@@ -194,7 +243,12 @@ def _read_choices(
             answers.kinds[index] = "choice"
         elif answers.kinds[index] not in NUMERIC and stated[index] in ("", "choice") and text:
             match = _LETTER.fullmatch(text)
-            listed = listed_in(prompts[index]) if match else ()
+            listed = listed_in(prompts[index]) if match or _LETTERED.match(text) else ()
+            if listed and not match:
+                if (place := place_named(text, Options(listed))) is not None:
+                    match = _LETTER.fullmatch(LETTERS[place])
+                elif text.isalpha() and not stated[index] and {*text} <= {*LETTERS[: len(listed)]}:
+                    answers.texts[index], answers.kinds[index] = ", ".join(text), "set"
             bracketed = text[0] == "(" and "(A)" in prompts[index] and text in prompts[index]
             if match and (stated[index] or bracketed or ord(match[1].upper()) - ord("A") < len(listed)):
                 answers.texts[index], answers.kinds[index] = match[1].upper(), "choice"

@@ -155,7 +155,8 @@ def with_options(prompt: str, texts: Sequence[str]) -> str:
     return prompt + "\n\n" + "\n".join(f"{LETTERS[place]}. {text}" for place, text in enumerate(texts))
 
 
-def _by_letter(answer: str, options: Options) -> int | None:
+def place_named(answer: str, options: Options) -> int | None:
+    """The place of the option that `C` or `C. its text` names."""
     match = re.fullmatch(r"(?:option )?\(?([a-z])[).:]?(?:(?<=[).:]) *(.+))?", answer, re.I | re.DOTALL)
     place = LETTERS.find(match[1].upper()) if match else -1
     named = options.texts[place] if 0 <= place < len(options.texts) else None
@@ -175,7 +176,7 @@ def _counted_from(first: int) -> Callable[[str, Options], int | None]:
 def letters_of(table: Table, cases: Sequence[tuple[Row, str, Options]]) -> list[str]:
     """Each answer as a letter. All are read the same way, since `2` may be an option's text or its position."""
     readings: dict[str, Callable[[str, Options], int | None]] = {
-        "letters": _by_letter,
+        "letters": place_named,
         "the options' own labels": lambda answer, options: _index_of(answer, options.keys),
         "the text of an option": lambda answer, options: _index_of(answer, options.texts),
     }

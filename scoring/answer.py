@@ -1,6 +1,7 @@
 """The two scorers of `correct`: `answer` checks the reply, and `outcome` reads a benchmark's own result."""
 
 import asyncio
+from abc import abstractmethod
 
 from pydantic import JsonValue
 
@@ -39,6 +40,14 @@ class JudgedAnswerScorer(AnswerScorer, JudgedScorer):
     """The same scores, with a judge for rubrics and for the answers that the rules leave unscored."""
 
     unjudged = ("answer_clarity",)
+
+
+class FollowsCorrect(Scorer):
+    """A scorer whose scores must agree with `correct`, also where the judge decided it."""
+
+    @abstractmethod
+    async def score(self, case: Case, trial: Trial, judged: Score | None = None) -> list[Score]:
+        """`judged` is the trial's `correct`, if that was given with a judge at hand."""
 
 
 async def checked_turns(case: Case, trial: Trial) -> list[tuple[PlayedTurn, Check]]:

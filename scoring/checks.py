@@ -26,6 +26,7 @@ from bakeoff.scoring.turns import PlayedTurn, final_answers, played_turns
 
 REGEX_SECONDS = 1.0
 _MOST_JSON_STARTS = 1000
+_ON_CALLS = {"called", "reference_calls"}
 _RUBRIC = """Decide whether the agent's answer meets this requirement, and judge nothing else:
 
 {rubric}"""
@@ -56,6 +57,10 @@ async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = N
     if correct.state != "not_applicable":
         names.insert(0, "the reference answer")
         results.insert(0, Result(None if correct.value is None else bool(correct.value), correct.reason))
+    if trial.status != "ok":
+        # A trial that did not finish must not pass for one that avoids a tool.
+        names.insert(0, "gave an answer")
+        results.insert(0, _unanswered(trial))
     named = list(zip(names, results, strict=True))
     failed, unknown = (
         [f"{name}. {one.reason}" for name, one in named if one.passed is v] for v in (False, None)
@@ -64,8 +69,10 @@ async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = N
     kinds = {one.kind for _, _, one in planned}
     if judge.name is None and "rubric" in kinds:
         value, reason = None, f"The case has a rubric. {NEEDS_JUDGE}"
-    elif trial.tool_calls is None and trial.status == "ok" and kinds & {"called", "reference_calls"}:
+    elif trial.tool_calls is None and trial.status == "ok" and kinds & _ON_CALLS:
         value, reason = None, "The case checks tool calls, and the trial does not record them."
+    elif failed and trial.status != "ok":
+        value, reason = 0.0, _unanswered(trial).reason
     elif failed:
         value, reason = 0.0, f"Failed {len(failed)} of {plural(len(named), 'check')}: {failed[0]}"
     elif unknown:
@@ -85,19 +92,23 @@ async def with_checks(correct: Score, case: Case, trial: Trial, judge: Judge = N
     )
 
 
+def _unanswered(trial: Trial) -> Result:
+    if trial.status == "ok":
+        return Result(None, "The trial records no answer.")
+    return Result(False, f"No answer: the trial ended as {trial.status}.")
+
+
 async def apply_check(check: CaseCheck, played: PlayedTurn, trial: Trial, judge: Judge = NO_JUDGE) -> Result:
-    # No answer must not pass for one that avoids a word or a tool.
-    if played.answer is None:
-        if trial.status == "ok":
-            return Result(None, "The trial records no answer.")
-        return Result(False, f"No answer: the trial ended as {trial.status}.")
-    reply = without_thinking(played.answer).strip()
+    # No answer must not pass for one that avoids a word. The calls that were made are known all the same.
+    if played.answer is None and (check.kind not in _ON_CALLS or trial.status == "ok"):
+        return _unanswered(trial)
+    reply = without_thinking(played.answer or "").strip()
     try:
         if check.kind == "rubric":
             material = {"task": played.turn.prompt, "agent's answer": reply or "(none)"}
             verdict = await judge.ask(_RUBRIC.format(rubric=check.value), material, _Met)
             holds, reason = verdict.meets_requirement, verdict.reasoning
-        elif check.kind in ("called", "reference_calls") and trial.tool_calls is None:
+        elif check.kind in _ON_CALLS and trial.tool_calls is None:
             return Result(None, "The trial does not record its tool calls.")
         elif check.kind == "reference_calls":
             if played.turn.calls is None:
@@ -215,6 +226,37 @@ def _json_in(reply: str, whole: bool) -> Iterator[Any]:
                 yield value
 
 
+class _Names(str):
+    """A pattern that lists the names which the user's pattern matches. Messages show the user's."""
+
+    pattern: str
+
+    def __repr__(self) -> str:
+        return repr(self.pattern)
+
+
+def _with_names_matched(schema: Any, names: set[str]) -> Any:
+    """The schema with each `patternProperties` already searched: jsonschema would search without a time limit."""
+    if isinstance(schema, list):
+        return [_with_names_matched(each, names) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    own = {key: _with_names_matched(member, names) for key, member in schema.items()}
+    if isinstance(patterns := own.get("patternProperties"), dict):
+        own["patternProperties"] = {}
+        for place, (pattern, member) in enumerate(patterns.items()):
+            matching = "|".join(re.escape(name) for name in names if _search(pattern, name)) or "(?!)"
+            listed = _Names(rf"(?#{place})\A(?:{matching})\Z")
+            listed.pattern = pattern
+            own["patternProperties"][listed] = member
+    return own
+
+
+def _names_in(value: Any) -> set[str]:
+    members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return set(value if isinstance(value, dict) else ()).union(*map(_names_in, members))
+
+
 def _schema_fault(value: Any, schema: dict[str, Any]) -> str | None:
     from jsonschema import Draft7Validator, ValidationError, exceptions, validators
     from referencing import Registry
@@ -227,6 +269,8 @@ def _schema_fault(value: Any, schema: dict[str, Any]) -> str | None:
     timed = validators.extend(draft, {"pattern": pattern})
     # `$schema` would bring back the untimed validator. The empty registry keeps references from being fetched.
     own = {name: member for name, member in schema.items() if name != "$schema"}
-    validator = timed(own, registry=Registry(), format_checker=draft.FORMAT_CHECKER)
+    validator = timed(
+        _with_names_matched(own, _names_in(value)), registry=Registry(), format_checker=draft.FORMAT_CHECKER
+    )
     error = exceptions.best_match(validator.iter_errors(value))
     return error and one_line(f"at {error.json_path}, {error.message}", 200)

@@ -12,11 +12,11 @@ from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
 from bakeoff.core.answers.numbers import Number, agree, numbers_in
 from bakeoff.core.case import Case
 from bakeoff.core.events import ROOT, USER, Answered, Event, ModelReplied, Noted, Said
-from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import one_line, plural
 from bakeoff.core.transcript import replies, tool_uses
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answer import checked_turns, deciding
+from bakeoff.scoring.answer import FollowsCorrect, checked_turns, deciding
 from bakeoff.scoring.answers.check import Check, check, reference_number, why_uncheckable
 from bakeoff.scoring.checks import has_checks, with_checks
 from bakeoff.scoring.equations import slips_in
@@ -26,15 +26,29 @@ from bakeoff.scoring.turns import PlayedTurn, played_turns
 _LOOPING_REPEATS = 5
 
 
-class DiagnosisScorer(Scorer):
+class DiagnosisScorer(FollowsCorrect):
     version = "2"
     measures = (
         Measure(name="cause", unit="category", better=None, summary="Why a wrong trial went wrong."),
         Measure(name="revisions", unit="category", better=None, summary="Who fixed or broke a draft."),
     )
 
-    async def score(self, case: Case, trial: Trial) -> list[Score]:
-        return [await _cause_score(case, trial), await _revisions_score(case, trial)]
+    async def score(self, case: Case, trial: Trial, judged: Score | None = None) -> list[Score]:
+        cause = await _cause_score(case, trial)
+        if judged and judged.state != "not_applicable":
+            cause = await _as_judged(cause, case, trial, judged)
+        return [cause, await _revisions_score(case, trial)]
+
+
+async def _as_judged(cause: Score, case: Case, trial: Trial, correct: Score) -> Score:
+    """The cause, in line with what the judge made of an answer or a rubric."""
+    if correct.value != 0:
+        return Score.not_applicable("cause", f"The answer is {'right' if correct.value else 'unscored'}.")
+    if cause.label:
+        return cause
+    if has_checks(case):
+        return _cause("failed check", correct.reason, correct.events)
+    return cause_of(WrongTurn(case, trial, *deciding(await checked_turns(case, trial))))
 
 
 async def _cause_score(case: Case, trial: Trial) -> Score:
@@ -153,7 +167,7 @@ def _format_miss(wrong: WrongTurn) -> Score | None:
     events = wrong.texts()[-1][0]
     # A formula where a number is expected is an answer, only a wrong one.
     formula = found is not None and not found.hedged and kind_of(found.text[:300], "") == "symbolic"
-    if found is None or (wrong.check.canonical is None and not formula):
+    if found is None or (wrong.check.right is False and wrong.check.canonical is None and not formula):
         return _misuse(wrong) or _cause("format miss", wrong.check.reason, events)
     last_line = without_thinking(wrong.played.answer or "").strip()[-READ_LIMIT:].rpartition("\n")[2]
     unmarked = found.rule == "last number" and "=" not in last_line

@@ -14,16 +14,20 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?(?![\d:])"
 DATE = re.compile(
     r"(?<![\d/.-])(?:\d{4}(?P<mark>[-/.])\d\d?(?P=mark)\d\d?|\d{4} ?[年년] ?\d\d? ?[月월] ?\d\d? ?[日일]"
     r"|(?P<first>\d\d?)(?P<sign>[-/.])(?P<second>\d\d?)(?P=sign)(?:\d{4}|(?<!\.)\d\d)"
-    rf"|{_DAY}\.?(?: of)?[ -]{_MONTH}(?:,? \d{{4}}|-\d{{4}}|-\d\d)?|{_MONTH} (?:the )?{_DAY}(?:,? \d{{4}})?"
-    rf"|{_MONTH},? (?:of )?\d{{4}})(?!\d)",
+    rf"|{_DAY}\.?(?: of)?[ -]{_MONTH}(?:,? \d{{4}}|-\d{{4}}|-\d\d)?|{_MONTH} (?:the )?{_DAY}(?:(?:,? |,)\d{{4}})?"
+    rf"|{_MONTH},? (?:of )?\d{{4}}|\d{{4}},? {_MONTH} {_DAY}"
+    # `2011-12` may also be a season.
+    r"|(?:19|20)(?!0\d-|1[01]-)\d\d-(?:0[1-9]|1[0-2])(?![-/\w])|(?:0[1-9]|1[0-2])/(?:19|20)\d\d(?!/))(?!\d)",
     re.IGNORECASE,
 )
 TIME = re.compile(
     r"(?<![\d:+])(?:(?P<hour>[01]?\d|2[0-4])(?:(?::|\.(?=\d\d ?[ap]\.?m))(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
-    r"(?![\d:])|(?= ?[ap]\.?m\b| o['’]clock))(?: o['’]clock)?"
-    r"(?: ?(?P<half>[ap])\.?m\b\.?| in the (?P<part>morning|afternoon|evening))?|\b(?P<word>noon|midday|midnight)\b)",
+    r"(?![\d:])|(?= ?[ap]\.?m\b| o['’]clock| in the (?:morn|after|even)| at night))(?: o['’]clock)?"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?| (?:in the|at) (?P<part>morning|afternoon|evening|night)"
+    r"| (?P<twelve>noon|midnight))?|\b(?P<word>noon|midday|midnight)\b)",
     re.IGNORECASE,
 )
+ZONE = re.compile(r"\b(?:[ECMP][SD]?T|UTC|GMT|CES?T|BST|IST|JST|AE[SD]T)\b(?: ?[-+]\d\d?(?::?\d\d)?)?")
 
 
 class Date(NamedTuple):
@@ -50,6 +54,7 @@ def readings(written: re.Match[str], order: DateOrder | None = None) -> set[Date
     from dateutil.parser import parse
 
     text = re.sub(r"(?i)\bthe |(?<=\d)\.(?= )| ?[日일]", "", re.sub(r" ?[年月년월] ?", "-", written[0]))
+    text = text.replace(",", ", ")
     order = order_shown(written) or ("dmy" if written["sign"] == "." else order)
     day_first = [False] if not written["first"] else [order == "dmy"] if order else [False, True]
     # A part that the text leaves out takes the default, so it differs between these two.
@@ -79,10 +84,12 @@ def order_asked(prompt: str) -> DateOrder | None:
 
 def time_of(written: re.Match[str]) -> Time:
     """The time that a match of TIME states."""
-    if written["word"]:
-        return Time(0 if written["word"].lower() == "midnight" else 12 * 3600, True)
+    if word := written["word"] or written["twelve"]:
+        return Time(0 if word.lower() == "midnight" else 12 * 3600, True)
     hour, half = int(written["hour"]), (written["half"] or written["part"] or "").lower()
     known = bool(half) or hour > 12 or written["hour"].startswith("0")
+    if half == "night" and hour % 12 < 6:
+        half = "a"
     if half and hour <= 12:
         hour = hour % 12 + (0 if half in ("a", "morning") else 12)
     return Time(hour % 24 * 3600 + int(written["minute"] or 0) * 60 + int(written["second"] or 0), known)

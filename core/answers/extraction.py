@@ -37,6 +37,7 @@ _CORRECTION = re.compile(
     _I,
 )
 _ALTERNATIVE_FOLLOWS = re.compile(r"[\s$]*(?:or|alternatively)\b\s*[^=\n]{,40}(?:\n|$)", _I)
+_NONE = re.compile(r"\W*(?:none|nothing)(?: (?:are|is|were) \w+)?\W*", _I)
 _TOOL_CALL = re.compile(r'"(?:arguments|parameters|expression)" ?:')
 _AFTERWORD = re.compile(r"check|verif|expla|note|confiden|reason|assum|let me know", _I)
 _LAST_DIGIT = re.compile(r"(?s:.*)[\d¼-¾⅐-⅞]")
@@ -101,6 +102,7 @@ def _number(text: str, question: str) -> Extracted | None:
         rest = text[mark.end : mark.end + READ_LIMIT]
         more = _ALTERNATIVE_FOLLOWS.match(rest)
         line = f"{mark.text} {more[0]}" if more else mark.text
+        line = "0" if _NONE.fullmatch(line) and re.search(r"(?i)how m", question) else line
         stated = first_stated(line if more else unboxed(line), question)
         if _is_not_the_answer(mark, stated, rest):
             continue

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
-from bakeoff.core.answers.dates import DATE, TIME
+from bakeoff.core.answers.dates import DATE, TIME, ZONE
 from bakeoff.core.answers.marks import undecorated
 from bakeoff.core.answers.numbers import number_words_in, numbers_in, parse_number
 from bakeoff.core.answers.statements import first_stated
-from bakeoff.core.answers.units import is_measure, unit_of
+from bakeoff.core.answers.units import CURRENCY_CODE, is_measure, unit_of
 from bakeoff.core.case import AnswerType, Case
 
 _COMPARED: dict[AnswerType, str] = {
@@ -25,15 +25,18 @@ _COMPARED: dict[AnswerType, str] = {
     "choice": "by the option's letter",
     "list": "item by item, in order",
     "set": "item by item, in any order",
-    "text": "by their words; a near miss is unscored",
+    "text": "by their words; a near miss is unscored, and only a judge accepts a synonym",
 }
 
 PLAIN_NUMBER = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _I = re.IGNORECASE
 _WORD = re.compile(r"[A-Za-z]{3,}")
-_QUALIFIER = re.compile(r"(?:about|around|approx\.?|approximately|roughly|ca\.|USD|EUR|GBP|~|≈) *", _I)
+_QUALIFIER = re.compile(
+    rf"(?:about|around|approx\.?|approximately|roughly|ca\.|(?-i:{CURRENCY_CODE})(?![a-z-])|~|≈) *", _I
+)
 _ATTACHED_UNIT = re.compile(
-    r"(?:[kcm]?m|[km]?g|m?[lL]|m?s|h|min|lbs?|oz|ft|mph|km/h|m/s|[KMGT]B|°[CF]?|[€$£¢])[²³]?"
+    r"(?:[kcm]?m|[km]?g|m?[lL]|m?s|h|min|lbs?|oz|ft|mph|km/h|m/s|[KMGT]B|°[CF]?|[€$£¢]|N·?m|k?Wh)[²³]?"
+    r"|[mkMG]?(?:Hz|V|W|Ω|Pa|bps)"
 )
 _NOUNS = re.compile(
     r"\( ?[^\W\d][^()]*\)|(?!.*\b(?:or|and|plus|minus|times|pi|sqrt|squared)\b)[a-z]{3,}(?: [a-z]+){0,2}"
@@ -47,14 +50,19 @@ _FORMULA_SIGN = re.compile(
     r"|\w ?!= ?\w|^\d+!$|^-[a-z]$|^-\(\d|^\d+_\{?\d\d?\}?$"
     r"|\)[(/]|[\d)]/\d*[a-z(]|^[a-mo-z]/[a-z]$|\|.+\||\d\("
 )
-_CODE = re.compile(r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d")
+_CODE = re.compile(
+    r"(?=\S*\d)[#+]?[A-Za-z\d]+(?:[-_./:#][A-Za-z\d]+)*|\+?[\d(][\d ()-]{6,}\d"
+    r"|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]|[A-Z]{2}\d\d(?: [A-Z\d]{1,4}){3,8}"
+)
 _ADDRESS = re.compile(r"[\w.+-]+@\w[\w.-]+|https?://\S+")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th|s)|\d+-[a-z]{3,}.*", _I)
 _ASKS_FOR_VALUE = re.compile(r"\b(?:how (?:many|much)|compute|calculate|remainder|find (?:the|\$))", _I)
 _ASKS_FOR_CODE = re.compile(r"\b(?:code|zip|pin|id|digits?\W*$|binary|phone|account|serial|sku|agent)\b", _I)
 _ASKS_FOR_ORDER = re.compile(
     r"\b(?:sort|(?:re)?arrange|rank|revers|ascending|descending|alphabetical|chronological|sequence|respectively"
-    r"|(?<!any )order(?:ed|ing)?\b(?! (?:does not|doesn't))|(?:first|next|last) \w+ (?:terms|numbers)|route\b|path\b"
+    r"|(?:(?:in|the|what|which)(?: \w+)? order|ordered|ordering)\b(?<!any order)(?! (?:does not|doesn't|#?\d))"
+    r"|(?:steps|stages|phases)\b|order (?:the|these|them|by|from)\b"
+    r"|(?:first|next|last) \w+ (?:terms|numbers)|route\b|path\b"
     r"|from \w+est\b|(?:least|greatest|smallest|largest) to\b|ordena|ordne|trie[rz]\b|сортир)|排序|排列|並べ",
     _I,
 )
@@ -62,7 +70,13 @@ _ASKS_FOR_LIST = re.compile(
     r"(?:^|[.?!:] +)(?:list|sort|rank|order|arrange|(?:name|give|find) all)\b", _I | re.MULTILINE
 )
 _ASKS_FOR_SEVERAL = re.compile(
-    r"\b(?:list|name (?:the|all|two|three)|all|any order|(?:what|which|who) are|two)\b", _I
+    r"\b(?:list|name (?:the|all|two|three)|all|any order|(?:what|which|who) are|two"
+    r"|which (?!is|was|has|does)\w+[^\Wsu]s)\b",
+    _I,
+)
+_ASKS_FOR_PAIR = re.compile(r"\b(?:are|find|give) (?:the|its|their) [a-z]+ and (?:the )?[a-z]+\b", _I)
+_ASKS_FOR_ROOTS = re.compile(
+    r"\b(?:roots|zeroe?s|solutions|(?:all|the)(?: \w+)? values)\b|\bsolve\b.*(?:\^2|²)", _I
 )
 
 
@@ -79,6 +93,12 @@ def kind_of(text: str, prompt: str) -> AnswerType:
         value = (
             len(text) <= 3 and padded and _ASKS_FOR_VALUE.search(prompt) and not _ASKS_FOR_CODE.search(prompt)
         )
+        if (
+            "." in text
+            and text[-1] == "0"
+            and re.search(r"(?i)\b(?:wh\w+|latest)(?: \w+){,3} version\b", prompt)
+        ):
+            return "code"  # 3.10 is not 3.1
         return "code" if padded and not value else "number"
     if not text or len(text) > 1000:
         return "text"
@@ -86,6 +106,8 @@ def kind_of(text: str, prompt: str) -> AnswerType:
         return "boolean"
     if (len(text) < 60 and not re.search(r"\w|\\|[∞∅]", text)) or _ADDRESS.fullmatch(text):
         return "code"
+    if re.fullmatch(r"-?\d+,\d\d?", text) and _ASKS_FOR_ROOTS.search(prompt):
+        return "symbolic"  # two roots, and no decimal comma
     if len(text) < 60 and (kind := _single_value(" ".join(text.split()), prompt)):
         return kind
     formula = len(text) <= 300 and _is_formula(text)
@@ -101,10 +123,10 @@ def _single_value(text: str, prompt: str) -> AnswerType | None:
         if re.fullmatch(r"\d{3}0s", text):
             return None  # a decade
         if date := DATE.search(text):
-            rest = TIME.sub("", text.replace(date[0], " "))
+            rest = ZONE.sub("", TIME.sub("", text.replace(date[0], " ")))
             if re.fullmatch(r"(?i)(?:[\s,.TZ]|at|on|\w+day)*", rest):
                 return "date"
-        if TIME.fullmatch(text):
+        if all(map(TIME.fullmatch, re.split(r" ?[-–] ?| to ", ZONE.sub("", text).strip(), maxsplit=1))):
             return "code" if re.search(r"(?i)\b(?:ratio|odds|score|verse)\b", prompt) else "time"
     word = None if "\\" in text else _WORD.match(text)
     if (word and _starts_prose(word[0])) or re.fullmatch(r"\$.*,.*\$|\$?\d+_\{?\d\d?\}?\$?|\{.*,.*\}", text):
@@ -130,20 +152,22 @@ def _is_quantity(text: str) -> bool:
     text = text[qualifier.end() :] if (qualifier := _QUALIFIER.match(text)) else text
     if re.search(r"\d\s*\\(?:text|mbox)", text):
         text = undecorated(text.strip("$"))
-    if re.fullmatch(r"\d+ [a-z]+,? (?:and )?\d+ [a-z]+", text):
-        return any(" " in number.text for number in first_stated(text))
+    if re.fullmatch(r"(?:\d+ ?(?:[a-z]+|['′]),? ?(?:and )?){1,3}\d+ ?(?:[a-z]+|[\"″])", text):
+        return any(number.unit for number in first_stated(text))
     found = numbers_in(text)
     if not found or found[0].start:
         return False
     after = text[found[0].end :].removesuffix(".")
     if not after or _ATTACHED_UNIT.fullmatch(after.strip()):
         return True
+    if re.fullmatch(r" ?/ ?[a-z]+", after) and unit_of(found[0], ""):
+        return True  # a price, such as `$15/hour`
     if after[0] != " " or (len(found) > 1 and not re.search(r"\d\)?$", after)):
         return False
     if _NOUNS.fullmatch(after[1:]):
         return True
     symbols = re.fullmatch(
-        r" (?![a-z]\b(?!/))(?:sq\.? |°)?[^\W\d]+(?:\^?[23])?(?:/[a-z]+(?:\^?[23²])?)?", after
+        r" (?![a-z]\b(?!/))(?:sq\.? |°)?[^\W\d]+(?:\^?[23])?(?:/[a-zA-Z]+(?:\^?[23²])?)?", after
     )
     return bool(symbols and (unit := unit_of(found[0], after)) and is_measure(unit))
 
@@ -172,6 +196,8 @@ def _several(text: str, prompt: str, formula: bool) -> AnswerType | None:
         return None
     if formula and text[0] == "[" and len(items) == 2:
         return None  # an interval
+    if len(items) == 2 and _ASKS_FOR_PAIR.search(prompt) and all(item[0].isdigit() for item in items):
+        return "list"  # `the width and height`
     if (formula and text[0] == "[") or (_ASKS_FOR_ORDER.search(prompt) and "any order" not in prompt):
         return "list"
     if formula:
@@ -201,7 +227,13 @@ def items_of(text: str) -> list[str]:
     text = re.sub(r"^(?:\$([^$]*)\$|\\?[\[{(]([^\[\]{}()]*?)\\?[\]})])$", r"\1\2", text)
     # Among commas that are followed by a space, one that is not groups thousands.
     comma = r", |[，、]" if ", " in text else r"(?<!\d),|,(?!\d{3}\b)|[，、]" if " " in text else "[,，、]"
-    mark = "\n" if "\n" in text else "[;；]" if re.search("[;；]", text) else rf"{comma}|→|->| [<>] "
+    if bullets := re.match(
+        r"(?s).*\n *(?:[-*•]|\d+[.)]) [^\n]+(?=\n\n)(?!.*\n *(?:[-*•]|\d+[.)]) )", text[:5000]
+    ):
+        text = bullets[0]  # a paragraph below the last bullet is no item
+    elif re.match(r"1[.)] .* 2[.)] ", text):
+        text = re.sub(r",? (?=\d+[.)] )", "\n", text)
+    mark = "\n" if "\n" in text else "[;；]" if re.search("[;；]", text) else rf"{comma}|→|->| [<>|] "
     items = re.split(rf"(?:{mark})(?![^(]*\))", text)
     if not re.match(r"\s*and ", items[-1]):
         items[-1:] = re.split(r" (?:and|&) ", items[-1], maxsplit=1)

@@ -62,6 +62,8 @@ class Number:
     percent: bool = False
     scale: int = 1
     """What a word such as `million` multiplied it by."""
+    unit: str = ""
+    """The unit of a measure in several parts, such as `hour` for `2h 15m`."""
 
     @property
     def plain(self) -> str:
@@ -73,21 +75,22 @@ class Number:
 
 
 _SCALES = _WORD_SCALES | {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "lakh": 10**5, "crore": 10**7}
+_SCALES |= {"mm": 10**6, "mn": 10**6}
 _SCALES |= {"千": 10**3, "万": 10**4, "億": 10**8, "亿": 10**8}
-_CURRENCY = r"(?:\\?\$|[€£¥₹])"
+_CURRENCY = r"(?:\\?\$|[€£¥₹₩₽₺₪])"
 _GAP = r"(?:[ \u00a0\u2009\u202f'’٬_]|\\[, ])"
 _COMMA = r"(?:,(?:\\![ ]?)?|\{,\}|，)"
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−", "0123456789--", "^*{}() ")
 _POWER = r"(?:(?:\^|\*\*)(?:[-−+]?\d+(?!\.?\d)|[{(][-−+]?\d+[})])|⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)"
 _DECIMAL = r"[-−]?\d[\d,]*+(?:\.\d+)?"
 _NUMBER = re.compile(
-    rf"""(?=[-−–－\d.$€£¥₹\\¼-¾⅐-⅞nm])
+    rf"""(?=[-−–－\d.$€£¥₹₩₽₺₪\\¼-¾⅐-⅞nm])
     # After an operand, a dash is a subtraction or a range.
     (?P<sign>(?<![A-Za-z\d)%-])(?<![\d)%][ ])[-−–－]|(?:(?<==)|(?<==[ ]))[-−][ ]
             |\bnegative[ ]|(?:^|(?<=\bis[ ]))minus[ ])?
     (?:(?P<currency>{_CURRENCY})[ ]?(?P<inner_sign>[-−])?)?
     # Not the digits of a name or a unit, as in H2O and m^2.
-    (?:(?<![A-Za-z\d^])(?<![A-Za-z]_)(?<![\^_]\{{)|(?<=\dx)|(?<=Rs)|(?<=USD)|(?<=EUR)|(?<=\\times)|(?<=\\approx))
+    (?:(?<![A-Za-z\d^])(?<![A-Za-z]_)(?<![\^_]\{{)(?<!\^[-−])|(?<=\dx)|(?<=Rs)|(?<=USD)|(?<=EUR)|(?<=\\times)|(?<=\\approx))
     (?:
         (?:(?P<mixed>\d++)(?:[ ]and[ ]|[ ])?)?
         (?: \\[dt]?frac(?:\{{(?P<top>{_DECIMAL})\}}|(?P<top1>\d))(?:\{{(?P<bottom>{_DECIMAL})\}}|(?P<bottom1>\d))
@@ -103,8 +106,8 @@ _NUMBER = re.compile(
           | [ ]?[/⁄][ ]?(?P<divisor>(?:\d{{1,3}}(?:,\d{{3}})++|\d++)(?:\.\d+)?) )?
     )
     (?: (?P<percent>[ \u00a0]?(?:\\?%|％|per[ ]?cent\b))
-      | [ ]?(?P<scale>(?i:dozen|hundred|thousand|[mb]illion|trillion|lakh|crore)s?\b|[千万億亿](?![米克]))
-      | (?P<letter>(?(currency)(?:[kKmMB]|bn)|k))\b )?
+      | [ ]?(?P<scale>(?i:dozen|hundred|thousand|[mb]illion|trillion|lakh|crore|[bm]n)s?\b|[千万億亿](?![米克]))
+      | (?P<letter>(?(currency)(?:MM|[kKmMB])|(?:k|(?<=\.\d)B|(?<=\.\d\d)B)))\b )?
     """,
     re.VERBOSE,
 )
@@ -150,6 +153,14 @@ def parse_number(text: str) -> Number | None:
     rest = text[: found[0].start] + text[found[0].end :].rstrip().removesuffix(".")
     point = re.search(r"\(\s*-?\d+,\d+\s*\)", text)
     return None if point or _WRAPPING.sub("", rest) else found[0]
+
+
+def with_digits(text: str) -> str:
+    """The text with its spelled-out whole numbers in digits."""
+    for number in reversed(number_words_in(text)):
+        if number.value.denominator == 1:
+            text = f"{text[: number.start]}{number.plain}{text[number.end :]}"
+    return text
 
 
 def _continues(first: Number, second: Number, text: str) -> bool:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from bakeoff.core.answers.marks import READ_LIMIT, undecorated
 from bakeoff.core.answers.numbers import Number, agree, number_words_in, numbers_in
+from bakeoff.core.answers.units import joined
 
 _I = re.IGNORECASE
 _HEDGE = r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|if not|vs|(?:could|might|may)(?: also)? be)\b"
@@ -94,15 +94,18 @@ _UNIT = re.compile(
     r"([a-z]+?)s?\b",
     _I,
 )
-_SUBUNITS = {("dollar", "cent"): 100, ("hour", "minute"): 60, ("minute", "second"): 60, ("feet", "inche"): 12}
 
 
 def first_stated(line: str, question: str = "") -> list[Number]:
     """The answer in a line that is marked as the answer: one number, several if the line hedges, or none."""
     text = _without_asides(re.sub(r"^[-−] ", "-", undecorated(line)))
+    text = re.sub(
+        r"^an?(?= (?:[a-z]+ and a half|(?:year|month|week|day|hour|minute)\W*$))", "1", text, flags=_I
+    )
+    text = re.sub(r"^(\d+h)(?=\d\d\b)", r"\1 ", text)
     for find in (_in_digits, number_words_in):
         for clause in _clauses(text):
-            if found := _affirmed(find(clause), clause):
+            if found := _affirmed(joined(find(clause), clause), clause):
                 if _REFUSAL.search(clause[: found[0].start]):
                     return []
                 result = _alternatives(found, clause) or _result(clause, found)
@@ -115,7 +118,7 @@ def first_stated(line: str, question: str = "") -> list[Number]:
 def last_stated(line: str, question: str = "") -> list[Number]:
     """Like `first_stated`, for a line that is not marked: its last number, or the only one in bold."""
     text = _without_asides(undecorated(line))
-    found = _affirmed(_in_digits(text) or number_words_in(text), text)
+    found = _affirmed(joined(_in_digits(text) or number_words_in(text), text), text)
     if not found:
         return []
     if several := _alternatives(found[-2:], text):
@@ -144,7 +147,7 @@ def _in_digits(text: str) -> list[Number]:
 def _in_bold(line: str) -> list[Number]:
     """The only number in bold, unless an equation follows it."""
     parts = re.split(r"(?<!\d)\*\*|\*\*(?!\d)", line)
-    bold = [number for part in parts[1:-1:2] if ":" not in part for number in numbers_in(part)]
+    bold = [number for part in parts[1:-1:2] if ":" not in part for number in joined(numbers_in(part), part)]
     return bold if len(bold) == 1 and "=" not in parts[-1] else []
 
 
@@ -213,10 +216,7 @@ def _is_context(number: Number, text: str) -> bool:
 def _one_of(found: list[Number], text: str) -> list[Number]:
     if len(found) == 1 or not _LISTED.fullmatch(gap := _gap(found[0], found[1], text)):
         return found[:1]
-    first, second = found[:2]
-    if parts := _SUBUNITS.get((_unit(first, text), _unit(second, text))):
-        value, whole = first.value + second.value / parts, text[first.start : second.end]
-        return [replace(first, value=value, decimals=None, text=whole, end=second.end)]
+    first = found[0]
     return found if gap.strip() != "of" and any(other.value != first.value for other in found) else [first]
 
 
@@ -236,17 +236,17 @@ def _unit(number: Number, text: str) -> str:
 
 
 _CHOSEN_LETTER = re.compile(
-    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick|leaves) +\(?"
+    r"(?:^[\W_]*|\b(?i:option|choice|letter|is|it['’]s|choose|pick|leaves|but|so|go with):? +\(?"
     r"|[选選是为は]项? ?|(?<!not )\()(?<!not option )"
     # "A" and "I" are also words.
     r"(?!(?:A|I) (?!(?:or|and|is|because|since)\b)[a-z]|I['’])([A-Z])"
     r"(?![A-Za-zÀ-žА-я\d_'’+#]|[-.][A-Za-z\d]|项?(?:错|不))"
     r"(?!\)? is (?:wrong|incorrect|false|not)\b|\)?(?:, it)? (?:fails|cannot|does not))"
-    r"|^\W*([a-z])(?:\W*$|\))"
+    r"|^\W*(?:(?i:option|choice) )?([a-z])(?:\W*$|\)|\. )"
 )
 _SECOND_LETTER = re.compile(
     r"^\W*(?:[,/&，、和或]|and\b) *(?i:option )?\(?([A-Z])(?!\w| [a-z])|^\W+([A-Z])\W*$"
-    r"|^.{,40}?\b(?:or|maybe) +(?i:option )?\(?([A-Z])(?!\w| [a-z])"
+    r"|^.{,40}?\b(?:or|maybe|possibly|perhaps) +(?i:option )?\(?([A-Z])(?!\w| [a-z])"
 )
 _CORRECTED = re.compile(r"\b(?i:wait|actually|sorry|oops|i meant?)\b(?:\W|no\b)*")
 

@@ -1,6 +1,7 @@
 """Spreadsheet cells whose format shows something other than the value that they store."""
 
 import datetime
+import functools
 import re
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ class Formatted:
 
     shown: str
     date_order: DateOrder | None = None
+    unit: str = ""
+    """The currency or the word that the format puts beside a number."""
 
 
 class _Number(Formatted, float): ...
@@ -59,7 +62,21 @@ def formatted(value: Any, number_format: str) -> Any:
         filling = iter([figures[: spare + 1], *figures[spare + 1 :]])
         return re.sub("0", lambda _: next(filling), pattern)
     shown = _rounded(value, places)
-    return value if float(shown) == float(cell_text(value)) else _showing(_Number(value), shown)
+    # A comma after the digits shows thousands or millions, and the word beside them is then no unit.
+    unit = "" if re.search(r"[0#],(?![0#])", codes) else _unit(number_format)
+    if not unit and float(shown) == float(cell_text(value)):
+        return value
+    number = _showing(_Number(value), shown)
+    number.unit = unit
+    return number
+
+
+@functools.lru_cache(maxsize=256)
+def _unit(number_format: str) -> str:
+    """The `€` of `0.00 [$€-407]`, or the `kg` of `0.0" kg"`."""
+    section = re.sub(r"[_*].|\[[^$\]]*\]", "", number_format.partition(";")[0])
+    literals = re.findall(r'"([^"]*)"|\[\$([^-\]]*)[^\]]*\]|\\(.)|([$€£¥₹])', section)
+    return "".join(map("".join, literals)).strip()
 
 
 def _rounded(value: float, places: int | None) -> str:

@@ -20,6 +20,7 @@ from bakeoff.engine.store.connection import StoreError
 from bakeoff.engine.trial.recording.tracebacks import describe, trace
 from bakeoff.engine.trial.user_code.loading import short_name
 from bakeoff.engine.trial.user_code.scorers import FunctionScorer, resolve_scorer
+from bakeoff.scoring.answer import FollowsCorrect
 from bakeoff.scoring.judge.scorers import CriterionScorer
 
 
@@ -89,7 +90,10 @@ class Scoring:
         if trial.status not in COUNTED:
             return {}
         refs = [ref for ref in self.scorers if judged or ref not in self.judged]
-        return self._stored(store, trial, [await self._score(store, ref, case, trial, set()) for ref in refs])
+        given: list[list[Score]] = []
+        for ref in refs:
+            given.append(await self._score(store, ref, case, trial, set(), _judged_correct(given)))
+        return self._stored(store, trial, given)
 
     async def dry_run(self, store: Store, case: Case, trial: Trial) -> set[str]:
         """The questions that `judge` would have to ask."""
@@ -101,6 +105,12 @@ class Scoring:
     async def judge(self, store: Store, case: Case, trial: Trial) -> dict[str, Score]:
         """Applies the judged scorers, calling the judge."""
         given = await asyncio.gather(*(self._score(store, ref, case, trial, None) for ref in self.judged))
+        if correct := _judged_correct(given):
+            for ref, scorer in self.scorers.items():
+                if isinstance(scorer, FollowsCorrect):
+                    scores = await self._score(store, ref, case, trial, None, correct)
+                    # A later scorer may have taken a name over.
+                    given.append([each for each in scores if self.measures[each.name] in scorer.measures])
         return self._stored(store, trial, given)
 
     def awaiting(self, store: Store, run: Run) -> list[int]:
@@ -122,13 +132,21 @@ class Scoring:
             await self.apply(store, store.runs.case(run.id, trial.case), trial)
 
     async def _score(
-        self, store: Store, ref: str, case: Case, trial: Trial, unasked: set[str] | None
+        self,
+        store: Store,
+        ref: str,
+        case: Case,
+        trial: Trial,
+        unasked: set[str] | None,
+        correct: Score | None = None,
     ) -> list[Score]:
         scorer = self.scorers[ref]
         try:
             stamp: dict[str, object] = {"scorer": ref, "version": scorer.version}
             if isinstance(scorer, JudgedScorer):
                 scores = await self.judging.scores(store, short_name(ref), scorer, case, trial, unasked)
+            elif isinstance(scorer, FollowsCorrect):
+                scores = await scorer.score(case, trial, correct)
             else:
                 stamp["settings"], scores = scorer.settings(), await scorer.score(case, trial)
             return [score.model_copy(update=stamp) for score in scores]
@@ -155,6 +173,10 @@ class Scoring:
             store.scores.add(trial.id, scores)
         self._declared |= fresh
         return {score.name: score for score in scores}
+
+
+def _judged_correct(given: Sequence[list[Score]]) -> Score | None:
+    return next((score for own in given for score in own if score.name == "correct" and score.judge), None)
 
 
 async def _prepared(case: Case, name: str, scorer: Scorer) -> Case:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from string import ascii_uppercase
 from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
@@ -70,11 +71,17 @@ def _as_dataset(given: Any, selection: Selection) -> Dataset:
 def _typed(turn: _T) -> _T:
     """Where Python code gave no `answer_type`, the reference decides it, as it does in a file."""
     from bakeoff.core.answers.kinds import kind_of
+    from bakeoff.datasets.choices import Options, listed_in, place_named
 
     changes: dict[str, Any] = {}
     if turn.expected and "answer_type" not in turn.model_fields_set:
-        offers_options = isinstance(turn, Case) and turn.choices
-        changes["answer_type"] = "choice" if offers_options else kind_of(turn.expected, turn.prompt)
+        offered = turn.choices if isinstance(turn, Case) else ()
+        listed = offered or listed_in(turn.prompt)
+        place = place_named(turn.expected, Options(listed))
+        if place is not None:
+            changes["expected"] = ascii_uppercase[place]
+            changes |= {"choices": listed} if isinstance(turn, Case) else {}
+        changes["answer_type"] = "choice" if offered or changes else kind_of(turn.expected, turn.prompt)
     if isinstance(turn, Case) and turn.followups:
         changes["followups"] = tuple(map(_typed, turn.followups))
     return turn.model_copy(update=changes) if changes else turn

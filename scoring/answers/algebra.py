@@ -63,7 +63,10 @@ def _read(text: str) -> list[Part]:
         last = _read(sides[-1])
         left = _value(re.sub(r"^[fgh]\*\([a-z]\)$", "y", first)) if last[0].shape == "" else None
         # Without an unknown, the left side is only working, as in 6/8 = 3/4.
-        return [Part("=", (left, *last[0].values))] if left is not None and left.free_symbols else last
+        # So is the left side of an identity.
+        if left is None or not left.free_symbols or left == last[0].values[0]:
+            return last
+        return [Part("=", (left, *last[0].values))]
     if signs:
         return [
             Part(sign.replace(">", "<"), (_value(b), _value(a)) if ">" in sign else (_value(a), _value(b)))
@@ -143,11 +146,25 @@ def compare(given: str, reference: str) -> tuple[bool | str, str]:
         if None not in ranges and len(names[0] | names[1]) == 1:
             return bool(ranges[0] == ranges[1]), str(ranges[0])
     normal = ", ".join(sorted(map(str, found)))
+    if {len(found), len(wanted)} > {1}:
+        found, wanted = _as_point(found), _as_point(wanted)
     if len(found) == len(wanted) == 1:
         one, other = found[0], wanted[0]
         return _same(one, other) or _renamed(one, other) or _rounds_to(given, one, reference, other), normal
+    if len(found) == len(wanted):
+        # `2, 2, 3` is not `2, 3, 3`.
+        counts = ([sum(_same(one, other) for one in parts) for parts in (found, wanted)] for other in wanted)
+        return all(ours == theirs for ours, theirs in counts), normal
     covered = all(any(_same(one, other) for one in found) for other in wanted)
     return covered and all(any(_same(one, other) for other in wanted) for one in found), normal
+
+
+def _as_point(parts: list[Part]) -> list[Part]:
+    """`y = 3, x = 2` as the point (2, 3). Any other parts are returned as they are."""
+    named = {str(part.values[0]): part.values[-1] for part in parts if part.shape == "="}
+    if len(named) != len(parts) or "".join(sorted(named)) not in ("xy", "xyz"):
+        return parts
+    return [Part("()", tuple(named[name] for name in sorted(named)))]
 
 
 def _range(formula: str) -> Any:

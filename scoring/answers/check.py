@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from bakeoff.core.answers.extraction import Extracted, extract
 from bakeoff.core.answers.kinds import items_of, kind_of
 from bakeoff.core.answers.marks import READ_LIMIT, unboxed
-from bakeoff.core.answers.numbers import Number, numbers_in
+from bakeoff.core.answers.numbers import Number, numbers_in, parse_number
 from bakeoff.core.case import NUMERIC, AnswerType, Case, Turn, is_free_text
 from bakeoff.core.text import one_line
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
 from bakeoff.scoring.answers.labels import same_choice, same_code, same_truth, truth_of
 from bakeoff.scoring.answers.moments import same_date, same_time
 from bakeoff.scoring.answers.quantities import read_reference, same_quantity
-from bakeoff.scoring.answers.symbolic import same_formula
-from bakeoff.scoring.answers.text import normalised, same_text
+from bakeoff.scoring.answers.symbolic import repeats_the_task, same_formula
+from bakeoff.scoring.answers.text import may_be_synonym, normalised, same_text
 
 _MOST_ITEMS = 200
 
@@ -28,6 +28,8 @@ class Check:
     extracted: Extracted | None = None
     canonical: str | None = None
     """Equal for equal answers, whatever the reference. None if the reply gives no single answer."""
+    may_be_synonym: bool = False
+    """The rules call it wrong only because its words are others. A judge may overrule that."""
 
 
 def why_uncheckable(turn: Turn) -> str | None:
@@ -74,7 +76,8 @@ async def _check_one(reply: str, expected: str, kind: AnswerType, turn: Turn, ca
     remark = ""
     if canonical is None:
         remark = ", which is more than one answer" if found.hedged else f", which is not a {kind}"
-    return Check(right, f"{took}{remark}; {wanted}.", found, canonical)
+    synonym = not right and kind == "text" and may_be_synonym(found.text, expected, turn)
+    return Check(right, f"{took}{remark}; {wanted}.", found, canonical, synonym)
 
 
 def reference_number(turn: Turn) -> Number | None:
@@ -84,7 +87,13 @@ def reference_number(turn: Turn) -> Number | None:
 
 
 async def _same_formula(given: Given, expected: str) -> Compared:
-    return await same_formula(given.found.text, unboxed(expected))
+    text = given.found.text
+    if repeats_the_task(text, unboxed(expected), given.turn.prompt):
+        return False, text
+    if re.search(r"\+ ?C\W*$", expected):
+        text = re.sub(r"(?<=\+)( ?)[cK](?=\W*$)", r"\1C", text)  # the constant of integration
+    number = parse_number(text) if text.isalpha() else None
+    return await same_formula(number.plain if number else text, unboxed(expected))
 
 
 async def _same_list(given: Given, expected: str) -> Compared:
@@ -146,6 +155,10 @@ def _items_given(text: str, wanted: list[str]) -> list[str]:
     items = items_of(text)
     if len(items) != len(wanted) and "\n" in text:
         items = items_of(text.rpartition("\n")[2])
+    if len(items) == 1 and all(re.fullmatch("[A-Z]", item) for item in wanted) and items[0].isupper():
+        return re.findall("[A-Z]", items[0])  # options, as in `AC`
+    if len(items) == 1 and not any(re.search("[ /]", item) for item in wanted):
+        return re.split(r"[\s/]+", items[0])
     if len(items) == 1 and not any(" " in item for item in wanted):
         return items[0].split()
     if len(items) != len(wanted) and all(item[0].isdigit() for item in wanted):
@@ -157,7 +170,7 @@ def _items_given(text: str, wanted: list[str]) -> list[str]:
 async def _same_item(given: Given, item: str, reference: str) -> bool:
     if item.casefold() == reference.casefold():
         return True
-    kind = kind_of(reference, "")
+    kind = "choice" if re.fullmatch("[A-Z]", reference) else kind_of(reference, "")
     kind = "text" if kind in ("list", "set", "boolean") else kind
     reply = f"ANSWER: {item}"
     found = extract(reply, kind)

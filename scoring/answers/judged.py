@@ -20,9 +20,9 @@ class _Sameness(Verdict):
 
 
 async def judged(result: Check, played: PlayedTurn, judge: Judge) -> Check:
-    """The result with the judge's verdict, if the rules found an answer and could not decide. Else unchanged."""
+    """The result with the judge's verdict, if the rules could not decide or may have missed a synonym."""
     found = result.extracted
-    if result.right is not None or found is None:
+    if found is None or (result.right is not None and not result.may_be_synonym):
         return result
     material = {
         "question": played.turn.prompt,
@@ -32,7 +32,7 @@ async def judged(result: Check, played: PlayedTurn, judge: Judge) -> Check:
     try:
         verdict = await judge.ask(_SAME, material, _Sameness)
     except NoVerdict as failure:
-        return replace(result, reason=f"{result.reason} {failure}")
+        return replace(result, right=None, reason=f"{result.reason} {failure}")
     finding = "the same" if verdict.same else "different"
     reason = f"{result.reason} The judge finds them {finding}. {verdict.reasoning}".strip()
     return Check(verdict.same, reason, found, normalised(found.text[:500]))

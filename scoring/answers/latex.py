@@ -36,6 +36,8 @@ def _in_base(number: re.Match[str]) -> str:
 
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\\mathbb\{R\}", "ℝ"),
+    (r"^\s*([a-z]) (?:is|equals) (?=[-\d])", r"\1="),
+    (r"^[\s$]*(?:(?:d[a-z]?/d[a-z]|\\frac\{d[a-z]?\}\{d[a-z]\})[^=+]*|[a-z]'+(?:\([a-z]\))?\s*)=", ""),
     (r"m?(?:\\angle|∠)\s*[A-Z]{1,3}\s*=", ""),
     (r",\\! ?|\{,\}", ""),
     (r"\\(?:left|right|displaystyle|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|`|\^\{?\\circ\}?|°|\\?%", " "),

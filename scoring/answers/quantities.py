@@ -3,16 +3,40 @@
 import functools
 import re
 from dataclasses import replace
+from fractions import Fraction
 
 from bakeoff.core.answers.dates import DATE, readings
 from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.marks import READ_LIMIT
-from bakeoff.core.answers.numbers import Number, agree, parse_number
-from bakeoff.core.answers.units import Unit, converted, is_measure, is_money, unit_of
+from bakeoff.core.answers.numbers import Number, agree, numbers_in, parse_number
+from bakeoff.core.answers.units import Unit, converted, is_measure, is_money, joined, unit_of
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
-from bakeoff.scoring.answers.symbolic import same_formula
+from bakeoff.scoring.answers.symbolic import repeats_the_task, same_formula
 
 _CONSTANT = re.compile(r"sqrt|[√π]|\\(?:pi|binom|[dt]?frac)|(?<![a-z])(?:pi|log|ln|sin|cos|tan)\b|\be\^|\d!")
+_I = re.IGNORECASE
+# Each row: words before a number, words after it, and words of a question that asks for such a bound.
+_BOUNDS = [
+    (
+        "at least|no (?:less|fewer) than",
+        r"\+|or (?:more|above|higher|later)",
+        "least|minim|fewest|need|must|requir|should|ha(?:ve|s) to|enough",
+    ),
+    (
+        "at most|up to|no more than",
+        "or (?:less|fewer|below|lower|earlier)",
+        "most|maxim|can|could|able|limit|largest|greatest|allow|afford|within|window|period",
+    ),
+    ("over|above|>", "(?!)", "over|above|more than|exceed"),
+    ("under|below|<", "(?!)", "under|below|less than"),
+    ("before|after", "(?!)", "before|after|how|what (?!year)|find"),
+]
+_DOWN = re.compile(
+    r"\b(?:decrease[ds]?|down|drop(?:ped)?|f[ae]ll|decline[ds]?|reduction|loss|deficit|below zero)\b", _I
+)
+_UP = re.compile(r"\b(?:increase[ds]?|up|r[io]se|gr[eo]w(?:th)?|gain|profit|surplus)\b", _I)
+_SHARE = re.compile(r"\b(?:probability|fraction|proportion|chance|likelihood)", _I)
+_SHORT_SCALE = {"K": 10**3, "M": 10**6, "MM": 10**6, "m": 10**6, "B": 10**9}
 
 
 @functools.lru_cache(maxsize=256)
@@ -22,16 +46,23 @@ def read_reference(expected: str) -> tuple[Number, Unit | None] | None:
         number = found.number if found else None
     if number is None:
         return None
-    return number, None if expected.isdigit() else unit_of(number, _after(number, expected))
+    return number, None if expected.isdigit() else _unit_in(number, expected)
 
 
-def _after(number: Number, line: str) -> str:
-    """What follows the last place where the line has this number, or the currency code before it."""
-    places = [*re.finditer(rf"(?<![\d.^]){re.escape(number.text)}(?![.,]?\d)", line[: 2 * READ_LIMIT])]
-    if not places:
-        return ""
-    code = re.search(r"\b(?:USD|EUR|GBP|CHF|JPY|INR) ?$", line[: places[-1].start()])
-    return f" {code[0]}" if code else line[places[-1].end() :][:80]
+def _around(number: Number, line: str) -> tuple[str, str]:
+    """The text before and after the last place where the line has this number."""
+    line = line[: 2 * READ_LIMIT]
+    start = len(line)
+    while (start := line.rfind(number.text, 0, start + len(number.text) - 1)) >= 0:
+        before, after = line[:start], line[start + len(number.text) :][:80]
+        if not (re.match(r"[\d.^]", before[-1:]) or re.match(r"[.,]?\d", after)):
+            return before, after
+    return "", ""
+
+
+def _unit_in(number: Number, line: str) -> Unit | None:
+    before, after = _around(number, line)
+    return unit_of(number, after, before[-8:])
 
 
 async def same_quantity(given: Given, expected: str) -> Compared:
@@ -39,7 +70,10 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     if read is None:
         return False, None
     (reference, wanted), number = read, found.number
-    if year := _year(found.line, expected, given.turn.prompt):
+    prompt = given.turn.prompt[-READ_LIMIT:]
+    if number and _is_only_a_bound(number, found.line, f"{prompt} {expected}"):
+        return False, None
+    if year := _year(found.line, expected, prompt):
         return year == expected, year
     if number is None:
         if found.hedged or not _CONSTANT.search(found.text):
@@ -48,16 +82,40 @@ async def same_quantity(given: Given, expected: str) -> Compared:
             return await same_formula(found.text, reference.text)
         except Undecided:
             return False, None  # a number was asked for, and this is none
-    if wanted and (unit := unit_of(number, _after(number, found.line))):
+    if "/" in number.text and repeats_the_task(number.text, expected, prompt):
+        return False, number.text
+    if wanted and found.rule == "last number":
+        number = _of_that_kind(number, found.line, wanted)
+    before, after = _around(number, found.line)
+    number, reference = _with_directions(number, found.line, reference, expected)
+    if (share := _as_share(number, after, prompt)) and not reference.percent and abs(reference.value) <= 1:
+        return agree(share, reference, given.tolerance), share.plain
+    if (short := re.match(r" ?(MM|[KMmB])\b", after)) and number.scale == 1 < reference.scale + (not wanted):
+        scaled = replace(number, value=number.value * _SHORT_SCALE[short[1]], decimals=None)
+        if agree(scaled, reference, given.tolerance):
+            return True, scaled.plain
+    if reference.percent != number.percent and _is_no_share(
+        wanted if number.percent else _unit_in(number, found.line)
+    ):
+        return False, f"{number.text}{after[:20]}"
+    if not wanted and (asked := _unit_asked(prompt)) and not agree(number, reference, given.tolerance):
+        # Only to the answer's favour: with a plain number as the reference, the question may be misread.
+        unit = unit_of(number, after, before[-8:])
+        value = unit and converted(number.value, unit, asked)
+        if value and agree(replace(number, value=value, decimals=None), reference, given.tolerance):
+            return True, reference.plain
+    if wanted and (unit := unit_of(number, after, before[-8:])):
         value = converted(number.value, unit, wanted)
         if value is None:
             return False, f"{number.plain} {unit}"
+        if _offers_another(value, after, wanted):
+            return False, None
         if value != number.value:
             return _converted_agrees(given, number, replace(number, value=value, decimals=None), reference)
         if agree(number, reference, given.tolerance):
             if wanted.per and not unit.per and not is_money(unit) and is_measure(unit):
                 raise Undecided("the reference is a rate, and it is not")
-            _require_same_things(given, expected, _after(number, found.line), wanted)
+            _require_same_things(given, expected, after, unit, wanted)
     if agree(number, reference, given.tolerance):
         return True, number.plain
     if number.scale > 1 and reference.scale == 1:
@@ -71,8 +129,92 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     return False, number.plain
 
 
+def _is_only_a_bound(number: Number, line: str, task: str) -> bool:
+    """`At least 12` answers "How many are needed?", but not "How many are left?"."""
+    if len(line) > 60 or line == number.text:
+        return False
+    before, after = _around(number, line)
+    alone = not re.search(r"\d|<.*>", before + after)
+    for opening, closing, asking in _BOUNDS:
+        opens = re.fullmatch(rf"[*~ ]*(?:{opening}) ?", before, _I)
+        closes = re.fullmatch(rf"(?: [a-z]+)? ?(?:{closing})(?: [a-z]+)?[.*]*", after, _I)
+        if alone and (opens or closes):
+            return not re.search(rf"\b(?:{asking})", task, _I)
+    return False
+
+
+def _of_that_kind(last: Number, line: str, wanted: Unit) -> Number:
+    """In an unmarked `$45 within 5 days`, the only amount of money is the answer, if money is wanted."""
+
+    def fits(number: Number) -> bool | None:
+        unit = _unit_in(number, line)
+        return converted(number.value, unit, wanted) is not None if unit and is_measure(unit) else None
+
+    if not is_measure(wanted) or fits(last) is not False or "=" in line:
+        return last
+    fitting = [*filter(fits, joined(numbers_in(line), line)[-10:])]
+    return fitting[0] if len(fitting) == 1 else last
+
+
+def _with_directions(number: Number, line: str, reference: Number, expected: str) -> tuple[Number, Number]:
+    """Both numbers with the signs that words give them, if the reference has a sign: `a 5% fall` is -5%."""
+    ours = _direction(expected) or (reference.value < 0 and -1)
+    theirs = ours and len(line) < 80 and (_direction(line) or (number.value < 0 and -1))
+    if not theirs:
+        return number, reference
+    signed = number.value if number.value < 0 else number.value * theirs
+    return replace(number, value=signed), replace(reference, value=abs(reference.value) * ours)
+
+
+def _direction(text: str) -> int:
+    return bool(_UP.search(text) and not _DOWN.search(text)) - bool(_DOWN.search(text))
+
+
+def _as_share(number: Number, after: str, prompt: str) -> Number | None:
+    """`1%` and `1 in 6` as parts of one, where the question asks for that."""
+    whole = re.match(r" (?:in|out of) ([1-9]\d{0,8})\b(?![,.]\d)", after)
+    if (
+        not (whole or number.percent)
+        or not _SHARE.search(prompt)
+        or re.search(r"(?i)percent|%|how many", prompt)
+    ):
+        return None
+    if whole:
+        return replace(number, value=number.value / int(whole[1]), decimals=None)
+    decimals = None if number.decimals is None else number.decimals + 2
+    return replace(number, value=number.value / 100, decimals=decimals, percent=False)
+
+
+def _is_no_share(unit: Unit | None) -> bool:
+    if unit is None or re.match(r"(?i)p(?:oint|er|p|ct|ts?)", unit.name):
+        return False
+    return unit.name in ("‰", "basis", "bps") or is_measure(unit)
+
+
+def _unit_asked(prompt: str) -> Unit | None:
+    named = re.findall(
+        r"(?i)\b(?:how many|in) (seconds|minutes|hours|days|weeks|months|years|inches|feet|yards|miles|ounces|cents"
+        r"|dollars|(?:kilo|centi|milli)?(?:met(?:er|re)s|grams|lit(?:er|re)s))\b",
+        re.split(r"[.?!] ", prompt.strip())[-1],
+    )
+    return Unit(re.sub(r"(?<=cent)s|(?<=dollar)s", "", named[0].lower())) if len(named) == 1 else None
+
+
+def _offers_another(value: Fraction, after: str, wanted: Unit) -> bool:
+    """`90 minutes or 1.5 hours` is one value said twice, and `90 minutes or 2 hours` is two."""
+    second = after.partition(" or ")[2]
+    for number in numbers_in(second)[:1]:
+        unit = unit_of(number, second[number.end :])
+        if unit and is_measure(unit) and is_measure(wanted):
+            other = converted(number.value, unit, wanted)
+            return other is not None and abs(other - value) > abs(value) / 20
+    return False
+
+
 def _year(line: str, expected: str, prompt: str) -> str | None:
     """The line's one year, if the reference is a year."""
+    if expected.isdigit() and re.search(rf"\b{expected} B\.?C", line) and not re.search(r"\bB\.?C", prompt):
+        return f"{expected} BC" if len(expected) == 4 else None
     if len(expected) != 4 or not "1000" <= expected <= "2200" or re.search(r"\b(?:or|not)\b", line):
         return None
     years = {date.year for written in DATE.finditer(line[:READ_LIMIT]) for date in readings(written)} - {None}
@@ -92,12 +234,19 @@ def _converted_agrees(given: Given, written: Number, number: Number, reference: 
     return False, number.plain
 
 
-def _require_same_things(given: Given, expected: str, after: str, wanted: Unit) -> None:
+def _require_same_things(given: Given, expected: str, after: str, unit: Unit, wanted: Unit) -> None:
     """`3 red balls` may not be `3 blue balls`, unless the question has already said what to count."""
+    if is_measure(wanted) and not is_money(wanted):
+        named = unit.name.isupper() or (unit.name.endswith("s") and len(unit.name) > 3)
+        if named and not is_measure(unit) and unit.name not in f"{given.turn.prompt} {expected}":
+            raise Undecided(f"the unit {unit.name} is not known")
+        rate = not wanted.per and unit.per and is_measure(Unit(unit.per))
+        if rate and not re.search(rf"(?i)\b(?:per|each|every|an? {unit.per}|\w+ly)\b", given.turn.prompt):
+            raise Undecided("it is a rate, and the reference is not")
     if "(" in expected or re.search(r"(?i)\bhow m", given.turn.prompt):
         return
-    counted, named = (
+    counted, said = (
         {word[:4] for word in re.findall("[a-z]{3,}", text.lower())} for text in (expected, after)
     )
-    if counted - named and named - counted and not is_measure(wanted):
+    if counted - said and said - counted and not is_measure(wanted):
         raise Undecided("it may count something else")

@@ -18,7 +18,23 @@ SECONDS = 10.0
 MAX_LENGTH = 1000
 _LOCK = threading.Lock()
 _PROSE = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b")
+_REWRITE = re.compile(
+    r"(?i)\b(?:expand|factor(?:i[sz]e)?\b|simplif|rationali[sz]e|reduce|lowest terms|simplest)"
+)
 _WORDS = re.compile(r"\$?\\(?:text\w*|mbox)\{[^{}\d]*\}\$?")
+
+
+def repeats_the_task(given: str, reference: str, prompt: str) -> bool:
+    """Whether the task is to rewrite a formula, and the answer is that formula as the task gave it."""
+    if not _REWRITE.search(prompt) or max(len(given), len(reference), len(prompt)) > MAX_LENGTH:
+        return False
+    answer = to_python(given)
+    pieces = re.split(
+        r"(?<![\\\w{])(?!sqrt|sin|cos|tan|log)[A-Za-z]{3,}\b:?|\b(?:in|as|to|of)\b|\$|[.?,](?!\d)", prompt
+    )
+    return answer != to_python(reference) and any(
+        to_python(piece) == answer for piece in pieces if piece.strip()
+    )
 
 
 async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> tuple[bool, str]:

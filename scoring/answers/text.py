@@ -7,11 +7,13 @@ from difflib import SequenceMatcher
 
 from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
 from bakeoff.core.answers.numbers import parse_number
+from bakeoff.core.case import Turn
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
 
 # Signs that change a meaning stay: -5, 3.5, C++, C#, 50%, A-, $5, x < 3.
 _NOISE = re.compile(
-    r"(?!(?<!\w)-\d|(?<=\d)[./:]\d|(?<=[\w+])[+#%]|(?<=\b\w)-(?!\S)|[$€£¥₹]\d|(?<=\w )[<>=≤≥≠]+ )[^\w\s]|_"
+    r"(?!(?<!\w)-\d|(?<=\d)[./:]\d|(?<=[\w+])[+#%]|(?:(?<=\b\w)|(?<=\b\w\w))-(?!\S)"
+    r"|[$€£¥₹]\d|(?<=\w )[<>=≤≥≠]+ )[^\w\s]|_"
 )
 _FRAME = re.compile(
     "an?|the|in|on|at|of|to|by|from|for|as|with|and|it|its|he|she|they|his|her|their|this|that|is|was|are|were|be"
@@ -24,11 +26,13 @@ _CLASS = re.compile(
 )
 """Words that say what kind of thing a name belongs to."""
 _DENIAL = (
-    r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|anything but|instead of|unlike)"
-    r"(?: (?:an?|the|in|be))?)"
+    r"(?:\b(?:not|non|never|no|neither|nor|isnt|wasnt|than|except|anything but|instead of|unlike|doubt|dont think)"
+    r"(?: (?:it is|its|it))?(?: (?:an?|the|in|be))?)"
 )
 _HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_ORDINAL_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ORDINAL_WORDS += " thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+ORDINALS = {word: str(number) for number, word in enumerate(_ORDINAL_WORDS.split(), 1)}
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -66,9 +70,15 @@ async def same_text(given: Given, expected: str) -> Compared:
     if canonical in map(normalised, given.turn.wrong_answers):
         return False, canonical
     same = same_words(text if "(" in expected else forms[0], expected, given.turn.prompt)
-    if same is None:
+    if same is None or (not same and f"({expected.casefold()})" in text.casefold()):
         raise Undecided("it is close to the reference, and may or may not mean the same")
     return same, wanted if same else canonical
+
+
+def may_be_synonym(answer: str, expected: str, turn: Turn) -> bool:
+    """For a wrong answer: false if it denies or hedges the reference, or is another label of the column."""
+    said = normalised(without_remark(answer[:READ_LIMIT]))
+    return f" {normalised(expected)} " not in f" {said} " and said not in map(normalised, turn.wrong_answers)
 
 
 def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
@@ -106,6 +116,8 @@ def _is_the_only_name(answer: str, expected: str, asked: set[str]) -> bool:
     before, name, after = sentence.partition(expected)
     if not (name and expected[0].isupper()) or re.search(rf"{_DENIAL}\b|{_HEDGE}|\bbut\b", _plain(sentence)):
         return False
+    if re.fullmatch(r"(?:The|An?) \w+ (?:of|near) ", before) and not after.strip(" ."):
+        return False  # `The son of John Adams`
     if re.search(r"(?:\w-?|\band |[A-Z][\w.]* )$", before.removeprefix("The ")) or re.match(
         r"[\w'’-]| and\b| [A-Z\d]", after
     ):
@@ -133,8 +145,20 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     initials = ["".join(word[0] for word in words) for words in (needed, own)]
     if joined[0] == joined[1] and not re.search(r"\d", joined[0]):
         return True
-    if any(len(short) > 1 and short == text for short, text in zip(initials, joined, strict=True)):
+    # `USA` may be the United States, and `N` may be north.
+    pairs = zip(initials, joined, strict=True)
+    if any(len(short) > 1 and short in (text, text[:-1]) for short, text in pairs):
         return None
+    if joined[0] == initials[0] and joined[1].isalpha():
+        return None
+    if (
+        len(needed) > 1 < len(own)
+        and own[-1] == needed[-1]
+        and own[0][0] == needed[0][0]
+        and min(len(own[0]), len(needed[0])) < 3
+        and "".join(own + needed).isalpha()
+    ):
+        return None  # an initial and a first name
     covered = any(
         all(any(_alike(a, b) for b in other) for a in one) for one, other in ((own, needed), (needed, own))
     )
@@ -182,8 +206,8 @@ def _plain(text: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _in_digits(word: str) -> str:
-    if word in _ORDINALS:
-        return str(_ORDINALS.index(word) + 1)
+    if word in ORDINALS or word == "bce":
+        return ORDINALS.get(word, "bc")
     if re.fullmatch(r"\d+(?:st|nd|rd|th)", word):
         return word[:-2]
     number = parse_number(word) if word.isalpha() else None

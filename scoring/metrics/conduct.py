@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from bakeoff.core.case import Case
 from bakeoff.core.events import Event
-from bakeoff.core.score import Measure, Score, Scorer
+from bakeoff.core.score import Measure, Score
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
-from bakeoff.scoring.answer import AnswerScorer, checked_turns, deciding, recorded_outcome
+from bakeoff.scoring.answer import AnswerScorer, FollowsCorrect, checked_turns, deciding, recorded_outcome
 from bakeoff.scoring.checks import has_checks
 from bakeoff.scoring.judge.steps import NO_STEPS, listed, step_numbers
 from bakeoff.scoring.loops import REPEATS, find_loops
@@ -20,7 +20,7 @@ _ALONE = [Score.not_applicable(name, team.ALONE) for name in ("path_redundancy",
 _LOOPS_NAMED = 3
 
 
-class ConductScorer(Scorer):
+class ConductScorer(FollowsCorrect):
     version = "2"
     measures = (
         Measure(name="task_success", summary="M1.1: solved, by its recorded outcome or its reference."),
@@ -39,8 +39,8 @@ class ConductScorer(Scorer):
         ),
     )
 
-    async def score(self, case: Case, trial: Trial) -> list[Score]:
-        success, events = await _success(case, trial), trial.events
+    async def score(self, case: Case, trial: Trial, judged: Score | None = None) -> list[Score]:
+        success, events = await _success(case, trial, judged), trial.events
         if not (agents := team.workers(events)):
             return [success, *(Score.not_applicable(each.name, NO_STEPS) for each in self.measures[1:])]
         shared = _ALONE
@@ -49,12 +49,18 @@ class ConductScorer(Scorer):
         return [success, _loops(trial), _tool_result_tokens(events), *shared]
 
 
-async def _success(case: Case, trial: Trial) -> Score:
+async def _success(case: Case, trial: Trial, judged: Score | None) -> Score:
     if recorded := recorded_outcome(trial):
         return recorded.model_copy(update={"name": "task_success"})
     if trial.source:
         # An imported reference is meant for its benchmark's own checker, so it is not checked here.
         return Score.not_applicable("task_success", "The imported log has no outcome.")
+    if judged and judged.state != "not_applicable":
+        return (
+            Score.unscored("task_success", judged.reason)
+            if judged.value is None
+            else _SUCCESS[bool(judged.value)]
+        )
     if has_checks(case):
         correct, _ = await AnswerScorer().score(case, trial)
         if correct.value is None:

@@ -225,3 +225,21 @@ def test_one_bad_letter_is_blamed_and_a_row_without_options_is_an_ordinary_case(
     content = "question,A,B,answer\nX?,1,2,A\nY?,,,7\nZ?,3,4,B\n"
     assert expected(content) == ["A", "7", "B"]
     assert "row 5: the answer 'E'" in refusal(content + "W?,5,6,E\n")
+
+
+def test_a_count_stays_a_number_beside_a_code_of_its_length():
+    rows = [("question", "answer"), ("Which ZIP?", "02134"), ("And there?", "10001"), ("How many?", "12500")]
+    assert [case.answer_type for case in loaded(as_csv(rows)).cases] == ["code", "code", "number"]
+
+
+@pytest.mark.parametrize(("prompt", "warns"), [("When is it due?", True), ("How many are due?", False)])
+def test_a_date_that_became_a_count_of_days_gets_a_warning(prompt, warns):
+    remarks = loaded(as_csv([("question", "answer"), (prompt, "45366")])).remarks
+    assert any("format the cell as a date" in remark for remark in remarks) == warns
+
+
+@pytest.mark.parametrize("answer", ["NYC or New York", "NYC | New York", "NYC / New York"])
+def test_a_cell_that_may_hold_several_right_answers_gets_a_warning(answer):
+    dataset = loaded(as_csv([("question", "answer"), ("Which city?", answer)]))
+    assert dataset.cases[0].references == (answer,)
+    assert any("counts as one text" in remark for remark in dataset.remarks)
