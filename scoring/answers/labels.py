@@ -40,7 +40,7 @@ def truth_of(text: str) -> bool | None:
 
 async def same_truth(given: Given, expected: str) -> Compared:
     whole = re.sub(r"\\text\w*|[{}*$]", "", given.found.text.casefold()[:READ_LIMIT]).strip()
-    opening = truth_of(re.split(r"[,.:;!\n(，。]| [-–—] ", whole)[0])
+    opening = truth_of(re.split(r"[,.:](?!\d)|[;!\n(，。]| [-–—] ", whole)[0])
     last = re.split(r"\n|[.!] ", given.found.text.casefold()[-READ_LIMIT:].strip())[-1]
     unmarked = given.found.rule == "whole reply"
     values = {bool(word[2]) != bool(word[1]) for word in _TRUTH_WORD.finditer(last if unmarked else whole)}

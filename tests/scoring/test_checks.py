@@ -89,3 +89,24 @@ async def test_a_rubric_needs_the_judge_even_where_another_check_fails():
     for reply, value in (("Sit, please", 1), ("Sit", 0), ("Go, please", 0)):
         score, _ = await JudgedAnswerScorer().score(case_of(checks=given), answered(reply), PolitenessJudge())
         assert score.value == value
+
+
+async def test_checks_on_calls_tell_the_truth_about_a_trial_that_was_cut_off():
+    made, avoided = (
+        CaseCheck(kind="called", value="find"),
+        CaseCheck(kind="called", value="pay", negated=True),
+    )
+    score = await correct(Script().calls("find").ends("truncated"), made, avoided)
+    assert (score.value, score.reason) == (0, "No answer: the trial ended as truncated.")
+    assert [each["passed"] for each in score.details["checks"]] == [False, True, True]
+
+
+async def test_patterns_on_the_names_of_a_schema_hold_and_have_the_time_limit(monkeypatch):
+    schema = {"patternProperties": {"^n.": {"type": "number"}}, "additionalProperties": False}
+    replies = ('{"n+": 1}', '{"n+": "1"}', '{"other": 1}')
+    given = [await correct(answered(reply), CaseCheck(kind="json", value=schema)) for reply in replies]
+    assert [score.value for score in given] == [1, 0, 0]
+    assert "'^n.'" in given[2].reason
+    monkeypatch.setattr(checks, "REGEX_SECONDS", 0.01)
+    slow = CaseCheck(kind="json", value={"patternProperties": {"(a|aa)+$": {}}})
+    assert "did not finish" in (await correct(answered(f'{{"{"a" * 80}!": 1}}'), slow)).reason

@@ -172,7 +172,7 @@ ANSWERS = [
     ("July 20, 1969", ["7/20/69", "July 20,1969"], ["7/20/68", "2069-07-20"], []),
     # Yes and no.
     ("Yes", ["Absolutely"], ["I can't say yes", "No idea", "Definitely not"], []),
-    ("No", ["No it is not", "Definitely not"], ["No idea", "7"], []),
+    ("No", ["No it is not", "Definitely not"], ["No idea", "7", "0.5"], []),
     # Lists.
     ("Ann, Bob, Cy", ["Cy | Bob | Ann", "1. Cy 2. Ann 3. Bob", "Cy/Ann/Bob"], [], [], "Who placed an order?"),
     ("boil, steep, pour", [], ["pour, steep, boil"], [], "What are the steps?"),

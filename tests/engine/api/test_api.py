@@ -214,6 +214,15 @@ async def test_dicts_are_read_as_a_file_is(bench):
     assert rows(in_memory, "correct") == [(True,)]
 
 
+@pytest.mark.parametrize(
+    ("prompt", "expected", "answer"),
+    [("Reverse cat.", "tac", "tac"), ("Which is red?\nA. sky\nB. rose", "B", "B) rose")],
+)
+async def test_the_reference_decides_the_type_of_a_case(prompt, expected, answer):
+    cases = [bakeoff.Case(id="a", prompt=prompt, expected=expected)]
+    assert rows(await bakeoff.run(agents=saying(answer), cases=cases), "correct") == [(True,)]
+
+
 async def test_cases_and_datasets_are_used_as_given():
     cases = [bakeoff.Case(id=name, prompt=f"Say {name}.", expected="101") for name in "ab"]
     assert rows(await bakeoff.run(agents=saying(101), cases=cases), "case") == [("a",), ("b",)]

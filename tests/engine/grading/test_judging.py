@@ -307,7 +307,7 @@ def test_the_commands_show_the_judges_line_and_say_when_it_was_not_heard(bench, 
 
 
 @pytest.mark.parametrize("later", [False, True], ids=["in the run", "afterwards"])
-async def test_only_the_answers_that_the_rules_cannot_decide_go_to_the_judge(bench, server, tmp_path, later):
+async def test_only_near_misses_and_possible_synonyms_go_to_the_judge(bench, server, tmp_path, later):
     replies = {"Who is right?": "Albert Einstein", "Who is wrong?": "Bohr", "Who is close?": "Einstein"}
     path = tmp_path / "people.jsonl"
     path.write_text(
@@ -316,7 +316,7 @@ async def test_only_the_answers_that_the_rules_cannot_decide_go_to_the_judge(ben
 
     def respond(request):
         if is_judged(request):
-            return '{"reasoning": "One man.", "same": true, "rating": 5}'
+            return json.dumps({"reasoning": "By name.", "same": "Bohr" not in request.last, "rating": 5})
         return next(
             f"ANSWER: {reply}" for asked, reply in replies.items() if asked in json.dumps(request.body)
         )
@@ -328,4 +328,4 @@ async def test_only_the_answers_that_the_rules_cannot_decide_go_to_the_judge(ben
         assert [bench.score(trial, "correct").value for trial in bench.trials(run)] == [1, 0, None]
         await score(bench, run, judge=JUDGE)
     assert [bench.score(trial, "correct").value for trial in bench.trials(run)] == [1, 0, 1]
-    assert sum("means the same" in json.dumps(request.body) for request in server.requests) == 1
+    assert sum("means the same" in json.dumps(request.body) for request in server.requests) == 2
