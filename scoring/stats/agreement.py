@@ -34,7 +34,7 @@ def spearman(a: Values, b: Values) -> Estimate:
 
 def levels(shares: Values) -> NDArray[np.intp]:
     """Scores from 0 to 1, in five bins of equal width. An edge goes to the upper bin, whatever the float error."""
-    return np.minimum(np.floor(np.round(shares * LEVELS, 9)) + 1, LEVELS).astype(np.intp)
+    return np.asarray(np.minimum(np.floor(np.round(shares * LEVELS, 9)) + 1, LEVELS), np.intp)
 
 
 def cross_table(a: NDArray[np.intp], b: NDArray[np.intp]) -> NDArray[np.intp]:

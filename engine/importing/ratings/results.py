@@ -34,7 +34,7 @@ class Results(NamedTuple):
 def read_results(paths: Sequence[Path]) -> Results | None:
     """The results in these files, folders or patterns. None for a single file of another kind."""
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
-    rows, judges = [], {}
+    rows, judges = [], dict[str | None, None]()
     for number, file in enumerate(files, 1):
         if (result := _result(file)) is None:
             if files == list(paths) and len(files) == 1:
