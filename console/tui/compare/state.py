@@ -112,6 +112,8 @@ def extendable(compared: ComparisonState) -> Run:
         raise UserError(
             "Only one run of your own can be extended. Choose it on the Runs screen, and press c."
         )
+    if run.search:
+        raise UserError(f"Run {run.id} is a search, whose test is fixed. Press B to open it.")
     if run.going:
         raise UserError(f"Run {run.id} is still running.")
     return run

@@ -68,7 +68,7 @@ def list_runs(store: Store, chosen: Filter) -> list[RunSummary]:
 
 def _summarise(store: Store, run: Run, tallies: list[TrialTotals], by_note: bool) -> RunSummary:
     means = {}
-    for contender in run.contenders:
+    for contender in () if run.search else run.contenders:  # a search's candidates met different cases
         own = [tally for tally in tallies if tally.contender == contender.label]
         if scored := sum(tally.scored for tally in own):
             means[contender.label] = sum(tally.score_sum for tally in own) / scored
@@ -107,6 +107,9 @@ def _trials(listed: RunSummary) -> Part:
 
 def _scores(each: RunSummary) -> Content:
     hues = colours_of(each.run)
+    if each.run.search:
+        original = each.run.contenders[0].label
+        return styled(("improving ", MUTED), (original, hues[original]), ("  B shows the search", MUTED))
     ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
     return styled("  ").join(
         styled((short(label, hues), hues[label]), " ", quantity(each.means.get(label), each.unit))
@@ -167,13 +170,15 @@ class RunTable(Table[RunSummary]):
         run.check_own()
         if run.origin == "import":
             raise UserError(f"Run {run.id} was imported, so there is no experiment to run again.")
+        if run.search:
+            raise UserError(f"Run {run.id} is a search. Press B to open it, and B again to start another.")
         question = f"Start {plural(run.planned, 'trial')} with the agents, models and cases of {run.id}?"
         again = run.experiment.model_copy(update={"tag": None})
         self._page.offer("Run again", question, again)
 
     def action_resume(self) -> None:
         run = self.chosen
-        if self.current and self.current.run_progress.finished >= run.planned:
+        if self.current and self.current.run_progress.finished >= run.planned and not run.search:
             raise UserError(f"Run {run.id} has no trials missing. To extend it, press c and then s.")
         self._page.launch(Resumption(run.id))
 

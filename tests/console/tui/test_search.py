@@ -20,3 +20,5 @@ async def test_a_proposal_is_suggested_and_a_search_runs_to_its_verdict(bench, s
         assert 'prompt = "Be careful."' in Path("bakeoff.toml").read_text()
         await user.press("D")
         await user.sees("Fixed 10 of the 10")
+        await user.press("2")
+        await user.sees("cot v2", "different cases")
