@@ -104,6 +104,8 @@ def improvement(store: Store, run: Run) -> Improvement:
         return found.model_copy(update={**same, "reason": reason})
     tested = diff(store, Version(run, original), Version(run, winner))
     warnings = tuple(each for each in tested.warnings if each != search_caveat(run))
+    if tested.cases < search.split.test:
+        warnings += (f"Only {tested.cases:,} of the {search.split.test:,} test cases have both scores.",)
     tested = tested.model_copy(update={"warnings": warnings})
     copied = tested.model_dump(include={"verdict", "reason", "difference", "low", "high"})
     return found.model_copy(update={**copied, "diff": tested})

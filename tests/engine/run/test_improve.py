@@ -114,6 +114,23 @@ async def test_a_failing_writer_stops_the_search_and_an_error_is_no_score(bench,
     assert (found.verdict, found.candidates[1].choose) == ("better", 1)
 
 
+async def test_resuming_a_test_that_meets_errors_never_exceeds_the_budget(bench, server):
+    script(server, "Be careful.")
+    async with searching(bench, budget=50) as runner:
+        broken, respond = runner.run.compared(bench.store.runs.cases(runner.run.id))[-2:], server.respond
+        server.respond = lambda request: (
+            Say(status=500)
+            if any(case.prompt in str(request.messages) for case in broken)
+            else respond(request)
+        )
+        run = await runner.go()
+    for _ in range(4):
+        run = await bench.resume(run)
+    found = improvement(bench.store, run)
+    assert (found.trials, len(server.requests) - found.writer.calls, found.candidates[1].test) == (50, 50, 1)
+    assert "Only 8 of the 10 test cases have both scores." in found.diff.warnings
+
+
 async def test_a_teams_prompts_are_rewritten_in_turn_and_useless_replies_end_the_search(bench, server):
     script(server, "")
     async with searching(bench, "multi_agent") as runner:
