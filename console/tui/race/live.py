@@ -157,6 +157,8 @@ class LivePage(Race):
             return []
         tall = self._tall
         remarks = [*sample.remarks(watched.run), *self.app_state.remarks.get(watched.run.id, ())]
+        if watched.run.search:
+            remarks = ["A search: its versions' scores are on different cases. B shows its candidates."]
         problem = f"{self._last_error or watched.run.reason} ".lstrip()
         notes, rows = styled((problem, WARN), (" ".join(remarks), MUTED)), 3 if tall else 2
         verdict = headline(self.verdict, watched.colours)
@@ -264,8 +266,11 @@ class LivePage(Race):
 def _verdict(store: Store, run: str) -> tuple[str, str]:
     """The verdict so far, and the message of the latest trial that ended in error."""
     from bakeoff.engine.analysis.comparison import compare
+    from bakeoff.engine.analysis.improvement import improvement
 
-    return compare(store, [run]).verdict, run_progress(store, store.runs.get(run)).problem or ""
+    found = store.runs.get(run)
+    verdict = improvement(store, found).reason if found.search else compare(store, [run]).verdict
+    return verdict, run_progress(store, found).problem or ""
 
 
 def _standings_rows(watched: WatchedRun, index: int, width: int, most_rows: int) -> list[Content]:

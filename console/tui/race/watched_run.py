@@ -133,6 +133,10 @@ class WatchedRun:
         self.version += self.run != before
         if self.run.primary not in self._measures:
             self._measures = store.scores.measures(before.id)
+        if len(self.run.contenders) != len(self.standings):  # a search has added a candidate
+            self.colours = colours_of(self.run)
+            self.standings = {label: self.standings.get(label) or Standing() for label in self.colours}
+            self._merge_rows(store.trials.rows(Filter(runs=(before.id,))))
         if self.run.cases != len(self.cases):
             self.cases = store.runs.case_rows(before.id)
             self._positions = {case.id: position for position, case in enumerate(self.cases)}
@@ -186,6 +190,8 @@ class WatchedRun:
         return CaseTrials(place, self.cases[position], tuple(contenders))
 
     def _placeholder(self, contender: Contender, position: int) -> str:
+        if self.run.search:
+            return "The search has not run this version on this case."
         if (knockout := self.run.knockout) and position >= self.run.last_case:
             return "The knockout did not need this case."
         if (
