@@ -62,7 +62,7 @@ def _progress(watched: WatchedRun, room: int) -> Content:
     symbol, style = STATE_MARKS[run.state]
     state = (f"{symbol} {run.state}", style) if left is None else (f"{rough_duration(left)} left", "")
     if run.state == "running" and run.reason:
-        state = "▸ judging", TOOL
+        state = "▸ writing" if run.search and "is rewriting" in run.reason else "▸ judging", TOOL
     if run.origin == "sample":
         state = "recording", WARN
     track = bar(watched.done / max(1, run.planned), 16 if room > 70 else 8)

@@ -109,7 +109,7 @@ def _scores(each: RunSummary) -> Content:
     hues = colours_of(each.run)
     if each.run.search:
         original = each.run.contenders[0].label
-        return styled(("improving ", MUTED), (original, hues[original]), ("  B shows the search", MUTED))
+        return styled(("search from ", MUTED), (original, hues[original]), (" · B opens", MUTED))
     ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
     return styled("  ").join(
         styled((short(label, hues), hues[label]), " ", quantity(each.means.get(label), each.unit))
