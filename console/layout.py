@@ -6,6 +6,7 @@ from itertools import pairwise, zip_longest
 from rich._wrap import divide_line
 from rich.cells import cell_len
 
+from bakeoff.core.names import SHORT
 from bakeoff.core.report import Span, Table, Tone, toned
 from bakeoff.core.text import one_line
 
@@ -29,7 +30,7 @@ def table_rows(table: Table, width: int, header_tone: Tone, *, ruled: bool = Fal
     rows = [[(one_line(text, _LONGEST_CELL), tone) for text, tone in map(toned, row)] for row in table.rows]
     wanted = [
         max(
-            min(cell_len(heading), width if table.holds_words(column) else _WIDEST_FIGURE_HEADING),
+            min(cell_len(heading), width if table.holds_words(column) else _widest(heading)),
             *(cell_len(row[column][0]) for row in rows),
         )
         for column, (heading, _) in enumerate(header)
@@ -43,6 +44,11 @@ def table_rows(table: Table, width: int, header_tone: Tone, *, ruled: bool = Fal
             yield [("─" * _total(list(widths.values())), "border")]
         for row in rows:
             yield from _lines(table, row, widths)
+
+
+def _widest(heading: str) -> int:
+    """A heading over figures wraps, but a contender's short name is not broken."""
+    return _WIDEST_FIGURE_HEADING if " " in heading else SHORT
 
 
 def _total(widths: Sequence[int]) -> int:

@@ -95,6 +95,7 @@ def with_short_names(table: Table, labels: Iterable[str]) -> Table:
         title=shortened(table.title, labels),
         header=[shortened(text, labels) for text in table.header],
         rows=[[_short_span(span, labels) for span in row] for row in table.rows],
+        notes=[shortened(note, labels) for note in table.notes],
     )
 
 
@@ -112,7 +113,8 @@ def _abbreviated(parts: _Parts, letters: int) -> _Parts:
 
     def start(key: str) -> str:
         last = re.split(r"[_.-]", key)[-1]
-        return (last if len(last) > 2 else key.replace("_", ""))[:letters]
+        word = last if len(last) > 2 else key.replace("_", "")
+        return word if len(word) <= letters else word[0] + word[1:letters].rstrip("aeiou")
 
     def short(part: str) -> str:
         key, equals, value = part[1:].partition("=")

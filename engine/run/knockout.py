@@ -15,7 +15,13 @@ from bakeoff.core.trial import Trial
 from bakeoff.engine.run.case_feed import CaseFeed, FinishedCase
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
-from bakeoff.scoring.stats.knockout import Elimination, Halving, held_out_cases, round_lengths
+from bakeoff.scoring.stats.knockout import (
+    Elimination,
+    Halving,
+    held_out_cases,
+    round_lengths,
+    with_later_cuts,
+)
 
 _FEWEST_HELD_OUT = 6
 """With fewer cases or groups than this, not even a win on every one is a verdict."""
@@ -40,7 +46,7 @@ def plan_knockout(
         raise UserError(f"Too few cases are left to choose among {contenders} contenders. Add cases.")
     left = budget - sum(size * n for size, n in zip(field_sizes(contenders), lengths, strict=True))
     chosen, final = sum(lengths), min(len(held_out), left // 2)
-    rounds = tuple(accumulate([*lengths, final]))
+    rounds = tuple(accumulate([*with_later_cuts(contenders, lengths, left - 2 * final), final]))
     return Knockout(rounds=rounds), [*choosing[:chosen], *held_out, *choosing[chosen:]]
 
 

@@ -4,8 +4,10 @@
 nothing until its pick is tested on cases that took no part in the choice.
 """
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -97,3 +99,26 @@ def round_lengths(contenders: int, cases: int, budget: int) -> list[int]:
         lengths.append(length := int(share / size + 1e-9))
         budget, cases = budget - length * size, cases - length
     return lengths
+
+
+def with_later_cuts(contenders: int, lengths: Sequence[int], spare: int) -> list[int]:
+    """Spends up to `spare` more trials on the same cases, by ending the early rounds later.
+
+    Where cases are scarce and the budget is not, half the field would otherwise drop out on very few of them.
+    """
+    sizes, ends = field_sizes(contenders), list(accumulate(lengths))
+
+    def stretched(trials: int) -> list[int]:
+        """The lengths if each round lasts, where it can, until its contenders have had this many trials."""
+        later = [0]
+        for at, (size, end) in enumerate(zip(sizes, ends, strict=True)):
+            latest = ends[-1] - len(ends[at + 1 :])
+            later.append(min(latest, max(end, trials // size, later[-1] + 1)))
+        return [end - start for start, end in pairwise(later)]
+
+    def extra(trials: int) -> int:
+        return sum(
+            size * (new - old) for size, new, old in zip(sizes, stretched(trials), lengths, strict=True)
+        )
+
+    return stretched(bisect_right(range(ends[-1] * contenders + 1), spare, key=extra) - 1)

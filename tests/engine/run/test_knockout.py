@@ -133,6 +133,13 @@ def test_a_plan_keeps_its_budget_and_holds_out_whole_groups(contenders, budget, 
     }
 
 
+@pytest.mark.parametrize(("budget", "first_cut"), [(125, 2), (200, 7), (10**6, 27)])
+def test_with_few_cases_a_larger_budget_makes_the_first_cut_later(budget, first_cut):
+    state, _ = plan_knockout(Experiment(budget=budget), 12, grouped(4, 10), None)
+    assert state.rounds[0] >= first_cut and state.planned(12, 40) <= budget
+    assert sorted(set(state.rounds)) == list(state.rounds) and len(state.held_out) >= 10
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
