@@ -183,6 +183,8 @@ class Editor:
             self.page.attempt(self._column, "editor")
         elif name == "primary":
             self.page.attempt(self._primary, "editor")
+        elif name == "case":
+            self.page.attempt(self._cases, "editor")
         elif name == "mcp-config":
             self._servers()
         elif name in ("tool", "scorer", "trace"):
@@ -254,6 +256,19 @@ class Editor:
         none = {"answer-field": "The cases have no reference answers.", "id-field": "Number the cases."}
         options += [("none", "none", none[self.flag.name])] if self.flag.name in none else []
         self._choose(options, "Type it…")
+
+    async def _cases(self) -> None:
+        from bakeoff.datasets.load import load
+
+        def done(ids: list[str]) -> None:
+            self.then(validated(self.experiment.model_dump(exclude_unset=True) | {"case_ids": ids}))
+
+        whole = self.experiment.model_copy(update={"case_ids": ()})
+        cases = (await in_thread(lambda: load(whole))).cases
+        prompts = dict.fromkeys(self.experiment.case_ids, "") | {case.id: case.prompt for case in cases}
+        options = [(name, one_line(name, 24), one_line(text, 120)) for name, text in prompts.items()]
+        typing = ("Type ids…", "With none marked, all cases run", lambda _: self._type())
+        self.page.app.push_screen(Checklist("Cases", options, self.experiment.case_ids, done, [typing]))
 
     async def _primary(self) -> None:
         if (dataset := self.dataset) is None:

@@ -209,7 +209,7 @@ class EditPage(Page):
         draft, options = self.draft, list[tuple[list[str], str, str]]()
         if draft.case is not None:
             options.append(([draft.case], "This case", one_line(draft.case, 40)))
-        if draft.wrong and draft.wrong != [draft.case]:
+        if 0 < len(draft.wrong) < draft.cases and draft.wrong != [draft.case]:
             wrong = plural(len(draft.wrong), "wrong case")
             options.append((draft.wrong, f"The {wrong}", "Shows what it fixes. The rest can follow."))
         options.append(

@@ -163,6 +163,7 @@ def cases_left(matrix: ScoreMatrix) -> CasesLeft | None:
     if (
         run.extent is None
         or run.experiment.budget
+        or run.experiment.case_ids  # its extent is that of the named cases
         or any(each.dataset != run.dataset for each in matrix.runs)
     ):
         return None

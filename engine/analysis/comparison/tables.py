@@ -307,7 +307,10 @@ def _repeats(comparison: Comparison) -> Table:
 
 def _scores(comparison: Comparison) -> Table:
     rows = [
-        [measure.name, *(quantity(each.scores[measure.name], measure.unit) for each in comparison.contenders)]
+        [
+            score_words(measure.name),
+            *(quantity(each.scores[measure.name], measure.unit) for each in comparison.contenders),
+        ]
         for measure in comparison.measures
         if measure.name != comparison.score
         if any(each.scores[measure.name] is not None for each in comparison.contenders)

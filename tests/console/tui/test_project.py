@@ -178,3 +178,16 @@ async def test_judging_a_stored_run_can_be_stopped(stored):
         await user.press("escape")
         await user.sees("Stopped.", without=["─ Scoring r1 ─"])
     gate.set()
+
+
+async def test_cases_are_chosen_from_a_list(bench):
+    async with console(
+        SMALL, agents=["cot"], models=[MODEL], datasets=[bench.cases(4)], case_ids=["4"]
+    ) as user:
+        await settings(user)
+        await user.choose("case ")
+        await user.sees("2 What is 2 + 100?")
+        await user.choose("2 ")
+        await user.press("escape")
+        await user.sees("1 contender × 2 cases")
+        assert set(user.app.screen.experiment.case_ids) == {"2", "4"}

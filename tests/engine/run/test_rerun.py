@@ -115,6 +115,12 @@ def test_failures_are_totalled_on_the_cases_that_both_runs_have(run, cli):
     assert [len(found["trials"]["cot"]) for [found] in totals] == [2, 1]
 
 
+def test_named_cases_are_not_taken_for_the_whole_dataset(run, cli):
+    run("--case", 1, "--case", 2)
+    reason = cli("rerun", "r1", "--set", "prompt=careful").out
+    assert "Too close to call" in reason and "has no more" not in " ".join(reason.split())
+
+
 def test_a_rest_that_did_not_finish_gives_no_verdict(run, cli, server):
     from tests.scripted.server import Say
 
