@@ -112,7 +112,7 @@ def _outcome(details: TrialDetails) -> Iterator[Block]:
     about = f"{score_words(primary.name)}: " if primary and primary.name != "correct" else ""
     reason = primary.reason if primary else ""
     repeated = (diagnosis := cause(details.scores)) and diagnosis.reason == reason
-    yield Line([outcome.span, "  ", *([] if repeated else [about, (reason, "muted")])])
+    yield Line([outcome.span] if repeated else [outcome.span, "  ", about, (reason, "muted")])
     yield from what_went_wrong(trial, details.scores)
     if details.mark.note:
         yield fact("note", details.mark.note)

@@ -187,7 +187,7 @@ async def test_cases_are_chosen_from_a_list(bench):
         await settings(user)
         await user.choose("case ")
         await user.sees("2 What is 2 + 100?")
-        await user.choose("2 ")
+        await user.choose("2")
         await user.press("escape")
         await user.sees("1 contender × 2 cases")
         assert set(user.app.screen.experiment.case_ids) == {"2", "4"}

@@ -90,5 +90,5 @@ async def test_a_long_imported_trial_is_wrapped_only_where_it_is_read(bench):
         await user.press("G")
         await user.sees("message 3000")
         await user.press("pageup", "pageup")
-        await user.sees("message 2994", without=["message 3000"])
+        await user.sees("message 2996", without=["message 3000"])
         assert sum(block.height > 1 for block in user.app.screen.reader.blocks) < 100
