@@ -129,8 +129,10 @@ def _warm_up() -> None:
         waiting += (record := waiting.pop()).__subclasses__()
         record.model_rebuild()
     # It only saves time, and another version of LangGraph may refuse it in any way.
-    with contextlib.suppress(Exception), tracing_context(enabled=False):
-        asyncio.run(_run_a_graph())
+    # With a factory, the runner leaves this thread's event loop unset, as the user's code expects to find it.
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    with contextlib.suppress(Exception), tracing_context(enabled=False), runner:
+        runner.run(_run_a_graph())
 
 
 async def _run_a_graph() -> None:
@@ -174,7 +176,8 @@ def _serve(channel: Channel) -> None:
     code.flush()
     os.write(2, END_OF_OUTPUT)
     channel.send(code.result)
-    asyncio.run(_Worker(code).serve(_forked(channel) if code.result.forks else channel))
+    channel = _forked(channel) if code.result.forks else channel
+    threads.lend_main_thread(lambda: asyncio.run(_Worker(code).serve(channel)))
 
 
 class _Code:
@@ -190,7 +193,6 @@ class _Code:
         importlib.invalidate_caches()
         files.share_modules()
         threads.share_one_loop()
-        threads.share_sqlite_connections()
         before, reading = _open_descriptors() if request.fork else set(), project_files.ReadFiles()
         self.folder, self.agent, offered = folder, None, list[str]()
         if request.agent and request.listing:

@@ -169,7 +169,7 @@ class _UserAgent:
                 _messages(attempt), attempt.options, config, thread, last=attempt.last
             )
         arguments = {name: _argument(what, attempt, config, thread) for name, what in self.wanted.items()}
-        result = await threads.call(self.target, **arguments, **attempt.options)
+        result = await threads.call_on_main_thread(self.target, **arguments, **attempt.options)
         async with AsyncExitStack() as stack:
             if isinstance(result, AbstractAsyncContextManager):
                 result = await stack.enter_async_context(result)

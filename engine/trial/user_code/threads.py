@@ -8,18 +8,15 @@ import contextlib
 import contextvars
 import inspect
 import itertools
-import sqlite3
+import queue
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from typing import Any, TypeVar
 
 from bakeoff.engine.trial.user_code import in_memory
 
 T = TypeVar("T")
-_SERIALIZED = 3
-"""The level of thread safety at which SQLite itself locks a connection."""
 
 
 class _DaemonExecutor(ThreadPoolExecutor):
@@ -33,8 +30,31 @@ class _DaemonExecutor(ThreadPoolExecutor):
                 except BaseException as error:  # noqa: BLE001 - handed to whoever waits
                     future.set_exception(as_exception(error))
 
-        threading.Thread(target=work, daemon=True).start()
+        self._start(work)
         return future
+
+    def _start(self, work: Callable[[], None]) -> None:
+        threading.Thread(target=work, daemon=True).start()
+
+
+class _MainThread(_DaemonExecutor):
+    """Some code works only there, such as a signal handler, or a SQLite connection from import time."""
+
+    waiting: queue.SimpleQueue[Callable[[], None] | None] | None = None
+    """None unless `lend_main_thread` is running."""
+
+    def _start(self, work: Callable[[], None]) -> None:
+        (self.waiting.put if self.waiting else super()._start)(work)
+
+
+def lend_main_thread(serve: Callable[[], object]) -> None:
+    """Runs `serve` in another thread. Until it ends, this one does the work of `call_on_main_thread`."""
+    waiting = _MainThread.waiting = queue.SimpleQueue()
+    served = _DaemonExecutor().submit(serve)
+    served.add_done_callback(lambda _: waiting.put(None))
+    while work := waiting.get():
+        work()
+    served.result()
 
 
 def as_exception(error: BaseException) -> BaseException:
@@ -46,9 +66,18 @@ def as_exception(error: BaseException) -> BaseException:
 
 async def call(function: Callable[..., Any], /, **arguments: Any) -> Any:
     """Calls a sync or async function without blocking this loop."""
+    return await _call(_DaemonExecutor(), function, arguments)
+
+
+async def call_on_main_thread(function: Callable[..., Any], /, **arguments: Any) -> Any:
+    """As `call`, but a sync function gets the main thread if that is lent."""
+    return await _call(_MainThread(), function, arguments)
+
+
+async def _call(executor: _DaemonExecutor, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     if inspect.iscoroutinefunction(function):
         return await function(**arguments)
-    running = _DaemonExecutor().submit(contextvars.copy_context().run, function, **arguments)
+    running = executor.submit(contextvars.copy_context().run, function, **arguments)
     result = await asyncio.wrap_future(running)
     return await result if inspect.isawaitable(result) else result
 
@@ -124,12 +153,6 @@ def share_one_loop() -> None:
     """For a process that holds one agent and its tools, which may share clients and have no rival to hold up."""
     global _only_one
     _only_one = True
-
-
-def share_sqlite_connections() -> None:
-    """For the same process: SQLite would refuse a connection from import time to the threads that trials run in."""
-    if sqlite3.threadsafety == _SERIALIZED:
-        vars(sqlite3)["connect"] = partial(sqlite3.connect, check_same_thread=False)
 
 
 def loops_for(code: object) -> Loops:

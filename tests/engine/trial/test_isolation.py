@@ -482,12 +482,14 @@ async def test_agents_of_one_file_keep_their_own_names(bench):
     assert [each.label for each in run.contenders] == ["build", "run"]
 
 
-async def test_a_database_that_was_opened_at_import_can_be_used_and_is_fresh(bench):
+async def test_a_plain_function_runs_on_the_thread_that_imported_it(bench):
     source = """
-    import sqlite3
+    import signal, sqlite3
     DB = sqlite3.connect(":memory:")
     DB.execute("CREATE TABLE refunds (id)")
-    def f(prompt): return DB.execute("INSERT INTO refunds VALUES (7)").lastrowid
+    def f(prompt):
+        signal.signal(signal.SIGALRM, print)
+        return DB.execute("INSERT INTO refunds VALUES (7)").lastrowid
     """
     assert answers(bench, await bench.run(bench.write("a.py", source) + ":f", repeats=2)) == ["1", "1"]
 
