@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bakeoff.core.names import shortened, with_short_names
 from bakeoff.core.report import Block, Caveat, Line, Table
 from bakeoff.core.score import score_words
-from bakeoff.core.text import UNKNOWN, count, dollars, duration, memory, percent, quantity
+from bakeoff.core.text import UNKNOWN, count, dollars, duration, listed, memory, percent, quantity
 from bakeoff.engine.analysis.comparison.models import model_name, only_models_differ, ranked
 from bakeoff.engine.analysis.comparison.ranking import MANY, in_order, is_ranked
 from bakeoff.engine.analysis.comparison.records import Breakdown, Comparison, Mean, Pair
@@ -55,6 +55,9 @@ def summary(comparison: Comparison) -> Table:
         for each in in_order(comparison)
     ]
     notes = ["Latency is the median of a trial; tokens and cost are the mean."]
+    if thinkers := [each for each in in_order(comparison) if each.tokens_thinking]:
+        amounts = [f"{count(each.tokens_thinking)} for {each.contender}" for each in thinkers]
+        notes.append(f"Of those tokens, thinking took {listed(amounts)}.")
     if before and comparison.tied_with_best:
         notes.append(f"{TIED} Cannot be told from the best.")
     if marked:

@@ -9,6 +9,7 @@ from bakeoff.datasets.load import load
 from bakeoff.engine.analysis.comparison import compare
 from bakeoff.engine.analysis.comparison.models import recommendation
 from bakeoff.engine.analysis.comparison.records import Comparison, Pair, Standing
+from bakeoff.engine.analysis.comparison.tables import summary
 from bakeoff.engine.run.shootout import plan_shootout
 from bakeoff.tools.declared import tools_in
 from tests.bench import MODEL
@@ -74,8 +75,8 @@ def test_it_ranks_every_chat_model_and_names_the_best(cli, server):
 
 def test_a_sample_of_the_mix_runs_on_a_named_model(cli, server):
     server.respond = ideal
-    summary = cli("shootout", "scripted:1b", "--sample", 2, "--json").json
-    assert [(each["n"], each["accuracy"]) for each in summary["contenders"]] == [(2, 1)]
+    result = cli("shootout", "scripted:1b", "--sample", 2, "--json").json
+    assert [(each["n"], each["accuracy"]) for each in result["contenders"]] == [(2, 1)]
 
 
 async def test_an_ordinary_run_leaves_it_to_ollama_which_models_stay_loaded(bench, server):
@@ -122,6 +123,9 @@ async def test_thinking_tokens_are_compared_where_the_server_counts_them(bench, 
     runs = [await bench.run("cot", models=[model], repeats=2) for model in ("openai:scripted:1b", MODEL)]
     comparison = compare(bench.store, [run.id for run in runs])
     assert [each.tokens_thinking for each in comparison.contenders] == [20, None]
+    assert f"thinking took 20 for {comparison.contenders[0].contender}." in " ".join(
+        summary(comparison).notes
+    )
 
 
 async def test_a_model_that_was_in_memory_has_no_load_time_and_no_reading_speed(bench, server):
