@@ -28,12 +28,14 @@ from bakeoff.console.tui.styling import (
     styled,
 )
 from bakeoff.console.tui.topbar import caption, run_name
-from bakeoff.console.tui.widgets.blocks import wrap
+from bakeoff.console.tui.widgets.blocks import clip, wrap
 from bakeoff.console.tui.widgets.painted import Painted
 from bakeoff.core.errors import UserError
 from bakeoff.core.family import families
 from bakeoff.core.grouping import NO_GROUPS
 from bakeoff.core.score import score_words
+
+_VERDICT_ROWS = 4
 
 
 class ComparePage(Page):
@@ -65,6 +67,12 @@ class ComparePage(Page):
     @property
     def tab(self) -> Tab:
         return self.tabs[self._index]
+
+    @property
+    def crowded(self) -> bool:
+        """A short screen with many contenders gives the verdict a few rows only. Details has all of it."""
+        many = self.compared is not None and len(self.compared.colours) > self.tab.most_in_chart
+        return many and not self.has_class("-tall")
 
     def on_mount(self) -> None:
         self.every(3, self._refresh_while_running)
@@ -121,7 +129,8 @@ class ComparePage(Page):
     def _verdict(self, width: int) -> list[Content]:
         if self.compared is None:
             return wrap(self._message, width)
-        return wrap(headline(self.compared.comparison.verdict, self.compared.colours), width)
+        verdict = headline(self.compared.comparison.verdict, self.compared.colours)
+        return clip(verdict, width, _VERDICT_ROWS) if self.crowded else wrap(verdict, width)
 
     def _strip(self, width: int) -> list[Content]:
         pad = " " * (1 + (width >= 110))

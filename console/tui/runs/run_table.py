@@ -110,7 +110,14 @@ def _scores(each: RunSummary) -> Content:
     if each.run.search:
         original = each.run.contenders[0].label
         return styled(("search from ", MUTED), (original, hues[original]), (" · B opens", MUTED))
-    ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else hues
+    ranked = sorted(hues, key=lambda label: -each.means.get(label, -1)) if each.unit == "share" else [*hues]
+    # One that dropped out early may have a high mean on its few cases.
+    out = (
+        {dropout.contender: dropout.after for dropout in each.run.knockout.dropped}
+        if each.run.knockout
+        else {}
+    )
+    ranked = sorted(ranked, key=lambda label: (label in out, -out.get(label, 0)))
     return styled("  ").join(
         styled((short(label, hues), hues[label]), " ", quantity(each.means.get(label), each.unit))
         for label in ranked

@@ -67,6 +67,8 @@ async def test_a_knockout_is_set_up_saved_and_watched_to_its_end(bench):
         run = bench.store.runs.get("r1")
         assert user.text.count(f"out {run.knockout.dropped[0].after}") == 5
         assert run.experiment.against == "cot,prompt=short,temperature=0"
+        await user.press("c", "left")
+        await user.sees("trials of a full run")
 
 
 def test_a_sweep_is_remembered_unless_flags_say_otherwise(bench):

@@ -287,9 +287,9 @@ def _history(store: Store, compared: ComparisonState, most: int) -> tuple[list[s
     for point in points:
         who = next(each for each in runs[point.run].contenders if each.label == point.contender)
         alike = [each for each in standings if (each.agent, each.model) == (who.agent, who.model)]
+        alike = [each for each in alike if each.label == who.label] or alike * (len(alike) == 1)
         if alike:
-            name = next((each for each in alike if each.label == who.label), alike[0]).contender
-            series.setdefault(name, {}).setdefault(point.run, point.value)
+            series.setdefault(alike[0].contender, {}).setdefault(point.run, point.value)
     best = [name for name in compared.comparison.ranking if name in series][:most]
     series = {name: own for name, own in series.items() if name in best}
     shown = {run for own in series.values() for run in own}

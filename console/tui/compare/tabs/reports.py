@@ -9,6 +9,7 @@ from bakeoff.console.tui.dialogs import ChooseMany
 from bakeoff.console.tui.keys import key, keys
 from bakeoff.console.tui.launcher import Resumption
 from bakeoff.core.family import Family
+from bakeoff.core.names import shortened
 from bakeoff.core.report import Block, Caveat, Line
 from bakeoff.core.text import plural
 from bakeoff.engine.analysis.comparison import compare
@@ -30,7 +31,9 @@ class Details(ReportTab):
     heading = "Details"
 
     async def fill(self, compared: ComparisonState) -> None:
-        self.show([*map(Caveat, compared.comparison.warnings), *details(compared.comparison)])
+        found = compared.comparison
+        verdict = [Line([shortened(found.verdict, compared.colours)])] * self.page.crowded
+        self.show([*verdict, *map(Caveat, found.warnings), *details(found)])
 
 
 class Factors(ReportTab):
