@@ -102,7 +102,9 @@ def _when(run: Run) -> Part:
 def _trials(listed: RunSummary) -> Part:
     each = listed.run_progress
     planned = f"/{each.planned:,}" if each.finished < each.planned else ""
-    return styled((f"!{each.errors:,} " if each.errors else "", WARN), f"{each.finished:,}", (planned, FAINT))
+    run, errors = listed.run, f"!{each.errors:,} " if each.errors else ""
+    picked = " picked" if run.rerun and run.rerun.picked and run.experiment.case_ids else ""
+    return styled((errors, WARN), f"{each.finished:,}", (planned, FAINT), (picked, MUTED))
 
 
 def _scores(each: RunSummary) -> Content:

@@ -35,6 +35,10 @@ async def test_three_keys_run_an_edited_prompt_and_one_more_gets_the_verdict(ben
         assert 'label = "cot v2"' in Path("bakeoff.toml").read_text()
         await user.press("escape", "escape")
         await user.sees("cot · case 2")
+        await user.press("4")
+        await user.sees("r2 + r3")
+        await user.press("3", "3", "w")
+        await user.sees("1 picked")
 
 
 async def test_own_code_is_edited_in_place_or_in_an_editor_and_never_overwritten_unseen(bench, monkeypatch):
