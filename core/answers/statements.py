@@ -121,6 +121,12 @@ def last_stated(line: str, question: str = "") -> list[Number]:
     found = _affirmed(joined(_in_digits(text) or number_words_in(text), text), text)
     if not found:
         return []
+    if (
+        len(found) > 1
+        and "=" not in text
+        and re.search(r"\w (?:under|over|above|below) $", _before(found[-1], text))
+    ):
+        found.pop()  # a condition, as in `$5 for orders under $50`
     if several := _alternatives(found[-2:], text):
         return several
     if bold := _in_bold(line):

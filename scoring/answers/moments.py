@@ -13,7 +13,7 @@ from bakeoff.scoring.answers.text import ORDINALS
 
 _DENIED = re.compile(r"(?i)\b(?:not|before|after|than|instead of)(?: on| at)? $")
 # A date or time that is only one end of `4 or 5 March`, `8-9 PM` or `March 5 or later`.
-_OTHER_BEFORE = re.compile(r"(?i)(?:\b\d\d?(?:st|nd|rd|th)?(?: or | to | ?[-–] ?)|\b[a-z]{3,9} or )$")
+_OTHER_BEFORE = re.compile(r"(?i)(?:\b\d\d?(?:st|nd|rd|th)?(?: or | to |[-–])|\b[a-z]{3,9} or )$")
 _OTHER_AFTER = re.compile(r"(?i),? or (?:later|earlier|after|before|the \d|\d\d?(?:st|nd|rd|th)?(?:,|\.?$))")
 _HALF_DAY = 12 * 3600
 

@@ -11,7 +11,7 @@ from bakeoff.core.answers.marks import READ_LIMIT
 from bakeoff.core.answers.numbers import Number, agree, numbers_in, parse_number
 from bakeoff.core.answers.units import Unit, converted, is_measure, is_money, joined, unit_of
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
-from bakeoff.scoring.answers.symbolic import repeats_the_task, same_formula
+from bakeoff.scoring.answers.symbolic import REWRITE, same_formula
 
 _CONSTANT = re.compile(r"sqrt|[√π]|\\(?:pi|binom|[dt]?frac)|(?<![a-z])(?:pi|log|ln|sin|cos|tan)\b|\be\^|\d!")
 _I = re.IGNORECASE
@@ -23,11 +23,11 @@ _BOUNDS = [
         "least|minim|fewest|need|must|requir|should|ha(?:ve|s) to|enough",
     ),
     (
-        "at most|up to|no more than",
+        "at most|no more than",
         "or (?:less|fewer|below|lower|earlier)",
         "most|maxim|can|could|able|limit|largest|greatest|allow|afford|within|window|period",
     ),
-    ("over|above|>", "(?!)", "over|above|more than|exceed"),
+    ("over|above|>", "(?!)", "over|above|more than|exceed|must|requir"),
     ("under|below|<", "(?!)", "under|below|less than"),
     ("before|after", "(?!)", "before|after|how|what (?!year)|find"),
 ]
@@ -82,29 +82,32 @@ async def same_quantity(given: Given, expected: str) -> Compared:
             return await same_formula(found.text, reference.text)
         except Undecided:
             return False, None  # a number was asked for, and this is none
-    if "/" in number.text and repeats_the_task(number.text, expected, prompt):
-        return False, number.text
+    if _is_copied(number, reference, prompt) and REWRITE.search(prompt) and len(numbers_in(prompt)) == 1:
+        return False, number.text  # `3/4` is no answer to "Write 3/4 as a decimal"
     if wanted and found.rule == "last number":
         number = _of_that_kind(number, found.line, wanted)
-    before, after = _around(number, found.line)
     number, reference = _with_directions(number, found.line, reference, expected)
+    return _same_value(given, number, reference, wanted, expected)
+
+
+def _same_value(
+    given: Given, number: Number, reference: Number, wanted: Unit | None, expected: str
+) -> Compared:
+    line, prompt = given.found.line, given.turn.prompt[-READ_LIMIT:]
+    after = _around(number, line)[1]
     if (share := _as_share(number, after, prompt)) and not reference.percent and abs(reference.value) <= 1:
         return agree(share, reference, given.tolerance), share.plain
-    if (short := re.match(r" ?(MM|[KMmB])\b", after)) and number.scale == 1 < reference.scale + (not wanted):
+    if reference.percent != number.percent and _is_no_share(
+        wanted if number.percent else _unit_in(number, line)
+    ):
+        return False, f"{number.text}{after[:20]}"
+    # With a scale in the reference, the M of `2.5M` is no unit.
+    short = re.match(r" ?(MM|[KMmB])\b", after) if reference.scale > 1 or not wanted else None
+    if short and number.scale == 1:
         scaled = replace(number, value=number.value * _SHORT_SCALE[short[1]], decimals=None)
         if agree(scaled, reference, given.tolerance):
             return True, scaled.plain
-    if reference.percent != number.percent and _is_no_share(
-        wanted if number.percent else _unit_in(number, found.line)
-    ):
-        return False, f"{number.text}{after[:20]}"
-    if not wanted and (asked := _unit_asked(prompt)) and not agree(number, reference, given.tolerance):
-        # Only to the answer's favour: with a plain number as the reference, the question may be misread.
-        unit = unit_of(number, after, before[-8:])
-        value = unit and converted(number.value, unit, asked)
-        if value and agree(replace(number, value=value, decimals=None), reference, given.tolerance):
-            return True, reference.plain
-    if wanted and (unit := unit_of(number, after, before[-8:])):
+    if wanted and (unit := _unit_in(number, line)):
         value = converted(number.value, unit, wanted)
         if value is None:
             return False, f"{number.plain} {unit}"
@@ -118,15 +121,21 @@ async def same_quantity(given: Given, expected: str) -> Compared:
             _require_same_things(given, expected, after, unit, wanted)
     if agree(number, reference, given.tolerance):
         return True, number.plain
-    if number.scale > 1 and reference.scale == 1:
-        # "How many dozen?" has the reference 7 and the answer "7 dozen".
-        word = re.findall(r"\w+", number.text)[-1].lower().removesuffix("s")
-        asking = "" if word.endswith(("dozen", "illion")) else r"\b(?:in|many) "
-        if word.isalpha() and re.search(asking + word, f"{given.turn.prompt} {expected}", re.IGNORECASE):
-            count = replace(number, value=number.value / number.scale, decimals=None)
-            if agree(count, reference, given.tolerance):
-                return True, count.plain
+    value = _as_counted(number, reference, f"{given.turn.prompt} {expected}")
+    if value is None and not wanted and (after or number.unit) and not _is_copied(number, reference, prompt):
+        value = _in_the_unit_asked(number, line, prompt)
+    if value and agree(other := replace(number, value=value, decimals=None), reference, given.tolerance):
+        return True, other.plain
     return False, number.plain
+
+
+def _as_counted(number: Number, reference: Number, task: str) -> Fraction | None:
+    """The 7 of `7 dozen`, if the task counts in dozens."""
+    if number.scale == 1 or reference.scale > 1:
+        return None
+    word = re.findall(r"\w+", number.text)[-1].lower().removesuffix("s")
+    asking = "" if word.endswith(("dozen", "illion")) else r"\b(?:in|many) "
+    return number.value / number.scale if word.isalpha() and re.search(asking + word, task, _I) else None
 
 
 def _is_only_a_bound(number: Number, line: str, task: str) -> bool:
@@ -141,6 +150,13 @@ def _is_only_a_bound(number: Number, line: str, task: str) -> bool:
         if alone and (opens or closes):
             return not re.search(rf"\b(?:{asking})", task, _I)
     return False
+
+
+def _is_copied(number: Number, reference: Number, prompt: str) -> bool:
+    """Whether the number is written as one of the question's, and not as the reference."""
+    if number.text == reference.text or number.text not in prompt:
+        return False
+    return any(each.text == number.text for each in numbers_in(prompt))
 
 
 def _of_that_kind(last: Number, line: str, wanted: Unit) -> Number:
@@ -191,13 +207,17 @@ def _is_no_share(unit: Unit | None) -> bool:
     return unit.name in ("‰", "basis", "bps") or is_measure(unit)
 
 
-def _unit_asked(prompt: str) -> Unit | None:
+def _in_the_unit_asked(number: Number, line: str, prompt: str) -> Fraction | None:
+    """150 for `2.5 hours`, if the question is "How many minutes?"."""
     named = re.findall(
         r"(?i)\b(?:how many|in) (seconds|minutes|hours|days|weeks|months|years|inches|feet|yards|miles|ounces|cents"
         r"|dollars|(?:kilo|centi|milli)?(?:met(?:er|re)s|grams|lit(?:er|re)s))\b",
         re.split(r"[.?!] ", prompt.strip())[-1],
     )
-    return Unit(re.sub(r"(?<=cent)s|(?<=dollar)s", "", named[0].lower())) if len(named) == 1 else None
+    unit = _unit_in(number, line) if len(named) == 1 else None
+    if unit is None:
+        return None
+    return converted(number.value, unit, Unit(re.sub(r"(?<=cent)s|(?<=dollar)s", "", named[0].lower())))
 
 
 def _offers_another(value: Fraction, after: str, wanted: Unit) -> bool:

@@ -18,15 +18,16 @@ SECONDS = 10.0
 MAX_LENGTH = 1000
 _LOCK = threading.Lock()
 _PROSE = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b")
-_REWRITE = re.compile(
-    r"(?i)\b(?:expand|factor(?:i[sz]e)?\b|simplif|rationali[sz]e|reduce|lowest terms|simplest)"
+REWRITE = re.compile(
+    r"(?i)\b(?:expand|factor(?:i[sz]e)?\b|simplif|rationali[sz]e|reduce|lowest terms|simplest"
+    r"|convert\b|(?:write|express) [^?]{1,40} (?:as|in)\b)"
 )
 _WORDS = re.compile(r"\$?\\(?:text\w*|mbox)\{[^{}\d]*\}\$?")
 
 
 def repeats_the_task(given: str, reference: str, prompt: str) -> bool:
     """Whether the task is to rewrite a formula, and the answer is that formula as the task gave it."""
-    if not _REWRITE.search(prompt) or max(len(given), len(reference), len(prompt)) > MAX_LENGTH:
+    if not REWRITE.search(prompt) or max(len(given), len(reference), len(prompt)) > MAX_LENGTH:
         return False
     answer = to_python(given)
     pieces = re.split(

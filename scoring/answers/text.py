@@ -143,7 +143,7 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
         return False
     joined = "".join(own), "".join(needed)
     initials = ["".join(word[0] for word in words) for words in (needed, own)]
-    if joined[0] == joined[1] and not re.search(r"\d", joined[0]):
+    if joined[0] == joined[1] and not re.search(r"\d \d", f"{' '.join(own)}|{' '.join(needed)}"):
         return True
     # `USA` may be the United States, and `N` may be north.
     pairs = zip(initials, joined, strict=True)
