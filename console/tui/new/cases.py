@@ -135,7 +135,9 @@ def preview(dataset: Dataset) -> list[Block]:
     answers = [f"{number:,} {kind}" for kind, number in kinds.most_common()]
     tools = dict.fromkeys(name for case in cases for name in case.environment)
     blocks: list[Block] = [Text(dotted((dataset.name, "bold"), plural(len(cases), "case")))]
-    blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in dataset.remarks]
+    # A small terminal shows only the first few lines, so the warnings lead.
+    remarks = sorted(dataset.remarks, key=is_warning, reverse=True)
+    blocks += [Text((remark, WARN if is_warning(remark) else MUTED)) for remark in remarks]
     checked = any(turn.checks for case in cases for turn in case.turns) and dataset.primary == "correct"
     how = "by the cases' checks" if checked and not answers else f"as {score_words(dataset.primary)}"
     blocks.append(fact("answers", dotted(*answers) or "none", (f"  scored {how}", MUTED)))
