@@ -224,6 +224,8 @@ class Run(Record):
     git_dirty: bool | None = None
     folder: str | None = None
     """The folder in which the run was launched. Its relative paths start there."""
+    text_files: dict[str, str] = Field(default_factory=dict)
+    """The file of each of its contenders' texts that was given as `@FILE`, by the text's fingerprint."""
     # The store keeps the rest up to date.
     tag: str | None = None
     note: str = ""

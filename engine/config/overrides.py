@@ -1,7 +1,7 @@
 """`--set NAME=VALUE`: one name for each thing about a contender that can be changed."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from bakeoff.core.decoding import read_text
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.experiment import Experiment, Variant
 from bakeoff.core.model import Sampling
+from bakeoff.core.record import fingerprint
 from bakeoff.core.trial import MAIN, Contender, Limits
 
 Settings = Mapping[str, JsonValue]
@@ -26,6 +27,8 @@ _PLACES = {
     "model": f"model.{MAIN}",
 }
 _YES_OR_NO = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+_read_from: dict[str, str] = {}
+"""The file of each text that `value_from` has read, by its fingerprint. An experiment holds only the text."""
 
 
 def settings_from(pairs: Sequence[str]) -> dict[str, JsonValue]:
@@ -48,7 +51,29 @@ def value_from(value: JsonValue, folder: Path) -> JsonValue:
         return value[1:]
     if not (path := folder / Path(value[1:]).expanduser()).exists():
         raise UserError(f"There is no file {path}. For text that begins with @, write @@.")
-    return read_text(path, SIZE_LIMIT).rstrip("\n")
+    text = read_text(path, SIZE_LIMIT).rstrip("\n")
+    _read_from[fingerprint(text)] = str(path.absolute())
+    return text
+
+
+def text_files(contenders: Iterable[Contender]) -> dict[str, str]:
+    """For `Run.text_files`."""
+    texts = (
+        text for each in contenders for text in (*each.options.values(), *each.tool_descriptions.values())
+    )
+    return {key: _read_from[key] for key in map(fingerprint, texts) if key in _read_from}
+
+
+def with_files_read_again(variant: Variant, files: Mapping[str, str]) -> Variant:
+    """`files` are a run's `text_files`. The text of one that is gone stays as it was."""
+
+    def current(table: Settings) -> dict[str, JsonValue]:
+        paths = {name: files.get(fingerprint(value), "") for name, value in table.items()}
+        fresh = {name: value_from(f"@{path}", Path()) for name, path in paths.items() if Path(path).is_file()}
+        return {**table, **fresh}
+
+    tables = {"options": current(variant.options), "tool_descriptions": current(variant.tool_descriptions)}
+    return variant.model_copy(update=tables)
 
 
 def as_text(value: JsonValue) -> str:

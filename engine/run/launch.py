@@ -20,6 +20,7 @@ from bakeoff.core.model import Model
 from bakeoff.core.names import full_label
 from bakeoff.core.search import Search
 from bakeoff.core.secrets import redact
+from bakeoff.engine.config.overrides import text_files
 from bakeoff.engine.grading.scoring import Scoring
 from bakeoff.engine.grading.setup import connect_judge, lacking_judge, scoring_for, scoring_of
 from bakeoff.engine.remote.agent import check_reach
@@ -141,6 +142,7 @@ async def start(
             git_commit=commit,
             git_dirty=dirty,
             folder=str(folder),
+            text_files=text_files(loaded.contender for loaded in contenders),
             tag=experiment.tag,
         )
         run = store.runs.add(run, await scoring.prepare(cases))

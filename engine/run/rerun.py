@@ -13,7 +13,7 @@ from bakeoff.core.experiment import ContenderRef, Experiment, Rerun, Run, Varian
 from bakeoff.core.model import Sampling
 from bakeoff.core.trial import MAIN, Contender
 from bakeoff.datasets.selecting import by_id
-from bakeoff.engine.config.overrides import Settings, flattened, place_of
+from bakeoff.engine.config.overrides import Settings, flattened, place_of, with_files_read_again
 from bakeoff.engine.run.versions import Lineage
 from bakeoff.engine.store import Store
 from bakeoff.engine.store.filters import Filter
@@ -124,7 +124,9 @@ def plan_rerun(
     source = source_of(store, parent)
     changes = {
         "agents": (),
-        "contenders": tuple(variant_of(parent, each) for each in chosen),
+        "contenders": tuple(
+            with_files_read_again(variant_of(parent, each), parent.text_files) for each in chosen
+        ),
         "set": dict(settings),
         "vary": {},
         "sampling": _shared_sampling(parent.experiment.sampling, chosen),

@@ -203,6 +203,18 @@ def test_a_rerun_reads_the_users_file_afresh_from_any_folder(cli, bench, monkeyp
     assert "+    return 'ANSWER: 102.0'" in found["changes"][0]["diff"]
 
 
+def test_a_rerun_reads_a_prompt_file_again_until_the_prompt_is_set_otherwise(run, cli, bench):
+    def prompt_after(text, *flags):
+        bench.write("p.md", text)
+        cli("rerun", "last", *flags)
+        return bench.store.runs.get("last").contenders[0].options["prompt"]
+
+    bench.write("p.md", "First.")
+    run("--set", "prompt=@p.md", cases=1)
+    assert [prompt_after("Second."), prompt_after("Third.")] == ["Second.", "Third."]
+    assert [prompt_after("Fourth.", "--set", "prompt=Typed."), prompt_after("Fifth.")] == ["Typed."] * 2
+
+
 def test_with_several_contenders_each_is_set_against_its_own_parent(run, cli):
     run("--agent", "vote", "--set", "voters=1", cases=2)
     result = cli("rerun", "r1", "--set", "voters=2")
