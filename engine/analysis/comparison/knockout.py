@@ -12,7 +12,7 @@ from bakeoff.core.trial import COUNTED
 from bakeoff.engine.analysis.comparison.pairs import Causes, compare_pairs
 from bakeoff.engine.analysis.comparison.records import KnockoutResult, Pair, Standing
 from bakeoff.engine.analysis.comparison.score_matrix import ContenderResults, ScoreMatrix
-from bakeoff.engine.analysis.comparison.sentences import Headline, headline, margin
+from bakeoff.engine.analysis.comparison.sentences import Headline, best_first, best_of, headline, margin
 from bakeoff.scoring.stats.knockout import Elimination
 from bakeoff.scoring.stats.multiple_tests import PairedTest
 
@@ -66,7 +66,10 @@ def _after_elimination(
         still_in = [each for each in standings if each.contender in left]
         found = headline(still_in, among, matrix.measure) if among else Headline("No verdict.")
         field = f" Still in the knockout: {listed(left)}, of {len(standings)}." * bool(state.dropped)
-        return Outcome(found._replace(verdict=found.verdict + field, leader=None), pairs)
+        # The best was picked from the whole field, not only from those that are left.
+        scored, compared = [each for each in still_in if each.n], [pair for pair in among if pair.n]
+        warning = found.warning and best_of(best_first(scored, compared, matrix.measure)[0], len(standings))
+        return Outcome(found._replace(verdict=found.verdict + field, leader=None, warning=warning), pairs)
     if doubtful := [each.contender for each in state.dropped if not _still_behind(matrix, each)]:
         verdict = (
             f"No verdict: {left[0]} is the last one left, but scores have changed, and no longer show "
