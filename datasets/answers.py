@@ -36,7 +36,7 @@ _ASKS_FOR_DATE = re.compile(
     re.IGNORECASE,
 )
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
-_LETTERED = re.compile(r"(?i:option )?\(?[A-Za-z][).:] |Option [A-Z]$|[A-Z]{2,6}$")
+_LETTERED = re.compile(r"(?i:option )?\(?[A-Za-z][).:] |Option [A-Z]$|[A-Z](?:(?:[,;&]| and)? ?[A-Z]){1,5}$")
 _DIGITS = re.compile(r"[^\d.,]{0,4}(\d[\d \xa0\u202f'’]*[.,][\d.,]*\d)[^\d.,]*\.?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _UNAMBIGUOUS = {
@@ -247,8 +247,14 @@ def _read_choices(
             if listed and not match:
                 if (place := place_named(text, Options(listed))) is not None:
                     match = _LETTER.fullmatch(LETTERS[place])
-                elif text.isalpha() and not stated[index] and {*text} <= {*LETTERS[: len(listed)]}:
-                    answers.texts[index], answers.kinds[index] = ", ".join(text), "set"
+                elif not stated[index] and {*(picked := re.sub(r"[,;& ]|and", "", text))} <= {
+                    *LETTERS[: len(listed)]
+                }:
+                    ordered = answers.kinds[index] == "list"
+                    answers.texts[index], answers.kinds[index] = (
+                        ", ".join(picked),
+                        "list" if ordered else "set",
+                    )
             bracketed = text[0] == "(" and "(A)" in prompts[index] and text in prompts[index]
             if match and (stated[index] or bracketed or ord(match[1].upper()) - ord("A") < len(listed)):
                 answers.texts[index], answers.kinds[index] = match[1].upper(), "choice"

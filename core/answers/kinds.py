@@ -60,7 +60,8 @@ _ASKS_FOR_VALUE = re.compile(r"\b(?:how (?:many|much)|compute|calculate|remainde
 _ASKS_FOR_CODE = re.compile(r"\b(?:code|zip|pin|id|digits?\W*$|binary|phone|account|serial|sku|agent)\b", _I)
 _ASKS_FOR_ORDER = re.compile(
     r"\b(?:sort|(?:re)?arrange|rank|revers|ascending|descending|alphabetical|chronological|sequence|respectively"
-    r"|(?:(?:in|the|what|which)(?: \w+)? order|ordered|ordering)\b(?<!any order)(?! (?:does not|doesn't|#?\d))"
+    r"|(?:(?:in|the|what|which)(?: \w+)? order|ordered|ordering)\b(?<!any order)"
+    r"(?! (?:does not|doesn't|#?\d|ids?\b|numbers?\b))"
     r"|(?:what are|list|give|name) the (?:\w+ )?(?:steps|stages|phases)\b|order (?:the|these|them|by|from)\b"
     r"|(?:first|next|last) \w+ (?:terms|numbers)|route\b|path\b"
     r"|from \w+est\b|(?:least|greatest|smallest|largest) to\b|ordena|ordne|trie[rz]\b|сортир)|排序|排列|並べ",

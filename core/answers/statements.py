@@ -24,7 +24,7 @@ _PREMISE = re.compile(
 )
 _REASON = re.compile(r"\b(?:because|since|check)\b", _I)
 _CLAUSE_END = re.compile(
-    rf"(?:[.!;]\s|。|\s—\s|\s[–-]\s(?=[a-z]{{2}}|a )){_NOT_A_HEDGE}|(?<=[a-z]): "
+    rf"(?:[.!;]\s|。|\s—\s|\s[–-]\s(?=[a-z]{{2}}|a )){_NOT_A_HEDGE}|(?:(?<=[a-z])|(?<= \d{{4}})): "
     r"|\b(?:which(?! rounds)|who|i\.e|that is)\b|, (?:as|from|with|where)\b",
     _I,
 )
@@ -140,6 +140,12 @@ def last_stated(line: str, question: str = "") -> list[Number]:
         return new
     near = re.split(r"[=≈]|\\approx|[a-z] [a-z]", _before(found[-1], text))[-1]
     return [] if _FORMULA.search(f"{near}0{text[found[-1].end :][:8]}") else found[-1:]
+
+
+def candidates(line: str) -> list[Number]:
+    """Every number that a line affirms, outside its remarks in brackets and its working."""
+    text = _VERB.split(_without_asides(undecorated(line)))[-1]
+    return _affirmed([*joined(numbers_in(text), text), *number_words_in(text)], text)
 
 
 def _in_digits(text: str) -> list[Number]:

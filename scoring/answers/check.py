@@ -117,9 +117,11 @@ async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared
         words = f" {normalised(text)} "
         wordy = any(len(item.split()) > max(len(each.split()) for each in wanted) + 1 for item in items)
         working = given.found.rule == "whole reply" and len(text) > 5 * len(expected) + 200
+        # `Trinidad and Tobago` is one item or two, depending on where in the list it stands.
+        regrouped = sorted(_words_of(items)) == sorted(_words_of(wanted))
         if (
             not working
-            and (wordy or len(items) == 1)
+            and (wordy or regrouped or len(items) == 1)
             and all(f" {normalised(item.partition(' (')[0])} " in words for item in wanted)
         ):
             raise Undecided("it cannot be split into the items of a list")
@@ -149,6 +151,10 @@ async def _same_items(given: Given, expected: str, *, ordered: bool) -> Compared
     return True, canonical
 
 
+def _words_of(items: list[str]) -> list[str]:
+    return [word for item in items for word in normalised(item).split() if word != "and"]
+
+
 def _items_given(text: str, wanted: list[str]) -> list[str]:
     """The items of the answer, without words that introduce them. Single words may be separated by spaces."""
     text = re.sub(r"^[^\n:,]*[a-z]:\s+(?![^:]*:)", "", text.strip())
@@ -171,6 +177,10 @@ async def _same_item(given: Given, item: str, reference: str) -> bool:
     if item.casefold() == reference.casefold():
         return True
     kind = "choice" if re.fullmatch("[A-Z]", reference) else kind_of(reference, "")
+    if kind == "choice" and re.search(
+        rf"(?m)^\W*{reference}[.):] *(?i:{re.escape(item)})\W*$", given.turn.prompt
+    ):
+        return True  # the words of that option
     kind = "text" if kind in ("list", "set", "boolean") else kind
     reply = f"ANSWER: {item}"
     found = extract(reply, kind)

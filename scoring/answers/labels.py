@@ -7,7 +7,7 @@ import unicodedata
 from bakeoff.core.answers.marks import READ_LIMIT
 from bakeoff.core.answers.numbers import parse_number
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
-from bakeoff.scoring.answers.text import normalised, same_words, without_remark
+from bakeoff.scoring.answers.text import normalised, same_words, values_in, without_remark
 
 _YES = "yes|true|yeah|yep|ja|oui|sí|sì|sim|да|wahr|vrai|verdadero"
 _NO = "no|false|nope|nein|non|não|нет|falsch|faux|falso"
@@ -100,7 +100,15 @@ async def same_code(given: Given, expected: str) -> Compared:
     text = re.sub(re.escape(expected), wanted.replace("\\", ""), without_remark(text), flags=re.IGNORECASE)
     tokens = [_bare_code(word.strip("(),;:")) for word in text.split()]
     codes = {token.removeprefix("v") for token in tokens if re.search(r"\d", token)}
-    if wanted.removeprefix("v") not in codes or re.search(r"\b(?:or|not|maybe)\b", text):
+    if re.search(r"\b(?:or|not|maybe)\b", text):
+        return False, bare
+    if wanted.removeprefix("v") not in codes:
+        if f" {' '.join(wanted_groups)} " in f" {' '.join(groups)} " and not bare.startswith("-"):
+            raise Undecided("it holds the reference, and more")
+        if re.search(rf"(?i)\b{re.escape(wanted[0])}[a-z]{{3}}", text) and values_in(text) == values_in(
+            expected
+        ):
+            raise Undecided("it may be the reference in words")
         return False, bare
     if (
         codes
@@ -141,10 +149,7 @@ async def same_choice(given: Given, expected: str) -> Compared:
     found, choices = given.found, given.choices
     letter = _letter(found.text, choices)
     if letter is None:
-        named = [
-            key for key, choice in zip(string.ascii_uppercase, choices, strict=False) if _names(given, choice)
-        ]
-        letter = named[0] if len(named) == 1 else None
+        letter = _option_named(given, expected)
     right = letter is not None and letter == _letter(expected, choices)
     worded = re.fullmatch(r"\W*[A-Z][.):]\**\s+(..+)", found.line)
     if right and worded and _letter(worded[1], choices) not in (None, letter):
@@ -157,8 +162,19 @@ async def same_choice(given: Given, expected: str) -> Compared:
     return right, letter
 
 
-def _names(given: Given, choice: str) -> bool:
-    return same_words(given.found.text[:READ_LIMIT], choice, given.turn.prompt) is True
+def _option_named(given: Given, expected: str) -> str | None:
+    """The letter of the one option whose words the answer uses."""
+    fits = {
+        letter: same_words(given.found.text[:READ_LIMIT], choice, given.turn.prompt)
+        for letter, choice in zip(string.ascii_uppercase, given.choices, strict=False)
+    }
+    if named := [letter for letter, fit in fits.items() if fit]:
+        return named[0] if len(named) == 1 else None
+    near = [letter for letter, fit in fits.items() if fit is None]
+    working = given.found.rule == "whole reply" and len(given.found.text) > 300
+    if near == [_letter(expected, given.choices)] and not working:
+        raise Undecided("it gives no letter, and its words are only close to the right option")
+    return None
 
 
 def _letter(text: str, choices: tuple[str, ...]) -> str | None:

@@ -44,7 +44,11 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\s\((?!or |maybe |sin|cos|tan|log|sqrt)[a-z]{3,}(?: [a-z]+)+\)\s*$", ""),
     (r"^(\s*[A-Za-z]?\s*)(?:\\approx|≈)", r"\1="),
     (r"(?:\\approx|≈)[-\d.\s]*(?=[a-z ]*$)|^\s*(?:=|[a-z]\s*(?:\\in\b|∈))", " "),
-    (r"(?<=[\d}])\s*\\(?:text|mbox)\{(?![^}]*(?:\b(?:or|and|thousand)\b|illion))[a-z ]+\}(?:\^\d)?\s*$", ""),
+    (
+        r"(?:(?<=[\d})π])|(?<=pi))\s*\\(?:text|mbox)\{(?![^}]*(?:\b(?:or|and|thousand)\b|illion))[a-z ]+\}"
+        r"(?:\^\{?\d\}?)?\s*$",
+        "",
+    ),
     (r"\\(?:text\w*|math\w+|operatorname)\{([^{}]*)\}", r" \1 "),
     (rf"\s{_UNIT}(?:\^\d|[²³])?\s*$", ""),
     (r"^\s*-?\d{1,3}(?:,\d{3})+\s*$", lambda number: number[0].replace(",", "")),

@@ -10,8 +10,10 @@ from bakeoff.core.answers.extraction import extract
 from bakeoff.core.answers.marks import READ_LIMIT
 from bakeoff.core.answers.numbers import Number, agree, numbers_in, parse_number
 from bakeoff.core.answers.units import Unit, converted, is_measure, is_money, joined, unit_of
+from bakeoff.scoring.answers.doubts import is_one_of_several, may_be_a_pair, may_be_misread, may_be_rounded
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
 from bakeoff.scoring.answers.symbolic import REWRITE, same_formula
+from bakeoff.scoring.answers.text import abstains, values_in
 
 _CONSTANT = re.compile(r"sqrt|[√π]|\\(?:pi|binom|[dt]?frac)|(?<![a-z])(?:pi|log|ln|sin|cos|tan)\b|\be\^|\d!")
 _I = re.IGNORECASE
@@ -76,18 +78,32 @@ async def same_quantity(given: Given, expected: str) -> Compared:
     if year := _year(found.line, expected, prompt):
         return year == expected, year
     if number is None:
-        if found.hedged or not _CONSTANT.search(found.text):
-            return False, None
-        try:
-            return await same_formula(found.text, reference.text)
-        except Undecided:
-            return False, None  # a number was asked for, and this is none
+        return (False, None) if found.hedged else await _without_a_number(found.text, reference)
+    if is_one_of_several(found.line, reference, prompt):
+        raise Undecided("the line gives values for several things")
     if _is_copied(number, reference, prompt) and REWRITE.search(prompt) and len(numbers_in(prompt)) == 1:
         return False, number.text  # `3/4` is no answer to "Write 3/4 as a decimal"
-    if wanted and found.rule == "last number":
-        number = _of_that_kind(number, found.line, wanted)
+    if may_be_a_pair(number, found.line, reference, prompt):
+        raise Undecided("the slash may not mean a fraction")
+    if wanted or reference.percent:
+        number = _of_that_kind(number, found.line, wanted, reference)
     number, reference = _with_directions(number, found.line, reference, expected)
-    return _same_value(given, number, reference, wanted, expected)
+    right, canonical = _same_value(given, number, reference, wanted, expected)
+    if not right and canonical and may_be_misread(given, number, reference, prompt):
+        raise Undecided("the same line also states the reference")
+    return right, canonical
+
+
+async def _without_a_number(text: str, reference: Number) -> Compared:
+    """An answer in which no number was found is wrong, unless it may state the reference in another way."""
+    if _CONSTANT.search(text):
+        return await same_formula(text, reference.text)
+    worded = len(text) < 60 and not re.search(r"(?i)[-+*/×÷=<>^:±]|\b(?:not|than|or)\b|n['’]t", text)
+    if not worded or abstains(text) or re.search(r"\d", text):
+        return False, None
+    if reference.value == 0 or values_in(text) == [reference.value]:
+        raise Undecided("it may give the number in words")
+    return False, None
 
 
 def _same_value(
@@ -120,17 +136,24 @@ def _same_value(
                 raise Undecided("the reference is a rate, and it is not")
             _require_same_things(given, expected, after, unit, wanted)
     if agree(number, reference, given.tolerance):
+        if after and not wanted and _in_the_unit_asked(number, line, prompt) not in (None, number.value):
+            raise Undecided("it is not in the unit that the question asks for")
         return True, number.plain
     value = _as_counted(number, reference, f"{given.turn.prompt} {expected}")
     if value is None and not wanted and (after or number.unit) and not _is_copied(number, reference, prompt):
         value = _in_the_unit_asked(number, line, prompt)
     if value and agree(other := replace(number, value=value, decimals=None), reference, given.tolerance):
         return True, other.plain
+    if given.tolerance is None and may_be_rounded(number, reference, wanted, prompt):
+        raise Undecided("the two may differ only by rounding, which a tolerance would settle")
     return False, number.plain
 
 
 def _as_counted(number: Number, reference: Number, task: str) -> Fraction | None:
-    """The 7 of `7 dozen`, if the task counts in dozens."""
+    """The 7 of `7 dozen`, if the task counts in dozens, and of `7,000` if it counts in thousands."""
+    if number.scale == reference.scale == 1 and (named := re.search(r"\bin (\w+(?:illion|sand))s\b", task)):
+        scale = parse_number(f"1 {named[1]}")
+        return number.value / scale.value if scale else None
     if number.scale == 1 or reference.scale > 1:
         return None
     word = re.findall(r"\w+", number.text)[-1].lower().removesuffix("s")
@@ -159,17 +182,24 @@ def _is_copied(number: Number, reference: Number, prompt: str) -> bool:
     return any(each.text == number.text for each in numbers_in(prompt))
 
 
-def _of_that_kind(last: Number, line: str, wanted: Unit) -> Number:
-    """In an unmarked `$45 within 5 days`, the only amount of money is the answer, if money is wanted."""
+def _of_that_kind(taken: Number, line: str, wanted: Unit | None, reference: Number) -> Number:
+    """In `$45 within 5 days` and `280 (35%)`, the only number of the reference's kind is the answer."""
 
-    def fits(number: Number) -> bool | None:
+    def fits(number: Number) -> bool:
+        if reference.percent or number.percent:
+            return reference.percent == number.percent
         unit = _unit_in(number, line)
-        return converted(number.value, unit, wanted) is not None if unit and is_measure(unit) else None
+        return bool(
+            wanted and unit and is_measure(unit) and converted(number.value, unit, wanted) is not None
+        )
 
-    if not is_measure(wanted) or fits(last) is not False or "=" in line:
-        return last
-    fitting = [*filter(fits, joined(numbers_in(line), line)[-10:])]
-    return fitting[0] if len(fitting) == 1 else last
+    numbers = joined(numbers_in(line), line)[-10:]
+    if len(numbers) < 2 or "=" in line or agree(taken, reference) or fits(taken):
+        return taken
+    if not (reference.percent or (wanted and is_measure(wanted))):
+        return taken
+    fitting = [*filter(fits, numbers)]
+    return fitting[0] if len(fitting) == 1 and not re.search(r"\b(?:not|than|or)\b", line) else taken
 
 
 def _with_directions(number: Number, line: str, reference: Number, expected: str) -> tuple[Number, Number]:
@@ -246,7 +276,12 @@ def _year(line: str, expected: str, prompt: str) -> str | None:
 def _converted_agrees(given: Given, written: Number, number: Number, reference: Number) -> Compared:
     if agree(number, reference, given.tolerance):
         return True, reference.plain
-    near = abs(number.value - reference.value) <= abs(reference.value) / 200
+    # The reference may be the rounded one, or the answer may be, as `30 days` is for a month.
+    last_digit = Fraction(0)
+    if written.value and written.decimals is not None:
+        last_digit = abs(number.value / written.value) / 10**written.decimals
+    slack = max(abs(reference.value) / 200, min(last_digit / 2, abs(reference.value) / 10))
+    near = abs(number.value - reference.value) <= slack
     if near and given.tolerance is None and (written.decimals or number.value.denominator > 1000):
         raise Undecided(
             f"in the reference's unit that is {float(number.value):.6g}, which may only be rounded"

@@ -17,6 +17,9 @@ from bakeoff.scoring.answers.text import normalised
 SECONDS = 10.0
 MAX_LENGTH = 1000
 _LOCK = threading.Lock()
+_WORD = re.compile(
+    r"(?<![\\\w{])(?!sqrt|arc|inf|thousand|[a-z]{1,2}illion|(?:sin|cos|tan|log)\w?\b)[A-Za-z]{4,}"
+)
 _PROSE = re.compile(r"(?<![\\\w])[A-Za-z]{2,} [a-z]{2,}\b")
 REWRITE = re.compile(
     r"(?i)\b(?:expand|factor(?:i[sz]e)?\b|simplif|rationali[sz]e|reduce|lowest terms|simplest"
@@ -48,7 +51,11 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
         if len(reference) > MAX_LENGTH:
             raise Undecided("the reference is too long to be read as a formula")
         return False, given
+    if re.fullmatch(r"\d+(?:, ?\d+)+", reference) and re.search(r"\d ?(?:[×*·]|\\times|\\cdot) ?\d", given):
+        raise Undecided("it is a product, and the reference is a list")
     in_words = _PROSE.search(given)
+    signs = [{*re.findall(r"\w+|[^\w\s,$\\]", text)} for text in (given, reference)]
+    among_words = bool(_WORD.search(given)) and signs[1] <= signs[0]
     given, reference = to_python(given), to_python(reference)
     if given == reference:
         return True, reference
@@ -59,7 +66,7 @@ async def same_formula(given: str, reference: str, seconds: float = SECONDS) -> 
         if in_words and not re.search(r"[\d\\]", given):
             return False, given
         raise Undecided(same)
-    if in_words and not same and reference in given:
+    if not same and (among_words or (in_words and reference in given)):
         raise Undecided("it holds the reference among other words")
     return same, reference if same else normal
 

@@ -4,9 +4,10 @@ import functools
 import re
 import unicodedata
 from difflib import SequenceMatcher
+from fractions import Fraction
 
 from bakeoff.core.answers.marks import READ_LIMIT, without_thinking
-from bakeoff.core.answers.numbers import parse_number
+from bakeoff.core.answers.numbers import numbers_in, parse_number
 from bakeoff.core.case import Turn
 from bakeoff.scoring.answers.given import Compared, Given, Undecided
 
@@ -17,7 +18,7 @@ _NOISE = re.compile(
 )
 _FRAME = re.compile(
     "an?|the|in|on|at|of|to|by|from|for|as|with|and|it|its|he|she|they|his|her|their|this|that|is|was|are|were|be"
-    "|been|has|had|i|think|believe|would|answer|called|named|name|known|located|so|therefore|thus|final|correct"
+    "|been|has|had|i|your|our|think|believe|would|answer|called|named|name|known|located|so|therefore|thus|final|correct"
 )
 """Words that make a sentence of an answer, and add nothing to it."""
 _CLASS = re.compile(
@@ -30,6 +31,10 @@ _DENIAL = (
     r"(?: (?:it is|its|it))?(?: (?:an?|the|in|be))?)"
 )
 _HEDGE = r"\b(?:or|maybe|perhaps|possibly|and no)\b"
+_ABSTAINS = re.compile(
+    r"unknown|unanswerable|(?:i )?(?:dont|do not) know|(?:cannot|cant) be (?:determined|answered)"
+    r"|not (?:known|stated|given|mentioned|specified|provided)|(?:not enough|insufficient) information"
+)
 _ORDINAL_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
 _ORDINAL_WORDS += " thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 ORDINALS = {word: str(number) for number, word in enumerate(_ORDINAL_WORDS.split(), 1)}
@@ -44,6 +49,16 @@ def normalised(text: str) -> str:
     if len(words) > 1 and words[0] in ("a", "an", "the"):
         del words[0]
     return " ".join(words) or text.strip()
+
+
+def abstains(text: str) -> bool:
+    return _ABSTAINS.fullmatch(normalised(without_remark(text))) is not None
+
+
+def values_in(text: str) -> list[Fraction]:
+    """The values that a text states, in order, whether as `3`, `three`, `third` or the 3 of `Q3`."""
+    spelled = re.sub(r"[A-Za-z]+", lambda word: _in_digits(word[0].lower()), text)
+    return [abs(number.value) for number in numbers_in(re.sub(r"(?<=[a-z])(?=\d)", " ", spelled))]
 
 
 def without_remark(text: str) -> str:
@@ -69,6 +84,8 @@ async def same_text(given: Given, expected: str) -> Compared:
     canonical = normalised(forms[0])
     if canonical in map(normalised, given.turn.wrong_answers):
         return False, canonical
+    if abstains(expected) and abstains(text):
+        return True, wanted
     same = same_words(text if "(" in expected else forms[0], expected, given.turn.prompt)
     if same is None or (not same and f"({expected.casefold()})" in text.casefold()):
         raise Undecided("it is close to the reference, and may or may not mean the same")
@@ -89,9 +106,16 @@ def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
     phrase = re.escape(wanted) if _UNSPACED.search(wanted) else rf"(?<!\S){re.escape(wanted)}(?!\S)"
     question = _plain(re.split(r"[.?!]\s+(?=[A-Z])|\n", prompt[-READ_LIMIT:].strip())[-1])
     if not re.search(phrase, said):
+        if _is_short_for(said.split(), wanted.split(), question.split(), expected.islower()):
+            return True
         # In a sentence, the words that repeat the question are no part of the answer.
         repeated = {*question.split()} - {*wanted.split()} if len(said.split()) > 5 else set()
-        return _without_the_phrase([word for word in said.split() if word not in repeated], wanted.split())
+        same = _without_the_phrase([word for word in said.split() if word not in repeated], wanted.split())
+        # Where only a sign differs, as in `-5` and `5`, nothing was reworded.
+        other_words = re.sub(r"\W", "", said) != re.sub(r"\W", "", wanted)
+        values = values_in(expected) if other_words and re.search(r"\d", expected) else []
+        reworded = (values and values == values_in(answer)) or _overlaps(said, expected, question)
+        return None if same is False and reworded else same
     rest = re.sub(phrase, " ", said)
     hedged = len(said.split()) < len(wanted.split()) + 8 and re.search(_HEDGE, rest)
     if (
@@ -108,6 +132,34 @@ def same_words(answer: str, expected: str, prompt: str = "") -> bool | None:
     if all(map(_CLASS.fullmatch, extra)) and len(extra) < 2:
         return True
     return True if asked and _is_the_only_name(answer, expected, asked) else None
+
+
+def _is_short_for(said: list[str], wanted: list[str], question: list[str], common_noun: bool) -> bool:
+    """Whether only a plural differs, or a last word that the question gave: `Pacific` for "Which ocean?"."""
+    if common_noun and said[:-1] == wanted[:-1] and not {"plural", "singular", *said[-1:]} & {*question}:
+        short, long = sorted(("".join(said[-1:]), wanted[-1]), key=len)
+        if len(short) > 2 and long in (f"{short}s", f"{short}es"):
+            return True
+    return bool(said) and said == wanted[:-1] and wanted[-1] in question and not {*said} & {*question}
+
+
+def _overlaps(said: str, expected: str, question: str) -> bool:
+    """Whether the answer has enough of the reference's own words to be another wording of it.
+
+    `Direct manager` may be `line manager`. `Albert Camus` is not `Albert Einstein`: a name took a name's place.
+    """
+    words, own = _plain(expected).split(), _content(said.split())
+    wanted = _content(words[:-1]) + words[-1:]  # the A of `vitamin A` counts
+    telling = [word for word in wanted if word not in [*question.split(), ">"] and not _CLASS.fullmatch(word)]
+    missing = [word for word in telling if not any(_alike(word, other) for other in own)]
+    if len(missing) * 2 > len(telling) or not telling:
+        return False
+    if any(len(word) < 3 or not word.isalpha() or re.fullmatch(_DENIAL, word) for word in missing):
+        return False
+    if re.search(rf"{_DENIAL}\b", said) and len(own) <= len(wanted) + 2:
+        return False
+    is_name = "," not in expected and re.search(r"[ (][A-Z]", expected)
+    return not (is_name and missing and len(own) <= len(wanted))
 
 
 def _is_the_only_name(answer: str, expected: str, asked: set[str]) -> bool:
@@ -142,14 +194,9 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     if not own:
         return False
     joined = "".join(own), "".join(needed)
-    initials = ["".join(word[0] for word in words) for words in (needed, own)]
     if joined[0] == joined[1] and not re.search(r"\d \d", f"{' '.join(own)}|{' '.join(needed)}"):
         return True
-    # `USA` may be the United States, and `N` may be north.
-    pairs = zip(initials, joined, strict=True)
-    if any(len(short) > 1 and short in (text, text[:-1]) for short, text in pairs):
-        return None
-    if joined[0] == initials[0] and joined[1].isalpha():
+    if _abbreviates(own, needed) or _abbreviates(needed, own):
         return None
     if (
         len(needed) > 1 < len(own)
@@ -165,6 +212,17 @@ def _without_the_phrase(said: list[str], wanted: list[str]) -> bool | None:
     shared = sum(any(_alike(word, other) for other in own) for word in needed)
     # `Richard Armitage, the actor` may be `Richard C. Armitage`, but `John Smith` is not `John Doe`.
     return None if covered or (shared * 2 > len(needed) and len(own) > len(needed)) else False
+
+
+def _abbreviates(short: list[str], long: list[str]) -> bool:
+    """`USA` may be the United States, `CO2` carbon dioxide, and `TX` Texas."""
+    letters = re.sub(r"\d", "", "".join(short))
+    if not (letters.isalpha() and "".join(long).isalpha() and len("".join(long)) > 3):
+        return False
+    if letters == "".join(word[0] for word in long):
+        return True
+    fits = len(short) == 1 and len(long) < 6 and len(letters) <= len(long) + 1
+    return fits and re.match(".*?".join(letters), "".join(long)[:100]) is not None
 
 
 def _alike(one: str, other: str) -> bool:

@@ -42,7 +42,7 @@ TRIALS = [
     ("tool misuse", Script().calls("abacus", "There is no such tool.", failed=True).ends("failed")),
     ("format miss", answered("That is a great many pens.")),
     ("format miss", answered("ANSWER: 1776 or 1796")),
-    ("format miss", answered("There are 1776 pens in 2 rooms.")),
+    ("format miss", answered("There are 1776 pens, which makes 2 piles.")),
     ("loop", repeating(4).ends("limit")),
     ("loop", repeating(3).answers("ANSWER: 85").ends()),
     ("loop", Script().says("37 37 37 37", finish="repetition").ends("truncated")),
