@@ -32,7 +32,7 @@ def install(store: Store, file: Path = FILE) -> Run:
     """Add the recorded runs to the store and return the first, `sample`. Nothing is added if that is there."""
     recordings = map(Recording.model_validate_json, gzip.decompress(file.read_bytes()).splitlines())
     with store.connection.transaction():
-        known = {run.id for run in store.runs.all(sample=True)}
+        known = {run.id for run in store.runs.all(sample=True) if run.origin == "sample"}
         # Newest first, because each is placed before all stored runs.
         for recording in reversed(list(recordings)) if FIRST not in known else ():
             if recording.run.id not in known:
