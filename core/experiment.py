@@ -10,6 +10,7 @@ from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.grouping import Extent
 from bakeoff.core.knockout import Knockout
 from bakeoff.core.model import Endpoint, ModelSpec, Sampling, Thinking
+from bakeoff.core.names import full_label
 from bakeoff.core.record import Record
 from bakeoff.core.search import Search
 from bakeoff.core.trial import Contender, Limits
@@ -278,7 +279,17 @@ class Run(Record):
 
     def contender(self, label: str) -> Contender:
         known = {each.label: each for each in self.contenders}
-        if (label := self.label_for(label)) not in known:
+        if (label := labels_meant(label, [self])[0]) not in known:
             hint = f"{suggest(label, known)} It has: {', '.join(known)}."
             raise UserError(f"Run {self.id} has no contender '{label}'.{hint}")
         return known[label]
+
+
+def labels_meant(name: str, runs: Sequence[Run]) -> list[str]:
+    """The labels that a user means by this name in these runs. If none fits, the name as it is.
+
+    It counts as a short name, or as parts of a label, only if no contender answers to it in full.
+    """
+    labels = list(dict.fromkeys(each.label for run in runs for each in run.contenders))
+    answering = {run.label_for(name) for run in runs}
+    return [label for label in labels if label in answering] or [full_label(name, labels)]

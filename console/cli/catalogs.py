@@ -74,9 +74,9 @@ def show_dataset(
         print_json([case.model_dump(mode="json", exclude={"prepared"}) for case in loaded.cases])
         return
     kinds = Counter(case.answer_type if case.expected is not None else "none" for case in loaded.cases)
-    references = ", ".join(f"{kind} {number:,}" for kind, number in kinds.most_common())
+    references = ", ".join(f"{kind} ({number:,})" for kind, number in kinds.most_common())
     say(
-        f"{loaded.name}: {plural(len(loaded.cases), 'case')}. References: {references}. Score: {loaded.primary}."
+        f"{loaded.name}: {plural(len(loaded.cases), 'case')}. Reference answers: {references}. Score: {loaded.primary}."
     )
     say(" ".join(how_compared(loaded.cases)) + "\n")
     rows = (

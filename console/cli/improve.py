@@ -31,7 +31,10 @@ class Help(GroupedHelp):
     }
 
 
-@with_flags(*(flag.name for flag in FLAGS if flag.name not in _NOT_FOR_A_SEARCH))
+@with_flags(
+    *(flag.name for flag in FLAGS if flag.name not in _NOT_FOR_A_SEARCH),
+    agent="The one agent to improve. Needed unless --config names it.",
+)
 def improve(
     flags: dict[str, Any],
     writer: Annotated[

@@ -87,8 +87,11 @@ class GroupedHelp(TyperCommand):
 Command = Callable[..., None]
 
 
-def with_flags(*names: str) -> Callable[[Command], Command]:
-    """Gives a command these experiment flags, or all of them. It receives them as `flags`, by name."""
+def with_flags(*names: str, **helps: str) -> Callable[[Command], Command]:
+    """Gives a command these experiment flags, or all of them. It receives them as `flags`, by name.
+
+    `helps` replaces the help of the flags that mean something else in this command.
+    """
     chosen = {flag.name.replace("-", "_"): flag for flag in FLAGS if flag.name in names or not names}
 
     def decorate(command: Command) -> Command:
@@ -99,7 +102,7 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
 
         own = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
         parameters = [
-            *(_parameter(name, flag) for name, flag in chosen.items()),
+            *(_parameter(name, flag, helps.get(name, flag.help)) for name, flag in chosen.items()),
             *(each.replace(kind=each.KEYWORD_ONLY) for each in own),
         ]
         gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -124,12 +127,12 @@ def _used(flag: Flag, given: Any) -> Any:
     return given[-1]
 
 
-def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+def _parameter(name: str, flag: Flag, help: str) -> inspect.Parameter:
     lists: dict[type, Any] = {int: list[int], float: list[float], bool: bool}
     kind = lists.get(flag.kind, list[str])
     declared = typer.Option(
         f"--{flag.name}/--no-{flag.name}" if kind is bool else f"--{flag.name}",
-        help=flag.help,
+        help=help,
         metavar=flag.metavar or None,
         show_default=False,
         autocompletion=_completer(flag.name) if flag.name in ("agent", "dataset", "scorer", "tool") else None,

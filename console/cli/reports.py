@@ -60,7 +60,7 @@ def compare(
     db: Db = None,
 ) -> None:
     """Say which contender wins, how sure that is, at what cost and why."""
-    from bakeoff.core.names import full_label
+    from bakeoff.core.experiment import labels_meant
     from bakeoff.engine.analysis import comparison
     from bakeoff.engine.analysis.comparison.tables import details, verdict_blocks
     from bakeoff.engine.analysis.family_reports import family_reports
@@ -70,12 +70,8 @@ def compare(
         found = [store.runs.get(run) for run in runs]
         known = [(run.id, each.label) for run in found for each in run.contenders]
         labels = list(dict.fromkeys(name for _, name in known))
-        contender = [
-            each
-            for name in contender or ()
-            for each in {run.label_for(name) for run in found} & {*labels} or [full_label(name, labels)]
-        ]
-        against = against and full_label(against, labels)
+        contender = [each for name in contender or () for each in labels_meant(name, found)]
+        against = against and labels_meant(against, found)[0]
         if unknown := next((name for name in contender or () if name not in labels), None):
             raise UserError(
                 f"There is no contender '{unknown}'.{suggest(unknown, labels)} Known: {', '.join(labels)}."

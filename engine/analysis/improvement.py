@@ -56,6 +56,7 @@ class Improvement(Record):
     difference: float | None = None
     low: float | None = None
     high: float | None = None
+    """The difference and its interval are None if there was no test."""
     original: str
     winner: str | None
     options: dict[str, JsonValue]
@@ -100,8 +101,7 @@ def improvement(store: Store, run: Run) -> Improvement:
         return found
     if winner.label == original.label:
         reason = f"No gain: no candidate beat {original.label} on the cases to choose on, so none was tested."
-        same = {"verdict": "too close to call", "difference": 0.0, "low": 0.0, "high": 0.0}
-        return found.model_copy(update={**same, "reason": reason})
+        return found.model_copy(update={"verdict": "too close to call", "reason": reason})
     tested = diff(store, Version(run, original), Version(run, winner))
     warnings = tuple(each for each in tested.warnings if each != search_caveat(run))
     if tested.cases < search.split.test:

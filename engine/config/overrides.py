@@ -130,7 +130,7 @@ def check_names(
     for name, _ in flattened(settings):
         lacking = [ref for ref, (own, alone) in agents.items() if not place_of(name, own, own_model=alone)]
         if len(lacking) < len(agents):
-            remarks += [f"{flag} {name} does not apply to {', '.join(lacking)}."] * bool(lacking)
+            remarks += [f"The setting '{name}' does not apply to {', '.join(lacking)}."] * bool(lacking)
         elif place_of(name, ()):
             raise UserError(f"{lacking[0]} brings its own model, so {flag} {name} cannot apply to it.")
         else:
@@ -167,6 +167,28 @@ def with_settings(
                 change = {"model": ref} if role == MAIN else {"roles": {**variant.roles, role: ref}}
         variant = variant.model_copy(update=change)
     return variant
+
+
+def overridden(variant: Variant, settings: Settings, options: Settings, base: Experiment) -> Iterator[str]:
+    """A remark for each of the settings that replaces a value which the variant gives itself."""
+    own = {
+        "options": variant.options,
+        "tool": variant.tool_descriptions,
+        "model": {MAIN: variant.model, **variant.roles},
+        "sampling": variant.sampling.model_dump(exclude_none=True) if variant.sampling else {},
+        "limits": variant.limits.model_dump(exclude_unset=True) if variant.limits else {},
+    }
+    for name, value in flattened(settings):
+        section, key = place_of(name, options) or ("", "")
+        given = own.get(section, {}).get(key) is not None
+        if (
+            given
+            and with_settings(variant, {name: value}, options, base).model_dump() != variant.model_dump()
+        ):
+            yield (
+                f"{variant.label or variant.agent} has its own '{name}', but [set] or --set replaces it. "
+                f'To shield it from [set], add to its table: ignore_set = ["{name}"]'
+            )
 
 
 def flattened(settings: Settings) -> Iterator[tuple[str, JsonValue]]:

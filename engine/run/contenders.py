@@ -18,7 +18,7 @@ from bakeoff.core.family import with_default_limits
 from bakeoff.core.model import Model, ModelSpec, Sampling
 from bakeoff.core.secrets import is_secret
 from bakeoff.core.trial import MAIN, Contender, Member
-from bakeoff.engine.config.overrides import Settings, check_names, place_of, with_settings
+from bakeoff.engine.config.overrides import Settings, check_names, overridden, place_of, with_settings
 from bakeoff.engine.config.program_refs import is_program
 from bakeoff.engine.config.sweep import combinations_of
 from bakeoff.engine.grading.setup import connect_for
@@ -74,6 +74,11 @@ class ContenderLoader:
         self._agents = {ref: code.agent(ref) for ref in refs if not is_remote(ref)}
         self.remarks: list[str] = []
         self._variants, self._choices = self._with_settings()
+        self.overridden: list[str] = []
+        """Remarks on the contenders' own values that `set` replaces."""
+        for variant in experiment.contenders:
+            options = self._agents[variant.agent].options if variant.agent in self._agents else {}
+            self.overridden += overridden(variant, experiment.set, options, experiment)
         for variant in self._variants:
             if variant.agent in self._agents:
                 _check(variant, self._agents[variant.agent])

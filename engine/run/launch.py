@@ -114,6 +114,8 @@ async def start(
         simulator_models = await connect_simulator(experiment, providers)
         code.take_scorers(scoring.scorers)
         remarks += [*code.remarks, *loader.remarks, *_mistyped_prices(experiment, _models(contenders))]
+        if not isinstance(plan, RerunPlan):  # to replace its parent's values is what a rerun is for
+            remarks += loader.overridden
         if experiment.cache:
             remarks.append("A trial that takes a reply from the cache has no latency.")
         described = {name for each in contenders for name in each.contender.tool_descriptions}

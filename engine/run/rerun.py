@@ -111,7 +111,8 @@ def plan_rerun(
         raise UserError(f"Run {parent.id} was imported, so it has no agent to run again.")
     if only not in ("wrong", "all"):
         raise UserError(f"--only cannot be '{only}'. It takes wrong or all.")
-    chosen = [parent.contender(label) for label in dict.fromkeys(contenders)] or parent.finalists
+    labels = dict.fromkeys(parent.contender(each).label for each in contenders)
+    chosen = [parent.contender(label) for label in labels] or parent.finalists
     if name is not None and (not (name := " ".join(name.split())) or len(name) > 60):
         raise UserError("A version's name takes 1 to 60 characters.")
     if name and len(chosen) > 1:

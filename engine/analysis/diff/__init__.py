@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Run, labels_meant
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
 from bakeoff.core.trial import COUNTED
@@ -63,7 +63,9 @@ def pairs_to_diff(
             _replaced(lineage, each, earlier) if earlier else lineage.baseline(each) for each in versions
         ]
         pairs = [(old, new) for old, new in zip(found, versions, strict=True) if old]
-        pairs = [pair for pair in pairs if not labels or any(_is_named(each, labels[0]) for each in pair)]
+        if labels:
+            meant = labels_meant(labels[0], [later, *(old.run for old, _ in pairs)])
+            pairs = [pair for pair in pairs if any(each.contender.label in meant for each in pair)]
     if pairs := [(old, new) for old, new in pairs if old.ref != new.ref]:
         return pairs
     if later.search and earlier is None:
@@ -81,10 +83,6 @@ def pairs_to_diff(
         f"It is not clear which two contenders to compare: {'; '.join(dict.fromkeys(known))}. "
         "Name them with --contender BEFORE --contender AFTER."
     )
-
-
-def _is_named(version: Version, name: str) -> bool:
-    return version.run.label_for(name) == version.contender.label
 
 
 def only_pair(pairs: Sequence[tuple[Version, Version]]) -> tuple[Version, Version]:

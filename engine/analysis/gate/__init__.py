@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from bakeoff.core.errors import UserError, suggest
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Run, labels_meant
 from bakeoff.engine.analysis.comparison.caveats import caveats
 from bakeoff.engine.analysis.comparison.review import review_notes
 from bakeoff.engine.analysis.comparison.score_matrix import SPEND, load
@@ -59,10 +59,9 @@ def gate(store: Store, reference: str, config: GateConfig) -> Decision:
 
 def _gated_contenders(run: Run, config: GateConfig) -> list[str]:
     labels = [each.label for each in run.contenders]
-    named = [run.contender(label).label for label in dict.fromkeys(config.contenders)]
-    within = (
-        None if config.baseline else config.baseline_contender and run.label_for(config.baseline_contender)
-    )
+    named = list(dict.fromkeys(run.contender(name).label for name in config.contenders))
+    asked = None if config.baseline else config.baseline_contender
+    within = asked and labels_meant(asked, [run])[0]
     gated = named or [label for label in labels if label != within]
     if not gated or within in gated:
         raise UserError(

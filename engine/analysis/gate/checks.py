@@ -10,7 +10,7 @@ import numpy as np
 from bakeoff.core.case import Case, ReferenceCall
 from bakeoff.core.errors import UserError, suggest
 from bakeoff.core.events import ToolCalled
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Run, labels_meant
 from bakeoff.core.score import Measure
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
@@ -96,6 +96,7 @@ def counterpart(store: Store, version: Version, baseline: Run, named: str | None
     alike = alike or [
         each.contender.label for each in Lineage(store).family(version) if each.run.id == baseline.id
     ]
+    named = named and labels_meant(named, [baseline])[0]
     if (wanted := baseline.label_for(named or (alike[0] if len(alike) == 1 else own.label))) not in labels:
         raise UserError(
             f"The baseline {baseline.id} has no contender '{wanted}'.{suggest(wanted, labels)} "

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from bakeoff.engine.store import sample
 from tests.bench import MODEL, calculate, solve
 from tests.scripted.server import Say
 
@@ -194,3 +195,49 @@ def test_listing_imports_nothing_heavy(bench):
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "set()"
+
+
+def test_commands_take_a_part_of_a_label_that_fits_one_contender(cli, run):
+    assert run("--vary", "temperature=0,0.7").code == 0
+    shown = cli("show", "r1", "--contender", "0.7", "--json").json["trials"]
+    assert {trial["contender"] for trial in shown} == {"cot,temperature=0.7"}
+    gated = cli("gate", "r1", "--contender", "0.7", "--min", "correct=0")
+    assert gated.code == 0 and "cot,temperature=0.7" in gated.out
+    assert cli("gate", "r1", "--baseline-contender", "0.7").code == 0
+    assert cli("rerun", "r1", "--contender", "0.7", "--contender", "cot,0.7", "--set", "top_p=0.5").code == 0
+    assert len(cli("show", "r2", "--json").json["contenders"]) == 1
+    assert cli("diff", "r1", "r2", "--contender", "0.7").code == 0
+    assert "has no contender 'cot'" in cli("show", "r1", "--contender", "cot").err
+
+
+@pytest.mark.parametrize(
+    ("own", "told"),
+    [
+        ('options.prompt = "Mine."', "prompt"),
+        ("sampling.temperature = 1", "temperature"),
+        ('options.prompt = "Shared."', None),
+        ('options.prompt = "Mine."\nignore_set = ["prompt"]', None),
+        ("sampling.temperature = 0", None),
+        ("", None),
+    ],
+)
+def test_the_user_is_told_when_set_replaces_a_contenders_own_value(own, told, cli, bench, server):
+    server.respond = solve
+    text = f'[set]\nprompt = "Shared."\ntemperature = 0\n[[contenders]]\nagent = "cot"\n{own}\n'
+    result = cli(
+        "run", "--config", bench.write("e.toml", text), "--model", MODEL, "--dataset", bench.cases(1)
+    )
+    assert (result.code, result.err.count("has its own")) == (0, bool(told))
+    assert not told or f"cot has its own '{told}'" in result.err
+    again = cli("rerun", "last", "--set", "prompt=New.")
+    assert again.code == 0 and "has its own" not in again.err
+
+
+def test_the_help_of_improve_offers_no_default_agents(cli):
+    assert "built in" in " ".join(cli("run", "--help").out.split())
+    assert "built in" not in " ".join(cli("improve", "--help").out.split())
+
+
+def test_the_sample_can_be_added_after_the_users_first_run(bench, run):
+    assert run().code == 0
+    assert sample.install(bench.store).id == "sample"

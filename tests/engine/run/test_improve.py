@@ -91,6 +91,7 @@ async def test_a_stopped_search_goes_on_without_repeating_work_and_keeps_its_bud
     found = improvement(bench.store, run)
     assert finished < {row.id for row in bench.rows(run)} and len(asked) == len(run.search.proposals) > 2
     assert (found.verdict, found.winner, found.diff) == ("too close to call", "cot", None)
+    assert (found.difference, found.low, found.high) == (None, None, None)
     assert found.ended == "The budget was spent." and len(server.requests) - len(asked) <= found.trials <= 30
 
 
