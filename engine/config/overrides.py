@@ -171,7 +171,7 @@ def with_settings(
 
 def overridden(variant: Variant, settings: Settings, options: Settings, base: Experiment) -> Iterator[str]:
     """A remark for each of the settings that replaces a value which the variant gives itself."""
-    own = {
+    own: dict[str, Mapping[str, object]] = {
         "options": variant.options,
         "tool": variant.tool_descriptions,
         "model": {MAIN: variant.model, **variant.roles},
