@@ -55,8 +55,17 @@ async def _gather(state: _State, attempt: Attempt) -> Command[str]:
     if state["findings"]:
         parts += [_findings(state), f"A critic asks for more:\n{state['gaps']}"]
     task = "\n\n".join([*parts, "Find out what the task needs, and report what you found and where."])
-    report = await attempt.delegate("researcher", task, lambda member: _research(member, results))
-    findings = [*state["findings"], report.strip() or "Nothing was reported."]
+    remark = ""
+
+    async def research(member: Attempt) -> str:
+        nonlocal remark
+        report = await _research(member, results)
+        if member.tools and not results:  # a model may report searches that it never made
+            remark = "\n(The researcher called no tool, so none of this comes from one.)"
+        return report
+
+    report = await attempt.delegate("researcher", task, research)
+    findings = [*state["findings"], (report.strip() or "Nothing was reported.") + remark]
     # If there can be no further round, a review could change nothing, so it is skipped.
     last = len(findings) >= attempt.options["max_rounds"] or attempt.steps_left < _CALLS_PER_ROUND
     return Command(update={"findings": findings, "results": results}, goto="write" if last else "review")

@@ -24,6 +24,9 @@ from bakeoff.scoring.loops import find_loops
 from bakeoff.scoring.turns import PlayedTurn, played_turns
 
 _LOOPING_REPEATS = 5
+_DECLINED = re.compile(
+    r"\W*(?:unknown|n/a|(?:I )?(?:do not|don['’]t) know|(?:it )?(?:cannot|can['’]t) be determined)\W*", re.I
+)
 
 
 class DiagnosisScorer(FollowsCorrect):
@@ -97,7 +100,7 @@ def cause_of(wrong: WrongTurn) -> Score:
     """The first explanation that fits, from the most to the least certain."""
     answered = wrong.played.answer is not None
     finders = (
-        [_ignored_result, _format_miss, _slip, _misuse, _loop, _reasoning]
+        [_ignored_result, _declined, _format_miss, _slip, _misuse, _loop, _reasoning]
         if answered
         else [_loop, _no_answer]
     )
@@ -159,6 +162,13 @@ def _ignored_result(wrong: WrongTurn) -> Score | None:
         if any(map(wrong.is_right, numbers)):
             reason = f"A tool returned {one_line(returned.text)}, which is right; none returned {given.text}."
             return _cause("tool result ignored", reason, (returned.seq,))
+    return None
+
+
+def _declined(wrong: WrongTurn) -> Score | None:
+    found = wrong.check.extracted
+    if found and _DECLINED.fullmatch(found.text[:100]):
+        return _misuse(wrong) or _cause("gave up", f"It answered '{found.text}'.", wrong.texts()[-1][0])
     return None
 
 

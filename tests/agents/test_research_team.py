@@ -36,6 +36,15 @@ async def test_the_critic_sends_the_researcher_back_and_the_writer_gets_all_find
     assert [bench.score(trial, name).value for name in ("correct", "trajectory_exact_match")] == [1, 1]
 
 
+async def test_the_team_is_told_when_findings_come_from_no_tool(bench, server):
+    server.script(
+        "I searched.", "VERDICT: REDO", search("Skerrow"), "Crowhurn.", "VERDICT: ACCEPT", "ANSWER: x"
+    )
+    await bench.trial("research_team", **TWO_SEARCHES)
+    assert "I searched.\n(The researcher called no tool" in server.requests[1].last
+    assert server.requests[-1].last.count("called no tool") == 1
+
+
 async def test_the_writer_answers_when_the_rounds_run_out(bench, server):
     server.script("Nothing yet.", "VERDICT: REDO", "", "ANSWER: 42")
     trial = await bench.trial(contenders=[{"agent": "research_team", "options": {"max_rounds": 2}}])

@@ -40,6 +40,7 @@ TRIALS = [
     ),
     ("tool misuse", Script().calculates("boxes * pens", "no", failed=True).answers("ANSWER: 1700").ends()),
     ("tool misuse", Script().calls("abacus", "There is no such tool.", failed=True).ends("failed")),
+    ("gave up", answered("The documents do not say.\nANSWER: UNKNOWN")),
     ("format miss", answered("That is a great many pens.")),
     ("format miss", answered("ANSWER: 1776 or 1796")),
     ("format miss", answered("There are 1776 pens, which makes 2 piles.")),
