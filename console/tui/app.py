@@ -122,7 +122,7 @@ class Console(App[UserError | None], inherit_bindings=False):
 
     async def launch(self, plan: Plan) -> None:
         """Start or resume a run and switch to Live."""
-        await self.watch_run(await self.begin(plan))
+        await self._show_live(await self.begin(plan))
 
     async def begin(self, plan: Plan) -> str:
         """Start or resume a run, and return its id. Raises UserError if the checks before the run fail."""
@@ -132,6 +132,7 @@ class Console(App[UserError | None], inherit_bindings=False):
         run = await asyncio.wrap_future(launch.begun)
         self.app_state.remarks[run] = launch.remarks
         self.run_worker(self._report_end(launch, run), group="watch")
+        self.app_state.watched = await self.app_state.load_run(run)  # a short run may end between two polls
         return run
 
     async def _report_end(self, launch: Launch, run: str) -> None:
@@ -149,7 +150,11 @@ class Console(App[UserError | None], inherit_bindings=False):
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
     async def watch_run(self, run: str) -> None:
-        self.app_state.watched, self.app_state.comparing = await self.app_state.load_run(run), (run,)
+        self.app_state.watched = await self.app_state.load_run(run)
+        await self._show_live(run)
+
+    async def _show_live(self, run: str) -> None:
+        self.app_state.comparing = (run,)
         await self.action_show("live", top=True)
         if self.app_state.store.runs.get(run).search:
             from bakeoff.console.tui.versions.search import SearchPage

@@ -64,6 +64,9 @@ def test_it_opens_whole_and_its_run_can_be_resumed(fixture, cli, server, tmp_pat
     )
     assert [run["run"] for run in cli("list", "--json").json] == list(exported)
     for run, then in exported.items():
+        if fixture.name.startswith("0.1.0") and then["run"]["dataset"] == "venues":
+            # Venues have higher default limits since, so the same run now takes these flags.
+            then["reproduce"]["command"] += " --max-steps 20 --time-limit 600"
         assert holds(cli("export", run, "--format", "json").json, then)
         assert cli("compare", run).code == 0
     server.respond = solve
