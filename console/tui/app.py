@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -142,10 +141,6 @@ class Console(App[UserError | None], inherit_bindings=False):
             self.app_state.remarks[run] = [explain(error)]
             self.tell(f"Run {run} failed. {explain(error)}", failure=True)
         else:
-            watched = self.app_state.watched
-            if not watched or not (watched.run.id == run or watched.run.going):  # it ended between two polls
-                with contextlib.suppress(UserError):
-                    self.app_state.watched = await self.app_state.load_run(run)
             if self.current_mode != "live" and not self.screen.has_class("-shows-run"):
                 self.tell(f"Run {run} has ended. Press 2 to see it.")
 
