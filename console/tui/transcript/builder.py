@@ -147,6 +147,8 @@ class Transcript:
                 sign, style = _NOTES[kind]
                 if isinstance(event, ev.Noted) and event.topic == "output":
                     return FoldedEntry(("printed", MUTED), text)
+                if kind == "traceback" and span.tool and not span.tool.returned:  # the call shows its error
+                    return FoldedEntry(("traceback", MUTED), text)
                 return TextEntry((sign, style), text, style, long=kind == "traceback")
             case "report" | "draft" | "answer" if text.strip() not in ("", span.said):
                 span.said = text.strip()

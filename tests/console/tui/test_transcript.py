@@ -10,7 +10,7 @@ from bakeoff.console.tui.widgets.blocks import Flow, plain_text, wrap
 from bakeoff.core import events as ev
 from bakeoff.core.case import Case
 from bakeoff.core.experiment import Experiment, Run
-from bakeoff.core.model import Reply
+from bakeoff.core.model import Reply, ToolCall
 from bakeoff.core.trial import Contender, Trial
 from tests.console.tui.driver import SMALL, console
 
@@ -32,6 +32,13 @@ def test_sub_agents_that_work_at_once_keep_their_own_text_under_their_names():
         (ev.SpanEnded, {"span": 1, "actor": "one", "text": "report"}),
         (ev.Answered, {"text": "done"}),
     ) == ["one", "│ inner", "│ │ a", "│ ↩ report", "two", "│ b", "◆ done"]
+
+
+def test_a_tools_traceback_is_folded_and_an_agents_is_not():
+    raised = (ev.Noted, {"topic": "traceback", "text": "first\nsecond"})
+    called = (ev.ToolCalled, {"call": ToolCall(id="1", name="refund")})
+    assert shown(called, raised) == ["⚙ refund", "▸ traceback  first second"]
+    assert shown(raised) == ["! first", "  second"]
 
 
 def test_a_call_says_what_it_waits_for_and_a_retry_voids_what_it_streamed():
