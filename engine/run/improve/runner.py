@@ -26,7 +26,7 @@ from bakeoff.engine.store.filters import Filter
 from bakeoff.engine.store.trials import TrialRow
 from bakeoff.engine.trial.execution import LoadedContender
 
-_SPENT = "The budget was spent."
+_SPENT = "The search used its share."
 
 
 class _Interrupted(Exception):

@@ -40,6 +40,9 @@ Write a better prompt, so that the agent avoids such mistakes on other cases of 
 it short. Give general rules only: do not mention these cases or their answers.{placeholders} Reply with the new \
 prompt and nothing else."""
 
+_LEAD_IN = re.compile(r"\A(?:(?:here\b[^\n:]{0,60}|new |revised |improved )?prompt):\s*", re.IGNORECASE)
+"""Words with which a small model introduces its prompt, although it was told not to."""
+
 
 class WriterChoice(NamedTuple):
     model: str | None = None
@@ -179,6 +182,7 @@ def read_prompt(reply: Reply) -> tuple[str, str | None]:
         ):
             return text, "it has several fenced blocks"
         text = text if example else inside.strip()
+    text = _LEAD_IN.sub("", text)
     if tagged := re.search(r"<prompt>(.*)</prompt>", text, re.DOTALL):
         text = tagged[1].strip()
     return text, None if re.search(r"\w", text) else "it is empty"

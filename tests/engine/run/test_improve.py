@@ -92,7 +92,10 @@ async def test_a_stopped_search_goes_on_without_repeating_work_and_keeps_its_bud
     assert finished < {row.id for row in bench.rows(run)} and len(asked) == len(run.search.proposals) > 2
     assert (found.verdict, found.winner, found.diff) == ("too close to call", "cot", None)
     assert (found.difference, found.low, found.high) == (None, None, None)
-    assert found.ended == "The budget was spent." and len(server.requests) - len(asked) <= found.trials <= 30
+    assert (
+        found.ended == "The search used its share."
+        and len(server.requests) - len(asked) <= found.trials <= 30
+    )
 
 
 async def test_a_failing_writer_stops_the_search_and_an_error_is_no_score(bench, server):
@@ -222,6 +225,9 @@ def test_a_search_without_failures_ends_and_a_missing_score_is_no_loss():
     ("reply", "prompt"),
     [
         ("  Think.\n", "Think."),
+        ("Here is an improved version of your prompt:\n\nThink.", "Think."),
+        ("Prompt: Think.", "Think."),
+        ("Read the prompt: then think.", "Read the prompt: then think."),
         ("Sure:\n```text\nThink.\n```\nDone.", "Think."),
         ("<prompt>\nThink.\n</prompt>", "Think."),
         ("```\nReply as:\n```json\n{}\n```\n```", "Reply as:\n```json\n{}\n```"),
