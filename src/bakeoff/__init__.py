@@ -33,7 +33,7 @@ __all__ = ["Agent", "Attempt", "Case", "Dataset", "Measure", "Progress", "Score"
 __all__ += ["compare", "open_store", "resume", "resume_sync", "run", "run_sync", "score", "score_sync"]
 __all__ += ["diff", "improve", "improve_sync", "rerun", "rerun_sync"]
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A checkout without symlinks has plain files where the links to the top-level folders should be.
 if not os.path.isdir(os.path.join(__path__[0], "console")):

@@ -98,6 +98,7 @@ def test_migrating_keeps_every_stored_value(fixture, tmp_path):
         assert [new[: len(old)] for new, old in zip(after[table], rows, strict=True)] == rows
 
 
+@pytest.mark.parametrize("fixture", [each for each in FIXTURES if each.name.startswith("0.1.0")])
 def test_a_migration_that_fails_half_way_changes_nothing_and_can_be_tried_again(fixture, tmp_path):
     query(path := unpack(fixture, tmp_path), "CREATE TABLE tool_calls AS SELECT 'mine'")
     before = contents(path), query(path, "SELECT * FROM sqlite_master")
