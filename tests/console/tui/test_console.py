@@ -16,8 +16,12 @@ from tests.console.tui.driver import LARGE, SMALL, console
 async def test_the_first_start_has_a_recording_to_replay_which_stays_deleted(bench):
     async with console(SMALL) as user:
         await user.press("2", "r")
-        await user.sees("▶ replay", "a recording of smollm2-tools:1.7b")
-        await user.press("3", "d", "y")
+        await user.sees("▶ replay", "a recording of smollm3:3b")
+        await user.press("3", "D")
+        await user.sees("What changed", "react v2", "Fixed 0 of the 2")
+        await user.press("escape", "d", "y")
+        await user.sees("Trials of sample", without=["sample-v2"])
+        await user.press("d", "y")
         await user.sees("No runs yet. Press 1")
         await user.press("4")
         await user.sees("nothing to compare yet")
@@ -63,13 +67,13 @@ async def test_without_colour_outcomes_are_told_by_symbols(stored, monkeypatch):
 
 async def test_every_theme_draws_the_race_and_a_chart(bench):
     async with console(SMALL) as user:
-        await user.press("3", "v")
+        await user.press("3", "down", "v")
         for theme in ("ansi-dark", "solarized-light"):
             user.app.theme = theme
             await user.press("2")
-            await user.sees("━ cot")
+            await user.sees("━ react")
             await user.press("4")
-            await user.sees("cot┤")
+            await user.sees("=on┤")
 
 
 async def test_a_file_that_is_no_database_ends_the_console_with_the_reason(server):
@@ -100,11 +104,11 @@ async def test_main_screens(size, server, snapshot, monkeypatch):
         )
     screens = {
         "new": [],
-        "runs": ["3"],
+        "runs": ["3", "down"],
         "trial": ["w", "enter", "enter"],
         "live": ["escape", "escape", "v", "right"],
         "compare": ["c"],
-        "cases": ["right", "right"],
+        "cases": ["right"] * 4,
     }
     async with console(size) as user:
         for name, keys in screens.items():
