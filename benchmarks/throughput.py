@@ -59,8 +59,8 @@ def against_inspect() -> None:
                 run(folder, provider, 500, 32),
             )
             ratio = theirs.seconds / ours.seconds
-            reached = ratio >= 3 and ours.megabytes < theirs.megabytes
-            report(f"bakeoff on {provider}", f"{ours}: {ratio:.1f}× faster", "3×, in less memory", reached)
+            reached = ratio >= 5 and ours.megabytes < theirs.megabytes
+            report(f"bakeoff on {provider}", f"{ours}: {ratio:.1f}× faster", "5×, in less memory", reached)
             report(
                 "  CPU per trial, start-up aside",
                 f"{(ours.cpu - start_up.cpu) / 499 * 1000:.1f} ms",
