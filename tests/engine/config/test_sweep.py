@@ -83,14 +83,14 @@ def test_a_row_of_the_console_takes_several_values():
 
 
 async def test_every_combination_runs_with_its_own_settings_under_a_name_that_says_so(bench, server):
-    server.script(*["ANSWER: 42"] * 6)
+    server.script(*["ANSWER: 42"] * 8)
     vary = {"temperature": [0, 0.7], "voters": [1, 2]}
-    run = await bench.run(agents=["cot", "vote"], vary=vary, limits={"steps": 1})
+    run = await bench.run(agents=["cot", "vote"], vary=vary)
     assert [each.label for each in run.contenders] == [
         *("cot,temperature=0", "cot,temperature=0.7", "vote,temperature=0,voters=1"),
         *("vote,temperature=0,voters=2", "vote,temperature=0.7,voters=1", "vote,temperature=0.7,voters=2"),
     ]
-    assert sorted(each.settings["temperature"] for each in server.requests) == [0, 0, 0, 0.7, 0.7, 0.7]
+    assert sorted(each.settings["temperature"] for each in server.requests) == [0] * 4 + [0.7] * 4
     again = variant_of(run, run.contenders[-1])
     assert (again.options, again.sampling.temperature) == ({"voters": 2}, 0.7)
 
