@@ -15,7 +15,7 @@ from bakeoff.console.cli.progress import Display
 from bakeoff.console.cli.showing import print_diffs
 from bakeoff.core.case import Case
 from bakeoff.core.errors import UserError
-from bakeoff.core.experiment import Run
+from bakeoff.core.experiment import Experiment, Run
 from bakeoff.core.score import Score
 from bakeoff.core.text import plural
 from bakeoff.core.trial import Trial
@@ -27,7 +27,10 @@ from bakeoff.engine.analysis.improvement import improvement, improvement_blocks
 from bakeoff.engine.analysis.simulator_usage import simulator_usage
 from bakeoff.engine.grading.judge_usage import left_undone
 from bakeoff.engine.run.family_checks import Reviewer
+from bakeoff.engine.run.improve.plan import SearchPlan
+from bakeoff.engine.run.launch import start
 from bakeoff.engine.run.progress import RunProgress, run_progress
+from bakeoff.engine.run.rerun import RerunPlan
 from bakeoff.engine.run.runner import STOPPED, Runner
 from bakeoff.engine.run.shootout import DATASET
 from bakeoff.engine.store import Store
@@ -57,6 +60,10 @@ class ForegroundRun:
         for warning in warnings:
             remark(f"Warning about {warning}")
         return self._yes or agreed("The scores may not be meaningful.")
+
+    def run_new(self, plan: Experiment | RerunPlan | SearchPlan) -> int:
+        """Start a run, asking the user where it needs consent, and return the exit code."""
+        return self.run_to_end(start(self._store, plan, self.download, self.approve, self.reviewer))
 
     def run_to_end(self, launch: AbstractAsyncContextManager[Runner]) -> int:
         # What a user's code prints must not end up among results.

@@ -67,7 +67,6 @@ def improve(
     from bakeoff.engine.config.settings import experiment_from
     from bakeoff.engine.run.improve.plan import SearchPlan
     from bakeoff.engine.run.improve.writer import WriterChoice
-    from bakeoff.engine.run.launch import start
 
     experiment = experiment_from(flags, config)
     check_not_input(output, experiment, Path.cwd(), config)
@@ -76,5 +75,4 @@ def improve(
     )
     with open_store(db, config) as store:
         foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        launch = start(store, plan, foreground.download, foreground.approve, foreground.reviewer)
-        raise typer.Exit(foreground.run_to_end(launch))
+        raise typer.Exit(foreground.run_new(plan))

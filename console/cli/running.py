@@ -53,11 +53,9 @@ def run(
     check_not_input(output, experiment, Path.cwd(), config)
     with open_store(db, config) as store:
         from bakeoff.console.cli.foreground import ForegroundRun
-        from bakeoff.engine.run.launch import start
 
         foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        launch = start(store, experiment, foreground.download, foreground.approve, foreground.reviewer)
-        raise typer.Exit(foreground.run_to_end(launch))
+        raise typer.Exit(foreground.run_new(experiment))
 
 
 @with_flags(*(flag.name for flag in FLAGS if flag.field in CHANGEABLE))

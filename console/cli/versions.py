@@ -36,7 +36,6 @@ def rerun(
     """
     from bakeoff.console.cli.foreground import ForegroundRun
     from bakeoff.engine.config.overrides import settings_from
-    from bakeoff.engine.run.launch import start
     from bakeoff.engine.run.rerun import plan_rerun
 
     with open_store(db) as store:
@@ -52,8 +51,7 @@ def rerun(
         )
         check_not_input(output, plan.experiment, plan.folder)
         foreground = ForegroundRun(store, output, quiet=quiet, json=json, yes=yes)
-        launch = start(store, plan, foreground.download, foreground.approve, foreground.reviewer)
-        raise typer.Exit(foreground.run_to_end(launch))
+        raise typer.Exit(foreground.run_new(plan))
 
 
 def diff(
